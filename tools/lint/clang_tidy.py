@@ -1,0 +1,104 @@
+"""Runs clang-tidy in parallel, skipping files that have passed before with the same inputs."""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+DATABASE = BUILD / "compile_commands.json"
+CLANG_TIDY = (
+    "clang-tidy",
+    "--quiet",
+    f"-p={BUILD}",
+    # Anchored, unlike the filter in .clang-tidy, so that nothing generated in build/ matches.
+    rf"--header-filter=^{re.escape(str(ROOT))}/(\./)?(common|services|tests|tools)/",
+)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source file as the build compiles it."""
+
+    source: Path
+    command: str
+    inputs: frozenset[Path]  # The project's files that it reads; empty if it has not been built.
+
+    def key(self) -> str:
+        """Hashes everything that the result depends on, alike in every clone.
+
+        The command names the conda environment, which stands for clang-tidy and the libraries.
+        """
+        parts = [self.command.replace(str(ROOT), "")]
+        for path in sorted({*self.inputs, self.source, ROOT / ".clang-tidy", Path(__file__)}):
+            parts += [os.path.relpath(path, ROOT), digest(path)]
+        return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+@functools.cache
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else "missing"
+
+
+@functools.cache
+def project_file(dependency: str) -> Path | None:
+    """Resolves a path from Ninja's log; None for a library's header or a precompiled one."""
+    path = (BUILD / dependency).resolve()
+    is_ours = path.is_relative_to(ROOT) and not path.is_relative_to(os.environ["CONDA_PREFIX"])
+    return path if is_ours and "CMakeFiles" not in path.parts else None
+
+
+def read_units() -> dict[Path, Unit]:
+    """Joins the compilation database with the dependencies that Ninja recorded."""
+    log = subprocess.check_output(["ninja", "-C", BUILD, "-t", "deps"], text=True)
+    inputs = {}
+    for record in log.strip().split("\n\n"):
+        heading, *lines = record.split("\n")
+        files = (project_file(line.strip()) for line in lines)
+        inputs[BUILD / heading.partition(": #deps")[0]] = frozenset(filter(None, files))
+
+    units = {}
+    for entry in json.loads(DATABASE.read_text()):
+        source = Path(entry["file"])
+        built_from = inputs.get(BUILD / entry["output"], frozenset())
+        units[source] = Unit(source, entry["command"], built_from)
+    return units
+
+
+def check_unit(unit: Unit, stamp: Path) -> bool:
+    result = subprocess.run([*CLANG_TIDY, unit.source], capture_output=True, text=True)
+    passed = result.returncode == 0
+    findings = "" if passed else result.stdout + result.stderr
+    print(f"  {unit.source.relative_to(ROOT)}\n{findings}", end="", flush=True)
+    if passed and unit.inputs:
+        stamp.touch()
+    return passed
+
+
+def check(sources: list[Path]) -> bool:
+    """Prints the findings in `sources`, and says whether there were none."""
+    if not sources:
+        return True
+    if not DATABASE.exists():
+        print("clang-tidy needs the build; run `make lint`")
+        return False
+
+    units = read_units()
+    cache = Path(os.environ["DREAMWEIR_CACHE_DIR"]) / "clang-tidy"
+    cache.mkdir(exist_ok=True)
+    stamps = {units[source]: cache / units[source].key() for source in sources if source in units}
+    pending = {unit: stamp for unit, stamp in stamps.items() if not stamp.exists()}
+
+    print(f"clang-tidy ({len(pending)} to check, {len(stamps) - len(pending)} cached)", flush=True)
+    for source in sources:
+        if source not in units:
+            print(f"  {source.relative_to(ROOT)} is not part of this build; skipped", flush=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(check_unit, pending, pending.values()))
+    return all(results)

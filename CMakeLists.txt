@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.29)
+project(
+  dreamweir
+  VERSION 0.1.0
+  LANGUAGES C CXX)
+
+include(cmake/options.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(proto)
+# A folder may include only those before it.
+foreach(folder base data config telemetry rpc replay envs clients nn agents)
+  add_subdirectory(common/${folder})
+endforeach()
+foreach(service coordinator replay actor learner evaluator)
+  add_subdirectory(services/${service})
+endforeach()
+add_subdirectory(tools/cli)
+add_subdirectory(tools/bench)
+
+enable_testing()
+add_subdirectory(tests)

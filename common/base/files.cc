@@ -1,0 +1,111 @@
+#include "common/base/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+#include "common/base/status.h"
+
+namespace dreamweir {
+namespace {
+
+absl::Status LastError(std::string_view action, const Path& path) {
+  const int error = errno;
+  return absl::ErrnoToStatus(error, absl::StrCat("cannot ", action, " ", path.string()));
+}
+
+absl::StatusOr<Descriptor> Open(const Path& path, int flags) {
+  Descriptor file(open(path.c_str(), flags | O_CLOEXEC, 0666));
+  if (file.number() < 0) return LastError("open", path);
+  return file;
+}
+
+absl::Status WriteAll(const Descriptor& file, const Path& path, std::string_view contents) {
+  while (!contents.empty()) {
+    const ssize_t written = write(file.number(), contents.data(), contents.size());
+    if (written < 0 && errno != EINTR) return LastError("write", path);
+    contents.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteAndRename(const Path& temporary, const Path& path, std::string_view contents) {
+  DW_ASSIGN_OR_RETURN(const Descriptor file, Open(temporary, O_WRONLY | O_CREAT | O_TRUNC));
+  DW_RETURN_IF_ERROR(WriteAll(file, path, contents));
+  if (fsync(file.number()) != 0) return LastError("write", path);
+  if (std::rename(temporary.c_str(), path.c_str()) != 0) return LastError("replace", path);
+  DW_ASSIGN_OR_RETURN(const Descriptor directory,
+                      Open(std::filesystem::absolute(path).parent_path(), O_RDONLY));
+  fsync(directory.number());  // Some file systems cannot; the file is whole all the same.
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+absl::StatusOr<std::string> ReadFile(const Path& path, int64_t offset, int64_t limit) {
+  DW_ASSIGN_OR_RETURN(const Descriptor file, Open(path, O_RDONLY));
+  if (offset > 0 && lseek(file.number(), offset, SEEK_SET) < 0) return LastError("read", path);
+  std::string contents;
+  char buffer[1 << 16];
+  while (std::ssize(contents) < limit) {
+    const int64_t wanted = std::min(std::ssize(buffer), limit - std::ssize(contents));
+    const ssize_t count = read(file.number(), buffer, wanted);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) return LastError("read", path);
+    contents.append(buffer, std::max<ssize_t>(count, 0));
+  }
+  return contents;
+}
+
+absl::Status WriteFileAtomically(const Path& path, std::string_view contents) {
+  const Path temporary = path.string() + ".partial";
+  absl::Status status = WriteAndRename(temporary, path, contents);
+  if (!status.ok()) unlink(temporary.c_str());
+  return status;
+}
+
+absl::StatusOr<Descriptor> OpenForAppending(const Path& path) {
+  return Open(path, O_WRONLY | O_CREAT | O_APPEND);
+}
+
+absl::Status AppendToFile(const Path& path, std::string_view contents) {
+  DW_ASSIGN_OR_RETURN(const Descriptor file, OpenForAppending(path));
+  return WriteAll(file, path, contents);
+}
+
+absl::Status MakeDirectories(const Path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (!error) return absl::OkStatus();
+  return absl::ErrnoToStatus(error.value(), absl::StrCat("cannot create ", path.string()));
+}
+
+bool Exists(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+std::vector<Path> ListDirectory(const Path& path) {
+  std::error_code ignored;
+  std::vector<Path> entries(std::filesystem::directory_iterator(path, ignored), {});
+  std::ranges::sort(entries);
+  return entries;
+}
+
+absl::StatusOr<Descriptor> LockDirectory(const Path& path) {
+  DW_ASSIGN_OR_RETURN(Descriptor file, Open(path / ".lock", O_RDWR | O_CREAT));
+  if (flock(file.number(), LOCK_EX | LOCK_NB) == 0) return file;
+  if (errno != EWOULDBLOCK) return LastError("lock", path);
+  return absl::FailedPreconditionError(
+      absl::StrCat(path.string(), " is in use by another Dreamweir process"));
+}
+
+}  // namespace dreamweir

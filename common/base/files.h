@@ -1,0 +1,55 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace dreamweir {
+
+using Path = std::filesystem::path;
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// At most `limit` bytes from `offset` on.
+absl::StatusOr<std::string> ReadFile(const Path& path, int64_t offset = 0,
+                                     int64_t limit = std::numeric_limits<int64_t>::max());
+
+// After a crash at any point, `path` holds either what it held before or all of `contents`.
+absl::Status WriteFileAtomically(const Path& path, std::string_view contents);
+
+absl::Status AppendToFile(const Path& path, std::string_view contents);
+absl::StatusOr<Descriptor> OpenForAppending(const Path& path);
+absl::Status MakeDirectories(const Path& path);
+
+// False also for a path that cannot be looked at.
+bool Exists(const Path& path);
+
+// Sorted. Empty if there is no such directory.
+std::vector<Path> ListDirectory(const Path& path);
+
+// Locks a directory until the result is destroyed or the process dies. FailedPrecondition if
+// someone else has it.
+absl::StatusOr<Descriptor> LockDirectory(const Path& path);
+
+}  // namespace dreamweir

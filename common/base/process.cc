@@ -1,0 +1,153 @@
+#include "common/base/process.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <csignal>
+#include <cstring>
+#include <iostream>
+#include <limits>
+#include <thread>
+
+#include "common/base/status.h"
+
+namespace dreamweir {
+namespace {
+
+int signal_pipe[2];
+
+void ForwardSignal(int signal) {
+  const int saved = errno;
+  const char byte = static_cast<char>(signal);
+  [[maybe_unused]] const ssize_t written = write(signal_pipe[1], &byte, 1);
+  errno = saved;
+}
+
+std::vector<char*> ArgumentVector(const std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  return arguments;
+}
+
+absl::Status CannotRun(const std::string& program) {
+  return absl::InternalError(absl::StrCat("cannot run ", program, ": ", std::strerror(errno)));
+}
+
+}  // namespace
+
+ExitCode ReportOutcome(const absl::Status& status) {
+  if (status.ok()) return kExitDone;
+  if (absl::IsCancelled(status)) return kExitInterrupted;
+  std::cerr << "error: " << status.message() << '\n';
+  const bool bad_input = absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
+                         absl::IsFailedPrecondition(status) || absl::IsPermissionDenied(status);
+  return bad_input ? kExitBadInput : kExitFailed;
+}
+
+std::stop_token StopOnSignals() {
+  // A handler, not sigwait: libraries start threads before main, and those would not block.
+  static const std::stop_token kToken = [] {
+    std::stop_source source;
+    if (pipe2(signal_pipe, O_CLOEXEC) != 0) std::abort();
+    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, ForwardSignal);
+    if (std::signal(SIGHUP, ForwardSignal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // nohup
+    std::thread([source]() mutable {
+      for (char signal = 0; read(signal_pipe[0], &signal, 1) == 1;) {
+        if (!source.request_stop() && signal == SIGINT) _exit(kExitInterrupted);
+      }
+    }).detach();
+    return source.get_token();
+  }();
+  return kToken;
+}
+
+int AvailableCores() {
+  cpu_set_t allowed;
+  int cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  const std::string limit = ReadFile("/sys/fs/cgroup/cpu.max").value_or("");
+  const std::pair<std::string_view, std::string_view> words = absl::StrSplit(limit, ' ');
+  double quota = 0;
+  double period = 0;
+  if (absl::SimpleAtod(words.first, &quota) && absl::SimpleAtod(words.second, &period)) {
+    cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
+  }
+  return cores;
+}
+
+void KeepFreedMemory() {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
+}
+
+Path SiblingProgram(std::string_view name) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
+absl::Status Execute(const std::vector<std::string>& command) {
+  execv(command[0].c_str(), ArgumentVector(command).data());
+  return CannotRun(command[0]);
+}
+
+absl::StatusOr<ChildProcess> ChildProcess::Start(const std::vector<std::string>& command,
+                                                 const Path& log) {
+  if (access(command[0].c_str(), X_OK) != 0) return CannotRun(command[0]);
+  DW_ASSIGN_OR_RETURN(const Descriptor output, OpenForAppending(log));
+  const std::vector<char*> arguments = ArgumentVector(command);
+  const pid_t parent = getpid();
+  // Unlike fork, vfork runs none of the handlers that libraries register, gRPC among them.
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
+  if (pid == 0) {
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(output.number(), STDOUT_FILENO);
+    dup2(output.number(), STDERR_FILENO);
+    if (getppid() == parent) execv(arguments[0], arguments.data());
+    _exit(127);
+  }
+  if (pid < 0) return CannotRun(command[0]);
+  return ChildProcess(pid);
+}
+
+ChildProcess::ChildProcess(ChildProcess&& other) noexcept
+    : pid_(std::exchange(other.pid_, 0)), ending_(std::move(other.ending_)) {}
+
+ChildProcess& ChildProcess::operator=(ChildProcess&& other) noexcept {
+  std::swap(pid_, other.pid_);
+  std::swap(ending_, other.ending_);
+  return *this;
+}
+
+ChildProcess::~ChildProcess() {
+  if (pid_ == 0 || Poll()) return;
+  Signal(SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+void ChildProcess::Signal(int signal) {
+  if (!Poll()) kill(pid_, signal);
+}
+
+const std::optional<ChildProcess::Ending>& ChildProcess::Poll() {
+  int status = 0;
+  if (ending_ || waitpid(pid_, &status, WNOHANG) != pid_) return ending_;
+  if (WIFSIGNALED(status)) {
+    const int signal = WTERMSIG(status);
+    ending_ = {128 + signal,
+               absl::StrCat("was killed by signal ", signal, " (", strsignal(signal), ")")};
+  } else {
+    ending_ = {WEXITSTATUS(status), absl::StrCat("exited with status ", WEXITSTATUS(status))};
+  }
+  return ending_;
+}
+
+}  // namespace dreamweir

@@ -1,0 +1,68 @@
+// This process, and those that it starts.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <sys/types.h>
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/files.h"
+
+namespace dreamweir {
+
+enum ExitCode { kExitDone = 0, kExitFailed = 1, kExitBadInput = 2, kExitInterrupted = 130 };
+
+// Prints an error to standard error, and says whether it was the user's input or the run.
+ExitCode ReportOutcome(const absl::Status& status);
+
+// Turns the first SIGINT, SIGTERM or SIGHUP into a stop request; a second SIGINT ends the process.
+// Call it before any thread is started.
+std::stop_token StopOnSignals();
+
+// The cores that this process may use, within its affinity and its container's quota.
+int AvailableCores();
+
+// Tells malloc to keep freed memory. By default it hands each large tensor back to the kernel,
+// and the page faults of taking it again can cost 40% of an update.
+void KeepFreedMemory();
+
+// A program in the same directory as this one.
+Path SiblingProgram(std::string_view name);
+
+// Replaces this process with `command`. Returns only if it could not.
+absl::Status Execute(const std::vector<std::string>& command);
+
+// A child in a process group of its own, out of reach of the terminal's Ctrl-C. It gets SIGTERM if
+// the thread that started it dies, and SIGKILL if this object does.
+class ChildProcess {
+ public:
+  // Both of its output streams are appended to `log`.
+  static absl::StatusOr<ChildProcess> Start(const std::vector<std::string>& command,
+                                            const Path& log);
+
+  ChildProcess(ChildProcess&& other) noexcept;
+  ChildProcess& operator=(ChildProcess&& other) noexcept;
+  ~ChildProcess();
+
+  pid_t pid() const { return pid_; }
+  void Signal(int signal);
+
+  struct Ending {
+    int code;                 // The exit status, or 128 plus the signal.
+    std::string description;  // "exited with status 1", "was killed by signal 9 (Killed)"
+  };
+  // Nothing while it runs. Does not wait.
+  const std::optional<Ending>& Poll();
+
+ private:
+  explicit ChildProcess(pid_t pid) : pid_(pid) {}
+
+  pid_t pid_;
+  std::optional<Ending> ending_;
+};
+
+}  // namespace dreamweir

@@ -1,0 +1,31 @@
+#include "common/data/run_directory.h"
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+
+#include "common/base/status.h"
+
+namespace dreamweir {
+
+absl::Status RunDirectory::Create() const {
+  for (const char* name : {"checkpoints", "logs", "replay", "tensorboard", "videos"}) {
+    DW_RETURN_IF_ERROR(MakeDirectories(root_ / name));
+  }
+  return absl::OkStatus();
+}
+
+Path RunDirectory::checkpoint(int64_t updates) const {
+  return root_ / "checkpoints" / absl::StrFormat("update-%012d.safetensors", updates);
+}
+
+std::vector<Path> RunDirectory::checkpoints() const {
+  std::vector<Path> paths = ListDirectory(root_ / "checkpoints");
+  std::erase_if(paths, [](const Path& path) {
+    return !path.filename().string().starts_with("update-") || path.extension() != ".safetensors";
+  });
+  std::ranges::reverse(paths);
+  return paths;
+}
+
+}  // namespace dreamweir

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/base/files.h"
+
+namespace dreamweir {
+
+// Where each file of a run lies.
+class RunDirectory {
+ public:
+  explicit RunDirectory(Path root) : root_(std::move(root)) {}
+
+  // Makes the directory and those in it.
+  absl::Status Create() const;
+
+  const Path& root() const { return root_; }
+  Path config() const { return root_ / "config.yaml"; }
+  Path metrics() const { return root_ / "metrics.jsonl"; }
+  Path summary() const { return root_ / "summary.json"; }
+  Path tensorboard() const { return root_ / "tensorboard"; }
+  Path logs() const { return root_ / "logs"; }
+  Path log(std::string_view worker) const { return logs() / (std::string(worker) + ".log"); }
+  // Says how to reach the run while it is live.
+  Path coordinator() const { return root_ / "coordinator.json"; }
+
+  // The whole state of training after `updates`.
+  Path checkpoint(int64_t updates) const;
+  // Newest first.
+  std::vector<Path> checkpoints() const;
+  // The model that the evaluator scored last, and the one that met stop.eval_return.
+  Path evaluated_model() const { return root_ / "checkpoints" / "evaluated.safetensors"; }
+  Path goal_model() const { return root_ / "checkpoints" / "goal.safetensors"; }
+
+ private:
+  Path root_;
+};
+
+}  // namespace dreamweir

@@ -1,0 +1,53 @@
+// What an environment shows and takes, and the columns of the rows that record it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/data/array.h"
+
+namespace dreamweir {
+
+// Bytes shaped [height, width, channels] are an image. Anything else is read as a flat vector.
+inline bool IsImage(const ArrayType& observation) {
+  return observation.dtype == DType::kUint8 && observation.shape.size() == 3;
+}
+
+struct ActionSpace {
+  static ActionSpace Discrete(int64_t choices);
+  static ActionSpace MultiDiscrete(std::vector<int64_t> choices);
+  static ActionSpace MultiBinary(int64_t size);
+  static ActionSpace Continuous(std::vector<float> low, std::vector<float> high);
+
+  bool continuous() const { return choices.empty(); }
+
+  ArrayType type;                // Of one action: int64 or float32.
+  std::vector<int64_t> choices;  // For each element, if they are discrete.
+  std::vector<float> low, high;  // For each element, if they are continuous. Finite.
+};
+
+struct Spaces {
+  std::map<std::string, ArrayType> observations;
+  std::map<std::string, ActionSpace> actions;
+};
+
+// A row holds an observation, what was received on arriving at it, and the action taken next. An
+// episode of L actions has L + 1 rows. A time limit is kIsLast without kIsTerminal.
+namespace column {
+
+inline std::string Observation(std::string_view name) { return "observation/" + std::string(name); }
+inline std::string Action(std::string_view name) { return "action/" + std::string(name); }
+inline constexpr char kReward[] = "reward";                 // float32
+inline constexpr char kIsFirst[] = "is_first";              // uint8
+inline constexpr char kIsLast[] = "is_last";                // uint8
+inline constexpr char kIsTerminal[] = "is_terminal";        // uint8
+inline constexpr char kWeightVersion[] = "weight_version";  // int64: updates behind the action
+
+}  // namespace column
+
+// Zeros for the columns that `count` environments fill in one step: all but the agent's.
+Arrays BlankRows(const Spaces& spaces, int64_t count);
+
+}  // namespace dreamweir

@@ -1,0 +1,62 @@
+#include "common/data/weights.h"
+
+#include <absl/strings/numbers.h>
+
+#include "common/base/checksum.h"
+#include "common/base/status.h"
+#include "common/data/safetensors.h"
+
+namespace dreamweir {
+namespace {
+
+constexpr int64_t kFormatVersion = 1;
+
+uint32_t ChecksumOfAll(const Weights& weights) {
+  return Checksum(absl::StrCat(weights.updates, " ", weights.env_steps), Checksum(weights.arrays));
+}
+
+absl::StatusOr<int64_t> Number(const Safetensors& file, const std::string& key) {
+  const auto found = file.metadata.find(key);
+  int64_t number = 0;
+  if (found != file.metadata.end() && absl::SimpleAtoi(found->second, &number)) return number;
+  return absl::DataLossError(absl::StrCat("the metadata has no ", key));
+}
+
+}  // namespace
+
+uint32_t Checksum(const Arrays& arrays) {
+  uint32_t checksum = 0;
+  for (const auto& [name, array] : arrays) {
+    checksum = Checksum(array.bytes(), Checksum(name + array.type().ToString(), checksum));
+  }
+  return checksum;
+}
+
+std::string EncodeWeights(const Weights& weights) {
+  return EncodeSafetensors(weights.arrays, {{"format_version", absl::StrCat(kFormatVersion)},
+                                            {"crc32c", absl::StrCat(ChecksumOfAll(weights))},
+                                            {"updates", absl::StrCat(weights.updates)},
+                                            {"env_steps", absl::StrCat(weights.env_steps)}});
+}
+
+absl::StatusOr<Weights> DecodeWeights(std::string_view bytes) {
+  DW_ASSIGN_OR_RETURN(Safetensors file, DecodeSafetensors(bytes));
+  DW_ASSIGN_OR_RETURN(const int64_t version, Number(file, "format_version"));
+  if (version > kFormatVersion) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("format version ", version, " needs a later release of Dreamweir"));
+  }
+  Weights weights{.arrays = std::move(file.arrays)};
+  DW_ASSIGN_OR_RETURN(weights.updates, Number(file, "updates"));
+  DW_ASSIGN_OR_RETURN(weights.env_steps, Number(file, "env_steps"));
+  DW_ASSIGN_OR_RETURN(const int64_t checksum, Number(file, "crc32c"));
+  if (checksum != ChecksumOfAll(weights)) return absl::DataLossError("the checksum does not match");
+  return weights;
+}
+
+absl::StatusOr<Weights> ReadWeights(const Path& path) {
+  DW_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  return Annotate(DecodeWeights(bytes), path.string());
+}
+
+}  // namespace dreamweir

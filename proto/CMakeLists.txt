@@ -1,0 +1,23 @@
+set(messages array experiment coordinator replay weights)
+set(services coordinator replay weights)
+
+foreach(name IN LISTS messages)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/dreamweir/v1/${name}.proto)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/dreamweir/v1/${name})
+  add_custom_command(
+    OUTPUT ${stem}.pb.h ${stem}.pb.cc ${stem}.grpc.pb.h ${stem}.grpc.pb.cc
+    COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. --grpc_out=.
+            --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${source}
+    DEPENDS ${source})
+  list(APPEND message_sources ${stem}.pb.cc)
+  if(name IN_LIST services)
+    list(APPEND service_sources ${stem}.grpc.pb.cc)
+  endif()
+endforeach()
+
+# Messages apart from services, so that the algorithms can read a config without linking gRPC.
+dreamweir_library(messages SOURCES ${message_sources} LINKS protobuf::libprotobuf)
+dreamweir_library(services SOURCES ${service_sources} LINKS dreamweir_messages gRPC::grpc++)
+target_include_directories(dreamweir_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(dreamweir_messages PRIVATE -w)
+target_compile_options(dreamweir_services PRIVATE -w)

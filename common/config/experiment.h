@@ -1,0 +1,28 @@
+// From what the user wrote to an experiment with every default filled in and every value checked.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/base/files.h"
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::config {
+
+// A check that needs more than the schema. Its message should begin with the key at fault.
+using ExtraCheck = std::function<absl::Status(const v1::ExperimentSpec&)>;
+
+// InvalidArgument names the place, the key, the value and the remedy.
+absl::StatusOr<v1::ExperimentSpec> LoadExperiment(const Path& file,
+                                                  const std::vector<std::string>& overrides = {},
+                                                  const ExtraCheck& check = nullptr);
+
+// The same for an experiment that came as a message.
+absl::StatusOr<v1::ExperimentSpec> ResolveExperiment(v1::ExperimentSpec spec,
+                                                     const std::vector<std::string>& overrides = {},
+                                                     const ExtraCheck& check = nullptr);
+
+}  // namespace dreamweir::config

@@ -1,0 +1,17 @@
+#include "common/config/presets.h"
+
+namespace dreamweir::config {
+
+void ApplySizePreset(v1::ExperimentSpec& spec) {
+  if (!spec.agent().has_dreamer_v3()) return;
+  v1::DreamerV3Spec& agent = *spec.mutable_agent()->mutable_dreamer_v3();
+  for (const SizePreset& preset : kSizePresets) {
+    if (preset.name != agent.size()) continue;
+    if (!agent.has_width()) agent.set_width(preset.width);
+    if (!agent.has_deter()) agent.set_deter(preset.deter());
+    if (!agent.has_classes()) agent.set_classes(preset.classes());
+    if (!agent.has_conv_depth()) agent.set_conv_depth(preset.conv_depth());
+  }
+}
+
+}  // namespace dreamweir::config

@@ -1,0 +1,177 @@
+#include "common/config/reader.h"
+
+#include <absl/log/absl_check.h>
+#include <absl/strings/str_split.h>
+
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/config/scalars.h"
+#include "common/config/yaml_text.h"
+
+namespace dreamweir::config {
+namespace {
+
+std::string Describe(const YAML::Node& node) {
+  if (node.IsScalar()) return absl::StrCat("\"", node.Scalar(), "\"");
+  if (node.IsSequence()) return node.size() == 0 ? "an empty list" : "a list";
+  return node.IsMap() ? "a mapping" : "null";
+}
+
+std::string UnknownKey(const Message& message, std::string_view section, std::string_view name) {
+  std::vector<std::string> known;
+  known.reserve(message.GetDescriptor()->field_count());
+  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
+    known.emplace_back(message.GetDescriptor()->field(i)->name());
+  }
+  return absl::StrCat("is not a setting; ", Suggest(name, known, JoinKey(section, "")));
+}
+
+class Reader {
+ public:
+  Reader(Source source, Origins& origins) : source_(std::move(source)), origins_(origins) {}
+
+  absl::Status ReadSection(const YAML::Node& node, const std::string& section, Message& message) {
+    DW_ASSIGN_OR_RETURN(const auto items, ItemsOf(node, source_));
+    for (const auto& [name, value] : items) {
+      const std::string key = JoinKey(section, name.Scalar());
+      origins_.Record(key, source_.Place(name.Mark()));
+      const Field* field = message.GetDescriptor()->FindFieldByName(name.Scalar());
+      if (field == nullptr) return origins_.Blame(key, UnknownKey(message, section, name.Scalar()));
+      DW_RETURN_IF_ERROR(RefuseSecondChoice(key, message, *field));
+      DW_RETURN_IF_ERROR(ReadField(value, key, message, *field));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadField(const YAML::Node& node, const std::string& key, Message& message,
+                         const Field& field) {
+    const google::protobuf::Reflection& reflection = *message.GetReflection();
+    if (node.IsNull()) {
+      reflection.ClearField(&message, &field);
+      // In a file, "dreamer_v3:" with nothing under it still chooses that agent.
+      if (source_.has_lines && IsSection(field)) reflection.MutableMessage(&message, &field);
+      return absl::OkStatus();
+    }
+    if (node.IsMap() && field.message_type() != nullptr) {
+      Message& inner = *reflection.MutableMessage(&message, &field);
+      if (IsSection(field)) return ReadSection(node, key, inner);
+      return ReadFreeForm(node, key,
+                          google::protobuf::DownCastMessage<google::protobuf::Struct>(inner));
+    }
+    if (node.IsSequence() && field.is_repeated() && node.size() > 0) {
+      reflection.ClearField(&message, &field);
+      for (const YAML::Node& element : node) {
+        if (!SetScalar(message, field, element.Scalar())) return WrongType(element, key, field);
+      }
+      return absl::OkStatus();
+    }
+    if (node.IsScalar() && !field.is_repeated() && SetScalar(message, field, node.Scalar())) {
+      return absl::OkStatus();
+    }
+    return WrongType(node, key, field);
+  }
+
+ private:
+  absl::Status WrongType(const YAML::Node& node, std::string_view key, const Field& field) const {
+    return origins_.Blame(key,
+                          absl::StrCat("must be ", DescribeType(field), ", not ", Describe(node)));
+  }
+
+  // Protobuf would drop the first member of a oneof without a word.
+  absl::Status RefuseSecondChoice(std::string_view key, const Message& message,
+                                  const Field& field) const {
+    const google::protobuf::OneofDescriptor* oneof = field.real_containing_oneof();
+    const Field* chosen =
+        oneof == nullptr ? nullptr : message.GetReflection()->GetOneofFieldDescriptor(message, oneof);
+    if (chosen == nullptr || chosen == &field) return absl::OkStatus();
+    return origins_.Blame(key, absl::StrCat("is a second agent, beside ", chosen->name()));
+  }
+
+  absl::Status ReadFreeForm(const YAML::Node& node, const std::string& section,
+                            google::protobuf::Struct& mapping) {
+    DW_ASSIGN_OR_RETURN(const auto items, ItemsOf(node, source_));
+    for (const auto& [name, value] : items) {
+      const std::string key = JoinKey(section, name.Scalar());
+      origins_.Record(key, source_.Place(name.Mark()));
+      if (value.IsNull()) {
+        mapping.mutable_fields()->erase(name.Scalar());
+      } else {
+        DW_RETURN_IF_ERROR(ReadFreeValue(value, key, (*mapping.mutable_fields())[name.Scalar()]));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadFreeValue(const YAML::Node& node, const std::string& key,
+                             google::protobuf::Value& value) {
+    if (node.IsMap()) return ReadFreeForm(node, key, *value.mutable_struct_value());
+    const bool quoted = node.Tag() == "!";
+    if (node.IsSequence()) {
+      value.mutable_list_value()->Clear();
+      for (const YAML::Node& element : node) {
+        DW_RETURN_IF_ERROR(ReadFreeValue(element, key, *value.mutable_list_value()->add_values()));
+      }
+    } else if (node.IsNull()) {
+      value.set_null_value(google::protobuf::NULL_VALUE);
+    } else if (const std::optional<double> number = ParseNumber(node.Scalar()); number && !quoted) {
+      value.set_number_value(*number);
+    } else if (const std::optional<bool> flag = ParseBool(node.Scalar()); flag && !quoted) {
+      value.set_bool_value(*flag);
+    } else {
+      value.set_string_value(node.Scalar());
+    }
+    return absl::OkStatus();
+  }
+
+  Source source_;
+  Origins& origins_;
+};
+
+}  // namespace
+
+absl::Status ApplyYaml(const std::string& text, const std::string& name, v1::ExperimentSpec& spec,
+                       Origins& origins) {
+  const Source source{name};
+  DW_ASSIGN_OR_RETURN(const YAML::Node root, ParseYaml(text, source));
+  if (root.IsNull()) return InvalidArgument(name, " is empty; an experiment needs env and agent");
+  if (!root.IsMap()) {
+    return InvalidArgument(source.Place(root.Mark()), ": an experiment is a mapping of keys to values");
+  }
+  return Reader(source, origins).ReadSection(root, "", spec);
+}
+
+absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec,
+                           Origins& origins) {
+  const size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos || equals == 0 || equals + 1 == assignment.size()) {
+    return InvalidArgument("\"", assignment, "\" is not an override; write key=value, such as seed=1");
+  }
+  const Source source{absl::StrCat("override ", assignment), /*has_lines=*/false};
+  DW_ASSIGN_OR_RETURN(YAML::Node tree, ParseYaml(std::string(assignment.substr(equals + 1)), source));
+  const std::vector<std::string> names = absl::StrSplit(assignment.substr(0, equals), '.');
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    YAML::Node parent;
+    parent[*name] = tree;
+    tree.reset(parent);
+  }
+  return Reader(source, origins).ReadSection(tree, "", spec);
+}
+
+void ApplyDefaults(Message& message) {
+  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
+    const Field& field = *message.GetDescriptor()->field(i);
+    if (IsSection(field)) {
+      if (field.real_containing_oneof() != nullptr && !IsSet(message, field)) continue;
+      ApplyDefaults(*message.GetReflection()->MutableMessage(&message, &field));
+    } else if (SettingOf(field).has_default_() && !IsSet(message, field)) {
+      Origins unused;
+      ABSL_CHECK_OK(Reader({"the schema"}, unused)
+                        .ReadField(YAML::Load(SettingOf(field).default_()),
+                                   std::string(field.name()), message, field));
+    }
+  }
+}
+
+}  // namespace dreamweir::config

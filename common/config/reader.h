@@ -1,0 +1,23 @@
+// Writes YAML and overrides into an ExperimentSpec. Checks names and types, but not values.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <string>
+#include <string_view>
+
+#include "common/config/schema.h"
+
+namespace dreamweir::config {
+
+// `name` is what errors call the text.
+absl::Status ApplyYaml(const std::string& text, const std::string& name, v1::ExperimentSpec& spec,
+                       Origins& origins);
+
+// "learners.count=2". The value is YAML; null unsets the key.
+absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec, Origins& origins);
+
+// Gives each unset key of `message`, and of its sections, the schema's default.
+void ApplyDefaults(Message& message);
+
+}  // namespace dreamweir::config

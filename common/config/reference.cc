@@ -1,0 +1,75 @@
+#include "common/config/reference.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "common/base/text.h"
+#include "common/config/presets.h"
+#include "common/config/scalars.h"
+#include "common/config/schema.h"
+
+namespace dreamweir::config {
+namespace {
+
+constexpr std::string_view kIntroduction = R"(# Configuration
+
+<!-- Generated from proto/dreamweir/v1/experiment.proto by `make docs`. -->
+
+An experiment is a YAML or JSON file. Values apply in this order: defaults, size preset, file,
+overrides. An override is a dotted key and a YAML value, such as `learners.count=2`; `key=null`
+unsets a key. `dreamweir check CONFIG` prints the result.
+
+Counts may be written `1e5` or `100_000`. `2GiB` and `2Gi` count in 1024s, `2GB` and `2G` in 1000s.
+Keys marked under Resume may change when a run is resumed.
+)";
+
+std::string Values(const Field& field) {
+  const v1::Setting& setting = SettingOf(field);
+  if (!setting.choices().empty()) return absl::StrJoin(setting.choices(), ", ");
+  std::string text(DescribeType(field));
+  if (setting.has_min()) {
+    absl::StrAppend(&text, ", from ",
+                    setting.bytes() ? FormatBytes(static_cast<int64_t>(setting.min()))
+                                    : FormatNumber(setting.min()));
+  }
+  if (setting.has_max()) absl::StrAppend(&text, " to ", FormatNumber(setting.max()));
+  return text;
+}
+
+std::string Section(const google::protobuf::Descriptor& type, const std::string& section,
+                    bool resumable) {
+  std::string table;
+  std::string inner;
+  for (int i = 0; i < type.field_count(); ++i) {
+    const Field& field = *type.field(i);
+    const v1::Setting& setting = SettingOf(field);
+    const bool may_change = resumable || setting.resumable();
+    if (IsSection(field)) {
+      const std::string key = JoinKey(section, field.name());
+      absl::StrAppend(&inner, "\n## ", key, "\n\n", setting.doc(), "\n",
+                      Section(*field.message_type(), key, may_change));
+    } else {
+      absl::StrAppend(&table, "| `", field.name(), "` | ", setting.default_(), " | ", Values(field),
+                      " | ", may_change ? "yes" : "", " | ", setting.doc(), " |\n");
+    }
+  }
+  if (table.empty()) return inner;
+  return absl::StrCat("\n| Key | Default | Values | Resume | Meaning |\n|---|---|---|---|---|\n",
+                      table, inner);
+}
+
+}  // namespace
+
+std::string ReferencePage() {
+  std::string page =
+      absl::StrCat(kIntroduction, Section(*v1::ExperimentSpec::descriptor(), "", false),
+                   "\n## Size presets\n\n| `size` | `width` | `deter` | `classes` | `conv_depth` |\n"
+                   "|---|---|---|---|---|\n");
+  for (const SizePreset& preset : kSizePresets) {
+    absl::StrAppend(&page, "| ", preset.name, " | ", preset.width, " | ", preset.deter(), " | ",
+                    preset.classes(), " | ", preset.conv_depth(), " |\n");
+  }
+  return page;
+}
+
+}  // namespace dreamweir::config

@@ -1,0 +1,140 @@
+#include "common/config/validation.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/config/scalars.h"
+#include "common/config/schema.h"
+
+namespace dreamweir::config {
+namespace {
+
+absl::Status CheckEntry(const Entry& entry) {
+  const v1::Setting& setting = SettingOf(entry.field);
+  const auto refuse = [&](std::string_view rule) {
+    return InvalidArgument(entry.key, " must be ", rule, ", not ",
+                           FormatValue(entry.message, entry.field));
+  };
+  const auto bound = [&](double value) {
+    return setting.bytes() ? FormatBytes(static_cast<int64_t>(value)) : FormatNumber(value);
+  };
+  for (const double number : NumbersOf(entry.message, entry.field)) {
+    if (std::isnan(number) || (std::isinf(number) && !setting.unlimited())) return refuse("finite");
+    if (setting.has_min() && number < setting.min()) return refuse("at least " + bound(setting.min()));
+    if (setting.has_max() && number > setting.max()) return refuse("at most " + bound(setting.max()));
+  }
+  if (setting.choices().empty() || !IsSet(entry.message, entry.field)) return absl::OkStatus();
+  const std::string value = entry.message.GetReflection()->GetString(entry.message, &entry.field);
+  if (std::ranges::find(setting.choices(), value) != setting.choices().end()) return absl::OkStatus();
+  return refuse("one of " + absl::StrJoin(setting.choices(), ", "));
+}
+
+absl::Status CheckName(std::string_view name) {
+  const auto allowed = [](char letter) {
+    return absl::ascii_isalnum(letter) || letter == '.' || letter == '-' || letter == '_';
+  };
+  if (!name.empty() && name.size() <= 64 && absl::ascii_isalnum(name[0]) &&
+      std::ranges::all_of(name, allowed)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("name must be up to 64 letters, digits, dots, dashes and underscores, ",
+                         "starting with a letter or digit, not \"", name, "\"");
+}
+
+absl::Status CheckDreamerV3(const v1::DreamerV3Spec& agent) {
+  if (agent.deter() % agent.blocks() != 0) {
+    return InvalidArgument("agent.dreamer_v3.deter must be a multiple of blocks (", agent.blocks(),
+                           "), not ", agent.deter());
+  }
+  if (agent.conv_kernel() % 2 == 0) {
+    return InvalidArgument("agent.dreamer_v3.conv_kernel must be odd, not ", agent.conv_kernel());
+  }
+  if (agent.conv_multipliers_size() > 8) {
+    return InvalidArgument("agent.dreamer_v3.conv_multipliers must have at most 8 stages");
+  }
+  const v1::ReturnNormalizerSpec& normalizer = agent.return_normalizer();
+  if (normalizer.low_percentile() >= normalizer.high_percentile()) {
+    return InvalidArgument("agent.dreamer_v3.return_normalizer.low_percentile must be below ",
+                           "high_percentile (", normalizer.high_percentile(), "), not ",
+                           normalizer.low_percentile());
+  }
+  return absl::OkStatus();
+}
+
+// A lower bound: the columns that do not depend on the agent, and the state that it is known to store.
+int64_t RowBytes(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
+  int64_t bytes = 2 * dreamer.deter() + dreamer.latents();
+  for (const auto& [name, column] : BlankRows(spaces, 1)) bytes += column.type().bytes();
+  for (const auto& [name, action] : spaces.actions) bytes += action.type.bytes();
+  return bytes;
+}
+
+}  // namespace
+
+absl::Status Validate(const v1::ExperimentSpec& spec) {
+  DW_RETURN_IF_ERROR(ForEachEntry(spec, CheckEntry));
+  DW_RETURN_IF_ERROR(CheckName(spec.name()));
+  if (spec.env().id().empty()) {
+    return InvalidArgument("env.id is required, for example env: {id: CartPole-v1}");
+  }
+  if (spec.agent().kind_case() == v1::AgentSpec::KIND_NOT_SET) {
+    return InvalidArgument("agent is required, for example agent: {dreamer_v3: {size: 1m}}");
+  }
+  if (spec.learners().batch_size() % spec.learners().count() != 0) {
+    return InvalidArgument("learners.count must divide learners.batch_size (",
+                           spec.learners().batch_size(), "), which ", spec.learners().count(),
+                           " does not");
+  }
+  if (const int streams = spec.actors().count() * spec.actors().envs();
+      spec.replay().shards() > streams) {
+    return InvalidArgument("replay.shards must be at most the number of environments (", streams,
+                           "), since each writes to one shard, not ", spec.replay().shards());
+  }
+  return spec.agent().has_dreamer_v3() ? CheckDreamerV3(spec.agent().dreamer_v3())
+                                       : absl::OkStatus();
+}
+
+absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
+  if (spec.agent().has_dreamer_v3() &&
+      std::ranges::any_of(spaces.observations, [](const auto& named) { return IsImage(named.second); })) {
+    const int multiplier = *dreamer.conv_multipliers().rbegin();
+    if (dreamer.conv_depth() * multiplier % dreamer.blocks() != 0) {
+      return InvalidArgument("agent.dreamer_v3.conv_depth (", dreamer.conv_depth(),
+                             ") times the last of conv_multipliers (", multiplier,
+                             ") must be a multiple of blocks (", dreamer.blocks(), ")");
+    }
+  }
+  const int64_t rows = int64_t{spec.actors().count()} * spec.actors().envs() *
+                       (spec.learners().sequence_length() + 2 * spec.actors().chunk_length());
+  if (const double needed = static_cast<double>(rows) * static_cast<double>(RowBytes(spec, spaces));
+      static_cast<double>(spec.replay().capacity()) < needed) {
+    return InvalidArgument("replay.capacity must hold a sequence of each environment, which takes ",
+                           "at least ", FormatNumber(std::ceil(needed / 1024)), "KiB, not ",
+                           FormatBytes(spec.replay().capacity()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckResumable(const v1::ExperimentSpec& before, const v1::ExperimentSpec& after) {
+  std::map<std::string, std::string> old_values;
+  DW_RETURN_IF_ERROR(ForEachEntry(before, [&](const Entry& entry) {
+    old_values[entry.key] = FormatValue(entry.message, entry.field);
+    return absl::OkStatus();
+  }));
+  return ForEachEntry(after, [&](const Entry& entry) {
+    const std::string value = FormatValue(entry.message, entry.field);
+    const std::string& old_value = old_values.try_emplace(entry.key, "null").first->second;
+    if (entry.resumable || value == old_value) return absl::OkStatus();
+    return InvalidArgument(entry.key, " cannot change on resume: the run has ", old_value, ", not ",
+                           value, "; start a new run for that");
+  });
+}
+
+}  // namespace dreamweir::config

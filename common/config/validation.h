@@ -1,0 +1,20 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "common/data/space.h"
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::config {
+
+// Checks the values of an experiment whose defaults are filled in. An error's message begins with
+// the key at fault.
+absl::Status Validate(const v1::ExperimentSpec& spec);
+
+// The same for the values that are right or wrong only for a given environment.
+absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces);
+
+// Refuses a change to a key that the schema does not mark as resumable.
+absl::Status CheckResumable(const v1::ExperimentSpec& before, const v1::ExperimentSpec& after);
+
+}  // namespace dreamweir::config

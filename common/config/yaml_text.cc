@@ -1,0 +1,103 @@
+#include "common/config/yaml_text.h"
+
+#include <absl/strings/str_split.h>
+
+#include <set>
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace dreamweir::config {
+namespace {
+
+constexpr int kDeepest = 32;
+constexpr int kMostNodes = 100'000;
+
+// An alias can hold itself, or double the tree at each level.
+bool WithinLimits(const YAML::Node& node, int depth, int& nodes) {
+  if (depth > kDeepest || ++nodes > kMostNodes) return false;
+  for (const auto& item : node) {
+    if (!WithinLimits(node.IsMap() ? item.second : YAML::Node(item), depth + 1, nodes)) return false;
+  }
+  return true;
+}
+
+// The first line indented with a tab. yaml-cpp misreads those, or blames something else.
+std::optional<int> TabbedLine(std::string_view text) {
+  if (const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+      start == std::string_view::npos || text[start] == '{') {
+    return std::nullopt;  // JSON may be.
+  }
+  int number = 0;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    ++number;
+    const size_t indent = line.find_first_not_of(" \t\r");
+    if (indent != std::string_view::npos && line[indent] != '#' && line.find('\t') < indent) {
+      return number;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string Source::Place(const YAML::Mark& mark) const {
+  return has_lines && !mark.is_null() ? absl::StrCat(name, ":", mark.line + 1) : name;
+}
+
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& source) {
+  if (std::ssize(text) > kLargestConfig) {
+    return InvalidArgument(source.name, " is larger than ", FormatBytes(kLargestConfig));
+  }
+  if (const std::optional<int> line = TabbedLine(text)) {
+    return InvalidArgument(source.name, ":", *line, ": YAML is indented with spaces, not tabs");
+  }
+  std::vector<YAML::Node> documents;
+  try {
+    documents = YAML::LoadAll(text);
+  } catch (const YAML::Exception& exception) {
+    return InvalidArgument(source.Place(exception.mark), ": not valid YAML: ", exception.msg);
+  }
+  std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+  if (documents.empty()) return YAML::Node(YAML::NodeType::Null);
+  if (documents.size() > 1) {
+    return InvalidArgument(source.Place(documents[1].Mark()),
+                           ": a second YAML document; a file holds one experiment");
+  }
+  if (int nodes = 0; !WithinLimits(documents[0], 0, nodes)) {
+    return InvalidArgument(source.name, " is more than ", kDeepest, " levels deep or has more than ",
+                           WithCommas(kMostNodes), " values, with its aliases expanded");
+  }
+  return documents[0];
+}
+
+absl::StatusOr<std::vector<std::pair<YAML::Node, YAML::Node>>> ItemsOf(const YAML::Node& mapping,
+                                                                       const Source& source) {
+  std::vector<std::pair<YAML::Node, YAML::Node>> items;
+  std::vector<YAML::Node> merged;
+  std::set<std::string> seen;
+  for (const auto& item : mapping) {
+    const std::string place = source.Place(item.first.Mark());
+    if (!item.first.IsScalar()) return InvalidArgument(place, ": a key must be a plain word");
+    if (!seen.insert(item.first.Scalar()).second) {
+      return InvalidArgument(place, ": ", item.first.Scalar(), " is given twice");
+    }
+    if (item.first.Scalar() != "<<") {
+      items.emplace_back(item.first, item.second);
+    } else if (item.second.IsSequence()) {
+      for (const YAML::Node& other : item.second) merged.push_back(other);
+    } else {
+      merged.push_back(item.second);
+    }
+  }
+  for (const YAML::Node& other : merged) {
+    if (!other.IsMap()) return InvalidArgument(source.Place(other.Mark()), ": << needs a mapping");
+    DW_ASSIGN_OR_RETURN(const auto inherited, ItemsOf(other, source));
+    for (const auto& item : inherited) {
+      if (seen.insert(item.first.Scalar()).second) items.push_back(item);
+    }
+  }
+  return items;
+}
+
+}  // namespace dreamweir::config

@@ -1,0 +1,33 @@
+// From the bytes of a file to a YAML tree, with the checks that yaml-cpp leaves out.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <yaml-cpp/yaml.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace dreamweir::config {
+
+inline constexpr int64_t kLargestConfig = 1 << 20;
+
+// A file or a command-line override.
+struct Source {
+  std::string name;
+  bool has_lines = true;
+
+  // "cartpole.yaml:6"
+  std::string Place(const YAML::Mark& mark) const;
+};
+
+// One document. Refuses text that is too large or too deep, also once its aliases are expanded.
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& source);
+
+// The keys and values of `mapping`, with those of its merge keys. Refuses a key given twice.
+absl::StatusOr<std::vector<std::pair<YAML::Node, YAML::Node>>> ItemsOf(const YAML::Node& mapping,
+                                                                       const Source& source);
+
+}  // namespace dreamweir::config

@@ -1,0 +1,52 @@
+#include "common/envs/registry.h"
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/config/validation.h"
+#include "common/envs/built_in.h"
+#include "common/envs/options.h"
+
+namespace dreamweir::envs {
+namespace {
+
+struct BuiltIn {
+  std::string_view id;
+  std::unique_ptr<Simulation> (*make)(Options&);
+};
+
+constexpr BuiltIn kBuiltIn[] = {
+    {"Acrobot-v1", [](Options&) { return MakeAcrobot(); }},
+    {"CartPole-v1", [](Options&) { return MakeCartPole(); }},
+    {"Catch-v0", [](Options& options) { return MakeCatch(options.Integer("size", 32, kCatchCells, 1024)); }},
+    {"MountainCar-v0", [](Options&) { return MakeMountainCar(); }},
+    {"MountainCarContinuous-v0", [](Options&) { return MakeContinuousMountainCar(); }},
+    {"Pendulum-v1", [](Options&) { return MakePendulum(); }},
+    {"Recall-v0", [](Options& options) { return MakeRecall(options.Integer("delay", 20, 1, 1'000'000)); }},
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, int64_t count, uint64_t seed) {
+  std::vector<std::string> known;
+  for (const BuiltIn& built_in : kBuiltIn) {
+    known.emplace_back(built_in.id);
+    if (built_in.id != spec.id()) continue;
+    Options options(spec);
+    std::unique_ptr<Simulation> simulation = built_in.make(options);
+    DW_RETURN_IF_ERROR(options.status());
+    return std::make_unique<SimulatedEnv>(std::move(simulation), count, seed, spec.max_episode_steps());
+  }
+  return InvalidArgument("env.id ", spec.id(), " is not a known environment; ", Suggest(spec.id(), known));
+}
+
+absl::StatusOr<Spaces> SpacesOf(const v1::EnvSpec& spec) {
+  DW_ASSIGN_OR_RETURN(const std::unique_ptr<Env> env, MakeEnv(spec, 1, 0));
+  return env->spaces();
+}
+
+absl::Status CheckWithEnv(const v1::ExperimentSpec& spec) {
+  DW_ASSIGN_OR_RETURN(const Spaces spaces, SpacesOf(spec.env()));
+  return config::CheckFitsSpaces(spec, spaces);
+}
+
+}  // namespace dreamweir::envs

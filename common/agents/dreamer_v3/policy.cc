@@ -1,0 +1,51 @@
+#include "common/agents/dreamer_v3/policy.h"
+
+#include "common/agents/dreamer_v3/model.h"
+
+namespace dreamweir::agents::dreamer_v3 {
+namespace {
+
+class DreamerPolicy final : public Policy {
+ public:
+  DreamerPolicy(const v1::ExperimentSpec& spec, const Spaces& spaces)
+      : model_(nn::Scope(weights_, WeightSeed(spec)), spec.agent().dreamer_v3(), spaces) {
+    for (const auto& [name, weight] : weights_) weight.requires_grad_(false);
+  }
+
+  Tensors InitialState(int64_t count) const override {
+    return {{"deter", torch::zeros({count, model_.rssm.deter_size()})},
+            {"classes", torch::zeros({count, model_.rssm.stoch().variables}, torch::kUInt8)},
+            {"action", torch::zeros({count, model_.actions.width()})}};
+  }
+
+  // The latents are sampled in either mode: the model has only ever seen samples.
+  Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
+               const nn::Noise& noise) const override {
+    Tensors step;
+    for (const auto& [name, column] : rows) step[name] = column.unsqueeze(0);
+    const nn::Beliefs beliefs =
+        model_.rssm.Observe({state.at("deter"), state.at("classes")}, model_.encoder(step),
+                            state.at("action").unsqueeze(0), step.at(column::kIsFirst), noise);
+    const nn::Latent latent{beliefs.latent.deter[0], beliefs.latent.classes[0]};
+    const Tensor action = model_.Actor(latent).Sample(mode == ActingMode::kGreedy
+                                                          ? torch::zeros_like(state.at("action"))
+                                                          : model_.action_head.DrawNoise(noise, {}));
+    return {.columns = model_.actions.Decode(action),
+            .state = {{"deter", latent.deter}, {"classes", latent.classes}, {"action", action}},
+            .stored_state = ToStored(latent)};
+  }
+
+  const Tensors& weights() const override { return weights_; }
+
+ private:
+  Tensors weights_;
+  ActingModel model_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  return std::make_unique<DreamerPolicy>(spec, spaces);
+}
+
+}  // namespace dreamweir::agents::dreamer_v3

@@ -1,0 +1,48 @@
+#include "common/agents/player.h"
+
+#include "common/base/seeds.h"
+#include "common/base/status.h"
+
+namespace dreamweir::agents {
+
+Player::Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed)
+    : env_(env),
+      policy_(policy),
+      mode_(mode),
+      seed_(seed),
+      state_(policy.InitialState(env.size())),
+      running_(env.size()) {}
+
+absl::StatusOr<Player::Turn> Player::Play() {
+  Turn turn;
+  DW_ASSIGN_OR_RETURN(turn.rows, turns_ == 0 ? env_.Reset() : env_.Step(actions_));
+  Tally(turn);
+
+  const c10::InferenceMode inference;
+  const nn::SeededNoise noise(DeriveSeed(seed_, turns_++), 0, env_.size());
+  Policy::Decision decision = policy_.Act(nn::ToTensors(turn.rows), state_, mode_, noise);
+  state_ = std::move(decision.state);
+  actions_ = nn::ToArrays(decision.columns);
+  turn.rows.insert(actions_.begin(), actions_.end());
+  turn.states = nn::ToArrays(decision.stored_state);
+  return turn;
+}
+
+void Player::Tally(Turn& turn) {
+  const auto rewards = turn.rows.at(column::kReward).values<float>();
+  const auto is_first = turn.rows.at(column::kIsFirst).values<uint8_t>();
+  const auto is_last = turn.rows.at(column::kIsLast).values<uint8_t>();
+  for (int64_t i = 0; i < env_.size(); ++i) {
+    Episode& episode = running_[i];
+    if (is_first[i] != 0) {
+      episode = {.env = i};
+    } else {
+      episode.total_reward += rewards[i];
+      ++episode.length;
+      ++turn.steps;
+    }
+    if (is_last[i] != 0) turn.ended.push_back(episode);
+  }
+}
+
+}  // namespace dreamweir::agents

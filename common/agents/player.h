@@ -1,0 +1,48 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "common/agents/policy.h"
+#include "common/envs/env.h"
+
+namespace dreamweir::agents {
+
+// Lets a policy play a batch of environments. Both must outlive it.
+class Player {
+ public:
+  struct Episode {
+    int64_t env = 0;
+    double total_reward = 0;
+    int64_t length = 0;
+  };
+
+  // One row from each environment.
+  struct Turn {
+    Arrays rows;
+    Arrays states;
+    int64_t steps = 0;  // The rows that an action led to: all but the first of an episode.
+    std::vector<Episode> ended;
+  };
+
+  Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed);
+
+  // Takes the actions of the turn before, and chooses the next.
+  absl::StatusOr<Turn> Play();
+
+ private:
+  void Tally(Turn& turn);
+
+  envs::Env& env_;
+  const Policy& policy_;
+  ActingMode mode_;
+  uint64_t seed_;
+  int64_t turns_ = 0;
+  Tensors state_;
+  Arrays actions_;
+  std::vector<Episode> running_;
+};
+
+}  // namespace dreamweir::agents

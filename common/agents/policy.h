@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/nn/noise.h"
+#include "common/nn/tensors.h"
+
+namespace dreamweir::agents {
+
+enum class ActingMode { kSample, kGreedy };
+
+// The acting half of an agent, for a batch of environments. It keeps nothing between calls.
+class Policy {
+ public:
+  struct Decision {
+    Tensors columns;       // The actions, and whatever else the agent adds to the row.
+    Tensors state;         // To pass to the next call.
+    Tensors stored_state;  // What replay keeps beside the row.
+  };
+
+  virtual ~Policy() = default;
+
+  virtual Tensors InitialState(int64_t count) const = 0;
+
+  // `rows` are the environments' columns, [count, ...]. Where one is the first of an episode, its
+  // state is disregarded.
+  virtual Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
+                       const nn::Noise& noise) const = 0;
+
+  // Live views, named as the trainer's.
+  virtual const Tensors& weights() const = 0;
+};
+
+}  // namespace dreamweir::agents

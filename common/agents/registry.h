@@ -1,0 +1,21 @@
+// Makes the agent that an experiment names. The experiment must have been validated.
+#pragma once
+
+#include <memory>
+
+#include "common/agents/policy.h"
+#include "common/agents/trainer.h"
+#include "common/data/space.h"
+#include "common/nn/collective.h"
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::agents {
+
+// On the CPU, with the weights that the trainer starts from.
+std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces);
+
+// `ranks` must outlive it.
+std::unique_ptr<Trainer> MakeTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                     torch::Device device, nn::Collective& ranks);
+
+}  // namespace dreamweir::agents

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/nn/noise.h"
+#include "common/nn/tensors.h"
+
+namespace dreamweir::agents {
+
+// One rank's share of the sequences of an update.
+struct Batch {
+  Tensors rows;    // [rows, sequences, ...]
+  Tensors states;  // Stored with each first row, [sequences, ...].
+};
+
+// The learning half of an agent. Every rank has one, and they stay equal.
+class Trainer {
+ public:
+  struct Result {
+    // Scalars, on the device. "skipped" is 1 if the update was not finite and changed nothing.
+    Tensors metrics;
+    // Fresh states for the last rows of each sequence, [rows, sequences, ...]. May be empty.
+    Tensors states;
+  };
+
+  virtual ~Trainer() = default;
+
+  // The rows to sample for a sequence of learners.sequence_length steps.
+  virtual int64_t rows_per_sequence() const = 0;
+  virtual int64_t parameter_count() const = 0;
+
+  // A function of the state, the batch and the noise alone. Does not wait for the device.
+  virtual Result Update(const Batch& batch, const nn::Noise& noise) = 0;
+
+  // Live views; each set includes the one before. What acting needs; all networks; and all that
+  // training must restore to go on exactly.
+  virtual const Tensors& policy_weights() const = 0;
+  virtual const Tensors& model_weights() const = 0;
+  virtual const Tensors& state() const = 0;
+};
+
+}  // namespace dreamweir::agents

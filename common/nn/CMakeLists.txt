@@ -1,0 +1,18 @@
+set(kernels fused/gru.cc fused/laprop.cc fused/layer.cc fused/norm.cc fused/one_hot.cc
+            fused/product.cc fused/two_hot.cc)
+dreamweir_library(
+  nn
+  SOURCES ${kernels} fused/autograd.cc fused/dispatch.cc fused/scan.cc action_codec.cc
+          action_head.cc categorical.cc convolution.cc device.cc laprop.cc layer.cc noise.cc
+          parameters.cc process_group.cc returns.cc rssm_core.cc tensors.cc two_hot.cc
+  LINKS dreamweir_data torch OpenMP::OpenMP_CXX
+  PRECOMPILED torch)
+target_include_directories(dreamweir_nn PRIVATE gloo_declarations)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # Some loops that AVX2 can vectorize, the portable build of the same kernel cannot.
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
+else()
+  set_source_files_properties(
+    ${kernels} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-Wno-psabi"
+                          SKIP_PRECOMPILE_HEADERS ON)
+endif()

@@ -1,0 +1,61 @@
+// A policy's output layer, and the distribution that it describes.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "common/nn/action_codec.h"
+#include "common/nn/layer.h"
+#include "common/nn/noise.h"
+
+namespace dreamweir::nn {
+
+// Independent categoricals and normals over the vectors of an ActionCodec.
+class ActionDistribution {
+ public:
+  // One categorical, or normals.
+  struct Factor {
+    Tensor location;   // Logits, or means.
+    Tensor deviation;  // Undefined for a categorical.
+  };
+
+  explicit ActionDistribution(std::vector<Factor> factors) : factors_(std::move(factors)) {}
+
+  // Joins distributions along their first axis.
+  static ActionDistribution Concatenate(const std::vector<ActionDistribution>& parts);
+
+  const std::vector<Factor>& factors() const { return factors_; }
+
+  // `noise` is from ActionHead::DrawNoise; zeros give the most likely action. No gradient.
+  Tensor Sample(const Tensor& noise) const;
+  Tensor LogProbability(const Tensor& action) const;
+  Tensor Entropy() const;
+
+ private:
+  // An action vector, cut into a piece for each factor.
+  std::vector<Tensor> Split(const Tensor& vector) const;
+
+  std::vector<Factor> factors_;
+};
+
+class ActionHead {
+ public:
+  ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec);
+
+  // A continuous action is Normal(tanh(m), 0.1 + 0.9 sigmoid(s + 2)).
+  ActionDistribution operator()(const Tensor& hidden) const;
+
+  // [leading..., sequences, codec width]
+  Tensor DrawNoise(const Noise& noise, torch::IntArrayRef leading) const;
+
+ private:
+  struct Output {
+    ActionCodec::Part part;
+    Layer location;
+    Layer deviation;  // Of a continuous action.
+  };
+
+  std::vector<Output> outputs_;
+};
+
+}  // namespace dreamweir::nn

@@ -1,0 +1,32 @@
+#include "common/nn/categorical.h"
+
+#include "common/nn/fused/dispatch.h"
+#include "common/nn/fused/one_hot.h"
+
+namespace dreamweir::nn {
+
+Tensor OneHot(const Tensor& classes, int64_t count, torch::ScalarType type) {
+  return (classes.unsqueeze(-1) == torch::arange(count, classes.device())).to(type).flatten(-2);
+}
+
+Tensor Categoricals::Probabilities(const Tensor& logits) const {
+  return (1 - unimix) * logits.unflatten(-1, {variables, classes}).softmax(-1) +
+         unimix / static_cast<double>(classes);
+}
+
+Tensor Categoricals::Sample(const Tensor& logits, const Tensor& uniform) const {
+  if (fused::Handles(logits)) return fused::Sample(*this, logits, uniform);
+  const Tensor passed = Probabilities(logits.detach()).cumsum(-1) <= uniform.unsqueeze(-1);
+  return passed.sum(-1).clamp_max(classes - 1).to(torch::kUInt8);
+}
+
+Tensor Categoricals::StraightThrough(const Tensor& logits, const Tensor& sample) const {
+  const Tensor probabilities = Probabilities(logits).flatten(-2);
+  return OneHot(sample, classes, logits.scalar_type()) + (probabilities - probabilities.detach());
+}
+
+Tensor KlDivergence(const Tensor& p, const Tensor& q) {
+  return (p * (p.log() - q.log())).flatten(-2).sum(-1);
+}
+
+}  // namespace dreamweir::nn

@@ -1,0 +1,53 @@
+#include "common/nn/convolution.h"
+
+#include "common/nn/fused/dispatch.h"
+
+namespace dreamweir::nn {
+namespace {
+
+// Views only: LibTorch sees these as its channels-last format.
+Tensor ChannelsFirst(const Tensor& x) { return x.permute({0, 3, 1, 2}); }
+Tensor ChannelsLast(const Tensor& x) { return x.permute({0, 2, 3, 1}); }
+
+Tensor Convolve(const Tensor& images, const Tensor& weight) {
+  return ChannelsLast(torch::conv2d(ChannelsFirst(images), ChannelsFirst(weight), {}, /*stride=*/1,
+                                    /*padding=*/weight.size(1) / 2));
+}
+
+// Neighbouring taps of a kernel meet the same pixel of an enlarged image, so they can be added
+// first. That gives a smaller kernel for each of the 2x2 places in an enlarged pixel: for 5x5, 9
+// products in place of 25, and no enlarged image.
+Tensor ConvolveEnlargedAtLowResolution(const Tensor& images, const Tensor& weight) {
+  const int64_t reach = weight.size(1) / 2;
+  const int64_t low_reach = (reach + 1) / 2;
+  const auto range = [&](int64_t first, int64_t last) {
+    return torch::arange(first, last + 1, weight.options());
+  };
+  const Tensor meets =  // [place, low tap, tap]
+      (((range(0, 1).view({2, 1, 1}) + range(-reach, reach)) / 2).floor() ==
+       range(-low_reach, low_reach).unsqueeze(1))
+          .to(weight.scalar_type());
+  const Tensor folded =
+      torch::einsum("pyr,orci,qxc->pqoyxi", {meets, weight, meets}).flatten(0, 2).contiguous();
+  const Tensor places = Convolve(images, folded).unflatten(3, {2, -1});
+  return places.transpose(2, 3).reshape({images.size(0), 2 * images.size(1), 2 * images.size(2), -1});
+}
+
+}  // namespace
+
+Convolution::Convolution(const Scope& scope, int64_t in, int64_t out, int64_t kernel)
+    : weight_(scope.Random("weight", {out, kernel, kernel, in}, kernel * kernel * in)) {}
+
+Tensor Convolution::ThenShrink(const Tensor& images) const {
+  return ChannelsLast(torch::max_pool2d(ChannelsFirst(Convolve(images, weight_)), 2));
+}
+
+Tensor Convolution::AfterEnlarging(const Tensor& images) const {
+  if (fused::CurrentPath() != fused::Path::kPlain) {
+    return ConvolveEnlargedAtLowResolution(images, weight_);
+  }
+  const int64_t size[] = {2 * images.size(1), 2 * images.size(2)};
+  return Convolve(ChannelsLast(torch::upsample_nearest2d(ChannelsFirst(images), size)), weight_);
+}
+
+}  // namespace dreamweir::nn

@@ -1,0 +1,40 @@
+#include "common/nn/fused/dispatch.h"
+
+#include <atomic>
+
+namespace dreamweir::nn::fused {
+namespace {
+
+std::atomic<Path>& Current() {
+  static std::atomic<Path> path = BestPath();
+  return path;
+}
+
+}  // namespace
+
+Path BestPath() {
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return Path::kPortable;
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+  return avx512 ? Path::kAvx512 : Path::kAvx2;
+#else
+  return Path::kPortable;
+#endif
+}
+
+Path CurrentPath() { return Current().load(std::memory_order_relaxed); }
+
+std::string_view PathName(Path path) {
+  constexpr std::string_view kNames[] = {"plain", "portable", "avx2", "avx512"};
+  return kNames[static_cast<int>(path)];
+}
+
+ScopedPath::ScopedPath(Path path) : previous_(CurrentPath()) {
+  TORCH_CHECK(path <= BestPath(), "this processor has no ", PathName(path));
+  Current() = path;
+}
+
+ScopedPath::~ScopedPath() { Current() = previous_; }
+
+}  // namespace dreamweir::nn::fused

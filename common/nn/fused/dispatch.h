@@ -1,0 +1,93 @@
+// Chooses between a fused operation and its plain twin, and between vector instruction sets.
+#pragma once
+
+#include <ATen/Parallel.h>
+#include <torch/types.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+// Marks what a kernel calls, so that it is compiled anew for each instruction set.
+#define DW_INLINE __attribute__((always_inline))
+
+// Marks a loop whose iterations are independent, apart from sums that may be reordered.
+#ifdef __clang__
+#define DW_VECTORIZE \
+  _Pragma("clang loop vectorize(assume_safety) vectorize_predicate(enable) interleave_count(1)")
+#else
+#define DW_VECTORIZE _Pragma("GCC ivdep")
+#endif
+
+#ifdef __x86_64__
+#define DW_AVX2 __attribute__((target("avx2,fma")))
+#define DW_AVX512 __attribute__((target("avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")))
+#else
+#define DW_AVX2
+#define DW_AVX512
+#endif
+
+namespace dreamweir::nn::fused {
+
+// Each path runs wherever a later one does.
+enum class Path { kPlain, kPortable, kAvx2, kAvx512 };
+
+Path BestPath();
+Path CurrentPath();
+std::string_view PathName(Path path);
+
+// Sends the whole process down `path`, which must not be above BestPath(), while it lives.
+class ScopedPath {
+ public:
+  explicit ScopedPath(Path path);
+  ~ScopedPath();
+  ScopedPath(const ScopedPath&) = delete;
+  ScopedPath& operator=(const ScopedPath&) = delete;
+
+ private:
+  Path previous_;
+};
+
+// Whether an operation on `input` should be the fused one.
+inline bool Handles(const torch::Tensor& input) {
+  return CurrentPath() != Path::kPlain && input.is_cpu() && input.scalar_type() == torch::kFloat32;
+}
+
+namespace internal {
+
+template <typename Kernel>
+DW_AVX512 void RunAvx512(int64_t begin, int64_t end, Kernel kernel) {
+  for (int64_t row = begin; row < end; ++row) kernel(row);
+}
+
+template <typename Kernel>
+DW_AVX2 void RunAvx2(int64_t begin, int64_t end, Kernel kernel) {
+  for (int64_t row = begin; row < end; ++row) kernel(row);
+}
+
+}  // namespace internal
+
+// Calls `kernel(row)`, a DW_INLINE lambda, for the rows in [begin, end) on this thread.
+template <typename Kernel>
+void ForRowsInOrder(int64_t begin, int64_t end, Kernel kernel) {
+  switch (CurrentPath()) {
+    case Path::kAvx512:
+      return internal::RunAvx512(begin, end, kernel);
+    case Path::kAvx2:
+      return internal::RunAvx2(begin, end, kernel);
+    default:
+      for (int64_t row = begin; row < end; ++row) kernel(row);
+  }
+}
+
+// The fewest rows of `width` elements that are worth a thread.
+inline int64_t Grain(int64_t width) { return std::max<int64_t>(1, 32768 / width); }
+
+// Calls `kernel(row)` for `rows` independent rows of `width` elements, on all threads.
+template <typename Kernel>
+void ForRows(int64_t rows, int64_t width, Kernel kernel) {
+  at::parallel_for(0, rows, Grain(width),
+                   [&](int64_t begin, int64_t end) { ForRowsInOrder(begin, end, kernel); });
+}
+
+}  // namespace dreamweir::nn::fused

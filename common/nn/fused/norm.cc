@@ -1,0 +1,123 @@
+#include "common/nn/fused/norm.h"
+
+#include <cmath>
+
+#include "common/nn/fused/arithmetic.h"
+
+namespace dreamweir::nn::fused {
+namespace {
+
+struct Norm {
+  explicit Norm(const Layer& layer)
+      : bias(layer.bias.data_ptr<float>()),
+        scale(layer.scale.data_ptr<float>()),
+        width(layer.bias.numel()),
+        inverse_width(1.0f / static_cast<float>(width)),
+        eps(static_cast<float>(layer.eps)) {}
+
+  DW_INLINE float InverseRms(const float* x) const {
+    float squares = 0;
+    DW_VECTORIZE
+    for (int64_t i = 0; i < width; ++i) squares += (x[i] + bias[i]) * (x[i] + bias[i]);
+    return 1.0f / std::sqrt(squares * inverse_width + eps);
+  }
+
+  const float* bias;
+  const float* scale;
+  int64_t width;
+  float inverse_width;
+  float eps;
+};
+
+// A row's root mean square is a long chain of dependent instructions. Taking those of several rows
+// first lets the processor overlap them.
+constexpr int64_t kGroup = 8;
+
+int64_t Groups(int64_t rows) { return (rows + kGroup - 1) / kGroup; }
+
+}  // namespace
+
+void NormSilu(const Layer& layer, Matrix projected, Matrix out) {
+  const Norm norm(layer);
+  ForRows(Groups(out.rows), kGroup * norm.width, [=](int64_t group) DW_INLINE {
+    const int64_t first = group * kGroup;
+    const int64_t count = std::min(kGroup, out.rows - first);
+    float inverse_rms[kGroup];
+    for (int64_t r = 0; r < count; ++r) inverse_rms[r] = norm.InverseRms(projected[first + r]);
+    for (int64_t r = 0; r < count; ++r) {
+      const float* x = projected[first + r];
+      float* result = out[first + r];
+      const float inverse = inverse_rms[r];
+      DW_VECTORIZE
+      for (int64_t i = 0; i < norm.width; ++i) {
+        const float y = (x[i] + norm.bias[i]) * inverse * norm.scale[i];
+        result[i] = y / (1.0f + Exp(-y));
+      }
+    }
+  });
+}
+
+void AddBias(const Layer& layer, Matrix projected) {
+  const float* bias = layer.bias.data_ptr<float>();
+  ForRows(projected.rows, projected.columns, [=](int64_t row) DW_INLINE {
+    float* x = projected[row];
+    DW_VECTORIZE
+    for (int64_t i = 0; i < projected.columns; ++i) x[i] += bias[i];
+  });
+}
+
+NormSiluBackward::NormSiluBackward(const Layer& layer)
+    : layer_(layer),
+      bias_sums_(torch::zeros({at::get_num_threads(), layer.bias.numel()})),
+      scale_sums_(torch::zeros_like(bias_sums_)) {}
+
+void NormSiluBackward::operator()(Matrix projected, Matrix out_gradient,
+                                  Matrix projected_gradient) const {
+  const Norm norm(layer_);
+  const Matrix bias_sums = AsMatrix(bias_sums_);
+  const Matrix scale_sums = AsMatrix(scale_sums_);
+  const auto run = [&](int64_t begin, int64_t end) {
+    float* bias_sum = bias_sums[at::get_thread_num()];
+    float* scale_sum = scale_sums[at::get_thread_num()];
+    ForRowsInOrder(begin, end, [=](int64_t group) DW_INLINE {
+      const int64_t first = group * kGroup;
+      const int64_t count = std::min(kGroup, projected.rows - first);
+      float inverse_rms[kGroup];
+      float alignments[kGroup];  // Of the normalised row with its gradient.
+      for (int64_t r = 0; r < count; ++r) inverse_rms[r] = norm.InverseRms(projected[first + r]);
+      for (int64_t r = 0; r < count; ++r) {
+        const float* x = projected[first + r];
+        const float* incoming = out_gradient[first + r];
+        float* gradient = projected_gradient[first + r];
+        const float inverse = inverse_rms[r];
+        float alignment = 0;
+        DW_VECTORIZE
+        for (int64_t i = 0; i < norm.width; ++i) {
+          const float unit = (x[i] + norm.bias[i]) * inverse;
+          const float y = unit * norm.scale[i];
+          const float gate = Sigmoid(y);
+          const float y_gradient = incoming[i] * gate * (1.0f + y * (1.0f - gate));
+          scale_sum[i] += y_gradient * unit;
+          gradient[i] = y_gradient * norm.scale[i];
+          alignment += y_gradient * y;
+        }
+        alignments[r] = alignment * norm.inverse_width;
+      }
+      for (int64_t r = 0; r < count; ++r) {
+        const float* x = projected[first + r];
+        float* gradient = projected_gradient[first + r];
+        const float inverse = inverse_rms[r];
+        const float along = alignments[r] * inverse;
+        DW_VECTORIZE
+        for (int64_t i = 0; i < norm.width; ++i) {
+          const float value = inverse * (gradient[i] - (x[i] + norm.bias[i]) * along);
+          gradient[i] = value;
+          bias_sum[i] += value;
+        }
+      }
+    });
+  };
+  at::parallel_for(0, Groups(projected.rows), Grain(kGroup * norm.width), run);
+}
+
+}  // namespace dreamweir::nn::fused

@@ -1,0 +1,30 @@
+// A hidden layer's bias, RMS norm and SiLU, in one pass over each row.
+#pragma once
+
+#include "common/nn/fused/matrix.h"
+#include "common/nn/layer.h"
+
+namespace dreamweir::nn::fused {
+
+// `out` may be `projected`.
+void NormSilu(const Layer& layer, Matrix projected, Matrix out);
+
+void AddBias(const Layer& layer, Matrix projected);
+
+// The backward pass of NormSilu. Sums the gradients of the bias and the scale over its calls.
+class NormSiluBackward {
+ public:
+  explicit NormSiluBackward(const Layer& layer);
+
+  // `projected_gradient` may be `out_gradient`.
+  void operator()(Matrix projected, Matrix out_gradient, Matrix projected_gradient) const;
+
+  Tensor BiasGradient() const { return bias_sums_.sum(0); }
+  Tensor ScaleGradient() const { return scale_sums_.sum(0); }
+
+ private:
+  Layer layer_;
+  Tensor bias_sums_, scale_sums_;  // A row for each thread.
+};
+
+}  // namespace dreamweir::nn::fused

@@ -1,0 +1,135 @@
+#include "common/nn/fused/one_hot.h"
+
+#include <cstring>
+
+#include "common/nn/fused/arithmetic.h"
+
+namespace dreamweir::nn::fused {
+namespace {
+
+// kWidth columns of one row of OneHotProduct, summed in registers.
+template <int kWidth>
+DW_INLINE inline void SumRows(const uint8_t* classes, int64_t variables, int64_t count,
+                              Matrix weight, int64_t column, float* out, Write write) {
+  constexpr int kLanes = std::min(kWidth, 16);
+  typedef float Vector __attribute__((vector_size(kLanes * sizeof(float))));  // NOLINT
+  Vector sums[kWidth / kLanes] = {};
+  if (write == Write::kAdd) std::memcpy(sums, out + column, sizeof(sums));
+  for (int64_t v = 0; v < variables; ++v) {
+    const float* row = weight[v * count + classes[v]] + column;
+#pragma GCC unroll 4
+    for (int i = 0; i < kWidth / kLanes; ++i) {
+      Vector term;
+      std::memcpy(&term, row + i * kLanes, sizeof(term));
+      sums[i] += term;
+    }
+  }
+  std::memcpy(out + column, sums, sizeof(sums));
+}
+
+// Calls `body` with the number of classes, as a constant if it is one of the small ones, for which
+// a loop would cost more than its work.
+template <typename Body>
+void WithClassCount(int64_t count, Body body) {
+  if (count == 4) return body(std::integral_constant<int64_t, 4>());
+  if (count == 8) return body(std::integral_constant<int64_t, 8>());
+  body(count);
+}
+
+}  // namespace
+
+void OneHotProduct(const uint8_t* classes, int64_t variables, Matrix weight, Matrix out,
+                   Write write) {
+  const int64_t count = weight.rows / variables;
+  ForRows(out.rows, variables * out.columns, [=](int64_t row) DW_INLINE {
+    const uint8_t* own = classes + row * variables;
+    int64_t i = 0;
+    for (; i + 64 <= out.columns; i += 64) SumRows<64>(own, variables, count, weight, i, out[row], write);
+    for (; i + 16 <= out.columns; i += 16) SumRows<16>(own, variables, count, weight, i, out[row], write);
+    for (; i < out.columns; ++i) SumRows<1>(own, variables, count, weight, i, out[row], write);
+  });
+}
+
+void OneHotWeightGradient(const uint8_t* classes, int64_t variables, Matrix out_gradient,
+                          Matrix weight_gradient) {
+  const int64_t count = weight_gradient.rows / variables;
+  AsTensor(weight_gradient).zero_();
+  at::parallel_for(0, variables, Grain(out_gradient.rows), [&](int64_t begin, int64_t end) {
+    ForRowsInOrder(0, out_gradient.rows, [=](int64_t row) DW_INLINE {
+      const float* term = out_gradient[row];
+      for (int64_t v = begin; v < end; ++v) {
+        float* sum = weight_gradient[v * count + classes[row * variables + v]];
+        DW_VECTORIZE
+        for (int64_t i = 0; i < out_gradient.columns; ++i) sum[i] += term[i];
+      }
+    });
+  });
+}
+
+void WriteOneHot(const Categoricals& shape, const uint8_t* classes, Matrix out) {
+  for (int64_t row = 0; row < out.rows; ++row) {
+    std::fill_n(out[row], out.columns, 0.0f);
+    for (int64_t v = 0; v < shape.variables; ++v) out[row][v * shape.classes + *classes++] = 1;
+  }
+}
+
+void Sample(const Categoricals& shape, Matrix logits, Matrix uniform, Matrix softmax,
+            uint8_t* classes) {
+  const int64_t variables = shape.variables;
+  const auto kept = static_cast<float>(1 - shape.unimix);
+  const auto floor = static_cast<float>(shape.unimix / static_cast<double>(shape.classes));
+  WithClassCount(shape.classes, [&](auto count) {
+    ForRows(logits.rows, logits.columns, [=](int64_t row) DW_INLINE {
+      float* all = softmax[row];
+      for (int64_t v = 0; v < variables; ++v) {
+        const float* x = logits[row] + v * count;
+        float largest = x[0];
+        for (int64_t i = 1; i < count; ++i) largest = x[i] > largest ? x[i] : largest;
+        for (int64_t i = 0; i < count; ++i) all[v * count + i] = x[i] - largest;
+      }
+      DW_VECTORIZE
+      for (int64_t i = 0; i < softmax.columns; ++i) all[i] = Exp(all[i]);
+      for (int64_t v = 0; v < variables; ++v) {
+        float* p = all + v * count;
+        float total = 0;
+        for (int64_t i = 0; i < count; ++i) total += p[i];
+        const float inverse = 1.0f / total;
+        for (int64_t i = 0; i < count; ++i) p[i] *= inverse;
+        const float threshold = uniform[row][v];
+        float cumulative = 0;
+        int passed = 0;
+        for (int64_t i = 0; i + 1 < count; ++i) {
+          cumulative += kept * p[i] + floor;
+          passed += cumulative <= threshold ? 1 : 0;
+        }
+        classes[row * variables + v] = static_cast<uint8_t>(passed);
+      }
+    });
+  });
+}
+
+Tensor Sample(const Categoricals& shape, const Tensor& logits, const Tensor& uniform) {
+  Tensor classes = torch::empty(uniform.sizes(), torch::kUInt8);
+  Sample(shape, AsMatrix(logits.contiguous()), AsMatrix(uniform.contiguous()),
+         AsMatrix(torch::empty(logits.sizes())), classes.data_ptr<uint8_t>());
+  return classes;
+}
+
+void StraightThroughBackward(const Categoricals& shape, Matrix softmax, Matrix sample_gradient,
+                             Matrix logits_gradient) {
+  const auto kept = static_cast<float>(1 - shape.unimix);
+  WithClassCount(shape.classes, [&](auto count) {
+    ForRows(softmax.rows, softmax.columns, [=](int64_t row) DW_INLINE {
+      for (int64_t first = 0; first < softmax.columns; first += count) {
+        const float* p = softmax[row] + first;
+        const float* incoming = sample_gradient[row] + first;
+        float* gradient = logits_gradient[row] + first;
+        float mean = 0;
+        for (int64_t i = 0; i < count; ++i) mean += p[i] * incoming[i];
+        for (int64_t i = 0; i < count; ++i) gradient[i] += kept * p[i] * (incoming[i] - mean);
+      }
+    });
+  });
+}
+
+}  // namespace dreamweir::nn::fused

@@ -1,0 +1,69 @@
+#include "common/nn/layer.h"
+
+#include "common/nn/categorical.h"
+#include "common/nn/fused/dispatch.h"
+#include "common/nn/fused/layer.h"
+
+namespace dreamweir::nn {
+
+Layer Layer::Linear(const Scope& scope, int64_t in, int64_t out, double gain, int64_t blocks) {
+  return {.weight = scope.Random("weight", {in / blocks, out}, in, gain),
+          .bias = scope.Constant("bias", out, 0),
+          .blocks = blocks};
+}
+
+Layer Layer::Hidden(const Scope& scope, int64_t in, int64_t out, double eps, int64_t blocks) {
+  Layer layer = Norm(scope, out, eps);
+  layer.weight = scope.Random("weight", {in / blocks, out}, in);
+  layer.blocks = blocks;
+  return layer;
+}
+
+Layer Layer::Norm(const Scope& scope, int64_t size, double eps) {
+  return {.bias = scope.Constant("bias", size, 0),
+          .scale = scope.Constant("scale", size, 1),
+          .eps = eps};
+}
+
+Tensor Layer::operator()(const Tensor& x, const Tensor& classes) const {
+  if (fused::Handles(x)) return fused::Apply(*this, x, classes);
+  if (!classes.defined()) return Activate(Project(x));
+  const int64_t class_count = (weight.size(0) - x.size(-1)) / classes.size(-1);
+  return Activate(Project(torch::cat({x, OneHot(classes, class_count, x.scalar_type())}, -1)));
+}
+
+Tensor Layer::Project(const Tensor& x) const {
+  if (blocks == 1) return x.matmul(weight);
+  return torch::einsum("...gi,igo->...go",
+                       {x.unflatten(-1, {blocks, -1}), weight.unflatten(-1, {blocks, -1})})
+      .flatten(-2);
+}
+
+Tensor Layer::Activate(const Tensor& projected) const {
+  if (!scale.defined()) return bias.defined() ? projected + bias : projected;
+  if (fused::Handles(projected)) return fused::Activate(*this, projected);
+  const Tensor x = projected + bias;
+  return torch::silu(x * torch::rsqrt(x.square().mean(-1, true) + eps) * scale);
+}
+
+Mlp Mlp::Hidden(const Scope& scope, int64_t in, int64_t width, int count, double eps) {
+  Mlp mlp;
+  for (int i = 0; i < count; ++i) {
+    mlp.layers.push_back(Layer::Hidden(scope / i, i == 0 ? in : width, width, eps));
+  }
+  return mlp;
+}
+
+Mlp Mlp::WithOutput(const Scope& scope, int64_t in, int64_t width, int count, double eps,
+                    int64_t out, double gain) {
+  Mlp mlp = Hidden(scope, in, width, count, eps);
+  mlp.layers.push_back(Layer::Linear(scope / "output", count == 0 ? in : width, out, gain));
+  return mlp;
+}
+
+Tensor Mlp::operator()(Tensor x, Tensor classes) const {
+  for (const Layer& layer : layers) x = layer(x, std::exchange(classes, {}));
+  return x;
+}
+
+}  // namespace dreamweir::nn

@@ -1,0 +1,47 @@
+// Dense and block-diagonal layers. Inputs may have any number of leading axes.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/nn/parameters.h"
+
+namespace dreamweir::nn {
+
+// x W + bias; a hidden layer then applies an RMS norm and SiLU.
+struct Layer {
+  static Layer Linear(const Scope& scope, int64_t in, int64_t out, double gain = 1,
+                      int64_t blocks = 1);
+  static Layer Hidden(const Scope& scope, int64_t in, int64_t out, double eps, int64_t blocks = 1);
+  // Only a bias, the norm and SiLU, to follow an operation that is no matrix product.
+  static Layer Norm(const Scope& scope, int64_t size, double eps);
+
+  // With `classes` (bytes, [..., variables]) the input is x followed by their one-hot vectors.
+  Tensor operator()(const Tensor& x, const Tensor& classes = {}) const;
+
+  // The two halves of operator(): x W, and all that follows it.
+  Tensor Project(const Tensor& x) const;
+  Tensor Activate(const Tensor& projected) const;
+
+  // [in / blocks, out]. The g-th slice of the input meets the g-th group of columns.
+  Tensor weight;
+  Tensor bias;   // May be undefined, unless the layer is hidden.
+  Tensor scale;  // Of the norm. Undefined in a linear layer.
+  int64_t blocks = 1;
+  double eps = 0;
+};
+
+// Layers, one after the other.
+struct Mlp {
+  // `count` hidden layers.
+  static Mlp Hidden(const Scope& scope, int64_t in, int64_t width, int count, double eps);
+  // The same, and then a linear layer.
+  static Mlp WithOutput(const Scope& scope, int64_t in, int64_t width, int count, double eps,
+                        int64_t out, double gain = 1);
+
+  Tensor operator()(Tensor x, Tensor classes = {}) const;
+
+  std::vector<Layer> layers;
+};
+
+}  // namespace dreamweir::nn

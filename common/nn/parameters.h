@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/nn/tensors.h"
+
+namespace dreamweir::nn {
+
+// Makes trainable tensors, named like paths, and enters them in a map. A tensor's initial values
+// depend only on the seed and its name.
+class Scope {
+ public:
+  Scope(Tensors& parameters, uint64_t seed, torch::Device device = torch::kCPU)
+      : parameters_(&parameters), seed_(seed), device_(device) {}
+
+  Scope operator/(std::string_view name) const;
+  Scope operator/(int64_t index) const { return *this / std::to_string(index); }
+
+  torch::Device device() const { return device_; }
+
+  // Normal, truncated at two deviations, with variance gain² / fan_in.
+  Tensor Random(std::string_view name, torch::IntArrayRef shape, int64_t fan_in,
+                double gain = 1) const;
+  Tensor Constant(std::string_view name, int64_t size, double value) const;
+
+ private:
+  Tensor Add(std::string_view name, const Tensor& values) const;
+
+  Tensors* parameters_;
+  uint64_t seed_;
+  torch::Device device_;
+  std::string prefix_;
+};
+
+// Moves parameters and their gradients into one buffer each, in the order of their names, so that
+// an optimizer or an all-reduce takes them in one pass. The tensors stay valid, as views.
+class FlatParameters {
+ public:
+  explicit FlatParameters(Tensors parameters);
+
+  const Tensors& named() const { return parameters_; }
+  const Tensor& values() const { return values_; }
+  const Tensor& gradients() const { return gradients_; }
+
+  // Cuts a buffer shaped like values() into a view for each parameter.
+  Tensors Split(const Tensor& flat) const;
+
+ private:
+  Tensors parameters_;
+  Tensor values_;
+  Tensor gradients_;
+};
+
+int64_t CountElements(const Tensors& tensors);
+
+}  // namespace dreamweir::nn

@@ -1,0 +1,83 @@
+#include "common/clients/heartbeat.h"
+
+#include <spdlog/spdlog.h>
+
+namespace dreamweir::clients {
+namespace {
+
+constexpr absl::Duration kPeriod = absl::Milliseconds(250);
+
+}  // namespace
+
+Heartbeat::Heartbeat(const Membership& coordinator, v1::HeartbeatRequest introduction,
+                     absl::Duration timeout)
+    : coordinator_(coordinator),
+      timeout_(timeout),
+      next_(std::move(introduction)),
+      thread_(std::bind_front(&Heartbeat::Run, this)) {}
+
+void Heartbeat::SetAddress(const std::string& address) {
+  const absl::MutexLock lock(mutex_);
+  next_.set_address(address);
+  urgent_ = true;
+}
+
+void Heartbeat::SetWaitingFor(const std::string& cause) {
+  const absl::MutexLock lock(mutex_);
+  next_.set_waiting_for(cause);
+}
+
+void Heartbeat::Report(const v1::Report& report) {
+  const absl::MutexLock lock(mutex_);
+  next_.mutable_report()->MergeFrom(report);
+  urgent_ |= !report.evaluations().empty() || !report.finished().empty();
+}
+
+void Heartbeat::RequestExit() {
+  exit_.request_stop();
+  finish_.request_stop();
+}
+
+absl::Status Heartbeat::Beat() {
+  v1::HeartbeatRequest request;
+  {
+    const absl::MutexLock lock(mutex_);
+    request = next_;
+    next_.clear_report();
+    urgent_ = false;
+  }
+  const auto response = coordinator_.CallOnce(&v1::MembershipService::Stub::Heartbeat, request);
+  if (!response.ok()) {
+    const absl::MutexLock lock(mutex_);
+    request.mutable_report()->MergeFrom(next_.report());
+    next_.mutable_report()->Swap(request.mutable_report());
+    return response.status();
+  }
+  if (response->directive() == v1::DIRECTIVE_FINISH) finish_.request_stop();
+  if (response->directive() == v1::DIRECTIVE_EXIT) RequestExit();
+  return absl::OkStatus();
+}
+
+void Heartbeat::Run(const std::stop_token& stop) {
+  for (absl::Time heard = SteadyNow(); !stop.stop_requested();) {
+    const absl::Status status = Beat();
+    if (status.ok()) {
+      heard = SteadyNow();
+    } else if (!absl::IsUnavailable(status) || SteadyNow() - heard > timeout_) {
+      lost_ = absl::UnavailableError(absl::StrCat("lost the coordinator: ", status.message()));
+      return RequestExit();
+    }
+    const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return urgent_; }, stop, kPeriod);
+  }
+}
+
+absl::Status Heartbeat::Close() {
+  thread_ = {};
+  DW_RETURN_IF_ERROR(lost_);
+  if (const absl::Status status = Beat(); !status.ok()) {
+    spdlog::warn("the last report was not delivered: {}", status.message());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace dreamweir::clients

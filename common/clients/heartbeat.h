@@ -1,0 +1,52 @@
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "common/rpc/peer.h"
+#include "dreamweir/v1/coordinator.grpc.pb.h"
+
+namespace dreamweir::clients {
+
+using Membership = rpc::Peer<v1::MembershipService>;
+
+// From a thread of its own, tells the coordinator that a worker lives and what it has to report, and
+// brings back the coordinator's directive. Thread-safe.
+class Heartbeat {
+ public:
+  // `introduction` holds the fields that never change. `coordinator` must outlive this object.
+  Heartbeat(const Membership& coordinator, v1::HeartbeatRequest introduction,
+            absl::Duration timeout);
+
+  void SetAddress(const std::string& address);
+  void SetWaitingFor(const std::string& cause);
+  void Report(const v1::Report& report);
+
+  // Requests both tokens, as DIRECTIVE_EXIT does. So does the loss of the coordinator.
+  void RequestExit();
+  std::stop_token finish() const { return finish_.get_token(); }
+  std::stop_token exit() const { return exit_.get_token(); }
+
+  // Stops the thread and sends what is left. An error if the coordinator was lost before.
+  absl::Status Close();
+
+ private:
+  void Run(const std::stop_token& stop);
+  absl::Status Beat();
+
+  const Membership& coordinator_;
+  const absl::Duration timeout_;
+  std::stop_source finish_, exit_;
+  absl::Status lost_;  // The thread's, until it is joined.
+
+  absl::Mutex mutex_;
+  v1::HeartbeatRequest next_ ABSL_GUARDED_BY(mutex_);
+  bool urgent_ ABSL_GUARDED_BY(mutex_) = true;
+
+  std::jthread thread_;
+};
+
+}  // namespace dreamweir::clients

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/seeds.h"
+#include "common/clients/heartbeat.h"
+#include "common/data/run_directory.h"
+#include "common/telemetry/metrics.h"
+#include "common/telemetry/summary.h"
+
+namespace dreamweir::clients {
+
+// What every role has in common: its place in an experiment, its metrics and its heartbeat.
+class Worker {
+ public:
+  // The whole of a role's main(): reads the flags, registers, runs `body`, and reports its error.
+  // `body` should return soon after exit() is requested, and may then return Cancelled.
+  static int Main(int argc, char** argv, v1::Role role,
+                  absl::FunctionRef<absl::Status(Worker&)> body);
+
+  const v1::ExperimentSpec& spec() const { return registration_.spec(); }
+  RunDirectory run() const { return RunDirectory(registration_.run_dir()); }
+  const v1::WorkerId& id() const { return id_; }
+  int index() const { return id_.index(); }
+  absl::Duration timeout() const { return absl::Seconds(spec().supervision().timeout_seconds()); }
+  // Differs between purposes, workers, resumes and restarts.
+  uint64_t Seed(std::string_view purpose) const;
+
+  const Membership& coordinator() const { return coordinator_; }
+  telemetry::Metrics& metrics() { return metrics_; }
+  std::stop_token finish() const { return heartbeat_->finish(); }
+  std::stop_token exit() const { return heartbeat_->exit(); }
+  void Report(const v1::Report& report) { heartbeat_->Report(report); }
+
+  // Starts this worker's server, and lets the others find it.
+  absl::StatusOr<rpc::Server> Serve(const std::vector<grpc::Service*>& services);
+
+  // Waits until all workers of `role` serve, and connects to them, by index.
+  template <typename Service>
+  absl::StatusOr<std::vector<rpc::Peer<Service>>> Connect(v1::Role role) {
+    DW_ASSIGN_OR_RETURN(const std::vector<std::string> addresses, Find(role));
+    std::vector<rpc::Peer<Service>> peers;
+    for (int i = 0; const std::string& address : addresses) {
+      peers.emplace_back(telemetry::WorkerName(role, i++), address, timeout());
+    }
+    return peers;
+  }
+
+  // Runs `wait` on the role's main thread, showing `cause` in the status and timing it in the metrics.
+  template <typename Wait>
+  auto WaitFor(const std::string& cause, Wait wait) {
+    const Waiting waiting(*this, cause);
+    return wait();
+  }
+
+ private:
+  class Waiting {
+   public:
+    Waiting(Worker& worker, const std::string& cause);
+    ~Waiting();
+
+   private:
+    Worker& worker_;
+    prometheus::Counter& seconds_;
+    absl::Time start_ = SteadyNow();
+  };
+
+  Worker(const std::string& coordinator, v1::WorkerId id, v1::RegisterResponse registration);
+
+  absl::Status Run(absl::FunctionRef<absl::Status(Worker&)> body, const std::stop_token& signal);
+  absl::StatusOr<std::vector<std::string>> Find(v1::Role role);
+
+  v1::WorkerId id_;
+  v1::RegisterResponse registration_;
+  Membership coordinator_;
+  telemetry::Metrics metrics_;
+  std::optional<Heartbeat> heartbeat_;
+};
+
+}  // namespace dreamweir::clients

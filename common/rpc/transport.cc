@@ -1,0 +1,77 @@
+#include "common/rpc/transport.h"
+
+#include <absl/strings/numbers.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+
+#include <chrono>
+#include <limits>
+
+namespace dreamweir::rpc {
+namespace {
+
+// A batch of images is 12.8 MB, against gRPC's default limit of 4 MiB.
+constexpr int kLargestMessage = std::numeric_limits<int>::max();
+constexpr int kPingEveryMs = 20'000;
+constexpr int kPingTimeoutMs = 60'000;
+
+}  // namespace
+
+absl::Status CheckAddress(const std::string& address) {
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  if (colon != std::string::npos && colon > 0 && address.find('/') == std::string::npos &&
+      absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= 65535) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("an address is HOST:PORT, such as 127.0.0.1:7340, not \"", address, "\"");
+}
+
+std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(kLargestMessage);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingEveryMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  // http_proxy is meant for the internet, and gRPC would send even loopback calls through it.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+absl::StatusOr<Server> Server::Start(const std::string& address,
+                                     const std::vector<grpc::Service*>& services) {
+  DW_RETURN_IF_ERROR(CheckAddress(address));
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+
+  grpc::ServerBuilder builder;
+  builder.SetMaxReceiveMessageSize(kLargestMessage);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kPingEveryMs / 2);
+  // Otherwise a second server on the same port would start, and take half the calls.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // With the default of 2, a thread is started and ended for many a call.
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
+  int port = 0;
+  builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
+  for (grpc::Service* service : services) builder.RegisterService(service);
+
+  Server server;
+  server.server_ = builder.BuildAndStart();
+  if (server.server_ == nullptr) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "cannot listen on ", address, ": the port is taken, or the host is not this machine"));
+  }
+  server.address_ = absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
+  return server;
+}
+
+Server::~Server() {
+  if (server_ == nullptr) return;
+  // Calls that are still open after this long are cancelled.
+  server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(300));
+}
+
+}  // namespace dreamweir::rpc

@@ -1,0 +1,48 @@
+// Both ends of a gRPC connection, with limits and keepalive that agree.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <grpcpp/grpcpp.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/base/status.h"
+
+namespace dreamweir::rpc {
+
+inline constexpr char kLoopback[] = "127.0.0.1";
+
+// InvalidArgument unless `address` is HOST:PORT.
+absl::Status CheckAddress(const std::string& address);
+
+std::shared_ptr<grpc::Channel> Connect(const std::string& address);
+
+// Serves until destroyed, with the health and reflection services beside those given.
+class Server {
+ public:
+  // Port 0 takes a free one. The services must outlive the result.
+  static absl::StatusOr<Server> Start(const std::string& address,
+                                      const std::vector<grpc::Service*>& services);
+
+  Server(Server&&) = default;
+  ~Server();
+
+  const std::string& address() const { return address_; }
+
+ private:
+  Server() = default;
+
+  std::unique_ptr<grpc::Server> server_;
+  std::string address_;
+};
+
+// The body of a handler: runs `function`, and turns its Status or exception into gRPC's.
+template <typename Function>
+grpc::Status Handle(Function function) {
+  const absl::Status status = CatchExceptions([&]() -> absl::Status { return function(); });
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
+
+}  // namespace dreamweir::rpc

@@ -1,0 +1,81 @@
+#include "common/telemetry/scalar_log.h"
+
+#include <absl/time/clock.h>
+#include <google/protobuf/unknown_field_set.h>
+
+#include <bit>
+#include <nlohmann/json.hpp>
+
+#include "common/base/checksum.h"
+#include "common/base/status.h"
+
+namespace dreamweir::telemetry {
+namespace {
+
+using Fields = google::protobuf::UnknownFieldSet;
+
+// Field numbers in TensorBoard's Event, Summary and Summary.Value.
+constexpr int kEventWallTime = 1, kEventStep = 2, kEventFileVersion = 3, kEventSummary = 5;
+constexpr int kSummaryValue = 1, kValueTag = 1, kValueNumber = 2;
+
+std::string Serialize(const Fields& fields) {
+  std::string bytes;
+  static_cast<void>(fields.SerializeToString(&bytes));  // Fails only beyond 2 GiB.
+  return bytes;
+}
+
+template <typename T>
+std::string BytesOf(T number) {
+  return {reinterpret_cast<const char*>(&number), sizeof(number)};
+}
+
+std::string WithChecksum(const std::string& bytes) {
+  return bytes + BytesOf<uint32_t>(std::rotr(Checksum(bytes), 15) + 0xa282ead8);
+}
+
+// An Event with one payload, framed as a TFRecord.
+std::string EventRecord(int64_t step, int field, const std::string& payload) {
+  Fields event;
+  event.AddFixed64(kEventWallTime,
+                   std::bit_cast<uint64_t>(absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch())));
+  event.AddVarint(kEventStep, step);
+  event.AddLengthDelimited(field, payload);
+  const std::string bytes = Serialize(event);
+  return WithChecksum(BytesOf<uint64_t>(bytes.size())) + WithChecksum(bytes);
+}
+
+}  // namespace
+
+ScalarLog::ScalarLog(const RunDirectory& run)
+    : lines_(run.metrics()),
+      events_(run.tensorboard() /
+              absl::StrCat("events.out.tfevents.", absl::ToUnixSeconds(absl::Now()), ".dreamweir")) {}
+
+absl::Status ScalarLog::Begin() {
+  std::error_code missing;
+  if (const auto size = std::filesystem::file_size(lines_, missing); !missing && size > 0) {
+    DW_ASSIGN_OR_RETURN(const std::string last, ReadFile(lines_, static_cast<int64_t>(size) - 1));
+    if (last != "\n") DW_RETURN_IF_ERROR(AppendToFile(lines_, "\n"));
+  }
+  begun_ = true;
+  return AppendToFile(events_, EventRecord(0, kEventFileVersion, "brain.Event:2"));
+}
+
+absl::Status ScalarLog::Write(const Scalars& scalars) {
+  if (!begun_) DW_RETURN_IF_ERROR(Begin());
+  nlohmann::ordered_json line = {{"env_steps", scalars.env_steps},
+                                 {"updates", scalars.updates},
+                                 {"wall_seconds", scalars.wall_seconds}};
+  Fields summary;
+  for (const auto& [name, number] : scalars.values) {
+    line[name] = number;
+    Fields value;
+    value.AddLengthDelimited(kValueTag, name);
+    value.AddFixed32(kValueNumber, std::bit_cast<uint32_t>(static_cast<float>(number)));
+    summary.AddLengthDelimited(kSummaryValue, Serialize(value));
+  }
+  DW_RETURN_IF_ERROR(AppendToFile(lines_, line.dump() + "\n"));
+  return AppendToFile(events_, EventRecord(scalars.env_steps, kEventSummary, Serialize(summary)));
+}
+
+}  // namespace dreamweir::telemetry

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "common/data/run_directory.h"
+
+namespace dreamweir::telemetry {
+
+struct Scalars {
+  int64_t env_steps = 0;  // TensorBoard's step.
+  int64_t updates = 0;
+  double wall_seconds = 0;
+  std::map<std::string, double> values;
+};
+
+// Appends to a run's metrics.jsonl, and to a TensorBoard event file of its own.
+class ScalarLog {
+ public:
+  explicit ScalarLog(const RunDirectory& run);
+
+  absl::Status Write(const Scalars& scalars);
+
+ private:
+  // Begins the event file, and ends a line of metrics.jsonl that a crash cut short.
+  absl::Status Begin();
+
+  Path lines_;
+  Path events_;
+  bool begun_ = false;
+};
+
+}  // namespace dreamweir::telemetry

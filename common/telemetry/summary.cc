@@ -1,0 +1,125 @@
+#include "common/telemetry/summary.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+#include <google/protobuf/util/json_util.h>
+
+#include "common/base/status.h"
+
+namespace dreamweir::telemetry {
+namespace {
+
+constexpr int kSummaryVersion = 1;
+
+template <typename T>
+Json NullUnless(bool present, const T& value) {
+  return present ? Json(value) : Json();
+}
+
+Json NullIfEmpty(const std::string& text) { return NullUnless(!text.empty(), text); }
+
+// What outlives the run's processes.
+Json Lasting(const v1::ExperimentStatus& status) {
+  return {{"id", status.id()},
+          {"name", status.name()},
+          {"state", StateName(status.state())},
+          {"env_steps", status.env_steps()},
+          {"dream_steps", status.dream_steps()},
+          {"updates", status.updates()},
+          {"eval_return", NullUnless(status.has_eval_return(), status.eval_return())},
+          {"train_return", NullUnless(status.has_train_return(), status.train_return())},
+          {"wall_seconds", status.wall_seconds()},
+          {"starts", status.starts()},
+          {"restarts", status.restarts()},
+          {"stop_reason", NullIfEmpty(status.stop_reason())},
+          {"error", NullIfEmpty(status.error())}};
+}
+
+absl::StatusOr<v1::ExperimentStatus> ParseSummary(Json json) {
+  if (const int version = json.at("format_version"); version > kSummaryVersion) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("a later release of Dreamweir wrote it (format ", version, ")"));
+  }
+  json["state"] = "STATE_" + absl::AsciiStrToUpper(json.at("state").get<std::string>());
+  v1::ExperimentStatus status;
+  DW_RETURN_IF_ERROR(google::protobuf::util::JsonStringToMessage(json.dump(), &status,
+                                                                 {.ignore_unknown_fields = true}));
+  return status;
+}
+
+}  // namespace
+
+std::string StateName(v1::State state) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::State_Name(state), "STATE_"));
+}
+
+std::string RoleName(v1::Role role) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::Role_Name(role), "ROLE_"));
+}
+
+std::string WorkerName(v1::Role role, int index) { return absl::StrCat(RoleName(role), "-", index); }
+
+bool HasEnded(const v1::ExperimentStatus& status) {
+  return status.state() != v1::STATE_PENDING && status.state() != v1::STATE_RUNNING;
+}
+
+Json ToJson(const v1::ExperimentStatus& status) {
+  Json json = Lasting(status);
+  json["run_dir"] = status.run_dir();
+  json["env_steps_per_second"] = status.env_steps_per_second();
+  json["updates_per_second"] = status.updates_per_second();
+  json["progress"] = NullUnless(status.has_progress(), status.progress());
+  json["seconds_left"] = NullUnless(status.has_seconds_left(), status.seconds_left());
+  json["workers"] = Json::array();
+  for (const v1::WorkerStatus& worker : status.workers()) {
+    json["workers"].push_back({{"role", RoleName(worker.role())},
+                               {"index", worker.index()},
+                               {"pid", worker.pid()},
+                               {"address", NullIfEmpty(worker.address())},
+                               {"metrics_address", NullIfEmpty(worker.metrics_address())},
+                               {"waiting_for", NullIfEmpty(worker.waiting_for())},
+                               {"restarts", worker.restarts()},
+                               {"restart_cause", NullIfEmpty(worker.restart_cause())}});
+  }
+  return json;
+}
+
+std::string Format(const Json& json) {
+  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
+absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& status) {
+  Json json = Lasting(status);
+  json["format_version"] = kSummaryVersion;
+  return WriteFileAtomically(run.summary(), Format(json));
+}
+
+absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run) {
+  DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(run.summary()));
+  auto status = CatchExceptions([&] { return ParseSummary(Json::parse(text)); });
+  if (!status.ok()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "cannot read ", run.summary().string(), " as a run's summary: ", status.status().message()));
+  }
+  status->set_run_dir(run.root().string());
+  if (!HasEnded(*status)) {
+    status->set_state(v1::STATE_FAILED);
+    status->set_error("its coordinator died; resume it to go on from the newest checkpoint");
+  }
+  return status;
+}
+
+absl::Status WriteWhereabouts(const RunDirectory& run, const Whereabouts& whereabouts) {
+  return WriteFileAtomically(run.coordinator(), Format({{"address", whereabouts.address},
+                                                        {"experiment", whereabouts.experiment}}));
+}
+
+absl::StatusOr<Whereabouts> ReadWhereabouts(const RunDirectory& run) {
+  DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(run.coordinator()));
+  return CatchExceptions([&]() -> absl::StatusOr<Whereabouts> {
+    const Json json = Json::parse(text);
+    return Whereabouts{json.at("address"), json.at("experiment")};
+  });
+}
+
+}  // namespace dreamweir::telemetry

@@ -1,0 +1,41 @@
+// An experiment's status as people and scripts see it: in summary.json and from --json.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "common/data/run_directory.h"
+#include "dreamweir/v1/coordinator.pb.h"
+
+namespace dreamweir::telemetry {
+
+using Json = nlohmann::ordered_json;
+
+// "running", "learner", "actor-1"
+std::string StateName(v1::State state);
+std::string RoleName(v1::Role role);
+std::string WorkerName(v1::Role role, int index);
+
+bool HasEnded(const v1::ExperimentStatus& status);
+
+Json ToJson(const v1::ExperimentStatus& status);
+
+// Indented and ended by a newline. Bytes that are not UTF-8 are replaced.
+std::string Format(const Json& json);
+
+absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& status);
+
+// For a run that no coordinator holds: if its summary says that it is live, it has failed.
+absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run);
+
+// coordinator.json, which lasts as long as a coordinator holds the run.
+struct Whereabouts {
+  std::string address;
+  std::string experiment;
+};
+absl::Status WriteWhereabouts(const RunDirectory& run, const Whereabouts& whereabouts);
+absl::StatusOr<Whereabouts> ReadWhereabouts(const RunDirectory& run);
+
+}  // namespace dreamweir::telemetry

@@ -33,15 +33,15 @@ void Player::Tally(Turn& turn) {
   const auto is_first = turn.rows.at(column::kIsFirst).values<uint8_t>();
   const auto is_last = turn.rows.at(column::kIsLast).values<uint8_t>();
   for (int64_t i = 0; i < env_.size(); ++i) {
-    Episode& episode = running_[i];
+    v1::Episode& episode = running_[i];
     if (is_first[i] != 0) {
-      episode = {.env = i};
+      episode.Clear();
     } else {
-      episode.total_reward += rewards[i];
-      ++episode.length;
+      episode.set_total_reward(episode.total_reward() + rewards[i]);
+      episode.set_length(episode.length() + 1);
       ++turn.steps;
     }
-    if (is_last[i] != 0) turn.ended.push_back(episode);
+    if (is_last[i] != 0) turn.ended[i] = episode;
   }
 }
 

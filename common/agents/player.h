@@ -3,28 +3,24 @@
 #include <absl/status/statusor.h>
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "common/agents/policy.h"
 #include "common/envs/env.h"
+#include "dreamweir/v1/coordinator.pb.h"
 
 namespace dreamweir::agents {
 
 // Lets a policy play a batch of environments. Both must outlive it.
 class Player {
  public:
-  struct Episode {
-    int64_t env = 0;
-    double total_reward = 0;
-    int64_t length = 0;
-  };
-
   // One row from each environment.
   struct Turn {
     Arrays rows;
     Arrays states;
     int64_t steps = 0;  // The rows that an action led to: all but the first of an episode.
-    std::vector<Episode> ended;
+    std::map<int64_t, v1::Episode> ended;  // By environment.
   };
 
   Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed);
@@ -42,7 +38,7 @@ class Player {
   int64_t turns_ = 0;
   Tensors state_;
   Arrays actions_;
-  std::vector<Episode> running_;
+  std::vector<v1::Episode> running_;
 };
 
 }  // namespace dreamweir::agents

@@ -3,11 +3,10 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "common/base/flags.h"
 #include "common/base/logging.h"
-#include "common/base/process.h"
 
 namespace dreamweir::clients {
 namespace {
@@ -30,11 +29,7 @@ int Worker::Main(int argc, char** argv, v1::Role role,
   app.add_option("--experiment", experiment, "The experiment's id")->required();
   app.add_option("--index", index, "Among the workers of this role, from 0");
   app.footer("Example: " + program + " --coordinator 127.0.0.1:7340 --experiment cartpole-1");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kExitDone : kExitBadInput;
-  }
+  if (const auto code = ParseFlags(app, argc, argv)) return *code;
   InitLogging(telemetry::WorkerName(role, index));
 
   return ReportOutcome(CatchExceptions([&]() -> absl::Status {
@@ -70,13 +65,17 @@ absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
   const std::stop_callback on_signal(signal, [&] { heartbeat.RequestExit(); });
   spdlog::info("joined {}; metrics on {}", id_.experiment(), metrics_.address());
 
-  absl::Status status = CatchExceptions([&] { return body(*this); });
-  if (absl::IsCancelled(status) && exit().stop_requested()) status = absl::OkStatus();
+  SignOff(CatchExceptions([&] { return body(*this); }));
+  return *outcome_;
+}
+
+void Worker::SignOff(const absl::Status& status) {
+  if (outcome_) return;
+  outcome_ = absl::IsCancelled(status) && exit().stop_requested() ? absl::OkStatus() : status;
   v1::Report last;
-  last.set_error(status.message());
+  last.set_error(outcome_->message());
   Report(last);
-  status.Update(heartbeat.Close());
-  return status;
+  outcome_->Update(heartbeat_->Close());
 }
 
 uint64_t Worker::Seed(std::string_view purpose) const {

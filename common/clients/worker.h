@@ -36,6 +36,11 @@ class Worker {
   std::stop_token finish() const { return heartbeat_->finish(); }
   std::stop_token exit() const { return heartbeat_->exit(); }
   void Report(const v1::Report& report) { heartbeat_->Report(report); }
+  // Ends the heartbeat, with `status` as its last word. Main does this if `body` has not.
+  void SignOff(const absl::Status& status);
+  void AwaitExit() {
+    WaitFor("the end of the run", [&] { SleepFor(absl::InfiniteDuration(), exit()); });
+  }
 
   // Starts this worker's server, and lets the others find it.
   absl::StatusOr<rpc::Server> Serve(const std::vector<grpc::Service*>& services);
@@ -80,6 +85,7 @@ class Worker {
   Membership coordinator_;
   telemetry::Metrics metrics_;
   std::optional<Heartbeat> heartbeat_;
+  std::optional<absl::Status> outcome_;
 };
 
 }  // namespace dreamweir::clients

@@ -4,6 +4,7 @@
 #include <torch/cuda.h>
 
 #include "common/base/process.h"
+#include "common/nn/fused/dispatch.h"
 
 namespace dreamweir::nn {
 
@@ -19,7 +20,8 @@ absl::StatusOr<torch::Device> ChooseDevice(std::string_view setting, int rank) {
           : "learners.device is cuda, but this build of Dreamweir has no CUDA; use cpu or auto");
 }
 
-void PrepareForCompute(int threads) {
+void PrepareForCompute(int threads, bool fused) {
+  fused::SetPath(fused ? fused::BestPath() : fused::Path::kPlain);
   KeepFreedMemory();
   // The tails of a softmax reach denormal numbers, on which a CPU is a hundred times slower.
   // Threads that OpenMP starts later inherit this.

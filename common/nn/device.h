@@ -11,7 +11,8 @@ namespace dreamweir::nn {
 // For learners.device. Ranks take the GPUs in turn. FailedPrecondition if "cuda" cannot be had.
 absl::StatusOr<torch::Device> ChooseDevice(std::string_view setting, int rank);
 
-// Sets up the calling thread, and the process, for tensor work on `threads` threads.
-void PrepareForCompute(int threads);
+// Sets up the calling thread, and the process, for tensor work on `threads` threads, with the fused
+// operations or their plain twins.
+void PrepareForCompute(int threads, bool fused);
 
 }  // namespace dreamweir::nn

@@ -45,4 +45,13 @@ grpc::Status Handle(Function function) {
   return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
 }
 
+// The same for a function that returns a StatusOr, whose value goes to `answer`.
+template <typename Message, typename Function>
+grpc::Status Answer(Message& answer, Function function) {
+  return Handle([&]() -> absl::Status {
+    DW_ASSIGN_OR_RETURN(answer, function());
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace dreamweir::rpc

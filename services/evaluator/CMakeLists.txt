@@ -1,0 +1,5 @@
+dreamweir_program(
+  dreamweir-evaluator
+  SOURCES main.cc
+  LINKS dreamweir_agents dreamweir_clients
+  PRECOMPILED torch)

@@ -1,0 +1,10 @@
+dreamweir_library(
+  learner_services
+  SOURCES pacer.cc publisher.cc
+  LINKS dreamweir_clients
+  PRECOMPILED grpc)
+dreamweir_program(
+  dreamweir-learner
+  SOURCES batch_feed.cc leader.cc learner.cc main.cc rendezvous.cc
+  LINKS dreamweir_agents dreamweir_learner_services
+  PRECOMPILED torch)

@@ -30,11 +30,9 @@ std::string_view PathName(Path path) {
   return kNames[static_cast<int>(path)];
 }
 
-ScopedPath::ScopedPath(Path path) : previous_(CurrentPath()) {
+void SetPath(Path path) {
   TORCH_CHECK(path <= BestPath(), "this processor has no ", PathName(path));
   Current() = path;
 }
-
-ScopedPath::~ScopedPath() { Current() = previous_; }
 
 }  // namespace dreamweir::nn::fused

@@ -36,17 +36,8 @@ Path BestPath();
 Path CurrentPath();
 std::string_view PathName(Path path);
 
-// Sends the whole process down `path`, which must not be above BestPath(), while it lives.
-class ScopedPath {
- public:
-  explicit ScopedPath(Path path);
-  ~ScopedPath();
-  ScopedPath(const ScopedPath&) = delete;
-  ScopedPath& operator=(const ScopedPath&) = delete;
-
- private:
-  Path previous_;
-};
+// Sends the whole process down `path`, which must not be above BestPath().
+void SetPath(Path path);
 
 // Whether an operation on `input` should be the fused one.
 inline bool Handles(const torch::Tensor& input) {

@@ -1,0 +1,115 @@
+// Steps a batch of environments with the learner's newest weights, and sends the rows to replay.
+#include <algorithm>
+
+#include "common/agents/player.h"
+#include "common/agents/registry.h"
+#include "common/clients/replay_writer.h"
+#include "common/clients/weight_subscriber.h"
+#include "common/clients/worker.h"
+#include "common/envs/registry.h"
+#include "common/nn/device.h"
+
+namespace dreamweir::actor {
+namespace {
+
+using Pacing = rpc::Peer<v1::PacingService>;
+
+class Actor {
+ public:
+  Actor(clients::Worker& worker, envs::Env& env, clients::ReplayWriter& writer,
+        clients::WeightSubscriber& weights, const Pacing& pacing)
+      : worker_(worker),
+        writer_(writer),
+        weights_(weights),
+        pacing_(pacing),
+        policy_(agents::MakePolicy(worker.spec(), env.spaces())),
+        player_(env, *policy_, agents::ActingMode::kSample, worker.Seed("actions")) {}
+
+  // Ends with Cancelled.
+  absl::Status Run() {
+    DW_ASSIGN_OR_RETURN(const Weights first,
+                        worker_.WaitFor("weights", [&] { return weights_.Next(exit_); }));
+    DW_RETURN_IF_ERROR(Adopt(first));
+    while (true) {
+      DW_ASSIGN_OR_RETURN(const int64_t granted,
+                          worker_.WaitFor("step credits", [&] { return AcquireSteps(); }));
+      const int64_t limit = steps_ + granted;
+      for (int turn = 0; turn < spec_.chunk_length() && steps_ < limit; ++turn) {
+        DW_ASSIGN_OR_RETURN(const std::optional<Weights> newer, weights_.Take());
+        if (newer) DW_RETURN_IF_ERROR(Adopt(*newer));
+        DW_RETURN_IF_ERROR(Step());
+      }
+      DW_RETURN_IF_ERROR(worker_.WaitFor("replay", [&] { return writer_.Flush(exit_); }));
+    }
+  }
+
+ private:
+  absl::StatusOr<int64_t> AcquireSteps() {
+    v1::AcquireStepsRequest request;
+    request.set_incarnation(writer_.incarnation());
+    request.set_acknowledged_steps(steps_);
+    request.set_wanted_steps(int64_t{spec_.envs()} * spec_.chunk_length());
+    DW_ASSIGN_OR_RETURN(const v1::AcquireStepsResponse response,
+                        pacing_.Call(&v1::PacingService::Stub::AcquireSteps, request, exit_));
+    return response.granted_steps();
+  }
+
+  absl::Status Adopt(const Weights& weights) {
+    std::ranges::fill(version_.values<int64_t>(), weights.updates);
+    version_gauge_.Set(static_cast<double>(weights.updates));
+    return nn::Load(weights.arrays, policy_->weights());
+  }
+
+  absl::Status Step() {
+    if (exit_.stop_requested()) return absl::CancelledError("interrupted");
+    DW_ASSIGN_OR_RETURN(agents::Player::Turn turn, player_.Play());
+    turn.rows[column::kWeightVersion] = version_;
+    writer_.Add(std::move(turn.rows), std::move(turn.states));
+    steps_ += turn.steps;
+    step_counter_.Increment(static_cast<double>(turn.steps));
+    if (turn.ended.empty()) return absl::OkStatus();
+
+    v1::Report report;
+    for (const auto& [env, episode] : turn.ended) *report.add_episodes() = episode;
+    worker_.Report(report);
+    return absl::OkStatus();
+  }
+
+  clients::Worker& worker_;
+  const v1::ActorsSpec& spec_ = worker_.spec().actors();
+  const std::stop_token exit_ = worker_.exit();
+  clients::ReplayWriter& writer_;
+  clients::WeightSubscriber& weights_;
+  const Pacing& pacing_;
+  std::unique_ptr<agents::Policy> policy_;
+  agents::Player player_;
+  Array version_{ArrayType{DType::kInt64, {spec_.envs()}}};
+  int64_t steps_ = 0;
+  prometheus::Counter& step_counter_ =
+      worker_.metrics().Counter("actor_steps_total", "Agent steps taken.");
+  prometheus::Gauge& version_gauge_ =
+      worker_.metrics().Gauge("actor_weight_version", "The updates behind the weights in use.");
+};
+
+absl::Status Run(clients::Worker& worker) {
+  const v1::ActorsSpec& spec = worker.spec().actors();
+  nn::PrepareForCompute(spec.threads(), worker.spec().learners().fused());
+  DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
+  DW_ASSIGN_OR_RETURN(const auto env,
+                      envs::MakeEnv(worker.spec().env(), spec.envs(), worker.Seed("envs")));
+  DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
+  DW_ASSIGN_OR_RETURN(auto publishers, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
+  DW_ASSIGN_OR_RETURN(const auto pacers, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
+  clients::ReplayWriter writer(std::move(shards), clients::kRealTable,
+                               int64_t{worker.index()} * spec.envs());
+  clients::WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY, worker.timeout());
+  return Actor(worker, *env, writer, weights, pacers[0]).Run();
+}
+
+}  // namespace
+}  // namespace dreamweir::actor
+
+int main(int argc, char** argv) {
+  using namespace dreamweir;
+  return clients::Worker::Main(argc, argv, v1::ROLE_ACTOR, actor::Run);
+}

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+
+#include "common/base/waiting.h"
+#include "common/telemetry/scalar_log.h"
+#include "dreamweir/v1/coordinator.pb.h"
+
+namespace dreamweir::coordinator {
+
+// Turns the workers' reports into the figures of a run's status, and into its metrics files.
+class Record {
+ public:
+  // Goes on from the figures in `status`, and keeps them up to date. It must outlive this object.
+  Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status);
+
+  absl::Status Add(const v1::Report& report);
+
+  // Brings the time, the rates and the time left up to `now`.
+  void Advance(absl::Time now);
+
+  bool goal_met() const { return goal_met_; }
+  // The learner's newest weights have been scored.
+  bool evaluated() const { return evaluated_updates_ >= status_.updates(); }
+
+ private:
+  struct Mark {
+    absl::Time time;
+    int64_t env_steps;
+    int64_t updates;
+  };
+
+  absl::Status Add(const v1::LearnerProgress& progress);
+  absl::Status Add(const v1::Evaluation& evaluation);
+  void Add(const v1::Episode& episode);
+
+  const v1::StopSpec stop_;
+  v1::ExperimentStatus& status_;
+  telemetry::ScalarLog log_;
+  const absl::Time start_;  // Moved back by the time that earlier starts took.
+  std::deque<Mark> marks_;
+  std::deque<v1::Episode> episodes_;
+  int64_t evaluated_updates_ = -1;
+  bool goal_met_ = false;
+};
+
+}  // namespace dreamweir::coordinator

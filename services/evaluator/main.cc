@@ -1,0 +1,47 @@
+// Scores each model that the learner publishes for it, and saves exactly what it scored.
+#include <spdlog/spdlog.h>
+
+#include "common/agents/evaluation.h"
+#include "common/clients/weight_subscriber.h"
+#include "common/clients/worker.h"
+#include "common/nn/device.h"
+
+namespace dreamweir::evaluator {
+namespace {
+
+absl::Status Run(clients::Worker& worker) {
+  const v1::ExperimentSpec& spec = worker.spec();
+  nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
+  auto& seconds = worker.metrics().Seconds("evaluator_duration_seconds", "Time for an evaluation.");
+  DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
+  DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
+  clients::WeightSubscriber models(std::move(learners[0]), v1::TOPIC_EVALUATION, worker.timeout());
+
+  for (bool goal_met = false; !goal_met;) {
+    DW_ASSIGN_OR_RETURN(const Weights model,
+                        worker.WaitFor("weights", [&] { return models.Next(worker.exit()); }));
+    const absl::Time start = SteadyNow();
+    const uint64_t seed = DeriveSeed(worker.Seed("episodes"), model.updates);
+    DW_ASSIGN_OR_RETURN(const v1::Evaluation result, agents::Evaluate(spec, model, seed, worker.exit()));
+    seconds.Observe(absl::ToDoubleSeconds(SteadyNow() - start));
+    spdlog::info("return {:.2f} at {} steps and {} updates", result.mean_return(), model.env_steps,
+                 model.updates);
+
+    goal_met = spec.stop().has_eval_return() && result.mean_return() >= spec.stop().eval_return();
+    DW_RETURN_IF_ERROR(WriteFileAtomically(
+        goal_met ? worker.run().goal_model() : worker.run().evaluated_model(), EncodeWeights(model)));
+    v1::Report report;
+    *report.add_evaluations() = result;
+    worker.Report(report);
+  }
+  worker.AwaitExit();
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace dreamweir::evaluator
+
+int main(int argc, char** argv) {
+  using namespace dreamweir;
+  return clients::Worker::Main(argc, argv, v1::ROLE_EVALUATOR, evaluator::Run);
+}

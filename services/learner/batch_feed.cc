@@ -1,0 +1,72 @@
+#include "services/learner/batch_feed.h"
+
+namespace dreamweir::learner {
+
+BatchFeed::BatchFeed(clients::ReplaySampler sampler, int sequences, int rows, torch::Device device)
+    : sampler_(std::move(sampler)),
+      sequences_(sequences),
+      rows_(rows),
+      device_(device),
+      thread_([this](const std::stop_token& stop) {
+        const absl::Status status = CatchExceptions([&] { return Run(stop); });
+        const absl::MutexLock lock(mutex_);
+        failure_ = status;
+      }) {}
+
+absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout) {
+  const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return next_ || !failure_.ok(); }, {}, timeout);
+  DW_RETURN_IF_ERROR(failure_);
+  if (next_) return Supply::kReady;
+  return starved_ ? Supply::kStarved : Supply::kOnItsWay;
+}
+
+BatchFeed::Item BatchFeed::Take() {
+  const absl::MutexLock lock(mutex_);
+  return std::exchange(next_, std::nullopt).value();
+}
+
+void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys, Tensors states) {
+  if (states.empty()) return;
+  const absl::MutexLock lock(mutex_);
+  refresh_ = {std::move(keys), std::move(states)};
+}
+
+absl::Status BatchFeed::Run(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    std::optional<Refresh> refresh;
+    {
+      const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !next_; }, stop);
+      refresh.swap(refresh_);
+    }
+    if (refresh) DW_RETURN_IF_ERROR(Send(*std::move(refresh), stop));
+    DW_RETURN_IF_ERROR(Fetch(stop));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
+  DW_ASSIGN_OR_RETURN(auto sequences, sampler_.Draw(sequences_, rows_, stop));
+  std::optional<Item> item;
+  if (sequences) {
+    item = {{.states = nn::ToTensors(sequences->states, device_)}, std::move(sequences->keys)};
+    for (const auto& [name, column] : sequences->columns) {
+      item->batch.rows[name] = nn::View(column).transpose(0, 1).to(
+          device_, /*non_blocking=*/false, /*copy=*/true, torch::MemoryFormat::Contiguous);
+    }
+  }
+  {
+    const absl::MutexLock lock(mutex_);
+    next_ = std::move(item);
+    starved_ = !sequences;
+  }
+  if (!sequences) SleepFor(absl::Milliseconds(20), stop);
+  return absl::OkStatus();
+}
+
+absl::Status BatchFeed::Send(Refresh refresh, const std::stop_token& stop) {
+  const int64_t offset = rows_ - refresh.states.begin()->second.size(0);
+  for (auto& [name, state] : refresh.states) state = state.transpose(0, 1);
+  return sampler_.UpdateStates(refresh.keys, offset, nn::ToArrays(refresh.states), stop);
+}
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,112 @@
+#include "services/learner/leader.h"
+
+#include <spdlog/spdlog.h>
+
+#include "common/data/checkpoints.h"
+
+namespace dreamweir::learner {
+namespace {
+
+constexpr int64_t kMostSkippedInARow = 50;
+
+}  // namespace
+
+Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, int64_t updates,
+               int64_t env_steps)
+    : worker_(worker),
+      trainer_(trainer),
+      updates_(updates),
+      pacer_(spec_, env_steps),
+      evaluation_period_(env_steps / spec_.evaluation().every_env_steps()) {
+  publisher_.Publish(v1::TOPIC_POLICY, Snapshot(trainer_.policy_weights()));
+}
+
+Weights Leader::Snapshot(const Tensors& tensors) const {
+  return {nn::ToArrays(tensors), updates_, pacer_.env_steps()};
+}
+
+std::string Leader::ReachedLimit() const {
+  if (spec_.stop().has_updates() && updates_ >= spec_.stop().updates()) return "updates";
+  return pacer_.Exhausted() ? "env_steps" : "";
+}
+
+void Leader::CountUpdate(const Tensors& metrics) {
+  ++updates_;
+  ++summed_;
+  pacer_.CountUpdate();
+  for (const auto& [name, value] : metrics) {
+    Tensor& sum = sums_[name];
+    sum = sum.defined() ? sum + value : value;
+  }
+}
+
+absl::Status Leader::Attend() {
+  if (updates_ > policy_updates_ && publish_.Due()) {
+    policy_updates_ = updates_;
+    publisher_.Publish(v1::TOPIC_POLICY, Snapshot(trainer_.policy_weights()));
+  }
+  const int64_t period = pacer_.env_steps() / spec_.evaluation().every_env_steps();
+  if (std::exchange(evaluation_period_, period) < period) PublishModel();
+  if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+    DW_RETURN_IF_ERROR(writing_.get());
+  }
+  return report_.Due() ? Report(report_metrics_.Due()) : absl::OkStatus();
+}
+
+void Leader::PublishModel() {
+  if (std::exchange(model_updates_, updates_) == updates_) return;
+  publisher_.Publish(v1::TOPIC_EVALUATION, Snapshot(trainer_.model_weights()));
+}
+
+std::map<std::string, double> Leader::TakeMeans() {
+  std::map<std::string, double> means;
+  for (const auto& [name, sum] : sums_) means[name] = sum.item<double>() / static_cast<double>(summed_);
+  if (const double skipped = means["skipped"]; skipped > 0) {
+    spdlog::warn("skipped {:.0f}% of {} updates: their gradients were not finite", 100 * skipped, summed_);
+  }
+  skipped_in_a_row_ = means["skipped"] == 1 ? skipped_in_a_row_ + summed_ : 0;
+  sums_.clear();
+  summed_ = 0;
+  return means;
+}
+
+absl::Status Leader::Report(bool with_metrics, const std::string& finished) {
+  v1::Report report;
+  report.set_finished(finished);
+  v1::LearnerProgress& progress = *report.mutable_progress();
+  progress.set_env_steps(pacer_.env_steps());
+  progress.set_updates(updates_);
+  if (with_metrics && summed_ > 0) {
+    for (const auto& [name, mean] : TakeMeans()) {
+      (*progress.mutable_metrics())[name] = mean;
+      worker_.metrics()
+          .Gauge("learner_statistic", "Losses and the like, as recent means.", {{"name", name}})
+          .Set(mean);
+    }
+  }
+  worker_.Report(report);
+  if (skipped_in_a_row_ < kMostSkippedInARow) return absl::OkStatus();
+  return absl::InternalError(absl::StrCat("training diverged: the gradients of ", skipped_in_a_row_,
+                                          " updates in a row were not finite"));
+}
+
+bool Leader::CheckpointIsDue() { return !writing_.valid() && checkpoint_.Due(); }
+
+void Leader::BeginCheckpoint() {
+  writing_ = std::async(std::launch::async, [this, state = Snapshot(trainer_.state())] {
+    DW_RETURN_IF_ERROR(WriteCheckpoint(worker_.run(), state, spec_.checkpoint().keep()));
+    spdlog::info("saved a checkpoint at {} steps and {} updates", state.env_steps, state.updates);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Leader::Finish() {
+  if (writing_.valid()) DW_RETURN_IF_ERROR(writing_.get());
+  BeginCheckpoint();
+  DW_RETURN_IF_ERROR(writing_.get());
+  if (!worker_.exit().stop_requested()) PublishModel();
+  const std::string limit = ReachedLimit();
+  return Report(/*with_metrics=*/true, limit.empty() ? "requested" : limit);
+}
+
+}  // namespace dreamweir::learner

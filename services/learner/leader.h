@@ -1,0 +1,67 @@
+#pragma once
+
+#include <future>
+#include <string>
+
+#include "common/agents/trainer.h"
+#include "common/clients/worker.h"
+#include "services/learner/pacer.h"
+#include "services/learner/publisher.h"
+
+namespace dreamweir::learner {
+
+// What the first rank does for all: it paces, publishes weights, reports and checkpoints.
+class Leader {
+ public:
+  // `updates` and `env_steps` are those of the checkpoint that `trainer` holds.
+  Leader(clients::Worker& worker, const agents::Trainer& trainer, int64_t updates, int64_t env_steps);
+
+  Pacer& pacer() { return pacer_; }
+  std::vector<grpc::Service*> services() { return {&pacer_, &publisher_}; }
+
+  // The key of `stop` that has been reached, or "".
+  std::string ReachedLimit() const;
+
+  void CountUpdate(const Tensors& metrics);
+
+  // Publishes and reports, as far as either is due. Fails if training has diverged, or if a
+  // checkpoint could not be written.
+  absl::Status Attend();
+
+  bool CheckpointIsDue();
+  // Copies the state, and writes it on another thread.
+  void BeginCheckpoint();
+
+  // Writes a checkpoint, hands the model to the evaluator, and reports the end.
+  absl::Status Finish();
+
+ private:
+  Weights Snapshot(const Tensors& tensors) const;
+  void PublishModel();
+  absl::Status Report(bool with_metrics, const std::string& finished = "");
+  // Empties the sums.
+  std::map<std::string, double> TakeMeans();
+
+  clients::Worker& worker_;
+  const v1::ExperimentSpec& spec_ = worker_.spec();
+  const agents::Trainer& trainer_;
+  int64_t updates_;
+  Pacer pacer_;
+  Publisher publisher_;
+
+  Every publish_{absl::Seconds(spec_.learners().publish_every_seconds())};
+  int64_t policy_updates_ = updates_;  // Behind what was published last.
+  int64_t model_updates_ = -1;
+  int64_t evaluation_period_;
+
+  Every report_{absl::Milliseconds(100)};
+  Every report_metrics_{absl::Seconds(2)};
+  Tensors sums_;
+  int64_t summed_ = 0;
+  int64_t skipped_in_a_row_ = 0;
+
+  Every checkpoint_{absl::Seconds(spec_.checkpoint().every_seconds())};
+  std::future<absl::Status> writing_;
+};
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,82 @@
+#include "services/learner/learner.h"
+
+#include <spdlog/spdlog.h>
+
+namespace dreamweir::learner {
+namespace {
+
+// Between votes, while there is nothing to do.
+constexpr absl::Duration kPatience = absl::Milliseconds(50);
+
+}  // namespace
+
+absl::Status Learner::Run() {
+  Leader* const leader = parts_.leader;
+  for (Vote vote = Agree(OwnVote()); !vote.finish; vote = Agree(OwnVote())) {
+    if (!vote.wait) Update();
+    if (vote.checkpoint) {
+      DW_RETURN_IF_ERROR(CheckRanksAreEqual());
+      if (leader != nullptr) leader->BeginCheckpoint();
+    }
+    if (leader != nullptr) failure_.Update(leader->Attend());
+  }
+  DW_RETURN_IF_ERROR(CheckRanksAreEqual());
+  if (leader != nullptr) failure_.Update(leader->Finish());
+  return failure_;
+}
+
+Learner::Vote Learner::OwnVote() {
+  Leader* const leader = parts_.leader;
+  if (!failure_.ok() || parts_.worker.finish().stop_requested() ||
+      (leader != nullptr && !leader->ReachedLimit().empty())) {
+    return {.finish = true};
+  }
+  const absl::StatusOr<bool> ready = CanUpdate();
+  failure_ = ready.status();
+  return {.wait = !ready.value_or(false), .checkpoint = leader != nullptr && leader->CheckpointIsDue()};
+}
+
+absl::StatusOr<bool> Learner::CanUpdate() {
+  clients::Worker& worker = parts_.worker;
+  DW_ASSIGN_OR_RETURN(const BatchFeed::Supply supply,
+                      worker.WaitFor("replay", [&] { return parts_.feed.Await(kPatience); }));
+  const bool has_batch = supply == BatchFeed::Supply::kReady;
+  if (parts_.leader == nullptr) return has_batch;
+
+  Pacer& pacer = parts_.leader->pacer();
+  if (supply == BatchFeed::Supply::kStarved) pacer.Starve();
+  return has_batch && worker.WaitFor("actors", [&] { return pacer.AwaitTurn(kPatience); });
+}
+
+Learner::Vote Learner::Agree(Vote own) {
+  if (parts_.ranks.size() == 1) return own;
+  const Tensor counts = torch::tensor({int{own.wait}, int{own.checkpoint}, int{own.finish}}, torch::kInt32);
+  parts_.worker.WaitFor("other ranks", [&] { parts_.ranks.Sum(counts); });
+  const int* count = counts.const_data_ptr<int>();
+  return {count[0] > 0, count[1] > 0, count[2] > 0};
+}
+
+void Learner::Update() {
+  const absl::Time start = SteadyNow();
+  const v1::ExperimentSpec& spec = parts_.worker.spec();
+  const int64_t sequences = spec.learners().batch_size() / parts_.ranks.size();
+  const nn::SeededNoise noise(DeriveSeed(spec.seed(), "update", updates_++),
+                              parts_.ranks.rank() * sequences, sequences, parts_.device);
+  BatchFeed::Item item = parts_.feed.Take();
+  agents::Trainer::Result result = parts_.trainer.Update(item.batch, noise);
+  parts_.feed.WriteBack(std::move(item.keys), std::move(result.states));
+  if (parts_.leader != nullptr) parts_.leader->CountUpdate(result.metrics);
+  update_seconds_.Observe(absl::ToDoubleSeconds(SteadyNow() - start));
+}
+
+absl::Status Learner::CheckRanksAreEqual() {
+  if (parts_.ranks.size() == 1) return absl::OkStatus();
+  const int64_t checksum = Checksum(nn::ToArrays(parts_.trainer.state()));
+  spdlog::info("state checksum {:08x} after {} updates", checksum, updates_);
+  if (parts_.ranks.Gather(torch::tensor(checksum)).eq(checksum).all().item<bool>()) {
+    return absl::OkStatus();
+  }
+  return absl::InternalError(absl::StrCat("the ranks' parameters differ after ", updates_, " updates"));
+}
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/agents/trainer.h"
+#include "common/clients/worker.h"
+#include "common/nn/collective.h"
+#include "services/learner/batch_feed.h"
+#include "services/learner/leader.h"
+
+namespace dreamweir::learner {
+
+// One rank's training loop.
+class Learner {
+ public:
+  struct Parts {
+    clients::Worker& worker;
+    nn::Collective& ranks;
+    agents::Trainer& trainer;
+    BatchFeed& feed;
+    Leader* leader;  // Null on all ranks but the first.
+    torch::Device device;
+  };
+
+  Learner(Parts parts, int64_t updates) : parts_(parts), updates_(updates) {}
+
+  // Trains until a limit is reached or any rank is asked to finish, and leaves a checkpoint.
+  absl::Status Run();
+
+ private:
+  // What any rank wants, all do.
+  struct Vote {
+    bool wait = false;
+    bool checkpoint = false;
+    bool finish = false;
+  };
+
+  Vote OwnVote();
+  // After a short wait.
+  absl::StatusOr<bool> CanUpdate();
+  Vote Agree(Vote own);
+  void Update();
+  absl::Status CheckRanksAreEqual();
+
+  Parts parts_;
+  int64_t updates_;
+  absl::Status failure_;  // Of a kind that leaves the state sound, and so worth a checkpoint.
+  prometheus::Histogram& update_seconds_ =
+      parts_.worker.metrics().Seconds("learner_update_duration_seconds", "Time for an update.");
+};
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,86 @@
+#include "services/learner/pacer.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "common/base/waiting.h"
+#include "common/rpc/transport.h"
+
+namespace dreamweir::learner {
+
+Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps)
+    : steps_per_update_(1.0 * spec.learners().batch_size() * spec.learners().sequence_length() /
+                        spec.replay().ratio()),
+      lookahead_(steps_per_update_ == 0
+                     ? std::numeric_limits<double>::infinity()
+                     : steps_per_update_ + 1.0 * spec.actors().count() * spec.actors().envs() *
+                                               spec.actors().chunk_length()),
+      limit_(spec.stop().has_env_steps() ? spec.stop().env_steps()
+                                         : std::numeric_limits<int64_t>::max()),
+      collected_(env_steps),
+      needed_(static_cast<double>(env_steps) + static_cast<double>(spec.replay().prefill())) {}
+
+int64_t Pacer::Headroom() const {
+  const int64_t promised = collected_ + leased_;
+  return static_cast<double>(promised) < needed_ + lookahead_ ? limit_ - promised : 0;
+}
+
+bool Pacer::UpdateIsDue() const { return static_cast<double>(collected_) >= needed_; }
+
+int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout) {
+  const absl::MutexLock lock(mutex_);
+  Account& account = accounts_[request.incarnation()];
+  collected_ += std::max<int64_t>(0, request.acknowledged_steps() - account.acknowledged);
+  account.acknowledged = std::max(account.acknowledged, request.acknowledged_steps());
+  const absl::Time now = SteadyNow();
+  for (auto& [incarnation, other] : accounts_) {
+    if (&other == &account || other.expiry < now) leased_ -= std::exchange(other.leased, 0);
+  }
+
+  const auto has_room = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return Headroom() > 0; };
+  if (!mutex_.AwaitWithTimeout(absl::Condition(&has_room), timeout)) return 0;
+  const int64_t granted = std::min(request.wanted_steps(), Headroom());
+  account.leased += granted;
+  account.expiry = SteadyNow() + kLeaseLife;
+  leased_ += granted;
+  return granted;
+}
+
+bool Pacer::AwaitTurn(absl::Duration timeout) {
+  const absl::MutexLock lock(mutex_);
+  return mutex_.AwaitWithTimeout(absl::Condition(this, &Pacer::UpdateIsDue), timeout);
+}
+
+void Pacer::CountUpdate() {
+  const absl::MutexLock lock(mutex_);
+  needed_ += steps_per_update_;
+}
+
+void Pacer::Starve() {
+  const absl::MutexLock lock(mutex_);
+  needed_ = std::max(needed_, static_cast<double>(collected_ + 1));
+}
+
+int64_t Pacer::env_steps() const {
+  const absl::MutexLock lock(mutex_);
+  return collected_;
+}
+
+bool Pacer::Exhausted() const {
+  const absl::MutexLock lock(mutex_);
+  return collected_ >= limit_ && (steps_per_update_ == 0 || !UpdateIsDue());
+}
+
+grpc::Status Pacer::AcquireSteps(grpc::ServerContext* /*context*/,
+                                 const v1::AcquireStepsRequest* request,
+                                 v1::AcquireStepsResponse* response) {
+  return rpc::Handle([&] {
+    if (request->wanted_steps() < 1 || request->acknowledged_steps() < 0) {
+      return InvalidArgument("wanted_steps must be positive, and acknowledged_steps not negative");
+    }
+    response->set_granted_steps(Acquire(*request, absl::Milliseconds(250)));
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace dreamweir::learner

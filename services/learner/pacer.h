@@ -1,0 +1,63 @@
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <cstdint>
+#include <map>
+#include <stop_token>
+
+#include "dreamweir/v1/experiment.pb.h"
+#include "dreamweir/v1/weights.grpc.pb.h"
+
+namespace dreamweir::learner {
+
+// Holds the learner and the actors to replay.ratio, and the actors to stop.env_steps. Each update
+// needs some more steps collected; actors are leased steps up to one round of chunks ahead of that
+// need, so that both sides can work at once. Thread-safe.
+class Pacer final : public v1::PacingService::Service {
+ public:
+  // A lease counts for this long, so that one held by a dead actor blocks nobody.
+  static constexpr absl::Duration kLeaseLife = absl::Seconds(5);
+
+  // `env_steps` were collected before a resume.
+  Pacer(const v1::ExperimentSpec& spec, int64_t env_steps);
+
+  // Records the actor's steps and returns its next lease, which is 0 if `timeout` passed first.
+  int64_t Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout);
+
+  // Whether an update is due, after waiting up to `timeout` for that.
+  bool AwaitTurn(absl::Duration timeout);
+  void CountUpdate();
+  // Replay holds no sequence to draw. Lets the actors go on, and excuses the updates owed so far.
+  void Starve();
+
+  int64_t env_steps() const;
+  // stop.env_steps are collected, and the updates for them are made.
+  bool Exhausted() const;
+
+  grpc::Status AcquireSteps(grpc::ServerContext* context, const v1::AcquireStepsRequest* request,
+                            v1::AcquireStepsResponse* response) override;
+
+ private:
+  struct Account {
+    int64_t acknowledged = 0;
+    int64_t leased = 0;
+    absl::Time expiry;
+  };
+
+  // The steps that may still be leased.
+  int64_t Headroom() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  bool UpdateIsDue() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+
+  const double steps_per_update_;  // 0 with an unlimited ratio.
+  const double lookahead_;
+  const int64_t limit_;
+
+  mutable absl::Mutex mutex_;
+  int64_t collected_ ABSL_GUARDED_BY(mutex_);
+  double needed_ ABSL_GUARDED_BY(mutex_);  // For the next update.
+  int64_t leased_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<uint64_t, Account> accounts_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "common/clients/worker.h"
+#include "common/nn/collective.h"
+
+namespace dreamweir::learner {
+
+// Joins the experiment's other learner ranks, which meet in the coordinator's key-value store.
+absl::StatusOr<std::unique_ptr<nn::Collective>> JoinRanks(clients::Worker& worker);
+
+}  // namespace dreamweir::learner

@@ -13,13 +13,15 @@ namespace {
 
 constexpr int kLargestBatch = 100;
 
-// Only each environment's first episode counts: taking those that end first would favour short ones.
+// Only each environment's first episode counts: taking those that end first would favour short
+// ones.
 absl::StatusOr<std::map<int64_t, v1::Episode>> PlayOneEach(const v1::ExperimentSpec& spec,
                                                            const Policy& policy, int count,
                                                            uint64_t seed,
                                                            const std::stop_token& stop) {
   DW_ASSIGN_OR_RETURN(const auto env, envs::MakeEnv(spec.env(), count, DeriveSeed(seed, "envs")));
-  Player player(*env, policy, spec.evaluation().greedy() ? ActingMode::kGreedy : ActingMode::kSample,
+  Player player(*env, policy,
+                spec.evaluation().greedy() ? ActingMode::kGreedy : ActingMode::kSample,
                 DeriveSeed(seed, "actions"));
   std::map<int64_t, v1::Episode> episodes;
   while (std::ssize(episodes) < count) {
@@ -43,8 +45,9 @@ absl::StatusOr<v1::Evaluation> Evaluate(const v1::ExperimentSpec& spec, const We
   evaluation.set_updates(weights.updates);
   double total = 0;
   while (const int left = spec.evaluation().episodes() - evaluation.episodes_size()) {
-    DW_ASSIGN_OR_RETURN(const auto episodes, PlayOneEach(spec, *policy, std::min(left, kLargestBatch),
-                                                         DeriveSeed(seed, evaluation.episodes_size()), stop));
+    DW_ASSIGN_OR_RETURN(const auto episodes,
+                        PlayOneEach(spec, *policy, std::min(left, kLargestBatch),
+                                    DeriveSeed(seed, evaluation.episodes_size()), stop));
     for (const auto& [env, episode] : episodes) {
       *evaluation.add_episodes() = episode;
       total += episode.total_reward();

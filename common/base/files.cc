@@ -1,7 +1,6 @@
 #include "common/base/files.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -102,10 +101,17 @@ std::vector<Path> ListDirectory(const Path& path) {
 
 absl::StatusOr<Descriptor> LockDirectory(const Path& path) {
   DW_ASSIGN_OR_RETURN(Descriptor file, Open(path / ".lock", O_RDWR | O_CREAT));
-  if (flock(file.number(), LOCK_EX | LOCK_NB) == 0) return file;
-  if (errno != EWOULDBLOCK) return LastError("lock", path);
+  struct flock whole{.l_type = F_WRLCK};
+  if (fcntl(file.number(), F_OFD_SETLK, &whole) == 0) return file;
+  if (errno != EAGAIN && errno != EACCES) return LastError("lock", path);
   return absl::FailedPreconditionError(
       absl::StrCat(path.string(), " is in use by another Dreamweir process"));
+}
+
+bool IsLocked(const Path& directory) {
+  const absl::StatusOr<Descriptor> file = Open(directory / ".lock", O_RDONLY);
+  struct flock whole{.l_type = F_WRLCK};
+  return file.ok() && fcntl(file->number(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
 }
 
 }  // namespace dreamweir

@@ -51,5 +51,6 @@ std::vector<Path> ListDirectory(const Path& path);
 // Locks a directory until the result is destroyed or the process dies. FailedPrecondition if
 // someone else has it.
 absl::StatusOr<Descriptor> LockDirectory(const Path& path);
+bool IsLocked(const Path& directory);
 
 }  // namespace dreamweir

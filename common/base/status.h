@@ -9,8 +9,8 @@
 #include <string_view>
 #include <utility>
 
-#define DW_RETURN_IF_ERROR(expression)                                   \
-  do {                                                                   \
+#define DW_RETURN_IF_ERROR(expression)                                      \
+  do {                                                                      \
     if (absl::Status failure = (expression); !failure.ok()) return failure; \
   } while (false)
 

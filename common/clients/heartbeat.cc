@@ -67,7 +67,8 @@ void Heartbeat::Run(const std::stop_token& stop) {
       lost_ = absl::UnavailableError(absl::StrCat("lost the coordinator: ", status.message()));
       return RequestExit();
     }
-    const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return urgent_; }, stop, kPeriod);
+    const LockWhen lock(
+        mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return urgent_; }, stop, kPeriod);
   }
 }
 

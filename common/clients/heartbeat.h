@@ -13,8 +13,8 @@ namespace dreamweir::clients {
 
 using Membership = rpc::Peer<v1::MembershipService>;
 
-// From a thread of its own, tells the coordinator that a worker lives and what it has to report, and
-// brings back the coordinator's directive. Thread-safe.
+// From a thread of its own, tells the coordinator that a worker lives and what it has to report,
+// and brings back the coordinator's directive. Thread-safe.
 class Heartbeat {
  public:
   // `introduction` holds the fields that never change. `coordinator` must outlive this object.

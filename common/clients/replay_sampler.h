@@ -26,7 +26,10 @@ class ReplaySampler {
   };
 
   ReplaySampler(Shards shards, std::string table, uint64_t seed)
-      : shards_(std::move(shards)), table_(std::move(table)), masses_(shards_.size()), random_(seed) {}
+      : shards_(std::move(shards)),
+        table_(std::move(table)),
+        masses_(shards_.size()),
+        random_(seed) {}
 
   // Nothing if the shards hold no sequence of that length yet.
   absl::StatusOr<std::optional<Sequences>> Draw(int count, int length, const std::stop_token& stop);

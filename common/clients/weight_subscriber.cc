@@ -16,7 +16,8 @@ absl::StatusOr<std::optional<Weights>> WeightSubscriber::Take() {
 }
 
 absl::StatusOr<Weights> WeightSubscriber::Next(const std::stop_token& stop) {
-  const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return newest_ || !failure_.ok(); }, stop);
+  const LockWhen lock(
+      mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return newest_ || !failure_.ok(); }, stop);
   DW_RETURN_IF_ERROR(failure_);
   std::optional<Weights> weights = std::exchange(newest_, std::nullopt);
   if (!weights || stop.stop_requested()) return absl::CancelledError("interrupted");

@@ -78,6 +78,10 @@ void Worker::SignOff(const absl::Status& status) {
   outcome_->Update(heartbeat_->Close());
 }
 
+void Worker::AwaitExit() {
+  WaitFor("the end of the run", [&] { SleepFor(absl::InfiniteDuration(), exit()); });
+}
+
 uint64_t Worker::Seed(std::string_view purpose) const {
   return DeriveSeed(spec().seed(), purpose, id_.role(), id_.index(), registration_.generation(),
                     registration_.restarts());
@@ -96,8 +100,9 @@ absl::StatusOr<std::vector<std::string>> Worker::Find(v1::Role role) {
   request.set_role(role);
   // This ends: the coordinator fails a run whose workers die or stay silent.
   do {
-    DW_ASSIGN_OR_RETURN(const v1::FindWorkersResponse response,
-                        coordinator_.Call(&v1::MembershipService::Stub::FindWorkers, request, exit()));
+    DW_ASSIGN_OR_RETURN(
+        const v1::FindWorkersResponse response,
+        coordinator_.Call(&v1::MembershipService::Stub::FindWorkers, request, exit()));
     const auto& found = response.addresses();
     if (std::ranges::find(found, "") == found.end()) return std::vector(found.begin(), found.end());
   } while (SleepFor(absl::Milliseconds(50), exit()));

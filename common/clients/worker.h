@@ -38,9 +38,7 @@ class Worker {
   void Report(const v1::Report& report) { heartbeat_->Report(report); }
   // Ends the heartbeat, with `status` as its last word. Main does this if `body` has not.
   void SignOff(const absl::Status& status);
-  void AwaitExit() {
-    WaitFor("the end of the run", [&] { SleepFor(absl::InfiniteDuration(), exit()); });
-  }
+  void AwaitExit();
 
   // Starts this worker's server, and lets the others find it.
   absl::StatusOr<rpc::Server> Serve(const std::vector<grpc::Service*>& services);
@@ -56,7 +54,8 @@ class Worker {
     return peers;
   }
 
-  // Runs `wait` on the role's main thread, showing `cause` in the status and timing it in the metrics.
+  // Runs `wait` on the role's main thread, showing `cause` in the status and timing it in the
+  // metrics.
   template <typename Wait>
   auto WaitFor(const std::string& cause, Wait wait) {
     const Waiting waiting(*this, cause);

@@ -16,8 +16,8 @@ struct SizePreset {
   int conv_depth() const { return width / 16; }
 };
 
-inline constexpr SizePreset kSizePresets[] = {{"1m", 64},    {"12m", 256},   {"25m", 384},
-                                              {"50m", 512},  {"100m", 768},  {"200m", 1024},
+inline constexpr SizePreset kSizePresets[] = {{"1m", 64},    {"12m", 256},  {"25m", 384},
+                                              {"50m", 512},  {"100m", 768}, {"200m", 1024},
                                               {"400m", 1536}};
 
 // Fills the keys that the agent's size stands for, where they are unset.

@@ -83,8 +83,9 @@ class Reader {
   absl::Status RefuseSecondChoice(std::string_view key, const Message& message,
                                   const Field& field) const {
     const google::protobuf::OneofDescriptor* oneof = field.real_containing_oneof();
-    const Field* chosen =
-        oneof == nullptr ? nullptr : message.GetReflection()->GetOneofFieldDescriptor(message, oneof);
+    const Field* chosen = oneof == nullptr
+                              ? nullptr
+                              : message.GetReflection()->GetOneofFieldDescriptor(message, oneof);
     if (chosen == nullptr || chosen == &field) return absl::OkStatus();
     return origins_.Blame(key, absl::StrCat("is a second agent, beside ", chosen->name()));
   }
@@ -137,7 +138,8 @@ absl::Status ApplyYaml(const std::string& text, const std::string& name, v1::Exp
   DW_ASSIGN_OR_RETURN(const YAML::Node root, ParseYaml(text, source));
   if (root.IsNull()) return InvalidArgument(name, " is empty; an experiment needs env and agent");
   if (!root.IsMap()) {
-    return InvalidArgument(source.Place(root.Mark()), ": an experiment is a mapping of keys to values");
+    return InvalidArgument(source.Place(root.Mark()),
+                           ": an experiment is a mapping of keys to values");
   }
   return Reader(source, origins).ReadSection(root, "", spec);
 }
@@ -146,10 +148,12 @@ absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec
                            Origins& origins) {
   const size_t equals = assignment.find('=');
   if (equals == std::string_view::npos || equals == 0 || equals + 1 == assignment.size()) {
-    return InvalidArgument("\"", assignment, "\" is not an override; write key=value, such as seed=1");
+    return InvalidArgument("\"", assignment,
+                           "\" is not an override; write key=value, such as seed=1");
   }
   const Source source{absl::StrCat("override ", assignment), /*has_lines=*/false};
-  DW_ASSIGN_OR_RETURN(YAML::Node tree, ParseYaml(std::string(assignment.substr(equals + 1)), source));
+  DW_ASSIGN_OR_RETURN(YAML::Node tree,
+                      ParseYaml(std::string(assignment.substr(equals + 1)), source));
   const std::vector<std::string> names = absl::StrSplit(assignment.substr(0, equals), '.');
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     YAML::Node parent;

@@ -61,10 +61,10 @@ std::string Section(const google::protobuf::Descriptor& type, const std::string&
 }  // namespace
 
 std::string ReferencePage() {
-  std::string page =
-      absl::StrCat(kIntroduction, Section(*v1::ExperimentSpec::descriptor(), "", false),
-                   "\n## Size presets\n\n| `size` | `width` | `deter` | `classes` | `conv_depth` |\n"
-                   "|---|---|---|---|---|\n");
+  std::string page = absl::StrCat(
+      kIntroduction, Section(*v1::ExperimentSpec::descriptor(), "", false),
+      "\n## Size presets\n\n| `size` | `width` | `deter` | `classes` | `conv_depth` |\n"
+      "|---|---|---|---|---|\n");
   for (const SizePreset& preset : kSizePresets) {
     absl::StrAppend(&page, "| ", preset.name, " | ", preset.width, " | ", preset.deter(), " | ",
                     preset.classes(), " | ", preset.conv_depth(), " |\n");

@@ -25,12 +25,15 @@ absl::Status CheckEntry(const Entry& entry) {
   };
   for (const double number : NumbersOf(entry.message, entry.field)) {
     if (std::isnan(number) || (std::isinf(number) && !setting.unlimited())) return refuse("finite");
-    if (setting.has_min() && number < setting.min()) return refuse("at least " + bound(setting.min()));
-    if (setting.has_max() && number > setting.max()) return refuse("at most " + bound(setting.max()));
+    if (setting.has_min() && number < setting.min())
+      return refuse("at least " + bound(setting.min()));
+    if (setting.has_max() && number > setting.max())
+      return refuse("at most " + bound(setting.max()));
   }
   if (setting.choices().empty() || !IsSet(entry.message, entry.field)) return absl::OkStatus();
   const std::string value = entry.message.GetReflection()->GetString(entry.message, &entry.field);
-  if (std::ranges::find(setting.choices(), value) != setting.choices().end()) return absl::OkStatus();
+  if (std::ranges::find(setting.choices(), value) != setting.choices().end())
+    return absl::OkStatus();
   return refuse("one of " + absl::StrJoin(setting.choices(), ", "));
 }
 
@@ -66,7 +69,8 @@ absl::Status CheckDreamerV3(const v1::DreamerV3Spec& agent) {
   return absl::OkStatus();
 }
 
-// A lower bound: the columns that do not depend on the agent, and the state that it is known to store.
+// A lower bound: the columns that do not depend on the agent, and the state that it is known to
+// store.
 int64_t RowBytes(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
   int64_t bytes = 2 * dreamer.deter() + dreamer.latents();
@@ -103,7 +107,8 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
 absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
   if (spec.agent().has_dreamer_v3() &&
-      std::ranges::any_of(spaces.observations, [](const auto& named) { return IsImage(named.second); })) {
+      std::ranges::any_of(spaces.observations,
+                          [](const auto& named) { return IsImage(named.second); })) {
     const int multiplier = *dreamer.conv_multipliers().rbegin();
     if (dreamer.conv_depth() * multiplier % dreamer.blocks() != 0) {
       return InvalidArgument("agent.dreamer_v3.conv_depth (", dreamer.conv_depth(),
@@ -120,6 +125,12 @@ absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& space
                            FormatBytes(spec.replay().capacity()));
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckRunsHere(const v1::ExperimentSpec& spec) {
+  if (spec.learners().device() != "cuda") return absl::OkStatus();
+  return InvalidArgument(
+      "learners.device is cuda, but this build of Dreamweir has no CUDA; use cpu or auto");
 }
 
 absl::Status CheckResumable(const v1::ExperimentSpec& before, const v1::ExperimentSpec& after) {

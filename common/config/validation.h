@@ -14,6 +14,9 @@ absl::Status Validate(const v1::ExperimentSpec& spec);
 // The same for the values that are right or wrong only for a given environment.
 absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces);
 
+// Refuses what is valid, but beyond this build of Dreamweir.
+absl::Status CheckRunsHere(const v1::ExperimentSpec& spec);
+
 // Refuses a change to a key that the schema does not mark as resumable.
 absl::Status CheckResumable(const v1::ExperimentSpec& before, const v1::ExperimentSpec& after);
 

@@ -17,7 +17,8 @@ constexpr int kMostNodes = 100'000;
 bool WithinLimits(const YAML::Node& node, int depth, int& nodes) {
   if (depth > kDeepest || ++nodes > kMostNodes) return false;
   for (const auto& item : node) {
-    if (!WithinLimits(node.IsMap() ? item.second : YAML::Node(item), depth + 1, nodes)) return false;
+    if (!WithinLimits(node.IsMap() ? item.second : YAML::Node(item), depth + 1, nodes))
+      return false;
   }
   return true;
 }
@@ -65,8 +66,9 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
                            ": a second YAML document; a file holds one experiment");
   }
   if (int nodes = 0; !WithinLimits(documents[0], 0, nodes)) {
-    return InvalidArgument(source.name, " is more than ", kDeepest, " levels deep or has more than ",
-                           WithCommas(kMostNodes), " values, with its aliases expanded");
+    return InvalidArgument(source.name, " is more than ", kDeepest,
+                           " levels deep or has more than ", WithCommas(kMostNodes),
+                           " values, with its aliases expanded");
   }
   return documents[0];
 }

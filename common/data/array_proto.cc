@@ -16,7 +16,8 @@ void MoveToProto(Arrays arrays, ArrayProtos& protos) {
 absl::StatusOr<Arrays> MoveFromProto(ArrayProtos& protos) {
   Arrays arrays;
   for (auto& [name, proto] : protos) {
-    if (proto.data_type() == v1::DATA_TYPE_UNSPECIFIED || !v1::DataType_IsValid(proto.data_type())) {
+    if (proto.data_type() == v1::DATA_TYPE_UNSPECIFIED ||
+        !v1::DataType_IsValid(proto.data_type())) {
       return InvalidArgument(name, " has no known data type");
     }
     ArrayType type{static_cast<DType>(proto.data_type()),

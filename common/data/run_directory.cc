@@ -15,6 +15,13 @@ absl::Status RunDirectory::Create() const {
   return absl::OkStatus();
 }
 
+absl::Status RunDirectory::CheckHoldsRun() const {
+  if (Exists(summary())) return absl::OkStatus();
+  return absl::NotFoundError(
+      absl::StrCat(root_.string(), Exists(root_) ? " is no run directory: it has no summary.json"
+                                                 : " does not exist"));
+}
+
 Path RunDirectory::checkpoint(int64_t updates) const {
   return root_ / "checkpoints" / absl::StrFormat("update-%012d.safetensors", updates);
 }

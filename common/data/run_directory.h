@@ -18,6 +18,8 @@ class RunDirectory {
 
   // Makes the directory and those in it.
   absl::Status Create() const;
+  // NotFound if no run was ever started here.
+  absl::Status CheckHoldsRun() const;
 
   const Path& root() const { return root_; }
   Path config() const { return root_ / "config.yaml"; }

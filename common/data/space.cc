@@ -17,9 +17,8 @@ ActionSpace ActionSpace::MultiBinary(int64_t size) {
 }
 
 ActionSpace ActionSpace::Continuous(std::vector<float> low, std::vector<float> high) {
-  return {.type = {DType::kFloat32, {std::ssize(low)}},
-          .low = std::move(low),
-          .high = std::move(high)};
+  return {
+      .type = {DType::kFloat32, {std::ssize(low)}}, .low = std::move(low), .high = std::move(high)};
 }
 
 Arrays BlankRows(const Spaces& spaces, int64_t count) {

@@ -49,7 +49,9 @@ Motion RungeKutta(const Motion& start, double torque, double time) {
 // until then.
 class Acrobot final : public Simulation {
  public:
-  Description Describe() const override { return {{DType::kFloat32, {6}}, ActionSpace::Discrete(3), 500}; }
+  Description Describe() const override {
+    return {{DType::kFloat32, {6}}, ActionSpace::Discrete(3), 500};
+  }
 
   State Start(Random& random) const override {
     State state(4);

@@ -9,7 +9,9 @@ namespace {
 // Push a cart left or right to keep its pole up. +1 for each step.
 class CartPole final : public Simulation {
  public:
-  Description Describe() const override { return {{DType::kFloat32, {4}}, ActionSpace::Discrete(2), 500}; }
+  Description Describe() const override {
+    return {{DType::kFloat32, {4}}, ActionSpace::Discrete(2), 500};
+  }
 
   State Start(Random& random) const override {
     State state(4);
@@ -33,7 +35,8 @@ class CartPole final : public Simulation {
   }
 
   void Observe(const State& state, Array& observations, int64_t row) const override {
-    WriteVector({state[kPosition], state[kVelocity], state[kAngle], state[kSpin]}, observations, row);
+    WriteVector({state[kPosition], state[kVelocity], state[kAngle], state[kSpin]}, observations,
+                row);
   }
 
  private:

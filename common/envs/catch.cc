@@ -6,7 +6,8 @@ namespace dreamweir::envs {
 namespace {
 
 // A ball falls down one column of a square board, a cell each step. Move the paddle left, not at
-// all, or right: +1 for a catch, -1 for a miss. The ball is red and the paddle, one cell wide, green.
+// all, or right: +1 for a catch, -1 for a miss. The ball is red and the paddle, one cell wide,
+// green.
 class Catch final : public Simulation {
  public:
   explicit Catch(int size) : size_(size) {}

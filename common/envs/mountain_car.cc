@@ -33,7 +33,9 @@ class Valley : public Simulation {
 // Left, nothing or right. -1 for each step.
 class MountainCar final : public Valley {
  public:
-  Description Describe() const override { return {{DType::kFloat32, {2}}, ActionSpace::Discrete(3), 200}; }
+  Description Describe() const override {
+    return {{DType::kFloat32, {2}}, ActionSpace::Discrete(3), 200};
+  }
 
   Outcome Step(State& state, std::span<const double> action) const override {
     return {-1, Drive(state, 0.001 * (action[0] - 1), 0.5)};

@@ -14,11 +14,13 @@ int Options::Integer(const std::string& name, int fallback, int least, int most)
   if (found == spec_.kwargs().fields().end()) return fallback;
   const google::protobuf::Value& value = found->second;
   const double number = value.number_value();
-  if (value.has_number_value() && number == std::floor(number) && number >= least && number <= most) {
+  if (value.has_number_value() && number == std::floor(number) && number >= least &&
+      number <= most) {
     return static_cast<int>(number);
   }
-  status_.Update(InvalidArgument("env.kwargs.", name, " must be a whole number from ", least, " to ",
-                                 most, value.has_number_value() ? absl::StrCat(", not ", number) : ""));
+  status_.Update(InvalidArgument("env.kwargs.", name, " must be a whole number from ", least,
+                                 " to ", most,
+                                 value.has_number_value() ? absl::StrCat(", not ", number) : ""));
   return fallback;
 }
 

@@ -16,21 +16,26 @@ class Pendulum final : public Simulation {
     return {{DType::kFloat32, {3}}, ActionSpace::Continuous({-kMaxTorque}, {kMaxTorque}), 200};
   }
 
-  State Start(Random& random) const override { return {random.Uniform(-pi, pi), random.Uniform(-1, 1)}; }
+  State Start(Random& random) const override {
+    return {random.Uniform(-pi, pi), random.Uniform(-1, 1)};
+  }
 
   Outcome Step(State& state, std::span<const double> action) const override {
     // Gymnasium keeps the torque, and what is computed from it alone, in single precision.
     const float torque = std::clamp(static_cast<float>(action[0]), -kMaxTorque, kMaxTorque);
     const double from_upright = std::remainder(state[kAngle], 2 * pi);
-    const double cost = from_upright * from_upright + 0.1 * state[kSpin] * state[kSpin] + 0.001 * torque * torque;
-    const double spin_rate = 1.5 * kGravity * std::sin(state[kAngle]) + static_cast<double>(3 * torque);
+    const double cost =
+        from_upright * from_upright + 0.1 * state[kSpin] * state[kSpin] + 0.001 * torque * torque;
+    const double spin_rate =
+        1.5 * kGravity * std::sin(state[kAngle]) + static_cast<double>(3 * torque);
     state[kSpin] = std::clamp(state[kSpin] + spin_rate * kTimeStep, -kMaxSpin, kMaxSpin);
     state[kAngle] += state[kSpin] * kTimeStep;
     return {-cost};
   }
 
   void Observe(const State& state, Array& observations, int64_t row) const override {
-    WriteVector({std::cos(state[kAngle]), std::sin(state[kAngle]), state[kSpin]}, observations, row);
+    WriteVector({std::cos(state[kAngle]), std::sin(state[kAngle]), state[kSpin]}, observations,
+                row);
   }
 
  private:

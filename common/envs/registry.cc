@@ -17,16 +17,19 @@ struct BuiltIn {
 constexpr BuiltIn kBuiltIn[] = {
     {"Acrobot-v1", [](Options&) { return MakeAcrobot(); }},
     {"CartPole-v1", [](Options&) { return MakeCartPole(); }},
-    {"Catch-v0", [](Options& options) { return MakeCatch(options.Integer("size", 32, kCatchCells, 1024)); }},
+    {"Catch-v0",
+     [](Options& options) { return MakeCatch(options.Integer("size", 32, kCatchCells, 1024)); }},
     {"MountainCar-v0", [](Options&) { return MakeMountainCar(); }},
     {"MountainCarContinuous-v0", [](Options&) { return MakeContinuousMountainCar(); }},
     {"Pendulum-v1", [](Options&) { return MakePendulum(); }},
-    {"Recall-v0", [](Options& options) { return MakeRecall(options.Integer("delay", 20, 1, 1'000'000)); }},
+    {"Recall-v0",
+     [](Options& options) { return MakeRecall(options.Integer("delay", 20, 1, 1'000'000)); }},
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, int64_t count, uint64_t seed) {
+absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, int64_t count,
+                                             uint64_t seed) {
   std::vector<std::string> known;
   for (const BuiltIn& built_in : kBuiltIn) {
     known.emplace_back(built_in.id);
@@ -34,9 +37,11 @@ absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, int64_t co
     Options options(spec);
     std::unique_ptr<Simulation> simulation = built_in.make(options);
     DW_RETURN_IF_ERROR(options.status());
-    return std::make_unique<SimulatedEnv>(std::move(simulation), count, seed, spec.max_episode_steps());
+    return std::make_unique<SimulatedEnv>(std::move(simulation), count, seed,
+                                          spec.max_episode_steps());
   }
-  return InvalidArgument("env.id ", spec.id(), " is not a known environment; ", Suggest(spec.id(), known));
+  return InvalidArgument("env.id ", spec.id(), " is not a known environment; ",
+                         Suggest(spec.id(), known));
 }
 
 absl::StatusOr<Spaces> SpacesOf(const v1::EnvSpec& spec) {

@@ -8,7 +8,8 @@
 
 namespace dreamweir::envs {
 
-void Simulation::WriteVector(std::initializer_list<double> values, Array& observations, int64_t row) {
+void Simulation::WriteVector(std::initializer_list<double> values, Array& observations,
+                             int64_t row) {
   std::ranges::copy(values, observations.row<float>(row).begin());
 }
 
@@ -16,7 +17,8 @@ SimulatedEnv::SimulatedEnv(std::unique_ptr<const Simulation> simulation, int64_t
                            uint64_t seed, int64_t max_episode_steps)
     : simulation_(std::move(simulation)) {
   const Simulation::Description description = simulation_->Describe();
-  spaces_.observations[IsImage(description.observation) ? "image" : "state"] = description.observation;
+  spaces_.observations[IsImage(description.observation) ? "image" : "state"] =
+      description.observation;
   spaces_.actions["action"] = description.action;
   max_episode_steps_ = max_episode_steps > 0 ? max_episode_steps : description.max_episode_steps;
   for (int64_t i = 0; i < count; ++i) instances_.push_back({Random(DeriveSeed(seed, i))});
@@ -71,7 +73,8 @@ Arrays SimulatedEnv::Advance(std::span<const double> actions) {
       steps = 0;
       is_first[i] = 1;
     } else {
-      const Simulation::Outcome outcome = simulation_->Step(state, actions.subspan(i * width, width));
+      const Simulation::Outcome outcome =
+          simulation_->Step(state, actions.subspan(i * width, width));
       ended = ++steps >= max_episode_steps_ || outcome.terminated;
       reward[i] = static_cast<float>(outcome.reward);
       is_last[i] = ended;

@@ -55,10 +55,9 @@ Tensor ActionDistribution::LogProbability(const Tensor& action) const {
   Tensor total;
   for (size_t i = 0; i < factors_.size(); ++i) {
     const auto& [location, deviation] = factors_[i];
-    const Tensor terms =
-        deviation.defined()
-            ? -((pieces[i] - location) / deviation).square() / 2 - deviation.log() - LogSqrtTwoPi()
-            : pieces[i] * location.log_softmax(-1);
+    const Tensor terms = deviation.defined() ? -((pieces[i] - location) / deviation).square() / 2 -
+                                                   deviation.log() - LogSqrtTwoPi()
+                                             : pieces[i] * location.log_softmax(-1);
     total = Add(total, terms.sum(-1));
   }
   return total;
@@ -92,7 +91,8 @@ ActionDistribution ActionHead::operator()(const Tensor& hidden) const {
   for (const auto& [part, location, deviation] : outputs_) {
     if (part.space.continuous()) {
       const Tensor spread = (deviation(hidden) + 2).sigmoid();
-      factors.push_back({location(hidden).tanh(), kLeastDeviation + (1 - kLeastDeviation) * spread});
+      factors.push_back(
+          {location(hidden).tanh(), kLeastDeviation + (1 - kLeastDeviation) * spread});
     } else if (part.space.choices.size() == 1) {
       factors.push_back({location(hidden)});
     } else {

@@ -30,7 +30,8 @@ Tensor ConvolveEnlargedAtLowResolution(const Tensor& images, const Tensor& weigh
   const Tensor folded =
       torch::einsum("pyr,orci,qxc->pqoyxi", {meets, weight, meets}).flatten(0, 2).contiguous();
   const Tensor places = Convolve(images, folded).unflatten(3, {2, -1});
-  return places.transpose(2, 3).reshape({images.size(0), 2 * images.size(1), 2 * images.size(2), -1});
+  return places.transpose(2, 3).reshape(
+      {images.size(0), 2 * images.size(1), 2 * images.size(2), -1});
 }
 
 }  // namespace

@@ -6,11 +6,13 @@
 namespace dreamweir::nn {
 
 LaProp::LaProp(v1::LaPropSpec spec, const FlatParameters& parameters)
-    : spec_(std::move(spec)), steps_(torch::zeros({}, parameters.values().options().dtype(torch::kInt64))) {
+    : spec_(std::move(spec)),
+      steps_(torch::zeros({}, parameters.values().options().dtype(torch::kInt64))) {
   const Tensors mean_squares = parameters.Split(torch::zeros_like(parameters.values()));
   const Tensors momenta = parameters.Split(torch::zeros_like(parameters.values()));
   for (const auto& [name, parameter] : parameters.named()) {
-    slots_.push_back({parameter.detach(), parameter.grad(), mean_squares.at(name), momenta.at(name)});
+    slots_.push_back(
+        {parameter.detach(), parameter.grad(), mean_squares.at(name), momenta.at(name)});
     state_["optimizer/mean_square/" + name] = mean_squares.at(name);
     state_["optimizer/momentum/" + name] = momenta.at(name);
   }
@@ -25,7 +27,8 @@ Tensor LaProp::Step() {
   Tensor total = torch::stack(norms).norm();
   const Tensor finite = total.isfinite();
   const Tensor step = steps_.add_(finite).to(torch::kFloat64);
-  const Tensor rate = spec_.learning_rate() * (step / std::max<int64_t>(1, spec_.warmup())).clamp_max(1);
+  const Tensor rate =
+      spec_.learning_rate() * (step / std::max<int64_t>(1, spec_.warmup())).clamp_max(1);
   const Tensor correction1 = 1 - torch::pow(spec_.beta1(), step);
   const Tensor correction2 = 1 - torch::pow(spec_.beta2(), step);
 
@@ -38,7 +41,8 @@ Tensor LaProp::Step() {
     gradient.div_((norms[i] / limit).clamp_min(1));
     assign(mean_square, mean_square.lerp(gradient.square(), 1 - spec_.beta2()));
     // The maximum matters only where the square of a tiny gradient was flushed to zero.
-    const Tensor root = torch::maximum(mean_square.sqrt(), gradient.abs() * std::sqrt(1 - spec_.beta2()));
+    const Tensor root =
+        torch::maximum(mean_square.sqrt(), gradient.abs() * std::sqrt(1 - spec_.beta2()));
     const Tensor scaled = gradient / (root / correction2.sqrt() + spec_.eps());
     assign(momentum, momentum.lerp(scaled, 1 - spec_.beta1()));
     assign(value, value - rate / correction1 * momentum);

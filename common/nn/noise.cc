@@ -18,7 +18,8 @@ Tensor SeededNoise::Draw(std::string_view name, Kind kind, torch::IntArrayRef le
       const uint64_t stream = DeriveSeed(seed, step, first_sequence_ + sequence);
       for (int64_t i = 0; i < width; ++i) {
         // Strictly between 0 and 1.
-        *next++ = (static_cast<float>(static_cast<int32_t>(DeriveSeed(stream, i) >> 41)) + 0.5f) * 0x1p-23f;
+        *next++ = (static_cast<float>(static_cast<int32_t>(DeriveSeed(stream, i) >> 41)) + 0.5f) *
+                  0x1p-23f;
       }
     }
   }

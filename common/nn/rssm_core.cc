@@ -40,13 +40,15 @@ Beliefs RssmCore::Observe(const Latent& initial, const Evidence& evidence) const
     classes.push_back(stoch.Sample(logits[t], evidence.uniform[t]));
     sample = samples.emplace_back(stoch.StraightThrough(logits[t], classes[t]));
   }
-  return {{torch::stack(deters), torch::stack(classes)}, torch::stack(logits), torch::stack(samples)};
+  return {
+      {torch::stack(deters), torch::stack(classes)}, torch::stack(logits), torch::stack(samples)};
 }
 
 void RssmCore::Advance(const Latent& state, const Tensor& action, const Tensor& next) const {
   if (fused::Handles(state.deter)) return fused::Advance(*this, state, action, next);
   const torch::NoGradGuard no_grad;
-  next.copy_(Step(*this, state.deter, OneHot(state.classes, stoch.classes, next.scalar_type()), action));
+  next.copy_(
+      Step(*this, state.deter, OneHot(state.classes, stoch.classes, next.scalar_type()), action));
 }
 
 }  // namespace dreamweir::nn

@@ -37,7 +37,8 @@ Tensors ToTensors(const Arrays& arrays, torch::Device device) {
 Arrays ToArrays(const Tensors& tensors) {
   const torch::NoGradGuard no_grad;
   Arrays arrays;
-  for (const auto& [name, tensor] : tensors) View(arrays[name] = Array(TypeOf(tensor))).copy_(tensor);
+  for (const auto& [name, tensor] : tensors)
+    View(arrays[name] = Array(TypeOf(tensor))).copy_(tensor);
   return arrays;
 }
 

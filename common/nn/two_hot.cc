@@ -8,7 +8,9 @@ namespace dreamweir::nn {
 
 TwoHot::TwoHot(int64_t bins, const torch::TensorOptions& options)
     // From whole numbers, so that the halves mirror each other to the last bit.
-    : bins_(Symexp(torch::arange(1 - bins, bins, 2, torch::kFloat64) * 20 / (bins - 1)).to(options)) {}
+    : bins_(
+          Symexp(torch::arange(1 - bins, bins, 2, torch::kFloat64) * 20 / (bins - 1)).to(options)) {
+}
 
 Tensor TwoHot::Mean(const Tensor& logits) const {
   if (fused::Handles(logits)) return fused::TwoHotMean(logits, bins_);

@@ -43,7 +43,8 @@ class Stream {
     Rows rows;
   };
 
-  // Calls visit(chunk's rows, index in them, index in the range, count) for each held part of a range.
+  // Calls visit(chunk's rows, index in them, index in the range, count) for each held part of a
+  // range.
   template <typename Chunks, typename Visit>
   static void ForEachPart(Chunks& chunks, int64_t first, int64_t length, Visit visit);
 

@@ -88,13 +88,15 @@ void Table::EvictOldest() {
 
 absl::StatusOr<Rows> Table::BlankSample(int64_t count, int64_t length) const {
   double bytes = 0;
-  for (const auto& [name, type] : column_types_) bytes += static_cast<double>(type.Times(length).bytes());
+  for (const auto& [name, type] : column_types_)
+    bytes += static_cast<double>(type.Times(length).bytes());
   for (const auto& [name, type] : state_types_) bytes += static_cast<double>(type.bytes());
   if (bytes * static_cast<double>(count) > kLargestSample) {
     return InvalidArgument(count, " sequences of ", length, " rows exceed the 2 GB of one message");
   }
   Rows rows;
-  for (const auto& [name, type] : column_types_) rows.columns.emplace(name, type.Times(length).Times(count));
+  for (const auto& [name, type] : column_types_)
+    rows.columns.emplace(name, type.Times(length).Times(count));
   for (const auto& [name, type] : state_types_) rows.states.emplace(name, type.Times(count));
   return rows;
 }

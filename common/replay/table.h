@@ -57,7 +57,8 @@ class Table {
   // there is none yet. FailedPrecondition if there is none although the table is full.
   absl::StatusOr<Sample> Draw(int64_t count, int64_t length) ABSL_LOCKS_EXCLUDED(mutex_);
 
-  // `states` are [keys, rows, ...], for the rows from each key on. Rows that are gone are passed over.
+  // `states` are [keys, rows, ...], for the rows from each key on. Rows that are gone are passed
+  // over.
   absl::Status UpdateStates(std::span<const RowKey> keys, const Arrays& states)
       ABSL_LOCKS_EXCLUDED(mutex_);
 
@@ -85,7 +86,8 @@ class Table {
   RowTypes state_types_ ABSL_GUARDED_BY(mutex_);
   std::map<std::pair<uint64_t, uint64_t>, Writer> writers_ ABSL_GUARDED_BY(mutex_);
   std::map<uint64_t, Stream> streams_ ABSL_GUARDED_BY(mutex_);
-  std::deque<uint64_t> arrivals_ ABSL_GUARDED_BY(mutex_);  // Each held chunk's serial, oldest first.
+  std::deque<uint64_t> arrivals_
+      ABSL_GUARDED_BY(mutex_);  // Each held chunk's serial, oldest first.
   uint64_t last_serial_ ABSL_GUARDED_BY(mutex_) = 0;
   Usage usage_ ABSL_GUARDED_BY(mutex_);
 };

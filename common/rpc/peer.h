@@ -12,8 +12,8 @@
 
 namespace dreamweir::rpc {
 
-// One service of another process. A call ends at its deadline, or with Cancelled when its stop token
-// says so; if the peer cannot be reached, the error names it. Thread-safe.
+// One service of another process. A call ends at its deadline, or with Cancelled when its stop
+// token says so; if the peer cannot be reached, the error names it. Thread-safe.
 template <typename Service>
 class Peer {
   using Stub = typename Service::Stub;

@@ -34,9 +34,8 @@ prometheus::Gauge& Metrics::Gauge(const std::string& name, const std::string& he
 }
 
 prometheus::Histogram& Metrics::Seconds(const std::string& name, const std::string& help) {
-  const prometheus::Histogram::BucketBoundaries buckets = {0.001, 0.0025, 0.005, 0.01, 0.025,
-                                                           0.05,  0.1,    0.25,  0.5,  1,
-                                                           2.5,   5,      10,    30,   60};
+  const prometheus::Histogram::BucketBoundaries buckets = {
+      0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60};
   return Family(prometheus::BuildHistogram(), name, help, common_, *registry_).Add({}, buckets);
 }
 

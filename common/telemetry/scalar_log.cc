@@ -48,8 +48,8 @@ std::string EventRecord(int64_t step, int field, const std::string& payload) {
 
 ScalarLog::ScalarLog(const RunDirectory& run)
     : lines_(run.metrics()),
-      events_(run.tensorboard() /
-              absl::StrCat("events.out.tfevents.", absl::ToUnixSeconds(absl::Now()), ".dreamweir")) {}
+      events_(run.tensorboard() / absl::StrCat("events.out.tfevents.",
+                                               absl::ToUnixSeconds(absl::Now()), ".dreamweir")) {}
 
 absl::Status ScalarLog::Begin() {
   std::error_code missing;

@@ -57,7 +57,9 @@ std::string RoleName(v1::Role role) {
   return absl::AsciiStrToLower(absl::StripPrefix(v1::Role_Name(role), "ROLE_"));
 }
 
-std::string WorkerName(v1::Role role, int index) { return absl::StrCat(RoleName(role), "-", index); }
+std::string WorkerName(v1::Role role, int index) {
+  return absl::StrCat(RoleName(role), "-", index);
+}
 
 bool HasEnded(const v1::ExperimentStatus& status) {
   return status.state() != v1::STATE_PENDING && status.state() != v1::STATE_RUNNING;
@@ -84,8 +86,8 @@ Json ToJson(const v1::ExperimentStatus& status) {
   return json;
 }
 
-std::string Format(const Json& json) {
-  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+std::string Format(const Json& json, int indent) {
+  return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& status) {
@@ -98,8 +100,9 @@ absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run) {
   DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(run.summary()));
   auto status = CatchExceptions([&] { return ParseSummary(Json::parse(text)); });
   if (!status.ok()) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "cannot read ", run.summary().string(), " as a run's summary: ", status.status().message()));
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot read ", run.summary().string(),
+                     " as a run's summary: ", status.status().message()));
   }
   status->set_run_dir(run.root().string());
   if (!HasEnded(*status)) {

@@ -22,8 +22,8 @@ bool HasEnded(const v1::ExperimentStatus& status);
 
 Json ToJson(const v1::ExperimentStatus& status);
 
-// Indented and ended by a newline. Bytes that are not UTF-8 are replaced.
-std::string Format(const Json& json);
+// Ended by a newline; on one line if `indent` is -1. Bytes that are not UTF-8 are replaced.
+std::string Format(const Json& json, int indent = 2);
 
 absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& status);
 

@@ -4,12 +4,14 @@
 
 #include "common/base/text.h"
 #include "common/config/experiment.h"
+#include "common/config/validation.h"
 #include "common/envs/registry.h"
 #include "common/telemetry/summary.h"
 
 namespace dreamweir::coordinator {
 
-Coordinator::Coordinator(Host& host, Path directory) : host_(host), directory_(std::move(directory)) {
+Coordinator::Coordinator(Host& host, Path directory)
+    : host_(host), directory_(std::move(directory)) {
   if (host_.serves_one_run) return;
   for (const Path& path : ListDirectory(directory_)) {
     absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(RunDirectory(path));
@@ -49,6 +51,7 @@ bool Coordinator::Tick(bool closing) {
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Start(const std::string& id,
                                                         const v1::ExperimentSpec& spec) {
   if (!open_) return absl::UnavailableError("it is starting or shutting down");
+  DW_RETURN_IF_ERROR(config::CheckRunsHere(spec));
   const RunDirectory run(host_.serves_one_run ? directory_ : directory_ / id);
   DW_ASSIGN_OR_RETURN(auto experiment, Experiment::Open(id, spec, run, host_));
   ended_.erase(id);
@@ -66,13 +69,15 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::ExperimentSpe
   }
 }
 
-absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(const std::string& id,
-                                                         const std::vector<std::string>& overrides) {
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
+    const std::string& id, const std::vector<std::string>& overrides) {
   const absl::MutexLock lock(mutex_);
   DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status, Find(id));
-  if (live_.contains(id)) return absl::FailedPreconditionError(id + " has not ended; stop it first");
+  if (live_.contains(id))
+    return absl::FailedPreconditionError(id + " has not ended; stop it first");
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec,
-                      config::LoadExperiment(RunDirectory(status.run_dir()).config(), overrides, envs::CheckWithEnv));
+                      config::LoadExperiment(RunDirectory(status.run_dir()).config(), overrides,
+                                             envs::CheckWithEnv));
   return Start(id, spec);
 }
 
@@ -94,8 +99,9 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Find(const std::string& id) co
   for (const auto& [known, experiment] : live_) ids.push_back(known);
   for (const auto& [known, status] : ended_) ids.push_back(known);
   const std::string near = NearestWord(id, ids);
-  return absl::NotFoundError(absl::StrCat("there is no experiment ", id, "; ",
-                                          near.empty() ? "see dreamweir list" : "did you mean " + near + "?"));
+  return absl::NotFoundError(
+      absl::StrCat("there is no experiment ", id, "; ",
+                   near.empty() ? "see dreamweir list" : "did you mean " + near + "?"));
 }
 
 std::vector<v1::ExperimentStatus> Coordinator::List() const {

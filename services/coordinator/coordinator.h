@@ -26,7 +26,8 @@ class Coordinator {
   void Run(const std::stop_token& stop);
 
   absl::StatusOr<v1::ExperimentStatus> Submit(const v1::ExperimentSpec& spec);
-  absl::StatusOr<v1::ExperimentStatus> Resume(const std::string& id, const std::vector<std::string>& overrides);
+  absl::StatusOr<v1::ExperimentStatus> Resume(const std::string& id,
+                                              const std::vector<std::string>& overrides);
   absl::StatusOr<v1::ExperimentStatus> Stop(const std::string& id);
   absl::StatusOr<v1::ExperimentStatus> Status(const std::string& id) const;
   std::vector<v1::ExperimentStatus> List() const;
@@ -38,13 +39,15 @@ class Coordinator {
     const absl::MutexLock lock(mutex_);
     const auto found = live_.find(request.worker().experiment());
     if (found == live_.end()) {
-      return absl::NotFoundError(absl::StrCat("no experiment ", request.worker().experiment(), " is live"));
+      return absl::NotFoundError(
+          absl::StrCat("no experiment ", request.worker().experiment(), " is live"));
     }
     return (*found->second.*method)(request);
   }
 
  private:
-  absl::StatusOr<v1::ExperimentStatus> Find(const std::string& id) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<v1::ExperimentStatus> Find(const std::string& id) const
+      ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<v1::ExperimentStatus> Start(const std::string& id, const v1::ExperimentSpec& spec)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // False once there is nothing left to do.

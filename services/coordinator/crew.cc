@@ -17,7 +17,9 @@ constexpr absl::Duration kStartUp = absl::Seconds(20);
 
 }  // namespace
 
-std::string Crew::Member::name() const { return telemetry::WorkerName(status.role(), status.index()); }
+std::string Crew::Member::name() const {
+  return telemetry::WorkerName(status.role(), status.index());
+}
 
 void Crew::Member::Hear(const v1::HeartbeatRequest& beat) {
   heard = SteadyNow();
@@ -53,10 +55,10 @@ absl::Status Crew::Launch(Member& member) {
   v1::WorkerStatus& status = member.status;
   DW_ASSIGN_OR_RETURN(
       member.process,
-      ChildProcess::Start({SiblingProgram("dreamweir-" + telemetry::RoleName(status.role())),
-                           "--coordinator", coordinator_, "--experiment", experiment_, "--index",
-                           absl::StrCat(status.index())},
-                          run_.log(member.name())));
+      ChildProcess::Start(
+          {SiblingProgram("dreamweir-" + telemetry::RoleName(status.role())), "--coordinator",
+           coordinator_, "--experiment", experiment_, "--index", absl::StrCat(status.index())},
+          run_.log(member.name())));
   status.set_pid(member.process->pid());
   status.clear_address();
   status.clear_metrics_address();
@@ -82,7 +84,8 @@ absl::Status Crew::Replace(Member& member, const std::string& cause) {
     return absl::AbortedError(cause);
   }
   if (status.restarts() >= max_restarts_) {
-    return absl::AbortedError(absl::StrCat(cause, " (supervision.max_restarts, ", max_restarts_, ", is used up)"));
+    return absl::AbortedError(
+        absl::StrCat(cause, " (supervision.max_restarts, ", max_restarts_, ", is used up)"));
   }
   log_.warn("restarting, because {}", cause);
   status.set_restarts(status.restarts() + 1);
@@ -101,11 +104,12 @@ absl::Status Crew::Supervise() {
     if (member.process->Poll() || !member.error.empty()) {
       dead.push_back(&member);
     } else if (now - member.heard > timeout_) {
-      DW_RETURN_IF_ERROR(Replace(member, absl::StrCat(member.name(), " was silent for ",
-                                                      absl::FormatDuration(timeout_))));
+      DW_RETURN_IF_ERROR(Replace(
+          member, absl::StrCat(member.name(), " was silent for ", absl::FormatDuration(timeout_))));
     }
   }
-  // One death brings others. The first is that of one that had no time to report, or reported first.
+  // One death brings others. The first is that of one that had no time to report, or reported
+  // first.
   std::ranges::stable_sort(dead, {}, &Member::failed_at);
   for (Member* member : dead) {
     // One that has reported is left a moment to write the same to its log.
@@ -123,7 +127,8 @@ bool Crew::Dismiss() {
     if (!member.process || member.process->Poll()) continue;
     gone = false;
     if (first_call) member.process->Signal(SIGTERM);
-    const bool saving = member.status.role() == v1::ROLE_LEARNER && SteadyNow() - member.heard < timeout_;
+    const bool saving =
+        member.status.role() == v1::ROLE_LEARNER && SteadyNow() - member.heard < timeout_;
     if (SteadyNow() - *dismissed_at_ > (saving ? timeout_ + kGrace : kGrace)) {
       log_.warn("killing {}, which did not exit", member.name());
       member.process->Signal(SIGKILL);
@@ -140,7 +145,8 @@ absl::StatusOr<Crew::Member*> Crew::Find(const v1::WorkerId& id) {
     }
   }
   return absl::NotFoundError(absl::StrCat("process ", id.pid(), " is not ",
-                                          telemetry::WorkerName(id.role(), id.index()), " of ", experiment_));
+                                          telemetry::WorkerName(id.role(), id.index()), " of ",
+                                          experiment_));
 }
 
 int Crew::restarts() const {

@@ -32,8 +32,8 @@ class Crew {
   Crew(const v1::ExperimentSpec& spec, std::string experiment, std::string coordinator,
        RunDirectory run, spdlog::logger& log);
 
-  // Starts the workers, and restarts the actors and the evaluator as often as the experiment allows.
-  // Any other loss is an error, which names its first cause.
+  // Starts the workers, and restarts the actors and the evaluator as often as the experiment
+  // allows. Any other loss is an error, which names its first cause.
   absl::Status Supervise();
 
   // Asks all to exit, and kills those that have not when their time is up. Call it until it

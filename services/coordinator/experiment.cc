@@ -19,9 +19,9 @@ absl::StatusOr<v1::ExperimentStatus> EarlierStatus(const v1::ExperimentSpec& spe
                                                    const RunDirectory& run) {
   if (!Exists(run.summary())) {
     if (!Exists(run.config()) && !Exists(run.metrics())) return v1::ExperimentStatus();
-    return absl::FailedPreconditionError(
-        absl::StrCat(run.root().string(), " is no run directory, for it has no summary.json, yet it ",
-                     "holds files that a run would write over; choose another"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        run.root().string(), " is no run directory, for it has no summary.json, yet it ",
+        "holds files that a run would write over; choose another"));
   }
   if (Exists(run.config())) {
     DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec before, config::LoadExperiment(run.config()));
@@ -41,7 +41,8 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(const std::string& 
   status.set_id(id);
   status.set_name(spec.name());
   status.set_run_dir(run.root().string());
-  std::unique_ptr<Experiment> experiment(new Experiment(spec, std::move(status), std::move(lock), host));
+  std::unique_ptr<Experiment> experiment(
+      new Experiment(spec, std::move(status), std::move(lock), host));
   DW_RETURN_IF_ERROR(experiment->Begin());
   return experiment;
 }
@@ -58,7 +59,8 @@ Experiment::Experiment(const v1::ExperimentSpec& spec, v1::ExperimentStatus stat
       crew_(spec, status_.id(), host.address, run_, *log_) {}
 
 absl::Status Experiment::Begin() {
-  const bool goal_stands = status_.stop_reason() == "eval_return" && spec_.stop().has_eval_return() &&
+  const bool goal_stands = status_.stop_reason() == "eval_return" &&
+                           spec_.stop().has_eval_return() &&
                            status_.eval_return() >= spec_.stop().eval_return();
   status_.set_state(v1::STATE_PENDING);
   status_.set_starts(status_.starts() + 1);
@@ -115,7 +117,8 @@ void Experiment::Conclude() {
   if (learner_started_ && !learner_finished_) {
     for (Crew::Member& member : crew_.members()) {
       if (member.name() != "learner-0" || !member.process) continue;
-      FailUnlessOk(absl::AbortedError("the last checkpoint was not written: " + crew_.Obituary(member)));
+      FailUnlessOk(
+          absl::AbortedError("the last checkpoint was not written: " + crew_.Obituary(member)));
     }
   }
   if (record_.goal_met()) status_.set_stop_reason("eval_return");
@@ -140,14 +143,16 @@ void Experiment::ShowMetrics() {
   const auto show = [&](const char* name, const char* help, auto value) {
     host_.metrics.Gauge(name, help, {{"experiment", status_.id()}}).Set(static_cast<double>(value));
   };
-  show("experiment_env_steps", "Agent steps collected. A resume can set it back.", status_.env_steps());
+  show("experiment_env_steps", "Agent steps collected. A resume can set it back.",
+       status_.env_steps());
   show("experiment_updates", "Updates made. A resume can set it back.", status_.updates());
   show("experiment_restarts", "Workers that were restarted.", status_.restarts());
   if (status_.has_eval_return()) {
     show("experiment_eval_return", "Mean return of the newest evaluation.", status_.eval_return());
   }
   if (status_.has_train_return()) {
-    show("experiment_train_return", "Mean return of the actors' newest episodes.", status_.train_return());
+    show("experiment_train_return", "Mean return of the actors' newest episodes.",
+         status_.train_return());
   }
 }
 
@@ -182,7 +187,8 @@ absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatR
   FailUnlessOk(record_.Add(report));
   learner_started_ |= report.has_progress();
   learner_finished_ |= !report.finished().empty();
-  // A request that this coordinator did not make was a signal from outside, which the crew will see.
+  // A request that this coordinator did not make was a signal from outside, which the crew will
+  // see.
   if (status_.stop_reason().empty() && report.finished() != "requested") {
     status_.set_stop_reason(report.finished());
   }
@@ -191,7 +197,8 @@ absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatR
   return response;
 }
 
-absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(const v1::FindWorkersRequest& request) {
+absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(
+    const v1::FindWorkersRequest& request) {
   DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
   v1::FindWorkersResponse response;
   for (const Crew::Member& member : crew_.members()) {
@@ -200,7 +207,8 @@ absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(const v1::FindWo
   return response;
 }
 
-absl::StatusOr<v1::RendezvousResponse> Experiment::Rendezvous(const v1::RendezvousRequest& request) {
+absl::StatusOr<v1::RendezvousResponse> Experiment::Rendezvous(
+    const v1::RendezvousRequest& request) {
   DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
   const std::string& key = request.key();
   if (request.has_set()) rendezvous_[key] = request.set();

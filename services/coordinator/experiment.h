@@ -39,7 +39,8 @@ class Experiment {
   absl::StatusOr<v1::RendezvousResponse> Rendezvous(const v1::RendezvousRequest& request);
 
  private:
-  Experiment(const v1::ExperimentSpec& spec, v1::ExperimentStatus status, Descriptor lock, Host& host);
+  Experiment(const v1::ExperimentSpec& spec, v1::ExperimentStatus status, Descriptor lock,
+             Host& host);
 
   absl::Status Begin();
   void Steer();

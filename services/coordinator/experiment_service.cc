@@ -12,32 +12,41 @@ constexpr absl::Duration kStreamPeriod = absl::Milliseconds(200);
 }  // namespace
 
 grpc::Status ExperimentService::Submit(grpc::ServerContext* /*context*/,
-                                       const v1::SubmitRequest* request, v1::SubmitResponse* response) {
-  return rpc::Answer(*response->mutable_status(), [&] { return coordinator_.Submit(request->spec()); });
+                                       const v1::SubmitRequest* request,
+                                       v1::SubmitResponse* response) {
+  return rpc::Answer(*response->mutable_status(),
+                     [&] { return coordinator_.Submit(request->spec()); });
 }
 
-grpc::Status ExperimentService::List(grpc::ServerContext* /*context*/, const v1::ListRequest* /*request*/,
+grpc::Status ExperimentService::List(grpc::ServerContext* /*context*/,
+                                     const v1::ListRequest* /*request*/,
                                      v1::ListResponse* response) {
-  for (v1::ExperimentStatus& status : coordinator_.List()) *response->add_experiments() = std::move(status);
+  for (v1::ExperimentStatus& status : coordinator_.List())
+    *response->add_experiments() = std::move(status);
   return grpc::Status::OK;
 }
 
 grpc::Status ExperimentService::GetStatus(grpc::ServerContext* /*context*/,
-                                          const v1::GetStatusRequest* request, v1::GetStatusResponse* response) {
-  return rpc::Answer(*response->mutable_status(), [&] { return coordinator_.Status(request->id()); });
+                                          const v1::GetStatusRequest* request,
+                                          v1::GetStatusResponse* response) {
+  return rpc::Answer(*response->mutable_status(),
+                     [&] { return coordinator_.Status(request->id()); });
 }
 
-grpc::Status ExperimentService::Watch(grpc::ServerContext* /*context*/, const v1::WatchRequest* request,
+grpc::Status ExperimentService::Watch(grpc::ServerContext* /*context*/,
+                                      const v1::WatchRequest* request,
                                       grpc::ServerWriter<v1::WatchResponse>* writer) {
   return rpc::Handle([&]() -> absl::Status {
     for (v1::WatchResponse response;; SleepFor(kStreamPeriod, {})) {
       DW_ASSIGN_OR_RETURN(*response.mutable_status(), coordinator_.Status(request->id()));
-      if (!writer->Write(response) || telemetry::HasEnded(response.status())) return absl::OkStatus();
+      if (!writer->Write(response) || telemetry::HasEnded(response.status()))
+        return absl::OkStatus();
     }
   });
 }
 
-grpc::Status ExperimentService::ReadLogs(grpc::ServerContext* context, const v1::ReadLogsRequest* request,
+grpc::Status ExperimentService::ReadLogs(grpc::ServerContext* context,
+                                         const v1::ReadLogsRequest* request,
                                          grpc::ServerWriter<v1::ReadLogsResponse>* writer) {
   return rpc::Handle([&]() -> absl::Status {
     for (LogReader reader(request->worker()); !context->IsCancelled();) {
@@ -56,15 +65,17 @@ grpc::Status ExperimentService::ReadLogs(grpc::ServerContext* context, const v1:
   });
 }
 
-grpc::Status ExperimentService::Stop(grpc::ServerContext* /*context*/, const v1::StopRequest* request,
-                                     v1::StopResponse* response) {
+grpc::Status ExperimentService::Stop(grpc::ServerContext* /*context*/,
+                                     const v1::StopRequest* request, v1::StopResponse* response) {
   return rpc::Answer(*response->mutable_status(), [&] { return coordinator_.Stop(request->id()); });
 }
 
-grpc::Status ExperimentService::Resume(grpc::ServerContext* /*context*/, const v1::ResumeRequest* request,
+grpc::Status ExperimentService::Resume(grpc::ServerContext* /*context*/,
+                                       const v1::ResumeRequest* request,
                                        v1::ResumeResponse* response) {
   return rpc::Answer(*response->mutable_status(), [&] {
-    return coordinator_.Resume(request->id(), {request->overrides().begin(), request->overrides().end()});
+    return coordinator_.Resume(request->id(),
+                               {request->overrides().begin(), request->overrides().end()});
   });
 }
 

@@ -28,7 +28,8 @@ absl::StatusOr<std::optional<v1::ReadLogsResponse>> LogReader::Read(const RunDir
 
 absl::Status LogReader::CheckMatched() const {
   if (!offsets_.empty()) return absl::OkStatus();
-  return absl::NotFoundError("no worker with a log has a name that starts with \"" + prefix_ + "\"");
+  return absl::NotFoundError("no worker with a log has a name that starts with \"" + prefix_ +
+                             "\"");
 }
 
 }  // namespace dreamweir::coordinator

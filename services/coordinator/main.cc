@@ -19,18 +19,21 @@ struct Options {
 };
 
 absl::Status Serve(const Options& options, const std::stop_token& stop) {
-  Host host{.metrics = telemetry::Metrics({{"role", "coordinator"}}), .serves_one_run = !options.run_dir.empty()};
+  Host host{.metrics = telemetry::Metrics({{"role", "coordinator"}}),
+            .serves_one_run = !options.run_dir.empty()};
   Descriptor lock;
   if (!host.serves_one_run) {
     DW_RETURN_IF_ERROR(MakeDirectories(options.state_dir));
     DW_ASSIGN_OR_RETURN(lock, LockDirectory(options.state_dir));
   }
-  Coordinator coordinator(host, std::filesystem::weakly_canonical(std::filesystem::absolute(
-                                    host.serves_one_run ? options.run_dir : options.state_dir / "runs")));
+  Coordinator coordinator(host,
+                          std::filesystem::weakly_canonical(std::filesystem::absolute(
+                              host.serves_one_run ? options.run_dir : options.state_dir / "runs")));
   ExperimentService experiments(coordinator);
   MembershipService membership(coordinator);
   DW_RETURN_IF_ERROR(host.metrics.Expose(rpc::kLoopback));
-  DW_ASSIGN_OR_RETURN(const rpc::Server server, rpc::Server::Start(options.listen, {&experiments, &membership}));
+  DW_ASSIGN_OR_RETURN(const rpc::Server server,
+                      rpc::Server::Start(options.listen, {&experiments, &membership}));
   coordinator.Open(server.address());
   spdlog::info("listening on {}; metrics on {}", server.address(), host.metrics.address());
   if (!options.address_file.empty()) {
@@ -45,13 +48,15 @@ absl::Status Serve(const Options& options, const std::stop_token& stop) {
 
 int main(int argc, char** argv) {
   using namespace dreamweir;
-  // Workers inherit this. By default an idle OpenMP thread spins, on a core that another process needs.
+  // Workers inherit this. By default an idle OpenMP thread spins, on a core that another process
+  // needs.
   setenv("OMP_WAIT_POLICY", "PASSIVE", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
   const std::stop_token stop = StopOnSignals();
   coordinator::Options options;
   CLI::App app("Dreamweir's coordinator. `dreamweir serve` and `dreamweir train` start it.",
                "dreamweir-coordinator");
-  app.add_option("--listen", options.listen, "HOST:PORT; port 0 takes a free one")->capture_default_str();
+  app.add_option("--listen", options.listen, "HOST:PORT; port 0 takes a free one")
+      ->capture_default_str();
   app.add_option("--address-file", options.address_file, "Gets the address, once it listens");
   CLI::Option_group& storage = *app.add_option_group("Storage");
   storage.add_option("--state-dir", options.state_dir, "Holds a run directory for each experiment");

@@ -13,14 +13,18 @@ constexpr size_t kRecentEpisodes = 20;
 template <typename Episodes, typename Field>
 double Mean(const Episodes& episodes, Field field) {
   double total = 0;
-  for (const v1::Episode& episode : episodes) total += static_cast<double>(std::invoke(field, episode));
+  for (const v1::Episode& episode : episodes)
+    total += static_cast<double>(std::invoke(field, episode));
   return total / static_cast<double>(episodes.size());
 }
 
 }  // namespace
 
 Record::Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status)
-    : stop_(stop), status_(status), log_(run), start_(SteadyNow() - absl::Seconds(status.wall_seconds())) {}
+    : stop_(stop),
+      status_(status),
+      log_(run),
+      start_(SteadyNow() - absl::Seconds(status.wall_seconds())) {}
 
 absl::Status Record::Add(const v1::Report& report) {
   absl::Status written;
@@ -40,7 +44,9 @@ absl::Status Record::Add(const v1::Evaluation& evaluation) {
   evaluated_updates_ = evaluation.updates();
   if (!goal_met_) status_.set_eval_return(evaluation.mean_return());
   goal_met_ |= stop_.has_eval_return() && evaluation.mean_return() >= stop_.eval_return();
-  return log_.Write({evaluation.env_steps(), evaluation.updates(), status_.wall_seconds(),
+  return log_.Write({evaluation.env_steps(),
+                     evaluation.updates(),
+                     status_.wall_seconds(),
                      {{"eval_return", evaluation.mean_return()},
                       {"eval_length", Mean(evaluation.episodes(), &v1::Episode::length)}}});
 }
@@ -51,7 +57,9 @@ absl::Status Record::Add(const v1::LearnerProgress& progress) {
   marks_.push_back({SteadyNow(), progress.env_steps(), progress.updates()});
   if (progress.metrics().empty()) return absl::OkStatus();
 
-  telemetry::Scalars scalars{progress.env_steps(), progress.updates(), status_.wall_seconds(),
+  telemetry::Scalars scalars{progress.env_steps(),
+                             progress.updates(),
+                             status_.wall_seconds(),
                              {progress.metrics().begin(), progress.metrics().end()}};
   scalars.values["env_steps_per_second"] = status_.env_steps_per_second();
   scalars.values["updates_per_second"] = status_.updates_per_second();
@@ -68,7 +76,8 @@ void Record::Advance(absl::Time now) {
   if (marks_.size() > 1) {
     const Mark& from = marks_.front();
     const double seconds = absl::ToDoubleSeconds(now - from.time);
-    status_.set_env_steps_per_second(static_cast<double>(status_.env_steps() - from.env_steps) / seconds);
+    status_.set_env_steps_per_second(static_cast<double>(status_.env_steps() - from.env_steps) /
+                                     seconds);
     status_.set_updates_per_second(static_cast<double>(status_.updates() - from.updates) / seconds);
   }
 
@@ -80,7 +89,8 @@ void Record::Advance(absl::Time now) {
     status_.set_progress(std::max(status_.progress(), share));
     if (rate <= 0) return;
     const double left = (1 - share) * static_cast<double>(limit) / rate;
-    if (!status_.has_seconds_left() || left < status_.seconds_left()) status_.set_seconds_left(left);
+    if (!status_.has_seconds_left() || left < status_.seconds_left())
+      status_.set_seconds_left(left);
   };
   approach(stop_.env_steps(), status_.env_steps(), status_.env_steps_per_second());
   approach(stop_.updates(), status_.updates(), status_.updates_per_second());

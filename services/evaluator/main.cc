@@ -22,14 +22,16 @@ absl::Status Run(clients::Worker& worker) {
                         worker.WaitFor("weights", [&] { return models.Next(worker.exit()); }));
     const absl::Time start = SteadyNow();
     const uint64_t seed = DeriveSeed(worker.Seed("episodes"), model.updates);
-    DW_ASSIGN_OR_RETURN(const v1::Evaluation result, agents::Evaluate(spec, model, seed, worker.exit()));
+    DW_ASSIGN_OR_RETURN(const v1::Evaluation result,
+                        agents::Evaluate(spec, model, seed, worker.exit()));
     seconds.Observe(absl::ToDoubleSeconds(SteadyNow() - start));
     spdlog::info("return {:.2f} at {} steps and {} updates", result.mean_return(), model.env_steps,
                  model.updates);
 
     goal_met = spec.stop().has_eval_return() && result.mean_return() >= spec.stop().eval_return();
-    DW_RETURN_IF_ERROR(WriteFileAtomically(
-        goal_met ? worker.run().goal_model() : worker.run().evaluated_model(), EncodeWeights(model)));
+    DW_RETURN_IF_ERROR(
+        WriteFileAtomically(goal_met ? worker.run().goal_model() : worker.run().evaluated_model(),
+                            EncodeWeights(model)));
     v1::Report report;
     *report.add_evaluations() = result;
     worker.Report(report);

@@ -14,7 +14,9 @@ BatchFeed::BatchFeed(clients::ReplaySampler sampler, int sequences, int rows, to
       }) {}
 
 absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout) {
-  const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return next_ || !failure_.ok(); }, {}, timeout);
+  const LockWhen lock(
+      mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return next_ || !failure_.ok(); }, {},
+      timeout);
   DW_RETURN_IF_ERROR(failure_);
   if (next_) return Supply::kReady;
   return starved_ ? Supply::kStarved : Supply::kOnItsWay;

@@ -60,9 +60,11 @@ void Leader::PublishModel() {
 
 std::map<std::string, double> Leader::TakeMeans() {
   std::map<std::string, double> means;
-  for (const auto& [name, sum] : sums_) means[name] = sum.item<double>() / static_cast<double>(summed_);
+  for (const auto& [name, sum] : sums_)
+    means[name] = sum.item<double>() / static_cast<double>(summed_);
   if (const double skipped = means["skipped"]; skipped > 0) {
-    spdlog::warn("skipped {:.0f}% of {} updates: their gradients were not finite", 100 * skipped, summed_);
+    spdlog::warn("skipped {:.0f}% of {} updates: their gradients were not finite", 100 * skipped,
+                 summed_);
   }
   skipped_in_a_row_ = means["skipped"] == 1 ? skipped_in_a_row_ + summed_ : 0;
   sums_.clear();

@@ -14,7 +14,8 @@ namespace dreamweir::learner {
 class Leader {
  public:
   // `updates` and `env_steps` are those of the checkpoint that `trainer` holds.
-  Leader(clients::Worker& worker, const agents::Trainer& trainer, int64_t updates, int64_t env_steps);
+  Leader(clients::Worker& worker, const agents::Trainer& trainer, int64_t updates,
+         int64_t env_steps);
 
   Pacer& pacer() { return pacer_; }
   std::vector<grpc::Service*> services() { return {&pacer_, &publisher_}; }

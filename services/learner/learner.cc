@@ -33,7 +33,8 @@ Learner::Vote Learner::OwnVote() {
   }
   const absl::StatusOr<bool> ready = CanUpdate();
   failure_ = ready.status();
-  return {.wait = !ready.value_or(false), .checkpoint = leader != nullptr && leader->CheckpointIsDue()};
+  return {.wait = !ready.value_or(false),
+          .checkpoint = leader != nullptr && leader->CheckpointIsDue()};
 }
 
 absl::StatusOr<bool> Learner::CanUpdate() {
@@ -50,7 +51,8 @@ absl::StatusOr<bool> Learner::CanUpdate() {
 
 Learner::Vote Learner::Agree(Vote own) {
   if (parts_.ranks.size() == 1) return own;
-  const Tensor counts = torch::tensor({int{own.wait}, int{own.checkpoint}, int{own.finish}}, torch::kInt32);
+  const Tensor counts =
+      torch::tensor({int{own.wait}, int{own.checkpoint}, int{own.finish}}, torch::kInt32);
   parts_.worker.WaitFor("other ranks", [&] { parts_.ranks.Sum(counts); });
   const int* count = counts.const_data_ptr<int>();
   return {count[0] > 0, count[1] > 0, count[2] > 0};
@@ -76,7 +78,8 @@ absl::Status Learner::CheckRanksAreEqual() {
   if (parts_.ranks.Gather(torch::tensor(checksum)).eq(checksum).all().item<bool>()) {
     return absl::OkStatus();
   }
-  return absl::InternalError(absl::StrCat("the ranks' parameters differ after ", updates_, " updates"));
+  return absl::InternalError(
+      absl::StrCat("the ranks' parameters differ after ", updates_, " updates"));
 }
 
 }  // namespace dreamweir::learner

@@ -41,30 +41,33 @@ absl::StatusOr<Weights> Restore(const RunDirectory& run, const agents::Trainer& 
 
 absl::Status Train(clients::Worker& worker, nn::Collective& ranks) {
   const v1::ExperimentSpec& spec = worker.spec();
-  DW_ASSIGN_OR_RETURN(const torch::Device device, nn::ChooseDevice(spec.learners().device(), ranks.rank()));
+  DW_ASSIGN_OR_RETURN(const torch::Device device,
+                      nn::ChooseDevice(spec.learners().device(), ranks.rank()));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
   const std::unique_ptr<agents::Trainer> trainer = agents::MakeTrainer(spec, spaces, device, ranks);
-  spdlog::info("{} parameters on {}; threads: {}", WithCommas(trainer->parameter_count()), device.str(),
-               Threads(spec));
+  spdlog::info("{} parameters on {}; threads: {}", WithCommas(trainer->parameter_count()),
+               device.str(), Threads(spec));
   DW_ASSIGN_OR_RETURN(const Weights start, Restore(worker.run(), *trainer, ranks));
 
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   BatchFeed feed({std::move(shards), clients::kRealTable, worker.Seed("shards")},
                  spec.learners().batch_size() / ranks.size(),
                  static_cast<int>(trainer->rows_per_sequence()), device);
-  const auto leader = ranks.rank() == 0
-                          ? std::make_unique<Leader>(worker, *trainer, start.updates, start.env_steps)
-                          : nullptr;
+  const auto leader =
+      ranks.rank() == 0 ? std::make_unique<Leader>(worker, *trainer, start.updates, start.env_steps)
+                        : nullptr;
   DW_ASSIGN_OR_RETURN(const rpc::Server server,
                       worker.Serve(leader ? leader->services() : std::vector<grpc::Service*>()));
-  DW_RETURN_IF_ERROR(Learner({worker, ranks, *trainer, feed, leader.get(), device}, start.updates).Run());
+  DW_RETURN_IF_ERROR(
+      Learner({worker, ranks, *trainer, feed, leader.get(), device}, start.updates).Run());
   worker.AwaitExit();  // The evaluator may still need the last model.
   return absl::OkStatus();
 }
 
 absl::Status Run(clients::Worker& worker) {
   nn::PrepareForCompute(Threads(worker.spec()), worker.spec().learners().fused());
-  DW_ASSIGN_OR_RETURN(const auto ranks, worker.WaitFor("other ranks", [&] { return JoinRanks(worker); }));
+  DW_ASSIGN_OR_RETURN(const auto ranks,
+                      worker.WaitFor("other ranks", [&] { return JoinRanks(worker); }));
   const absl::Status status = CatchExceptions([&] { return Train(worker, *ranks); });
   // While the group stands, or the other ranks would report its loss first, and hide the cause.
   worker.SignOff(status);

@@ -16,7 +16,9 @@ class CoordinatorStore final : public c10d::Store {
   explicit CoordinatorStore(const clients::Worker& worker)
       : Store(absl::ToChronoMilliseconds(worker.timeout())), worker_(worker) {}
 
-  c10::intrusive_ptr<Store> clone() override { return c10::make_intrusive<CoordinatorStore>(worker_); }
+  c10::intrusive_ptr<Store> clone() override {
+    return c10::make_intrusive<CoordinatorStore>(worker_);
+  }
 
   void set(const std::string& key, const Bytes& value) override {
     v1::RendezvousRequest request;
@@ -50,15 +52,17 @@ class CoordinatorStore final : public c10d::Store {
     }
   }
 
-  bool deleteKey(const std::string& /*key*/) override { TORCH_CHECK(false, "keys cannot be deleted"); }
+  bool deleteKey(const std::string& /*key*/) override {
+    TORCH_CHECK(false, "keys cannot be deleted");
+  }
   int64_t getNumKeys() override { TORCH_CHECK(false, "keys cannot be counted"); }
 
  private:
   v1::RendezvousResponse Send(const std::string& key, v1::RendezvousRequest request = {}) const {
     *request.mutable_worker() = worker_.id();
     request.set_key(key);
-    auto response =
-        worker_.coordinator().Call(&v1::MembershipService::Stub::Rendezvous, request, worker_.exit());
+    auto response = worker_.coordinator().Call(&v1::MembershipService::Stub::Rendezvous, request,
+                                               worker_.exit());
     TORCH_CHECK(response.ok(), response.status().message());
     return *std::move(response);
   }

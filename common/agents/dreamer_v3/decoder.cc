@@ -4,7 +4,8 @@
 
 namespace dreamweir::agents::dreamer_v3 {
 
-ImageDecoder::ImageDecoder(const nn::Scope& scope, const Spec& spec, const ObservationLayout& layout)
+ImageDecoder::ImageDecoder(const nn::Scope& scope, const Spec& spec,
+                           const ObservationLayout& layout)
     : grid_height_(layout.grid_height), grid_width_(layout.grid_width) {
   const int64_t grid = grid_height_ * grid_width_ * layout.depths.back();
   from_deter_ = nn::Layer::Linear(scope / "from_deter", spec.deter(), grid, 1, spec.blocks());
@@ -24,7 +25,8 @@ ImageDecoder::ImageDecoder(const nn::Scope& scope, const Spec& spec, const Obser
 Tensor ImageDecoder::operator()(const Tensor& deter, const Tensor& stoch) const {
   const int64_t count = deter.size(0) * deter.size(1);
   // Each block supplies its share of the channels at every position.
-  const Tensor by_block = from_deter_(deter).view({count, from_deter_.blocks, grid_height_, grid_width_, -1});
+  const Tensor by_block =
+      from_deter_(deter).view({count, from_deter_.blocks, grid_height_, grid_width_, -1});
   Tensor x = grid_norm_.Activate(by_block.permute({0, 2, 3, 1, 4}).flatten(3) +
                                  from_stoch_(stoch).view({count, grid_height_, grid_width_, -1}));
   for (int64_t i = std::ssize(convolutions_) - 1; i >= 0; --i) {
@@ -40,7 +42,8 @@ Decoder::Decoder(const nn::Scope& scope, const Spec& spec, const Spaces& spaces)
                              spec.width(), spec.layers().decoder(), spec.norm_eps());
   }
   for (const auto& [name, type] : layout_.vectors) {
-    vector_outputs_.push_back(nn::Layer::Linear(scope / "outputs" / name, spec.width(), type.elements()));
+    vector_outputs_.push_back(
+        nn::Layer::Linear(scope / "outputs" / name, spec.width(), type.elements()));
   }
   if (!layout_.images.empty()) images_.emplace(scope / "images", spec, layout_);
 }

@@ -26,7 +26,8 @@ ObservationLayout::ObservationLayout(const Spec& spec, const Spaces& spaces) {
   }
   height = grid_height * cell;
   width = grid_width * cell;
-  for (const int multiplier : spec.conv_multipliers()) depths.push_back(multiplier * spec.conv_depth());
+  for (const int multiplier : spec.conv_multipliers())
+    depths.push_back(multiplier * spec.conv_depth());
 }
 
 Tensor FlatObservation(const Tensors& rows, const ObservationLayout::Entry& entry) {
@@ -71,8 +72,8 @@ Tensor Encoder::EncodeImages(const Tensors& rows) const {
     const Tensor& image = rows.at(column::Observation(name));
     const int64_t right = layout_.width - type.shape[1];
     const int64_t below = layout_.height - type.shape[0];
-    images.push_back(right + below == 0 ? image
-                                        : torch::constant_pad_nd(image, {0, 0, 0, right, 0, below}));
+    images.push_back(
+        right + below == 0 ? image : torch::constant_pad_nd(image, {0, 0, 0, right, 0, below}));
   }
   Tensor x = Join(images).flatten(0, 1).to(torch::kFloat32).div_(255).sub_(0.5);
   for (const Stage& stage : stages_) x = stage.norm.Activate(stage.convolution.ThenShrink(x));

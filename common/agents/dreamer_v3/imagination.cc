@@ -49,10 +49,12 @@ Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& 
   const int64_t leading[] = {horizon, starts.deter.size(0)};
   const Tensor action_noise = model.action_head.DrawNoise(noise, leading).flatten(0, 2);
   const Tensor state_noise =
-      noise.Draw("prior", nn::Noise::Kind::kUniform, leading, model.rssm.stoch().variables).flatten(0, 2);
+      noise.Draw("prior", nn::Noise::Kind::kUniform, leading, model.rssm.stoch().variables)
+          .flatten(0, 2);
 
   const auto per_state = [&] { return states.deter.new_empty({horizon + 1, rollouts}); };
-  Predictions predictions{.reward = per_state(), .continuation = per_state(), .slow_value = per_state()};
+  Predictions predictions{
+      .reward = per_state(), .continuation = per_state(), .slow_value = per_state()};
   std::vector<nn::ActionDistribution> policies;
   std::vector<Tensor> actions;
   const int64_t block = BlockRows(states.deter);
@@ -72,8 +74,10 @@ Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& 
 
   const Tensor critic_logits =
       model.critic(states.deter.slice(0, 0, horizon), states.classes.slice(0, 0, horizon));
-  const Tensor last_logits = model.critic(states.deter.slice(0, horizon), states.classes.slice(0, horizon));
-  predictions.value = torch::cat({model.two_hot.Mean(critic_logits), model.two_hot.Mean(last_logits)});
+  const Tensor last_logits =
+      model.critic(states.deter.slice(0, horizon), states.classes.slice(0, horizon));
+  predictions.value =
+      torch::cat({model.two_hot.Mean(critic_logits), model.two_hot.Mean(last_logits)});
   return {states, predictions, critic_logits, nn::ActionDistribution::Concatenate(policies),
           torch::cat(actions)};
 }

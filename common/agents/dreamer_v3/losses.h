@@ -34,8 +34,8 @@ struct BehaviourLosses {
   Tensor actor, critic;  // Weighted by the chance of reaching the state.
 };
 
-// `policy`, `actions` and `critic_logits` cover states 0 to H-1; the first two may have their leading axes
-// flattened. Updates `normalizer`.
+// `policy`, `actions` and `critic_logits` cover states 0 to H-1; the first two may have their
+// leading axes flattened. Updates `normalizer`.
 BehaviourLosses ImaginationLosses(const Spec& spec, const nn::TwoHot& two_hot,
                                   const Predictions& predictions,
                                   const nn::ActionDistribution& policy, const Tensor& actions,

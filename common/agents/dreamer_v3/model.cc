@@ -8,7 +8,8 @@ namespace {
 int64_t FeatureSize(const Spec& spec) { return spec.deter() + spec.latents() * spec.classes(); }
 
 nn::Mlp Head(const nn::Scope& scope, const Spec& spec, int layers, int64_t out, double gain) {
-  return nn::Mlp::WithOutput(scope, FeatureSize(spec), spec.width(), layers, spec.norm_eps(), out, gain);
+  return nn::Mlp::WithOutput(scope, FeatureSize(spec), spec.width(), layers, spec.norm_eps(), out,
+                             gain);
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ Rssm::Rssm(const nn::Scope& scope, const Spec& spec, int64_t tokens, int64_t act
   core_.mix_deter =
       nn::Layer::Hidden(scope / "recurrent" / 0, deter + blocks * 3 * width, deter, eps, blocks);
   for (int i = 1; i < spec.layers().recurrent(); ++i) {
-    core_.deeper.layers.push_back(nn::Layer::Hidden(scope / "recurrent" / i, deter, deter, eps, blocks));
+    core_.deeper.layers.push_back(
+        nn::Layer::Hidden(scope / "recurrent" / i, deter, deter, eps, blocks));
   }
   core_.gates = nn::Layer::Linear(scope / "gates", deter, 3 * deter, 1, blocks);
   core_.posterior = nn::Mlp::WithOutput(scope / "posterior", deter + tokens, width,

@@ -45,7 +45,8 @@ Objective DreamerTrainer::Evaluate(const Sequences& sequences, const nn::Noise& 
       CriticLoss(spec, model_.two_hot, model_.critic(all_but_last(observed.features)), returns,
                  all_but_last(imagined.predictions.slow_value[0].view_as(is_last)));
 
-  Objective objective{std::move(observed), std::move(imagined), std::move(behaviour), returns, replay_loss};
+  Objective objective{std::move(observed), std::move(imagined), std::move(behaviour), returns,
+                      replay_loss};
   AddUp(objective);
   return objective;
 }

@@ -58,8 +58,8 @@ Tensor LaPropStep(const v1::LaPropSpec& spec, const std::vector<LaProp::Slot>& s
   std::vector<double> norms;
   norms.reserve(slots.size());
   for (const LaProp::Slot& slot : slots) norms.push_back(Norm(slot.gradient));
-  const auto total =
-      static_cast<float>(std::sqrt(std::inner_product(norms.begin(), norms.end(), norms.begin(), 0.0)));
+  const auto total = static_cast<float>(
+      std::sqrt(std::inner_product(norms.begin(), norms.end(), norms.begin(), 0.0)));
   if (!std::isfinite(total)) return torch::scalar_tensor(total);
 
   const auto step = static_cast<double>(++*steps.data_ptr<int64_t>());

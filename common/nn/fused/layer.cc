@@ -34,9 +34,8 @@ struct Operands {
 void Forward(const Layer& layer, const Operands& in, Matrix projected, Matrix out) {
   // A band of rows is finished while it is still in the cache, unless the weight is so large that
   // reading it again for each band would cost more.
-  const int64_t band = layer.weight.numel() <= kLargestTiledWeight
-                           ? kBandRows * at::get_num_threads()
-                           : in.x.rows;
+  const int64_t band =
+      layer.weight.numel() <= kLargestTiledWeight ? kBandRows * at::get_num_threads() : in.x.rows;
   for (int64_t first = 0; first < in.x.rows; first += band) {
     const int64_t count = std::min(band, in.x.rows - first);
     const Matrix rows = projected.Rows(first, count);
@@ -54,7 +53,8 @@ void Forward(const Layer& layer, const Operands& in, Matrix projected, Matrix ou
 }
 
 // The gradients of (projected, bias, scale).
-TensorList ActivationGradients(const Layer& layer, const Tensor& projected, const Tensor& incoming) {
+TensorList ActivationGradients(const Layer& layer, const Tensor& projected,
+                               const Tensor& incoming) {
   if (!layer.scale.defined()) return {incoming, AsTensor(AsMatrix(incoming)).sum(0), {}};
   const NormSiluBackward backward(layer);
   const Tensor gradient = torch::empty_like(incoming);

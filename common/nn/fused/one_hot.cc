@@ -44,8 +44,10 @@ void OneHotProduct(const uint8_t* classes, int64_t variables, Matrix weight, Mat
   ForRows(out.rows, variables * out.columns, [=](int64_t row) DW_INLINE {
     const uint8_t* own = classes + row * variables;
     int64_t i = 0;
-    for (; i + 64 <= out.columns; i += 64) SumRows<64>(own, variables, count, weight, i, out[row], write);
-    for (; i + 16 <= out.columns; i += 16) SumRows<16>(own, variables, count, weight, i, out[row], write);
+    for (; i + 64 <= out.columns; i += 64)
+      SumRows<64>(own, variables, count, weight, i, out[row], write);
+    for (; i + 16 <= out.columns; i += 16)
+      SumRows<16>(own, variables, count, weight, i, out[row], write);
     for (; i < out.columns; ++i) SumRows<1>(own, variables, count, weight, i, out[row], write);
   });
 }

@@ -9,7 +9,7 @@ namespace dreamweir::nn::fused {
 namespace {
 
 constexpr int kTileRows = 6;
-constexpr int64_t kPanelDepth = 128;           // Keeps a panel of b in the level-1 cache.
+constexpr int64_t kPanelDepth = 128;  // Keeps a panel of b in the level-1 cache.
 
 struct Avx512 {
   using Vector = float __attribute__((vector_size(64)));
@@ -59,7 +59,8 @@ DW_INLINE inline void Tile(Matrix a, Matrix b, Matrix out, Write write) {
 template <typename Isa, int kRows = kTileRows, int kVectors = Isa::kVectors>
 DW_INLINE inline void Panel(Matrix a, Matrix b, Matrix out, Write write) {
   if constexpr (kRows == kTileRows && kVectors > 1) {
-    if (b.columns < kVectors * Isa::kLanes) return Panel<Isa, kRows, kVectors - 1>(a, b, out, write);
+    if (b.columns < kVectors * Isa::kLanes)
+      return Panel<Isa, kRows, kVectors - 1>(a, b, out, write);
   }
   int64_t row = 0;
   for (; row + kRows <= a.rows; row += kRows) {
@@ -67,7 +68,8 @@ DW_INLINE inline void Panel(Matrix a, Matrix b, Matrix out, Write write) {
   }
   if constexpr (kRows > 1) {
     constexpr int kShorter = kRows > 2 ? kRows - 2 : 1;
-    Panel<Isa, kShorter, kVectors>(a.Rows(row, a.rows - row), b, out.Rows(row, a.rows - row), write);
+    Panel<Isa, kShorter, kVectors>(a.Rows(row, a.rows - row), b, out.Rows(row, a.rows - row),
+                                   write);
   }
 }
 

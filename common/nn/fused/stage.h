@@ -54,7 +54,8 @@ struct Stage {
   }
 
   // From `projected_gradient` to the gradient of its input.
-  void BackwardThroughProduct(Step step, Matrix input_gradient, Write write = Write::kAssign) const {
+  void BackwardThroughProduct(Step step, Matrix input_gradient,
+                              Write write = Write::kAssign) const {
     BlockProduct(step(projected_gradient), transposed, layer.blocks, input_gradient, write);
   }
 
@@ -66,7 +67,8 @@ struct Stage {
   void AppendGradients(TensorList& list) const {
     WeightGradient(input, projected_gradient, layer.blocks,
                    AsMatrix(list.emplace_back(torch::empty_like(layer.weight))));
-    list.push_back(norm_backward ? norm_backward->BiasGradient() : AsTensor(projected_gradient).sum(0));
+    list.push_back(norm_backward ? norm_backward->BiasGradient()
+                                 : AsTensor(projected_gradient).sum(0));
     list.push_back(norm_backward ? norm_backward->ScaleGradient() : Tensor());
   }
 

@@ -98,7 +98,8 @@ Tensor TwoHotLoss(const Tensor& logits, const Tensor& bins,
       const float factor = factors[row];
       const float log_total = logs[row];
       DW_VECTORIZE
-      for (int64_t i = 0; i < rows.columns; ++i) y[i] = factor * total_weight * Exp(x[i] - log_total);
+      for (int64_t i = 0; i < rows.columns; ++i)
+        y[i] = factor * total_weight * Exp(x[i] - log_total);
       for (size_t i = row; i < all.size(); i += rows.rows) {
         y[all[i].below] -= factor * all[i].low;
         y[all[i].below + 1] -= factor * all[i].high;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include <cstdint>
+#include <stop_token>
+#include <string>
+
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::bench {
+
+struct LearnerSpeed {
+  double seconds_per_update = 0;  // The median.
+  int64_t updates = 0;
+  int64_t parameters = 0;
+  std::string device;
+  std::string kernels;
+  // The CPU's best float32 rate on as many threads, measured between the updates.
+  double matrix_product_gflops = 0;
+};
+
+// Times the update that training runs, on one rank with the whole batch, after one to warm up.
+absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& spec, int threads,
+                                            absl::Duration duration, const std::stop_token& stop);
+
+}  // namespace dreamweir::bench

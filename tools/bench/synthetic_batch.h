@@ -1,0 +1,14 @@
+#pragma once
+
+#include "common/agents/trainer.h"
+#include "common/data/space.h"
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::bench {
+
+// Random observations and rewards, an episode's end now and then, and the actions and states that
+// an untrained policy has for them. The same seed gives the same batch.
+agents::Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t rows,
+                             uint64_t seed);
+
+}  // namespace dreamweir::bench

@@ -1,0 +1,54 @@
+#include "tools/cli/connection.h"
+
+#include <iostream>
+
+#include "common/telemetry/summary.h"
+#include "tools/cli/display.h"
+
+namespace dreamweir::cli {
+
+Connection::Outcome Connection::Submit(const v1::ExperimentSpec& spec,
+                                       const std::stop_token& stop) const {
+  v1::SubmitRequest request;
+  *request.mutable_spec() = spec;
+  DW_ASSIGN_OR_RETURN(const auto response, peer_.CallOnce(&Stub::Submit, request, stop));
+  return response.status();
+}
+
+Connection::Outcome Connection::Status(const std::string& id, const std::stop_token& stop) const {
+  v1::GetStatusRequest request;
+  request.set_id(id);
+  DW_ASSIGN_OR_RETURN(const auto response, peer_.CallOnce(&Stub::GetStatus, request, stop));
+  return response.status();
+}
+
+Connection::Outcome Connection::Watch(const std::string& id, const std::stop_token& stop) const {
+  v1::WatchRequest request;
+  request.set_id(id);
+  ProgressDisplay display;
+  v1::ExperimentStatus last;
+  DW_RETURN_IF_ERROR(
+      peer_.Read(&Stub::Watch, request, stop, [&](const v1::WatchResponse& response) {
+        display.Show(last = response.status());
+        return absl::OkStatus();
+      }));
+  return last;
+}
+
+Connection::Outcome Connection::Stop(const std::string& id, const std::stop_token& stop) const {
+  v1::StopRequest request;
+  request.set_id(id);
+  DW_RETURN_IF_ERROR(peer_.CallOnce(&Stub::Stop, request, stop).status());
+  return Watch(id, stop);
+}
+
+void Print(const v1::ExperimentStatus& status, bool json) {
+  std::cout << (json ? telemetry::Format(telemetry::ToJson(status)) : Describe(status))
+            << std::flush;
+}
+
+absl::Status CheckNotFailed(const v1::ExperimentStatus& status) {
+  return status.state() == v1::STATE_FAILED ? absl::AbortedError(status.error()) : absl::OkStatus();
+}
+
+}  // namespace dreamweir::cli

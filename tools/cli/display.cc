@@ -1,0 +1,141 @@
+#include "tools/cli/display.h"
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <vector>
+
+#include "common/base/text.h"
+#include "common/telemetry/summary.h"
+
+namespace dreamweir::cli {
+namespace {
+
+using Table = std::vector<std::vector<std::string>>;
+
+std::string Align(const Table& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i)
+      absl::StrAppendFormat(&text, "%-*s", widths[i] + 2, row[i]);
+    text.resize(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string Short(double number) {
+  return absl::StrFormat("%.*f",
+                         std::abs(number) < 10    ? 2
+                         : std::abs(number) < 100 ? 1
+                                                  : 0,
+                         number);
+}
+
+std::string EvalReturn(const v1::ExperimentStatus& status) {
+  return status.has_eval_return() ? Short(status.eval_return()) : "-";
+}
+
+std::string Figures(const v1::ExperimentStatus& status) {
+  if (status.state() == v1::STATE_PENDING) return "starting";
+  std::string text =
+      absl::StrCat(WithCommas(status.env_steps()), " steps  return ",
+                   status.has_train_return() ? Short(status.train_return()) : "-", " (eval ",
+                   EvalReturn(status), ")  ", Short(status.env_steps_per_second()), " steps/s  ",
+                   Short(status.updates_per_second()), " updates/s");
+  if (!status.stop_reason().empty()) return text + "  ending";
+  return status.has_seconds_left() ? text + "  " + FormatSeconds(status.seconds_left()) + " left"
+                                   : text;
+}
+
+size_t TerminalWidth() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+// Leaves the last column free: a line that wraps cannot be drawn over.
+std::string Bar(const v1::ExperimentStatus& status, size_t width) {
+  std::string line = Figures(status);
+  if (status.has_progress()) {
+    const size_t cells = std::clamp<size_t>(width, 88, 110) - 80;
+    std::string bar(static_cast<size_t>(status.progress() * static_cast<double>(cells)), '#');
+    bar.resize(cells, '-');
+    line = absl::StrCat("[", bar, "] ", line);
+  }
+  return line.substr(0, width - 1);
+}
+
+std::string Outcome(const v1::ExperimentStatus& status) {
+  const std::string state = telemetry::StateName(status.state());
+  if (status.state() == v1::STATE_FAILED) return state + ": " + status.error();
+  return status.state() == v1::STATE_SUCCEEDED ? state + ": reached stop." + status.stop_reason()
+                                               : state;
+}
+
+}  // namespace
+
+ProgressDisplay::ProgressDisplay() {
+  const char* kind = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe)
+  terminal_ = isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+void ProgressDisplay::Erase() const {
+  if (terminal_) std::cerr << "\r\x1b[K";
+}
+
+void ProgressDisplay::Show(const v1::ExperimentStatus& status) {
+  for (const v1::WorkerStatus& worker : status.workers()) {
+    int& told = restarts_[telemetry::WorkerName(worker.role(), worker.index())];
+    if (std::exchange(told, worker.restarts()) == worker.restarts()) continue;
+    Erase();
+    std::cerr << "restarting, because " << worker.restart_cause() << '\n';
+  }
+  if (telemetry::HasEnded(status)) return;
+  if (terminal_) {
+    std::cerr << absl::StrCat("\r", Bar(status, TerminalWidth()), "\x1b[K");
+  } else if (line_.Due()) {
+    std::cerr << absl::StrFormat("%6s  %s\n", FormatSeconds(status.wall_seconds()),
+                                 Figures(status));
+  }
+}
+
+std::string Describe(const v1::ExperimentStatus& status) {
+  Table facts = {{"  eval return", EvalReturn(status)},
+                 {"  env steps", WithCommas(status.env_steps())},
+                 {"  updates", WithCommas(status.updates())},
+                 {"  time", FormatSeconds(status.wall_seconds())}};
+  if (status.restarts() > 0) facts.push_back({"  restarts", absl::StrCat(status.restarts())});
+  if (status.state() == v1::STATE_RUNNING) facts.push_back({"  now", Figures(status)});
+  facts.push_back({"  files", status.run_dir()});
+  const std::string text = absl::StrCat(status.id(), " ", Outcome(status), "\n", Align(facts));
+  if (status.workers().empty()) return text;
+
+  Table workers = {{"WORKER", "PID", "METRICS", "RESTARTS", "WAITING FOR"}};
+  for (const v1::WorkerStatus& worker : status.workers()) {
+    workers.push_back({telemetry::WorkerName(worker.role(), worker.index()),
+                       absl::StrCat(worker.pid()), worker.metrics_address(),
+                       absl::StrCat(worker.restarts()), worker.waiting_for()});
+  }
+  return text + "\n" + Align(workers);
+}
+
+std::string Tabulate(const v1::ListResponse& list) {
+  Table rows = {{"ID", "STATE", "ENV STEPS", "UPDATES", "EVAL RETURN", "TIME"}};
+  for (const v1::ExperimentStatus& status : list.experiments()) {
+    rows.push_back({status.id(), telemetry::StateName(status.state()),
+                    WithCommas(status.env_steps()), WithCommas(status.updates()),
+                    EvalReturn(status), FormatSeconds(status.wall_seconds())});
+  }
+  return Align(rows);
+}
+
+}  // namespace dreamweir::cli

@@ -1,0 +1,33 @@
+// Statuses, for people.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "common/base/waiting.h"
+#include "dreamweir/v1/coordinator.pb.h"
+
+namespace dreamweir::cli {
+
+// Shows progress on standard error: a bar that redraws itself on a terminal, else a line at times.
+class ProgressDisplay {
+ public:
+  ProgressDisplay();
+  ~ProgressDisplay() { Erase(); }
+
+  void Show(const v1::ExperimentStatus& status);
+
+ private:
+  void Erase() const;
+
+  bool terminal_;
+  Every line_{absl::Seconds(5)};
+  std::map<std::string, int> restarts_;  // Told so far, by worker.
+};
+
+// The state, the figures, where the files are, and the workers if it is live.
+std::string Describe(const v1::ExperimentStatus& status);
+
+std::string Tabulate(const v1::ListResponse& list);
+
+}  // namespace dreamweir::cli

@@ -1,0 +1,72 @@
+// The client. It does not link LibTorch, so that it starts in milliseconds.
+#include <iostream>
+
+#include "common/base/status.h"
+#include "common/config/experiment.h"
+#include "common/config/reference.h"
+#include "common/config/writer.h"
+#include "common/envs/registry.h"
+#include "tools/cli/commands.h"
+
+namespace dreamweir::cli {
+namespace {
+
+absl::Status Check(const Options& options) {
+  if (options.reference) {
+    std::cout << config::ReferencePage();
+    return absl::OkStatus();
+  }
+  if (options.config.empty()) return InvalidArgument("check needs a CONFIG, or --reference");
+  DW_ASSIGN_OR_RETURN(const auto spec, config::LoadExperiment(options.config, options.overrides,
+                                                              envs::CheckWithEnv));
+  std::cout << (options.json ? config::ToJson(spec) : config::ToYaml(spec));
+  return absl::OkStatus();
+}
+
+absl::Status Serve(const Options& options) {
+  if (options.launcher != "local") {
+    return InvalidArgument("--launcher ", options.launcher, " is not in this release; use local");
+  }
+  return Execute({SiblingProgram("dreamweir-coordinator"), "--listen", options.listen,
+                  "--state-dir", options.state_dir});
+}
+
+absl::Status Run(const Options& options, std::vector<std::string> arguments) {
+  switch (options.command) {
+    case Command::kTrain:
+      return Train(options);
+    case Command::kCheck:
+      return Check(options);
+    case Command::kServe:
+      return Serve(options);
+    case Command::kSubmit:
+      return Submit(options);
+    case Command::kList:
+      return List(options);
+    case Command::kStatus:
+      return Status(options);
+    case Command::kWatch:
+      return Watch(options);
+    case Command::kLogs:
+      return Logs(options);
+    case Command::kStop:
+      return Stop(options);
+    case Command::kResume:
+      return Resume(options);
+    case Command::kEvaluate:
+    case Command::kBenchLearner:
+      break;
+  }
+  arguments[0] = SiblingProgram("dreamweir-model");
+  return Execute(arguments);
+}
+
+}  // namespace
+}  // namespace dreamweir::cli
+
+int main(int argc, char** argv) {
+  using namespace dreamweir;
+  cli::Options options;
+  if (const auto code = cli::ParseOptions(argc, argv, options)) return *code;
+  return ReportOutcome(CatchExceptions([&] { return cli::Run(options, {argv, argv + argc}); }));
+}

@@ -1,0 +1,69 @@
+// The commands that need a model. The client executes this program with its own command line.
+#include <absl/strings/str_format.h>
+
+#include <iostream>
+
+#include "common/base/logging.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/config/experiment.h"
+#include "common/envs/registry.h"
+#include "common/telemetry/summary.h"
+#include "tools/bench/learner_speed.h"
+#include "tools/cli/commands.h"
+
+namespace dreamweir::cli {
+namespace {
+
+absl::StatusOr<v1::ExperimentSpec> BenchSpec(Options options) {
+  // With no CONFIG, the first override took its place.
+  if (options.config.find('=') != std::string::npos && !Exists(options.config)) {
+    options.overrides.insert(options.overrides.begin(), std::exchange(options.config, ""));
+  }
+  if (!options.config.empty()) {
+    return config::LoadExperiment(options.config, options.overrides, envs::CheckWithEnv);
+  }
+  options.overrides.insert(options.overrides.begin(),
+                           {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"});
+  return config::ResolveExperiment({}, options.overrides, envs::CheckWithEnv);
+}
+
+absl::Status BenchLearner(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, BenchSpec(options));
+  const int threads = options.threads.value_or(
+      spec.learners().has_threads() ? spec.learners().threads() : AvailableCores());
+  DW_ASSIGN_OR_RETURN(
+      const bench::LearnerSpeed speed,
+      bench::MeasureLearner(spec, threads, absl::Seconds(options.seconds), StopOnSignals()));
+  if (options.json) {
+    std::cout << telemetry::Format({{"seconds_per_update", speed.seconds_per_update},
+                                    {"parameters", speed.parameters},
+                                    {"updates", speed.updates},
+                                    {"device", speed.device},
+                                    {"kernels", speed.kernels},
+                                    {"threads", threads},
+                                    {"matrix_product_gflops", speed.matrix_product_gflops}});
+  } else {
+    std::cout << absl::StrFormat(
+        "%.4f seconds per update (median of %d), %s parameters\n"
+        "on %s with %s kernels; threads: %d; best matrix product: %.1f GFLOP/s\n",
+        speed.seconds_per_update, speed.updates, WithCommas(speed.parameters), speed.device,
+        speed.kernels, threads, speed.matrix_product_gflops);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace dreamweir::cli
+
+int main(int argc, char** argv) {
+  using namespace dreamweir;
+  cli::Options options;
+  if (const auto code = cli::ParseOptions(argc, argv, options)) return *code;
+  InitLogging("dreamweir");
+  return ReportOutcome(CatchExceptions([&] {
+    if (options.command == cli::Command::kEvaluate) return cli::Evaluate(options);
+    if (options.command == cli::Command::kBenchLearner) return cli::BenchLearner(options);
+    return InvalidArgument("dreamweir-model runs only evaluate and bench; use dreamweir");
+  }));
+}

@@ -1,0 +1,175 @@
+#include "tools/cli/options.h"
+
+#include <iostream>
+
+#include "common/base/flags.h"
+#include "common/base/text.h"
+
+namespace dreamweir::cli {
+namespace {
+
+// Declares one command, by the parts that commands share.
+class Builder {
+ public:
+  Builder(CLI::App& parent, Options& options, Command command, const std::string& name,
+          const std::string& description, const std::string& example)
+      : app_(*parent.add_subcommand(name, description)), options_(options) {
+    app_.footer("Example:\n  dreamweir " + example);
+    app_.callback([&options, command] { options.command = command; });
+  }
+
+  Builder& Json() {
+    app_.add_flag("--json", options_.json, "Print the result as JSON");
+    return *this;
+  }
+
+  Builder& Config(bool required = true) {
+    app_.add_option("CONFIG", options_.config, "The experiment, a YAML file")->required(required);
+    return Overrides();
+  }
+
+  Builder& Overrides() {
+    app_.add_option("key=value", options_.overrides, "Settings to change; key=null unsets one");
+    return *this;
+  }
+
+  Builder& Coordinator() {
+    app_.add_option("--coordinator", options_.coordinator, "HOST:PORT of `dreamweir serve`")
+        ->envname("DREAMWEIR_COORDINATOR")
+        ->capture_default_str();
+    return *this;
+  }
+
+  Builder& Experiment(const std::string& help = "An experiment's id, or a live run's directory") {
+    app_.add_option("ID", options_.experiment, help)->required();
+    return Coordinator();
+  }
+
+  CLI::App& app() { return app_; }
+
+ private:
+  CLI::App& app_;
+  Options& options_;
+};
+
+void AddLocalCommands(CLI::App& app, Options& options) {
+  Builder(app, options, Command::kTrain, "train", "Run one experiment on this machine",
+          "train configs/cartpole.yaml seed=1 --run-dir runs/first")
+      .Config()
+      .Json()
+      .app()
+      .add_option(
+          "--run-dir", options.run_dir,
+          "Where its files go; one that holds a run is resumed. By default a new one in runs/");
+
+  Builder(app, options, Command::kCheck, "check", "Validate an experiment, and print it resolved",
+          "check configs/cartpole.yaml learners.count=2")
+      .Config(/*required=*/false)
+      .Json()
+      .app()
+      .add_flag("--reference", options.reference, "Describe every setting instead")
+      ->excludes("CONFIG", "--json");
+
+  CLI::App& evaluate = Builder(app, options, Command::kEvaluate, "evaluate", "Play a run's policy",
+                               "evaluate runs/first --episodes 100")
+                           .Json()
+                           .app();
+  evaluate.add_option("RUN_DIR", options.run_dir, "The run's directory")->required();
+  evaluate.add_option("--episodes", options.episodes, "By default the run's evaluation.episodes")
+      ->check(CLI::Range(1, 100'000));
+  evaluate.add_option("--seed", options.seed, "Of the episodes")->capture_default_str();
+
+  const std::string example = "bench learner configs/bench/dreamer_1m.yaml --threads 1";
+  CLI::App& bench = *app.add_subcommand("bench", "Measure speed")->require_subcommand(1);
+  bench.footer("Example:\n  dreamweir " + example);
+  CLI::App& learner = Builder(bench, options, Command::kBenchLearner, "learner",
+                              "Time the learner's update on synthetic data", example)
+                          .Config(/*required=*/false)
+                          .Json()
+                          .app();
+  learner.add_option("--threads", options.threads, "By default learners.threads, else all cores")
+      ->check(CLI::Range(1, 1024));
+  learner.add_option("--seconds", options.seconds, "How long to measure, after at least 3 updates")
+      ->check(CLI::Range(0, 86'400))
+      ->capture_default_str();
+}
+
+void AddServiceCommands(CLI::App& app, Options& options) {
+  CLI::App& serve = Builder(app, options, Command::kServe, "serve", "Run a long-lived coordinator",
+                            "serve --listen 127.0.0.1:7340 --state-dir state")
+                        .app();
+  serve.add_option("--listen", options.listen, "HOST:PORT; anyone who reaches it can submit")
+      ->capture_default_str();
+  serve.add_option("--state-dir", options.state_dir, "Holds a run directory for each experiment")
+      ->capture_default_str();
+  serve
+      .add_option("--launcher", options.launcher,
+                  "How workers are started; this release has only local")
+      ->check(CLI::IsMember({"local", "kubernetes", "manual"}))
+      ->capture_default_str();
+
+  Builder(app, options, Command::kSubmit, "submit",
+          "Start an experiment on a coordinator, and print its id",
+          "submit configs/cartpole.yaml seed=1")
+      .Config()
+      .Coordinator()
+      .Json();
+  Builder(app, options, Command::kList, "list", "List a coordinator's experiments", "list")
+      .Coordinator()
+      .Json();
+  Builder(app, options, Command::kStatus, "status", "Show an experiment and its workers",
+          "status cartpole-1")
+      .Experiment("An experiment's id, or a run directory, live or finished")
+      .Json();
+  Builder(app, options, Command::kWatch, "watch", "Show an experiment's progress until it ends",
+          "watch cartpole-1")
+      .Experiment()
+      .Json();
+  CLI::App& logs = Builder(app, options, Command::kLogs, "logs", "Print an experiment's logs",
+                           "logs cartpole-1 --worker learner --follow")
+                       .Experiment()
+                       .Json()
+                       .app();
+  logs.add_option("--worker", options.worker,
+                  "Only those whose name starts with this, such as actor-1");
+  logs.add_flag("-f,--follow", options.follow, "Go on until the experiment ends");
+  Builder(app, options, Command::kStop, "stop", "Checkpoint an experiment, and end it",
+          "stop cartpole-1")
+      .Experiment()
+      .Json();
+  Builder(app, options, Command::kResume, "resume",
+          "Start an ended experiment again, from its checkpoint",
+          "resume cartpole-1 stop.env_steps=100000")
+      .Experiment("An experiment's id")
+      .Overrides()
+      .Json();
+}
+
+}  // namespace
+
+std::optional<ExitCode> ParseOptions(int argc, char** argv, Options& options) {
+  CLI::App app(
+      "Dreamweir trains reinforcement-learning agents with separate actor, replay and "
+      "learner processes.",
+      "dreamweir");
+  app.get_formatter()->enable_footer_formatting(false);
+  app.set_version_flag("--version", "dreamweir " DREAMWEIR_VERSION);
+  app.require_subcommand(1);
+  AddLocalCommands(app, options);
+  AddServiceCommands(app, options);
+  app.footer("Example:\n  dreamweir train configs/cartpole.yaml");
+
+  if (argc < 2) {
+    std::cerr << app.help();
+    return kExitBadInput;
+  }
+  if (argv[1][0] != '-' && app.get_subcommand_no_throw(argv[1]) == nullptr) {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+    std::cerr << "error: " << argv[1] << " is not a command; " << Suggest(argv[1], names) << '\n';
+    return kExitBadInput;
+  }
+  return ParseFlags(app, argc, argv);
+}
+
+}  // namespace dreamweir::cli

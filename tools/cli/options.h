@@ -1,0 +1,58 @@
+// The command line of `dreamweir`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/process.h"
+
+namespace dreamweir::cli {
+
+enum class Command {
+  kTrain,
+  kCheck,
+  kServe,
+  kSubmit,
+  kList,
+  kStatus,
+  kWatch,
+  kLogs,
+  kStop,
+  kResume,
+  kEvaluate,
+  kBenchLearner,
+};
+
+inline constexpr char kDefaultAddress[] = "127.0.0.1:7340";
+
+// `dreamweir COMMAND --help` describes them.
+struct Options {
+  Command command = Command::kCheck;
+  bool json = false;
+
+  std::string config;
+  std::vector<std::string> overrides;
+  std::string run_dir;
+  bool reference = false;
+
+  std::string listen = kDefaultAddress;
+  std::string state_dir = "dreamweir-state";
+  std::string launcher = "local";
+
+  std::string coordinator = kDefaultAddress;
+  std::string experiment;  // An id, or a run directory.
+  std::string worker;
+  bool follow = false;
+
+  std::optional<int> episodes;
+  int64_t seed = 0;
+  std::optional<int> threads;
+  double seconds = 10;
+};
+
+// Nothing if the program should go on. Else it has printed the help or an error, and should exit.
+std::optional<ExitCode> ParseOptions(int argc, char** argv, Options& options);
+
+}  // namespace dreamweir::cli

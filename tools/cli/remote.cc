@@ -1,0 +1,146 @@
+// The commands that call a coordinator.
+#include <absl/strings/str_split.h>
+
+#include <iostream>
+
+#include "common/config/experiment.h"
+#include "common/envs/registry.h"
+#include "common/telemetry/summary.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/connection.h"
+#include "tools/cli/display.h"
+
+namespace dreamweir::cli {
+namespace {
+
+using Stub = Connection::Stub;
+
+absl::StatusOr<Connection> Connect(const Options& options) {
+  DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(options.coordinator), "--coordinator"));
+  return Connection(options.coordinator);
+}
+
+// An id never has a slash.
+bool NamesDirectory(const Options& options) {
+  return options.experiment.find('/') != std::string::npos ||
+         Exists(RunDirectory(options.experiment).summary());
+}
+
+struct Target {
+  Connection connection;
+  std::string id;
+};
+
+absl::StatusOr<Target> Locate(const Options& options) {
+  if (!NamesDirectory(options)) {
+    DW_ASSIGN_OR_RETURN(Connection connection, Connect(options));
+    return Target{std::move(connection), options.experiment};
+  }
+  const RunDirectory run(options.experiment);
+  DW_RETURN_IF_ERROR(run.CheckHoldsRun());
+  // A live run's coordinator has the lock. A dead one's address may be anybody's by now.
+  if (!Exists(run.coordinator()) || !IsLocked(run.root())) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the run in ", options.experiment, " has ended; its logs are in ", run.logs().string()));
+  }
+  DW_ASSIGN_OR_RETURN(const telemetry::Whereabouts where, telemetry::ReadWhereabouts(run));
+  return Target{Connection(where.address), where.experiment};
+}
+
+void PrintStarted(const v1::ExperimentStatus& status, bool json) {
+  if (json) return Print(status, json);
+  std::cout << status.id() << '\n';
+}
+
+void PrintLines(const v1::ReadLogsResponse& lines, bool json) {
+  for (const std::string_view line : absl::StrSplit(lines.text(), '\n', absl::SkipEmpty())) {
+    if (json) {
+      std::cout << telemetry::Format({{"worker", lines.worker()}, {"line", line}}, /*indent=*/-1);
+    } else {
+      std::cout << lines.worker() << " | " << line << '\n';
+    }
+  }
+  std::cout.flush();
+}
+
+}  // namespace
+
+absl::Status Submit(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const auto spec, config::LoadExperiment(options.config, options.overrides,
+                                                              envs::CheckWithEnv));
+  DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status, connection.Submit(spec, StopOnSignals()));
+  PrintStarted(status, options.json);
+  return absl::OkStatus();
+}
+
+absl::Status List(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options));
+  DW_ASSIGN_OR_RETURN(const v1::ListResponse list,
+                      connection.peer().CallOnce(&Stub::List, v1::ListRequest(), StopOnSignals()));
+  telemetry::Json json = telemetry::Json::array();
+  for (const v1::ExperimentStatus& status : list.experiments())
+    json.push_back(telemetry::ToJson(status));
+  std::cout << (options.json ? telemetry::Format(json) : Tabulate(list));
+  return absl::OkStatus();
+}
+
+absl::Status Status(const Options& options) {
+  const absl::StatusOr<Target> target = Locate(options);
+  Connection::Outcome status =
+      target.ok() ? target->connection.Status(target->id, StopOnSignals()) : target.status();
+  // Asked again after a failure, for the run may have ended in between.
+  if (!status.ok() && NamesDirectory(options) &&
+      absl::IsFailedPrecondition(Locate(options).status())) {
+    status = telemetry::ReadSummary(RunDirectory(std::filesystem::absolute(options.experiment)));
+  }
+  if (status.ok()) Print(*status, options.json);
+  return status.status();
+}
+
+absl::Status Watch(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const Target target, Locate(options));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
+                      target.connection.Watch(target.id, StopOnSignals()));
+  Print(status, options.json);
+  return CheckNotFailed(status);
+}
+
+absl::Status Logs(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const Target target, Locate(options));
+  v1::ReadLogsRequest request;
+  request.set_id(target.id);
+  request.set_worker(options.worker);
+  request.set_follow(options.follow);
+  return target.connection.peer().Read(&Stub::ReadLogs, request, StopOnSignals(),
+                                       [&](const v1::ReadLogsResponse& lines) {
+                                         PrintLines(lines, options.json);
+                                         return absl::OkStatus();
+                                       });
+}
+
+absl::Status Stop(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const Target target, Locate(options));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
+                      target.connection.Stop(target.id, StopOnSignals()));
+  Print(status, options.json);
+  return CheckNotFailed(status);
+}
+
+absl::Status Resume(const Options& options) {
+  if (options.experiment.find('/') != std::string::npos) {
+    return InvalidArgument("resume takes an id; for a directory, run: dreamweir train ",
+                           RunDirectory(options.experiment).config().string(), " --run-dir ",
+                           options.experiment);
+  }
+  DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options));
+  v1::ResumeRequest request;
+  request.set_id(options.experiment);
+  request.mutable_overrides()->Assign(options.overrides.begin(), options.overrides.end());
+  DW_ASSIGN_OR_RETURN(const auto response,
+                      connection.peer().CallOnce(&Stub::Resume, request, StopOnSignals()));
+  PrintStarted(response.status(), options.json);
+  return absl::OkStatus();
+}
+
+}  // namespace dreamweir::cli

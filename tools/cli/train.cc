@@ -1,0 +1,93 @@
+// `dreamweir train`: a coordinator of its own, one experiment, and a progress display.
+#include <absl/time/clock.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "common/base/seeds.h"
+#include "common/config/experiment.h"
+#include "common/config/validation.h"
+#include "common/data/run_directory.h"
+#include "common/envs/registry.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/connection.h"
+
+namespace dreamweir::cli {
+namespace {
+
+constexpr absl::Duration kPoll = absl::Milliseconds(10);
+constexpr absl::Duration kPatience = absl::Seconds(30);
+
+absl::StatusOr<Path> NewRunDirectory(const std::string& name) {
+  DW_RETURN_IF_ERROR(MakeDirectories("runs"));
+  const std::string stem = absl::StrCat(
+      "runs/", name, absl::FormatTime("-%Y%m%d-%H%M%S", absl::Now(), absl::LocalTimeZone()));
+  std::error_code error;
+  for (int number = 1; !error; ++number) {
+    const Path path = number == 1 ? stem : absl::StrCat(stem, "-", number);
+    if (std::filesystem::create_directory(path, error)) return path;
+  }
+  return absl::PermissionDeniedError(absl::StrCat("cannot make ", stem, ": ", error.message()));
+}
+
+// True if it exited, or `ready` came true, in time.
+template <typename Predicate>
+bool AwaitExitOr(ChildProcess& process, Predicate ready) {
+  const absl::Time deadline = SteadyNow() + kPatience;
+  while (!process.Poll() && !ready()) {
+    if (SteadyNow() > deadline) return false;
+    SleepFor(kPoll, {});
+  }
+  return true;
+}
+
+Connection::Outcome RunToEnd(const Connection& connection, const v1::ExperimentSpec& spec,
+                             const std::stop_token& interrupt) {
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus first, connection.Submit(spec));
+  std::cerr << (first.starts() > 1 ? "Resuming " : "Training ") << first.name() << " in "
+            << first.run_dir() << '\n';
+  Connection::Outcome last = connection.Watch(first.id(), interrupt);
+  if (!absl::IsCancelled(last.status())) return last;
+  std::cerr << "Saving a checkpoint and stopping; Ctrl-C again to stop waiting\n";
+  return connection.Stop(first.id());
+}
+
+Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const RunDirectory& run) {
+  const std::stop_token interrupt = StopOnSignals();
+  DW_RETURN_IF_ERROR(MakeDirectories(run.logs()));
+  const Path address_file = run.logs() / absl::StrCat(".address-", UniqueId());
+  DW_ASSIGN_OR_RETURN(ChildProcess coordinator,
+                      ChildProcess::Start({SiblingProgram("dreamweir-coordinator"), "--run-dir",
+                                           run.root(), "--address-file", address_file},
+                                          run.log("coordinator")));
+  AwaitExitOr(coordinator, [&] { return Exists(address_file); });
+  const absl::StatusOr<std::string> address = ReadFile(address_file);
+  unlink(address_file.c_str());
+  Connection::Outcome outcome =
+      address.ok() ? RunToEnd(Connection(*address), spec, interrupt) : absl::UnavailableError("");
+  coordinator.Signal(SIGTERM);
+  AwaitExitOr(coordinator, [] { return false; });
+  if (!absl::IsUnavailable(outcome.status())) return outcome;
+  const auto& ending = coordinator.Poll();
+  return absl::AbortedError(absl::StrCat("the coordinator ",
+                                         ending ? ending->description : "does not answer", "; see ",
+                                         run.log("coordinator").string()));
+}
+
+}  // namespace
+
+absl::Status Train(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const auto spec, config::LoadExperiment(options.config, options.overrides,
+                                                              envs::CheckWithEnv));
+  DW_RETURN_IF_ERROR(config::CheckRunsHere(spec));
+  DW_ASSIGN_OR_RETURN(const Path root, options.run_dir.empty() ? NewRunDirectory(spec.name())
+                                                               : Path(options.run_dir));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
+                      RunWithCoordinator(spec, RunDirectory(root)));
+  Print(status, options.json);
+  return status.state() == v1::STATE_STOPPED ? absl::CancelledError("stopped")
+                                             : CheckNotFailed(status);
+}
+
+}  // namespace dreamweir::cli

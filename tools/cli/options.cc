@@ -29,7 +29,7 @@ class Builder {
   }
 
   Builder& Overrides() {
-    app_.add_option("key=value", options_.overrides, "Settings to change; key=null unsets one");
+    app_.add_option("SETTING", options_.overrides, "Each key=value, to change it; key=null unsets it");
     return *this;
   }
 

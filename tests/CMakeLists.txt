@@ -1,0 +1,63 @@
+include(GoogleTest)
+add_custom_target(tests)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+dreamweir_library(
+  test_support
+  SOURCES support/basics.cc
+  LINKS dreamweir_envs GTest::gmock GTest::gtest_main
+  PRECOMPILED grpc)
+target_compile_definitions(
+  dreamweir_test_support PRIVATE DREAMWEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                 DREAMWEIR_PROGRAM_DIR="${PROJECT_BINARY_DIR}/bin")
+dreamweir_library(
+  tensor_test_support
+  SOURCES support/tensors.cc
+  LINKS dreamweir_bench dreamweir_test_support
+  PRECOMPILED torch)
+set_target_properties(dreamweir_test_support dreamweir_tensor_test_support
+                      PROPERTIES EXCLUDE_FROM_ALL ON)
+
+# dreamweir_test(LABEL SOURCES ... LINKS ... PRECOMPILED ...) makes LABEL_tests, for `ctest -L LABEL`.
+function(dreamweir_test label)
+  dreamweir_program(${label}_tests ${ARGN})
+  set_target_properties(${label}_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_dependencies(tests ${label}_tests)
+  gtest_discover_tests(
+    ${label}_tests
+    DISCOVERY_MODE PRE_TEST
+    DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS ${label} TIMEOUT 900)
+endfunction()
+
+dreamweir_test(
+  common
+  SOURCES common/base/files_test.cc common/config/experiment_test.cc common/data/checkpoints_test.cc
+          common/data/weights_test.cc common/envs/envs_test.cc common/replay/table_test.cc
+          common/rpc/peer_test.cc common/telemetry/summary_test.cc
+  LINKS dreamweir_replay dreamweir_rpc dreamweir_telemetry dreamweir_test_support
+  PRECOMPILED grpc)
+dreamweir_test(
+  services
+  SOURCES services/coordinator/record_test.cc services/learner/pacer_test.cc
+          services/learner/publisher_test.cc services/replay/shard_test.cc
+  LINKS dreamweir_coordinator dreamweir_learner_services dreamweir_shard dreamweir_test_support
+  PRECOMPILED grpc)
+dreamweir_test(
+  algorithms
+  SOURCES common/agents/dreamer_v3_test.cc common/agents/ranks_test.cc common/nn/actions_test.cc
+          common/nn/fused_test.cc
+  LINKS dreamweir_tensor_test_support
+  PRECOMPILED torch)
+dreamweir_test(
+  reference
+  SOURCES reference/cases.cc reference/classic_control_test.cc reference/dreamer_v3_test.cc
+          reference/formulas_test.cc reference/upstream_model.cc
+  LINKS dreamweir_tensor_test_support
+  PRECOMPILED torch)
+dreamweir_test(
+  end_to_end
+  SOURCES end_to_end/bad_input_test.cc end_to_end/faults_test.cc end_to_end/harness.cc
+          end_to_end/serve_test.cc end_to_end/train_test.cc
+  LINKS dreamweir_rpc dreamweir_test_support httplib::httplib
+  PRECOMPILED grpc)

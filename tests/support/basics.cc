@@ -1,0 +1,31 @@
+#include "tests/support/basics.h"
+
+#include "common/base/seeds.h"
+#include "common/config/experiment.h"
+
+namespace dreamweir::test {
+
+Path SourceDirectory() { return DREAMWEIR_SOURCE_DIR; }
+Path ProgramDirectory() { return DREAMWEIR_PROGRAM_DIR; }
+
+TemporaryDirectory::TemporaryDirectory()
+    : path_(std::filesystem::canonical(::testing::TempDir()) / absl::StrCat("dreamweir-", UniqueId())) {
+  Must(MakeDirectories(path_));
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+v1::ExperimentSpec TinySpec(const std::vector<std::string>& overrides) {
+  return Must(config::LoadExperiment(SourceDirectory() / "tests/data/tiny.yaml", overrides));
+}
+
+Array Numbers(const std::vector<int64_t>& values) {
+  Array array({DType::kInt64, {std::ssize(values)}});
+  std::ranges::copy(values, array.values<int64_t>().begin());
+  return array;
+}
+
+}  // namespace dreamweir::test

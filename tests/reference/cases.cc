@@ -10,7 +10,9 @@ Path ReferenceFile(const std::string& name) {
   return (given ? Path(directory) : SourceDirectory() / "tests/data/reference") / name;
 }
 
-Json ReadReference(const std::string& stem) { return Json::parse(Must(ReadFile(ReferenceFile(stem + ".json")))); }
+Json ReadReference(const std::string& stem) {
+  return Json::parse(Must(ReadFile(ReferenceFile(stem + ".json"))));
+}
 
 Tensor ToTensor(const Json& json, torch::ScalarType type) {
   if (json.is_boolean()) return torch::scalar_tensor(json.get<bool>(), type);
@@ -29,7 +31,8 @@ void ForEachCase(const std::string& stem, const std::function<bool(const Case&)>
   const Json file = ReadReference(stem);
   int count = 0;
   for (const Json& json : file.at("cases")) {
-    Case one{json.at("name"), json.at("inputs"), json.at("expected"), torch::kFloat64, float64_tolerance};
+    Case one{json.at("name"), json.at("inputs"), json.at("expected"), torch::kFloat64,
+             float64_tolerance};
     if (!wanted(one)) continue;
     ++count;
     SCOPED_TRACE(one.name);

@@ -21,7 +21,9 @@ Tensor ToTensor(const Json& json, torch::ScalarType type = torch::kFloat64);
 struct Case {
   Tensor Input(const std::string& key) const { return ToTensor(inputs.at(key), type); }
   double Number(const std::string& key) const { return inputs.at(key); }
-  void Expect(const std::string& key, const Tensor& got) const { Expect(key, got, expected.at(key)); }
+  void Expect(const std::string& key, const Tensor& got) const {
+    Expect(key, got, expected.at(key));
+  }
   void Expect(const std::string& what, const Tensor& got, const Json& values) const;
 
   std::string name;
@@ -31,8 +33,8 @@ struct Case {
   double tolerance;
 };
 
-// Runs the file's cases that are `wanted`, of which there must be one: in float64, and in float32 on
-// every path.
+// Runs the file's cases that are `wanted`, of which there must be one: in float64, and in float32
+// on every path.
 void ForEachCase(const std::string& stem, const std::function<bool(const Case&)>& wanted,
                  const std::function<void(const Case&)>& check, double float64_tolerance = 1e-9);
 

@@ -19,7 +19,8 @@ std::map<std::string, std::vector<Tensor>> Replay(const Json& inputs) {
   std::map<std::string, std::vector<Tensor>> steps;
   for (const Json& action : inputs.at("actions")) {
     const Tensor column = ToTensor(action, nn::ToScalarType(type.dtype)).view(type.Times(1).shape);
-    const Tensors row = nn::ToTensors(Must(env.Step(nn::ToArrays({{column::Action("action"), column}}))));
+    const Tensors row =
+        nn::ToTensors(Must(env.Step(nn::ToArrays({{column::Action("action"), column}}))));
     steps["state"].push_back(torch::tensor(env.state(0), torch::kFloat64));
     steps["observation"].push_back(row.at(column::Observation("state"))[0]);
     steps["reward"].push_back(row.at(column::kReward)[0]);
@@ -39,7 +40,8 @@ TEST(ClassicControlReference, FollowsGymnasium) {
     for (const char* key : {"state", "observation", "reward", "terminated"}) {
       EXPECT_TRUE(CloseEach(torch::stack(steps.at(key)), ToTensor(expected.at(key)), 1e-5)) << key;
     }
-    const Tensor ended = ToTensor(expected.at("terminated")).maximum(ToTensor(expected.at("truncated")));
+    const Tensor ended =
+        ToTensor(expected.at("terminated")).maximum(ToTensor(expected.at("truncated")));
     EXPECT_TRUE(CloseEach(torch::stack(steps.at("ended")), ended, 0));
   }
 }

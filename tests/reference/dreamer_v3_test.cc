@@ -15,18 +15,23 @@ class ForcedNoise final : public nn::Noise {
     // The middle of the prescribed class's stretch of the cumulative distribution.
     const auto uniform = [&](const char* logits, const char* classes) {
       const Tensor chances = stoch.Probabilities(file.at(logits).flatten(-2));
-      return (chances.cumsum(-1) - chances / 2).gather(-1, file.at(classes).unsqueeze(-1)).squeeze(-1);
+      return (chances.cumsum(-1) - chances / 2)
+          .gather(-1, file.at(classes).unsqueeze(-1))
+          .squeeze(-1);
     };
     values_["posterior"] = uniform("output.posterior_logits", "input.posterior_classes");
     values_["prior"] = uniform("output.imagined.prior_logits", "input.imagined_classes");
     const Tensor& actions = file.at("input.imagined_actions");
-    const auto policy = [&](const std::string& name) { return file.at("output.imagined.policy_" + name).slice(0, 0, -1); };
-    values_[column::Action("action")] = actions.is_floating_point()
-                                            ? (actions - policy("mean")) / policy("std")
-                                            : 1e6 * torch::one_hot(actions, policy("logits").size(-1));
+    const auto policy = [&](const std::string& name) {
+      return file.at("output.imagined.policy_" + name).slice(0, 0, -1);
+    };
+    values_[column::Action("action")] =
+        actions.is_floating_point() ? (actions - policy("mean")) / policy("std")
+                                    : 1e6 * torch::one_hot(actions, policy("logits").size(-1));
   }
 
-  Tensor Draw(std::string_view name, Kind /*kind*/, torch::IntArrayRef /*leading*/, int64_t /*width*/) const override {
+  Tensor Draw(std::string_view name, Kind /*kind*/, torch::IntArrayRef /*leading*/,
+              int64_t /*width*/) const override {
     return values_.at(std::string(name));
   }
 
@@ -34,11 +39,13 @@ class ForcedNoise final : public nn::Noise {
   Tensors values_;
 };
 
-dreamer::Sequences SequencesOf(const Tensors& file, const Spaces& spaces, const dreamer::Model& model) {
+dreamer::Sequences SequencesOf(const Tensors& file, const Spaces& spaces,
+                               const dreamer::Model& model) {
   dreamer::Sequences sequences{
       {file.at("input.initial_deter"), file.at("input.initial_stoch").argmax(-1).to(torch::kUInt8)},
       model.actions.Encode({{column::Action("action"), file.at("input.prev_action")}})};
-  for (const std::string name : {column::kReward, column::kIsFirst, column::kIsLast, column::kIsTerminal}) {
+  for (const std::string name :
+       {column::kReward, column::kIsFirst, column::kIsLast, column::kIsTerminal}) {
     sequences.rows[name] = file.at("input." + name);
   }
   for (const auto& [name, type] : spaces.observations) {
@@ -62,7 +69,8 @@ Tensors WorldModelOutputs(const dreamer::Observed& observed, const Json& config)
                  {"loss.rep", observed.kl.representation}};
   const int64_t stride = config.value("reconstruction_stride", 1);
   for (const auto& [name, full] : observed.reconstructions) {
-    out["reconstruction." + name] = full.dim() == 5 ? full.slice(2, 0, {}, stride).slice(3, 0, {}, stride) : full;
+    out["reconstruction." + name] =
+        full.dim() == 5 ? full.slice(2, 0, {}, stride).slice(3, 0, {}, stride) : full;
     out["loss." + name] = observed.reconstruction_losses.at(name);
   }
   return out;
@@ -103,7 +111,8 @@ void CheckWholeModel(const Json& json, const Tensors& file) {
   dreamer::DreamerTrainer trainer(SpecFor(config), spaces, torch::kCPU, alone);
   const dreamer::Model& model = trainer.model();
   Tensors start = {{"return_normalizer/range", file.at("input.return_normalizer")}};
-  for (const auto& [name, weight] : trainer.model_weights()) start[name] = InOurLayout(file.at(UpstreamName(name)));
+  for (const auto& [name, weight] : trainer.model_weights())
+    start[name] = InOurLayout(file.at(UpstreamName(name)));
   for (const auto& [name, values] : start) trainer.state().at(name).detach().copy_(values);
 
   const dreamer::Objective objective =
@@ -113,7 +122,8 @@ void CheckWholeModel(const Json& json, const Tensors& file) {
   Tensors got = WorldModelOutputs(objective.observed, config);
   got.merge(BehaviourOutputs(objective, model));
   got["return_normalizer"] = trainer.state().at("return_normalizer/range");
-  for (const auto& [name, weight] : trainer.model_weights()) got["grad." + UpstreamName(name)] = weight.grad();
+  for (const auto& [name, weight] : trainer.model_weights())
+    got["grad." + UpstreamName(name)] = weight.grad();
 
   ASSERT_FALSE(json.at("cases").empty());
   for (const Json& one : json.at("cases")) {

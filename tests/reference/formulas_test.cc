@@ -14,9 +14,11 @@ dreamer::Spec Defaults() { return TinySpec().agent().dreamer_v3(); }
 TEST(FormulaReference, SymlogAndItsLoss) {
   ForEachCase("symlog_twohot", NamedLike("sym"), [](const Case& one) {
     if (one.inputs.contains("prediction")) {
-      return one.Expect("loss", nn::SymlogSquaredError(one.Input("prediction"), one.Input("target")));
+      return one.Expect("loss",
+                        nn::SymlogSquaredError(one.Input("prediction"), one.Input("target")));
     }
-    one.Expect("y", one.name.starts_with("symlog") ? nn::Symlog(one.Input("x")) : nn::Symexp(one.Input("x")));
+    one.Expect("y", one.name.starts_with("symlog") ? nn::Symlog(one.Input("x"))
+                                                   : nn::Symexp(one.Input("x")));
   });
 }
 
@@ -31,7 +33,8 @@ TEST(FormulaReference, TwoHot) {
 
     const Tensor encoding = torch::zeros(logits.sizes(), torch::kFloat64);
     for (int64_t row = 0; const Json& sparse : one.expected.at("encoding")) {
-      encoding[row++].index_add_(0, ToTensor(sparse.at("index"), torch::kInt64), ToTensor(sparse.at("weight")));
+      encoding[row++].index_add_(0, ToTensor(sparse.at("index"), torch::kInt64),
+                                 ToTensor(sparse.at("weight")));
     }
     EXPECT_TRUE(CloseEach(two_hot.Encode(one.Input("target")), encoding, one.tolerance));
   });
@@ -43,8 +46,8 @@ TEST(FormulaReference, BalancedKl) {
     const Tensor posterior = one.Input("posterior_logits").requires_grad_();
     const Tensor prior = one.Input("prior_logits").requires_grad_();
     const nn::Categoricals stoch{prior.size(-2), prior.size(-1), one.Number("unimix")};
-    const dreamer::KlLosses kl =
-        dreamer::BalancedKl(stoch, posterior.flatten(-2), prior.flatten(-2), one.Number("free_nats"));
+    const dreamer::KlLosses kl = dreamer::BalancedKl(stoch, posterior.flatten(-2),
+                                                     prior.flatten(-2), one.Number("free_nats"));
     const Tensor loss = one.Number("dynamics_weight") * kl.dynamics.mean() +
                         one.Number("representation_weight") * kl.representation.mean();
     loss.backward();
@@ -66,7 +69,8 @@ TEST(FormulaReference, LambdaReturns) {
     spec.set_discount_horizon(1 / (1 - one.Number("gamma")));
     spec.set_lambda(one.Number("lambda"));
     Tensors rows;
-    for (const char* name : {column::kReward, column::kIsLast, column::kIsTerminal}) rows[name] = one.Input(name);
+    for (const char* name : {column::kReward, column::kIsLast, column::kIsTerminal})
+      rows[name] = one.Input(name);
     one.Expect("returns", dreamer::ReplayReturns(spec, rows, one.Input("value")));
   });
 }
@@ -98,11 +102,12 @@ TEST(FormulaReference, ImaginationLosses) {
     spec.mutable_return_normalizer()->set_decay(one.Number("normalizer_decay"));
     const auto all_but_last = [&](const char* key) { return one.Input(key).slice(0, 0, -1); };
     const Tensor logits = all_but_last("policy_logits");
-    const Tensor actions = torch::one_hot(all_but_last("action").to(torch::kInt64), logits.size(-1)).to(one.type);
+    const Tensor actions =
+        torch::one_hot(all_but_last("action").to(torch::kInt64), logits.size(-1)).to(one.type);
     const nn::TwoHot two_hot(one.Input("value_logits").size(-1), one.type);
-    const dreamer::Predictions predictions{one.Input("reward"), one.Input("continue_logit").sigmoid(),
-                                           two_hot.Mean(one.Input("value_logits")),
-                                           two_hot.Mean(one.Input("slow_value_logits"))};
+    const dreamer::Predictions predictions{
+        one.Input("reward"), one.Input("continue_logit").sigmoid(),
+        two_hot.Mean(one.Input("value_logits")), two_hot.Mean(one.Input("slow_value_logits"))};
     nn::ReturnNormalizer normalizer(spec.return_normalizer(), one.type);
     nn::Collective alone;
     const dreamer::BehaviourLosses losses = dreamer::ImaginationLosses(
@@ -136,7 +141,8 @@ TEST(FormulaReference, LaPropWithAdaptiveClipping) {
       }
       optimizer.Step();
       for (const auto& [name, tensor] : parameters) {
-        one.Expect("gradient " + name, tensor.grad(), one.expected.at("clipped_gradients").at(step).at(name));
+        one.Expect("gradient " + name, tensor.grad(),
+                   one.expected.at("clipped_gradients").at(step).at(name));
         one.Expect(name, tensor, one.expected.at("parameters").at(step).at(name));
       }
     }

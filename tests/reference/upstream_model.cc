@@ -11,7 +11,8 @@ v1::ExperimentSpec SpecFor(const Json& config) {
     overrides.push_back("agent.dreamer_v3." + key + "=" + value.dump());
   };
   for (const auto& [key, value] : config.items()) {
-    if (!value.is_object() && v1::DreamerV3Spec::descriptor()->FindFieldByName(key) != nullptr) set(key, value);
+    if (!value.is_object() && v1::DreamerV3Spec::descriptor()->FindFieldByName(key) != nullptr)
+      set(key, value);
   }
   for (const auto& [key, value] : config.at("layers").items()) {
     set("layers." + (key == "continue" ? "continuation" : key), value);
@@ -22,8 +23,9 @@ v1::ExperimentSpec SpecFor(const Json& config) {
   set("return_normalizer.low_percentile", normalizer.at("percentiles").at(0));
   set("return_normalizer.high_percentile", normalizer.at("percentiles").at(1));
   const std::map<std::string, std::string> scales = {
-      {"rew", "reward"}, {"con", "continuation"}, {"dyn", "dynamics"}, {"rep", "representation"},
-      {"policy", "actor"}, {"value", "critic"}, {"repval", "replay_critic"}};
+      {"rew", "reward"},          {"con", "continuation"}, {"dyn", "dynamics"},
+      {"rep", "representation"},  {"policy", "actor"},     {"value", "critic"},
+      {"repval", "replay_critic"}};
   // As upstream does, the files give every observation the same scale.
   for (const auto& [key, value] : config.at("loss_scales").items()) {
     set("loss_scales." + (scales.contains(key) ? scales.at(key) : "reconstruction"), value);
@@ -34,12 +36,14 @@ v1::ExperimentSpec SpecFor(const Json& config) {
 Spaces SpacesFor(const Json& config) {
   Spaces spaces;
   for (const auto& [name, type] : config.at("observations").items()) {
-    spaces.observations[name] = {type.at("dtype") == "uint8" ? DType::kUint8 : DType::kFloat32, type.at("shape")};
+    spaces.observations[name] = {type.at("dtype") == "uint8" ? DType::kUint8 : DType::kFloat32,
+                                 type.at("shape")};
   }
   const int64_t size = config.at("action").at("size");
-  spaces.actions["action"] = config.at("action").at("type") == "discrete"
-                                 ? ActionSpace::Discrete(size)
-                                 : ActionSpace::Continuous(std::vector(size, -1.0f), std::vector(size, 1.0f));
+  spaces.actions["action"] =
+      config.at("action").at("type") == "discrete"
+          ? ActionSpace::Discrete(size)
+          : ActionSpace::Continuous(std::vector(size, -1.0f), std::vector(size, 1.0f));
   return spaces;
 }
 
@@ -80,7 +84,8 @@ std::string UpstreamName(const std::string& ours) {
     return std::vector<std::pair<std::regex, std::string>>(std::begin(rules), std::end(rules));
   }();
   std::string name = ours;
-  for (const auto& [pattern, replacement] : kRules) name = std::regex_replace(name, pattern, replacement);
+  for (const auto& [pattern, replacement] : kRules)
+    name = std::regex_replace(name, pattern, replacement);
   if (std::smatch match; std::regex_match(name, match, std::regex(R"(decoder/images/(\d+)(.*))"))) {
     return absl::StrCat("dec/conv", std::stoi(match[1]) - 1, match[2].str());
   }

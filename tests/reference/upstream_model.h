@@ -1,4 +1,5 @@
-// Translates the official DreamerV3's configuration and parameters, as the reference files give them.
+// Translates the official DreamerV3's configuration and parameters, as the reference files give
+// them.
 #pragma once
 
 #include "common/data/space.h"

@@ -9,7 +9,8 @@ Path SourceDirectory() { return DREAMWEIR_SOURCE_DIR; }
 Path ProgramDirectory() { return DREAMWEIR_PROGRAM_DIR; }
 
 TemporaryDirectory::TemporaryDirectory()
-    : path_(std::filesystem::canonical(::testing::TempDir()) / absl::StrCat("dreamweir-", UniqueId())) {
+    : path_(std::filesystem::canonical(::testing::TempDir()) /
+            absl::StrCat("dreamweir-", UniqueId())) {
   Must(MakeDirectories(path_));
 }
 

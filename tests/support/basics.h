@@ -59,7 +59,9 @@ MATCHER_P2(FailsWith, code, words, "") {
   *result_listener << "which is " << StatusOf(arg);
   return StatusOf(arg).code() == code && StatusOf(arg).message().find(words) != std::string::npos;
 }
-inline auto IsRefused(const std::string& words) { return FailsWith(absl::StatusCode::kInvalidArgument, words); }
+inline auto IsRefused(const std::string& words) {
+  return FailsWith(absl::StatusCode::kInvalidArgument, words);
+}
 
 // A resolved experiment: a tiny DreamerV3 on CartPole, with `overrides`.
 v1::ExperimentSpec TinySpec(const std::vector<std::string>& overrides = {});

@@ -38,7 +38,8 @@ AssertionResult CloseEach(const Tensor& got, const Tensor& expected, double tole
 
 std::vector<nn::fused::Path> AllPaths() {
   std::vector<nn::fused::Path> paths;
-  for (int i = 0; i <= static_cast<int>(nn::fused::BestPath()); ++i) paths.push_back(static_cast<nn::fused::Path>(i));
+  for (int i = 0; i <= static_cast<int>(nn::fused::BestPath()); ++i)
+    paths.push_back(static_cast<nn::fused::Path>(i));
   return paths;
 }
 

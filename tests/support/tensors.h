@@ -10,8 +10,10 @@
 namespace dreamweir::test {
 
 // The largest error is at most `tolerance` times the largest expected magnitude.
-::testing::AssertionResult CloseOverall(const Tensor& got, const Tensor& expected, double tolerance = 1e-4);
-::testing::AssertionResult CloseOverall(const Tensors& got, const Tensors& expected, double tolerance = 1e-4);
+::testing::AssertionResult CloseOverall(const Tensor& got, const Tensor& expected,
+                                        double tolerance = 1e-4);
+::testing::AssertionResult CloseOverall(const Tensors& got, const Tensors& expected,
+                                        double tolerance = 1e-4);
 
 // Each error is at most `tolerance` times (1 + |expected|).
 ::testing::AssertionResult CloseEach(const Tensor& got, const Tensor& expected, double tolerance);

@@ -29,7 +29,8 @@ class Builder {
   }
 
   Builder& Overrides() {
-    app_.add_option("SETTING", options_.overrides, "Each key=value, to change it; key=null unsets it");
+    app_.add_option("SETTING", options_.overrides,
+                    "Each key=value, to change it; key=null unsets it");
     return *this;
   }
 

@@ -1,0 +1,145 @@
+#include "common/agents/evaluation.h"
+#include "common/agents/registry.h"
+#include "common/config/experiment.h"
+#include "common/envs/registry.h"
+#include "tests/support/tensors.h"
+#include "tools/bench/synthetic_batch.h"
+
+namespace dreamweir::test {
+namespace {
+
+// Several observations, with images of sizes that no stage halves evenly, and every kind of action.
+Spaces RichSpaces() {
+  return {.observations = {{"front", {DType::kUint8, {10, 14, 3}}},
+                           {"depth", {DType::kUint8, {8, 8, 1}}},
+                           {"joints", {DType::kFloat32, {2, 3}}},
+                           {"lives", {DType::kInt64, {}}}},
+          .actions = {{"gear", ActionSpace::Discrete(3)},
+                      {"menu", ActionSpace::MultiDiscrete({2, 4})},
+                      {"keys", ActionSpace::MultiBinary(3)},
+                      {"turn", ActionSpace::Continuous({-2, 0}, {2, 1})}}};
+}
+
+class DreamerV3Test : public ::testing::Test {
+ protected:
+  std::unique_ptr<agents::Trainer> MakeTrainer() {
+    return agents::MakeTrainer(spec_, spaces_, torch::kCPU, alone_);
+  }
+  agents::Trainer::Result Update(agents::Trainer& trainer, uint64_t seed) const {
+    return trainer.Update(batch_, nn::SeededNoise(seed, 0, spec_.learners().batch_size()));
+  }
+
+  const v1::ExperimentSpec spec_ = TinySpec();
+  const Spaces spaces_ = RichSpaces();
+  nn::Collective alone_;
+  agents::Batch batch_ =
+      bench::SyntheticBatch(spec_, spaces_, spec_.learners().sequence_length() + 1, 0);
+};
+
+TEST_F(DreamerV3Test, PresetsHaveTheOfficialParameterCounts) {
+  const auto count = [&](const std::string& size, const ArrayType& observation) {
+    const auto spec = Must(
+        config::ResolveExperiment({}, {"env.id=CartPole-v1", "agent.dreamer_v3.size=" + size}));
+    const Spaces spaces{{{"observation", observation}}, {{"action", ActionSpace::Discrete(2)}}};
+    return agents::MakeTrainer(spec, spaces, torch::kCPU, alone_)->parameter_count();
+  };
+  EXPECT_EQ(count("1m", {DType::kFloat32, {4}}), 637'381);
+  EXPECT_EQ(count("12m", {DType::kUint8, {64, 64, 3}}), 10'490'564);
+}
+
+TEST_F(DreamerV3Test, UpdatesMoveEveryParameterAndFitEveryObservation) {
+  const auto trainer = MakeTrainer();
+  const Tensors before = nn::ToTensors(nn::ToArrays(trainer->model_weights()));
+  const Tensors first = Update(*trainer, 0).metrics;
+  Tensors last;
+  for (uint64_t seed = 1; seed < 40; ++seed) last = Update(*trainer, seed).metrics;
+  for (const auto& [name, weight] : trainer->model_weights())
+    EXPECT_FALSE(weight.equal(before.at(name))) << name;
+  for (const auto& [name, type] : spaces_.observations) {
+    const std::string loss = "loss/reconstruction/" + name;
+    EXPECT_LT(last.at(loss).item<double>(), first.at(loss).item<double>()) << name;
+  }
+}
+
+TEST_F(DreamerV3Test, FusedAndPlainUpdatesHaveTheSameGradients) {
+  const auto run = [&] {
+    const auto trainer = MakeTrainer();
+    Perturb(trainer->model_weights(), 0);
+    // As after training. Even chances on bins near 5e8 would leave only rounding error to compare.
+    for (const char* head : {"reward", "critic", "slow_critic"}) {
+      trainer->model_weights()
+          .at(absl::StrCat(head, "/output/bias"))
+          .detach()
+          .sub_(torch::linspace(-40, 40, 21).abs());
+    }
+    Tensors results = Update(*trainer, 0).metrics;
+    for (const auto& [name, weight] : trainer->model_weights()) {
+      if (weight.requires_grad()) results[name] = weight.grad();
+    }
+    return results;
+  };
+  EXPECT_TRUE(CloseOverall(run(), OnPath(nn::fused::Path::kPlain, run), 1e-3));
+}
+
+TEST_F(DreamerV3Test, ItsStateIsAllThatTrainingNeedsToGoOnExactly) {
+  const auto original = MakeTrainer();
+  for (const uint64_t seed : {0, 1, 2}) Update(*original, seed);
+  const auto copy = MakeTrainer();
+  Must(nn::Load(nn::ToArrays(original->state()), copy->state()));
+  Update(*original, 3);
+  Update(*copy, 3);
+  EXPECT_TRUE(CloseOverall(copy->state(), original->state(), 0));
+}
+
+TEST_F(DreamerV3Test, AnUpdateThatIsNotFiniteChangesNoWeight) {
+  const auto trainer = MakeTrainer();
+  Update(*trainer, 0);
+  const Tensors before = nn::ToTensors(nn::ToArrays(trainer->model_weights()));
+  batch_.rows.at("observation/joints")[2].fill_(NAN);
+  EXPECT_EQ(Update(*trainer, 1).metrics.at("skipped").item<double>(), 1);
+  EXPECT_TRUE(CloseOverall(trainer->model_weights(), before, 0));
+  for (const auto& [name, tensor] : trainer->state())
+    EXPECT_TRUE(tensor.isfinite().all().item<bool>()) << name;
+}
+
+// With the same noise for both, so this checks how rows, actions and stored states line up.
+TEST_F(DreamerV3Test, TheLearnerInfersTheStatesThatTheActorHad) {
+  class Middle final : public nn::Noise {
+    Tensor Draw(std::string_view /*name*/, Kind /*kind*/, torch::IntArrayRef leading,
+                int64_t width) const override {
+      Shape shape = leading.vec();
+      shape.insert(shape.end(), {4, width});
+      return torch::full(shape, 0.5);
+    }
+  } const noise;
+  const auto policy = agents::MakePolicy(spec_, spaces_);
+  batch_.rows.at(column::kIsFirst)[3][1] = 1;
+  Tensors state = policy->InitialState(4);
+  std::vector<Tensor> deters;
+  for (int64_t t = 0; t <= spec_.learners().sequence_length(); ++t) {
+    Tensors row;
+    for (const auto& [name, column] : batch_.rows) row[name] = column[t];
+    const auto decision = policy->Act(row, state, agents::ActingMode::kSample, noise);
+    for (const auto& [name, action] : decision.columns) row.at(name).copy_(action);
+    if (t == 0) batch_.states = decision.stored_state;
+    if (t > 0) deters.push_back(decision.stored_state.at("deter"));
+    state = decision.state;
+  }
+  EXPECT_TRUE(CloseOverall(MakeTrainer()->Update(batch_, noise).states.at("deter"),
+                           torch::stack(deters), 3e-3));
+}
+
+TEST_F(DreamerV3Test, AnEvaluationIsAFunctionOfItsSeed) {
+  const auto spec = TinySpec({"evaluation={episodes: 130, greedy: false}"});
+  const Weights weights{
+      nn::ToArrays(agents::MakePolicy(spec, Must(envs::SpacesOf(spec.env())))->weights())};
+  const v1::Evaluation first = Must(agents::Evaluate(spec, weights, 1));
+  EXPECT_EQ(first.episodes_size(), 130);
+  EXPECT_NEAR(first.mean_return(), 22, 5);  // What random play scores on CartPole.
+  EXPECT_EQ(Must(agents::Evaluate(spec, weights, 1)).mean_return(), first.mean_return());
+  EXPECT_NE(Must(agents::Evaluate(spec, weights, 2)).mean_return(), first.mean_return());
+  EXPECT_THAT(agents::Evaluate(spec, {}, 1), IsRefused("the weights have no"));
+}
+
+}  // namespace
+}  // namespace dreamweir::test

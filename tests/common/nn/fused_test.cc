@@ -1,0 +1,204 @@
+// Each fused operation against its plain twin, in values and gradients, on each instruction set.
+#include <ATen/Parallel.h>
+
+#include "common/agents/dreamer_v3/rssm.h"
+#include "common/nn/convolution.h"
+#include "common/nn/fused/arithmetic.h"
+#include "common/nn/fused/product.h"
+#include "common/nn/laprop.h"
+#include "common/nn/two_hot.h"
+#include "tests/support/tensors.h"
+
+namespace dreamweir::test {
+namespace {
+
+// `operation`'s outputs, and the gradients of a random mixture of them with respect to `leaves`.
+template <typename Operation>
+Tensors ValuesAndGradients(const Tensors& leaves, Operation operation) {
+  Tensors results = operation();
+  torch::manual_seed(1);
+  Tensor mixture = torch::zeros({});
+  for (const auto& [name, output] : results) {
+    if (output.requires_grad()) mixture = mixture + (output * torch::randn(output.sizes())).sum();
+  }
+  for (const auto& [name, leaf] : leaves) leaf.mutable_grad() = Tensor();
+  if (!leaves.empty()) mixture.backward();
+  for (const auto& [name, leaf] : leaves) {
+    if (leaf.grad().defined()) results["gradient of " + name] = leaf.grad();
+  }
+  return results;
+}
+
+template <typename Operation>
+void ExpectTwinsAgree(const Tensors& leaves, Operation operation) {
+  const auto run = [&] { return ValuesAndGradients(leaves, operation); };
+  const Tensors plain = OnPath(nn::fused::Path::kPlain, run);
+  for (const int threads : {1, 3}) {
+    at::set_num_threads(threads);
+    for (const auto path : AllPaths())
+      OnPath(path, [&] { EXPECT_TRUE(CloseOverall(run(), plain)); });
+  }
+}
+
+class FusedTest : public ::testing::Test {
+ protected:
+  FusedTest() { torch::manual_seed(0); }
+
+  Tensor Input(const std::string& name, torch::IntArrayRef shape) {
+    return leaves_[name] = torch::randn(shape).requires_grad_();
+  }
+  void ExpectAgreement(const std::function<Tensor()>& operation) {
+    Perturb(leaves_, 0);
+    ExpectTwinsAgree(leaves_, [&] { return Tensors{{"output", operation()}}; });
+    leaves_.clear();
+  }
+
+  Tensors leaves_;
+  nn::Scope scope_{leaves_, 0};
+};
+
+TEST_F(FusedTest, ExpIsAccurateOverItsRange) {
+  double worst = 0;
+  for (int i = -87'000; i <= 87'000; ++i) {
+    const float x = static_cast<float>(i) / 1000;
+    worst = std::max(worst, std::abs(nn::fused::Exp(x) / std::exp(double{x}) - 1));
+  }
+  EXPECT_LT(worst, 2e-7);
+  EXPECT_TRUE(std::isnan(nn::fused::Exp(NAN)));
+}
+
+TEST_F(FusedTest, ProductsCoverEveryRemainderOfATile) {
+  using nn::fused::AsMatrix;
+  for (const auto path : AllPaths()) {
+    for (const int64_t rows : {1, 5, 6, 7, 13, 200}) {
+      for (const int64_t columns : {1, 7, 8, 16, 17, 47, 64, 65, 130}) {
+        const Tensor a = torch::randn({rows, 19});
+        const Tensor b = torch::randn({19, columns});
+        const Tensor before = torch::randn({rows, columns});
+        const Tensor out = before.clone();
+        OnPath(path, [&] {
+          nn::fused::Product(AsMatrix(a), AsMatrix(b), AsMatrix(out), nn::fused::Write::kAdd);
+          EXPECT_TRUE(CloseOverall(out, before + a.mm(b))) << rows << "x" << columns;
+        });
+      }
+    }
+  }
+}
+
+TEST_F(FusedTest, Layers) {
+  for (const auto& [rows, in, out, blocks] :
+       std::vector<std::array<int64_t, 4>>{{1, 1, 3, 1},
+                                           {7, 13, 19, 1},
+                                           {450, 64, 64, 1},
+                                           {9, 24, 36, 4},
+                                           {40, 1100, 300, 1},
+                                           {5, 2400, 1200, 4}}) {
+    SCOPED_TRACE(absl::StrCat(rows, "x", in, "x", out, " in ", blocks));
+    for (const bool hidden : {false, true}) {
+      const nn::Layer layer = hidden ? nn::Layer::Hidden(scope_, in, out, 1e-4, blocks)
+                                     : nn::Layer::Linear(scope_, in, out, 1, blocks);
+      const Tensor x = Input("x", {2, rows, in});
+      ExpectAgreement([&] { return layer(x); });
+    }
+  }
+}
+
+TEST_F(FusedTest, LayersThatReadClassesAsOneHotVectors) {
+  for (const auto& [variables, classes, out] :
+       std::vector<std::array<int64_t, 3>>{{3, 5, 19}, {32, 4, 64}, {2, 256, 150}}) {
+    const nn::Layer layer = nn::Layer::Hidden(scope_, 11 + variables * classes, out, 1e-4);
+    const Tensor x = Input("x", {210, 11});
+    const Tensor chosen = torch::randint(classes, {210, variables}, torch::kUInt8);
+    ExpectAgreement([&] { return layer(x, chosen); });
+  }
+}
+
+TEST_F(FusedTest, NormsOverChannels) {
+  for (const int64_t channels : {2, 8, 12, 33}) {
+    const nn::Layer norm = nn::Layer::Norm(scope_, channels, 1e-4);
+    const Tensor x = Input("x", {30, 9, 7, channels});
+    ExpectAgreement([&] { return norm.Activate(x); });
+  }
+}
+
+TEST_F(FusedTest, Convolutions) {
+  for (const auto& [in, out, kernel] : std::vector<std::array<int64_t, 3>>{
+           {3, 4, 1}, {3, 8, 3}, {5, 3, 5}, {20, 70, 5}, {2, 2, 7}}) {
+    SCOPED_TRACE(absl::StrCat(in, " to ", out, " by ", kernel));
+    for (const bool shrink : {false, true}) {
+      const nn::Convolution convolution(scope_, in, out, kernel);
+      const Tensor x = Input("x", {5, 6, 10, in});
+      ExpectAgreement(
+          [&] { return shrink ? convolution.ThenShrink(x) : convolution.AfterEnlarging(x); });
+    }
+  }
+}
+
+TEST_F(FusedTest, TwoHotLossAndMean) {
+  for (const int64_t bins : {2, 9, 64, 255}) {
+    const nn::TwoHot two_hot(bins, torch::kFloat32);
+    const Tensor logits = Input("logits", {4, 50, bins});
+    const Tensor values = torch::randn({4, 50}).pow(7);
+    values[0].narrow(0, 0, 4).copy_(
+        torch::tensor({0.0, 1e12, -1e12, two_hot.bins()[1].item<double>()}));
+    const Tensor peaked = logits.detach() - two_hot.bins().abs().log1p();
+    ExpectTwinsAgree({}, [&] { return Tensors{{"mean", two_hot.Mean(peaked)}}; });
+    ExpectAgreement([&] { return two_hot.Loss(logits, {{values}, {-values, 0.3}}); });
+  }
+}
+
+TEST_F(FusedTest, CategoricalSamples) {
+  for (const auto& [variables, classes] :
+       std::vector<std::array<int64_t, 2>>{{1, 2}, {32, 4}, {3, 5}, {8, 16}, {2, 256}}) {
+    const nn::Categoricals stoch{variables, classes, 0.01};
+    const Tensor logits = 3 * torch::randn({60, stoch.size()});
+    const Tensor uniform = torch::rand({60, variables});
+    ExpectTwinsAgree({}, [&] { return Tensors{{"classes", stoch.Sample(logits, uniform)}}; });
+  }
+}
+
+TEST_F(FusedTest, TheRecurrentScanAndAnImaginedStep) {
+  for (const char* layers : {"{recurrent: 1, posterior: 1}", "{recurrent: 3, posterior: 2}"}) {
+    leaves_.clear();
+    const auto spec =
+        TinySpec({absl::StrCat("agent.dreamer_v3.layers=", layers)}).agent().dreamer_v3();
+    const agents::dreamer_v3::Rssm rssm(scope_, spec, 9, 2);
+    const Tensor tokens = Input("tokens", {7, 5, 9});
+    Perturb(leaves_, 0);
+    const Tensor actions = torch::randn({7, 5, 2});
+    const Tensor is_first = torch::rand({7, 5}) < 0.2;
+    const Tensor uniform = torch::rand({5, spec.latents()});
+    const nn::Latent initial{torch::randn({5, spec.deter()}),
+                             torch::randint(spec.classes(), {5, spec.latents()}, torch::kUInt8)};
+    ExpectTwinsAgree(leaves_, [&] {
+      const nn::Beliefs beliefs =
+          rssm.Observe(initial, tokens, actions, is_first, nn::SeededNoise(0, 0, 5));
+      const nn::Latent next{torch::empty_like(initial.deter), torch::empty_like(initial.classes)};
+      rssm.Imagine(initial, actions[0], uniform, next);
+      return Tensors{{"deter", beliefs.latent.deter}, {"classes", beliefs.latent.classes},
+                     {"logits", beliefs.logits},      {"stoch", beliefs.stoch},
+                     {"next deter", next.deter},      {"next classes", next.classes}};
+    });
+  }
+}
+
+TEST_F(FusedTest, LaPropThroughWarmUpAndASkippedStep) {
+  const auto spec = TinySpec({"agent.dreamer_v3.optimizer={learning_rate: 0.1, warmup: 3}"});
+  ExpectTwinsAgree({}, [&] {
+    Tensors parameters;
+    nn::Mlp::WithOutput(nn::Scope(parameters, 0), 300, 170, 1, 1e-4, 3);
+    const nn::FlatParameters flat(parameters);
+    nn::LaProp optimizer(spec.agent().dreamer_v3().optimizer(), flat);
+    torch::manual_seed(0);
+    for (const double scale : {1.0, 1e-3, double{NAN}, 10.0, 1.0, 0.0}) {
+      flat.gradients().normal_().mul_(scale);
+      EXPECT_EQ(optimizer.Step().isfinite().item<bool>(), std::isfinite(scale));
+    }
+    Tensors state = optimizer.state();
+    state["values"] = flat.values().detach();
+    return state;
+  });
+}
+
+}  // namespace
+}  // namespace dreamweir::test

@@ -1,0 +1,45 @@
+#include "services/coordinator/record.h"
+
+#include <google/protobuf/text_format.h>
+
+#include "tests/support/basics.h"
+
+namespace dreamweir::test {
+namespace {
+
+class RecordTest : public ::testing::Test {
+ protected:
+  RecordTest() { Must(run_.Create()); }
+
+  void Add(const std::string& text) {
+    v1::Report report;
+    ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &report));
+    Must(record_.Add(report));
+  }
+
+  TemporaryDirectory directory_;
+  RunDirectory run_{directory_.path()};
+  v1::ExperimentStatus status_;
+  coordinator::Record record_{
+      TinySpec({"stop={env_steps: 1000, updates: 100, eval_return: 5}"}).stop(), run_, status_};
+};
+
+TEST_F(RecordTest, TheReturnThatMetTheGoalStays) {
+  Add("evaluations { mean_return: 4 }");
+  EXPECT_FALSE(record_.goal_met());
+  Add("evaluations { mean_return: 6 } evaluations { mean_return: 1 }");
+  EXPECT_TRUE(record_.goal_met());
+  EXPECT_EQ(status_.eval_return(), 6);
+}
+
+TEST_F(RecordTest, ProgressAndTimeLeftFollowTheNearestLimit) {
+  Add("progress { env_steps: 100 updates: 0 }");
+  Add("progress { env_steps: 200 updates: 40 }");
+  record_.Advance(SteadyNow() + absl::Seconds(1000));
+  EXPECT_DOUBLE_EQ(status_.progress(), 0.4);
+  EXPECT_NEAR(status_.env_steps_per_second(), 0.1, 0.01);
+  EXPECT_NEAR(status_.seconds_left(), 1500, 100);
+}
+
+}  // namespace
+}  // namespace dreamweir::test

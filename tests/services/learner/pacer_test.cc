@@ -1,0 +1,92 @@
+#include "services/learner/pacer.h"
+
+#include "common/base/waiting.h"
+#include "tests/support/basics.h"
+
+namespace dreamweir::test {
+namespace {
+
+// Of TinySpec, whose update replays 24 steps and whose prefill is 100.
+constexpr int64_t kLease = 16;
+constexpr int64_t kRound = 2 * kLease;
+
+// Plays both actors and the learner, in turn.
+class Simulation {
+ public:
+  explicit Simulation(const std::vector<std::string>& overrides, int64_t env_steps = 0)
+      : pacer(TinySpec(overrides), env_steps) {}
+
+  int64_t Act(uint64_t actor) {
+    v1::AcquireStepsRequest request;
+    request.set_incarnation(actor);
+    request.set_acknowledged_steps(steps_[actor]);
+    request.set_wanted_steps(kLease);
+    const int64_t granted = pacer.Acquire(request, absl::ZeroDuration());
+    steps_[actor] += granted;
+    return granted;
+  }
+
+  void ActUntilRefused() {
+    while (Act(0) + Act(1) > 0) {
+    }
+  }
+
+  int64_t LearnUntilRefused() {
+    int64_t updates = 0;
+    for (; pacer.AwaitTurn(absl::ZeroDuration()); ++updates) pacer.CountUpdate();
+    return updates;
+  }
+
+  learner::Pacer pacer;
+
+ private:
+  std::map<uint64_t, int64_t> steps_;
+};
+
+TEST(PacerTest, HoldsAnyRatioAndStopsAtTheStepLimit) {
+  for (const double ratio : {0.1, 4.0, 1000.0}) {
+    Simulation run({absl::StrCat("replay.ratio=", ratio), "stop.env_steps=10000"});
+    int64_t updates = 0;
+    for (int round = 0; !run.pacer.Exhausted(); ++round) {
+      ASSERT_LT(round, 10'000) << "deadlock at ratio " << ratio;
+      run.ActUntilRefused();
+      EXPECT_LE(run.pacer.env_steps(),
+                100 + static_cast<double>(updates + 1) * 24 / ratio + kRound + kLease);
+      updates += run.LearnUntilRefused();
+    }
+    EXPECT_EQ(run.pacer.env_steps(), 10'000);
+    EXPECT_NEAR(static_cast<double>(updates), 9900 * ratio / 24, 1.5);
+  }
+}
+
+TEST(PacerTest, AResumeCollectsThePrefillAgain) {
+  Simulation run({}, 5000);
+  EXPECT_EQ(run.LearnUntilRefused(), 0);
+  run.ActUntilRefused();
+  EXPECT_GE(run.pacer.env_steps(), 5100);
+  EXPECT_LT(run.LearnUntilRefused(), 10);
+}
+
+TEST(PacerTest, ActorsGoOnWhileReplayHoldsNoSequence) {
+  Simulation run({"replay.prefill=0"});
+  run.ActUntilRefused();
+  run.pacer.Starve();
+  EXPECT_GT(run.Act(0), 0);
+}
+
+TEST(PacerTest, WithAnUnlimitedRatioNobodyWaits) {
+  Simulation run({"replay.ratio=unlimited"});
+  for (int i = 0; i < 1000; ++i) ASSERT_EQ(run.Act(0), kLease);
+  for (int i = 0; i < 1000; ++i) run.pacer.CountUpdate();
+  EXPECT_TRUE(run.pacer.AwaitTurn(absl::ZeroDuration()));
+}
+
+TEST(PacerTest, ADeadActorsLeaseComesBack) {
+  Simulation run({"stop.env_steps=16"});
+  EXPECT_EQ(run.Act(0), kLease);
+  SleepFor(learner::Pacer::kLeaseLife, {});
+  EXPECT_EQ(run.Act(1), kLease);
+}
+
+}  // namespace
+}  // namespace dreamweir::test

@@ -1,0 +1,67 @@
+// Runs the real programs, as a user does.
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "common/base/process.h"
+#include "common/data/run_directory.h"
+#include "tests/support/basics.h"
+
+namespace dreamweir::test {
+
+using Json = nlohmann::json;
+using Words = std::vector<std::string>;
+
+// Ends the test unless `condition` comes true within minutes.
+void Await(const std::string& what, const std::function<bool()>& condition);
+
+bool IsAlive(int pid);
+
+struct Result {
+  Json json() const { return Json::parse(out); }
+
+  int code;
+  std::string out, err;
+};
+
+// `dreamweir` with these arguments, in the background.
+class Client {
+ public:
+  explicit Client(const Words& arguments);
+
+  void Signal(int signal) { process_.Signal(signal); }
+  std::string err() const { return ReadFile(files_ / "err").value_or(""); }
+  Result Wait();
+
+ private:
+  TemporaryDirectory files_;
+  ChildProcess process_;
+};
+
+inline Result Dreamweir(const Words& arguments) { return Client(arguments).Wait(); }
+
+std::string TinyConfig();
+
+// The entry of `status`'s workers for "actor", 1.
+Json WorkerOf(const Json& status, const std::string& role, int index = 0);
+
+// A run of `dreamweir train`.
+class RunTest : public ::testing::Test {
+ protected:
+  Words Train(const Words& overrides, const std::string& config = TinyConfig()) const;
+  Json Status() const { return Dreamweir({"status", run_.root(), "--json"}).json(); }
+  Json Summary() const { return Json::parse(Must(ReadFile(run_.summary()))); }
+
+  // The status, once all workers serve and there are more than `updates`.
+  Json AwaitUpdates(int64_t updates = 0) const;
+
+  static void ExpectAllGone(const Json& status);
+
+  TemporaryDirectory directory_;
+  RunDirectory run_{directory_ / "a run"};
+};
+
+}  // namespace dreamweir::test

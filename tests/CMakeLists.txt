@@ -59,5 +59,5 @@ dreamweir_test(
   end_to_end
   SOURCES end_to_end/bad_input_test.cc end_to_end/faults_test.cc end_to_end/harness.cc
           end_to_end/serve_test.cc end_to_end/train_test.cc
-  LINKS dreamweir_rpc dreamweir_test_support httplib::httplib
+  LINKS dreamweir_rpc dreamweir_test_support httplib::httplib anl
   PRECOMPILED grpc)

@@ -46,6 +46,7 @@ absl::StatusOr<Weights> DecodeWeights(std::string_view bytes) {
     return absl::FailedPreconditionError(
         absl::StrCat("format version ", version, " needs a later release of Dreamweir"));
   }
+  if (version < 1) return absl::DataLossError(absl::StrCat("there is no format version ", version));
   Weights weights{.arrays = std::move(file.arrays)};
   DW_ASSIGN_OR_RETURN(weights.updates, Number(file, "updates"));
   DW_ASSIGN_OR_RETURN(weights.env_steps, Number(file, "env_steps"));

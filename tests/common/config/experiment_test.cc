@@ -73,7 +73,8 @@ TEST(ExperimentTest, BadValuesAreNamed) {
       {"stop: {env_steps: 5", "run.yaml"},
   };
   for (const auto& [lines, words] : cases) EXPECT_THAT(LoadWith(lines), IsRefused(words)) << lines;
-  EXPECT_THAT(Load(""), IsRefused("env.id"));
+  EXPECT_THAT(Load(""), IsRefused("run.yaml"));
+  EXPECT_THAT(Load("seed: 1"), IsRefused("env.id"));
   EXPECT_THAT(Load(kSmallest, {"seed"}), IsRefused("seed"));
   EXPECT_THAT(Load(kSmallest, {"env.id=Cartpole-v1"}), IsRefused("CartPole-v1?"));
   EXPECT_THAT(Load(kSmallest, {"env.id=Catch-v0", "env.kwargs.sise=16"}),

@@ -32,10 +32,8 @@ struct Operands {
 };
 
 void Forward(const Layer& layer, const Operands& in, Matrix projected, Matrix out) {
-  // A band of rows is finished while it is still in the cache, unless the weight is so large that
-  // reading it again for each band would cost more.
-  const int64_t band =
-      layer.weight.numel() <= kLargestTiledWeight ? kBandRows * at::get_num_threads() : in.x.rows;
+  // A band of rows is finished while it is still in the cache.
+  const int64_t band = kBandRows * at::get_num_threads();
   for (int64_t first = 0; first < in.x.rows; first += band) {
     const int64_t count = std::min(band, in.x.rows - first);
     const Matrix rows = projected.Rows(first, count);

@@ -23,9 +23,20 @@ struct Avx2 {
   static constexpr int kVectors = 2;
 };
 
+// The left operand, which is only ever read one element at a time and so may lie either way round.
+struct Left {
+  const float* data;
+  int64_t rows, columns;
+  int64_t row_stride, column_stride;
+
+  DW_INLINE float At(int64_t row, int64_t column) const { return data[row * row_stride + column * column_stride]; }
+  Left Rows(int64_t first, int64_t count) const { return {data + first * row_stride, count, columns, row_stride, column_stride}; }
+  Left Columns(int64_t first, int64_t count) const { return {data + first * column_stride, rows, count, row_stride, column_stride}; }
+};
+
 // A whole tile of the result, summed in registers. `b` and `out` have kVectors full vectors a row.
 template <typename Isa, int kRows, int kVectors>
-DW_INLINE inline void Tile(Matrix a, Matrix b, Matrix out, Write write) {
+DW_INLINE inline void Tile(Left a, Matrix b, Matrix out, Write write) {
   using Vector = typename Isa::Vector;
   Vector sums[kRows][kVectors] = {};
   for (int64_t k = 0; k < a.columns; ++k) {
@@ -37,7 +48,7 @@ DW_INLINE inline void Tile(Matrix a, Matrix b, Matrix out, Write write) {
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) sums[r][v] += a[r][k] * weights[v];
+      for (int v = 0; v < kVectors; ++v) sums[r][v] += a.At(r, k) * weights[v];
     }
   }
 #pragma GCC unroll 6
@@ -57,7 +68,7 @@ DW_INLINE inline void Tile(Matrix a, Matrix b, Matrix out, Write write) {
 
 // All rows of one panel, by the tallest and narrowest tiles that fit.
 template <typename Isa, int kRows = kTileRows, int kVectors = Isa::kVectors>
-DW_INLINE inline void Panel(Matrix a, Matrix b, Matrix out, Write write) {
+DW_INLINE inline void Panel(Left a, Matrix b, Matrix out, Write write) {
   if constexpr (kRows == kTileRows && kVectors > 1) {
     if (b.columns < kVectors * Isa::kLanes)
       return Panel<Isa, kRows, kVectors - 1>(a, b, out, write);
@@ -85,7 +96,7 @@ DW_INLINE inline void Copy(Matrix from, Matrix to) {
 
 // At most kBandRows rows of the product.
 template <typename Isa>
-DW_INLINE inline void Band(Matrix a, Matrix b, Matrix out, Write write) {
+DW_INLINE inline void Band(Left a, Matrix b, Matrix out, Write write) {
   constexpr int64_t kWidth = Isa::kLanes * Isa::kVectors;
   alignas(64) float packed[kPanelDepth * kWidth];
   alignas(64) float padded[kBandRows * kWidth];
@@ -110,26 +121,74 @@ DW_INLINE inline void Band(Matrix a, Matrix b, Matrix out, Write write) {
   }
 }
 
-DW_AVX512 void BandAvx512(Matrix a, Matrix b, Matrix out, Write write) {
-  Band<Avx512>(a, b, out, write);
+// The same for the transpose of `a`, of which it copies a panel at a time: read in place, each
+// step would land on another cache line, and most of those in the same set.
+template <typename Isa>
+DW_INLINE inline void TransposedBand(Matrix a, Matrix b, Matrix out) {
+  constexpr int64_t kStride = kBandRows + 16;
+  alignas(64) float packed[kPanelDepth * kStride];
+  for (int64_t k = 0; k < a.rows; k += kPanelDepth) {
+    const int64_t depth = std::min(kPanelDepth, a.rows - k);
+    Copy(a.Rows(k, depth), {packed, depth, a.columns, kStride});
+    Band<Isa>({packed, a.columns, depth, 1, kStride}, b.Rows(k, depth), out, k == 0 ? Write::kAssign : Write::kAdd);
+  }
 }
 
-DW_AVX2 void BandAvx2(Matrix a, Matrix b, Matrix out, Write write) { Band<Avx2>(a, b, out, write); }
+DW_AVX512 void BandAvx512(Matrix a, Matrix b, Matrix out, Write write) {
+  Band<Avx512>({a.data, a.rows, a.columns, a.stride, 1}, b, out, write);
+}
+DW_AVX2 void BandAvx2(Matrix a, Matrix b, Matrix out, Write write) {
+  Band<Avx2>({a.data, a.rows, a.columns, a.stride, 1}, b, out, write);
+}
+DW_AVX512 void TransposedAvx512(Matrix a, Matrix b, Matrix out) { TransposedBand<Avx512>(a, b, out); }
+DW_AVX2 void TransposedAvx2(Matrix a, Matrix b, Matrix out) { TransposedBand<Avx2>(a, b, out); }
+
+// Shares `out` among the threads: visit(first row, rows, first column, columns), with at most
+// kBandRows rows. `depth` is the length of the sum behind each element.
+template <typename Visit>
+void ForEachPatch(Matrix out, int64_t depth, Visit visit) {
+  constexpr int64_t kColumns = 64;
+  constexpr int64_t kProductsWorthAThread = 1 << 20;
+  const bool by_rows = out.rows >= out.columns;
+  const int64_t unit = by_rows ? kTileRows : kColumns;
+  const int64_t size = by_rows ? out.rows : out.columns;
+  const int64_t across = by_rows ? out.columns : out.rows;
+  const int64_t grain = 1 + kProductsWorthAThread / (unit * across * depth);
+  at::parallel_for(0, (size + unit - 1) / unit, grain, [&](int64_t begin, int64_t end) {
+    const std::pair share(begin * unit, std::min(end * unit, size));
+    const std::pair whole(int64_t{0}, across);
+    const auto [top, bottom] = by_rows ? share : whole;
+    const auto [left, right] = by_rows ? whole : share;
+    for (int64_t row = top; row < bottom; row += kBandRows) {
+      visit(row, std::min(kBandRows, bottom - row), left, right - left);
+    }
+  });
+}
+
+// out = transpose(a) b
+void TransposedProduct(Matrix a, Matrix b, Matrix out) {
+  const Path path = CurrentPath();
+  if (path < Path::kAvx2) {
+    AsTensor(out).addmm_(AsTensor(a).t(), AsTensor(b), /*beta=*/0);
+    return;
+  }
+  const auto band = path == Path::kAvx512 ? TransposedAvx512 : TransposedAvx2;
+  ForEachPatch(out, a.rows, [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
+    band(a.Columns(row, rows), b.Columns(column, columns), out.Rows(row, rows).Columns(column, columns));
+  });
+}
 
 }  // namespace
 
 void Product(Matrix a, Matrix b, Matrix out, Write write) {
   const Path path = CurrentPath();
-  if (path < Path::kAvx2 || b.rows * b.columns > kLargestTiledWeight) {
+  if (path < Path::kAvx2) {
     AsTensor(out).addmm_(AsTensor(a), AsTensor(b), /*beta=*/write == Write::kAdd ? 1 : 0);
     return;
   }
   const auto band = path == Path::kAvx512 ? BandAvx512 : BandAvx2;
-  at::parallel_for(0, a.rows, 8 * kTileRows, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; row += kBandRows) {
-      const int64_t count = std::min(kBandRows, end - row);
-      band(a.Rows(row, count), b, out.Rows(row, count), write);
-    }
+  ForEachPatch(out, b.rows, [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
+    band(a.Rows(row, rows), b.Columns(column, columns), out.Rows(row, rows).Columns(column, columns), write);
   });
 }
 
@@ -145,9 +204,7 @@ torch::Tensor TransposeBlocks(Matrix b, int64_t blocks) {
 
 void WeightGradient(Matrix a, Matrix out_gradient, int64_t blocks, Matrix b_gradient) {
   for (int64_t block = 0; block < blocks; ++block) {
-    AsTensor(b_gradient.Block(block, blocks))
-        .addmm_(AsTensor(a.Block(block, blocks)).t(), AsTensor(out_gradient.Block(block, blocks)),
-                /*beta=*/0);
+    TransposedProduct(a.Block(block, blocks), out_gradient.Block(block, blocks), b_gradient.Block(block, blocks));
   }
 }
 

@@ -6,13 +6,13 @@ namespace dreamweir::nn::fused {
 
 enum class Write { kAssign, kAdd };
 
-inline constexpr int64_t kLargestTiledWeight = 256 * 1024;  // Floats: about a level-2 cache.
-inline constexpr int64_t kBandRows = 192;  // Rows that share one pass over a tiled weight.
+inline constexpr int64_t kBandRows = 192;  // Rows that share one pass over a weight.
 
 // out = a b, or out += a b.
 //
-// A small `b` is multiplied by register tiles here, because BLAS spends as long on packing and
-// dispatch as on arithmetic at the shapes of a block GRU. A large one goes to LibTorch.
+// With AVX2 or AVX-512 this is done by register tiles, not by LibTorch's BLAS: at the shapes of a
+// block GRU that spends as long on packing as on arithmetic, and on AMD processors it leaves
+// AVX-512 unused.
 void Product(Matrix a, Matrix b, Matrix out, Write write = Write::kAssign);
 
 // The same for each of `blocks` groups of columns of `a`, `b` and `out`: a block-diagonal product.

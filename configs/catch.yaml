@@ -9,11 +9,14 @@ agent:
     latents: 8
     classes: 8
     bins: 63
-    conv_multipliers: [2, 3, 4]
+    conv_depth: 8
+    conv_multipliers: [1, 2, 2]
     conv_kernel: 3
     imagination_horizon: 8
+    entropy_scale: 0.03
     layers: {actor: 2, critic: 2}
-    optimizer: {learning_rate: 1e-3, warmup: 50}
+    loss_scales: {reconstruction: 5}
+    optimizer: {learning_rate: 2e-3, warmup: 50}
 actors: {count: 2, envs: 5}
 replay: {shards: 2, capacity: 512MiB, ratio: 32, prefill: 1000}
 learners: {count: 1, batch_size: 16, sequence_length: 8}

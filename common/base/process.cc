@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cmath>
 #include <csignal>
 #include <cstring>
@@ -17,11 +18,13 @@
 #include <thread>
 
 #include "common/base/status.h"
+#include "common/base/waiting.h"
 
 namespace dreamweir {
 namespace {
 
 int signal_pipe[2];
+std::atomic<bool> interrupted = false;
 
 void ForwardSignal(int signal) {
   const int saved = errno;
@@ -61,13 +64,29 @@ std::stop_token StopOnSignals() {
     for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, ForwardSignal);
     if (std::signal(SIGHUP, ForwardSignal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // nohup
     std::thread([source]() mutable {
+      absl::Time first = absl::InfiniteFuture();
       for (char signal = 0; read(signal_pipe[0], &signal, 1) == 1;) {
-        if (!source.request_stop() && signal == SIGINT) _exit(kExitInterrupted);
+        if (signal == SIGINT) interrupted = true;
+        // One interruption can arrive twice: `timeout` signals the process and then its group.
+        if (signal == SIGINT && SteadyNow() - first > absl::Milliseconds(500))
+          _exit(kExitInterrupted);
+        first = std::min(first, SteadyNow());
+        source.request_stop();
       }
     }).detach();
     return source.get_token();
   }();
   return kToken;
+}
+
+bool WasInterrupted() { return interrupted; }
+
+void AdoptOrphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+bool ReapChildren() {
+  while (true) {
+    if (const pid_t pid = waitpid(-1, nullptr, WNOHANG); pid <= 0) return pid < 0;
+  }
 }
 
 int AvailableCores() {

@@ -22,6 +22,13 @@ ExitCode ReportOutcome(const absl::Status& status);
 // Turns the first SIGINT, SIGTERM or SIGHUP into a stop request; a second SIGINT ends the process.
 // Call it before any thread is started.
 std::stop_token StopOnSignals();
+// One of those signals was SIGINT.
+bool WasInterrupted();
+
+// Makes this process the parent of any descendant whose own parent dies.
+void AdoptOrphans();
+// Collects the children that have exited, behind any ChildProcess's back. True if none is left.
+bool ReapChildren();
 
 // The cores that this process may use, within its affinity and its container's quota.
 int AvailableCores();

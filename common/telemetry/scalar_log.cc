@@ -46,8 +46,9 @@ std::string EventRecord(int64_t step, int field, const std::string& payload) {
 
 }  // namespace
 
-ScalarLog::ScalarLog(const RunDirectory& run)
-    : lines_(run.metrics()),
+ScalarLog::ScalarLog(const RunDirectory& run, int start)
+    : start_(start),
+      lines_(run.metrics()),
       events_(run.tensorboard() / absl::StrCat("events.out.tfevents.",
                                                absl::ToUnixSeconds(absl::Now()), ".dreamweir")) {}
 
@@ -65,7 +66,8 @@ absl::Status ScalarLog::Write(const Scalars& scalars) {
   if (!begun_) DW_RETURN_IF_ERROR(Begin());
   nlohmann::ordered_json line = {{"env_steps", scalars.env_steps},
                                  {"updates", scalars.updates},
-                                 {"wall_seconds", scalars.wall_seconds}};
+                                 {"wall_seconds", scalars.wall_seconds},
+                                 {"start", start_}};
   Fields summary;
   for (const auto& [name, number] : scalars.values) {
     line[name] = number;

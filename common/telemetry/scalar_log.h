@@ -20,7 +20,8 @@ struct Scalars {
 // Appends to a run's metrics.jsonl, and to a TensorBoard event file of its own.
 class ScalarLog {
  public:
-  explicit ScalarLog(const RunDirectory& run);
+  // `start` marks each line, since steps can go back when a run is resumed.
+  ScalarLog(const RunDirectory& run, int start);
 
   absl::Status Write(const Scalars& scalars);
 
@@ -28,6 +29,7 @@ class ScalarLog {
   // Begins the event file, and ends a line of metrics.jsonl that a crash cut short.
   absl::Status Begin();
 
+  int start_;
   Path lines_;
   Path events_;
   bool begun_ = false;

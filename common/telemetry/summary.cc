@@ -72,6 +72,7 @@ Json ToJson(const v1::ExperimentStatus& status) {
   json["updates_per_second"] = status.updates_per_second();
   json["progress"] = NullUnless(status.has_progress(), status.progress());
   json["seconds_left"] = NullUnless(status.has_seconds_left(), status.seconds_left());
+  json["warnings"] = std::vector(status.warnings().begin(), status.warnings().end());
   json["workers"] = Json::array();
   for (const v1::WorkerStatus& worker : status.workers()) {
     json["workers"].push_back({{"role", RoleName(worker.role())},

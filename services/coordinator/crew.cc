@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/base/waiting.h"
 #include "common/telemetry/summary.h"
 
@@ -12,6 +13,8 @@ namespace {
 
 // For a worker to exit that has no checkpoint to write.
 constexpr absl::Duration kGrace = absl::Seconds(5);
+// For a learner that is still heard from to end its update and write its checkpoint.
+constexpr absl::Duration kSaving = absl::Minutes(30);
 // Loading LibTorch from a cold disk can take longer than a tight supervision.timeout_seconds.
 constexpr absl::Duration kStartUp = absl::Seconds(20);
 
@@ -129,7 +132,12 @@ bool Crew::Dismiss() {
     if (first_call) member.process->Signal(SIGTERM);
     const bool saving =
         member.status.role() == v1::ROLE_LEARNER && SteadyNow() - member.heard < timeout_;
-    if (SteadyNow() - *dismissed_at_ > (saving ? timeout_ + kGrace : kGrace)) {
+    if (SteadyNow() - *dismissed_at_ > (saving ? kSaving : kGrace)) {
+      if (member.error.empty())
+        member.error =
+            absl::StrCat("it was killed, for it had not exited ",
+                         FormatSeconds(absl::ToDoubleSeconds(SteadyNow() - *dismissed_at_)),
+                         " after it was told to");
       log_.warn("killing {}, which did not exit", member.name());
       member.process->Signal(SIGKILL);
     }

@@ -38,6 +38,7 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(const std::string& 
   DW_RETURN_IF_ERROR(MakeDirectories(run.root()));
   DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(run.root()));
   DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, EarlierStatus(spec, run));
+  status.set_starts(status.starts() + 1);
   status.set_id(id);
   status.set_name(spec.name());
   status.set_run_dir(run.root().string());
@@ -63,17 +64,22 @@ absl::Status Experiment::Begin() {
                            spec_.stop().has_eval_return() &&
                            status_.eval_return() >= spec_.stop().eval_return();
   status_.set_state(v1::STATE_PENDING);
-  status_.set_starts(status_.starts() + 1);
   status_.clear_stop_reason();
   status_.clear_error();
   if (goal_stands) End("eval_return");
 
   DW_RETURN_IF_ERROR(run_.Create());
+  // First, or a reader of the summary would take the run for one whose coordinator has died.
+  DW_RETURN_IF_ERROR(telemetry::WriteWhereabouts(run_, {host_.address, status_.id()}));
   DW_RETURN_IF_ERROR(telemetry::WriteSummary(run_, status_));
   DW_RETURN_IF_ERROR(WriteFileAtomically(run_.config(), config::ToYaml(spec_)));
-  DW_RETURN_IF_ERROR(telemetry::WriteWhereabouts(run_, {host_.address, status_.id()}));
   if (!host_.serves_one_run) DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *log_));
   log_->info("start {}, in {}", status_.starts(), status_.run_dir());
+  const int64_t left = spec_.stop().env_steps() - status_.env_steps();
+  if (left > 0 && left < spec_.replay().prefill() && !goal_stands) {
+    Warn(absl::StrCat("there will be no update: stop.env_steps leaves ", left,
+                      " steps, and replay.prefill is ", spec_.replay().prefill()));
+  }
   return absl::OkStatus();
 }
 
@@ -106,6 +112,18 @@ void Experiment::End(const std::string& reason) {
   directive_ = v1::DIRECTIVE_EXIT;
 }
 
+void Experiment::Stop() {
+  if (directive_ == v1::DIRECTIVE_EXIT) return;
+  // Even after a limit was reached: the last evaluation is cut short.
+  status_.set_stop_reason("requested");
+  directive_ = v1::DIRECTIVE_EXIT;
+}
+
+void Experiment::Warn(const std::string& warning) {
+  log_->warn("{}", warning);
+  status_.add_warnings(warning);
+}
+
 void Experiment::FailUnlessOk(const absl::Status& status) {
   if (status.ok() || !status_.error().empty()) return;
   log_->error("{}", status.message());
@@ -114,12 +132,11 @@ void Experiment::FailUnlessOk(const absl::Status& status) {
 }
 
 void Experiment::Conclude() {
-  if (learner_started_ && !learner_finished_) {
-    for (Crew::Member& member : crew_.members()) {
-      if (member.name() != "learner-0" || !member.process) continue;
-      FailUnlessOk(
-          absl::AbortedError("the last checkpoint was not written: " + crew_.Obituary(member)));
-    }
+  for (Crew::Member& member : crew_.members()) {
+    if (!learner_started_ || member.name() != "learner-0" || !member.process) continue;
+    if (learner_finished_ && member.error.empty()) continue;
+    FailUnlessOk(absl::AbortedError(absl::StrCat(
+        learner_finished_ ? "" : "the last checkpoint was not written: ", crew_.Obituary(member))));
   }
   if (record_.goal_met()) status_.set_stop_reason("eval_return");
   status_.set_state(!status_.error().empty()               ? v1::STATE_FAILED
@@ -184,6 +201,11 @@ absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatR
   DW_ASSIGN_OR_RETURN(Crew::Member* const member, crew_.Find(request.worker()));
   member->Hear(request);
   const v1::Report& report = request.report();
+  if (report.has_progress() && report.progress().updates() < status_.updates()) {
+    Warn(absl::StrCat("the run had made ", status_.updates(), " updates, but goes on from ",
+                      report.progress().updates(), ": no later checkpoint is whole"));
+    status_.clear_eval_return();
+  }
   FailUnlessOk(record_.Add(report));
   learner_started_ |= report.has_progress();
   learner_finished_ |= !report.finished().empty();

@@ -29,7 +29,7 @@ class Experiment {
   // Moves it along. Call it often, from the thread that may start children, until it has ended.
   void Tick();
 
-  void Stop() { End("requested"); }
+  void Stop();
 
   v1::ExperimentStatus status() const;
 
@@ -47,6 +47,7 @@ class Experiment {
   // The first reason and the first failure count.
   void End(const std::string& reason);
   void FailUnlessOk(const absl::Status& status);
+  void Warn(const std::string& warning);
   void Conclude();
   void ShowMetrics();
 

@@ -40,7 +40,7 @@ absl::Status Serve(const Options& options, const std::stop_token& stop) {
     DW_RETURN_IF_ERROR(WriteFileAtomically(options.address_file, server.address()));
   }
   coordinator.Run(stop);
-  return absl::OkStatus();
+  return WasInterrupted() ? absl::CancelledError("interrupted") : absl::OkStatus();
 }
 
 }  // namespace

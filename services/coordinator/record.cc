@@ -23,7 +23,7 @@ double Mean(const Episodes& episodes, Field field) {
 Record::Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status)
     : stop_(stop),
       status_(status),
-      log_(run),
+      log_(run, status.starts()),
       start_(SteadyNow() - absl::Seconds(status.wall_seconds())) {}
 
 absl::Status Record::Add(const v1::Report& report) {

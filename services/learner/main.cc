@@ -21,6 +21,17 @@ int Threads(const v1::ExperimentSpec& spec) {
   return std::max(1, left / spec.learners().count());
 }
 
+// A learner whose coordinator was killed may still be writing its last checkpoint.
+absl::StatusOr<Descriptor> LockCheckpoints(const clients::Worker& worker) {
+  const absl::Time deadline = SteadyNow() + worker.timeout();
+  while (true) {
+    absl::StatusOr<Descriptor> lock = LockDirectory(worker.run().checkpoint(0).parent_path());
+    if (!absl::IsFailedPrecondition(lock.status()) || SteadyNow() > deadline) return lock;
+    if (!SleepFor(absl::Milliseconds(100), worker.exit()))
+      return absl::CancelledError("interrupted");
+  }
+}
+
 // The first rank reads the newest checkpoint, if there is one, and the others copy its state. The
 // result holds only the counters.
 absl::StatusOr<Weights> Restore(const RunDirectory& run, const agents::Trainer& trainer,
@@ -47,6 +58,11 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks) {
   const std::unique_ptr<agents::Trainer> trainer = agents::MakeTrainer(spec, spaces, device, ranks);
   spdlog::info("{} parameters on {}; threads: {}", WithCommas(trainer->parameter_count()),
                device.str(), Threads(spec));
+  Descriptor lock;
+  if (ranks.rank() == 0) {
+    DW_ASSIGN_OR_RETURN(
+        lock, worker.WaitFor("an earlier learner", [&] { return LockCheckpoints(worker); }));
+  }
   DW_ASSIGN_OR_RETURN(const Weights start, Restore(worker.run(), *trainer, ranks));
 
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));

@@ -68,9 +68,8 @@ TEST_F(FaultsTest, WithoutItsCoordinatorARunEndsAndSaysSo) {
   const Result result = client.Wait();
   EXPECT_EQ(result.code, 1);
   EXPECT_THAT(result.err, HasSubstr("the coordinator was killed by signal 9"));
-  for (const Json& worker : live.at("workers"))
-    Await("workers to exit", [&] { return !IsAlive(worker.at("pid")); });
-  EXPECT_EQ(Status().at("state"), "failed");
+  ExpectAllGone(live);
+  EXPECT_EQ(Summary().at("state"), "failed");
 }
 
 TEST_F(FaultsTest, AKilledClientTakesItsRunDownInOrder) {
@@ -91,6 +90,21 @@ TEST_F(FaultsTest, ACheckpointThatCannotBeWrittenFailsTheRun) {
   const Result result = client.Wait();
   EXPECT_EQ(result.code, 1);
   EXPECT_THAT(result.err, HasSubstr("checkpoints"));
+}
+
+TEST_F(FaultsTest, AResumeFromAnOlderCheckpointSaysSo) {
+  ASSERT_EQ(Dreamweir(Train({"stop.updates=10"})).code, 0);
+  ASSERT_EQ(Dreamweir(Train({"stop.updates=200"})).code, 0);
+  std::filesystem::resize_file(run_.checkpoint(200), 100);
+  const Result result = Dreamweir(Train({"stop.updates=20"}));
+  EXPECT_EQ(result.code, 0);
+  EXPECT_THAT(result.err, HasSubstr("warning: the run had made 200 updates, but goes on from"));
+  EXPECT_EQ(Summary().at("updates"), 20);
+}
+
+TEST_F(FaultsTest, DivergenceThatShowsOnlyAtTheEndFailsTheRun) {
+  EXPECT_EQ(Dreamweir(Train({"agent.dreamer_v3.loss_scales.reward=1e300", "stop.updates=60"})).code,
+            1);
 }
 
 TEST_F(FaultsTest, DivergenceFailsTheRun) {

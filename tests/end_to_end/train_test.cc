@@ -121,6 +121,20 @@ TEST_F(TrainTest, CtrlCCheckpointsLeavesNoProcessAndTheRunResumes) {
               HasSubstr(absl::StrCat("steps and ", updates, " updates")));
 }
 
+TEST_F(TrainTest, CtrlCDuringTheLastEvaluationIsNoSuccess) {
+  Client client(Train({"stop.updates=5", "env.id=Pendulum-v1", "env.max_episode_steps=1e12"}));
+  AwaitUpdates();
+  Await("the limit", [&] { return Status().at("stop_reason") == "updates"; });
+  client.Signal(SIGINT);
+  EXPECT_EQ(client.Wait().code, 130);
+  EXPECT_EQ(Summary().at("state"), "stopped");
+}
+
+TEST_F(TrainTest, ARunThatCannotReachItsFirstUpdateIsToldSo) {
+  EXPECT_THAT(Dreamweir(Train({"stop.env_steps=50"})).err,
+              HasSubstr("warning: there will be no update"));
+}
+
 // The bytes of the first answer to `request`.
 std::string Ask(const std::string& address, const std::string& method, const std::string& request) {
   grpc::GenericStub stub(rpc::Connect(address));

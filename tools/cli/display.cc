@@ -92,13 +92,21 @@ void ProgressDisplay::Erase() const {
   if (terminal_) std::cerr << "\r\x1b[K";
 }
 
-void ProgressDisplay::Show(const v1::ExperimentStatus& status) {
+void ProgressDisplay::Warn(const v1::ExperimentStatus& status) {
   for (const v1::WorkerStatus& worker : status.workers()) {
     int& told = restarts_[telemetry::WorkerName(worker.role(), worker.index())];
     if (std::exchange(told, worker.restarts()) == worker.restarts()) continue;
     Erase();
     std::cerr << "restarting, because " << worker.restart_cause() << '\n';
   }
+  for (; warnings_ < status.warnings_size(); ++warnings_) {
+    Erase();
+    std::cerr << "warning: " << status.warnings(warnings_) << '\n';
+  }
+}
+
+void ProgressDisplay::Show(const v1::ExperimentStatus& status) {
+  Warn(status);
   if (telemetry::HasEnded(status)) return;
   if (terminal_) {
     std::cerr << absl::StrCat("\r", Bar(status, TerminalWidth()), "\x1b[K");

@@ -16,6 +16,8 @@ class ProgressDisplay {
   ~ProgressDisplay() { Erase(); }
 
   void Show(const v1::ExperimentStatus& status);
+  // Only the restarts and warnings that it has not told yet.
+  void Warn(const v1::ExperimentStatus& status);
 
  private:
   void Erase() const;
@@ -23,6 +25,7 @@ class ProgressDisplay {
   bool terminal_;
   Every line_{absl::Seconds(5)};
   std::map<std::string, int> restarts_;  // Told so far, by worker.
+  int warnings_ = 0;
 };
 
 // The state, the figures, where the files are, and the workers if it is live.

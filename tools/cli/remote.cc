@@ -48,6 +48,7 @@ absl::StatusOr<Target> Locate(const Options& options) {
 }
 
 void PrintStarted(const v1::ExperimentStatus& status, bool json) {
+  ProgressDisplay().Warn(status);
   if (json) return Print(status, json);
   std::cout << status.id() << '\n';
 }

@@ -8,8 +8,8 @@
 #include "common/base/seeds.h"
 #include "common/config/experiment.h"
 #include "common/config/validation.h"
-#include "common/data/run_directory.h"
 #include "common/envs/registry.h"
+#include "common/telemetry/summary.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/connection.h"
 
@@ -31,15 +31,23 @@ absl::StatusOr<Path> NewRunDirectory(const std::string& name) {
   return absl::PermissionDeniedError(absl::StrCat("cannot make ", stem, ": ", error.message()));
 }
 
-// True if it exited, or `ready` came true, in time.
+// Gives up after kPatience.
 template <typename Predicate>
-bool AwaitExitOr(ChildProcess& process, Predicate ready) {
-  const absl::Time deadline = SteadyNow() + kPatience;
-  while (!process.Poll() && !ready()) {
-    if (SteadyNow() > deadline) return false;
+void Await(Predicate ready) {
+  for (const absl::Time deadline = SteadyNow() + kPatience; !ready() && SteadyNow() < deadline;)
     SleepFor(kPoll, {});
-  }
-  return true;
+}
+
+// Does what is left when the coordinator is gone: waits for its workers, and ends the summary.
+Connection::Outcome RecordLoss(const RunDirectory& run, const std::string& cause) {
+  Await(ReapChildren);
+  const absl::StatusOr<Descriptor> lock = LockDirectory(run.root());
+  absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(run);
+  if (!lock.ok() || !status.ok() || !Exists(run.coordinator())) return absl::AbortedError(cause);
+  status->set_error(cause);
+  DW_RETURN_IF_ERROR(Annotate(telemetry::WriteSummary(run, *status), cause));
+  unlink(run.coordinator().c_str());
+  return status;
 }
 
 Connection::Outcome RunToEnd(const Connection& connection, const v1::ExperimentSpec& spec,
@@ -55,24 +63,26 @@ Connection::Outcome RunToEnd(const Connection& connection, const v1::ExperimentS
 
 Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const RunDirectory& run) {
   const std::stop_token interrupt = StopOnSignals();
+  AdoptOrphans();
   DW_RETURN_IF_ERROR(MakeDirectories(run.logs()));
   const Path address_file = run.logs() / absl::StrCat(".address-", UniqueId());
   DW_ASSIGN_OR_RETURN(ChildProcess coordinator,
                       ChildProcess::Start({SiblingProgram("dreamweir-coordinator"), "--run-dir",
                                            run.root(), "--address-file", address_file},
                                           run.log("coordinator")));
-  AwaitExitOr(coordinator, [&] { return Exists(address_file); });
+  Await([&] { return Exists(address_file) || coordinator.Poll(); });
   const absl::StatusOr<std::string> address = ReadFile(address_file);
   unlink(address_file.c_str());
   Connection::Outcome outcome =
       address.ok() ? RunToEnd(Connection(*address), spec, interrupt) : absl::UnavailableError("");
   coordinator.Signal(SIGTERM);
-  AwaitExitOr(coordinator, [] { return false; });
+  Await([&] { return coordinator.Poll().has_value(); });
   if (!absl::IsUnavailable(outcome.status())) return outcome;
-  const auto& ending = coordinator.Poll();
-  return absl::AbortedError(absl::StrCat("the coordinator ",
-                                         ending ? ending->description : "does not answer", "; see ",
-                                         run.log("coordinator").string()));
+  const std::string fate = coordinator.Poll() ? coordinator.Poll().value().description : "froze";
+  coordinator.Signal(SIGKILL);
+  Await([&] { return coordinator.Poll().has_value(); });
+  return RecordLoss(
+      run, absl::StrCat("the coordinator ", fate, "; see ", run.log("coordinator").string()));
 }
 
 }  // namespace

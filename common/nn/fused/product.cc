@@ -29,9 +29,15 @@ struct Left {
   int64_t rows, columns;
   int64_t row_stride, column_stride;
 
-  DW_INLINE float At(int64_t row, int64_t column) const { return data[row * row_stride + column * column_stride]; }
-  Left Rows(int64_t first, int64_t count) const { return {data + first * row_stride, count, columns, row_stride, column_stride}; }
-  Left Columns(int64_t first, int64_t count) const { return {data + first * column_stride, rows, count, row_stride, column_stride}; }
+  DW_INLINE float At(int64_t row, int64_t column) const {
+    return data[row * row_stride + column * column_stride];
+  }
+  Left Rows(int64_t first, int64_t count) const {
+    return {data + first * row_stride, count, columns, row_stride, column_stride};
+  }
+  Left Columns(int64_t first, int64_t count) const {
+    return {data + first * column_stride, rows, count, row_stride, column_stride};
+  }
 };
 
 // A whole tile of the result, summed in registers. `b` and `out` have kVectors full vectors a row.
@@ -130,7 +136,8 @@ DW_INLINE inline void TransposedBand(Matrix a, Matrix b, Matrix out) {
   for (int64_t k = 0; k < a.rows; k += kPanelDepth) {
     const int64_t depth = std::min(kPanelDepth, a.rows - k);
     Copy(a.Rows(k, depth), {packed, depth, a.columns, kStride});
-    Band<Isa>({packed, a.columns, depth, 1, kStride}, b.Rows(k, depth), out, k == 0 ? Write::kAssign : Write::kAdd);
+    Band<Isa>({packed, a.columns, depth, 1, kStride}, b.Rows(k, depth), out,
+              k == 0 ? Write::kAssign : Write::kAdd);
   }
 }
 
@@ -140,7 +147,9 @@ DW_AVX512 void BandAvx512(Matrix a, Matrix b, Matrix out, Write write) {
 DW_AVX2 void BandAvx2(Matrix a, Matrix b, Matrix out, Write write) {
   Band<Avx2>({a.data, a.rows, a.columns, a.stride, 1}, b, out, write);
 }
-DW_AVX512 void TransposedAvx512(Matrix a, Matrix b, Matrix out) { TransposedBand<Avx512>(a, b, out); }
+DW_AVX512 void TransposedAvx512(Matrix a, Matrix b, Matrix out) {
+  TransposedBand<Avx512>(a, b, out);
+}
 DW_AVX2 void TransposedAvx2(Matrix a, Matrix b, Matrix out) { TransposedBand<Avx2>(a, b, out); }
 
 // Shares `out` among the threads: visit(first row, rows, first column, columns), with at most
@@ -174,7 +183,8 @@ void TransposedProduct(Matrix a, Matrix b, Matrix out) {
   }
   const auto band = path == Path::kAvx512 ? TransposedAvx512 : TransposedAvx2;
   ForEachPatch(out, a.rows, [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
-    band(a.Columns(row, rows), b.Columns(column, columns), out.Rows(row, rows).Columns(column, columns));
+    band(a.Columns(row, rows), b.Columns(column, columns),
+         out.Rows(row, rows).Columns(column, columns));
   });
 }
 
@@ -188,7 +198,8 @@ void Product(Matrix a, Matrix b, Matrix out, Write write) {
   }
   const auto band = path == Path::kAvx512 ? BandAvx512 : BandAvx2;
   ForEachPatch(out, b.rows, [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
-    band(a.Rows(row, rows), b.Columns(column, columns), out.Rows(row, rows).Columns(column, columns), write);
+    band(a.Rows(row, rows), b.Columns(column, columns),
+         out.Rows(row, rows).Columns(column, columns), write);
   });
 }
 
@@ -204,7 +215,8 @@ torch::Tensor TransposeBlocks(Matrix b, int64_t blocks) {
 
 void WeightGradient(Matrix a, Matrix out_gradient, int64_t blocks, Matrix b_gradient) {
   for (int64_t block = 0; block < blocks; ++block) {
-    TransposedProduct(a.Block(block, blocks), out_gradient.Block(block, blocks), b_gradient.Block(block, blocks));
+    TransposedProduct(a.Block(block, blocks), out_gradient.Block(block, blocks),
+                      b_gradient.Block(block, blocks));
   }
 }
 

@@ -37,9 +37,10 @@ TEST_F(RunFilesTest, AForeignOrLaterSummaryIsRefused) {
 TEST_F(RunFilesTest, ScalarsGoOnAfterALineThatWasCutShort) {
   Must(run_.Create());
   Must(AppendToFile(run_.metrics(), "{\"env_st"));
-  Must(telemetry::ScalarLog(run_).Write({5, 2, 0.5, {{"loss/total", 1.5}, {"kl", NAN}}}));
+  Must(telemetry::ScalarLog(run_, 2).Write({5, 2, 0.5, {{"loss/total", 1.5}, {"kl", NAN}}}));
   EXPECT_EQ(Must(ReadFile(run_.metrics())),
-            "{\"env_st\n{\"env_steps\":5,\"updates\":2,\"wall_seconds\":0.5,\"kl\":null,\"loss/"
+            "{\"env_st\n{\"env_steps\":5,\"updates\":2,\"wall_seconds\":0.5,\"start\":2,\"kl\":"
+            "null,\"loss/"
             "total\":1.5}\n");
 
   const std::string events = Must(ReadFile(ListDirectory(run_.tensorboard()).at(0)));

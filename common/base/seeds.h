@@ -25,7 +25,8 @@ constexpr uint64_t DeriveSeed(uint64_t seed, std::string_view purpose) {
 
 // DeriveSeed(seed, "actor", index, restarts): the same on every machine and in every run.
 template <typename First, typename Second, typename... Rest>
-constexpr uint64_t DeriveSeed(uint64_t seed, First first, Second second, Rest... rest) {
+constexpr uint64_t DeriveSeed(uint64_t seed, const First& first, const Second& second,
+                              const Rest&... rest) {
   return DeriveSeed(DeriveSeed(seed, first), second, rest...);
 }
 

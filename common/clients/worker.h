@@ -48,6 +48,7 @@ class Worker {
   absl::StatusOr<std::vector<rpc::Peer<Service>>> Connect(v1::Role role) {
     DW_ASSIGN_OR_RETURN(const std::vector<std::string> addresses, Find(role));
     std::vector<rpc::Peer<Service>> peers;
+    peers.reserve(addresses.size());
     for (int i = 0; const std::string& address : addresses) {
       peers.emplace_back(telemetry::WorkerName(role, i++), address, timeout());
     }

@@ -1,5 +1,6 @@
 #include "common/config/yaml_text.h"
 
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <set>
@@ -23,21 +24,27 @@ bool WithinLimits(const YAML::Node& node, int depth, int& nodes) {
   return true;
 }
 
-// The first line indented with a tab. yaml-cpp misreads those, or blames something else.
-std::optional<int> TabbedLine(std::string_view text) {
-  if (const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
-      start == std::string_view::npos || text[start] == '{') {
-    return std::nullopt;  // JSON may be.
-  }
-  int number = 0;
-  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+// What editors and web pages leave in a line, and yaml-cpp misreads or blames on something else.
+std::string_view Flaw(std::string_view line, bool is_json) {
+  const size_t indent = line.find_first_not_of(" \t");
+  if (indent == std::string_view::npos || line[indent] == '#') return "";
+  if (!is_json && line.find('\t') < indent) return "YAML is indented with spaces, not tabs";
+  if (line.substr(indent).starts_with("```"))
+    return "a Markdown fence is not YAML; delete this line";
+  if (line.find("\u00a0") < line.find_first_of("#\"'"))
+    return "a no-break space; type a plain one in its place";
+  return "";
+}
+
+absl::Status CheckLines(std::string_view text, const Source& source) {
+  const size_t start = text.find_first_not_of(" \t\n\xef\xbb\xbf");
+  const bool is_json = start != std::string_view::npos && text[start] == '{';
+  for (int number = 1; const std::string_view line : absl::StrSplit(text, '\n')) {
+    const std::string_view flaw = Flaw(line, is_json);
+    if (!flaw.empty()) return InvalidArgument(source.name, ":", number, ": ", flaw);
     ++number;
-    const size_t indent = line.find_first_not_of(" \t\r");
-    if (indent != std::string_view::npos && line[indent] != '#' && line.find('\t') < indent) {
-      return number;
-    }
   }
-  return std::nullopt;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -50,12 +57,11 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
   if (std::ssize(text) > kLargestConfig) {
     return InvalidArgument(source.name, " is larger than ", FormatBytes(kLargestConfig));
   }
-  if (const std::optional<int> line = TabbedLine(text)) {
-    return InvalidArgument(source.name, ":", *line, ": YAML is indented with spaces, not tabs");
-  }
+  const std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+  DW_RETURN_IF_ERROR(CheckLines(lines, source));
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(text);
+    documents = YAML::LoadAll(lines);
   } catch (const YAML::Exception& exception) {
     return InvalidArgument(source.Place(exception.mark), ": not valid YAML: ", exception.msg);
   }

@@ -110,6 +110,6 @@ absl::Status Run(clients::Worker& worker) {
 }  // namespace dreamweir::actor
 
 int main(int argc, char** argv) {
-  using namespace dreamweir;
-  return clients::Worker::Main(argc, argv, v1::ROLE_ACTOR, actor::Run);
+  return dreamweir::clients::Worker::Main(argc, argv, dreamweir::v1::ROLE_ACTOR,
+                                          dreamweir::actor::Run);
 }

@@ -96,6 +96,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Find(const std::string& id) co
   if (live_.contains(id)) return live_.at(id)->status();
   if (ended_.contains(id)) return ended_.at(id);
   std::vector<std::string> ids;
+  ids.reserve(live_.size() + ended_.size());
   for (const auto& [known, experiment] : live_) ids.push_back(known);
   for (const auto& [known, status] : ended_) ids.push_back(known);
   const std::string near = NearestWord(id, ids);
@@ -107,6 +108,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Find(const std::string& id) co
 std::vector<v1::ExperimentStatus> Coordinator::List() const {
   const absl::MutexLock lock(mutex_);
   std::vector<v1::ExperimentStatus> all;
+  all.reserve(live_.size() + ended_.size());
   for (const auto& [id, experiment] : live_) all.push_back(experiment->status());
   for (const auto& [id, status] : ended_) all.push_back(status);
   return all;

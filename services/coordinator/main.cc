@@ -43,16 +43,12 @@ absl::Status Serve(const Options& options, const std::stop_token& stop) {
   return WasInterrupted() ? absl::CancelledError("interrupted") : absl::OkStatus();
 }
 
-}  // namespace
-}  // namespace dreamweir::coordinator
-
-int main(int argc, char** argv) {
-  using namespace dreamweir;
+int Main(int argc, char** argv) {
   // Workers inherit this. By default an idle OpenMP thread spins, on a core that another process
   // needs.
   setenv("OMP_WAIT_POLICY", "PASSIVE", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
   const std::stop_token stop = StopOnSignals();
-  coordinator::Options options;
+  Options options;
   CLI::App app("Dreamweir's coordinator. `dreamweir serve` and `dreamweir train` start it.",
                "dreamweir-coordinator");
   app.add_option("--listen", options.listen, "HOST:PORT; port 0 takes a free one")
@@ -65,5 +61,10 @@ int main(int argc, char** argv) {
   app.footer("Example: dreamweir-coordinator --listen 127.0.0.1:7340 --state-dir state");
   if (const auto code = ParseFlags(app, argc, argv)) return *code;
   InitLogging("coordinator");
-  return ReportOutcome(CatchExceptions([&] { return coordinator::Serve(options, stop); }));
+  return ReportOutcome(CatchExceptions([&] { return Serve(options, stop); }));
 }
+
+}  // namespace
+}  // namespace dreamweir::coordinator
+
+int main(int argc, char** argv) { return dreamweir::coordinator::Main(argc, argv); }

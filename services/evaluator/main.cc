@@ -44,6 +44,6 @@ absl::Status Run(clients::Worker& worker) {
 }  // namespace dreamweir::evaluator
 
 int main(int argc, char** argv) {
-  using namespace dreamweir;
-  return clients::Worker::Main(argc, argv, v1::ROLE_EVALUATOR, evaluator::Run);
+  return dreamweir::clients::Worker::Main(argc, argv, dreamweir::v1::ROLE_EVALUATOR,
+                                          dreamweir::evaluator::Run);
 }

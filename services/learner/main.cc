@@ -94,6 +94,6 @@ absl::Status Run(clients::Worker& worker) {
 }  // namespace dreamweir::learner
 
 int main(int argc, char** argv) {
-  using namespace dreamweir;
-  return clients::Worker::Main(argc, argv, v1::ROLE_LEARNER, learner::Run);
+  return dreamweir::clients::Worker::Main(argc, argv, dreamweir::v1::ROLE_LEARNER,
+                                          dreamweir::learner::Run);
 }

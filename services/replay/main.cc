@@ -45,6 +45,6 @@ absl::Status Run(clients::Worker& worker) {
 }  // namespace dreamweir::replay
 
 int main(int argc, char** argv) {
-  using namespace dreamweir;
-  return clients::Worker::Main(argc, argv, v1::ROLE_REPLAY, replay::Run);
+  return dreamweir::clients::Worker::Main(argc, argv, dreamweir::v1::ROLE_REPLAY,
+                                          dreamweir::replay::Run);
 }

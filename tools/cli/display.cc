@@ -124,7 +124,7 @@ std::string Describe(const v1::ExperimentStatus& status) {
   if (status.restarts() > 0) facts.push_back({"  restarts", absl::StrCat(status.restarts())});
   if (status.state() == v1::STATE_RUNNING) facts.push_back({"  now", Figures(status)});
   facts.push_back({"  files", status.run_dir()});
-  const std::string text = absl::StrCat(status.id(), " ", Outcome(status), "\n", Align(facts));
+  std::string text = absl::StrCat(status.id(), " ", Outcome(status), "\n", Align(facts));
   if (status.workers().empty()) return text;
 
   Table workers = {{"WORKER", "PID", "METRICS", "RESTARTS", "WAITING FOR"}};

@@ -61,12 +61,13 @@ absl::Status Run(const Options& options, std::vector<std::string> arguments) {
   return Execute(arguments);
 }
 
+int Main(int argc, char** argv) {
+  Options options;
+  if (const auto code = ParseOptions(argc, argv, options)) return *code;
+  return ReportOutcome(CatchExceptions([&] { return Run(options, {argv, argv + argc}); }));
+}
+
 }  // namespace
 }  // namespace dreamweir::cli
 
-int main(int argc, char** argv) {
-  using namespace dreamweir;
-  cli::Options options;
-  if (const auto code = cli::ParseOptions(argc, argv, options)) return *code;
-  return ReportOutcome(CatchExceptions([&] { return cli::Run(options, {argv, argv + argc}); }));
-}
+int main(int argc, char** argv) { return dreamweir::cli::Main(argc, argv); }

@@ -53,17 +53,18 @@ absl::Status BenchLearner(const Options& options) {
   return absl::OkStatus();
 }
 
-}  // namespace
-}  // namespace dreamweir::cli
-
-int main(int argc, char** argv) {
-  using namespace dreamweir;
-  cli::Options options;
-  if (const auto code = cli::ParseOptions(argc, argv, options)) return *code;
+int Main(int argc, char** argv) {
+  Options options;
+  if (const auto code = ParseOptions(argc, argv, options)) return *code;
   InitLogging("dreamweir");
   return ReportOutcome(CatchExceptions([&] {
-    if (options.command == cli::Command::kEvaluate) return cli::Evaluate(options);
-    if (options.command == cli::Command::kBenchLearner) return cli::BenchLearner(options);
+    if (options.command == Command::kEvaluate) return Evaluate(options);
+    if (options.command == Command::kBenchLearner) return BenchLearner(options);
     return InvalidArgument("dreamweir-model runs only evaluate and bench; use dreamweir");
   }));
 }
+
+}  // namespace
+}  // namespace dreamweir::cli
+
+int main(int argc, char** argv) { return dreamweir::cli::Main(argc, argv); }

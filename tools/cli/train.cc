@@ -25,7 +25,7 @@ absl::StatusOr<Path> NewRunDirectory(const std::string& name) {
       "runs/", name, absl::FormatTime("-%Y%m%d-%H%M%S", absl::Now(), absl::LocalTimeZone()));
   std::error_code error;
   for (int number = 1; !error; ++number) {
-    const Path path = number == 1 ? stem : absl::StrCat(stem, "-", number);
+    Path path = number == 1 ? stem : absl::StrCat(stem, "-", number);
     if (std::filesystem::create_directory(path, error)) return path;
   }
   return absl::PermissionDeniedError(absl::StrCat("cannot make ", stem, ": ", error.message()));

@@ -48,6 +48,10 @@ TEST(ExperimentTest, SizesTakeUnitsAndCountsTakeExponents) {
   EXPECT_EQ(spec.stop().env_steps(), 1'000'000);
 }
 
+TEST(ExperimentTest, AnyLineEndingWillDo) {
+  EXPECT_EQ(Must(LoadWith("name: a\r\nstop:\r  updates: 7\r")).stop().updates(), 7);
+}
+
 TEST(ExperimentTest, AMistypedKeyGivesItsLineAndTheNearestKey) {
   EXPECT_THAT(
       LoadWith("replay:\n  capcity: 1GiB"),
@@ -71,6 +75,9 @@ TEST(ExperimentTest, BadValuesAreNamed) {
       {"learners: {count: 3}", "learners.count must divide learners.batch_size"},
       {"learners: {device: tpu}", "learners.device"},
       {"stop: {env_steps: 5", "run.yaml"},
+      {"stop:\n\tenv_steps: 5", "run.yaml:4: YAML is indented with spaces"},
+      {"seed:\u00a01", "run.yaml:3: a no-break space"},
+      {"```", "run.yaml:3: a Markdown fence"},
   };
   for (const auto& [lines, words] : cases) EXPECT_THAT(LoadWith(lines), IsRefused(words)) << lines;
   EXPECT_THAT(Load(""), IsRefused("run.yaml"));

@@ -1,7 +1,15 @@
 # Each target installs and builds what it needs. JOBS=N sets the number of compiler processes.
+# CUDA=1 builds for NVIDIA GPUs, in build-cuda/. `make train` does so where a driver sees one.
+ifeq ($(origin CUDA), undefined)
+  ifneq ($(filter train,$(MAKECMDGOALS)),)
+    CUDA := $(shell tools/setup/has-gpu)
+  endif
+endif
+export DREAMWEIR_CUDA := $(if $(filter 1,$(CUDA)),1,0)
+BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
 RUN := tools/setup/run
 
-.PHONY: build build-tests train test lint format learn bench docs clean help
+.PHONY: build build-tests train test gpu-test cuda-files lint format learn bench docs clean help
 .NOTPARALLEL:
 
 build: ## Build the programs into build/bin (the default)
@@ -11,11 +19,24 @@ build-tests:
 	@tools/setup/build all tests
 
 train: build ## Train DreamerV3 on CartPole
-	build/bin/dreamweir train configs/cartpole.yaml
+	$(BUILD)/bin/dreamweir train configs/cartpole.yaml
 
-test: build-tests ## Run the tests
-	$(RUN) ctest --test-dir build --output-on-failure
+test: build-tests ## Run the tests; those that need a GPU are skipped without one
+	$(RUN) ctest --test-dir $(BUILD) --output-on-failure
 	$(RUN) python -m unittest discover -s tests/setup -p '*_test.py'
+
+gpu-test: DREAMWEIR_CUDA := 1
+gpu-test: ## Build with CUDA, and run all GPU checks, tests and benchmarks
+	@tools/setup/build all tests
+	build-cuda/bin/dreamweir doctor
+	$(RUN) ctest --test-dir build-cuda -L gpu --output-on-failure
+	$(RUN) tools/bench/gpu
+
+cuda-files: DREAMWEIR_CUDA := 1
+cuda-files: ## Compile only the files that need CUDA
+	@tools/setup/build dreamweir_gpu_runtime
+
+lint format learn bench docs: DREAMWEIR_CUDA := 0
 
 lint: build-tests ## Run the linters, on FILES if given
 	$(RUN) tools/lint/lint $(FILES)
@@ -26,15 +47,15 @@ format: ## Apply the formatters, to FILES if given
 learn: build ## Check that the example configurations learn
 	$(RUN) tools/bench/learn
 
-bench: build ## Measure speed
+bench: build ## Measure speed on the CPU
 	$(RUN) tools/bench/speed
 
 docs: build ## Regenerate docs/configuration.md
 	build/bin/dreamweir check --reference > build/configuration.md
 	mv build/configuration.md docs/configuration.md
 
-clean: ## Remove build/; the environment and the compiler cache stay
-	rm -rf build
+clean: ## Remove the builds; the environments and the compiler cache stay
+	rm -rf build build-cuda
 
 help: ## List these targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 8
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12

@@ -4,6 +4,12 @@ find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 foreach(package absl protobuf gRPC prometheus-cpp spdlog yaml-cpp CLI11 nlohmann_json Crc32c GTest
-                httplib Torch)
+                httplib)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
+
+# A LibTorch with CUDA turns this list into nvcc's flags. Without one it would look for a GPU.
+set(TORCH_CUDA_ARCH_LIST
+    "8.0 9.0+PTX"
+    CACHE STRING "GPU architectures. Later GPUs compile the PTX when they load it.")
+find_package(Torch 2.10 CONFIG REQUIRED)

@@ -1,4 +1,5 @@
 option(DREAMWEIR_WERROR "Treat compiler warnings as errors" OFF)
+option(DREAMWEIR_CUDA "Train on NVIDIA GPUs too; needs nvcc, and LibTorch with CUDA and NCCL" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -11,14 +12,24 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include_directories(${PROJECT_SOURCE_DIR})
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+set(cxx_options -Wall -Wextra -Wno-missing-field-initializers)
 add_link_options(LINKER:--as-needed)
 if(DREAMWEIR_WERROR)
-  add_compile_options(-Werror)
+  list(APPEND cxx_options -Werror)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  add_compile_options(
+  list(
+    APPEND
+    cxx_options
     -fclang-abi-compat=17 # LibTorch is built by GCC, which mangles some templates the older way.
     "SHELL:-Xclang -fno-pch-timestamp" # Lets ccache reuse what was built on a precompiled header.
   )
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
+
+if(DREAMWEIR_CUDA)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared) # The one that LibTorch uses.
+  # Before LibTorch is found, which would hand nvcc a host compiler that it refuses.
+  enable_language(CUDA)
 endif()

@@ -4,7 +4,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 dreamweir_library(
   test_support
-  SOURCES support/basics.cc
+  SOURCES end_to_end/harness.cc support/basics.cc
   LINKS dreamweir_envs GTest::gmock GTest::gtest_main
   PRECOMPILED grpc)
 target_compile_definitions(
@@ -12,8 +12,8 @@ target_compile_definitions(
                                  DREAMWEIR_PROGRAM_DIR="${PROJECT_BINARY_DIR}/bin")
 dreamweir_library(
   tensor_test_support
-  SOURCES support/tensors.cc
-  LINKS dreamweir_bench dreamweir_test_support
+  SOURCES support/host_graphs.cc support/tensors.cc
+  LINKS dreamweir_agents dreamweir_test_support
   PRECOMPILED torch)
 set_target_properties(dreamweir_test_support dreamweir_tensor_test_support
                       PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -32,10 +32,11 @@ endfunction()
 
 dreamweir_test(
   common
-  SOURCES common/base/files_test.cc common/config/experiment_test.cc common/data/checkpoints_test.cc
+  SOURCES common/base/files_test.cc common/base/watchdog_test.cc common/clients/placement_test.cc
+          common/config/experiment_test.cc common/data/checkpoints_test.cc
           common/data/weights_test.cc common/envs/envs_test.cc common/replay/table_test.cc
           common/rpc/peer_test.cc common/telemetry/summary_test.cc
-  LINKS dreamweir_replay dreamweir_rpc dreamweir_telemetry dreamweir_test_support
+  LINKS dreamweir_clients dreamweir_replay dreamweir_test_support
   PRECOMPILED grpc)
 dreamweir_test(
   services
@@ -45,8 +46,9 @@ dreamweir_test(
   PRECOMPILED grpc)
 dreamweir_test(
   algorithms
-  SOURCES common/agents/dreamer_v3_test.cc common/agents/ranks_test.cc common/nn/actions_test.cc
-          common/nn/fused_test.cc
+  SOURCES common/agents/dreamer_v3_test.cc common/agents/gpu_path_test.cc
+          common/agents/ranks_test.cc common/agents/updater_test.cc common/nn/actions_test.cc
+          common/nn/device_test.cc common/nn/fused_test.cc common/nn/gradient_averager_test.cc
   LINKS dreamweir_tensor_test_support
   PRECOMPILED torch)
 dreamweir_test(
@@ -57,7 +59,12 @@ dreamweir_test(
   PRECOMPILED torch)
 dreamweir_test(
   end_to_end
-  SOURCES end_to_end/bad_input_test.cc end_to_end/faults_test.cc end_to_end/harness.cc
-          end_to_end/serve_test.cc end_to_end/train_test.cc
+  SOURCES end_to_end/bad_input_test.cc end_to_end/devices_test.cc end_to_end/faults_test.cc
+          end_to_end/manual_test.cc end_to_end/serve_test.cc end_to_end/train_test.cc
   LINKS dreamweir_rpc dreamweir_test_support httplib::httplib anl
   PRECOMPILED grpc)
+dreamweir_test(
+  gpu
+  SOURCES gpu/gpu_test.cc
+  LINKS dreamweir_tensor_test_support
+  PRECOMPILED torch)

@@ -35,9 +35,10 @@ absl::StatusOr<std::map<int64_t, v1::Episode>> PlayOneEach(const v1::ExperimentS
 }  // namespace
 
 absl::StatusOr<v1::Evaluation> Evaluate(const v1::ExperimentSpec& spec, const Weights& weights,
-                                        uint64_t seed, const std::stop_token& stop) {
+                                        uint64_t seed, torch::Device device,
+                                        const std::stop_token& stop) {
   DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
-  const std::unique_ptr<Policy> policy = MakePolicy(spec, spaces);
+  const std::unique_ptr<Policy> policy = MakePolicy(spec, spaces, device);
   DW_RETURN_IF_ERROR(nn::Load(weights.arrays, policy->weights()));
 
   v1::Evaluation evaluation;

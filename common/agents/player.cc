@@ -19,8 +19,9 @@ absl::StatusOr<Player::Turn> Player::Play() {
   Tally(turn);
 
   const c10::InferenceMode inference;
-  const nn::SeededNoise noise(DeriveSeed(seed_, turns_++), 0, env_.size());
-  Policy::Decision decision = policy_.Act(nn::ToTensors(turn.rows), state_, mode_, noise);
+  const nn::SeededNoise noise(DeriveSeed(seed_, turns_++), 0, env_.size(), policy_.device());
+  Policy::Decision decision =
+      policy_.Act(nn::ToTensors(turn.rows, policy_.device()), state_, mode_, noise);
   state_ = std::move(decision.state);
   actions_ = nn::ToArrays(decision.columns);
   turn.rows.insert(actions_.begin(), actions_.end());

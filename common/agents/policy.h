@@ -29,6 +29,7 @@ class Policy {
 
   // Live views, named as the trainer's.
   virtual const Tensors& weights() const = 0;
+  torch::Device device() const { return weights().begin()->second.device(); }
 };
 
 }  // namespace dreamweir::agents

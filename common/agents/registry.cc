@@ -26,8 +26,9 @@ const Agent& AgentOf(const v1::ExperimentSpec& spec) {
 
 }  // namespace
 
-std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  return AgentOf(spec).make_policy(spec, spaces);
+std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                   torch::Device device) {
+  return AgentOf(spec).make_policy(spec, spaces, device);
 }
 
 std::unique_ptr<Trainer> MakeTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,

@@ -11,8 +11,9 @@
 
 namespace dreamweir::agents {
 
-// On the CPU, with the weights that the trainer starts from.
-std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces);
+// With the weights that the trainer starts from.
+std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                   torch::Device device = torch::kCPU);
 
 // `ranks` must outlive it.
 std::unique_ptr<Trainer> MakeTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,

@@ -29,7 +29,8 @@ class Trainer {
   virtual int64_t rows_per_sequence() const = 0;
   virtual int64_t parameter_count() const = 0;
 
-  // A function of the state, the batch and the noise alone. Does not wait for the device.
+  // A function of the state, the batch and the noise alone. Runs the same operations each time
+  // and reads nothing back from the device, so that an Updater can capture it.
   virtual Result Update(const Batch& batch, const nn::Noise& noise) = 0;
 
   // Live views; each set includes the one before. What acting needs; all networks; and all that

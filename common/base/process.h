@@ -33,6 +33,12 @@ bool ReapChildren();
 // The cores that this process may use, within its affinity and its container's quota.
 int AvailableCores();
 
+// Which of the visible GPUs a process should take.
+struct GpuWish {
+  int index = 0;
+  bool exact = false;  // Else the index wraps around, so that processes take the GPUs in turn.
+};
+
 // Tells malloc to keep freed memory. By default it hands each large tensor back to the kernel,
 // and the page faults of taking it again can cost 40% of an update.
 void KeepFreedMemory();

@@ -75,6 +75,10 @@ void Heartbeat::Run(const std::stop_token& stop) {
 absl::Status Heartbeat::Close() {
   thread_ = {};
   DW_RETURN_IF_ERROR(lost_);
+  {
+    const absl::MutexLock lock(mutex_);
+    next_.set_last(true);
+  }
   if (const absl::Status status = Beat(); !status.ok()) {
     spdlog::warn("the last report was not delivered: {}", status.message());
   }

@@ -7,6 +7,7 @@
 
 #include "common/base/flags.h"
 #include "common/base/logging.h"
+#include "common/clients/placement.h"
 
 namespace dreamweir::clients {
 namespace {
@@ -15,49 +16,94 @@ constexpr char kCoordinator[] = "the coordinator";
 // Until the experiment's own timeout is known.
 constexpr absl::Duration kRegistrationTimeout = absl::Seconds(30);
 
+// Before registering, since a worker that fails after that takes the run with it.
+absl::Status CheckHost(const std::string& host) {
+  if (host == "0.0.0.0" || host == "[::]")
+    return InvalidArgument("other workers could not call ", host, "; give one address");
+  return rpc::Server::Start(host + ":0", {}).status();
+}
+
+absl::StatusOr<v1::RegisterResponse> Register(const std::string& address,
+                                              v1::RegisterRequest request,
+                                              const std::stop_token& signal) {
+  const Membership coordinator(kCoordinator, address, kRegistrationTimeout);
+  for (const absl::Time start = SteadyNow();; SleepFor(absl::Milliseconds(100), signal)) {
+    const absl::Duration waited = SteadyNow() - start;
+    request.set_waited_seconds(absl::ToDoubleSeconds(waited));
+    auto response = coordinator.CallOnce(&v1::MembershipService::Stub::Register, request, signal);
+    if (!absl::IsUnavailable(response.status()) || waited > kRegistrationTimeout) return response;
+  }
+}
+
 }  // namespace
 
 int Worker::Main(int argc, char** argv, v1::Role role,
                  absl::FunctionRef<absl::Status(Worker&)> body) {
   const std::stop_token signal = StopOnSignals();
   const std::string program = "dreamweir-" + telemetry::RoleName(role);
-  std::string address;
-  std::string experiment;
-  int index = 0;
-  CLI::App app("One worker of a Dreamweir experiment. A coordinator starts it.", program);
-  app.add_option("--coordinator", address, "HOST:PORT")->required();
-  app.add_option("--experiment", experiment, "The experiment's id")->required();
-  app.add_option("--index", index, "Among the workers of this role, from 0");
+  Flags flags;
+  CLI::App app(
+      "One worker of a Dreamweir experiment. A coordinator starts it, unless its launcher is "
+      "manual.",
+      program);
+  app.add_option("--coordinator", flags.coordinator, "HOST:PORT")
+      ->envname("DREAMWEIR_COORDINATOR")
+      ->required();
+  app.add_option("--experiment", flags.experiment, "The experiment's id")->required();
+  app.add_option("--index", flags.index,
+                 "Among the workers of this role; by default RANK, SLURM_PROCID or 0")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--host", flags.host, "Its address on this machine, for the other workers")
+      ->envname("DREAMWEIR_HOST")
+      ->capture_default_str();
+  if (role != v1::ROLE_REPLAY) {
+    app.add_option(
+           "--gpu", flags.gpu,
+           "Among those visible; by default LOCAL_RANK, SLURM_LOCALID or the index, wrapped around")
+        ->check(CLI::NonNegativeNumber);
+  }
   app.footer("Example: " + program + " --coordinator 127.0.0.1:7340 --experiment cartpole-1");
   if (const auto code = ParseFlags(app, argc, argv)) return *code;
-  InitLogging(telemetry::WorkerName(role, index));
-
-  return ReportOutcome(CatchExceptions([&]() -> absl::Status {
-    DW_RETURN_IF_ERROR(rpc::CheckAddress(address));
-    v1::RegisterRequest request;
-    v1::WorkerId& id = *request.mutable_worker();
-    id.set_experiment(experiment);
-    id.set_role(role);
-    id.set_index(index);
-    id.set_pid(getpid());
-    const Membership coordinator(kCoordinator, address, kRegistrationTimeout);
-    DW_ASSIGN_OR_RETURN(v1::RegisterResponse registration,
-                        coordinator.Call(&v1::MembershipService::Stub::Register, request, signal));
-    return Worker(address, id, std::move(registration)).Run(body, signal);
-  }));
+  return ReportOutcome(CatchExceptions([&] { return Join(flags, role, body, signal); }));
 }
 
-Worker::Worker(const std::string& coordinator, v1::WorkerId id, v1::RegisterResponse registration)
-    : id_(std::move(id)),
+absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::Status(Worker&)> body,
+                          const std::stop_token& signal) {
+  DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.coordinator), "--coordinator"));
+  DW_RETURN_IF_ERROR(Annotate(CheckHost(flags.host), "--host"));
+  DW_ASSIGN_OR_RETURN(const Placement placement, ReadPlacement(flags.index, std::getenv));
+  flags.local_index = placement.local_index;
+  InitLogging(telemetry::WorkerName(role, placement.index));
+
+  v1::RegisterRequest request;
+  if (placement.count) request.set_count(*placement.count);
+  v1::WorkerId& id = *request.mutable_worker();
+  id.set_experiment(flags.experiment);
+  id.set_role(role);
+  id.set_index(placement.index);
+  id.set_pid(getpid());
+  id.set_incarnation(UniqueId() | 1);
+  DW_ASSIGN_OR_RETURN(v1::RegisterResponse registration,
+                      Register(flags.coordinator, request, signal));
+  return Worker(std::move(flags), id, std::move(registration)).Run(body, signal);
+}
+
+Worker::Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration)
+    : flags_(std::move(flags)),
+      id_(std::move(id)),
       registration_(std::move(registration)),
-      coordinator_(kCoordinator, coordinator, timeout()),
+      coordinator_(kCoordinator, flags_.coordinator, timeout()),
       metrics_({{"experiment", id_.experiment()},
                 {"role", telemetry::RoleName(id_.role())},
                 {"index", absl::StrCat(id_.index())}}) {}
 
 absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
                          const std::stop_token& signal) {
-  DW_RETURN_IF_ERROR(metrics_.Expose(rpc::kLoopback));
+  if (registration_.by_hand() && Exists(run().logs())) {
+    DW_RETURN_IF_ERROR(
+        AlsoLogTo(run().log(spdlog::default_logger()->name()), *spdlog::default_logger()));
+  }
+  DW_RETURN_IF_ERROR(metrics_.Expose(host()));
   v1::HeartbeatRequest introduction;
   *introduction.mutable_worker() = id_;
   introduction.set_metrics_address(metrics_.address());
@@ -82,13 +128,32 @@ void Worker::AwaitExit() {
   WaitFor("the end of the run", [&] { SleepFor(absl::InfiniteDuration(), exit()); });
 }
 
+void Worker::ReportDevice(const std::string& description) {
+  spdlog::info("computing on {}", description);
+  v1::Report report;
+  report.set_device(description);
+  Report(report);
+}
+
+void Worker::Warn(const std::string& warning) {
+  spdlog::warn("{}", warning);
+  v1::Report report;
+  report.add_warnings(warning);
+  Report(report);
+}
+
+absl::Status Worker::CheckSeesRun() const {
+  return Annotate(run().CheckHoldsRun(),
+                  "this role needs the coordinator's run directory at the same path");
+}
+
 uint64_t Worker::Seed(std::string_view purpose) const {
   return DeriveSeed(spec().seed(), purpose, id_.role(), id_.index(), registration_.generation(),
                     registration_.restarts());
 }
 
 absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& services) {
-  auto server = rpc::Server::Start(absl::StrCat(rpc::kLoopback, ":0"), services);
+  auto server = rpc::Server::Start(host() + ":0", services);
   if (server.ok()) heartbeat_->SetAddress(server->address());
   return server;
 }

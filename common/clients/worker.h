@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/process.h"
 #include "common/base/seeds.h"
 #include "common/clients/heartbeat.h"
 #include "common/data/run_directory.h"
@@ -27,6 +28,8 @@ class Worker {
   RunDirectory run() const { return RunDirectory(registration_.run_dir()); }
   const v1::WorkerId& id() const { return id_; }
   int index() const { return id_.index(); }
+  const std::string& host() const { return flags_.host; }
+  GpuWish gpu() const { return {flags_.gpu.value_or(flags_.local_index), flags_.gpu.has_value()}; }
   absl::Duration timeout() const { return absl::Seconds(spec().supervision().timeout_seconds()); }
   // Differs between purposes, workers, resumes and restarts.
   uint64_t Seed(std::string_view purpose) const;
@@ -39,6 +42,12 @@ class Worker {
   // Ends the heartbeat, with `status` as its last word. Main does this if `body` has not.
   void SignOff(const absl::Status& status);
   void AwaitExit();
+  // These go to the log, and to whoever watches the run.
+  void ReportDevice(const std::string& description);
+  void Warn(const std::string& warning);
+
+  // For a role that writes to the run directory, which another host may not see.
+  absl::Status CheckSeesRun() const;
 
   // Starts this worker's server, and lets the others find it.
   absl::StatusOr<rpc::Server> Serve(const std::vector<grpc::Service*>& services);
@@ -75,11 +84,25 @@ class Worker {
     absl::Time start_ = SteadyNow();
   };
 
-  Worker(const std::string& coordinator, v1::WorkerId id, v1::RegisterResponse registration);
+  struct Flags {
+    std::string coordinator;
+    std::string experiment;
+    std::optional<int> index;
+    std::optional<int> gpu;
+    std::string host = rpc::kLoopback;
+    int local_index = 0;
+  };
+
+  Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration);
+
+  static absl::Status Join(Flags flags, v1::Role role,
+                           absl::FunctionRef<absl::Status(Worker&)> body,
+                           const std::stop_token& signal);
 
   absl::Status Run(absl::FunctionRef<absl::Status(Worker&)> body, const std::stop_token& signal);
   absl::StatusOr<std::vector<std::string>> Find(v1::Role role);
 
+  Flags flags_;
   v1::WorkerId id_;
   v1::RegisterResponse registration_;
   Membership coordinator_;

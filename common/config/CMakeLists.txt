@@ -4,4 +4,6 @@ dreamweir_library(
           writer.cc yaml_text.cc
   LINKS dreamweir_data
   PRECOMPILED grpc)
+set_source_files_properties(validation.cc PROPERTIES COMPILE_DEFINITIONS
+                                                     DREAMWEIR_CUDA=$<BOOL:${DREAMWEIR_CUDA}>)
 target_link_libraries(dreamweir_config PRIVATE yaml-cpp::yaml-cpp)

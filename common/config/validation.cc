@@ -128,9 +128,11 @@ absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& space
 }
 
 absl::Status CheckRunsHere(const v1::ExperimentSpec& spec) {
-  if (spec.learners().device() != "cuda") return absl::OkStatus();
-  return InvalidArgument(
-      "learners.device is cuda, but this build of Dreamweir has no CUDA; use cpu or auto");
+  if (DREAMWEIR_CUDA || (spec.learners().device() != "cuda" && spec.actors().device() != "cuda"))
+    return absl::OkStatus();
+  return InvalidArgument(spec.learners().device() == "cuda" ? "learners" : "actors",
+                         ".device is cuda, but this build of Dreamweir has no CUDA; use cpu or "
+                         "auto, or build with make CUDA=1");
 }
 
 absl::Status CheckResumable(const v1::ExperimentSpec& before, const v1::ExperimentSpec& after) {

@@ -2,6 +2,7 @@
 
 #include "common/nn/fused/dispatch.h"
 #include "common/nn/fused/one_hot.h"
+#include "common/nn/gpu/operations.h"
 
 namespace dreamweir::nn {
 
@@ -16,13 +17,18 @@ Tensor Categoricals::Probabilities(const Tensor& logits) const {
 
 Tensor Categoricals::Sample(const Tensor& logits, const Tensor& uniform) const {
   if (fused::Handles(logits)) return fused::Sample(*this, logits, uniform);
+  if (gpu::Handles(logits)) return gpu::Sample(*this, logits, uniform);
   const Tensor passed = Probabilities(logits.detach()).cumsum(-1) <= uniform.unsqueeze(-1);
   return passed.sum(-1).clamp_max(classes - 1).to(torch::kUInt8);
 }
 
-Tensor Categoricals::StraightThrough(const Tensor& logits, const Tensor& sample) const {
+std::pair<Tensor, Tensor> Categoricals::SampleStraightThrough(const Tensor& logits,
+                                                              const Tensor& uniform) const {
+  if (gpu::Handles(logits)) return gpu::SampleStraightThrough(*this, logits, uniform);
+  const Tensor sample = Sample(logits, uniform);
   const Tensor probabilities = Probabilities(logits).flatten(-2);
-  return OneHot(sample, classes, logits.scalar_type()) + (probabilities - probabilities.detach());
+  return {sample,
+          OneHot(sample, classes, logits.scalar_type()) + (probabilities - probabilities.detach())};
 }
 
 Tensor KlDivergence(const Tensor& p, const Tensor& q) {

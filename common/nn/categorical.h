@@ -19,8 +19,9 @@ struct Categoricals {
   // The classes, as bytes, at which the cumulative probabilities pass `uniform` [..., variables].
   Tensor Sample(const Tensor& logits, const Tensor& uniform) const;
 
-  // The one-hot vectors of `sample`, with the gradient of the probabilities.
-  Tensor StraightThrough(const Tensor& logits, const Tensor& sample) const;
+  // Those, and their one-hot vectors with the gradient of the probabilities.
+  std::pair<Tensor, Tensor> SampleStraightThrough(const Tensor& logits,
+                                                  const Tensor& uniform) const;
 
   int64_t variables = 0;
   int64_t classes = 0;

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <functional>
+#include <vector>
+
 #include "common/nn/tensors.h"
 
 namespace dreamweir::nn {
 
 // The ranks that train one model. All must make the same calls in the same order. A call throws if
-// a rank is lost. This base class is a group of one.
+// a rank is lost. With tensors on a GPU, it holds up the current stream and not the thread. This
+// base class is a group of one.
 class Collective {
  public:
+  using Wait = std::function<void()>;
+
   virtual ~Collective() = default;
 
   virtual int rank() const { return 0; }
@@ -20,11 +26,14 @@ class Collective {
   // [ranks, ...]
   virtual Tensor Gather(const Tensor& tensor) { return tensor.unsqueeze(0); }
 
-  void Average(const Tensor& tensor) {
-    if (size() == 1) return;
-    Sum(tensor);
-    tensor.div_(size());
+  // Sums gradients in the background. They must be left alone until the result has been called.
+  virtual Wait StartSums(const std::vector<Tensor>& /*tensors*/) {
+    return [] {};
   }
+  // Whether StartSums may be called from within a backward pass.
+  virtual bool overlaps() const { return true; }
+  // The time for which those sums have held up the computation, since the last call.
+  virtual double TakeSecondsWaited() { return 0; }
 };
 
 }  // namespace dreamweir::nn

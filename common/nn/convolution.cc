@@ -10,8 +10,9 @@ Tensor ChannelsFirst(const Tensor& x) { return x.permute({0, 3, 1, 2}); }
 Tensor ChannelsLast(const Tensor& x) { return x.permute({0, 2, 3, 1}); }
 
 Tensor Convolve(const Tensor& images, const Tensor& weight) {
-  return ChannelsLast(torch::conv2d(ChannelsFirst(images), ChannelsFirst(weight), {}, /*stride=*/1,
-                                    /*padding=*/weight.size(1) / 2));
+  return ChannelsLast(torch::conv2d(
+      ChannelsFirst(images), ChannelsFirst(weight.to(images.scalar_type())), {}, /*stride=*/1,
+      /*padding=*/weight.size(1) / 2));
 }
 
 // Neighbouring taps of a kernel meet the same pixel of an enlarged image, so they can be added
@@ -37,18 +38,20 @@ Tensor ConvolveEnlargedAtLowResolution(const Tensor& images, const Tensor& weigh
 }  // namespace
 
 Convolution::Convolution(const Scope& scope, int64_t in, int64_t out, int64_t kernel)
-    : weight_(scope.Random("weight", {out, kernel, kernel, in}, kernel * kernel * in)) {}
+    : weight_(scope.Random("weight", {out, kernel, kernel, in}, kernel * kernel * in)),
+      type_(scope.bfloat16() ? torch::kBFloat16 : torch::kFloat32) {}
 
 Tensor Convolution::ThenShrink(const Tensor& images) const {
-  return ChannelsLast(torch::max_pool2d(ChannelsFirst(Convolve(images, weight_)), 2));
+  return ChannelsLast(torch::max_pool2d(ChannelsFirst(Convolve(images.to(type_), weight_)), 2));
 }
 
 Tensor Convolution::AfterEnlarging(const Tensor& images) const {
   if (fused::CurrentPath() != fused::Path::kPlain) {
-    return ConvolveEnlargedAtLowResolution(images, weight_);
+    return ConvolveEnlargedAtLowResolution(images.to(type_), weight_);
   }
   const int64_t size[] = {2 * images.size(1), 2 * images.size(2)};
-  return Convolve(ChannelsLast(torch::upsample_nearest2d(ChannelsFirst(images), size)), weight_);
+  return Convolve(ChannelsLast(torch::upsample_nearest2d(ChannelsFirst(images.to(type_)), size)),
+                  weight_);
 }
 
 }  // namespace dreamweir::nn

@@ -19,7 +19,8 @@ class Convolution {
   Tensor AfterEnlarging(const Tensor& images) const;
 
  private:
-  Tensor weight_;  // [out, kernel, kernel, in]
+  Tensor weight_;           // [out, kernel, kernel, in]
+  torch::ScalarType type_;  // Of the operands and the result.
 };
 
 }  // namespace dreamweir::nn

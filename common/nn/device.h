@@ -4,12 +4,36 @@
 #include <absl/status/statusor.h>
 #include <torch/types.h>
 
+#include <string>
 #include <string_view>
+#include <vector>
+
+#include "common/base/process.h"
+#include "common/nn/gpu/runtime.h"
 
 namespace dreamweir::nn {
 
-// For learners.device. Ranks take the GPUs in turn. FailedPrecondition if "cuda" cannot be had.
-absl::StatusOr<torch::Device> ChooseDevice(std::string_view setting, int rank);
+struct DeviceChoice {
+  torch::Device device = torch::kCPU;
+  std::string identity = "cpu";  // The same for two processes only if they share the GPU.
+  std::string description;       // For people, with the reason if "auto" took the CPU.
+};
+
+// `key` is the setting's name, for messages, and `setting` its value. FailedPrecondition says why
+// the GPU that it demands cannot be had.
+absl::StatusOr<DeviceChoice> ChooseDevice(std::string_view key, std::string_view setting,
+                                          GpuWish wish,
+                                          const absl::StatusOr<std::vector<gpu::Gpu>>& gpus);
+
+// The same among this machine's GPUs. Makes the choice the calling thread's device.
+absl::StatusOr<DeviceChoice> TakeDevice(std::string_view key, std::string_view setting,
+                                        GpuWish wish);
+
+// Refuses ranks of which only some have a GPU, or two have the same. `identities` are by rank.
+absl::Status CheckPlacement(const std::vector<std::string>& identities);
+
+// For learners.precision.
+bool UsesBfloat16(std::string_view setting, torch::Device device);
 
 // Sets up the calling thread, and the process, for tensor work on `threads` threads, with the fused
 // operations or their plain twins.

@@ -2,10 +2,14 @@
 
 #include <vector>
 
+#include "common/nn/fused/elements.h"
 #include "common/nn/parameters.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::nn {
+namespace gpu {
+class LaPropKernels;
+}
 
 // LaProp with adaptive gradient clipping: each tensor's gradient is shrunk to a share of the
 // tensor's norm, divided by its running root mean square, and only then given momentum.
@@ -16,7 +20,7 @@ class LaProp {
     Tensor value, gradient, mean_square, momentum;
   };
 
-  LaProp(v1::LaPropSpec spec, const FlatParameters& parameters);
+  LaProp(const v1::LaPropSpec& spec, const FlatParameters& parameters);
 
   // Clips the gradients in place and moves the parameters. Returns the norm of all gradients before
   // clipping; if that is not finite, the parameters and the optimizer stay as they were.
@@ -26,10 +30,11 @@ class LaProp {
   const Tensors& state() const { return state_; }
 
  private:
-  v1::LaPropSpec spec_;
+  fused::LaPropSettings settings_;
   Tensor steps_;
   std::vector<Slot> slots_;
   Tensors state_;
+  std::shared_ptr<const gpu::LaPropKernels> on_gpu_;
 };
 
 }  // namespace dreamweir::nn

@@ -3,13 +3,15 @@
 #include "common/nn/categorical.h"
 #include "common/nn/fused/dispatch.h"
 #include "common/nn/fused/layer.h"
+#include "common/nn/gpu/operations.h"
 
 namespace dreamweir::nn {
 
 Layer Layer::Linear(const Scope& scope, int64_t in, int64_t out, double gain, int64_t blocks) {
   return {.weight = scope.Random("weight", {in / blocks, out}, in, gain),
           .bias = scope.Constant("bias", out, 0),
-          .blocks = blocks};
+          .blocks = blocks,
+          .bfloat16 = scope.bfloat16()};
 }
 
 Layer Layer::Hidden(const Scope& scope, int64_t in, int64_t out, double eps, int64_t blocks) {
@@ -22,28 +24,34 @@ Layer Layer::Hidden(const Scope& scope, int64_t in, int64_t out, double eps, int
 Layer Layer::Norm(const Scope& scope, int64_t size, double eps) {
   return {.bias = scope.Constant("bias", size, 0),
           .scale = scope.Constant("scale", size, 1),
-          .eps = eps};
+          .eps = eps,
+          .bfloat16 = scope.bfloat16()};
 }
 
 Tensor Layer::operator()(const Tensor& x, const Tensor& classes) const {
-  if (fused::Handles(x)) return fused::Apply(*this, x, classes);
+  if (!bfloat16 && fused::Handles(x)) return fused::Apply(*this, x, classes);
   if (!classes.defined()) return Activate(Project(x));
   const int64_t class_count = (weight.size(0) - x.size(-1)) / classes.size(-1);
-  return Activate(Project(torch::cat({x, OneHot(classes, class_count, x.scalar_type())}, -1)));
+  const Tensor dense = Rounded(x);
+  return Activate(
+      Project(torch::cat({dense, OneHot(classes, class_count, dense.scalar_type())}, -1)));
 }
 
 Tensor Layer::Project(const Tensor& x) const {
-  if (blocks == 1) return x.matmul(weight);
-  return torch::einsum("...gi,igo->...go",
-                       {x.unflatten(-1, {blocks, -1}), weight.unflatten(-1, {blocks, -1})})
+  if (product) return product(x);
+  if (blocks == 1) return Rounded(x).matmul(Rounded(weight));
+  return torch::einsum("...gi,igo->...go", {Rounded(x).unflatten(-1, {blocks, -1}),
+                                            Rounded(weight).unflatten(-1, {blocks, -1})})
       .flatten(-2);
 }
 
 Tensor Layer::Activate(const Tensor& projected) const {
   if (!scale.defined()) return bias.defined() ? projected + bias : projected;
   if (fused::Handles(projected)) return fused::Activate(*this, projected);
+  if (gpu::Handles(projected)) return gpu::Activate(*this, projected);
   const Tensor x = projected + bias;
-  return torch::silu(x * torch::rsqrt(x.square().mean(-1, true) + eps) * scale);
+  return torch::silu(x * torch::rsqrt(x.square().mean(-1, true) + eps) * scale)
+      .to(projected.scalar_type());
 }
 
 Mlp Mlp::Hidden(const Scope& scope, int64_t in, int64_t width, int count, double eps) {

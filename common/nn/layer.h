@@ -9,6 +9,9 @@
 namespace dreamweir::nn {
 
 // x W + bias; a hidden layer then applies an RMS norm and SiLU.
+//
+// With `bfloat16`, that is the type of the product and of a hidden layer's result. The norm's
+// arithmetic and a linear layer's result, and so all logits and losses, stay float32.
 struct Layer {
   static Layer Linear(const Scope& scope, int64_t in, int64_t out, double gain = 1,
                       int64_t blocks = 1);
@@ -22,6 +25,8 @@ struct Layer {
   // The two halves of operator(): x W, and all that follows it.
   Tensor Project(const Tensor& x) const;
   Tensor Activate(const Tensor& projected) const;
+  // An operand of the product.
+  Tensor Rounded(const Tensor& x) const { return bfloat16 ? x.to(torch::kBFloat16) : x; }
 
   // [in / blocks, out]. The g-th slice of the input meets the g-th group of columns.
   Tensor weight;
@@ -29,6 +34,8 @@ struct Layer {
   Tensor scale;  // Of the norm. Undefined in a linear layer.
   int64_t blocks = 1;
   double eps = 0;
+  bool bfloat16 = false;
+  std::function<Tensor(const Tensor&)> product;  // If set, takes the place of Project.
 };
 
 // Layers, one after the other.

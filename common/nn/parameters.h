@@ -12,13 +12,16 @@ namespace dreamweir::nn {
 // depend only on the seed and its name.
 class Scope {
  public:
-  Scope(Tensors& parameters, uint64_t seed, torch::Device device = torch::kCPU)
-      : parameters_(&parameters), seed_(seed), device_(device) {}
+  Scope(Tensors& parameters, uint64_t seed, torch::Device device = torch::kCPU,
+        bool bfloat16 = false)
+      : parameters_(&parameters), seed_(seed), device_(device), bfloat16_(bfloat16) {}
 
   Scope operator/(std::string_view name) const;
   Scope operator/(int64_t index) const { return *this / std::to_string(index); }
 
   torch::Device device() const { return device_; }
+  // Whether layers round their operands to bfloat16. Parameters are float32 regardless.
+  bool bfloat16() const { return bfloat16_; }
 
   // Normal, truncated at two deviations, with variance gain² / fan_in.
   Tensor Random(std::string_view name, torch::IntArrayRef shape, int64_t fan_in,
@@ -31,6 +34,7 @@ class Scope {
   Tensors* parameters_;
   uint64_t seed_;
   torch::Device device_;
+  bool bfloat16_;
   std::string prefix_;
 };
 

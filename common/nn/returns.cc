@@ -23,12 +23,21 @@ ReturnNormalizer::ReturnNormalizer(const v1::ReturnNormalizerSpec& spec,
                                    const torch::TensorOptions& options)
     : decay_(spec.decay()),
       floor_(spec.floor()),
-      quantiles_(torch::tensor({spec.low_percentile(), spec.high_percentile()}, options) / 100),
+      quantiles_{spec.low_percentile() / 100, spec.high_percentile() / 100},
       range_(torch::zeros({2}, options)) {}
 
 void ReturnNormalizer::Update(const Tensor& returns, Collective& ranks) {
-  const Tensor measured = torch::quantile(ranks.Gather(returns.detach()), quantiles_);
-  range_.lerp_(torch::where(measured.isfinite().all(), measured, range_), 1 - decay_);
+  // Not torch::quantile, which may read its arguments back from the device. NaN sorts last.
+  const Tensor sorted = std::get<0>(ranks.Gather(returns.detach()).flatten().sort());
+  const int64_t last = sorted.numel() - 1;
+  const auto quantile = [&](double share) {
+    const double place = share * static_cast<double>(last);
+    const auto below = static_cast<int64_t>(place);
+    return sorted[below].lerp(sorted[std::min(below + 1, last)],
+                              place - static_cast<double>(below));
+  };
+  const Tensor measured = torch::stack({quantile(quantiles_[0]), quantile(quantiles_[1])});
+  range_.lerp_(torch::where((sorted[0] + sorted[last]).isfinite(), measured, range_), 1 - decay_);
 }
 
 }  // namespace dreamweir::nn

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "common/nn/collective.h"
 #include "dreamweir/v1/experiment.pb.h"
 
@@ -29,7 +31,7 @@ class ReturnNormalizer {
  private:
   double decay_;
   double floor_;
-  Tensor quantiles_;
+  std::array<double, 2> quantiles_;
   Tensor range_;
 };
 

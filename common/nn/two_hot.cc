@@ -2,6 +2,7 @@
 
 #include "common/nn/fused/dispatch.h"
 #include "common/nn/fused/two_hot.h"
+#include "common/nn/gpu/operations.h"
 #include "common/nn/symlog.h"
 
 namespace dreamweir::nn {
@@ -14,6 +15,7 @@ TwoHot::TwoHot(int64_t bins, const torch::TensorOptions& options)
 
 Tensor TwoHot::Mean(const Tensor& logits) const {
   if (fused::Handles(logits)) return fused::TwoHotMean(logits, bins_);
+  if (gpu::Handles(logits)) return gpu::MeanOfTwoHot(logits, bins_);
   const Tensor probabilities = logits.detach().softmax(-1);
   return ((probabilities - probabilities.flip(-1)) * bins_).sum(-1) / 2;
 }
@@ -28,6 +30,7 @@ Tensor TwoHot::Encode(const Tensor& value) const {
 
 Tensor TwoHot::Loss(const Tensor& logits, const std::vector<Target>& targets) const {
   if (fused::Handles(logits)) return fused::TwoHotLoss(logits, bins_, targets);
+  if (gpu::Handles(logits)) return gpu::LossOfTwoHot(logits, bins_, targets);
   Tensor mixture = torch::zeros_like(logits);
   for (const Target& target : targets) mixture.add_(Encode(target.value), target.weight);
   return -(mixture * logits.log_softmax(-1)).sum(-1);

@@ -77,10 +77,11 @@ Json ToJson(const v1::ExperimentStatus& status) {
   for (const v1::WorkerStatus& worker : status.workers()) {
     json["workers"].push_back({{"role", RoleName(worker.role())},
                                {"index", worker.index()},
-                               {"pid", worker.pid()},
+                               {"pid", NullUnless(worker.pid() != 0, worker.pid())},
                                {"address", NullIfEmpty(worker.address())},
                                {"metrics_address", NullIfEmpty(worker.metrics_address())},
                                {"waiting_for", NullIfEmpty(worker.waiting_for())},
+                               {"device", NullIfEmpty(worker.device())},
                                {"restarts", worker.restarts()},
                                {"restart_cause", NullIfEmpty(worker.restart_cause())}});
   }

@@ -17,12 +17,12 @@ using Pacing = rpc::Peer<v1::PacingService>;
 class Actor {
  public:
   Actor(clients::Worker& worker, envs::Env& env, clients::ReplayWriter& writer,
-        clients::WeightSubscriber& weights, const Pacing& pacing)
+        clients::WeightSubscriber& weights, const Pacing& pacing, torch::Device device)
       : worker_(worker),
         writer_(writer),
         weights_(weights),
         pacing_(pacing),
-        policy_(agents::MakePolicy(worker.spec(), env.spaces())),
+        policy_(agents::MakePolicy(worker.spec(), env.spaces(), device)),
         player_(env, *policy_, agents::ActingMode::kSample, worker.Seed("actions")) {}
 
   // Ends with Cancelled.
@@ -94,6 +94,9 @@ class Actor {
 absl::Status Run(clients::Worker& worker) {
   const v1::ActorsSpec& spec = worker.spec().actors();
   nn::PrepareForCompute(spec.threads(), worker.spec().learners().fused());
+  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
+                      nn::TakeDevice("actors.device", spec.device(), worker.gpu()));
+  worker.ReportDevice(choice.description);
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
   DW_ASSIGN_OR_RETURN(const auto env,
                       envs::MakeEnv(worker.spec().env(), spec.envs(), worker.Seed("envs")));
@@ -103,7 +106,7 @@ absl::Status Run(clients::Worker& worker) {
   clients::ReplayWriter writer(std::move(shards), clients::kRealTable,
                                int64_t{worker.index()} * spec.envs());
   clients::WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY, worker.timeout());
-  return Actor(worker, *env, writer, weights, pacers[0]).Run();
+  return Actor(worker, *env, writer, weights, pacers[0], choice.device).Run();
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 dreamweir_library(
   coordinator
-  SOURCES coordinator.cc crew.cc experiment.cc experiment_service.cc log_reader.cc
+  SOURCES coordinator.cc crew.cc experiment.cc experiment_service.cc launchers.cc log_reader.cc
           record.cc
   LINKS dreamweir_envs dreamweir_rpc dreamweir_telemetry
   PRECOMPILED grpc)

@@ -51,7 +51,7 @@ bool Coordinator::Tick(bool closing) {
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Start(const std::string& id,
                                                         const v1::ExperimentSpec& spec) {
   if (!open_) return absl::UnavailableError("it is starting or shutting down");
-  DW_RETURN_IF_ERROR(config::CheckRunsHere(spec));
+  if (!host_.by_hand) DW_RETURN_IF_ERROR(config::CheckRunsHere(spec));
   const RunDirectory run(host_.serves_one_run ? directory_ : directory_ / id);
   DW_ASSIGN_OR_RETURN(auto experiment, Experiment::Open(id, spec, run, host_));
   ended_.erase(id);

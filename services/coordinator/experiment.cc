@@ -10,6 +10,7 @@
 #include "common/config/validation.h"
 #include "common/config/writer.h"
 #include "common/telemetry/summary.h"
+#include "services/coordinator/launchers.h"
 
 namespace dreamweir::coordinator {
 namespace {
@@ -57,7 +58,10 @@ Experiment::Experiment(const v1::ExperimentSpec& spec, v1::ExperimentStatus stat
       host_(host),
       log_(spdlog::default_logger()->clone(status_.id())),
       record_(spec.stop(), run_, status_),
-      crew_(spec, status_.id(), host.address, run_, *log_) {}
+      crew_(
+          spec,
+          host.by_hand ? MakeManualLauncher() : MakeLocalLauncher(status_.id(), host.address, run_),
+          *log_) {}
 
 absl::Status Experiment::Begin() {
   const bool goal_stands = status_.stop_reason() == "eval_return" &&
@@ -132,8 +136,8 @@ void Experiment::FailUnlessOk(const absl::Status& status) {
 }
 
 void Experiment::Conclude() {
-  for (Crew::Member& member : crew_.members()) {
-    if (!learner_started_ || member.name() != "learner-0" || !member.process) continue;
+  for (const Member& member : crew_.members()) {
+    if (!learner_started_ || member.name() != "learner-0" || !member.present()) continue;
     if (learner_finished_ && member.error.empty()) continue;
     FailUnlessOk(absl::AbortedError(absl::StrCat(
         learner_finished_ ? "" : "the last checkpoint was not written: ", crew_.Obituary(member))));
@@ -181,24 +185,25 @@ v1::ExperimentStatus Experiment::status() const {
   self.set_pid(getpid());
   self.set_address(host_.address);
   self.set_metrics_address(host_.metrics.address());
-  for (const Crew::Member& member : crew_.members()) {
-    if (member.process) *status.add_workers() = member.status;
+  for (const Member& member : crew_.members()) {
+    if (member.present() || crew_.by_hand()) *status.add_workers() = member.status;
   }
   return status;
 }
 
 absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequest& request) {
-  DW_ASSIGN_OR_RETURN(const Crew::Member* member, crew_.Find(request.worker()));
+  DW_ASSIGN_OR_RETURN(const Member* member, crew_.Admit(request));
   v1::RegisterResponse response;
   *response.mutable_spec() = spec_;
   response.set_run_dir(status_.run_dir());
+  response.set_by_hand(crew_.by_hand());
   response.set_generation(status_.starts());
   response.set_restarts(member->status.restarts());
   return response;
 }
 
 absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatRequest& request) {
-  DW_ASSIGN_OR_RETURN(Crew::Member* const member, crew_.Find(request.worker()));
+  DW_ASSIGN_OR_RETURN(Member* const member, crew_.Find(request.worker()));
   member->Hear(request);
   const v1::Report& report = request.report();
   if (report.has_progress() && report.progress().updates() < status_.updates()) {
@@ -206,6 +211,7 @@ absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatR
                       report.progress().updates(), ": no later checkpoint is whole"));
     status_.clear_eval_return();
   }
+  for (const std::string& warning : report.warnings()) Warn(member->name() + ": " + warning);
   FailUnlessOk(record_.Add(report));
   learner_started_ |= report.has_progress();
   learner_finished_ |= !report.finished().empty();
@@ -223,7 +229,7 @@ absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(
     const v1::FindWorkersRequest& request) {
   DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
   v1::FindWorkersResponse response;
-  for (const Crew::Member& member : crew_.members()) {
+  for (const Member& member : crew_.members()) {
     if (member.status.role() == request.role()) response.add_addresses(member.status.address());
   }
   return response;

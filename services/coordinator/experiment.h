@@ -15,6 +15,7 @@ struct Host {
   std::string address;
   telemetry::Metrics metrics;
   bool serves_one_run = false;  // Then its standard error is that run's log already.
+  bool by_hand = false;         // The launcher is manual.
 };
 
 // One start of an experiment, from taking its directory to its last summary. Not thread-safe.

@@ -13,6 +13,7 @@ namespace {
 
 struct Options {
   std::string listen = absl::StrCat(rpc::kLoopback, ":0");
+  std::string launcher = "local";
   Path state_dir;
   Path run_dir;
   Path address_file;
@@ -20,7 +21,8 @@ struct Options {
 
 absl::Status Serve(const Options& options, const std::stop_token& stop) {
   Host host{.metrics = telemetry::Metrics({{"role", "coordinator"}}),
-            .serves_one_run = !options.run_dir.empty()};
+            .serves_one_run = !options.run_dir.empty(),
+            .by_hand = options.launcher == "manual"};
   Descriptor lock;
   if (!host.serves_one_run) {
     DW_RETURN_IF_ERROR(MakeDirectories(options.state_dir));
@@ -54,6 +56,9 @@ int Main(int argc, char** argv) {
   app.add_option("--listen", options.listen, "HOST:PORT; port 0 takes a free one")
       ->capture_default_str();
   app.add_option("--address-file", options.address_file, "Gets the address, once it listens");
+  app.add_option("--launcher", options.launcher, "How workers are started")
+      ->check(CLI::IsMember({"local", "manual"}))
+      ->capture_default_str();
   CLI::Option_group& storage = *app.add_option_group("Storage");
   storage.add_option("--state-dir", options.state_dir, "Holds a run directory for each experiment");
   storage.add_option("--run-dir", options.run_dir, "Serves only the run in this directory");

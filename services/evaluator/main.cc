@@ -12,6 +12,10 @@ namespace {
 absl::Status Run(clients::Worker& worker) {
   const v1::ExperimentSpec& spec = worker.spec();
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
+  DW_RETURN_IF_ERROR(worker.CheckSeesRun());
+  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
+                      nn::TakeDevice("actors.device", spec.actors().device(), worker.gpu()));
+  worker.ReportDevice(choice.description);
   auto& seconds = worker.metrics().Seconds("evaluator_duration_seconds", "Time for an evaluation.");
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
   DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
@@ -23,7 +27,7 @@ absl::Status Run(clients::Worker& worker) {
     const absl::Time start = SteadyNow();
     const uint64_t seed = DeriveSeed(worker.Seed("episodes"), model.updates);
     DW_ASSIGN_OR_RETURN(const v1::Evaluation result,
-                        agents::Evaluate(spec, model, seed, worker.exit()));
+                        agents::Evaluate(spec, model, seed, choice.device, worker.exit()));
     seconds.Observe(absl::ToDoubleSeconds(SteadyNow() - start));
     spdlog::info("return {:.2f} at {} steps and {} updates", result.mean_return(), model.env_steps,
                  model.updates);

@@ -24,18 +24,19 @@ absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout) {
 
 BatchFeed::Item BatchFeed::Take() {
   const absl::MutexLock lock(mutex_);
-  return std::exchange(next_, std::nullopt).value();
+  Delivery next = std::exchange(next_, std::nullopt).value();
+  return {{next.rows.Open(), next.states.Open()}, std::move(next.keys)};
 }
 
 void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys, Tensors states) {
   if (states.empty()) return;
   const absl::MutexLock lock(mutex_);
-  refresh_ = {std::move(keys), std::move(states)};
+  refresh_ = {.keys = std::move(keys), .states = {std::move(states), nn::Fence(device_)}};
 }
 
 absl::Status BatchFeed::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    std::optional<Refresh> refresh;
+    std::optional<Delivery> refresh;
     {
       const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !next_; }, stop);
       refresh.swap(refresh_);
@@ -48,13 +49,14 @@ absl::Status BatchFeed::Run(const std::stop_token& stop) {
 
 absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
   DW_ASSIGN_OR_RETURN(auto sequences, sampler_.Draw(sequences_, rows_, stop));
-  std::optional<Item> item;
+  std::optional<Delivery> item;
   if (sequences) {
-    item = {{.states = nn::ToTensors(sequences->states, device_)}, std::move(sequences->keys)};
-    for (const auto& [name, column] : sequences->columns) {
-      item->batch.rows[name] = nn::View(column).transpose(0, 1).to(
-          device_, /*non_blocking=*/false, /*copy=*/true, torch::MemoryFormat::Contiguous);
-    }
+    Tensors rows;
+    Tensors states;
+    for (const auto& [name, column] : sequences->columns)
+      rows[name] = nn::View(column).transpose(0, 1);
+    for (const auto& [name, state] : sequences->states) states[name] = nn::View(state);
+    item = {std::move(sequences->keys), row_courier_.Upload(rows), state_courier_.Upload(states)};
   }
   {
     const absl::MutexLock lock(mutex_);
@@ -65,10 +67,11 @@ absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
   return absl::OkStatus();
 }
 
-absl::Status BatchFeed::Send(Refresh refresh, const std::stop_token& stop) {
-  const int64_t offset = rows_ - refresh.states.begin()->second.size(0);
-  for (auto& [name, state] : refresh.states) state = state.transpose(0, 1);
-  return sampler_.UpdateStates(refresh.keys, offset, nn::ToArrays(refresh.states), stop);
+// The download waits for the update, which keeps the learner from running far ahead of a GPU.
+absl::Status BatchFeed::Send(Delivery refresh, const std::stop_token& stop) {
+  const int64_t offset = rows_ - refresh.states.tensors.begin()->second.size(0);
+  for (auto& [name, state] : refresh.states.tensors) state = state.transpose(0, 1);
+  return sampler_.UpdateStates(refresh.keys, offset, state_courier_.Download(refresh.states), stop);
 }
 
 }  // namespace dreamweir::learner

@@ -7,6 +7,7 @@
 
 #include "common/agents/trainer.h"
 #include "common/clients/replay_sampler.h"
+#include "common/nn/streams.h"
 
 namespace dreamweir::learner {
 
@@ -25,30 +26,31 @@ class BatchFeed {
   // Waits up to `timeout` for a batch. kStarved means that replay holds no sequence yet.
   absl::StatusOr<Supply> Await(absl::Duration timeout);
 
-  // Only after kReady.
+  // Only after kReady. The batch is for the calling thread's stream.
   Item Take();
 
   // `states` are a Trainer::Result's. They are dropped if newer ones come before they were sent.
   void WriteBack(clients::ReplaySampler::Keys keys, Tensors states);
 
  private:
-  struct Refresh {
+  struct Delivery {
     clients::ReplaySampler::Keys keys;
-    Tensors states;
+    nn::Courier::Parcel rows, states;
   };
 
   absl::Status Run(const std::stop_token& stop);
   absl::Status Fetch(const std::stop_token& stop);
-  absl::Status Send(Refresh refresh, const std::stop_token& stop);
+  absl::Status Send(Delivery refresh, const std::stop_token& stop);
 
   clients::ReplaySampler sampler_;
   const int sequences_;
   const int rows_;
   const torch::Device device_;
+  nn::Courier row_courier_{device_}, state_courier_{device_};
 
   absl::Mutex mutex_;
-  std::optional<Item> next_ ABSL_GUARDED_BY(mutex_);
-  std::optional<Refresh> refresh_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Delivery> next_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Delivery> refresh_ ABSL_GUARDED_BY(mutex_);
   bool starved_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
 

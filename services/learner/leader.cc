@@ -19,6 +19,9 @@ Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, int64_t 
       pacer_(spec_, env_steps),
       evaluation_period_(env_steps / spec_.evaluation().every_env_steps()) {
   publisher_.Publish(v1::TOPIC_POLICY, Snapshot(trainer_.policy_weights()));
+  // If memory or the disk will not do for these, that should show now and not hours later.
+  PublishModel();
+  BeginCheckpoint();
 }
 
 Weights Leader::Snapshot(const Tensors& tensors) const {

@@ -13,6 +13,7 @@ constexpr absl::Duration kPatience = absl::Milliseconds(50);
 absl::Status Learner::Run() {
   Leader* const leader = parts_.leader;
   for (Vote vote = Agree(OwnVote()); !vote.finish; vote = Agree(OwnVote())) {
+    parts_.watchdog.Expect("an update or a collective");
     if (!vote.wait) Update();
     if (vote.checkpoint) {
       DW_RETURN_IF_ERROR(CheckRanksAreEqual());
@@ -21,6 +22,7 @@ absl::Status Learner::Run() {
     if (leader != nullptr) failure_.Update(leader->Attend());
   }
   DW_RETURN_IF_ERROR(CheckRanksAreEqual());
+  parts_.watchdog.Rest();  // A large checkpoint may take long.
   if (leader != nullptr) failure_.Update(leader->Finish());
   return failure_;
 }
@@ -59,21 +61,24 @@ Learner::Vote Learner::Agree(Vote own) {
 }
 
 void Learner::Update() {
-  const absl::Time start = SteadyNow();
   const v1::ExperimentSpec& spec = parts_.worker.spec();
+  const torch::Device device = parts_.updater.device();
   const int64_t sequences = spec.learners().batch_size() / parts_.ranks.size();
   const nn::SeededNoise noise(DeriveSeed(spec.seed(), "update", updates_++),
-                              parts_.ranks.rank() * sequences, sequences, parts_.device);
+                              parts_.ranks.rank() * sequences, sequences, device);
   BatchFeed::Item item = parts_.feed.Take();
-  agents::Trainer::Result result = parts_.trainer.Update(item.batch, noise);
+  agents::Trainer::Result result;
+  stopwatch_.Time(device, [&] { result = parts_.updater.Update(item.batch, noise); });
   parts_.feed.WriteBack(std::move(item.keys), std::move(result.states));
   if (parts_.leader != nullptr) parts_.leader->CountUpdate(result.metrics);
-  update_seconds_.Observe(absl::ToDoubleSeconds(SteadyNow() - start));
+
+  for (const double seconds : stopwatch_.Take()) update_seconds_.Observe(seconds);
+  all_reduce_seconds_.Increment(parts_.ranks.TakeSecondsWaited());
 }
 
 absl::Status Learner::CheckRanksAreEqual() {
   if (parts_.ranks.size() == 1) return absl::OkStatus();
-  const int64_t checksum = Checksum(nn::ToArrays(parts_.trainer.state()));
+  const int64_t checksum = Checksum(nn::ToArrays(parts_.updater.trainer().state()));
   spdlog::info("state checksum {:08x} after {} updates", checksum, updates_);
   if (parts_.ranks.Gather(torch::tensor(checksum)).eq(checksum).all().item<bool>()) {
     return absl::OkStatus();

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-#include "common/agents/trainer.h"
+#include "common/agents/updater.h"
+#include "common/base/watchdog.h"
 #include "common/clients/worker.h"
 #include "common/nn/collective.h"
 #include "services/learner/batch_feed.h"
@@ -16,10 +17,10 @@ class Learner {
   struct Parts {
     clients::Worker& worker;
     nn::Collective& ranks;
-    agents::Trainer& trainer;
+    agents::Updater& updater;
     BatchFeed& feed;
     Leader* leader;  // Null on all ranks but the first.
-    torch::Device device;
+    Watchdog& watchdog;
   };
 
   Learner(Parts parts, int64_t updates) : parts_(parts), updates_(updates) {}
@@ -47,6 +48,10 @@ class Learner {
   absl::Status failure_;  // Of a kind that leaves the state sound, and so worth a checkpoint.
   prometheus::Histogram& update_seconds_ =
       parts_.worker.metrics().Seconds("learner_update_duration_seconds", "Time for an update.");
+  prometheus::Counter& all_reduce_seconds_ = parts_.worker.metrics().Counter(
+      "learner_all_reduce_seconds_total",
+      "Time for which updates waited for the gradients' all-reduce.");
+  nn::Stopwatch stopwatch_;
 };
 
 }  // namespace dreamweir::learner

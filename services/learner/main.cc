@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "common/agents/registry.h"
+#include "common/agents/rehearsal.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/data/checkpoints.h"
@@ -50,43 +50,71 @@ absl::StatusOr<Weights> Restore(const RunDirectory& run, const agents::Trainer& 
   return Weights{.updates = counters[0].item<int64_t>(), .env_steps = counters[1].item<int64_t>()};
 }
 
-absl::Status Train(clients::Worker& worker, nn::Collective& ranks) {
+absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
+                   Watchdog& watchdog) {
   const v1::ExperimentSpec& spec = worker.spec();
-  DW_ASSIGN_OR_RETURN(const torch::Device device,
-                      nn::ChooseDevice(spec.learners().device(), ranks.rank()));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
-  const std::unique_ptr<agents::Trainer> trainer = agents::MakeTrainer(spec, spaces, device, ranks);
-  spdlog::info("{} parameters on {}; threads: {}", WithCommas(trainer->parameter_count()),
-               device.str(), Threads(spec));
+  const auto updater = agents::MakeUpdater(spec, spaces, choice.device, ranks);
+  const agents::Trainer& trainer = updater->trainer();
+  spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()), Threads(spec));
+  watchdog.Expect("the first update");
+  const absl::Status shortcuts = worker.WaitFor("its first update", [&] {
+    return agents::Rehearse(*updater, spec, spaces, agents::ShortcutsFor(spec, choice.device));
+  });
+  if (!shortcuts.ok()) {
+    worker.Warn(
+        absl::StrCat("TRAINING WITHOUT FUSED KERNELS OR GRAPHS, which is several times slower: ",
+                     shortcuts.message()));
+  }
+  worker.ReportDevice(absl::StrCat(choice.description, "; ", agents::DescribePath(*updater, spec)));
+
   Descriptor lock;
   if (ranks.rank() == 0) {
     DW_ASSIGN_OR_RETURN(
         lock, worker.WaitFor("an earlier learner", [&] { return LockCheckpoints(worker); }));
   }
-  DW_ASSIGN_OR_RETURN(const Weights start, Restore(worker.run(), *trainer, ranks));
+  watchdog.Expect("restoring the checkpoint");
+  DW_ASSIGN_OR_RETURN(const Weights start, Restore(worker.run(), trainer, ranks));
+  watchdog.Rest();
 
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   BatchFeed feed({std::move(shards), clients::kRealTable, worker.Seed("shards")},
                  spec.learners().batch_size() / ranks.size(),
-                 static_cast<int>(trainer->rows_per_sequence()), device);
+                 static_cast<int>(trainer.rows_per_sequence()), choice.device);
   const auto leader =
-      ranks.rank() == 0 ? std::make_unique<Leader>(worker, *trainer, start.updates, start.env_steps)
+      ranks.rank() == 0 ? std::make_unique<Leader>(worker, trainer, start.updates, start.env_steps)
                         : nullptr;
   DW_ASSIGN_OR_RETURN(const rpc::Server server,
                       worker.Serve(leader ? leader->services() : std::vector<grpc::Service*>()));
   DW_RETURN_IF_ERROR(
-      Learner({worker, ranks, *trainer, feed, leader.get(), device}, start.updates).Run());
+      Learner({worker, ranks, *updater, feed, leader.get(), watchdog}, start.updates).Run());
   worker.AwaitExit();  // The evaluator may still need the last model.
   return absl::OkStatus();
 }
 
 absl::Status Run(clients::Worker& worker) {
-  nn::PrepareForCompute(Threads(worker.spec()), worker.spec().learners().fused());
+  const v1::LearnersSpec& spec = worker.spec().learners();
+  if (worker.index() == 0) DW_RETURN_IF_ERROR(worker.CheckSeesRun());
+  nn::PrepareForCompute(Threads(worker.spec()), spec.fused());
+  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
+                      nn::TakeDevice("learners.device", spec.device(), worker.gpu()));
+  // Collectives on a CPU end at their deadlines by themselves, and an update there may take any
+  // time.
+  Watchdog watchdog(
+      choice.device.is_cuda() ? 2 * worker.timeout() + absl::Minutes(1) : absl::InfiniteDuration(),
+      [&](const std::string& cause) {
+        spdlog::critical("{}", cause);
+        v1::Report report;
+        report.set_error(cause);
+        worker.Report(report);
+      });
   DW_ASSIGN_OR_RETURN(const auto ranks,
-                      worker.WaitFor("other ranks", [&] { return JoinRanks(worker); }));
-  const absl::Status status = CatchExceptions([&] { return Train(worker, *ranks); });
+                      worker.WaitFor("other ranks", [&] { return JoinRanks(worker, choice); }));
+  const absl::Status status =
+      CatchExceptions([&] { return Train(worker, *ranks, choice, watchdog); });
   // While the group stands, or the other ranks would report its loss first, and hide the cause.
   worker.SignOff(status);
+  watchdog.Expect("leaving the other ranks");
   return status;
 }
 

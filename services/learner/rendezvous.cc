@@ -1,6 +1,7 @@
 #include "services/learner/rendezvous.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "common/nn/process_group.h"
 
@@ -70,15 +71,35 @@ class CoordinatorStore final : public c10d::Store {
   const clients::Worker& worker_;
 };
 
+absl::StatusOr<std::unique_ptr<nn::Collective>> Join(const clients::Worker& worker,
+                                                     const nn::DeviceChoice& choice) {
+  const int size = worker.spec().learners().count();
+  const auto store = c10::make_intrusive<CoordinatorStore>(worker);
+  const auto key = [](int rank) { return absl::StrCat("device/", rank); };
+  store->set(key(worker.index()), {choice.identity.begin(), choice.identity.end()});
+  std::vector<std::string> identities;
+  for (int rank = 0; rank < size; ++rank) {
+    // Ranks that are started by hand may come far apart. If one never does, the coordinator says
+    // so.
+    const absl::Duration patience =
+        absl::Seconds(worker.spec().supervision().join_seconds()) + worker.timeout();
+    store->wait({key(rank)}, absl::ToChronoMilliseconds(patience));
+    identities.push_back(store->get_to_str(key(rank)));
+  }
+  DW_RETURN_IF_ERROR(nn::CheckPlacement(identities));
+  // NCCL would otherwise listen on an outer interface even when all ranks are on this machine.
+  if (worker.host() == rpc::kLoopback && choice.device.is_cuda())
+    setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);
+  return nn::JoinProcessGroup(
+      store, {worker.index(), size, worker.host(), choice.device, worker.timeout()});
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<nn::Collective>> JoinRanks(clients::Worker& worker) {
-  const int size = worker.spec().learners().count();
-  if (size == 1) return std::make_unique<nn::Collective>();
-  auto ranks = CatchExceptions([&]() -> absl::StatusOr<std::unique_ptr<nn::Collective>> {
-    return nn::JoinProcessGroup(c10::make_intrusive<CoordinatorStore>(worker), worker.index(), size,
-                                rpc::kLoopback, worker.timeout());
-  });
+absl::StatusOr<std::unique_ptr<nn::Collective>> JoinRanks(clients::Worker& worker,
+                                                          const nn::DeviceChoice& choice) {
+  if (worker.spec().learners().count() == 1) return std::make_unique<nn::Collective>();
+  auto ranks = CatchExceptions([&] { return Join(worker, choice); });
   if (!ranks.ok() && worker.exit().stop_requested()) return absl::CancelledError("interrupted");
   return Annotate(std::move(ranks), "joining the learner ranks");
 }

@@ -4,10 +4,12 @@
 
 #include "common/clients/worker.h"
 #include "common/nn/collective.h"
+#include "common/nn/device.h"
 
 namespace dreamweir::learner {
 
 // Joins the experiment's other learner ranks, which meet in the coordinator's key-value store.
-absl::StatusOr<std::unique_ptr<nn::Collective>> JoinRanks(clients::Worker& worker);
+absl::StatusOr<std::unique_ptr<nn::Collective>> JoinRanks(clients::Worker& worker,
+                                                          const nn::DeviceChoice& choice);
 
 }  // namespace dreamweir::learner

@@ -16,5 +16,5 @@ agent:
     optimizer: {learning_rate: 1e-3, warmup: 0}
 actors: {count: 2, envs: 2, chunk_length: 8}
 replay: {shards: 2, capacity: 16MiB, ratio: 4, prefill: 100}
-learners: {batch_size: 4, sequence_length: 6}
+learners: {device: cpu, batch_size: 4, sequence_length: 6}
 evaluation: {every_env_steps: 500, episodes: 2}

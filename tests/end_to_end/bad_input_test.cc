@@ -22,7 +22,6 @@ TEST_F(BadInputTest, ABadExperimentIsNamedBeforeAnythingStarts) {
     ExpectRefusal({"check", TinyConfig(), setting}, words);
     ExpectRefusal({"bench", "learner", TinyConfig(), setting}, words);
   }
-  ExpectRefusal(Train({"learners.device=cuda"}), "no CUDA");
   ExpectRefusal(Train({}, "absent.yaml"), "absent.yaml");
   EXPECT_FALSE(Exists(run_.root()));
 }
@@ -46,7 +45,7 @@ TEST_F(BadInputTest, SomeoneElsesFilesAreNotWrittenOver) {
 
 TEST(HelpTest, EveryCommandShowsAnExample) {
   for (const std::string command : {"train", "check", "serve", "submit", "list", "status", "watch",
-                                    "logs", "stop", "resume", "evaluate", "bench"}) {
+                                    "logs", "stop", "resume", "evaluate", "doctor", "bench"}) {
     const Result result = Dreamweir({command, "--help"});
     EXPECT_EQ(result.code, 0);
     EXPECT_THAT(result.out, HasSubstr("Example:\n  dreamweir " + command));

@@ -1,13 +1,17 @@
 #include "tests/end_to_end/harness.h"
 
+#include <regex>
+
 #include "common/base/waiting.h"
 
 namespace dreamweir::test {
 namespace {
 
-Words Redirected(const Words& arguments, const Path& directory) {
-  Words command = {"/bin/sh", "-c", R"(cd "$0" && exec "$@" >out 2>err)", directory,
-                   ProgramDirectory() / "dreamweir"};
+Words Redirected(const Words& variables, const std::string& program, const Words& arguments,
+                 const Path& directory) {
+  Words command = {"/bin/sh", "-c", R"(cd "$0" && exec env "$@" >out 2>err)", directory};
+  command.insert(command.end(), variables.begin(), variables.end());
+  command.push_back(ProgramDirectory() / program);
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;
 }
@@ -26,8 +30,9 @@ bool IsAlive(int pid) {
   return stat.ok() && stat->find(") Z ") == std::string::npos;
 }
 
-Client::Client(const Words& arguments)
-    : process_(Must(ChildProcess::Start(Redirected(arguments, files_.path()), files_ / "shell"))) {}
+Client::Client(const Words& arguments, const std::string& program, const Words& variables)
+    : process_(Must(ChildProcess::Start(Redirected(variables, program, arguments, files_.path()),
+                                        files_ / "shell"))) {}
 
 Result Client::Wait() {
   Await("the client to exit", [&] { return process_.Poll().has_value(); });
@@ -64,6 +69,32 @@ Json RunTest::AwaitUpdates(int64_t updates) const {
 
 void RunTest::ExpectAllGone(const Json& status) {
   for (const Json& worker : status.at("workers")) EXPECT_FALSE(IsAlive(worker.at("pid"))) << worker;
+}
+
+void ServerTest::Serve(const std::string& launcher) {
+  server_ = std::make_unique<Client>(Words{"serve", "--listen", "127.0.0.1:0", "--state-dir",
+                                           state_.path(), "--launcher", launcher});
+  Await("the coordinator", [&] {
+    const std::string log = server_->err();
+    std::smatch match;
+    if (std::regex_search(log, match, std::regex("listening on (\\S+);"))) address_ = match[1];
+    return !match.empty();
+  });
+}
+
+Result ServerTest::Call(Words arguments) const {
+  arguments.insert(arguments.end(), {"--coordinator", address_});
+  return Dreamweir(arguments);
+}
+
+Json ServerTest::AwaitUpdates(const std::string& id, int64_t updates) const {
+  Json status;
+  Await("updates", [&] {
+    status = Call({"status", id, "--json"}).json();
+    if (status.at("state") == "failed") throw std::runtime_error(status.at("error"));
+    return status.at("updates") > updates;
+  });
+  return status;
 }
 
 }  // namespace dreamweir::test

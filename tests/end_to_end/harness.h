@@ -27,10 +27,11 @@ struct Result {
   std::string out, err;
 };
 
-// `dreamweir` with these arguments, in the background.
+// A program with these arguments, in the background. `variables` are each NAME=VALUE.
 class Client {
  public:
-  explicit Client(const Words& arguments);
+  explicit Client(const Words& arguments, const std::string& program = "dreamweir",
+                  const Words& variables = {});
 
   void Signal(int signal) { process_.Signal(signal); }
   std::string err() const { return ReadFile(files_ / "err").value_or(""); }
@@ -62,6 +63,19 @@ class RunTest : public ::testing::Test {
 
   TemporaryDirectory directory_;
   RunDirectory run_{directory_ / "a run"};
+};
+
+// A `dreamweir serve`.
+class ServerTest : public ::testing::Test {
+ protected:
+  void Serve(const std::string& launcher);
+  Result Call(Words arguments) const;
+  // The status, once there are more than `updates`.
+  Json AwaitUpdates(const std::string& id, int64_t updates = 0) const;
+
+  TemporaryDirectory state_;
+  std::unique_ptr<Client> server_;
+  std::string address_;
 };
 
 }  // namespace dreamweir::test

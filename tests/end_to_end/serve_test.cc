@@ -1,5 +1,4 @@
 #include <csignal>
-#include <regex>
 
 #include "common/rpc/peer.h"
 #include "dreamweir/v1/coordinator.grpc.pb.h"
@@ -8,34 +7,9 @@
 namespace dreamweir::test {
 namespace {
 
-class ServeTest : public ::testing::Test {
+class ServeTest : public ServerTest {
  protected:
-  void SetUp() override {
-    server_ = std::make_unique<Client>(
-        Words{"serve", "--listen", "127.0.0.1:0", "--state-dir", state_.path()});
-    Await("the coordinator", [&] {
-      const std::string log = server_->err();
-      std::smatch match;
-      if (std::regex_search(log, match, std::regex("listening on (\\S+);"))) address_ = match[1];
-      return !match.empty();
-    });
-  }
-
-  Result Call(Words arguments) const {
-    arguments.insert(arguments.end(), {"--coordinator", address_});
-    return Dreamweir(arguments);
-  }
-
-  Json AwaitUpdates(const std::string& id) const {
-    Json status;
-    Await("updates",
-          [&] { return (status = Call({"status", id, "--json"}).json()).at("updates") > 0; });
-    return status;
-  }
-
-  TemporaryDirectory state_;
-  std::unique_ptr<Client> server_;
-  std::string address_;
+  ServeTest() { Serve("local"); }
 };
 
 TEST_F(ServeTest, ExperimentsAreSubmittedWatchedStoppedAndResumed) {
@@ -70,7 +44,7 @@ TEST_F(ServeTest, ACoordinatorStopsItsExperimentsAndTheNextOneKnowsThem) {
   server_->Signal(SIGTERM);
   EXPECT_EQ(server_->Wait().code, 0);
 
-  SetUp();
+  Serve("local");
   const Json list = Call({"list", "--json"}).json();
   ASSERT_EQ(list.size(), 1);
   EXPECT_EQ(list[0].at("state"), "stopped");

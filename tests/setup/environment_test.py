@@ -130,6 +130,19 @@ class EnvironmentTest(unittest.TestCase):
         self.assertEqual(self.installs(), ["conda", "mamba", "micromamba"])
         self.assertEqual(self.server.requests, [])
 
+    def test_cuda_has_an_environment_of_its_own_with_the_same_pins(self):
+        result = self.run_script(DREAMWEIR_CUDA="1")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertNotEqual(result.stdout, f"{self.prefix}\n")
+
+        def packages(name):
+            lines = (ROOT / name).read_text().splitlines()
+            return {line[4:].split("=")[0]: line for line in lines if line.startswith("  - ")}
+
+        cpu, cuda = packages("environment.yml"), packages("environment-cuda.yml")
+        differing = {name for name in cpu.keys() & cuda.keys() if cpu[name] != cuda[name]}
+        self.assertEqual(differing, {"libtorch"})
+
     def test_concurrent_runs_install_once(self):
         with ThreadPoolExecutor() as pool:
             runs = [pool.submit(self.run_script, INSTALLER_SECONDS="0.3") for _ in range(3)]

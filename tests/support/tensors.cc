@@ -46,7 +46,8 @@ std::vector<nn::fused::Path> AllPaths() {
 void Perturb(const Tensors& parameters, uint64_t seed) {
   const torch::NoGradGuard no_grad;
   torch::manual_seed(seed);
-  for (const auto& [name, tensor] : parameters) tensor.add_(torch::randn_like(tensor), 0.1);
+  for (const auto& [name, tensor] : parameters)
+    tensor.add_(torch::randn(tensor.sizes()).to(tensor.device()), 0.1);
 }
 
 }  // namespace dreamweir::test

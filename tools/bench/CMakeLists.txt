@@ -1,5 +1,5 @@
 dreamweir_library(
   bench
-  SOURCES learner_speed.cc synthetic_batch.cc
+  SOURCES learner_speed.cc
   LINKS dreamweir_agents
   PRECOMPILED torch)

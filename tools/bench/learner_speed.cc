@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "common/agents/registry.h"
+#include "common/agents/rehearsal.h"
+#include "common/agents/synthetic_batch.h"
 #include "common/base/status.h"
 #include "common/base/waiting.h"
 #include "common/envs/registry.h"
 #include "common/nn/device.h"
-#include "common/nn/fused/dispatch.h"
 #include "common/nn/fused/product.h"
-#include "tools/bench/synthetic_batch.h"
 
 namespace dreamweir::bench {
 namespace {
@@ -47,26 +46,27 @@ double BestProductGflops() {
 absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& spec, int threads,
                                             absl::Duration duration, const std::stop_token& stop) {
   nn::PrepareForCompute(threads, spec.learners().fused());
-  DW_ASSIGN_OR_RETURN(const torch::Device device, nn::ChooseDevice(spec.learners().device(), 0));
+  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
+                      nn::TakeDevice("learners.device", spec.learners().device(), {}));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
   nn::Collective alone;
-  const auto trainer = agents::MakeTrainer(spec, spaces, device, alone);
-  agents::Batch batch = SyntheticBatch(spec, spaces, trainer->rows_per_sequence(), spec.seed());
-  for (Tensors* tensors : {&batch.rows, &batch.states}) {
-    for (auto& [name, tensor] : *tensors) tensor = tensor.to(device);
-  }
+  const auto updater = agents::MakeUpdater(spec, spaces, choice.device, alone);
+  DW_RETURN_IF_ERROR(
+      agents::Rehearse(*updater, spec, spaces, agents::ShortcutsFor(spec, choice.device)));
+  const int64_t sequences = spec.learners().batch_size();
+  const agents::Batch batch = agents::SyntheticBatch(
+      spec, spaces, updater->trainer().rows_per_sequence(), sequences, spec.seed(), choice.device);
 
   std::vector<double> times;
   double skipped = 0;
   const auto update = [&] {
-    const nn::SeededNoise noise(times.size(), 0, spec.learners().batch_size(), device);
-    skipped += trainer->Update(batch, noise).metrics.at("skipped").item<double>();  // Waits for the
+    const nn::SeededNoise noise(times.size(), 0, sequences, choice.device);
+    skipped += updater->Update(batch, noise).metrics.at("skipped").item<double>();  // Waits for the
                                                                                     // device.
   };
-  update();
-  LearnerSpeed speed{.parameters = trainer->parameter_count(),
-                     .device = device.str(),
-                     .kernels = std::string(nn::fused::PathName(nn::fused::CurrentPath())),
+  LearnerSpeed speed{.parameters = updater->trainer().parameter_count(),
+                     .device = choice.description,
+                     .path = agents::DescribePath(*updater, spec),
                      .matrix_product_gflops = BestProductGflops()};
   Every calibration(absl::Seconds(2));
   for (const absl::Time end = SteadyNow() + duration;

@@ -16,12 +16,13 @@ struct LearnerSpeed {
   int64_t updates = 0;
   int64_t parameters = 0;
   std::string device;
-  std::string kernels;
+  std::string path;
   // The CPU's best float32 rate on as many threads, measured between the updates.
   double matrix_product_gflops = 0;
 };
 
-// Times the update that training runs, on one rank with the whole batch, after one to warm up.
+// Times the update that training runs, on one rank with the whole batch, after a learner's own
+// start.
 absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& spec, int threads,
                                             absl::Duration duration, const std::stop_token& stop);
 

@@ -10,6 +10,6 @@ dreamweir_program(
   PRECOMPILED grpc)
 dreamweir_program(
   dreamweir-model
-  SOURCES evaluate.cc model_main.cc
+  SOURCES doctor.cc evaluate.cc model_main.cc
   LINKS dreamweir_bench dreamweir_options dreamweir_telemetry
   PRECOMPILED torch)

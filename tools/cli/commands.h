@@ -21,5 +21,6 @@ absl::Status Resume(const Options& options);
 
 // In dreamweir-model, which links LibTorch.
 absl::Status Evaluate(const Options& options);
+absl::Status Doctor(const Options& options);
 
 }  // namespace dreamweir::cli

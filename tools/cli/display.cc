@@ -46,6 +46,11 @@ std::string EvalReturn(const v1::ExperimentStatus& status) {
 }
 
 std::string Figures(const v1::ExperimentStatus& status) {
+  for (const v1::WorkerStatus& worker : status.workers()) {
+    if (worker.pid() == 0)
+      return absl::StrCat("waiting for ", telemetry::WorkerName(worker.role(), worker.index()),
+                          " to be started");
+  }
   if (status.state() == v1::STATE_PENDING) return "starting";
   std::string text =
       absl::StrCat(WithCommas(status.env_steps()), " steps  return ",
@@ -94,6 +99,14 @@ void ProgressDisplay::Erase() const {
 
 void ProgressDisplay::Warn(const v1::ExperimentStatus& status) {
   for (const v1::WorkerStatus& worker : status.workers()) {
+    // The other ranks and actors are in `status`.
+    if (worker.index() == 0 && !worker.device().empty() &&
+        (worker.role() == v1::ROLE_LEARNER || worker.device() != "the CPU") &&
+        devices_.insert(worker.role()).second) {
+      Erase();
+      std::cerr << telemetry::WorkerName(worker.role(), 0) << " runs on " << worker.device()
+                << '\n';
+    }
     int& told = restarts_[telemetry::WorkerName(worker.role(), worker.index())];
     if (std::exchange(told, worker.restarts()) == worker.restarts()) continue;
     Erase();
@@ -127,11 +140,12 @@ std::string Describe(const v1::ExperimentStatus& status) {
   std::string text = absl::StrCat(status.id(), " ", Outcome(status), "\n", Align(facts));
   if (status.workers().empty()) return text;
 
-  Table workers = {{"WORKER", "PID", "METRICS", "RESTARTS", "WAITING FOR"}};
+  Table workers = {{"WORKER", "PID", "METRICS", "RESTARTS", "WAITING FOR", "DEVICE"}};
   for (const v1::WorkerStatus& worker : status.workers()) {
     workers.push_back({telemetry::WorkerName(worker.role(), worker.index()),
-                       absl::StrCat(worker.pid()), worker.metrics_address(),
-                       absl::StrCat(worker.restarts()), worker.waiting_for()});
+                       worker.pid() == 0 ? "-" : absl::StrCat(worker.pid()),
+                       worker.metrics_address(), absl::StrCat(worker.restarts()),
+                       worker.waiting_for(), worker.device()});
   }
   return text + "\n" + Align(workers);
 }

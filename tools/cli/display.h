@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "common/base/waiting.h"
@@ -16,7 +17,7 @@ class ProgressDisplay {
   ~ProgressDisplay() { Erase(); }
 
   void Show(const v1::ExperimentStatus& status);
-  // Only the restarts and warnings that it has not told yet.
+  // Only the devices, restarts and warnings that it has not told yet.
   void Warn(const v1::ExperimentStatus& status);
 
  private:
@@ -25,6 +26,7 @@ class ProgressDisplay {
   bool terminal_;
   Every line_{absl::Seconds(5)};
   std::map<std::string, int> restarts_;  // Told so far, by worker.
+  std::set<v1::Role> devices_;
   int warnings_ = 0;
 };
 

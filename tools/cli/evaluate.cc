@@ -39,8 +39,14 @@ absl::Status Evaluate(const Options& options) {
   if (options.episodes) spec.mutable_evaluation()->set_episodes(*options.episodes);
   DW_ASSIGN_OR_RETURN(const Weights weights, ChooseWeights(run));
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
-  DW_ASSIGN_OR_RETURN(const v1::Evaluation result,
-                      agents::Evaluate(spec, weights, options.seed, StopOnSignals()));
+  // A run that acted on GPUs can still be played on a machine without one.
+  DW_ASSIGN_OR_RETURN(
+      const nn::DeviceChoice choice,
+      nn::TakeDevice("actors.device", spec.actors().device() == "cpu" ? "cpu" : "auto", {}));
+  if (spec.actors().device() != "cpu") std::cerr << "Playing on " << choice.description << '\n';
+  DW_ASSIGN_OR_RETURN(
+      const v1::Evaluation result,
+      agents::Evaluate(spec, weights, options.seed, choice.device, StopOnSignals()));
 
   std::vector<double> returns;
   std::vector<int64_t> lengths;

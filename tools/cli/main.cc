@@ -24,11 +24,12 @@ absl::Status Check(const Options& options) {
 }
 
 absl::Status Serve(const Options& options) {
-  if (options.launcher != "local") {
-    return InvalidArgument("--launcher ", options.launcher, " is not in this release; use local");
+  if (options.launcher == "kubernetes") {
+    return InvalidArgument("--launcher ", options.launcher,
+                           " is not in this release; use local or manual");
   }
-  return Execute({SiblingProgram("dreamweir-coordinator"), "--listen", options.listen,
-                  "--state-dir", options.state_dir});
+  return Execute({SiblingProgram("dreamweir-coordinator"), "--listen", options.listen, "--launcher",
+                  options.launcher, "--state-dir", options.state_dir});
 }
 
 absl::Status Run(const Options& options, std::vector<std::string> arguments) {
@@ -53,6 +54,7 @@ absl::Status Run(const Options& options, std::vector<std::string> arguments) {
       return Stop(options);
     case Command::kResume:
       return Resume(options);
+    case Command::kDoctor:
     case Command::kEvaluate:
     case Command::kBenchLearner:
       break;

@@ -40,15 +40,15 @@ absl::Status BenchLearner(const Options& options) {
                                     {"parameters", speed.parameters},
                                     {"updates", speed.updates},
                                     {"device", speed.device},
-                                    {"kernels", speed.kernels},
+                                    {"path", speed.path},
                                     {"threads", threads},
                                     {"matrix_product_gflops", speed.matrix_product_gflops}});
   } else {
     std::cout << absl::StrFormat(
         "%.4f seconds per update (median of %d), %s parameters\n"
-        "on %s with %s kernels; threads: %d; best matrix product: %.1f GFLOP/s\n",
+        "on %s; %s\nthreads: %d; the CPU's best matrix product: %.1f GFLOP/s\n",
         speed.seconds_per_update, speed.updates, WithCommas(speed.parameters), speed.device,
-        speed.kernels, threads, speed.matrix_product_gflops);
+        speed.path, threads, speed.matrix_product_gflops);
   }
   return absl::OkStatus();
 }
@@ -59,8 +59,9 @@ int Main(int argc, char** argv) {
   InitLogging("dreamweir");
   return ReportOutcome(CatchExceptions([&] {
     if (options.command == Command::kEvaluate) return Evaluate(options);
+    if (options.command == Command::kDoctor) return Doctor(options);
     if (options.command == Command::kBenchLearner) return BenchLearner(options);
-    return InvalidArgument("dreamweir-model runs only evaluate and bench; use dreamweir");
+    return InvalidArgument("dreamweir-model runs only evaluate, doctor and bench; use dreamweir");
   }));
 }
 

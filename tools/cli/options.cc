@@ -80,6 +80,10 @@ void AddLocalCommands(CLI::App& app, Options& options) {
       ->check(CLI::Range(1, 100'000));
   evaluate.add_option("--seed", options.seed, "Of the episodes")->capture_default_str();
 
+  Builder(app, options, Command::kDoctor, "doctor", "Check what this machine and this build can do",
+          "doctor --json")
+      .Json();
+
   const std::string example = "bench learner configs/bench/dreamer_1m.yaml --threads 1";
   CLI::App& bench = *app.add_subcommand("bench", "Measure speed")->require_subcommand(1);
   bench.footer("Example:\n  dreamweir " + example);
@@ -105,7 +109,7 @@ void AddServiceCommands(CLI::App& app, Options& options) {
       ->capture_default_str();
   serve
       .add_option("--launcher", options.launcher,
-                  "How workers are started; this release has only local")
+                  "How workers are started; manual leaves it to you")
       ->check(CLI::IsMember({"local", "kubernetes", "manual"}))
       ->capture_default_str();
 

@@ -22,6 +22,7 @@ enum class Command {
   kStop,
   kResume,
   kEvaluate,
+  kDoctor,
   kBenchLearner,
 };
 

@@ -7,15 +7,16 @@ namespace {
 
 class DreamerPolicy final : public Policy {
  public:
-  DreamerPolicy(const v1::ExperimentSpec& spec, const Spaces& spaces)
-      : model_(nn::Scope(weights_, WeightSeed(spec)), spec.agent().dreamer_v3(), spaces) {
+  DreamerPolicy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
+      : model_(nn::Scope(weights_, WeightSeed(spec), device), spec.agent().dreamer_v3(), spaces) {
     for (const auto& [name, weight] : weights_) weight.requires_grad_(false);
   }
 
   Tensors InitialState(int64_t count) const override {
-    return {{"deter", torch::zeros({count, model_.rssm.deter_size()})},
-            {"classes", torch::zeros({count, model_.rssm.stoch().variables}, torch::kUInt8)},
-            {"action", torch::zeros({count, model_.actions.width()})}};
+    return {{"deter", torch::zeros({count, model_.rssm.deter_size()}, device())},
+            {"classes", torch::zeros({count, model_.rssm.stoch().variables},
+                                     torch::dtype(torch::kUInt8).device(device()))},
+            {"action", torch::zeros({count, model_.actions.width()}, device())}};
   }
 
   // The latents are sampled in either mode: the model has only ever seen samples.
@@ -44,8 +45,9 @@ class DreamerPolicy final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  return std::make_unique<DreamerPolicy>(spec, spaces);
+std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                   torch::Device device) {
+  return std::make_unique<DreamerPolicy>(spec, spaces, device);
 }
 
 }  // namespace dreamweir::agents::dreamer_v3

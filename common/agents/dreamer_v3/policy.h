@@ -8,6 +8,7 @@
 
 namespace dreamweir::agents::dreamer_v3 {
 
-std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces);
+std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                   torch::Device device);
 
 }  // namespace dreamweir::agents::dreamer_v3

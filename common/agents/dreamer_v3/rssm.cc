@@ -13,6 +13,7 @@ Rssm::Rssm(const nn::Scope& scope, const Spec& spec, int64_t tokens, int64_t act
   core_.embed_deter = nn::Layer::Hidden(scope / "embed_deter", deter, width, eps);
   core_.embed_stoch = nn::Layer::Hidden(scope / "embed_stoch", stoch, width, eps);
   embed_action_ = nn::Layer::Hidden(scope / "embed_action", action_width, width, eps);
+  core_.mix_embeddings.bfloat16 = scope.bfloat16();
   core_.mix_deter =
       nn::Layer::Hidden(scope / "recurrent" / 0, deter + blocks * 3 * width, deter, eps, blocks);
   for (int i = 1; i < spec.layers().recurrent(); ++i) {
@@ -36,8 +37,10 @@ nn::RssmCore Rssm::Core() const {
 
 nn::Beliefs Rssm::Observe(const nn::Latent& initial, const Tensor& tokens, const Tensor& actions,
                           const Tensor& is_first, const nn::Noise& noise) const {
-  const Tensor keep = (is_first == 0).to(tokens.scalar_type());
-  const nn::Layer from_tokens{.weight = core_.posterior.layers[0].weight.slice(0, deter_size())};
+  const Tensor keep = (is_first == 0).to(actions.scalar_type());
+  const nn::Layer& first = core_.posterior.layers[0];
+  const nn::Layer from_tokens{.weight = first.weight.slice(0, deter_size()),
+                              .bfloat16 = first.bfloat16};
   return Core().Observe(initial, {.action = Embed(actions * keep.unsqueeze(-1)),
                                   .observation = from_tokens(tokens),
                                   .keep = keep,

@@ -1,5 +1,7 @@
 #include "common/agents/dreamer_v3/trainer.h"
 
+#include "common/nn/device.h"
+
 namespace dreamweir::agents::dreamer_v3 {
 
 DreamerTrainer::DreamerTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
@@ -8,6 +10,7 @@ DreamerTrainer::DreamerTrainer(const v1::ExperimentSpec& spec, const Spaces& spa
       ranks_(ranks),
       model_(MakeModel(spec, spaces, device)),
       flat_(parameters_),
+      averager_(flat_, ranks, spec.learners().bucket_size()),
       optimizer_(model_.spec.optimizer(), flat_),
       normalizer_(model_.spec.return_normalizer(), flat_.values().options()) {
   model_weights_ = parameters_;
@@ -21,11 +24,12 @@ DreamerTrainer::DreamerTrainer(const v1::ExperimentSpec& spec, const Spaces& spa
 
 Model DreamerTrainer::MakeModel(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                 torch::Device device) {
-  const nn::Scope scope(parameters_, WeightSeed(spec), device);
+  const bool bfloat16 = nn::UsesBfloat16(spec.learners().precision(), device);
+  const nn::Scope scope(parameters_, WeightSeed(spec), device, bfloat16);
   ActingModel acting(scope, spec.agent().dreamer_v3(), spaces);
   policy_weights_ = parameters_;
   // With the same seed and names, the slow critic starts as a copy.
-  return {std::move(acting), scope, nn::Scope(slow_parameters_, WeightSeed(spec), device),
+  return {std::move(acting), scope, nn::Scope(slow_parameters_, WeightSeed(spec), device, bfloat16),
           spec.agent().dreamer_v3(), spaces};
 }
 
@@ -78,9 +82,7 @@ Trainer::Result DreamerTrainer::Update(const Batch& batch, const nn::Noise& nois
   for (const auto& [name, column] : batch.rows) sequences.rows[name] = column.slice(0, 1);
 
   const Objective objective = Evaluate(sequences, noise);
-  flat_.gradients().zero_();
-  objective.total.backward();
-  ranks_.Average(flat_.gradients());
+  averager_.Backward(objective.total);
   const Tensor gradient_norm = optimizer_.Step();
   const Tensor applied = gradient_norm.isfinite().to(torch::kFloat32);
   MoveSlowCritic(applied);

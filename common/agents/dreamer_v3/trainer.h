@@ -5,6 +5,7 @@
 #include "common/agents/dreamer_v3/imagination.h"
 #include "common/agents/dreamer_v3/world_model.h"
 #include "common/agents/trainer.h"
+#include "common/nn/gradient_averager.h"
 #include "common/nn/laprop.h"
 
 namespace dreamweir::agents::dreamer_v3 {
@@ -50,6 +51,7 @@ class DreamerTrainer final : public Trainer {
   Tensors parameters_, slow_parameters_, policy_weights_, model_weights_, state_;
   Model model_;
   nn::FlatParameters flat_;
+  nn::GradientAverager averager_;
   nn::LaProp optimizer_;
   nn::ReturnNormalizer normalizer_;
 };

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "common/nn/fused/dispatch.h"
+#include "common/nn/fused/compiler.h"
 
 namespace dreamweir::nn::fused {
 
@@ -35,7 +35,7 @@ DW_INLINE inline float Tanh(float x) { return 2.0f * Sigmoid(2.0f * x) - 1.0f; }
 // The largest of `count` values. Compares them as integers, since compilers do not vectorize a
 // floating-point maximum that must respect NaN.
 DW_INLINE inline float Maximum(const float* values, int64_t count) {
-  const auto ordered = [](int32_t bits) DW_INLINE { return bits ^ ((bits >> 31) & 0x7fffffff); };
+  const auto ordered = [](int32_t bits) { return bits ^ ((bits >> 31) & 0x7fffffff); };
   int32_t best = std::numeric_limits<int32_t>::min();
   DW_VECTORIZE
   for (int64_t i = 0; i < count; ++i) {

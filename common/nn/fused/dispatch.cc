@@ -26,7 +26,7 @@ Path BestPath() {
 Path CurrentPath() { return Current().load(std::memory_order_relaxed); }
 
 std::string_view PathName(Path path) {
-  constexpr std::string_view kNames[] = {"plain", "portable", "avx2", "avx512"};
+  constexpr std::string_view kNames[] = {"plain", "gpu-on-host", "portable", "avx2", "avx512"};
   return kNames[static_cast<int>(path)];
 }
 

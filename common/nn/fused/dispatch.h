@@ -8,29 +8,13 @@
 #include <cstdint>
 #include <string_view>
 
-// Marks what a kernel calls, so that it is compiled anew for each instruction set.
-#define DW_INLINE __attribute__((always_inline))
-
-// Marks a loop whose iterations are independent, apart from sums that may be reordered.
-#ifdef __clang__
-#define DW_VECTORIZE \
-  _Pragma("clang loop vectorize(assume_safety) vectorize_predicate(enable) interleave_count(1)")
-#else
-#define DW_VECTORIZE _Pragma("GCC ivdep")
-#endif
-
-#ifdef __x86_64__
-#define DW_AVX2 __attribute__((target("avx2,fma")))
-#define DW_AVX512 __attribute__((target("avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")))
-#else
-#define DW_AVX2
-#define DW_AVX512
-#endif
+#include "common/nn/fused/compiler.h"
 
 namespace dreamweir::nn::fused {
 
-// Each path runs wherever a later one does.
-enum class Path { kPlain, kPortable, kAvx2, kAvx512 };
+// Each path runs wherever a later one does. For tensors on a GPU, all but kPlain mean its kernels;
+// kGpuOnHost runs those on the CPU too, for tests.
+enum class Path { kPlain, kGpuOnHost, kPortable, kAvx2, kAvx512 };
 
 Path BestPath();
 Path CurrentPath();
@@ -39,9 +23,10 @@ std::string_view PathName(Path path);
 // Sends the whole process down `path`, which must not be above BestPath().
 void SetPath(Path path);
 
-// Whether an operation on `input` should be the fused one.
+// Whether an operation on `input` should be one of the CPU's fused ones.
 inline bool Handles(const torch::Tensor& input) {
-  return CurrentPath() != Path::kPlain && input.is_cpu() && input.scalar_type() == torch::kFloat32;
+  return CurrentPath() >= Path::kPortable && input.is_cpu() &&
+         input.scalar_type() == torch::kFloat32;
 }
 
 namespace internal {

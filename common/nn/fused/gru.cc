@@ -1,19 +1,14 @@
 #include "common/nn/fused/gru.h"
 
-#include "common/nn/fused/arithmetic.h"
+#include "common/nn/fused/dispatch.h"
+#include "common/nn/fused/elements.h"
 
 namespace dreamweir::nn::fused {
 namespace {
 
-struct Gates {
-  DW_INLINE Gates(const float* x, const float* bias, int64_t width, int64_t i)
-      : reset(Sigmoid(x[i] + bias[i])),
-        input(x[width + i] + bias[width + i]),
-        candidate(Tanh(reset * input)),
-        update(Sigmoid(x[2 * width + i] + bias[2 * width + i] - 1.0f)) {}
-
-  float reset, input, candidate, update;
-};
+DW_INLINE inline Gates GatesOf(const float* x, const float* bias, int64_t width, int64_t i) {
+  return {x[i] + bias[i], x[width + i] + bias[width + i], x[2 * width + i] + bias[2 * width + i]};
+}
 
 }  // namespace
 
@@ -24,10 +19,7 @@ void GruUpdate(Matrix gates, const float* bias, Matrix previous, Matrix next) {
     const float* before = previous[row];
     float* after = next[row];
     DW_VECTORIZE
-    for (int64_t i = 0; i < width; ++i) {
-      const Gates gate(x, bias, width, i);
-      after[i] = before[i] + gate.update * (gate.candidate - before[i]);
-    }
+    for (int64_t i = 0; i < width; ++i) after[i] = GatesOf(x, bias, width, i).After(before[i]);
   });
 }
 
@@ -41,13 +33,11 @@ void GruUpdateBackward(Matrix gates, const float* bias, Matrix previous, Matrix 
     float* out = gates_gradient[row];
     DW_VECTORIZE
     for (int64_t i = 0; i < width; ++i) {
-      const Gates gate(x, bias, width, i);
-      const float admitted = state[i] * gate.update;
-      const float input = admitted * (1.0f - gate.candidate * gate.candidate) * gate.reset;
-      out[i] = input * gate.input * (1.0f - gate.reset);
-      out[width + i] = input;
-      out[2 * width + i] = admitted * (1.0f - gate.update) * (gate.candidate - before[i]);
-      state[i] -= admitted;
+      const Gates::Gradients gradients = GatesOf(x, bias, width, i).Backward(before[i], state[i]);
+      out[i] = gradients.reset;
+      out[width + i] = gradients.candidate;
+      out[2 * width + i] = gradients.update;
+      state[i] = gradients.before;
     }
   });
 }

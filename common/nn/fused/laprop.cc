@@ -26,11 +26,7 @@ double Norm(const Tensor& tensor) {
   return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));
 }
 
-struct Coefficients {
-  float momentum_rate, square_rate, root_rate, root_correction, eps, step_size;
-};
-
-void Update(const LaProp::Slot& slot, float clip, Coefficients c) {
+void Update(const LaProp::Slot& slot, float clip, LaPropStep step) {
   float* value = slot.value.data_ptr<float>();
   float* gradient = slot.gradient.data_ptr<float>();
   float* mean_square = slot.mean_square.data_ptr<float>();
@@ -40,20 +36,14 @@ void Update(const LaProp::Slot& slot, float clip, Coefficients c) {
     const int64_t end = std::min(size, (piece + 1) * kPiece);
     DW_VECTORIZE
     for (int64_t i = piece * kPiece; i < end; ++i) {
-      const float g = gradient[i] *= clip;
-      mean_square[i] += c.square_rate * (g * g - mean_square[i]);
-      const float least = std::abs(g) * c.root_rate;
-      const float root = std::sqrt(mean_square[i]);
-      const float scaled = g / ((root > least ? root : least) * c.root_correction + c.eps);
-      momentum[i] += c.momentum_rate * (scaled - momentum[i]);
-      value[i] -= c.step_size * momentum[i];
+      step.Apply(gradient[i] *= clip, value[i], mean_square[i], momentum[i]);
     }
   });
 }
 
 }  // namespace
 
-Tensor LaPropStep(const v1::LaPropSpec& spec, const std::vector<LaProp::Slot>& slots,
+Tensor StepLaProp(const LaPropSettings& settings, const std::vector<LaProp::Slot>& slots,
                   const Tensor& steps) {
   std::vector<double> norms;
   norms.reserve(slots.size());
@@ -62,19 +52,11 @@ Tensor LaPropStep(const v1::LaPropSpec& spec, const std::vector<LaProp::Slot>& s
       std::sqrt(std::inner_product(norms.begin(), norms.end(), norms.begin(), 0.0)));
   if (!std::isfinite(total)) return torch::scalar_tensor(total);
 
-  const auto step = static_cast<double>(++*steps.data_ptr<int64_t>());
-  const double warmed = std::min(1.0, step / std::max(1.0, static_cast<double>(spec.warmup())));
-  const Coefficients coefficients{
-      .momentum_rate = static_cast<float>(1 - spec.beta1()),
-      .square_rate = static_cast<float>(1 - spec.beta2()),
-      .root_rate = static_cast<float>(std::sqrt(1 - spec.beta2())),
-      .root_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(spec.beta2(), step))),
-      .eps = static_cast<float>(spec.eps()),
-      .step_size =
-          static_cast<float>(spec.learning_rate() * warmed / (1 - std::pow(spec.beta1(), step)))};
+  const LaPropStep step(settings, static_cast<double>(++*steps.data_ptr<int64_t>()));
   for (size_t i = 0; i < slots.size(); ++i) {
-    const double limit = spec.agc() * std::max(spec.agc_min_norm(), Norm(slots[i].value));
-    Update(slots[i], static_cast<float>(1 / std::max(1.0, norms[i] / limit)), coefficients);
+    Update(slots[i],
+           settings.Clip(static_cast<float>(norms[i]), static_cast<float>(Norm(slots[i].value))),
+           step);
   }
   return torch::scalar_tensor(total);
 }

@@ -5,7 +5,7 @@
 namespace dreamweir::nn::fused {
 
 // LaProp::Step in two passes over the flat buffers: one for the norms, one for all the rest.
-Tensor LaPropStep(const v1::LaPropSpec& spec, const std::vector<LaProp::Slot>& slots,
+Tensor StepLaProp(const LaPropSettings& settings, const std::vector<LaProp::Slot>& slots,
                   const Tensor& steps);
 
 }  // namespace dreamweir::nn::fused

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "common/nn/fused/arithmetic.h"
+#include "common/nn/fused/dispatch.h"
+#include "common/nn/fused/elements.h"
 
 namespace dreamweir::nn::fused {
 namespace {
@@ -50,8 +51,7 @@ void NormSilu(const Layer& layer, Matrix projected, Matrix out) {
       const float inverse = inverse_rms[r];
       DW_VECTORIZE
       for (int64_t i = 0; i < norm.width; ++i) {
-        const float y = (x[i] + norm.bias[i]) * inverse * norm.scale[i];
-        result[i] = y / (1.0f + Exp(-y));
+        result[i] = Silu((x[i] + norm.bias[i]) * inverse * norm.scale[i]);
       }
     }
   });
@@ -95,8 +95,7 @@ void NormSiluBackward::operator()(Matrix projected, Matrix out_gradient,
         for (int64_t i = 0; i < norm.width; ++i) {
           const float unit = (x[i] + norm.bias[i]) * inverse;
           const float y = unit * norm.scale[i];
-          const float gate = Sigmoid(y);
-          const float y_gradient = incoming[i] * gate * (1.0f + y * (1.0f - gate));
+          const float y_gradient = incoming[i] * SiluSlope(y);
           scale_sum[i] += y_gradient * unit;
           gradient[i] = y_gradient * norm.scale[i];
           alignment += y_gradient * y;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "common/nn/fused/arithmetic.h"
+#include "common/nn/fused/dispatch.h"
 
 namespace dreamweir::nn::fused {
 namespace {

@@ -1,25 +1,15 @@
 #include "common/nn/fused/two_hot.h"
 
 #include <cmath>
+#include <span>
 
-#include "common/nn/fused/arithmetic.h"
 #include "common/nn/fused/autograd.h"
+#include "common/nn/fused/dispatch.h"
+#include "common/nn/fused/elements.h"
 #include "common/nn/fused/matrix.h"
 
 namespace dreamweir::nn::fused {
 namespace {
-
-// The weights that a target puts on bin `below` and the next.
-struct Pair {
-  int64_t below;
-  float low, high;
-};
-
-Pair Locate(std::span<const float> bins, float value, float weight) {
-  const auto above = std::lower_bound(bins.begin() + 1, bins.end() - 1, value);
-  const float share = std::clamp((value - above[-1]) / (above[0] - above[-1]), 0.0f, 1.0f);
-  return {above - bins.begin() - 1, weight * (1 - share), weight * share};
-}
 
 Tensor OnePerRow(const Tensor& logits) {
   return torch::empty(logits.sizes().slice(0, logits.dim() - 1));
@@ -55,7 +45,7 @@ Tensor TwoHotLoss(const Tensor& logits, const Tensor& bins,
                   const std::vector<TwoHot::Target>& targets) {
   const Tensor input = logits.contiguous();
   const Matrix rows = AsMatrix(input);
-  const std::span<const float> support(bins.data_ptr<float>(), bins.numel());
+  const float* support = bins.data_ptr<float>();
 
   float total_weight = 0;
   std::vector<Pair> pairs;  // [targets, rows]
@@ -65,7 +55,7 @@ Tensor TwoHotLoss(const Tensor& logits, const Tensor& bins,
     const Tensor values = value.contiguous();
     total_weight += static_cast<float>(weight);
     for (const float target : std::span(values.data_ptr<float>(), rows.rows)) {
-      pairs.push_back(Locate(support, target, static_cast<float>(weight)));
+      pairs.push_back(Locate(support, rows.columns, target, static_cast<float>(weight)));
     }
   }
 

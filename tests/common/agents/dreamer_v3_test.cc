@@ -1,24 +1,10 @@
 #include "common/agents/evaluation.h"
-#include "common/agents/registry.h"
 #include "common/config/experiment.h"
 #include "common/envs/registry.h"
-#include "tests/support/tensors.h"
-#include "tools/bench/synthetic_batch.h"
+#include "tests/support/dreamer.h"
 
 namespace dreamweir::test {
 namespace {
-
-// Several observations, with images of sizes that no stage halves evenly, and every kind of action.
-Spaces RichSpaces() {
-  return {.observations = {{"front", {DType::kUint8, {10, 14, 3}}},
-                           {"depth", {DType::kUint8, {8, 8, 1}}},
-                           {"joints", {DType::kFloat32, {2, 3}}},
-                           {"lives", {DType::kInt64, {}}}},
-          .actions = {{"gear", ActionSpace::Discrete(3)},
-                      {"menu", ActionSpace::MultiDiscrete({2, 4})},
-                      {"keys", ActionSpace::MultiBinary(3)},
-                      {"turn", ActionSpace::Continuous({-2, 0}, {2, 1})}}};
-}
 
 class DreamerV3Test : public ::testing::Test {
  protected:
@@ -32,8 +18,7 @@ class DreamerV3Test : public ::testing::Test {
   const v1::ExperimentSpec spec_ = TinySpec();
   const Spaces spaces_ = RichSpaces();
   nn::Collective alone_;
-  agents::Batch batch_ =
-      bench::SyntheticBatch(spec_, spaces_, spec_.learners().sequence_length() + 1, 0);
+  agents::Batch batch_ = RichBatch(spec_, 0);
 };
 
 TEST_F(DreamerV3Test, PresetsHaveTheOfficialParameterCounts) {
@@ -62,23 +47,9 @@ TEST_F(DreamerV3Test, UpdatesMoveEveryParameterAndFitEveryObservation) {
 }
 
 TEST_F(DreamerV3Test, FusedAndPlainUpdatesHaveTheSameGradients) {
-  const auto run = [&] {
-    const auto trainer = MakeTrainer();
-    Perturb(trainer->model_weights(), 0);
-    // As after training. Even chances on bins near 5e8 would leave only rounding error to compare.
-    for (const char* head : {"reward", "critic", "slow_critic"}) {
-      trainer->model_weights()
-          .at(absl::StrCat(head, "/output/bias"))
-          .detach()
-          .sub_(torch::linspace(-40, 40, 21).abs());
-    }
-    Tensors results = Update(*trainer, 0).metrics;
-    for (const auto& [name, weight] : trainer->model_weights()) {
-      if (weight.requires_grad()) results[name] = weight.grad();
-    }
-    return results;
-  };
-  EXPECT_TRUE(CloseOverall(run(), OnPath(nn::fused::Path::kPlain, run), 1e-3));
+  const Tensors plain = OnPath(nn::fused::Path::kPlain, [&] { return MetricsAndGradients(spec_); });
+  for (const auto path : AllPaths())
+    OnPath(path, [&] { EXPECT_TRUE(CloseOverall(MetricsAndGradients(spec_), plain, 1e-3)); });
 }
 
 TEST_F(DreamerV3Test, ItsStateIsAllThatTrainingNeedsToGoOnExactly) {

@@ -1,46 +1,63 @@
-#include <future>
-#include <torch/csrc/distributed/c10d/HashStore.hpp>
+#include "tests/support/ranks.h"
 
-#include "common/agents/registry.h"
-#include "common/envs/registry.h"
-#include "common/nn/process_group.h"
-#include "tests/support/tensors.h"
-#include "tools/bench/synthetic_batch.h"
+#include "tests/support/dreamer.h"
 
 namespace dreamweir::test {
 namespace {
 
-// The state after a few updates on this rank's share of `batch`.
-Tensors Train(const v1::ExperimentSpec& spec, const Spaces& spaces, agents::Batch batch,
-              nn::Collective& ranks) {
-  const int64_t count = spec.learners().batch_size() / ranks.size();
-  const int64_t first = ranks.rank() * count;
-  for (auto& [name, column] : batch.rows) column = column.narrow(1, first, count).contiguous();
-  for (auto& [name, state] : batch.states) state = state.narrow(0, first, count);
-  const auto trainer = agents::MakeTrainer(spec, spaces, torch::kCPU, ranks);
-  for (const uint64_t seed : {0, 1, 2}) trainer->Update(batch, nn::SeededNoise(seed, first, count));
+// With a large eps the optimizer does not blow rounding errors up to whole steps.
+v1::ExperimentSpec Spec() {
+  return TinySpec(
+      {"agent.dreamer_v3.optimizer.eps=1e-2", "learners={batch_size: 6, bucket_size: 4KiB}"});
+}
+
+// The state after an update for each of `seeds` on this rank's share; seed 9 spoils the last
+// rank's.
+Tensors Train(nn::Collective& ranks, const std::vector<uint64_t>& seeds) {
+  const int64_t count = 6 / ranks.size();
+  const auto trainer = agents::MakeTrainer(Spec(), RichSpaces(), torch::kCPU, ranks);
+  for (const uint64_t seed : seeds) {
+    const agents::Batch batch = ShareOf(RichBatch(Spec(), seed), ranks);
+    if (seed == 9 && ranks.rank() == ranks.size() - 1)
+      batch.rows.at("observation/joints")[1][0].fill_(NAN);
+    const Tensors metrics =
+        trainer->Update(batch, nn::SeededNoise(seed, ranks.rank() * count, count)).metrics;
+    EXPECT_EQ(metrics.at("skipped").item<double>(), seed == 9 ? 1 : 0);
+  }
   return trainer->state();
 }
 
-TEST(RanksTest, TwoRanksStayIdenticalAndTrainAsOneDoes) {
-  // With a large eps the optimizer does not blow rounding errors up to whole steps.
-  const auto spec = TinySpec({"agent.dreamer_v3.optimizer.eps=1e-2"});
-  const Spaces spaces = Must(envs::SpacesOf(spec.env()));
-  const agents::Batch batch =
-      bench::SyntheticBatch(spec, spaces, spec.learners().sequence_length() + 1, 0);
-  const auto store = c10::make_intrusive<c10d::HashStore>();
-  const auto rank = [&](int index) {
-    return Train(spec, spaces, batch,
-                 *nn::JoinProcessGroup(store, index, 2, "127.0.0.1", absl::Seconds(60)));
-  };
-  auto other = std::async(std::launch::async, rank, 1);
-  const Tensors first = rank(0);
-  EXPECT_TRUE(CloseOverall(other.get(), first, 0));
+class RanksTest : public ::testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Gloo, RanksTest, ::testing::Values(2, 3));
 
+TEST_P(RanksTest, StayIdenticalAndTrainAsOneDoes) {
+  const auto states =
+      OnRanks(GetParam(), [](nn::Collective& ranks) { return Train(ranks, {0, 1, 2}); });
+  for (const Tensors& state : states) EXPECT_TRUE(CloseOverall(state, states[0], 0));
   nn::Collective alone;
-  for (const auto& [name, tensor] : Train(spec, spaces, batch, alone)) {
-    EXPECT_TRUE(CloseEach(first.at(name), tensor, 1e-5)) << name;
+  for (const auto& [name, tensor] : Train(alone, {0, 1, 2})) {
+    EXPECT_TRUE(CloseEach(states[0].at(name), tensor, 1e-4)) << name;
   }
+}
+
+TEST_P(RanksTest, AllSkipAnUpdateInWhichOneMeetsANaN) {
+  const auto clean =
+      OnRanks(GetParam(), [](nn::Collective& ranks) { return Train(ranks, {0, 1}); });
+  for (const Tensors& state :
+       OnRanks(GetParam(), [](nn::Collective& ranks) { return Train(ranks, {0, 9, 1}); })) {
+    EXPECT_TRUE(CloseOverall(state, clean[0], 0));
+  }
+}
+
+TEST_P(RanksTest, ACollectiveThatOneNeverJoinsEndsAtItsDeadline) {
+  const auto store = c10::make_intrusive<c10d::HashStore>();
+  std::vector<std::future<std::unique_ptr<nn::Collective>>> joining(GetParam());
+  for (int rank = 0; rank < GetParam(); ++rank) {
+    joining[rank] =
+        std::async(std::launch::async, nn::JoinProcessGroup, store,
+                   nn::Membership{.rank = rank, .size = GetParam(), .timeout = absl::Seconds(2)});
+  }
+  EXPECT_ANY_THROW(joining[0].get()->StartSums({torch::ones(8)})());
 }
 
 }  // namespace

@@ -4,11 +4,11 @@
 #include "common/data/space.h"
 #include "dreamweir/v1/experiment.pb.h"
 
-namespace dreamweir::bench {
+namespace dreamweir::agents {
 
 // Random observations and rewards, an episode's end now and then, and the actions and states that
 // an untrained policy has for them. The same seed gives the same batch.
-agents::Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t rows,
-                             uint64_t seed);
+Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t rows,
+                     int64_t sequences, uint64_t seed, torch::Device device = torch::kCPU);
 
-}  // namespace dreamweir::bench
+}  // namespace dreamweir::agents

@@ -1,0 +1,54 @@
+#include "common/agents/rehearsal.h"
+
+#include "common/agents/registry.h"
+#include "common/agents/synthetic_batch.h"
+#include "common/base/status.h"
+#include "common/nn/device.h"
+#include "common/nn/fused/dispatch.h"
+#include "common/nn/gpu/checks.h"
+
+namespace dreamweir::agents {
+
+std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                     torch::Device device, nn::Collective& ranks) {
+  return std::make_unique<Updater>(
+      [&](nn::Collective& recorded) { return MakeTrainer(spec, spaces, device, recorded); }, ranks,
+      device);
+}
+
+Updater::Shortcuts ShortcutsFor(const v1::ExperimentSpec& spec, torch::Device device) {
+  Updater::Shortcuts shortcuts;
+  if (!device.is_cuda()) return shortcuts;
+  if (spec.learners().graphs()) shortcuts.recorder = nn::gpu::MakeGraphRecorder();
+  if (!spec.learners().fused()) return shortcuts;
+  shortcuts.check_kernels = [device] {
+    absl::Status first;
+    for (const auto& [name, status] : nn::gpu::CheckKernels(device)) {
+      first.Update(Annotate(status, "the " + name + " kernels fail their check"));
+    }
+    return first;
+  };
+  return shortcuts;
+}
+
+absl::Status Rehearse(Updater& updater, const v1::ExperimentSpec& spec, const Spaces& spaces,
+                      const Updater::Shortcuts& shortcuts) {
+  const auto batch = [&](uint64_t seed) {
+    return SyntheticBatch(spec, spaces, updater.trainer().rows_per_sequence(),
+                          spec.learners().batch_size() / updater.ranks().size(), seed,
+                          updater.device());
+  };
+  const Batch first = batch(0);
+  return updater.Rehearse(first, shortcuts.recorder == nullptr ? first : batch(1), shortcuts);
+}
+
+std::string DescribePath(const Updater& updater, const v1::ExperimentSpec& spec) {
+  const nn::fused::Path path = nn::fused::CurrentPath();
+  return absl::StrCat(
+      nn::UsesBfloat16(spec.learners().precision(), updater.device()) ? "bfloat16, " : "float32, ",
+      path != nn::fused::Path::kPlain && updater.device().is_cuda() ? "fused"
+                                                                    : nn::fused::PathName(path),
+      " kernels", updater.uses_graphs() ? ", graphs" : "");
+}
+
+}  // namespace dreamweir::agents

@@ -1,0 +1,52 @@
+#include "common/agents/synthetic_batch.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+
+#include "common/agents/registry.h"
+#include "common/base/seeds.h"
+
+namespace dreamweir::agents {
+namespace {
+
+constexpr double kChanceOfAnEnd = 0.02;
+
+Tensors RandomRow(const Spaces& spaces, const Tensor& is_first, at::Generator& generator) {
+  Tensors row = nn::ToTensors(BlankRows(spaces, is_first.numel()));
+  for (const auto& [name, column] : row) {
+    column.is_floating_point() ? column.normal_(0, 1, generator)
+                               : column.random_(0, 256, generator);
+  }
+  row[column::kIsFirst] = is_first;
+  row[column::kIsLast] =
+      (torch::rand(is_first.sizes(), generator) < kChanceOfAnEnd).to(torch::kUInt8);
+  row[column::kIsTerminal] = row[column::kIsLast];
+  return row;
+}
+
+}  // namespace
+
+Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t rows,
+                     int64_t sequences, uint64_t seed, torch::Device device) {
+  at::Generator generator = at::detail::createCPUGenerator(seed);
+  const auto policy = MakePolicy(spec, spaces, device);
+  Batch batch;
+  std::map<std::string, std::vector<Tensor>> columns;
+  Tensors state = policy->InitialState(sequences);
+  Tensor is_first = torch::ones(sequences, torch::kUInt8);
+  for (int64_t t = 0; t < rows; ++t) {
+    Tensors row = RandomRow(spaces, is_first, generator);
+    is_first = row.at(column::kIsLast);
+    for (auto& [name, column] : row) column = column.to(device);
+    Policy::Decision decision =
+        policy->Act(row, state, ActingMode::kSample,
+                    nn::SeededNoise(DeriveSeed(seed, t), 0, sequences, device));
+    if (t == 0) batch.states = decision.stored_state;
+    state = decision.state;
+    row.merge(decision.columns);
+    for (const auto& [name, column] : row) columns[name].push_back(column);
+  }
+  for (const auto& [name, column] : columns) batch.rows[name] = torch::stack(column);
+  return batch;
+}
+
+}  // namespace dreamweir::agents

@@ -1,0 +1,157 @@
+#include "common/agents/updater.h"
+
+#include "common/base/status.h"
+#include "common/nn/fused/dispatch.h"
+
+namespace dreamweir::agents {
+namespace {
+
+// A GPU's convolutions do not add in a fixed order, and an optimizer magnifies what that does to
+// the smallest gradients. A graph that reads stale memory is off by far more.
+constexpr double kMetricTolerance = 0.02;
+constexpr double kChangeTolerance = 0.2;
+
+Tensors Clone(Tensors tensors) {
+  for (auto& [name, tensor] : tensors) tensor = tensor.detach().clone();
+  return tensors;
+}
+
+void CopyInto(const Tensors& targets, const Tensors& sources) {
+  for (const auto& [name, target] : targets) target.copy_(sources.at(name));
+}
+
+absl::Status CompareMetrics(const Tensors& replayed, const Tensors& eager) {
+  for (const auto& [name, tensor] : eager) {
+    const auto got = replayed.at(name).item<double>();
+    const auto expected = tensor.item<double>();
+    if (std::abs(got - expected) <= kMetricTolerance * (std::abs(expected) + 0.01)) continue;
+    if (!std::isfinite(got) && !std::isfinite(expected)) continue;
+    return absl::InternalError(
+        absl::StrCat(name, " is ", got, " in a replay, but ", expected, " in an eager update"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CompareStates(const Tensors& replayed, const Arrays& eager, const Arrays& start) {
+  double error = 0;
+  double change = 0;
+  for (const auto& [name, tensor] : replayed) {
+    const Tensor expected = nn::View(eager.at(name)).to(torch::kFloat64);
+    const auto distance = [&](const Tensor& other) {
+      return (other - expected).square().sum().item<double>();
+    };
+    if (!tensor.is_floating_point() && distance(tensor.cpu()) > 0) {
+      return absl::InternalError(name + " differs between a replay and an eager update");
+    }
+    if (!tensor.is_floating_point()) continue;
+    error += distance(tensor.detach().cpu());
+    change += distance(nn::View(start.at(name)));
+  }
+  if (error <= kChangeTolerance * kChangeTolerance * change) return absl::OkStatus();
+  return absl::InternalError("a replay changes the state otherwise than an eager update does");
+}
+
+}  // namespace
+
+// Keeps each draw in memory of its own, which Refill overwrites.
+class Updater::HeldNoise final : public nn::Noise {
+ public:
+  explicit HeldNoise(nn::SeededNoise first) : first_(std::move(first)) {}
+
+  Tensor Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
+              int64_t width) const override {
+    Held& held = draws_[std::string(name)];
+    if (!held.values.defined())
+      held = {kind, leading.vec(), width, first_.Draw(name, kind, leading, width)};
+    return held.values;
+  }
+
+  void Refill(const nn::Noise& noise) const {
+    for (const auto& [name, held] : draws_)
+      held.values.copy_(noise.Draw(name, held.kind, held.leading, held.width));
+  }
+
+ private:
+  struct Held {
+    Kind kind;
+    Shape leading;
+    int64_t width;
+    Tensor values;
+  };
+
+  nn::SeededNoise first_;
+  mutable std::map<std::string, Held> draws_;
+};
+
+Updater::Updater(const Maker& make_trainer, nn::Collective& ranks, torch::Device device)
+    : ranks_(ranks), device_(device), trainer_(make_trainer(recording_)) {}
+
+Updater::~Updater() = default;
+
+nn::SeededNoise Updater::NoiseFor(const Batch& batch, uint64_t seed) const {
+  const int64_t sequences = batch.rows.begin()->second.size(1);
+  return {seed, ranks_.rank() * sequences, sequences, device_};
+}
+
+void Updater::Restore(const Arrays& state) {
+  const absl::Status status = nn::Load(state, trainer_->state());
+  TORCH_CHECK(status.ok(), status.message());
+}
+
+absl::Status Updater::Agree(const absl::Status& own) {
+  const Tensor failed = ranks_.Gather(torch::tensor(int64_t{!own.ok()}));
+  if (!own.ok() || !failed.any().item<bool>()) return own;
+  return absl::InternalError(
+      absl::StrCat("a check failed on learner-", failed.argmax().item<int64_t>()));
+}
+
+absl::Status Updater::Rehearse(const Batch& first, const Batch& second,
+                               const Shortcuts& shortcuts) {
+  const Arrays start = nn::ToArrays(trainer_->state());
+  absl::Status status =
+      Agree(shortcuts.check_kernels ? shortcuts.check_kernels() : absl::OkStatus());
+  if (status.ok() && shortcuts.recorder != nullptr)
+    status = TryGraphs(first, second, *shortcuts.recorder, start);
+  if (!status.ok()) {
+    recording_.Clear();
+    inputs_ = {};
+    outputs_ = {};
+    nn::fused::SetPath(nn::fused::Path::kPlain);
+  }
+  if (!uses_graphs()) trainer_->Update(first, NoiseFor(first, 0));
+  Restore(start);
+  return status;
+}
+
+absl::Status Updater::TryGraphs(const Batch& first, const Batch& second,
+                                nn::GraphRecorder& recorder, const Arrays& start) {
+  // This update also lets libraries set up what they could not during a capture.
+  noise_ = std::make_unique<HeldNoise>(NoiseFor(second, 1));
+  const Tensors metrics = trainer_->Update(second, *noise_).metrics;
+  const Arrays after = nn::ToArrays(trainer_->state());
+
+  // On other inputs, so that any that the graphs have frozen will show.
+  inputs_ = {Clone(first.rows), Clone(first.states)};
+  noise_->Refill(NoiseFor(first, 0));
+  const absl::Status captured = CatchExceptions([&] {
+    recording_.Capture(recorder, [&] { outputs_ = trainer_->Update(inputs_, *noise_); });
+    return absl::OkStatus();
+  });
+  DW_RETURN_IF_ERROR(Agree(Annotate(captured, "the update cannot be captured")));
+
+  Restore(start);
+  absl::Status same = CompareMetrics(Update(second, NoiseFor(second, 1)).metrics, metrics);
+  same.Update(CompareStates(trainer_->state(), after, start));
+  return Agree(same);
+}
+
+Trainer::Result Updater::Update(const Batch& batch, const nn::Noise& noise) {
+  if (!uses_graphs()) return trainer_->Update(batch, noise);
+  CopyInto(inputs_.rows, batch.rows);
+  CopyInto(inputs_.states, batch.states);
+  noise_->Refill(noise);
+  recording_.Replay();
+  return {Clone(outputs_.metrics), Clone(outputs_.states)};
+}
+
+}  // namespace dreamweir::agents

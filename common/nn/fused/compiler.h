@@ -1,0 +1,27 @@
+// What kernels tell the compiler.
+#pragma once
+
+// Marks what a kernel calls, so that it is compiled anew for each instruction set, and for a GPU.
+#ifdef __CUDACC__
+#define DW_INLINE __host__ __device__
+#else
+#define DW_INLINE __attribute__((always_inline))
+#endif
+
+// Marks a loop whose iterations are independent, apart from sums that may be reordered.
+#if defined(__CUDACC__)
+#define DW_VECTORIZE
+#elif defined(__clang__)
+#define DW_VECTORIZE \
+  _Pragma("clang loop vectorize(assume_safety) vectorize_predicate(enable) interleave_count(1)")
+#else
+#define DW_VECTORIZE _Pragma("GCC ivdep")
+#endif
+
+#ifdef __x86_64__
+#define DW_AVX2 __attribute__((target("avx2,fma")))
+#define DW_AVX512 __attribute__((target("avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")))
+#else
+#define DW_AVX2
+#define DW_AVX512
+#endif

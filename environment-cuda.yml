@@ -1,0 +1,36 @@
+# What `make CUDA=1` needs: environment.yml with LibTorch for CUDA, and the CUDA toolkit.
+name: dreamweir-cuda
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Libraries
+  - libtorch=2.10.0=cuda130_mkl*
+  - nccl=2.29.3
+  - cuda-version=13.0
+  - cuda-nvcc
+  - cuda-libraries-dev
+  - cuda-nvtx-dev
+  - libgrpc=1.80.0
+  - libprotobuf=6.33.5
+  - libabseil=20260107.1
+  - prometheus-cpp=1.3.0
+  - spdlog=1.17.0
+  - yaml-cpp=0.8.0
+  - cli11=2.7.2
+  - nlohmann_json=3.12.0
+  - libcrc32c=1.1.2
+  # Tests
+  - gtest=1.17.0
+  - gmock=1.17.0
+  - cpp-httplib=0.43.2
+  # Build
+  - clangxx=22.1.0
+  - gxx_linux-64=14
+  - sysroot_linux-64=2.28
+  - cmake=4.4.4
+  - ninja
+  - ccache
+  - mold
+  - pkg-config
+  - python=3.12

@@ -1,0 +1,74 @@
+// A tiny DreamerV3 with several observations and every kind of action.
+#pragma once
+
+#include "common/agents/registry.h"
+#include "common/agents/synthetic_batch.h"
+#include "tests/support/tensors.h"
+
+namespace dreamweir::test {
+
+// The images are of sizes that no stage halves evenly.
+inline Spaces RichSpaces() {
+  return {.observations = {{"front", {DType::kUint8, {10, 14, 3}}},
+                           {"depth", {DType::kUint8, {8, 8, 1}}},
+                           {"joints", {DType::kFloat32, {2, 3}}},
+                           {"lives", {DType::kInt64, {}}}},
+          .actions = {{"gear", ActionSpace::Discrete(3)},
+                      {"menu", ActionSpace::MultiDiscrete({2, 4})},
+                      {"keys", ActionSpace::MultiBinary(3)},
+                      {"turn", ActionSpace::Continuous({-2, 0}, {2, 1})}}};
+}
+
+inline agents::Batch RichBatch(const v1::ExperimentSpec& spec, uint64_t seed,
+                               torch::Device device = torch::kCPU) {
+  return agents::SyntheticBatch(spec, RichSpaces(), spec.learners().sequence_length() + 1,
+                                spec.learners().batch_size(), seed, device);
+}
+
+// The metrics of one update, and the gradient of each weight, from weights as after some training.
+inline Tensors MetricsAndGradients(const v1::ExperimentSpec& spec,
+                                   torch::Device device = torch::kCPU) {
+  nn::Collective alone;
+  const auto trainer = agents::MakeTrainer(spec, RichSpaces(), device, alone);
+  Perturb(trainer->model_weights(), 0);
+  // Even chances on bins near 5e8 would leave only rounding error to compare.
+  for (const char* head : {"reward", "critic", "slow_critic"}) {
+    const Tensor bias = trainer->model_weights().at(absl::StrCat(head, "/output/bias")).detach();
+    bias.sub_(torch::linspace(-40, 40, bias.numel(), device).abs());
+  }
+  Tensors results = trainer
+                        ->Update(RichBatch(spec, 0, device),
+                                 nn::SeededNoise(0, 0, spec.learners().batch_size(), device))
+                        .metrics;
+  for (const auto& [name, weight] : trainer->model_weights()) {
+    if (weight.requires_grad()) results["gradient/" + name] = weight.grad();
+  }
+  for (auto& [name, result] : results) result = result.cpu();
+  return results;
+}
+
+// Compares two of those. Rounding turns a few samples into others, so single gradients may differ
+// widely.
+inline void ExpectCloseInBfloat16(const Tensors& rounded, const Tensors& exact) {
+  std::vector<Tensor> gradients[2];
+  for (const auto& [name, expected] : exact) {
+    EXPECT_EQ(rounded.at(name).scalar_type(), torch::kFloat32) << name;
+    if (name.starts_with("loss/")) {
+      EXPECT_TRUE(CloseEach(rounded.at(name), expected, 0.02)) << name;
+    }
+    if (!name.starts_with("gradient/")) continue;
+    gradients[0].push_back(expected.flatten());
+    gradients[1].push_back(rounded.at(name).flatten());
+  }
+  std::cerr << "COS "
+            << torch::cosine_similarity(torch::cat(gradients[0]), torch::cat(gradients[1]), 0)
+                   .item<double>()
+            << " " << rounded.at("loss/total").item<double>() << " "
+            << exact.at("loss/total").item<double>() << "\n";
+  EXPECT_GT(torch::cosine_similarity(torch::cat(gradients[0]), torch::cat(gradients[1]), 0)
+                .item<double>(),
+            0.98);
+  EXPECT_FALSE(rounded.at("loss/total").equal(exact.at("loss/total"))) << "nothing was rounded";
+}
+
+}  // namespace dreamweir::test

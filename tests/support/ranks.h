@@ -1,0 +1,44 @@
+// Several learner ranks in one test, each on a thread.
+#pragma once
+
+#include <future>
+#include <torch/csrc/distributed/c10d/HashStore.hpp>
+#include <vector>
+
+#include "common/agents/trainer.h"
+#include "common/nn/gpu/runtime.h"
+#include "common/nn/process_group.h"
+
+namespace dreamweir::test {
+
+// What `function(ranks)` returns on each rank. With `gpus`, each has the GPU of its number.
+template <typename Function>
+auto OnRanks(int size, Function function, bool gpus = false) {
+  using Value = std::invoke_result_t<Function, nn::Collective&>;
+  const auto store = c10::make_intrusive<c10d::HashStore>();
+  std::vector<std::future<Value>> futures(size);
+  for (int rank = 0; rank < size; ++rank) {
+    futures[rank] = std::async(std::launch::async, [&, rank] {
+      const torch::Device device = gpus ? torch::Device(torch::kCUDA, rank) : torch::kCPU;
+      if (gpus) nn::gpu::Use(device);
+      const auto ranks =
+          nn::JoinProcessGroup(store, {.rank = rank, .size = size, .device = device});
+      Value value = function(*ranks);
+      ranks->Sum(torch::zeros(1));  // So that none leaves while another still needs it.
+      return value;
+    });
+  }
+  std::vector<Value> values(size);
+  for (int rank = 0; rank < size; ++rank) values[rank] = futures[rank].get();
+  return values;
+}
+
+// A copy of this rank's sequences.
+inline agents::Batch ShareOf(agents::Batch batch, const nn::Collective& ranks) {
+  for (auto& [name, column] : batch.rows)
+    column = column.chunk(ranks.size(), 1)[ranks.rank()].clone(torch::MemoryFormat::Contiguous);
+  for (auto& [name, state] : batch.states) state = state.chunk(ranks.size())[ranks.rank()].clone();
+  return batch;
+}
+
+}  // namespace dreamweir::test

@@ -12,4 +12,6 @@ endforeach()
 set(TORCH_CUDA_ARCH_LIST
     "8.0 9.0+PTX"
     CACHE STRING "GPU architectures. Later GPUs compile the PTX when they load it.")
+set(host_compiler ${CMAKE_CUDA_HOST_COMPILER})
 find_package(Torch 2.10 CONFIG REQUIRED)
+set(CMAKE_CUDA_HOST_COMPILER ${host_compiler}) # LibTorch replaces it with ours, if ours is clang.

@@ -127,7 +127,7 @@ absl::Status Updater::TryGraphs(const Batch& first, const Batch& second,
                                 nn::GraphRecorder& recorder, const Arrays& start) {
   // This update also lets libraries set up what they could not during a capture.
   noise_ = std::make_unique<HeldNoise>(NoiseFor(second, 1));
-  const Tensors metrics = trainer_->Update(second, *noise_).metrics;
+  const Tensors metrics = Clone(trainer_->Update(second, *noise_).metrics);
   const Arrays after = nn::ToArrays(trainer_->state());
 
   // On other inputs, so that any that the graphs have frozen will show.

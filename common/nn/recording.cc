@@ -44,7 +44,8 @@ void Recording::CopyFromFirstRank(const Tensor& tensor) {
 }
 
 Tensor Recording::Gather(const Tensor& tensor) {
-  if (recorder_ == nullptr || size() == 1) return ranks_.Gather(tensor);
+  if (size() == 1) return Collective::Gather(tensor);
+  if (recorder_ == nullptr) return ranks_.Gather(tensor);
   const Tensor own = tensor.detach();
   Tensor all = torch::stack(std::vector(size(), own));
   RunOrRecord([this, own, all] { all.copy_(ranks_.Gather(own)); });

@@ -1,4 +1,5 @@
 // `dreamweir doctor`
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_format.h>
 #include <torch/version.h>
 #include <unistd.h>
@@ -56,6 +57,9 @@ class Findings {
 
 // A rank on each of `devices`, each on a thread.
 absl::Status CheckAllReduce(const std::vector<torch::Device>& devices) {
+  // Gloo announces itself on standard output.
+  std::cout.setstate(std::ios::failbit);
+  const absl::Cleanup unmute = [] { std::cout.clear(); };
   const auto store = c10::make_intrusive<c10d::HashStore>();
   const int size = static_cast<int>(devices.size());
   const auto run = [&](int rank) {

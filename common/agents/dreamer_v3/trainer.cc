@@ -81,11 +81,13 @@ Trainer::Result DreamerTrainer::Update(const Batch& batch, const nn::Noise& nois
   Sequences sequences{FromStored(batch.states), model_.actions.Encode(batch.rows).slice(0, 0, -1)};
   for (const auto& [name, column] : batch.rows) sequences.rows[name] = column.slice(0, 1);
 
+  const Tensor earlier_range = normalizer_.range().clone();
   const Objective objective = Evaluate(sequences, noise);
   averager_.Backward(objective.total);
   const Tensor gradient_norm = optimizer_.Step();
   const Tensor applied = gradient_norm.isfinite().to(torch::kFloat32);
   MoveSlowCritic(applied);
+  normalizer_.range().lerp_(earlier_range, 1 - applied);
 
   Result result{objective.means, ToStored(objective.observed.posterior.latent)};
   result.metrics.insert({{"loss/total", objective.total.detach()},

@@ -28,9 +28,9 @@ class Trial {
   }
 
   // Biases start at 0 and scales at 1, which would hide mistakes.
-  void Perturb() const {
+  void Perturb(std::string_view prefix = "") const {
     for (const auto& [name, leaf] : leaves_) {
-      if (leaf.dim() == 1) leaf.detach().add_(Constant(name, leaf.sizes()), 0.2);
+      if (leaf.dim() == 1 && name.starts_with(prefix)) leaf.detach().add_(Constant(name, leaf.sizes()), 0.2);
     }
   }
 
@@ -57,7 +57,7 @@ void Norms(Trial& trial) {
   for (const auto& [rows, width] : {std::pair{70, 19}, {5, 700}, {260, 4100}}) {
     const std::string name = absl::StrCat("width ", width);
     const Layer norm = Layer::Norm(trial.scope(name), width, 1e-4);
-    trial.Perturb();
+    trial.Perturb(name);
     trial.results()[name] = norm.Activate(norm.Rounded(trial.Input(name, {rows, width})));
   }
 }

@@ -16,7 +16,7 @@ class Averager final : public agents::Trainer {
 
   Averager(nn::Collective& ranks, Flaw flaw) : ranks_(ranks), flaw_(flaw) {}
 
-  int64_t rows_per_sequence() const override { return 3; }
+  int64_t rows_per_sequence() const override { return 7; }
   int64_t parameter_count() const override { return 1; }
   const Tensors& policy_weights() const override { return state_; }
   const Tensors& model_weights() const override { return state_; }

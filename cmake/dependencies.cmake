@@ -3,8 +3,8 @@ set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-foreach(package absl protobuf gRPC prometheus-cpp spdlog yaml-cpp CLI11 nlohmann_json Crc32c GTest
-                httplib)
+foreach(package absl protobuf gRPC prometheus-cpp fmt spdlog yaml-cpp CLI11 nlohmann_json Crc32c
+                GTest httplib)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 
@@ -15,3 +15,19 @@ set(TORCH_CUDA_ARCH_LIST
 set(host_compiler ${CMAKE_CUDA_HOST_COMPILER})
 find_package(Torch 2.10 CONFIG REQUIRED)
 set(CMAKE_CUDA_HOST_COMPILER ${host_compiler}) # LibTorch replaces it with ours, if ours is clang.
+
+# pip's LibTorch carries headers of other versions of protobuf and fmt, which must not be found first.
+foreach(entry "protobuf::libprotobuf;google" "fmt::fmt;fmt")
+  list(POP_FRONT entry target folder)
+  get_target_property(directories ${target} INTERFACE_INCLUDE_DIRECTORIES)
+  list(GET directories 0 ours)
+  file(REAL_PATH ${ours}/${folder} ours)
+  if(EXISTS ${TORCH_INSTALL_PREFIX}/include/${folder})
+    file(REAL_PATH ${TORCH_INSTALL_PREFIX}/include/${folder} theirs)
+    if(NOT theirs STREQUAL ours)
+      file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/preferred)
+      file(CREATE_LINK ${ours} ${PROJECT_BINARY_DIR}/preferred/${folder} SYMBOLIC)
+      include_directories(BEFORE SYSTEM ${PROJECT_BINARY_DIR}/preferred)
+    endif()
+  endif()
+endforeach()

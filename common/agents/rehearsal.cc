@@ -5,7 +5,6 @@
 #include "common/base/status.h"
 #include "common/nn/device.h"
 #include "common/nn/fused/dispatch.h"
-#include "common/nn/gpu/checks.h"
 
 namespace dreamweir::agents {
 
@@ -16,30 +15,21 @@ std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Space
       device);
 }
 
-Updater::Shortcuts ShortcutsFor(const v1::ExperimentSpec& spec, torch::Device device) {
-  Updater::Shortcuts shortcuts;
-  if (!device.is_cuda()) return shortcuts;
-  if (spec.learners().graphs()) shortcuts.recorder = nn::gpu::MakeGraphRecorder();
-  if (!spec.learners().fused()) return shortcuts;
-  shortcuts.check_kernels = [device] {
-    absl::Status first;
-    for (const auto& [name, status] : nn::gpu::CheckKernels(device)) {
-      first.Update(Annotate(status, "the " + name + " kernels fail their check"));
-    }
-    return first;
-  };
-  return shortcuts;
+Shortcuts ShortcutsFor(const v1::ExperimentSpec& spec, torch::Device device) {
+  return {nn::VerifyKernels(device),
+          device.is_cuda() && spec.learners().graphs() ? nn::gpu::MakeGraphRecorder() : nullptr};
 }
 
 absl::Status Rehearse(Updater& updater, const v1::ExperimentSpec& spec, const Spaces& spaces,
-                      const Updater::Shortcuts& shortcuts) {
+                      const Shortcuts& shortcuts) {
   const auto batch = [&](uint64_t seed) {
     return SyntheticBatch(spec, spaces, updater.trainer().rows_per_sequence(),
                           spec.learners().batch_size() / updater.ranks().size(), seed,
                           updater.device());
   };
   const Batch first = batch(0);
-  return updater.Rehearse(first, shortcuts.recorder == nullptr ? first : batch(1), shortcuts);
+  return updater.Rehearse(first, shortcuts.recorder == nullptr ? first : batch(1),
+                          shortcuts.kernels, shortcuts.recorder.get());
 }
 
 std::string DescribePath(const Updater& updater, const v1::ExperimentSpec& spec) {

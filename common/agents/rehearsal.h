@@ -10,12 +10,17 @@ namespace dreamweir::agents {
 std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                      torch::Device device, nn::Collective& ranks);
 
-// Kernels and graphs on a GPU, as far as the experiment allows them; nothing on a CPU.
-Updater::Shortcuts ShortcutsFor(const v1::ExperimentSpec& spec, torch::Device device);
+struct Shortcuts {
+  absl::Status kernels;                         // The outcome of their check.
+  std::unique_ptr<nn::GraphRecorder> recorder;  // Null for eager updates.
+};
+
+// Checks a GPU's kernels and prepares for its graphs, as far as the experiment uses either.
+Shortcuts ShortcutsFor(const v1::ExperimentSpec& spec, torch::Device device);
 
 // Updater::Rehearse, on synthetic batches of one rank's size.
 absl::Status Rehearse(Updater& updater, const v1::ExperimentSpec& spec, const Spaces& spaces,
-                      const Updater::Shortcuts& shortcuts);
+                      const Shortcuts& shortcuts);
 
 // How updates are made, in words: "bfloat16, GPU kernels, graphs".
 std::string DescribePath(const Updater& updater, const v1::ExperimentSpec& spec);

@@ -10,6 +10,7 @@ namespace {
 // the smallest gradients. A graph that reads stale memory is off by far more.
 constexpr double kMetricTolerance = 0.02;
 constexpr double kChangeTolerance = 0.2;
+constexpr int64_t kFewElements = 64;  // Fewer may all stay put by rounding.
 
 Tensors Clone(Tensors tensors) {
   for (auto& [name, tensor] : tensors) tensor = tensor.detach().clone();
@@ -40,12 +41,16 @@ absl::Status CompareStates(const Tensors& replayed, const Arrays& eager, const A
     const auto distance = [&](const Tensor& other) {
       return (other - expected).square().sum().item<double>();
     };
-    if (!tensor.is_floating_point() && distance(tensor.cpu()) > 0) {
+    const double own_error = distance(tensor.detach().cpu());
+    const double own_change = distance(nn::View(start.at(name)));
+    // Weights move too little in a warm-up to show in the sums, so one that stays put is named.
+    const bool stayed = tensor.numel() >= kFewElements && own_change > 0 && own_error == own_change;
+    if (stayed || (!tensor.is_floating_point() && own_error > 0)) {
       return absl::InternalError(name + " differs between a replay and an eager update");
     }
     if (!tensor.is_floating_point()) continue;
-    error += distance(tensor.detach().cpu());
-    change += distance(nn::View(start.at(name)));
+    error += own_error;
+    change += own_change;
   }
   if (error <= kChangeTolerance * kChangeTolerance * change) return absl::OkStatus();
   return absl::InternalError("a replay changes the state otherwise than an eager update does");
@@ -105,13 +110,11 @@ absl::Status Updater::Agree(const absl::Status& own) {
       absl::StrCat("a check failed on learner-", failed.argmax().item<int64_t>()));
 }
 
-absl::Status Updater::Rehearse(const Batch& first, const Batch& second,
-                               const Shortcuts& shortcuts) {
+absl::Status Updater::Rehearse(const Batch& first, const Batch& second, const absl::Status& kernels,
+                               nn::GraphRecorder* recorder) {
   const Arrays start = nn::ToArrays(trainer_->state());
-  absl::Status status =
-      Agree(shortcuts.check_kernels ? shortcuts.check_kernels() : absl::OkStatus());
-  if (status.ok() && shortcuts.recorder != nullptr)
-    status = TryGraphs(first, second, *shortcuts.recorder, start);
+  absl::Status status = Agree(kernels);
+  if (status.ok() && recorder != nullptr) status = TryGraphs(first, second, *recorder, start);
   if (!status.ok()) {
     recording_.Clear();
     inputs_ = {};

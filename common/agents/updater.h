@@ -17,12 +17,6 @@ class Updater {
  public:
   using Maker = std::function<std::unique_ptr<Trainer>(nn::Collective& ranks)>;
 
-  // What Rehearse tries. Either may be left empty.
-  struct Shortcuts {
-    std::function<absl::Status()> check_kernels;
-    std::unique_ptr<nn::GraphRecorder> recorder;
-  };
-
   // `ranks` must outlive it.
   Updater(const Maker& make_trainer, nn::Collective& ranks, torch::Device device);
   ~Updater();
@@ -32,13 +26,14 @@ class Updater {
   torch::Device device() const { return device_; }
   bool uses_graphs() const { return !recording_.empty(); }
 
-  // Makes an update and takes it back, so that a lack of memory shows at once, and then captures
-  // one and compares its replay. `first` and `second` are different batches, shaped like the real
-  // ones.
+  // Makes an update and takes it back, so that a lack of memory shows at once. With a `recorder`,
+  // it also captures one and compares its replay. `first` and `second` are different batches,
+  // shaped like the real ones; `kernels` is the outcome of this rank's check of those.
   //
-  // All ranks must call it. If a shortcut fails on any, all are left with plain eager operations,
-  // and the error says why; training can go on. Any other failure is thrown.
-  absl::Status Rehearse(const Batch& first, const Batch& second, const Shortcuts& shortcuts);
+  // All ranks must call it. If kernels or graphs fail on any, all are left with plain eager
+  // operations, and the error says why; training can go on. Any other failure is thrown.
+  absl::Status Rehearse(const Batch& first, const Batch& second, const absl::Status& kernels,
+                        nn::GraphRecorder* recorder);
 
   // `batch` is on the device. The result stays valid.
   Trainer::Result Update(const Batch& batch, const nn::Noise& noise);

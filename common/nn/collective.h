@@ -34,6 +34,9 @@ class Collective {
   virtual bool overlaps() const { return true; }
   // The time for which those sums have held up the computation, since the last call.
   virtual double TakeSecondsWaited() { return 0; }
+
+  // After a failure: frees a GPU that waits for a lost rank. No other call may follow.
+  virtual void Abort() {}
 };
 
 }  // namespace dreamweir::nn

@@ -6,6 +6,7 @@
 
 #include "common/base/status.h"
 #include "common/nn/fused/dispatch.h"
+#include "common/nn/gpu/checks.h"
 
 namespace dreamweir::nn {
 
@@ -52,6 +53,16 @@ absl::Status CheckPlacement(const std::vector<std::string>& identities) {
                        " took the same GPU, but each rank needs its own; lower learners.count, or "
                        "set learners.device=cpu"));
     }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status VerifyKernels(torch::Device device) {
+  if (!device.is_cuda() || fused::CurrentPath() == fused::Path::kPlain) return absl::OkStatus();
+  for (const auto& [name, status] : gpu::CheckKernels(device)) {
+    if (status.ok()) continue;
+    fused::SetPath(fused::Path::kPlain);
+    return Annotate(status, "the " + name + " kernels fail their check");
   }
   return absl::OkStatus();
 }

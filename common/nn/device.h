@@ -32,6 +32,10 @@ absl::StatusOr<DeviceChoice> TakeDevice(std::string_view key, std::string_view s
 // Refuses ranks of which only some have a GPU, or two have the same. `identities` are by rank.
 absl::Status CheckPlacement(const std::vector<std::string>& identities);
 
+// If a GPU's kernels are in use and fail their checks, switches the process to the plain operations
+// and says why. No other thread may be computing.
+absl::Status VerifyKernels(torch::Device device);
+
 // For learners.precision.
 bool UsesBfloat16(std::string_view setting, torch::Device device);
 

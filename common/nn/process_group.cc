@@ -19,8 +19,10 @@ class ProcessGroup final : public Collective {
  public:
   ProcessGroup(Backend gloo, Backend nccl) : gloo_(std::move(gloo)), nccl_(std::move(nccl)) {}
   // Unlike a shutdown, an abort does not wait for ranks that may be dead.
-  ~ProcessGroup() override {
-    if (nccl_) nccl_->abort();
+  ~ProcessGroup() override { ProcessGroup::Abort(); }
+
+  void Abort() override {
+    if (nccl_) std::exchange(nccl_, {})->abort();
   }
 
   int rank() const override { return gloo_->getRank(); }

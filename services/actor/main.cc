@@ -97,6 +97,9 @@ absl::Status Run(clients::Worker& worker) {
   DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
                       nn::TakeDevice("actors.device", spec.device(), worker.gpu()));
   worker.ReportDevice(choice.description);
+  if (const absl::Status kernels = nn::VerifyKernels(choice.device); !kernels.ok()) {
+    worker.Warn(absl::StrCat("acting without fused kernels: ", kernels.message()));
+  }
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
   DW_ASSIGN_OR_RETURN(const auto env,
                       envs::MakeEnv(worker.spec().env(), spec.envs(), worker.Seed("envs")));

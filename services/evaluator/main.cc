@@ -16,6 +16,9 @@ absl::Status Run(clients::Worker& worker) {
   DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
                       nn::TakeDevice("actors.device", spec.actors().device(), worker.gpu()));
   worker.ReportDevice(choice.description);
+  if (const absl::Status kernels = nn::VerifyKernels(choice.device); !kernels.ok()) {
+    worker.Warn(absl::StrCat("acting without fused kernels: ", kernels.message()));
+  }
   auto& seconds = worker.metrics().Seconds("evaluator_duration_seconds", "Time for an evaluation.");
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
   DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));

@@ -35,6 +35,8 @@ void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys, Tensors states) {
 }
 
 absl::Status BatchFeed::Run(const std::stop_token& stop) {
+  // A new thread is on GPU 0, where every rank would then take memory for a context.
+  if (device_.is_cuda()) c10::impl::VirtualGuardImpl(device_.type()).setDevice(device_);
   while (!stop.stop_requested()) {
     std::optional<Delivery> refresh;
     {

@@ -86,8 +86,14 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
                         : nullptr;
   DW_ASSIGN_OR_RETURN(const rpc::Server server,
                       worker.Serve(leader ? leader->services() : std::vector<grpc::Service*>()));
-  DW_RETURN_IF_ERROR(
-      Learner({worker, ranks, *updater, feed, leader.get(), watchdog}, start.updates).Run());
+  Learner learner({worker, ranks, *updater, feed, leader.get(), watchdog}, start.updates);
+  if (absl::Status status = CatchExceptions([&] { return learner.Run(); }); !status.ok()) {
+    // Before `feed` is destroyed: its thread may be waiting for a GPU that waits for a lost rank.
+    worker.SignOff(status);
+    watchdog.Expect("leaving the other ranks");
+    ranks.Abort();
+    return status;
+  }
   worker.AwaitExit();  // The evaluator may still need the last model.
   return absl::OkStatus();
 }

@@ -1,4 +1,6 @@
 // These need a GPU, and are skipped without one.
+#include <set>
+
 #include "common/agents/rehearsal.h"
 #include "common/nn/gpu/checks.h"
 #include "common/nn/streams.h"
@@ -80,6 +82,20 @@ TEST_F(GpuTest, Bfloat16StaysCloseToFloat32) {
 
 TEST_F(GpuTest, ReplaysGiveWhatEagerUpdatesGive) {
   ExpectAlike(TrainOn(alone_, "true"), TrainOn(alone_, "false"));
+}
+
+TEST_F(GpuTest, AfterAFailedCaptureMemoryIsStillFreed) {
+  nn::Recording recording(alone_);
+  EXPECT_ANY_THROW(recording.Capture(*nn::gpu::MakeGraphRecorder(),
+                                     [&] { torch::ones(1, gpu_).item<float>(); }));
+  nn::Courier courier(gpu_);
+  std::set<void*> addresses;
+  for (int i = 0; i < 50; ++i) {
+    const Tensor image = courier.Upload({{"image", torch::ones({1 << 22})}}).Open().at("image");
+    EXPECT_EQ(image.sum().item<float>(), 1 << 22);
+    addresses.insert(image.data_ptr());
+  }
+  EXPECT_LT(addresses.size(), 10);
 }
 
 TEST_F(GpuTest, UploadsArriveWholeWhileTheGpuIsBusy) {

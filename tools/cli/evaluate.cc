@@ -44,6 +44,9 @@ absl::Status Evaluate(const Options& options) {
       const nn::DeviceChoice choice,
       nn::TakeDevice("actors.device", spec.actors().device() == "cpu" ? "cpu" : "auto", {}));
   if (spec.actors().device() != "cpu") std::cerr << "Playing on " << choice.description << '\n';
+  if (const absl::Status kernels = nn::VerifyKernels(choice.device); !kernels.ok()) {
+    std::cerr << "warning: playing without fused kernels: " << kernels.message() << '\n';
+  }
   DW_ASSIGN_OR_RETURN(
       const v1::Evaluation result,
       agents::Evaluate(spec, weights, options.seed, choice.device, StopOnSignals()));

@@ -30,7 +30,8 @@ class Trial {
   // Biases start at 0 and scales at 1, which would hide mistakes.
   void Perturb(std::string_view prefix = "") const {
     for (const auto& [name, leaf] : leaves_) {
-      if (leaf.dim() == 1 && name.starts_with(prefix)) leaf.detach().add_(Constant(name, leaf.sizes()), 0.2);
+      if (leaf.dim() == 1 && name.starts_with(prefix))
+        leaf.detach().add_(Constant(name, leaf.sizes()), 0.2);
     }
   }
 

@@ -11,6 +11,7 @@
 #endif
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
+#include "common/base/status.h"
 #include "common/nn/gpu/runtime.h"
 
 namespace dreamweir::nn::gpu {
@@ -42,18 +43,38 @@ class CudaGraphRecorder final : public GraphRecorder {
  public:
   void Begin() override {
     // Graphs allocate from a pool of their own, beside which eager updates' memory would lie idle.
-    if (graph_ == nullptr) c10::cuda::CUDACachingAllocator::emptyCache();
+    if (!std::exchange(begun_, true)) c10::cuda::CUDACachingAllocator::emptyCache();
     graph_ = std::make_shared<at::cuda::CUDAGraph>();
     // Other threads, NCCL's watchdog among them, go on calling CUDA meanwhile.
     graph_->capture_begin(pool_, cudaStreamCaptureModeThreadLocal);
   }
 
   std::function<void()> End() override {
-    graph_->capture_end();
-    return [graph = graph_] { graph->replay(); };
+    // The pool lasts as long as any of its graphs, so this object must not keep one.
+    const auto graph = std::exchange(graph_, nullptr);
+    try {
+      graph->capture_end();
+    } catch (const std::exception&) {
+      LeavePool();
+      throw;
+    }
+    return [graph] { graph->replay(); };
   }
 
  private:
+  // After an invalid capture, LibTorch's allocator still takes it to be under way, and would never
+  // again free memory that two streams have used.
+  void LeavePool() const {
+    cudaGetLastError();  // Clears it.
+    // This throws if the capture failed later, when the allocator had been told.
+    CatchExceptions([&] {
+      c10::cuda::CUDACachingAllocator::endAllocateToPool(c10::cuda::current_device(), pool_);
+      c10::cuda::CUDACachingAllocator::releasePool(c10::cuda::current_device(), pool_);
+      return absl::OkStatus();
+    }).IgnoreError();
+  }
+
+  bool begun_ = false;
   at::cuda::MempoolId_t pool_ = at::cuda::graph_pool_handle();
   std::shared_ptr<at::cuda::CUDAGraph> graph_;
 };
@@ -92,6 +113,7 @@ void Use(torch::Device device) {
   at::globalContext().lazyInitDevice(at::kCUDA);
   at::globalContext().setBenchmarkCuDNN(true);   // Shapes never change.
   at::globalContext().setAllowTF32CuDNN(false);  // float32 is to mean float32.
+  at::globalContext().setAllowTF32CuBLAS(false);
   c10::cuda::setCurrentCUDAStream(
       c10::cuda::getStreamFromPool(/*isHighPriority=*/false, device.index()));
 }

@@ -12,7 +12,7 @@ using nn::fused::Path;
 // Not a Dreamer: moves a vector towards the mean of a batch's rewards and noise. `flaw` spoils it.
 class Averager final : public agents::Trainer {
  public:
-  enum class Flaw { kNone, kCountsOnTheHost, kReadsBack };
+  enum class Flaw { kNone, kCountsOnTheHost, kReadsBack, kDriftsOnlyOnce };
 
   Averager(nn::Collective& ranks, Flaw flaw) : ranks_(ranks), flaw_(flaw) {}
 
@@ -27,6 +27,7 @@ class Averager final : public agents::Trainer {
                           noise.Draw("x", nn::Noise::Kind::kNormal, {}, 1).mean();
     if (flaw_ == Flaw::kCountsOnTheHost) target.add_(++calls_);
     if (flaw_ == Flaw::kReadsBack) target.add_(target.item<double>());
+    if (flaw_ != Flaw::kDriftsOnlyOnce || ++calls_ == 1) state_.at("drift").add_(1e-8);
     ranks_.Sum(target);
     return {{{"mean", state_.at("mean").lerp_(target, 0.5)}}};
   }
@@ -35,7 +36,7 @@ class Averager final : public agents::Trainer {
   nn::Collective& ranks_;
   Flaw flaw_;
   int calls_ = 0;
-  Tensors state_ = {{"mean", torch::zeros({})}};
+  Tensors state_ = {{"mean", torch::zeros({})}, {"drift", torch::zeros(100)}};
 };
 
 class UpdaterTest : public ::testing::Test {
@@ -73,8 +74,7 @@ class UpdaterTest : public ::testing::Test {
           },
           ranks, torch::kCPU);
       absl::Status status = agents::Rehearse(
-          updater, spec_, RichSpaces(),
-          {[&] { return second ? kernels : absl::OkStatus(); }, MakeHostRecorder()});
+          updater, spec_, RichSpaces(), {second ? kernels : absl::OkStatus(), MakeHostRecorder()});
       EXPECT_EQ(updater.uses_graphs(), status.ok());
       EXPECT_EQ(nn::fused::CurrentPath() == Path::kPlain, !status.ok());
       const Tensor& mean = updater.trainer().state().at("mean");
@@ -117,6 +117,8 @@ TEST_F(UpdaterTest, SoDoesAnUpdateThatCannotBeCaptured) {
 
 TEST_F(UpdaterTest, SoDoesAReplayThatDiffers) {
   EXPECT_THAT(Rehearse(Averager::Flaw::kCountsOnTheHost), ::testing::Each(Says("in a replay")));
+  EXPECT_THAT(Rehearse(Averager::Flaw::kDriftsOnlyOnce),
+              ElementsAre(Says("on learner-1"), Says("drift differs")));
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ dependencies:
   - cli11=2.7.2
   - nlohmann_json=3.12.0
   - libcrc32c=1.1.2
+  - zstd=1.5.7
   # Tests
   - gtest=1.17.0
   - gmock=1.17.0

@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 foreach(package absl protobuf gRPC prometheus-cpp fmt spdlog yaml-cpp CLI11 nlohmann_json Crc32c
-                GTest httplib)
+                zstd GTest httplib)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 

@@ -27,6 +27,9 @@ class Policy {
   virtual Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                        const nn::Noise& noise) const = 0;
 
+  // Replay keeps the stored state of every so many rows, and starts sequences only there.
+  virtual int64_t state_interval() const { return 1; }
+
   // Live views, named as the trainer's.
   virtual const Tensors& weights() const = 0;
   torch::Device device() const { return weights().begin()->second.device(); }

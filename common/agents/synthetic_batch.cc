@@ -46,6 +46,8 @@ Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, int64
     for (const auto& [name, column] : row) columns[name].push_back(column);
   }
   for (const auto& [name, column] : columns) batch.rows[name] = torch::stack(column);
+  if (spec.replay().selector() == "prioritized")
+    batch.importance = (1 - torch::rand(sequences, generator) / 2).to(device);
   return batch;
 }
 

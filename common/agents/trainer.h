@@ -10,7 +10,9 @@ namespace dreamweir::agents {
 // One rank's share of the sequences of an update.
 struct Batch {
   Tensors rows;    // [rows, sequences, ...]
-  Tensors states;  // Stored with each first row, [sequences, ...].
+  Tensors states;  // Stored with each start, [sequences, ...].
+  // Only from prioritized replay: what each sequence's loss is multiplied by, [sequences].
+  Tensor importance;
 };
 
 // The learning half of an agent. Every rank has one, and they stay equal.
@@ -21,12 +23,16 @@ class Trainer {
     Tensors metrics;
     // Fresh states for the last rows of each sequence, [rows, sequences, ...]. May be empty.
     Tensors states;
+    // If the batch has importance: each sequence's new priority, finite and not negative.
+    Tensor priorities;
   };
 
   virtual ~Trainer() = default;
 
   // The rows to sample for a sequence of learners.sequence_length steps.
   virtual int64_t rows_per_sequence() const = 0;
+  // Those of them that come before its start.
+  virtual int64_t lead_rows() const { return 0; }
   virtual int64_t parameter_count() const = 0;
 
   // A function of the state, the batch and the noise alone. Runs the same operations each time

@@ -12,8 +12,10 @@ constexpr double kMetricTolerance = 0.02;
 constexpr double kChangeTolerance = 0.2;
 constexpr int64_t kFewElements = 64;  // Fewer may all stay put by rounding.
 
+Tensor Clone(const Tensor& tensor) { return tensor.defined() ? tensor.detach().clone() : tensor; }
+
 Tensors Clone(Tensors tensors) {
-  for (auto& [name, tensor] : tensors) tensor = tensor.detach().clone();
+  for (auto& [name, tensor] : tensors) tensor = Clone(tensor);
   return tensors;
 }
 
@@ -134,7 +136,7 @@ absl::Status Updater::TryGraphs(const Batch& first, const Batch& second,
   const Arrays after = nn::ToArrays(trainer_->state());
 
   // On other inputs, so that any that the graphs have frozen will show.
-  inputs_ = {Clone(first.rows), Clone(first.states)};
+  inputs_ = {Clone(first.rows), Clone(first.states), Clone(first.importance)};
   noise_->Refill(NoiseFor(first, 0));
   const absl::Status captured = CatchExceptions([&] {
     recording_.Capture(recorder, [&] { outputs_ = trainer_->Update(inputs_, *noise_); });
@@ -152,9 +154,10 @@ Trainer::Result Updater::Update(const Batch& batch, const nn::Noise& noise) {
   if (!uses_graphs()) return trainer_->Update(batch, noise);
   CopyInto(inputs_.rows, batch.rows);
   CopyInto(inputs_.states, batch.states);
+  if (inputs_.importance.defined()) inputs_.importance.copy_(batch.importance);
   noise_->Refill(noise);
   recording_.Replay();
-  return {Clone(outputs_.metrics), Clone(outputs_.states)};
+  return {Clone(outputs_.metrics), Clone(outputs_.states), Clone(outputs_.priorities)};
 }
 
 }  // namespace dreamweir::agents

@@ -1,21 +1,20 @@
 #include "common/base/files.h"
 
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
+#include <span>
 
 #include "common/base/status.h"
+#include "common/base/waiting.h"
 
 namespace dreamweir {
 namespace {
-
-absl::Status LastError(std::string_view action, const Path& path) {
-  const int error = errno;
-  return absl::ErrnoToStatus(error, absl::StrCat("cannot ", action, " ", path.string()));
-}
 
 absl::StatusOr<Descriptor> Open(const Path& path, int flags) {
   Descriptor file(open(path.c_str(), flags | O_CLOEXEC, 0666));
@@ -23,30 +22,55 @@ absl::StatusOr<Descriptor> Open(const Path& path, int flags) {
   return file;
 }
 
-absl::Status WriteAll(const Descriptor& file, const Path& path, std::string_view contents) {
-  while (!contents.empty()) {
-    const ssize_t written = write(file.number(), contents.data(), contents.size());
-    if (written < 0 && errno != EINTR) return LastError("write", path);
-    contents.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return absl::OkStatus();
-}
-
 absl::Status WriteAndRename(const Path& temporary, const Path& path, std::string_view contents) {
   DW_ASSIGN_OR_RETURN(const Descriptor file, Open(temporary, O_WRONLY | O_CREAT | O_TRUNC));
-  DW_RETURN_IF_ERROR(WriteAll(file, path, contents));
+  DW_RETURN_IF_ERROR(WriteAll(file, path, {contents}));
   if (fsync(file.number()) != 0) return LastError("write", path);
   if (std::rename(temporary.c_str(), path.c_str()) != 0) return LastError("replace", path);
-  DW_ASSIGN_OR_RETURN(const Descriptor directory,
-                      Open(std::filesystem::absolute(path).parent_path(), O_RDONLY));
-  fsync(directory.number());  // Some file systems cannot; the file is whole all the same.
-  return absl::OkStatus();
+  return SyncDirectory(std::filesystem::absolute(path).parent_path());
 }
 
 }  // namespace
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
+}
+
+TemporaryDirectory::TemporaryDirectory() {
+  std::string name = std::filesystem::canonical(std::filesystem::temp_directory_path()) / "dreamweir-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error(std::string(LastError("make", name).message()));
+  path_ = name;
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+absl::Status LastError(std::string_view action, const Path& path) {
+  const int error = errno;
+  return absl::ErrnoToStatus(error, absl::StrCat("cannot ", action, " ", path.string()));
+}
+
+absl::Status WriteAll(const Descriptor& file, const Path& path, std::vector<std::string_view> pieces) {
+  for (std::span left(pieces); !left.empty();) {
+    std::vector<iovec> vectors(std::min<size_t>(left.size(), IOV_MAX));
+    for (size_t i = 0; i < vectors.size(); ++i)
+      vectors[i] = {const_cast<char*>(left[i].data()), left[i].size()};
+    const ssize_t result = writev(file.number(), vectors.data(), static_cast<int>(vectors.size()));
+    if (result < 0 && errno != EINTR) return LastError("write", path);
+    size_t written = std::max<ssize_t>(result, 0);
+    for (; !left.empty() && left[0].size() <= written; left = left.subspan(1))
+      written -= left[0].size();
+    if (!left.empty()) left[0].remove_prefix(written);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SyncDirectory(const Path& path) {
+  DW_ASSIGN_OR_RETURN(const Descriptor directory, Open(path, O_RDONLY));
+  fsync(directory.number());
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> ReadFile(const Path& path, int64_t offset, int64_t limit) {
@@ -77,7 +101,7 @@ absl::StatusOr<Descriptor> OpenForAppending(const Path& path) {
 
 absl::Status AppendToFile(const Path& path, std::string_view contents) {
   DW_ASSIGN_OR_RETURN(const Descriptor file, OpenForAppending(path));
-  return WriteAll(file, path, contents);
+  return WriteAll(file, path, {contents});
 }
 
 absl::Status MakeDirectories(const Path& path) {
@@ -99,13 +123,18 @@ std::vector<Path> ListDirectory(const Path& path) {
   return entries;
 }
 
-absl::StatusOr<Descriptor> LockDirectory(const Path& path) {
+absl::StatusOr<Descriptor> LockDirectory(const Path& path, absl::Duration patience, const std::stop_token& stop) {
   DW_ASSIGN_OR_RETURN(Descriptor file, Open(path / ".lock", O_RDWR | O_CREAT));
   struct flock whole{.l_type = F_WRLCK};
-  if (fcntl(file.number(), F_OFD_SETLK, &whole) == 0) return file;
-  if (errno != EAGAIN && errno != EACCES) return LastError("lock", path);
-  return absl::FailedPreconditionError(
-      absl::StrCat(path.string(), " is in use by another Dreamweir process"));
+  for (const absl::Time deadline = SteadyNow() + patience; fcntl(file.number(), F_OFD_SETLK, &whole) != 0;) {
+    if (errno != EAGAIN && errno != EACCES) return LastError("lock", path);
+    if (SteadyNow() >= deadline) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(path.string(), " is in use by another Dreamweir process"));
+    }
+    if (!SleepFor(absl::Milliseconds(100), stop)) return absl::CancelledError("interrupted");
+  }
+  return file;
 }
 
 bool IsLocked(const Path& directory) {

@@ -3,7 +3,6 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -14,7 +13,6 @@
 #include <csignal>
 #include <cstring>
 #include <iostream>
-#include <limits>
 #include <thread>
 
 #include "common/base/status.h"
@@ -100,11 +98,6 @@ int AvailableCores() {
     cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
   }
   return cores;
-}
-
-void KeepFreedMemory() {
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
 }
 
 Path SiblingProgram(std::string_view name) {

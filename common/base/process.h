@@ -39,10 +39,6 @@ struct GpuWish {
   bool exact = false;  // Else the index wraps around, so that processes take the GPUs in turn.
 };
 
-// Tells malloc to keep freed memory. By default it hands each large tensor back to the kernel,
-// and the page faults of taking it again can cost 40% of an update.
-void KeepFreedMemory();
-
 // A program in the same directory as this one.
 Path SiblingProgram(std::string_view name);
 

@@ -62,6 +62,11 @@ std::string FormatSeconds(double seconds) {
   return absl::StrFormat("%dh%02dm", whole / 3600, whole / 60 % 60);
 }
 
+std::string RoundBytes(double bytes) {
+  const double mebibytes = bytes / (1 << 20);
+  return mebibytes < 1024 ? absl::StrFormat("%.0fMiB", mebibytes) : absl::StrFormat("%.1fGiB", mebibytes / 1024);
+}
+
 std::string FormatBytes(int64_t bytes) {
   std::string_view unit;
   for (const std::string_view larger : {"KiB", "MiB", "GiB", "TiB"}) {

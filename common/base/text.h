@@ -23,5 +23,7 @@ std::string FormatSeconds(double seconds);
 
 // Exactly, in the largest binary unit that divides it: 2GiB, 1500KiB, 1001.
 std::string FormatBytes(int64_t bytes);
+// Roughly: 2.4GiB, 310MiB.
+std::string RoundBytes(double bytes);
 
 }  // namespace dreamweir

@@ -31,7 +31,9 @@ void Watchdog::Rest() { Expect(""); }
 void Watchdog::Run(const std::stop_token& stop) {
   while (SleepFor(patience_ / kLooks, stop)) {
     const absl::MutexLock lock(mutex_);
-    if (activity_.empty() || (waited_ += patience_ / kLooks) <= patience_) continue;
+    if (activity_.empty()) continue;
+    waited_ += patience_ / kLooks;
+    if (waited_ <= patience_) continue;
     std::thread(last_words_,
                 absl::StrCat(activity_, " has hung for ", absl::FormatDuration(patience_)))
         .detach();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <random>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -12,40 +13,47 @@
 
 namespace dreamweir::clients {
 
-// Draws sequences uniformly from all shards of a table: each shard in proportion to the mass that
-// it gave with its last answer.
+// Reads the sequences of one window from all shards of a table, and writes back to them.
 class ReplaySampler {
  public:
-  // For each shard, the first rows of its sequences. The sequences lie in this order.
+  // For each shard, the starts of its sequences. The sequences lie in this order.
   using Keys = std::vector<google::protobuf::RepeatedPtrField<v1::RowKey>>;
 
   struct Sequences {
     Keys keys;
-    Arrays columns;  // [count, length, ...]
-    Arrays states;   // Of the first rows, [count, ...].
+    std::vector<double> probabilities;  // Of one draw from all shards giving each. Only from Draw.
+    Arrays columns;                     // [count, lead + length, ...]
+    Arrays states;                      // Of the starts, [count, ...].
   };
 
-  ReplaySampler(Shards shards, std::string table, uint64_t seed)
-      : shards_(std::move(shards)),
-        table_(std::move(table)),
-        masses_(shards_.size()),
-        random_(seed) {}
+  ReplaySampler(Shards shards, std::string table, const v1::Window& window, uint64_t seed);
 
-  // Nothing if the shards hold no sequence of that length yet.
-  absl::StatusOr<std::optional<Sequences>> Draw(int count, int length, const std::stop_token& stop);
+  const v1::Window& window() const { return request_.window(); }
 
-  // `states` are [count, rows, ...], for the rows from `offset` on in each sequence.
+  // Takes each shard in proportion to the mass that it gave with its last answer. Decodes into the
+  // memory that `sequences` has. False if the shards hold no sequence yet.
+  absl::StatusOr<bool> Draw(int count, Sequences& sequences, const std::stop_token& stop);
+
+  // The same for given sequences. False if one is gone.
+  absl::StatusOr<bool> Read(const Keys& keys, Sequences& sequences, const std::stop_token& stop);
+
+  // For a window of one row: `count` observations with the actions taken at them, [count, ...].
+  // Episodes' last rows, which have no action, are left out. Nothing if there is no other row yet.
+  absl::StatusOr<std::optional<Arrays>> DrawPairs(int count, const std::stop_token& stop);
+
+  absl::Status UpdatePriorities(const Keys& keys, std::span<const float> priorities,
+                                const std::stop_token& stop) const;
+  // `states` are [count, starts, ...], from `offset` rows after each sequence's start on.
   absl::Status UpdateStates(const Keys& keys, int64_t offset, const Arrays& states,
                             const std::stop_token& stop) const;
 
  private:
-  // Asks each shard for its share, and notes its mass.
-  absl::StatusOr<std::vector<v1::SampleResponse>> Ask(const std::vector<int>& shares, int length,
-                                                      const std::stop_token& stop);
-  bool HasMass() const;
+  // Sends each shard its request, all at once, and notes their masses.
+  absl::StatusOr<bool> Ask(std::vector<v1::SampleRequest> requests, Sequences& sequences,
+                           const std::stop_token& stop);
 
   Shards shards_;
-  std::string table_;
+  v1::SampleRequest request_;
   std::vector<double> masses_;
   std::mt19937_64 random_;
 };

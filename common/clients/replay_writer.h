@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -8,31 +11,55 @@
 #include "common/base/seeds.h"
 #include "common/clients/shards.h"
 #include "common/data/array.h"
+#include "common/replay/columns.h"
 
 namespace dreamweir::clients {
 
-// Sends the rows of a batch of environments to replay. Each environment is a stream, numbered from
-// `first_stream`, and streams take the shards in turn.
+// Sends the rows of a batch of environments to replay, with their images compressed. Each
+// environment is a stream, numbered from `first_stream`, and streams take the shards in turn.
 class ReplayWriter {
  public:
-  ReplayWriter(Shards shards, std::string table, uint64_t first_stream)
-      : shards_(std::move(shards)), table_(std::move(table)), first_stream_(first_stream) {}
+  // Only every `state_interval`-th row keeps its state.
+  ReplayWriter(Shards shards, std::string table, uint64_t first_stream, int64_t state_interval = 1)
+      : shards_(std::move(shards)),
+        table_(std::move(table)),
+        first_stream_(first_stream),
+        state_interval_(state_interval),
+        outboxes_(shards_.size()) {}
 
-  // One row of each environment, [environments, ...].
-  void Add(Arrays columns, Arrays states);
+  // One row of each environment, [environments, ...]. The arrays are alike in every call.
+  void Add(const Arrays& columns, const Arrays& states);
 
-  // Sends what was added, and waits until the shards have it.
+  // Sends what was added, and waits until the shards have it. It may be called again after an error.
   absl::Status Flush(const std::stop_token& stop);
 
   uint64_t incarnation() const { return incarnation_; }
 
  private:
+  // One array's rows in the open chunks.
+  struct Pending {
+    void Add(const Array& rows, int64_t room);
+    Array Take(int64_t env);
+
+    ArrayType row;
+    std::vector<std::string> bytes;  // By environment.
+    std::unique_ptr<replay::Compressor> compressor;
+  };
+
+  // Moves the open chunks to the outboxes.
+  void Seal();
+
   Shards shards_;
   std::string table_;
   uint64_t first_stream_;
+  int64_t state_interval_;
   uint64_t incarnation_ = UniqueId();
-  int64_t sequence_ = 0;
-  std::vector<Arrays> columns_, states_;
+  int64_t sealed_rows_ = 0;
+  int64_t open_rows_ = 0;
+  int64_t longest_chunk_ = 1;
+  bool has_images_ = false;
+  std::map<std::string, Pending> columns_, states_;
+  std::vector<std::deque<v1::AppendRequest>> outboxes_;  // By shard.
 };
 
 }  // namespace dreamweir::clients

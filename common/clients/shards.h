@@ -13,4 +13,26 @@ using Shards = std::vector<rpc::Peer<v1::ReplayService>>;
 // The table of rows from real environments.
 inline constexpr char kRealTable[] = "real";
 
+inline v1::Window MakeWindow(int64_t lead, int64_t length) {
+  v1::Window window;
+  window.set_lead(static_cast<int>(lead));
+  window.set_length(static_cast<int>(length));
+  return window;
+}
+
+// A table's bytes and rows over all shards.
+inline absl::StatusOr<v1::DescribeResponse> AddUp(const Shards& shards, const std::string& table,
+                                                  const std::stop_token& stop) {
+  v1::DescribeRequest request;
+  request.set_table(table);
+  v1::DescribeResponse sum;
+  for (const auto& shard : shards) {
+    DW_ASSIGN_OR_RETURN(const auto one, shard.Call(&v1::ReplayService::Stub::Describe, request, stop));
+    sum.set_used_bytes(sum.used_bytes() + one.used_bytes());
+    sum.set_rows(sum.rows() + one.rows());
+    sum.set_appended_rows(sum.appended_rows() + one.appended_rows());
+  }
+  return sum;
+}
+
 }  // namespace dreamweir::clients

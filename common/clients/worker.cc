@@ -103,7 +103,7 @@ absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
     DW_RETURN_IF_ERROR(
         AlsoLogTo(run().log(spdlog::default_logger()->name()), *spdlog::default_logger()));
   }
-  DW_RETURN_IF_ERROR(metrics_.Expose(host()));
+  DW_RETURN_IF_ERROR(metrics_.Expose(host() + ":0"));
   v1::HeartbeatRequest introduction;
   *introduction.mutable_worker() = id_;
   introduction.set_metrics_address(metrics_.address());
@@ -152,8 +152,8 @@ uint64_t Worker::Seed(std::string_view purpose) const {
                     registration_.restarts());
 }
 
-absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& services) {
-  auto server = rpc::Server::Start(host() + ":0", services);
+absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& services, const rpc::ServerLimits& limits) {
+  auto server = rpc::Server::Start(host() + ":0", services, limits);
   if (server.ok()) heartbeat_->SetAddress(server->address());
   return server;
 }

@@ -40,4 +40,14 @@ absl::StatusOr<v1::ExperimentSpec> ResolveExperiment(v1::ExperimentSpec spec,
   return Resolve(std::move(spec), overrides, check, {});
 }
 
+absl::StatusOr<v1::ReplaySpec> ResolveReplay(const std::vector<std::string>& overrides) {
+  v1::ExperimentSpec spec;
+  Origins origins;
+  for (const std::string& assignment : overrides)
+    DW_RETURN_IF_ERROR(ApplyOverride(assignment, spec, origins));
+  ApplyDefaults(spec);
+  DW_RETURN_IF_ERROR(CheckBounds(spec));
+  return spec.replay();
+}
+
 }  // namespace dreamweir::config

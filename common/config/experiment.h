@@ -25,4 +25,7 @@ absl::StatusOr<v1::ExperimentSpec> ResolveExperiment(v1::ExperimentSpec spec,
                                                      const std::vector<std::string>& overrides = {},
                                                      const ExtraCheck& check = nullptr);
 
+// Only the replay section, from overrides such as replay.capacity=8GiB.
+absl::StatusOr<v1::ReplaySpec> ResolveReplay(const std::vector<std::string>& overrides);
+
 }  // namespace dreamweir::config

@@ -8,6 +8,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/config/memory.h"
 #include "common/config/scalars.h"
 #include "common/config/schema.h"
 
@@ -37,18 +38,6 @@ absl::Status CheckEntry(const Entry& entry) {
   return refuse("one of " + absl::StrJoin(setting.choices(), ", "));
 }
 
-absl::Status CheckName(std::string_view name) {
-  const auto allowed = [](char letter) {
-    return absl::ascii_isalnum(letter) || letter == '.' || letter == '-' || letter == '_';
-  };
-  if (!name.empty() && name.size() <= 64 && absl::ascii_isalnum(name[0]) &&
-      std::ranges::all_of(name, allowed)) {
-    return absl::OkStatus();
-  }
-  return InvalidArgument("name must be up to 64 letters, digits, dots, dashes and underscores, ",
-                         "starting with a letter or digit, not \"", name, "\"");
-}
-
 absl::Status CheckDreamerV3(const v1::DreamerV3Spec& agent) {
   if (agent.deter() % agent.blocks() != 0) {
     return InvalidArgument("agent.dreamer_v3.deter must be a multiple of blocks (", agent.blocks(),
@@ -69,20 +58,24 @@ absl::Status CheckDreamerV3(const v1::DreamerV3Spec& agent) {
   return absl::OkStatus();
 }
 
-// A lower bound: the columns that do not depend on the agent, and the state that it is known to
-// store.
-int64_t RowBytes(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
-  int64_t bytes = 2 * dreamer.deter() + dreamer.latents();
-  for (const auto& [name, column] : BlankRows(spaces, 1)) bytes += column.type().bytes();
-  for (const auto& [name, action] : spaces.actions) bytes += action.type.bytes();
-  return bytes;
-}
-
 }  // namespace
 
+absl::Status CheckName(std::string_view name) {
+  const auto allowed = [](char letter) {
+    return absl::ascii_isalnum(letter) || letter == '.' || letter == '-' || letter == '_';
+  };
+  if (!name.empty() && name.size() <= 64 && absl::ascii_isalnum(name[0]) &&
+      std::ranges::all_of(name, allowed)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("name must be up to 64 letters, digits, dots, dashes and underscores, ",
+                         "starting with a letter or digit, not \"", name, "\"");
+}
+
+absl::Status CheckBounds(const v1::ExperimentSpec& spec) { return ForEachEntry(spec, CheckEntry); }
+
 absl::Status Validate(const v1::ExperimentSpec& spec) {
-  DW_RETURN_IF_ERROR(ForEachEntry(spec, CheckEntry));
+  DW_RETURN_IF_ERROR(CheckBounds(spec));
   DW_RETURN_IF_ERROR(CheckName(spec.name()));
   if (spec.env().id().empty()) {
     return InvalidArgument("env.id is required, for example env: {id: CartPole-v1}");
@@ -116,18 +109,26 @@ absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& space
                              ") must be a multiple of blocks (", dreamer.blocks(), ")");
     }
   }
-  const int64_t rows = int64_t{spec.actors().count()} * spec.actors().envs() *
-                       (spec.learners().sequence_length() + 2 * spec.actors().chunk_length());
-  if (const double needed = static_cast<double>(rows) * static_cast<double>(RowBytes(spec, spaces));
+  const double chunk = spec.actors().chunk_length();
+  const double streams = 1.0 * spec.actors().count() * spec.actors().envs();
+  const double length = spec.learners().sequence_length();
+  const bool queue = spec.replay().selector() == "queue";
+  // In a queue, a batch that is being read lies beside those that wait, perhaps all on one shard.
+  const double queued = queue ? (spec.replay().queue_batches() + 2.0) * spec.learners().batch_size() *
+                                    spec.replay().shards() + streams : 0;
+  const double rows = streams * (length + 2 * chunk) + queued * length;
+  if (const double needed = rows / chunk * ChunkBytes(spec, spaces, spec.actors().chunk_length());
       static_cast<double>(spec.replay().capacity()) < needed) {
-    return InvalidArgument("replay.capacity must hold a sequence of each environment, which takes ",
-                           "at least ", FormatNumber(std::ceil(needed / 1024)), "KiB, not ",
+    return InvalidArgument("replay.capacity must hold a sequence of each environment",
+                           queue ? " and the queued batches" : "", ", which takes at least ",
+                           FormatNumber(std::ceil(needed / 1024)), "KiB, not ",
                            FormatBytes(spec.replay().capacity()));
   }
   return absl::OkStatus();
 }
 
 absl::Status CheckRunsHere(const v1::ExperimentSpec& spec) {
+  DW_RETURN_IF_ERROR(CheckReplayFits(spec.replay(), FindMemoryLimit()));
   if (DREAMWEIR_CUDA || (spec.learners().device() != "cuda" && spec.actors().device() != "cuda"))
     return absl::OkStatus();
   return InvalidArgument(spec.learners().device() == "cuda" ? "learners" : "actors",

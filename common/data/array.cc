@@ -35,52 +35,25 @@ std::string ArrayType::ToString() const {
   return absl::StrCat(NameOf(dtype), "[", absl::StrJoin(shape, ","), "]");
 }
 
-absl::StatusOr<Array> Array::FromBytes(ArrayType type, std::string bytes) {
-  int64_t needed = SizeOf(type.dtype);
-  for (const int64_t extent : type.shape) {
-    if (extent < 0 || __builtin_mul_overflow(needed, extent, &needed)) {
-      return InvalidArgument(type.ToString(), " is not a possible shape");
+absl::Status ArrayType::CheckHolds(int64_t size) const {
+  int64_t needed = SizeOf(dtype);
+  int64_t span = needed;  // Without the empty axes, which would hide an overflow in a row's size.
+  for (const int64_t extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(span, std::max<int64_t>(extent, 1), &span)) {
+      return InvalidArgument(ToString(), " is not a possible shape");
     }
+    needed *= extent;
   }
-  if (needed != std::ssize(bytes)) {
-    return InvalidArgument(type.ToString(), " needs ", needed, " bytes, not ", bytes.size());
-  }
+  if (needed == size) return absl::OkStatus();
+  return InvalidArgument(ToString(), " needs ", needed, " bytes, not ", size);
+}
+
+absl::StatusOr<Array> Array::FromBytes(ArrayType type, std::string bytes) {
+  DW_RETURN_IF_ERROR(type.CheckHolds(std::ssize(bytes)));
   Array array;
   array.type_ = std::move(type);
   array.bytes_ = std::move(bytes);
   return array;
-}
-
-Arrays StackRow(std::span<const Arrays> steps, int64_t row) {
-  Arrays result;
-  for (const auto& [name, first] : steps.front()) {
-    Array& stacked = result[name] = Array(first.type().Row().Times(std::ssize(steps)));
-    for (int64_t t = 0; t < std::ssize(steps); ++t) {
-      std::ranges::copy(steps[t].at(name).row<char>(row), stacked.row<char>(t).begin());
-    }
-  }
-  return result;
-}
-
-absl::StatusOr<Arrays> Concatenate(std::vector<Arrays> parts) {
-  if (parts.size() == 1) return std::move(parts.front());
-  Arrays result;
-  for (const auto& [name, first] : parts.front()) {
-    std::string bytes;
-    bytes.reserve(first.bytes().size() * parts.size());
-    int64_t rows = 0;
-    for (const Arrays& part : parts) {
-      const auto found = part.find(name);
-      if (found == part.end() || found->second.type().Row() != first.type().Row()) {
-        return InvalidArgument(name, " is not ", first.type().Row().ToString(), " in every part");
-      }
-      bytes += found->second.bytes();
-      rows += found->second.rows();
-    }
-    DW_ASSIGN_OR_RETURN(result[name],
-                        Array::FromBytes(first.type().Row().Times(rows), std::move(bytes)));
-  }
-  return result;
 }
 
 Arrays SliceRows(const Arrays& arrays, int64_t first, int64_t count) {

@@ -36,6 +36,8 @@ struct ArrayType {
   ArrayType Row() const;
   // F32[16,4]
   std::string ToString() const;
+  // For a type from outside. InvalidArgument unless the shape is sane and takes `size` bytes.
+  absl::Status CheckHolds(int64_t size) const;
 
   bool operator==(const ArrayType&) const = default;
 };
@@ -45,7 +47,7 @@ class Array {
   Array() : Array(ArrayType{.shape = {0}}) {}
   // Zeros.
   explicit Array(ArrayType type) : type_(std::move(type)), bytes_(type_.bytes(), '\0') {}
-  // For data from outside. InvalidArgument unless the shape is sane and `bytes` fill it exactly.
+  // For data from outside. Fails as CheckHolds does.
   static absl::StatusOr<Array> FromBytes(ArrayType type, std::string bytes);
 
   const ArrayType& type() const { return type_; }
@@ -85,12 +87,6 @@ class Array {
 };
 
 using Arrays = std::map<std::string, Array, std::less<>>;
-
-// Entry `row` of each of `steps`, which are alike, stacked along a new first axis.
-Arrays StackRow(std::span<const Arrays> steps, int64_t row);
-
-// Joins `parts` along their first axis. InvalidArgument if they differ in anything else.
-absl::StatusOr<Arrays> Concatenate(std::vector<Arrays> parts);
 
 // `count` entries of each array, from `first` on.
 Arrays SliceRows(const Arrays& arrays, int64_t first, int64_t count);

@@ -1,8 +1,9 @@
-// Moves arrays into and out of messages, without copying their bytes.
+// Arrays in messages.
 #pragma once
 
 #include <absl/status/statusor.h>
 
+#include "common/base/status.h"
 #include "common/data/array.h"
 #include "dreamweir/v1/array.pb.h"
 
@@ -10,9 +11,27 @@ namespace dreamweir {
 
 using ArrayProtos = google::protobuf::Map<std::string, v1::Array>;
 
-void MoveToProto(Arrays arrays, ArrayProtos& protos);
+// For an Array message, or one with the same fields. InvalidArgument unless its type is known and
+// takes `size` bytes.
+template <typename Message>
+absl::StatusOr<ArrayType> TypeOf(const Message& message, int64_t size) {
+  if (message.data_type() == v1::DATA_TYPE_UNSPECIFIED ||
+      !v1::DataType_IsValid(message.data_type())) {
+    return InvalidArgument("its data type is not known");
+  }
+  ArrayType type{static_cast<DType>(message.data_type()),
+                 Shape(message.shape().begin(), message.shape().end())};
+  DW_RETURN_IF_ERROR(type.CheckHolds(size));
+  return type;
+}
 
-// InvalidArgument, naming the array, if one is malformed.
-absl::StatusOr<Arrays> MoveFromProto(ArrayProtos& protos);
+template <typename Message>
+void SetType(const ArrayType& type, Message& message) {
+  message.set_data_type(static_cast<v1::DataType>(type.dtype));
+  message.mutable_shape()->Assign(type.shape.begin(), type.shape.end());
+}
+
+// Without copying their bytes.
+void MoveToProto(Arrays arrays, ArrayProtos& protos);
 
 }  // namespace dreamweir

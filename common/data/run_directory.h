@@ -28,6 +28,9 @@ class RunDirectory {
   Path tensorboard() const { return root_ / "tensorboard"; }
   Path logs() const { return root_ / "logs"; }
   Path log(std::string_view worker) const { return logs() / (std::string(worker) + ".log"); }
+  Path replay(int shard, std::string_view table) const {
+    return root_ / "replay" / ("shard-" + std::to_string(shard)) / table;
+  }
   // Says how to reach the run while it is live.
   Path coordinator() const { return root_ / "coordinator.json"; }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/memory.h"
 #include "common/base/status.h"
 #include "common/nn/fused/dispatch.h"
 #include "common/nn/gpu/checks.h"

@@ -1,160 +1,305 @@
 #include "common/replay/table.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 
-#include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/waiting.h"
+#include "common/replay/sample_builder.h"
 
 namespace dreamweir::replay {
 namespace {
 
-// Protocol Buffers carry no more.
-constexpr double kLargestSample = 2e9;
+using Kind = Selector::Kind;
 
-// Checks that `arrays` are exactly those of `types`, each with `leading` axes in front.
-template <typename RowTypes>
-absl::Status CheckTypes(const Arrays& arrays, const RowTypes& types, const Shape& leading) {
-  for (const auto& [name, array] : arrays) {
-    const auto found = types.find(name);
-    if (found == types.end()) return InvalidArgument("the table has no ", name);
-    ArrayType expected = found->second;
-    expected.shape.insert(expected.shape.begin(), leading.begin(), leading.end());
-    if (array.type() != expected) {
-      return InvalidArgument(name, " must be ", expected.ToString(), ", not ",
-                             array.type().ToString());
-    }
-  }
-  for (const auto& [name, type] : types) {
-    if (!arrays.contains(name)) return InvalidArgument(name, " is missing");
-  }
-  return absl::OkStatus();
-}
+// A response is sent once it has this much: its bytes are still in the reader's cache when it
+// decodes them, and a reader that stalls holds little.
+constexpr int64_t kResponseBytes = 512 << 10;
+constexpr int kResponseSequences = 1024;
+// Protocol Buffers carry no more than 2 GB.
+constexpr double kLargestSequence = 1e9;
 
 }  // namespace
 
-absl::Status Table::Admit(const Rows& rows) {
-  if (rows.columns.empty()) return InvalidArgument("a chunk must have columns");
-  RowTypes columns = column_types_;
-  RowTypes states = state_types_;
-  for (auto [arrays, types] : {std::pair{&rows.columns, &columns}, {&rows.states, &states}}) {
-    for (const auto& [name, array] : *arrays) {
-      if (array.type().shape.empty() || array.bytes().empty()) {
-        return InvalidArgument(name, " has no rows");
-      }
-      if (column_types_.empty()) types->emplace(name, array.type().Row());
-    }
-    DW_RETURN_IF_ERROR(CheckTypes(*arrays, *types, {rows.count()}));
+absl::Status Table::KeepIn(const Journal::Options& place, const std::stop_token& stop) {
+  DW_ASSIGN_OR_RETURN(auto journal, Journal::Open(place, options_.capacity, is(Kind::kQueue), stop));
+  const auto take_chunk = [&](v1::Chunk& chunk) -> absl::StatusOr<int64_t> {
+    v1::AppendRequest request;
+    request.add_chunks()->Swap(&chunk);
+    DW_ASSIGN_OR_RETURN(const Schema schema, Schema::Of(request));
+    const absl::MutexLock appending(append_mutex_);
+    DW_RETURN_IF_ERROR(Admit(request, schema));
+    DW_RETURN_IF_ERROR(Store(*request.mutable_chunks(0), /*reloading=*/true).status());
+    const absl::MutexLock lock(mutex_);
+    return ring_.next_serial() - 1;
+  };
+  const auto take_marks = [&](const Journal::Marks& marks) { return Mark(marks); };
+  DW_ASSIGN_OR_RETURN(const SegmentLog::Damage damage, journal->Load(take_chunk, take_marks, stop));
+
+  const absl::MutexLock lock(mutex_);
+  if (ring_.rows() > 0) {
+    spdlog::info("restored the newest {} of {} stored rows", WithCommas(ring_.rows()),
+                 WithCommas(ring_.next_position()));
   }
-  if (rows.bytes() > capacity_) {
-    return InvalidArgument("a chunk of ", WithCommas(rows.bytes()), " bytes exceeds the shard's ",
-                           WithCommas(capacity_), "; raise replay.capacity");
-  }
-  column_types_ = std::move(columns);
-  state_types_ = std::move(states);
+  counts_.Clear();
+  counts_.set_restored_rows(ring_.rows());
+  counts_.set_damaged_places(damage.places);
+  counts_.set_damaged_bytes(damage.bytes);
+  last_fruitful_position_ = ring_.next_position();
+  journal_ = std::move(journal);
+  journal_->Release(ring_.oldest_serial());
   return absl::OkStatus();
 }
 
-absl::Status Table::Append(Chunk chunk) {
-  if (chunk.sequence < 0 || chunk.sequence == std::numeric_limits<int64_t>::max()) {
-    return InvalidArgument("a chunk's sequence cannot be ", chunk.sequence);
+absl::StatusOr<v1::AppendResponse> Table::Append(v1::AppendRequest request) {
+  if (request.chunks().empty()) return v1::AppendResponse();
+  DW_ASSIGN_OR_RETURN(const Schema schema, Schema::Of(request));
+  Decompressor decompressor;
+  int64_t bytes = 0;
+  for (const v1::Chunk& chunk : request.chunks()) {
+    DW_RETURN_IF_ERROR(CheckFrames(chunk, decompressor));
+    bytes += Chunk::BytesFor(chunk);
   }
-  const absl::MutexLock lock(mutex_);
-  DW_RETURN_IF_ERROR(Admit(chunk.rows));
-  Writer& writer = writers_[{chunk.stream, chunk.incarnation}];
-  if (chunk.sequence < writer.next_sequence) return absl::OkStatus();
+  if (bytes > options_.capacity) {
+    return InvalidArgument("chunks of ", WithCommas(bytes), " bytes exceed the shard's ",
+                           WithCommas(options_.capacity), "; raise replay.capacity");
+  }
+  const absl::MutexLock appending(append_mutex_);
+  DW_RETURN_IF_ERROR(Admit(request, schema));
+  v1::AppendResponse response;
+  for (v1::Chunk& chunk : *request.mutable_chunks()) {
+    DW_ASSIGN_OR_RETURN(const bool stored, Store(chunk, /*reloading=*/false));
+    if (!stored) response.set_resent(response.resent() + 1);
+  }
+  return response;
+}
 
-  while (usage_.bytes + chunk.rows.bytes() > capacity_) EvictOldest();
-  // A serial is never used again once its rows are gone, so that old keys match nothing.
-  if (chunk.sequence > writer.next_sequence || !streams_.contains(writer.serial)) {
-    writer.serial = ++last_serial_;
-  }
-  writer.next_sequence = chunk.sequence + 1;
-  usage_.bytes += chunk.rows.bytes();
-  usage_.rows += chunk.rows.count();
-  usage_.appended_rows += chunk.rows.count();
-  arrivals_.push_back(writer.serial);
-  streams_[writer.serial].Append(std::move(chunk.rows));
+absl::Status Table::Admit(const v1::AppendRequest& request, const Schema& schema) {
+  const absl::MutexLock lock(mutex_);
+  if (schema_.columns.empty()) schema_ = schema;
+  DW_RETURN_IF_ERROR(schema.CheckSameAs(schema_));
+  for (const v1::Chunk& chunk : request.chunks())
+    DW_RETURN_IF_ERROR(ring_.HasSeen(chunk.first(), RowsOf(chunk)).status());
   return absl::OkStatus();
 }
 
-void Table::EvictOldest() {
-  const auto stream = streams_.find(arrivals_.front());
-  arrivals_.pop_front();
-  const Rows evicted = stream->second.PopOldest();
-  usage_.bytes -= evicted.bytes();
-  usage_.rows -= evicted.count();
-  if (stream->second.empty()) streams_.erase(stream);
+absl::StatusOr<bool> Table::Store(v1::Chunk& message, bool reloading) {
+  absl::ReleasableMutexLock lock(mutex_);
+  DW_ASSIGN_OR_RETURN(const bool seen, ring_.HasSeen(message.first(), RowsOf(message)));
+  if (seen) return false;
+  DW_RETURN_IF_ERROR(MakeRoom(Chunk::BytesFor(message), reloading));
+  const int64_t serial = ring_.next_serial();
+  const float highest_priority = highest_priority_;
+  const Schema& schema = schema_;
+  lock.Release();
+
+  Chunk chunk(message, schema);
+  if (is(Kind::kPrioritized) && message.priorities().empty())
+    message.mutable_priorities()->Resize(static_cast<int>(chunk.starts()), highest_priority);
+  if (journal_ != nullptr) DW_RETURN_IF_ERROR(journal_->Write(message, serial));
+
+  const absl::MutexLock relock(mutex_);
+  selector_.Pushed(ring_.Push(message.first(), std::move(chunk)), message.priorities());
+  for (const float priority : message.priorities())
+    highest_priority_ = std::max(highest_priority_, priority);
+  counts_.set_appended_rows(counts_.appended_rows() + RowsOf(message));
+  return true;
 }
 
-absl::StatusOr<Rows> Table::BlankSample(int64_t count, int64_t length) const {
-  double bytes = 0;
-  for (const auto& [name, type] : column_types_)
-    bytes += static_cast<double>(type.Times(length).bytes());
-  for (const auto& [name, type] : state_types_) bytes += static_cast<double>(type.bytes());
-  if (bytes * static_cast<double>(count) > kLargestSample) {
-    return InvalidArgument(count, " sequences of ", length, " rows exceed the 2 GB of one message");
+absl::Status Table::MakeRoom(int64_t bytes, bool reloading) {
+  while (!ring_.chunks().empty() && ring_.bytes() + bytes > options_.capacity) {
+    if (is(Kind::kQueue) && !reloading && IsAwaited(ring_.chunks().front()))
+      return absl::ResourceExhaustedError("the queue is full; read from it, or raise replay.capacity");
+    selector_.WillPop(ring_.chunks().front());
+    ring_.PopOldest();
+    if (journal_ != nullptr) journal_->Release(ring_.oldest_serial());
   }
-  Rows rows;
-  for (const auto& [name, type] : column_types_)
-    rows.columns.emplace(name, type.Times(length).Times(count));
-  for (const auto& [name, type] : state_types_) rows.states.emplace(name, type.Times(count));
-  return rows;
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Sample> Table::Draw(int64_t count, int64_t length) {
-  if (count < 0 || length < 1) {
-    return InvalidArgument("cannot draw ", count, " sequences of ", length, " rows");
-  }
-  const absl::MutexLock lock(mutex_);
-  // Numbers all sequences; each entry is a stream's serial, under the number that follows its last.
-  std::vector<std::pair<int64_t, uint64_t>> ends;
-  int64_t mass = 0;
-  for (const auto& [serial, stream] : streams_) {
-    const int64_t starts = stream.end() - stream.begin() - length + 1;
-    if (starts > 0) ends.emplace_back(mass += starts, serial);
-  }
-  if (mass == 0 && usage_.appended_rows > usage_.rows) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "the shard is full, yet holds no sequence of ", length, " rows; raise replay.capacity"));
-  }
-  Sample sample{.mass = static_cast<double>(mass)};
-  if (mass == 0 || count == 0) return sample;
-
-  DW_ASSIGN_OR_RETURN(sample.rows, BlankSample(count, length));
-  for (int64_t slot = 0; slot < count; ++slot) {
-    const int64_t number = std::uniform_int_distribution<int64_t>(0, mass - 1)(random_);
-    const auto [end, serial] =
-        *std::ranges::upper_bound(ends, number, {}, &std::pair<int64_t, uint64_t>::first);
-    const Stream& stream = streams_.at(serial);
-    const int64_t first = stream.begin() + (end - 1 - number);
-    stream.Read(first, slot, sample.rows);
-    sample.keys.push_back({incarnation_, serial, first});
-  }
-  usage_.sampled_rows += count * length;
-  return sample;
-}
-
-absl::Status Table::UpdateStates(std::span<const RowKey> keys, const Arrays& states) {
-  if (states.empty() || states.begin()->second.type().shape.size() < 2) {
-    return InvalidArgument("states must be shaped [keys, rows, ...]");
-  }
-  const int64_t length = states.begin()->second.type().shape[1];
-  const absl::MutexLock lock(mutex_);
-  DW_RETURN_IF_ERROR(CheckTypes(states, state_types_, {std::ssize(keys), length}));
-  for (int64_t slot = 0; slot < std::ssize(keys); ++slot) {
-    const RowKey& key = keys[slot];
-    const auto stream = streams_.find(key.stream_serial);
-    if (key.table_incarnation == incarnation_ && stream != streams_.end() && key.row >= 0 &&
-        key.row < stream->second.end()) {
-      stream->second.WriteStates(key.row, slot, states);
+bool Table::IsAwaited(const Chunk& oldest) const {
+  if (!queue_window_) return true;
+  const Window& window = *queue_window_;
+  const int64_t end = oldest.end() + window.lead;
+  for (const Chunk* at = &oldest; at != nullptr && at->begin() < end; at = at->next) {
+    for (int64_t row = at->begin(); row < std::min(at->end(), end); ++row) {
+      if (!window.FitsAt(*at->run, row)) continue;
+      const double weight = at->weights[at->SlotOf(row)];
+      if (weight == Selector::kWaiting) return true;
+      if (weight == Selector::kReserved && SteadyNow() < at->reserved_until) return true;
     }
   }
+  return false;
+}
+
+absl::StatusOr<Window> Table::Resolve(const v1::Window& asked, int count) {
+  if (count < 0) return InvalidArgument("count cannot be ", count);
+  if (asked.lead() < 0 || asked.length() < 1) {
+    return InvalidArgument("a window needs a length of at least 1 and a lead of at least 0, not ",
+                           asked.length(), " and ", asked.lead());
+  }
+  Window window{asked.lead(), asked.length(), schema_.state_interval};
+  const int64_t rows = window.lead + window.length;
+  if (static_cast<double>(rows) * static_cast<double>(BytesOf(schema_.columns)) > kLargestSequence)
+    return InvalidArgument("a sequence of ", rows, " rows exceeds 1 GB");
+
+  if (is(Kind::kQueue)) {
+    window.stride = std::max<int64_t>(1, window.length - 1);
+    if (window.stride % schema_.state_interval != 0) {
+      return InvalidArgument("a queue's length must be 1 more than a multiple of state_interval (",
+                             schema_.state_interval, "), not ", window.length);
+    }
+    if (queue_window_.value_or(window) != window) {
+      return InvalidArgument("this queue is read with a length of ", queue_window_->length,
+                             " and a lead of ", queue_window_->lead, ", and no other");
+    }
+    if (ring_.rows() > 0) queue_window_ = window;
+  } else if (selector_.Mass(window) > 0) {
+    last_fruitful_position_ = ring_.next_position();
+  } else if (ring_.next_position() - last_fruitful_position_ > ring_.rows()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the shard is full, yet holds no sequence of ", rows, " rows",
+                     is(Kind::kPrioritized) ? " with a positive priority" : "",
+                     "; raise replay.capacity"));
+  }
+  return window;
+}
+
+absl::Status Table::Sample(const v1::SampleRequest& request,
+                           absl::FunctionRef<bool(const v1::SampleResponse&)> send) {
+  if (request.count() != 0 && !request.keys().empty())
+    return InvalidArgument("give a count or keys, not both");
+  for (int done = 0;;) {
+    DW_ASSIGN_OR_RETURN(v1::SampleResponse response, Draw(request, done));
+    if (is(Kind::kQueue) && journal_ != nullptr && !response.keys().empty()) {
+      Journal::Marks consumed;
+      *consumed.mutable_keys() = response.keys();
+      DW_RETURN_IF_ERROR(journal_->Write(consumed));
+    }
+    if (!request.keep_compressed()) DW_RETURN_IF_ERROR(Decompress(response));
+    done += response.keys_size();
+    if (!send(response) || response.keys().empty() || done == request.count() + request.keys_size())
+      return absl::OkStatus();
+  }
+}
+
+absl::StatusOr<v1::SampleResponse> Table::Draw(const v1::SampleRequest& request, int done) {
+  const absl::MutexLock lock(mutex_);
+  DW_ASSIGN_OR_RETURN(const Window window, Resolve(request.window(), request.count()));
+  DW_RETURN_IF_ERROR(done == 0 ? schema_.CheckAreStarts(request.keys()) : absl::OkStatus());
+  const int wanted = std::min(request.count() + request.keys_size() - done, kResponseSequences);
+  SampleBuilder builder(schema_, window);
+  std::vector<double> probabilities;
+  while (builder.count() < wanted && builder.bytes(request.keep_compressed()) < kResponseBytes) {
+    Start start{};
+    if (!request.keys().empty()) {
+      DW_ASSIGN_OR_RETURN(start, Locate(request.keys(done + builder.count()), window));
+    } else if (selector_.Mass(window) == 0) {
+      break;
+    } else if (is(Kind::kQueue)) {
+      start = selector_.Choose(window, 0).start;
+    } else {
+      const auto choice = selector_.Choose(window, std::uniform_real_distribution()(random_));
+      start = choice.start;
+      probabilities.push_back(choice.probability);
+    }
+    if (is(Kind::kQueue)) selector_.SetWeight(start, Selector::kConsumed);
+    builder.Add(start);
+  }
+  counts_.set_sampled_rows(counts_.sampled_rows() + builder.count() * (window.lead + window.length));
+  v1::SampleResponse response = std::move(builder).Finish();
+  response.set_mass(selector_.Mass(window));
+  response.mutable_probabilities()->Assign(probabilities.begin(), probabilities.end());
+  return response;
+}
+
+absl::StatusOr<Start> Table::Locate(const v1::RowKey& key, const Window& window) const {
+  Chunk* const chunk = ring_.Find(key);
+  if (chunk != nullptr && window.FitsAt(*chunk->run, key.row()) &&
+      (!is(Kind::kQueue) || chunk->weights[chunk->SlotOf(key.row())] != Selector::kConsumed)) {
+    return Start{chunk, key.row()};
+  }
+  return absl::OutOfRangeError(absl::StrCat("the table holds no sequence that starts at row ",
+                                            key.row(), " of stream ", key.stream()));
+}
+
+absl::StatusOr<v1::ReserveResponse> Table::Reserve(const v1::ReserveRequest& request) {
+  if (!is(Kind::kQueue)) return InvalidArgument("only a queue's sequences can be reserved");
+  const absl::MutexLock lock(mutex_);
+  DW_ASSIGN_OR_RETURN(const Window window, Resolve(request.window(), request.count()));
+  v1::ReserveResponse response;
+  while (response.keys_size() < request.count() && selector_.Mass(window) > 0) {
+    const Start start = selector_.Choose(window, 0).start;
+    selector_.SetWeight(start, Selector::kReserved);
+    start.chunk->reserved_until = SteadyNow() + options_.reservation_life;
+    *response.add_keys() = start.key();
+  }
+  response.set_waiting(static_cast<int64_t>(selector_.Mass(window)));
+  return response;
+}
+
+absl::Status Table::UpdatePriorities(const v1::UpdatePrioritiesRequest& request) {
+  if (!is(Kind::kPrioritized)) {
+    return InvalidArgument("the table has no priorities: its selector is ",
+                           Selector::NameOf(options_.selector.kind));
+  }
+  DW_RETURN_IF_ERROR(Mark(request));
+  return journal_ == nullptr ? absl::OkStatus() : journal_->Write(request);
+}
+
+absl::Status Table::Mark(const Journal::Marks& marks) {
+  if (!is(Kind::kPrioritized) && !is(Kind::kQueue)) return absl::OkStatus();
+  if (!is(Kind::kQueue)) DW_RETURN_IF_ERROR(CheckPriorities(marks.priorities(), marks.keys_size()));
+  const absl::MutexLock lock(mutex_);
+  DW_RETURN_IF_ERROR(schema_.CheckAreStarts(marks.keys()));
+  for (int i = 0; i < marks.keys_size(); ++i) {
+    const Start start{ring_.Find(marks.keys(i)), marks.keys(i).row()};
+    if (start.chunk == nullptr) continue;
+    if (is(Kind::kQueue)) {
+      selector_.SetWeight(start, Selector::kConsumed);
+    } else {
+      selector_.SetWeight(start, selector_.WeightFor(marks.priorities(i)));
+      highest_priority_ = std::max(highest_priority_, marks.priorities(i));
+    }
+  }
   return absl::OkStatus();
 }
 
-Table::Usage Table::usage() const {
+absl::Status Table::UpdateStates(const v1::UpdateStatesRequest& request) {
   const absl::MutexLock lock(mutex_);
-  return usage_;
+  if (schema_.columns.empty()) return absl::OkStatus();  // All rows are gone.
+  DW_ASSIGN_OR_RETURN(const int64_t starts, schema_.CheckStates(request));
+  std::vector<std::pair<const char*, int64_t>> sources;
+  sources.reserve(schema_.states.size());
+  for (const auto& [name, type] : schema_.states)
+    sources.emplace_back(request.states().at(name).data().data(), type.bytes());
+
+  for (int64_t index = 0; const v1::RowKey& key : request.keys()) {
+    Chunk* chunk = ring_.FindFrom(key);
+    for (int64_t i = 0; i < starts; ++i, ++index) {
+      const int64_t row = key.row() + i * schema_.state_interval;
+      while (chunk != nullptr && chunk->end() <= row) chunk = chunk->next;
+      if (chunk == nullptr || chunk->begin() > row) continue;
+      char* target = chunk->StatesOf(row).data();
+      for (const auto& [source, size] : sources)
+        target = std::copy_n(source + index * size, size, target);
+    }
+  }
+  return absl::OkStatus();
+}
+
+v1::DescribeResponse Table::Describe() const {
+  const absl::MutexLock lock(mutex_);
+  v1::DescribeResponse description = counts_;
+  description.set_selector(Selector::NameOf(options_.selector.kind));
+  description.set_capacity_bytes(options_.capacity);
+  description.set_used_bytes(ring_.bytes());
+  description.set_rows(ring_.rows());
+  description.set_state_interval(schema_.state_interval);
+  for (const auto& [name, type] : schema_.columns) SetType(type, (*description.mutable_columns())[name]);
+  for (const auto& [name, type] : schema_.states) SetType(type, (*description.mutable_states())[name]);
+  return description;
 }
 
 }  // namespace dreamweir::replay

@@ -1,95 +1,91 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <absl/synchronization/mutex.h>
 
 #include <cstdint>
-#include <deque>
-#include <map>
+#include <memory>
+#include <optional>
 #include <random>
-#include <span>
-#include <string>
-#include <utility>
-#include <vector>
+#include <stop_token>
 
-#include "common/base/seeds.h"
-#include "common/replay/stream.h"
+#include "common/replay/journal.h"
+#include "common/replay/selector.h"
 
 namespace dreamweir::replay {
 
-// replay.proto describes the fields of these three.
-struct Chunk {
-  uint64_t stream = 0;
-  uint64_t incarnation = 0;
-  int64_t sequence = 0;
-  Rows rows;
-};
-
-struct RowKey {
-  uint64_t table_incarnation = 0;
-  uint64_t stream_serial = 0;
-  int64_t row = 0;
-};
-
-struct Sample {
-  double mass = 0;
-  std::vector<RowKey> keys;
-  Rows rows;
-};
-
-// A circular buffer of rows, sampled as fixed-length sequences. Thread-safe; no call waits.
+// A circular buffer of rows, sampled as sequences. replay.proto says what each call does.
+// Thread-safe. Writes wait for each other and for the file system's cache; nothing else waits.
 class Table {
  public:
-  struct Usage {
-    int64_t bytes = 0;
-    int64_t rows = 0;
-    int64_t appended_rows = 0;
-    int64_t sampled_rows = 0;
+  struct Options {
+    int64_t capacity = 0;  // In bytes.
+    Selector::Options selector;
+    uint64_t seed = 0;
+    // After this, a reserved sequence that nobody has read may be evicted.
+    absl::Duration reservation_life = absl::Minutes(1);
   };
 
-  Table(int64_t capacity_bytes, uint64_t seed) : capacity_(capacity_bytes), random_(seed) {}
+  explicit Table(const Options& options) : options_(options), random_(options.seed) {}
 
-  // Stores `chunk`, evicting the oldest rows to stay in budget. A chunk seen before is acknowledged
-  // and dropped. InvalidArgument if its arrays differ from those of the first chunk.
-  absl::Status Append(Chunk chunk) ABSL_LOCKS_EXCLUDED(mutex_);
+  // Loads what a directory holds, and from then on writes there before it acknowledges. Call it
+  // first, or not at all.
+  absl::Status KeepIn(const Journal::Options& place, const std::stop_token& stop = {});
 
-  // Draws uniformly from all runs of `length` rows that one writer sent without a gap; none if
-  // there is none yet. FailedPrecondition if there is none although the table is full.
-  absl::StatusOr<Sample> Draw(int64_t count, int64_t length) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::StatusOr<v1::AppendResponse> Append(v1::AppendRequest request)
+      ABSL_LOCKS_EXCLUDED(append_mutex_, mutex_);
 
-  // `states` are [keys, rows, ...], for the rows from each key on. Rows that are gone are passed
-  // over.
-  absl::Status UpdateStates(std::span<const RowKey> keys, const Arrays& states)
+  // Each response is drawn when the one before has been sent, and holds no lock while it is. Ends
+  // early if `send` returns false. FailedPrecondition if the table is too small for the window.
+  absl::Status Sample(const v1::SampleRequest& request,
+                      absl::FunctionRef<bool(const v1::SampleResponse&)> send)
       ABSL_LOCKS_EXCLUDED(mutex_);
 
-  Usage usage() const ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::StatusOr<v1::ReserveResponse> Reserve(const v1::ReserveRequest& request)
+      ABSL_LOCKS_EXCLUDED(mutex_);
+
+  absl::Status UpdatePriorities(const v1::UpdatePrioritiesRequest& request)
+      ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status UpdateStates(const v1::UpdateStatesRequest& request) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  v1::DescribeResponse Describe() const ABSL_LOCKS_EXCLUDED(mutex_);
 
  private:
-  using RowTypes = std::map<std::string, ArrayType, std::less<>>;
+  bool is(Selector::Kind kind) const { return options_.selector.kind == kind; }
 
-  struct Writer {
-    int64_t next_sequence = 0;
-    uint64_t serial = 0;  // Of the stream that it appends to; 0 before the first chunk.
-  };
+  // Checks all chunks against the table, before any is stored. The first ones fix its schema.
+  absl::Status Admit(const v1::AppendRequest& request, const Schema& schema)
+      ABSL_LOCKS_EXCLUDED(mutex_);
+  // False if it was stored before.
+  absl::StatusOr<bool> Store(v1::Chunk& message, bool reloading)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(append_mutex_) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status MakeRoom(int64_t bytes, bool reloading) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Whether a queue's reader has yet to get some of its rows.
+  bool IsAwaited(const Chunk& oldest) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  absl::Status Mark(const Journal::Marks& marks) ABSL_LOCKS_EXCLUDED(mutex_);
 
-  absl::Status Admit(const Rows& rows) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void EvictOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<Rows> BlankSample(int64_t count, int64_t length) const
+  absl::StatusOr<Window> Resolve(const v1::Window& asked, int count)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // The next response, after `done` sequences.
+  absl::StatusOr<v1::SampleResponse> Draw(const v1::SampleRequest& request, int done)
+      ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::StatusOr<Start> Locate(const v1::RowKey& key, const Window& window) const
+      ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
-  const int64_t capacity_;
-  const uint64_t incarnation_ = UniqueId();
+  const Options options_;
 
+  absl::Mutex append_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);  // Keeps the journal in the ring's order.
   mutable absl::Mutex mutex_;
+  Schema schema_ ABSL_GUARDED_BY(mutex_);  // Without columns at first; then it never changes.
+  Ring ring_ ABSL_GUARDED_BY(mutex_);
+  Selector selector_ ABSL_GUARDED_BY(mutex_){options_.selector, ring_};
   std::mt19937_64 random_ ABSL_GUARDED_BY(mutex_);
-  RowTypes column_types_ ABSL_GUARDED_BY(mutex_);
-  RowTypes state_types_ ABSL_GUARDED_BY(mutex_);
-  std::map<std::pair<uint64_t, uint64_t>, Writer> writers_ ABSL_GUARDED_BY(mutex_);
-  std::map<uint64_t, Stream> streams_ ABSL_GUARDED_BY(mutex_);
-  std::deque<uint64_t> arrivals_
-      ABSL_GUARDED_BY(mutex_);  // Each held chunk's serial, oldest first.
-  uint64_t last_serial_ ABSL_GUARDED_BY(mutex_) = 0;
-  Usage usage_ ABSL_GUARDED_BY(mutex_);
+  float highest_priority_ ABSL_GUARDED_BY(mutex_) = 1;
+  std::optional<Window> queue_window_ ABSL_GUARDED_BY(mutex_);
+  int64_t last_fruitful_position_ ABSL_GUARDED_BY(mutex_) = 0;  // When there last was a sequence.
+  v1::DescribeResponse counts_ ABSL_GUARDED_BY(mutex_);
+  std::unique_ptr<Journal> journal_;
 };
 
 }  // namespace dreamweir::replay

@@ -40,24 +40,39 @@ class Peer {
     return response;
   }
 
-  // Tries again while the peer is unavailable, until the timeout. The peer may see a request twice.
-  template <typename Request, typename Response>
-  absl::StatusOr<Response> Call(Unary<Request, Response> method, const Request& request,
-                                const std::stop_token& stop) const {
-    const absl::Time deadline = SteadyNow() + timeout_;
-    while (true) {
-      auto response = CallOnce(method, request, stop);
-      if (!absl::IsUnavailable(response.status()) || SteadyNow() > deadline) return response;
+  // Repeats `attempt` while the peer is unavailable or full, until the timeout.
+  template <typename Attempt>
+  auto Persist(const std::stop_token& stop, Attempt attempt) const -> decltype(attempt()) {
+    for (const absl::Time deadline = SteadyNow() + timeout_;;) {
+      auto outcome = attempt();
+      const absl::Status status = StatusOf(outcome);
+      if (!(absl::IsUnavailable(status) || absl::IsResourceExhausted(status)) || SteadyNow() > deadline)
+        return outcome;
       if (!SleepFor(absl::Milliseconds(100), stop)) return absl::CancelledError("interrupted");
     }
   }
 
-  // Hands each response to `consume` until the stream ends or `consume` fails. A stream has no
-  // deadline: keepalive pings find a peer that is gone.
+  // Persists, so the peer may see a request twice.
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(Unary<Request, Response> method, const Request& request,
+                                const std::stop_token& stop) const {
+    return Persist(stop, [&] { return CallOnce(method, request, stop); });
+  }
+
+  // Hands each response to `consume` until the stream ends or `consume` fails.
+  template <typename Request, typename Response, typename Consume>
+  absl::Status ReadOnce(Streaming<Request, Response> method, const Request& request,
+                        const std::stop_token& stop, Consume consume) const {
+    return Read(method, request, stop, consume, absl::Now() + timeout_);
+  }
+
+  // The same for a stream that needs no deadline: keepalive pings find a peer that is gone.
   template <typename Request, typename Response, typename Consume>
   absl::Status Read(Streaming<Request, Response> method, const Request& request,
-                    const std::stop_token& stop, Consume consume) const {
+                    const std::stop_token& stop, Consume consume,
+                    absl::Time deadline = absl::InfiniteFuture()) const {
     grpc::ClientContext context;
+    context.set_deadline(absl::ToChronoTime(deadline));
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
     const auto reader = (stub_.get()->*method)(&context, request);
     absl::Status consumed;

@@ -35,13 +35,15 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  // A connection of its own, so that a stalled stream on another channel holds up nothing here.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // http_proxy is meant for the internet, and gRPC would send even loopback calls through it.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
 }
 
 absl::StatusOr<Server> Server::Start(const std::string& address,
-                                     const std::vector<grpc::Service*>& services) {
+                                     const std::vector<grpc::Service*>& services, const ServerLimits& limits) {
   DW_RETURN_IF_ERROR(CheckAddress(address));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -54,6 +56,8 @@ absl::StatusOr<Server> Server::Start(const std::string& address,
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // With the default of 2, a thread is started and ended for many a call.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
+  if (limits.calls_per_connection > 0)
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, limits.calls_per_connection);
   int port = 0;
   builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
   for (grpc::Service* service : services) builder.RegisterService(service);

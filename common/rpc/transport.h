@@ -19,12 +19,16 @@ absl::Status CheckAddress(const std::string& address);
 
 std::shared_ptr<grpc::Channel> Connect(const std::string& address);
 
+struct ServerLimits {
+  int calls_per_connection = 0;  // Further ones wait at the client. 0 is no limit.
+};
+
 // Serves until destroyed, with the health and reflection services beside those given.
 class Server {
  public:
   // Port 0 takes a free one. The services must outlive the result.
   static absl::StatusOr<Server> Start(const std::string& address,
-                                      const std::vector<grpc::Service*>& services);
+                                      const std::vector<grpc::Service*>& services, const ServerLimits& limits = {});
 
   Server(Server&&) = default;
   ~Server();

@@ -13,14 +13,14 @@ auto& Family(Builder builder, const std::string& name, const std::string& help,
 
 }  // namespace
 
-absl::Status Metrics::Expose(const std::string& host) {
+absl::Status Metrics::Expose(const std::string& address) {
   const absl::Status status = CatchExceptions([&] {
-    exposer_ = std::make_unique<prometheus::Exposer>(host + ":0", /*num_threads=*/1);
+    exposer_ = std::make_unique<prometheus::Exposer>(address, /*num_threads=*/1);
     exposer_->RegisterCollectable(registry_);
-    address_ = absl::StrCat(host, ":", exposer_->GetListeningPorts().at(0));
+    address_ = absl::StrCat(address.substr(0, address.rfind(':')), ":", exposer_->GetListeningPorts().at(0));
     return absl::OkStatus();
   });
-  return Annotate(status, "cannot serve metrics on " + host);
+  return Annotate(status, "cannot serve metrics on " + address);
 }
 
 prometheus::Counter& Metrics::Counter(const std::string& name, const std::string& help,

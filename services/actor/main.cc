@@ -16,14 +16,14 @@ using Pacing = rpc::Peer<v1::PacingService>;
 
 class Actor {
  public:
-  Actor(clients::Worker& worker, envs::Env& env, clients::ReplayWriter& writer,
+  Actor(clients::Worker& worker, envs::Env& env, clients::Shards shards,
         clients::WeightSubscriber& weights, const Pacing& pacing, torch::Device device)
       : worker_(worker),
-        writer_(writer),
         weights_(weights),
         pacing_(pacing),
         policy_(agents::MakePolicy(worker.spec(), env.spaces(), device)),
-        player_(env, *policy_, agents::ActingMode::kSample, worker.Seed("actions")) {}
+        player_(env, *policy_, agents::ActingMode::kSample, worker.Seed("actions")),
+        writer_(std::move(shards), clients::kRealTable, int64_t{worker.index()} * spec_.envs(), policy_->state_interval()) {}
 
   // Ends with Cancelled.
   absl::Status Run() {
@@ -64,7 +64,7 @@ class Actor {
     if (exit_.stop_requested()) return absl::CancelledError("interrupted");
     DW_ASSIGN_OR_RETURN(agents::Player::Turn turn, player_.Play());
     turn.rows[column::kWeightVersion] = version_;
-    writer_.Add(std::move(turn.rows), std::move(turn.states));
+    writer_.Add(turn.rows, turn.states);
     steps_ += turn.steps;
     step_counter_.Increment(static_cast<double>(turn.steps));
     if (turn.ended.empty()) return absl::OkStatus();
@@ -78,11 +78,11 @@ class Actor {
   clients::Worker& worker_;
   const v1::ActorsSpec& spec_ = worker_.spec().actors();
   const std::stop_token exit_ = worker_.exit();
-  clients::ReplayWriter& writer_;
   clients::WeightSubscriber& weights_;
   const Pacing& pacing_;
   std::unique_ptr<agents::Policy> policy_;
   agents::Player player_;
+  clients::ReplayWriter writer_;
   Array version_{ArrayType{DType::kInt64, {spec_.envs()}}};
   int64_t steps_ = 0;
   prometheus::Counter& step_counter_ =
@@ -106,10 +106,8 @@ absl::Status Run(clients::Worker& worker) {
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(auto publishers, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
   DW_ASSIGN_OR_RETURN(const auto pacers, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
-  clients::ReplayWriter writer(std::move(shards), clients::kRealTable,
-                               int64_t{worker.index()} * spec.envs());
   clients::WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY, worker.timeout());
-  return Actor(worker, *env, writer, weights, pacers[0], choice.device).Run();
+  return Actor(worker, *env, std::move(shards), weights, pacers[0], choice.device).Run();
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ absl::Status Serve(const Options& options, const std::stop_token& stop) {
                               host.serves_one_run ? options.run_dir : options.state_dir / "runs")));
   ExperimentService experiments(coordinator);
   MembershipService membership(coordinator);
-  DW_RETURN_IF_ERROR(host.metrics.Expose(rpc::kLoopback));
+  DW_RETURN_IF_ERROR(host.metrics.Expose(absl::StrCat(rpc::kLoopback, ":0")));
   DW_ASSIGN_OR_RETURN(const rpc::Server server,
                       rpc::Server::Start(options.listen, {&experiments, &membership}));
   coordinator.Open(server.address());

@@ -2,10 +2,8 @@
 
 namespace dreamweir::learner {
 
-BatchFeed::BatchFeed(clients::ReplaySampler sampler, int sequences, int rows, torch::Device device)
-    : sampler_(std::move(sampler)),
-      sequences_(sequences),
-      rows_(rows),
+BatchFeed::BatchFeed(Source source, torch::Device device)
+    : source_(std::move(source)),
       device_(device),
       thread_([this](const std::stop_token& stop) {
         const absl::Status status = CatchExceptions([&] { return Run(stop); });
@@ -25,20 +23,20 @@ absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout) {
 BatchFeed::Item BatchFeed::Take() {
   const absl::MutexLock lock(mutex_);
   Delivery next = std::exchange(next_, std::nullopt).value();
-  return {{next.rows.Open(), next.states.Open()}, std::move(next.keys)};
+  return {{next.rows.Open(), next.states.Open()}, std::move(next.keys), std::move(next.probabilities)};
 }
 
-void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys, Tensors states) {
-  if (states.empty()) return;
+void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys, const agents::Trainer::Result& result) {
+  if (result.states.empty() && !result.priorities.defined()) return;
   const absl::MutexLock lock(mutex_);
-  refresh_ = {.keys = std::move(keys), .states = {std::move(states), nn::Fence(device_)}};
+  refresh_ = {std::move(keys), result.states, result.priorities, nn::Fence(device_)};
 }
 
 absl::Status BatchFeed::Run(const std::stop_token& stop) {
   // A new thread is on GPU 0, where every rank would then take memory for a context.
   if (device_.is_cuda()) c10::impl::VirtualGuardImpl(device_.type()).setDevice(device_);
   while (!stop.stop_requested()) {
-    std::optional<Delivery> refresh;
+    std::optional<Refresh> refresh;
     {
       const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !next_; }, stop);
       refresh.swap(refresh_);
@@ -49,31 +47,49 @@ absl::Status BatchFeed::Run(const std::stop_token& stop) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
+  if (!source_.dealer) {
+    DW_ASSIGN_OR_RETURN(const bool drawn, source_.sampler.Draw(source_.sequences, sequences_, stop));
+    if (!drawn) SleepFor(absl::Milliseconds(20), stop);
+    return drawn;
+  }
+  v1::DealRequest request;
+  request.set_rank(source_.rank);
+  DW_ASSIGN_OR_RETURN(const v1::DealResponse hand,
+                      source_.dealer->Call(&v1::DealingService::Stub::Deal, request, stop));
+  if (hand.shards().empty()) return false;
+  clients::ReplaySampler::Keys keys;
+  for (const auto& shard : hand.shards()) keys.push_back(shard.keys());
+  return source_.sampler.Read(keys, sequences_, stop);
+}
+
 absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
-  DW_ASSIGN_OR_RETURN(auto sequences, sampler_.Draw(sequences_, rows_, stop));
+  DW_ASSIGN_OR_RETURN(const bool read, Read(stop));
   std::optional<Delivery> item;
-  if (sequences) {
+  if (read) {
     Tensors rows;
     Tensors states;
-    for (const auto& [name, column] : sequences->columns)
-      rows[name] = nn::View(column).transpose(0, 1);
-    for (const auto& [name, state] : sequences->states) states[name] = nn::View(state);
-    item = {std::move(sequences->keys), row_courier_.Upload(rows), state_courier_.Upload(states)};
+    for (const auto& [name, column] : sequences_.columns) rows[name] = nn::View(column).transpose(0, 1);
+    for (const auto& [name, state] : sequences_.states) states[name] = nn::View(state);
+    item = {sequences_.keys, sequences_.probabilities, row_courier_.Upload(rows), state_courier_.Upload(states)};
   }
-  {
-    const absl::MutexLock lock(mutex_);
-    next_ = std::move(item);
-    starved_ = !sequences;
-  }
-  if (!sequences) SleepFor(absl::Milliseconds(20), stop);
+  const absl::MutexLock lock(mutex_);
+  next_ = std::move(item);
+  starved_ = !read;
   return absl::OkStatus();
 }
 
-// The download waits for the update, which keeps the learner from running far ahead of a GPU.
-absl::Status BatchFeed::Send(Delivery refresh, const std::stop_token& stop) {
-  const int64_t offset = rows_ - refresh.states.tensors.begin()->second.size(0);
-  for (auto& [name, state] : refresh.states.tensors) state = state.transpose(0, 1);
-  return sampler_.UpdateStates(refresh.keys, offset, state_courier_.Download(refresh.states), stop);
+// A download waits for the update, which keeps the learner from running far ahead of a GPU.
+absl::Status BatchFeed::Send(Refresh refresh, const std::stop_token& stop) {
+  const clients::ReplaySampler& sampler = source_.sampler;
+  if (refresh.priorities.defined()) {
+    const Arrays host = state_courier_.Download({{{"", refresh.priorities}}, refresh.written});
+    DW_RETURN_IF_ERROR(sampler.UpdatePriorities(refresh.keys, host.at("").values<float>(), stop));
+  }
+  if (refresh.states.empty()) return absl::OkStatus();
+  const int64_t offset = sampler.window().length() - refresh.states.begin()->second.size(0);
+  for (auto& [name, state] : refresh.states) state = state.transpose(0, 1);
+  return sampler.UpdateStates(refresh.keys, offset, state_courier_.Download({refresh.states, refresh.written}), stop);
 }
 
 }  // namespace dreamweir::learner

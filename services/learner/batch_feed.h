@@ -4,53 +4,77 @@
 
 #include <optional>
 #include <thread>
+#include <vector>
 
 #include "common/agents/trainer.h"
 #include "common/clients/replay_sampler.h"
 #include "common/nn/streams.h"
+#include "dreamweir/v1/weights.grpc.pb.h"
 
 namespace dreamweir::learner {
 
-// Talks to replay while the learner computes: fetches one batch ahead, and writes states back.
+inline v1::Window WindowOf(const agents::Trainer& trainer) {
+  return clients::MakeWindow(trainer.lead_rows(), trainer.rows_per_sequence() - trainer.lead_rows());
+}
+
+// Talks to replay while the learner computes: fetches one batch ahead, and writes states and
+// priorities back.
 class BatchFeed {
  public:
   enum class Supply { kReady, kOnItsWay, kStarved };
 
+  struct Source {
+    clients::ReplaySampler sampler;
+    int sequences;
+    // For a queue.
+    std::optional<rpc::Peer<v1::DealingService>> dealer;
+    int rank;
+  };
+
   struct Item {
     agents::Batch batch;
     clients::ReplaySampler::Keys keys;
+    std::vector<double> probabilities;
   };
 
-  BatchFeed(clients::ReplaySampler sampler, int sequences, int rows, torch::Device device);
+  BatchFeed(Source source, torch::Device device);
 
-  // Waits up to `timeout` for a batch. kStarved means that replay holds no sequence yet.
+  // Waits up to `timeout` for a batch. kStarved means that replay holds too few sequences.
   absl::StatusOr<Supply> Await(absl::Duration timeout);
 
   // Only after kReady. The batch is for the calling thread's stream.
   Item Take();
 
-  // `states` are a Trainer::Result's. They are dropped if newer ones come before they were sent.
-  void WriteBack(clients::ReplaySampler::Keys keys, Tensors states);
+  // Sends the result's states and priorities, unless newer ones come first.
+  void WriteBack(clients::ReplaySampler::Keys keys, const agents::Trainer::Result& result);
 
  private:
   struct Delivery {
     clients::ReplaySampler::Keys keys;
+    std::vector<double> probabilities;
     nn::Courier::Parcel rows, states;
+  };
+  struct Refresh {
+    clients::ReplaySampler::Keys keys;
+    Tensors states;
+    Tensor priorities;
+    nn::Fence written;
   };
 
   absl::Status Run(const std::stop_token& stop);
+  // Into `sequences_`. False, after a short wait, if there are too few.
+  absl::StatusOr<bool> Read(const std::stop_token& stop);
   absl::Status Fetch(const std::stop_token& stop);
-  absl::Status Send(Delivery refresh, const std::stop_token& stop);
+  absl::Status Send(Refresh refresh, const std::stop_token& stop);
 
-  clients::ReplaySampler sampler_;
-  const int sequences_;
-  const int rows_;
+  Source source_;
   const torch::Device device_;
+  clients::ReplaySampler::Sequences sequences_;
   nn::Courier row_courier_{device_}, state_courier_{device_};
 
   absl::Mutex mutex_;
   std::optional<Delivery> next_ ABSL_GUARDED_BY(mutex_);
-  std::optional<Delivery> refresh_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Refresh> refresh_ ABSL_GUARDED_BY(mutex_);
   bool starved_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
 

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "common/data/checkpoints.h"
+#include "services/learner/batch_feed.h"
 
 namespace dreamweir::learner {
 namespace {
@@ -11,17 +12,36 @@ constexpr int64_t kMostSkippedInARow = 50;
 
 }  // namespace
 
-Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, int64_t updates,
-               int64_t env_steps)
+absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start) {
+  DW_ASSIGN_OR_RETURN(clients::Shards shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
+  DW_ASSIGN_OR_RETURN(const v1::DescribeResponse stored, clients::AddUp(shards, clients::kRealTable, worker.exit()));
+  std::unique_ptr<Leader> leader(new Leader(worker, trainer, start, stored.rows()));
+  if (worker.spec().replay().selector() != "queue") return leader;
+
+  const v1::LearnersSpec& learners = worker.spec().learners();
+  v1::ReserveRequest share;
+  share.set_table(clients::kRealTable);
+  *share.mutable_window() = WindowOf(trainer);
+  share.set_count(learners.batch_size() / learners.count());
+  leader->dealer_.emplace(std::move(shards), share, learners.count(), leader->pacer_, worker.exit());
+  return leader;
+}
+
+Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start, int64_t stored_rows)
     : worker_(worker),
       trainer_(trainer),
-      updates_(updates),
-      pacer_(spec_, env_steps),
-      evaluation_period_(env_steps / spec_.evaluation().every_env_steps()) {
+      updates_(start.updates),
+      pacer_(spec_, start.env_steps, stored_rows),
+      evaluation_period_(start.env_steps / spec_.evaluation().every_env_steps()) {
   publisher_.Publish(v1::TOPIC_POLICY, Snapshot(trainer_.policy_weights()));
   // If memory or the disk will not do for these, that should show now and not hours later.
   PublishModel();
   BeginCheckpoint();
+}
+
+std::vector<grpc::Service*> Leader::services() {
+  if (dealer_) return {&pacer_, &publisher_, &*dealer_};
+  return {&pacer_, &publisher_};
 }
 
 Weights Leader::Snapshot(const Tensors& tensors) const {

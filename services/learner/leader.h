@@ -5,20 +5,20 @@
 
 #include "common/agents/trainer.h"
 #include "common/clients/worker.h"
+#include "services/learner/dealer.h"
 #include "services/learner/pacer.h"
 #include "services/learner/publisher.h"
 
 namespace dreamweir::learner {
 
-// What the first rank does for all: it paces, publishes weights, reports and checkpoints.
+// What the first rank does for all: it paces, deals, publishes weights, reports and checkpoints.
 class Leader {
  public:
-  // `updates` and `env_steps` are those of the checkpoint that `trainer` holds.
-  Leader(clients::Worker& worker, const agents::Trainer& trainer, int64_t updates,
-         int64_t env_steps);
+  // `start` has the counters of the checkpoint that `trainer` holds.
+  static absl::StatusOr<std::unique_ptr<Leader>> Make(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start);
 
   Pacer& pacer() { return pacer_; }
-  std::vector<grpc::Service*> services() { return {&pacer_, &publisher_}; }
+  std::vector<grpc::Service*> services();
 
   // The key of `stop` that has been reached, or "".
   std::string ReachedLimit() const;
@@ -37,6 +37,8 @@ class Leader {
   absl::Status Finish();
 
  private:
+  Leader(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start, int64_t stored_rows);
+
   Weights Snapshot(const Tensors& tensors) const;
   void PublishModel();
   absl::Status Report(bool with_metrics, const std::string& finished = "");
@@ -48,6 +50,7 @@ class Leader {
   const agents::Trainer& trainer_;
   int64_t updates_;
   Pacer pacer_;
+  std::optional<Dealer> dealer_;  // With a queue.
   Publisher publisher_;
 
   Every publish_{absl::Seconds(spec_.learners().publish_every_seconds())};

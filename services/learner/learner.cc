@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "common/agents/importance.h"
+
 namespace dreamweir::learner {
 namespace {
 
@@ -67,9 +69,12 @@ void Learner::Update() {
   const nn::SeededNoise noise(DeriveSeed(spec.seed(), "update", updates_++),
                               parts_.ranks.rank() * sequences, sequences, device);
   BatchFeed::Item item = parts_.feed.Take();
+  if (spec.replay().selector() == "prioritized") {
+    item.batch.importance = agents::ImportanceWeights(item.probabilities, spec.replay().importance_exponent(), parts_.ranks).to(device, /*non_blocking=*/true);
+  }
   agents::Trainer::Result result;
   stopwatch_.Time(device, [&] { result = parts_.updater.Update(item.batch, noise); });
-  parts_.feed.WriteBack(std::move(item.keys), std::move(result.states));
+  parts_.feed.WriteBack(std::move(item.keys), result);
   if (parts_.leader != nullptr) parts_.leader->CountUpdate(result.metrics);
 
   for (const double seconds : stopwatch_.Take()) update_seconds_.Observe(seconds);

@@ -21,15 +21,18 @@ int Threads(const v1::ExperimentSpec& spec) {
   return std::max(1, left / spec.learners().count());
 }
 
-// A learner whose coordinator was killed may still be writing its last checkpoint.
-absl::StatusOr<Descriptor> LockCheckpoints(const clients::Worker& worker) {
-  const absl::Time deadline = SteadyNow() + worker.timeout();
-  while (true) {
-    absl::StatusOr<Descriptor> lock = LockDirectory(worker.run().checkpoint(0).parent_path());
-    if (!absl::IsFailedPrecondition(lock.status()) || SteadyNow() > deadline) return lock;
-    if (!SleepFor(absl::Milliseconds(100), worker.exit()))
-      return absl::CancelledError("interrupted");
+absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker, const agents::Trainer& trainer) {
+  const v1::LearnersSpec& spec = worker.spec().learners();
+  DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
+  BatchFeed::Source source{
+      .sampler = {std::move(shards), clients::kRealTable, WindowOf(trainer), worker.Seed("shards")},
+      .sequences = spec.batch_size() / spec.count(),
+      .rank = worker.index()};
+  if (worker.spec().replay().selector() == "queue") {
+    DW_ASSIGN_OR_RETURN(auto dealers, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));
+    source.dealer = std::move(dealers[0]);
   }
+  return source;
 }
 
 // The first rank reads the newest checkpoint, if there is one, and the others copy its state. The
@@ -70,22 +73,23 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
 
   Descriptor lock;
   if (ranks.rank() == 0) {
-    DW_ASSIGN_OR_RETURN(
-        lock, worker.WaitFor("an earlier learner", [&] { return LockCheckpoints(worker); }));
+    // One whose coordinator was killed may still be writing its last checkpoint.
+    DW_ASSIGN_OR_RETURN(lock, worker.WaitFor("an earlier learner", [&] {
+      return LockDirectory(worker.run().checkpoint(0).parent_path(), worker.timeout(), worker.exit());
+    }));
   }
   watchdog.Expect("restoring the checkpoint");
   DW_ASSIGN_OR_RETURN(const Weights start, Restore(worker.run(), trainer, ranks));
   watchdog.Rest();
 
-  DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
-  BatchFeed feed({std::move(shards), clients::kRealTable, worker.Seed("shards")},
-                 spec.learners().batch_size() / ranks.size(),
-                 static_cast<int>(trainer.rows_per_sequence()), choice.device);
-  const auto leader =
-      ranks.rank() == 0 ? std::make_unique<Leader>(worker, trainer, start.updates, start.env_steps)
-                        : nullptr;
+  std::unique_ptr<Leader> leader;
+  if (ranks.rank() == 0) {
+    DW_ASSIGN_OR_RETURN(leader, Leader::Make(worker, trainer, start));
+  }
   DW_ASSIGN_OR_RETURN(const rpc::Server server,
                       worker.Serve(leader ? leader->services() : std::vector<grpc::Service*>()));
+  DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer));
+  BatchFeed feed(std::move(source), choice.device);
   Learner learner({worker, ranks, *updater, feed, leader.get(), watchdog}, start.updates);
   if (absl::Status status = CatchExceptions([&] { return learner.Run(); }); !status.ok()) {
     // Before `feed` is destroyed: its thread may be waiting for a GPU that waits for a lost rank.

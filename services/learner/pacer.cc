@@ -8,24 +8,32 @@
 
 namespace dreamweir::learner {
 
-Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps)
-    : steps_per_update_(1.0 * spec.learners().batch_size() * spec.learners().sequence_length() /
-                        spec.replay().ratio()),
-      lookahead_(steps_per_update_ == 0
+Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows)
+    : sequence_length_(spec.learners().sequence_length()),
+      queue_size_(spec.replay().selector() == "queue"
+                      ? int64_t{spec.replay().queue_batches()} * spec.learners().batch_size()
+                      : 0),
+      steps_per_update_(queue_size_ > 0 ? 0
+                                        : 1.0 * spec.learners().batch_size() *
+                                              spec.learners().sequence_length() / spec.replay().ratio()),
+      lookahead_(queue_size_ > 0 ? 0
+                 : steps_per_update_ == 0
                      ? std::numeric_limits<double>::infinity()
                      : steps_per_update_ + 1.0 * spec.actors().count() * spec.actors().envs() *
                                                spec.actors().chunk_length()),
       limit_(spec.stop().has_env_steps() ? spec.stop().env_steps()
                                          : std::numeric_limits<int64_t>::max()),
       collected_(env_steps),
-      needed_(static_cast<double>(env_steps) + static_cast<double>(spec.replay().prefill())) {}
+      needed_(static_cast<double>(env_steps)) {
+  if (queue_size_ == 0) needed_ += static_cast<double>(std::max<int64_t>(0, spec.replay().prefill() - stored_rows));
+}
 
 int64_t Pacer::Headroom() const {
   const int64_t promised = collected_ + leased_;
   return static_cast<double>(promised) < needed_ + lookahead_ ? limit_ - promised : 0;
 }
 
-bool Pacer::UpdateIsDue() const { return static_cast<double>(collected_) >= needed_; }
+bool Pacer::UpdateIsDue() const { return queue_size_ > 0 || static_cast<double>(collected_) >= needed_; }
 
 int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout) {
   const absl::MutexLock lock(mutex_);
@@ -64,6 +72,15 @@ void Pacer::Starve() {
 int64_t Pacer::env_steps() const {
   const absl::MutexLock lock(mutex_);
   return collected_;
+}
+
+void Pacer::SeeQueue(int64_t waiting) {
+  const absl::MutexLock lock(mutex_);
+  needed_ = static_cast<double>(collected_ + (queue_size_ - waiting) * sequence_length_);
+}
+
+void Pacer::AwaitMoreSteps(int64_t than, absl::Duration timeout) const {
+  const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return collected_ > than; }, {}, timeout);
 }
 
 bool Pacer::Exhausted() const {

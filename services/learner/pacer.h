@@ -13,14 +13,15 @@ namespace dreamweir::learner {
 
 // Holds the learner and the actors to replay.ratio, and the actors to stop.env_steps. Each update
 // needs some more steps collected; actors are leased steps up to one round of chunks ahead of that
-// need, so that both sides can work at once. Thread-safe.
+// need, so that both sides can work at once. With a queue, updates are always due, and actors are
+// leased its free space. Thread-safe.
 class Pacer final : public v1::PacingService::Service {
  public:
   // A lease counts for this long, so that one held by a dead actor blocks nobody.
   static constexpr absl::Duration kLeaseLife = absl::Seconds(5);
 
-  // `env_steps` were collected before a resume.
-  Pacer(const v1::ExperimentSpec& spec, int64_t env_steps);
+  // `env_steps` were collected before a resume, and replay has `stored_rows` from then.
+  Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows = 0);
 
   // Records the actor's steps and returns its next lease, which is 0 if `timeout` passed first.
   int64_t Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout);
@@ -31,7 +32,11 @@ class Pacer final : public v1::PacingService::Service {
   // Replay holds no sequence to draw. Lets the actors go on, and excuses the updates owed so far.
   void Starve();
 
+  // The queue has this many sequences that nobody has reserved.
+  void SeeQueue(int64_t waiting);
+
   int64_t env_steps() const;
+  void AwaitMoreSteps(int64_t than, absl::Duration timeout) const;
   // stop.env_steps are collected, and the updates for them are made.
   bool Exhausted() const;
 
@@ -49,13 +54,15 @@ class Pacer final : public v1::PacingService::Service {
   int64_t Headroom() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   bool UpdateIsDue() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
-  const double steps_per_update_;  // 0 with an unlimited ratio.
+  const int64_t sequence_length_;
+  const int64_t queue_size_;       // In sequences; 0 without a queue.
+  const double steps_per_update_;  // 0 with an unlimited ratio or a queue.
   const double lookahead_;
   const int64_t limit_;
 
   mutable absl::Mutex mutex_;
   int64_t collected_ ABSL_GUARDED_BY(mutex_);
-  double needed_ ABSL_GUARDED_BY(mutex_);  // For the next update.
+  double needed_ ABSL_GUARDED_BY(mutex_);  // For the next update, or to fill the queue.
   int64_t leased_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<uint64_t, Account> accounts_ ABSL_GUARDED_BY(mutex_);
 };

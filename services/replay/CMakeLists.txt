@@ -1,10 +1,10 @@
 dreamweir_library(
   shard
   SOURCES shard.cc
-  LINKS dreamweir_replay dreamweir_clients
+  LINKS dreamweir_clients
   PRECOMPILED grpc)
 dreamweir_program(
   dreamweir-replay
-  SOURCES main.cc
-  LINKS dreamweir_shard
+  SOURCES main.cc standalone.cc
+  LINKS dreamweir_config dreamweir_shard
   PRECOMPILED grpc)

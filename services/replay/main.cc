@@ -1,50 +1,59 @@
-// One shard of replay.
+// One shard of replay: of an experiment, or by itself.
+#include <algorithm>
+
+#include "common/base/memory.h"
 #include "common/clients/shards.h"
 #include "common/clients/worker.h"
 #include "services/replay/shard.h"
+#include "services/replay/standalone.h"
 
 namespace dreamweir::replay {
 namespace {
 
-// This shard's part of replay.capacity, which is its part of the streams.
-int64_t Capacity(const v1::ExperimentSpec& spec, int index) {
+// Streams take the shards in turn.
+double ShareOf(const v1::ExperimentSpec& spec, int index) {
   const int64_t streams = int64_t{spec.actors().count()} * spec.actors().envs();
   const int64_t shards = spec.replay().shards();
-  return spec.replay().capacity() / streams * ((streams - index + shards - 1) / shards);
+  const int64_t own = (streams - index + shards - 1) / shards;
+  return static_cast<double>(own) / static_cast<double>(streams);
 }
 
-void Show(const std::string& name, const Table::Usage& usage, int64_t capacity,
-          telemetry::Metrics& metrics) {
-  const auto gauge = [&](const char* metric, const char* help, int64_t value) {
-    metrics.Gauge(metric, help, {{"table", name}}).Set(static_cast<double>(value));
-  };
-  const auto counter = [&](const char* metric, const char* help, int64_t value) {
-    prometheus::Counter& total = metrics.Counter(metric, help, {{"table", name}});
-    total.Increment(static_cast<double>(value) - total.Value());
-  };
-  gauge("replay_capacity_bytes", "The shard's budget.", capacity);
-  gauge("replay_used_bytes", "Memory that rows take.", usage.bytes);
-  gauge("replay_rows", "Rows held.", usage.rows);
-  counter("replay_appended_rows_total", "Rows stored.", usage.appended_rows);
-  counter("replay_sampled_rows_total", "Rows sent to learners.", usage.sampled_rows);
+absl::Status Restore(clients::Worker& worker, const std::string& name, Table& table) {
+  DW_RETURN_IF_ERROR(Annotate(worker.CheckSeesRun(), "unless replay.durable is false"));
+  const RunDirectory run = worker.run();
+  Journal::Options place{.directory = run.replay(worker.index(), name), .patience = worker.timeout()};
+  // A resume may have fewer shards. The others' numbers had no gaps.
+  const int shards = worker.spec().replay().shards();
+  for (int other = worker.index() + shards; Exists(run.replay(other, name)); other += shards)
+    place.orphans.push_back(run.replay(other, name));
+  DW_RETURN_IF_ERROR(
+      worker.WaitFor("its stored rows", [&] { return table.KeepIn(place, worker.exit()); }));
+  if (const int64_t damaged = table.Describe().damaged_bytes(); damaged > 0)
+    worker.Warn(absl::StrCat("passed over ", damaged, " torn or corrupt bytes of stored rows"));
+  return absl::OkStatus();
 }
 
 absl::Status Run(clients::Worker& worker) {
-  const int64_t capacity = Capacity(worker.spec(), worker.index());
-  Tables tables;
-  tables.try_emplace(clients::kRealTable, capacity, worker.Seed("draws"));
-  Shard shard(tables);
-  DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({&shard}));
-  do {
-    for (const auto& [name, table] : tables) Show(name, table.usage(), capacity, worker.metrics());
-  } while (SleepFor(absl::Seconds(1), worker.exit()));
+  const v1::ReplaySpec& spec = worker.spec().replay();
+  const Table::Options options = OptionsFor(spec, ShareOf(worker.spec(), worker.index()), worker.Seed("draws"));
+  PreferHugePages(options.capacity);
+  Shard shard;
+  Table& table = shard.AddTable(clients::kRealTable, options);
+  if (spec.durable()) DW_RETURN_IF_ERROR(Restore(worker, clients::kRealTable, table));
+  DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({&shard}, Shard::kLimits));
+  shard.ShowMetrics(worker.metrics(), worker.exit());
   return absl::OkStatus();
+}
+
+int Main(int argc, char** argv) {
+  ShareOneHeap();
+  const bool joins = std::any_of(argv + 1, argv + argc, [](std::string_view word) {
+    return word.starts_with("--experiment") || word.starts_with("--coordinator");
+  });
+  return joins ? clients::Worker::Main(argc, argv, v1::ROLE_REPLAY, Run) : RunStandalone(argc, argv);
 }
 
 }  // namespace
 }  // namespace dreamweir::replay
 
-int main(int argc, char** argv) {
-  return dreamweir::clients::Worker::Main(argc, argv, dreamweir::v1::ROLE_REPLAY,
-                                          dreamweir::replay::Run);
-}
+int main(int argc, char** argv) { return dreamweir::replay::Main(argc, argv); }

@@ -1,67 +1,100 @@
 #include "services/replay/shard.h"
 
-#include "common/data/array_proto.h"
-#include "common/rpc/transport.h"
+#include "common/base/text.h"
+#include "common/base/waiting.h"
 
 namespace dreamweir::replay {
 namespace {
 
-// gRPC makes a request for one handler and drops it afterwards, so its bytes are free to take.
-absl::StatusOr<Arrays> Take(const ArrayProtos& protos) {
-  return MoveFromProto(const_cast<ArrayProtos&>(protos));
+void Show(const std::string& name, const v1::DescribeResponse& table, telemetry::Metrics& metrics) {
+  const auto gauge = [&](const char* metric, const char* help, int64_t value) {
+    metrics.Gauge(metric, help, {{"table", name}}).Set(static_cast<double>(value));
+  };
+  const auto counter = [&](const char* metric, const char* help, int64_t value) {
+    prometheus::Counter& total = metrics.Counter(metric, help, {{"table", name}});
+    total.Increment(static_cast<double>(value) - total.Value());
+  };
+  gauge("replay_capacity_bytes", "The shard's budget.", table.capacity_bytes());
+  gauge("replay_used_bytes", "Memory that rows take.", table.used_bytes());
+  gauge("replay_rows", "Rows held.", table.rows());
+  counter("replay_appended_rows_total", "Rows stored.", table.appended_rows());
+  counter("replay_sampled_rows_total", "Rows sent to learners.", table.sampled_rows());
+  counter("replay_restored_rows_total", "Rows loaded from disk.", table.restored_rows());
+  counter("replay_damaged_places_total", "Torn or corrupt places on disk.", table.damaged_places());
+  counter("replay_damaged_bytes_total", "Bytes passed over there.", table.damaged_bytes());
 }
 
 }  // namespace
 
-absl::StatusOr<Table*> Shard::Find(const std::string& name) {
-  const auto found = tables_.find(name);
-  if (found == tables_.end()) return absl::NotFoundError("there is no table \"" + name + "\"");
-  return &found->second;
+Table::Options OptionsFor(const v1::ReplaySpec& spec, double share, uint64_t seed) {
+  return {.capacity = static_cast<int64_t>(static_cast<double>(spec.capacity()) * share),
+          .selector = {Selector::KindOf(spec.selector()).value_or(Selector::Kind::kUniform),
+                       spec.priority_exponent(), spec.half_life() * share},
+          .seed = seed};
+}
+
+Table& Shard::AddTable(const std::string& name, const Table::Options& options) {
+  return tables_.try_emplace(name, options).first->second;
+}
+
+void Shard::ShowMetrics(telemetry::Metrics& metrics, const std::stop_token& stop) const {
+  do {
+    for (const auto& [name, table] : tables_) Show(name, table.Describe(), metrics);
+  } while (SleepFor(absl::Seconds(1), stop));
+}
+
+grpc::Status Shard::With(const std::string& name, absl::FunctionRef<absl::Status(Table&)> function) {
+  return rpc::Handle([&] {
+    const auto found = name.empty() && tables_.size() == 1 ? tables_.begin() : tables_.find(name);
+    if (found != tables_.end()) return function(found->second);
+    std::vector<std::string> names;
+    names.reserve(tables_.size());
+    for (const auto& [known, table] : tables_) names.push_back(known);
+    return absl::NotFoundError(absl::StrCat("there is no table \"", name, "\"; ", Suggest(name, names)));
+  });
 }
 
 grpc::Status Shard::Append(grpc::ServerContext* /*context*/, const v1::AppendRequest* request,
-                           v1::AppendResponse* /*response*/) {
-  return rpc::Handle([&]() -> absl::Status {
-    DW_ASSIGN_OR_RETURN(Table* const table, Find(request->table()));
-    for (const v1::Chunk& message : request->chunks()) {
-      Chunk chunk{message.stream(), message.incarnation(), message.sequence()};
-      DW_ASSIGN_OR_RETURN(chunk.rows.columns, Take(message.columns()));
-      DW_ASSIGN_OR_RETURN(chunk.rows.states, Take(message.states()));
-      DW_RETURN_IF_ERROR(table->Append(std::move(chunk)));
-    }
+                           v1::AppendResponse* response) {
+  return With(request->table(), [&](Table& table) -> absl::Status {
+    // gRPC makes a request for one handler and drops it afterwards, so it is free to take.
+    DW_ASSIGN_OR_RETURN(*response, table.Append(std::move(*const_cast<v1::AppendRequest*>(request))));
     return absl::OkStatus();
   });
 }
 
 grpc::Status Shard::Sample(grpc::ServerContext* /*context*/, const v1::SampleRequest* request,
-                           v1::SampleResponse* response) {
-  return rpc::Handle([&]() -> absl::Status {
-    DW_ASSIGN_OR_RETURN(Table* const table, Find(request->table()));
-    DW_ASSIGN_OR_RETURN(replay::Sample sample, table->Draw(request->count(), request->length()));
-    response->set_mass(sample.mass);
-    for (const RowKey& key : sample.keys) {
-      v1::RowKey& message = *response->add_keys();
-      message.set_table_incarnation(key.table_incarnation);
-      message.set_stream_serial(key.stream_serial);
-      message.set_row(key.row);
-    }
-    MoveToProto(std::move(sample.rows.columns), *response->mutable_columns());
-    MoveToProto(std::move(sample.rows.states), *response->mutable_states());
+                           grpc::ServerWriter<v1::SampleResponse>* writer) {
+  return With(request->table(), [&](Table& table) {
+    return table.Sample(*request, [&](const v1::SampleResponse& part) { return writer->Write(part); });
+  });
+}
+
+grpc::Status Shard::Reserve(grpc::ServerContext* /*context*/, const v1::ReserveRequest* request,
+                            v1::ReserveResponse* response) {
+  return With(request->table(), [&](Table& table) -> absl::Status {
+    DW_ASSIGN_OR_RETURN(*response, table.Reserve(*request));
     return absl::OkStatus();
   });
+}
+
+grpc::Status Shard::UpdatePriorities(grpc::ServerContext* /*context*/,
+                                     const v1::UpdatePrioritiesRequest* request,
+                                     v1::UpdatePrioritiesResponse* /*response*/) {
+  return With(request->table(), [&](Table& table) { return table.UpdatePriorities(*request); });
 }
 
 grpc::Status Shard::UpdateStates(grpc::ServerContext* /*context*/,
                                  const v1::UpdateStatesRequest* request,
                                  v1::UpdateStatesResponse* /*response*/) {
-  return rpc::Handle([&]() -> absl::Status {
-    DW_ASSIGN_OR_RETURN(Table* const table, Find(request->table()));
-    DW_ASSIGN_OR_RETURN(const Arrays states, Take(request->states()));
-    std::vector<RowKey> keys;
-    for (const v1::RowKey& key : request->keys()) {
-      keys.push_back({key.table_incarnation(), key.stream_serial(), key.row()});
-    }
-    return table->UpdateStates(keys, states);
+  return With(request->table(), [&](Table& table) { return table.UpdateStates(*request); });
+}
+
+grpc::Status Shard::Describe(grpc::ServerContext* /*context*/, const v1::DescribeRequest* request,
+                             v1::DescribeResponse* response) {
+  return With(request->table(), [&](Table& table) {
+    *response = table.Describe();
+    return absl::OkStatus();
   });
 }
 

@@ -1,33 +1,53 @@
 #pragma once
 
-#include <cstdint>
+#include <absl/status/statusor.h>
+
 #include <map>
+#include <stop_token>
 #include <string>
 
 #include "common/replay/table.h"
+#include "common/rpc/transport.h"
+#include "common/telemetry/metrics.h"
+#include "dreamweir/v1/experiment.pb.h"
 #include "dreamweir/v1/replay.grpc.pb.h"
 
 namespace dreamweir::replay {
 
-// By name.
-using Tables = std::map<std::string, Table, std::less<>>;
+// For a shard that gets `share` of all rows.
+Table::Options OptionsFor(const v1::ReplaySpec& spec, double share, uint64_t seed);
 
-// Serves tables, which must outlive it.
+// Serves tables.
 class Shard final : public v1::ReplayService::Service {
  public:
-  explicit Shard(Tables& tables) : tables_(tables) {}
+  // A call whose reader has stalled holds one response, so a connection may have only so many.
+  static constexpr rpc::ServerLimits kLimits{.calls_per_connection = 16};
+
+  // Only before it serves.
+  Table& AddTable(const std::string& name, const Table::Options& options);
+
+  // Keeps the metrics up to date, until `stop`.
+  void ShowMetrics(telemetry::Metrics& metrics, const std::stop_token& stop) const;
 
   grpc::Status Append(grpc::ServerContext* context, const v1::AppendRequest* request,
                       v1::AppendResponse* response) override;
   grpc::Status Sample(grpc::ServerContext* context, const v1::SampleRequest* request,
-                      v1::SampleResponse* response) override;
+                      grpc::ServerWriter<v1::SampleResponse>* writer) override;
+  grpc::Status Reserve(grpc::ServerContext* context, const v1::ReserveRequest* request,
+                       v1::ReserveResponse* response) override;
+  grpc::Status UpdatePriorities(grpc::ServerContext* context,
+                                const v1::UpdatePrioritiesRequest* request,
+                                v1::UpdatePrioritiesResponse* response) override;
   grpc::Status UpdateStates(grpc::ServerContext* context, const v1::UpdateStatesRequest* request,
                             v1::UpdateStatesResponse* response) override;
+  grpc::Status Describe(grpc::ServerContext* context, const v1::DescribeRequest* request,
+                        v1::DescribeResponse* response) override;
 
  private:
-  absl::StatusOr<Table*> Find(const std::string& name);
+  // Runs `function` on the table that a request names.
+  grpc::Status With(const std::string& name, absl::FunctionRef<absl::Status(Table&)> function);
 
-  Tables& tables_;
+  std::map<std::string, Table> tables_;
 };
 
 }  // namespace dreamweir::replay

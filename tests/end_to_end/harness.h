@@ -33,6 +33,7 @@ class Client {
   explicit Client(const Words& arguments, const std::string& program = "dreamweir",
                   const Words& variables = {});
 
+  int pid() const { return process_.pid(); }
   void Signal(int signal) { process_.Signal(signal); }
   std::string err() const { return ReadFile(files_ / "err").value_or(""); }
   Result Wait();

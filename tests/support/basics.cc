@@ -8,17 +8,6 @@ namespace dreamweir::test {
 Path SourceDirectory() { return DREAMWEIR_SOURCE_DIR; }
 Path ProgramDirectory() { return DREAMWEIR_PROGRAM_DIR; }
 
-TemporaryDirectory::TemporaryDirectory()
-    : path_(std::filesystem::canonical(::testing::TempDir()) /
-            absl::StrCat("dreamweir-", UniqueId())) {
-  Must(MakeDirectories(path_));
-}
-
-TemporaryDirectory::~TemporaryDirectory() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
 v1::ExperimentSpec TinySpec(const std::vector<std::string>& overrides) {
   return Must(config::LoadExperiment(SourceDirectory() / "tests/data/tiny.yaml", overrides));
 }

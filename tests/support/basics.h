@@ -25,26 +25,6 @@ using ::testing::Not;
 Path SourceDirectory();
 Path ProgramDirectory();
 
-// Deleted with all that is in it.
-class TemporaryDirectory {
- public:
-  TemporaryDirectory();
-  TemporaryDirectory(const TemporaryDirectory&) = delete;
-  ~TemporaryDirectory();
-
-  const Path& path() const { return path_; }
-  Path operator/(const Path& name) const { return path_ / name; }
-
- private:
-  Path path_;
-};
-
-inline absl::Status StatusOf(const absl::Status& status) { return status; }
-template <typename T>
-absl::Status StatusOf(const absl::StatusOr<T>& result) {
-  return result.status();
-}
-
 // Ends the test unless it is OK.
 inline void Must(const absl::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.ToString());

@@ -9,6 +9,7 @@
 namespace dreamweir::cli {
 
 absl::Status Train(const Options& options);
+absl::Status BenchReplay(const Options& options);
 
 // Those that call a coordinator.
 absl::Status Submit(const Options& options);
@@ -18,9 +19,5 @@ absl::Status Watch(const Options& options);
 absl::Status Logs(const Options& options);
 absl::Status Stop(const Options& options);
 absl::Status Resume(const Options& options);
-
-// In dreamweir-model, which links LibTorch.
-absl::Status Evaluate(const Options& options);
-absl::Status Doctor(const Options& options);
 
 }  // namespace dreamweir::cli

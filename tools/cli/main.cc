@@ -1,9 +1,13 @@
 // The client. It does not link LibTorch, so that it starts in milliseconds.
+#include <absl/strings/str_replace.h>
+
 #include <iostream>
 
 #include "common/base/status.h"
 #include "common/config/experiment.h"
+#include "common/config/memory.h"
 #include "common/config/reference.h"
+#include "common/config/validation.h"
 #include "common/config/writer.h"
 #include "common/envs/registry.h"
 #include "tools/cli/commands.h"
@@ -19,7 +23,17 @@ absl::Status Check(const Options& options) {
   if (options.config.empty()) return InvalidArgument("check needs a CONFIG, or --reference");
   DW_ASSIGN_OR_RETURN(const auto spec, config::LoadExperiment(options.config, options.overrides,
                                                               envs::CheckWithEnv));
-  std::cout << (options.json ? config::ToJson(spec) : config::ToYaml(spec));
+  DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
+  const std::string memory = config::DescribeMemory(spec, spaces);
+  // Either way, standard output can be read back as the experiment.
+  if (options.json) {
+    std::cout << config::ToJson(spec);
+    std::cerr << memory << '\n';
+  } else {
+    std::cout << config::ToYaml(spec) << "\n# " << absl::StrReplaceAll(memory, {{"\n", "\n# "}}) << '\n';
+  }
+  if (const absl::Status here = config::CheckRunsHere(spec); !here.ok())
+    std::cerr << "warning: train would refuse it here: " << here.message() << '\n';
   return absl::OkStatus();
 }
 
@@ -54,6 +68,8 @@ absl::Status Run(const Options& options, std::vector<std::string> arguments) {
       return Stop(options);
     case Command::kResume:
       return Resume(options);
+    case Command::kBenchReplay:
+      return BenchReplay(options);
     case Command::kDoctor:
     case Command::kEvaluate:
     case Command::kBenchLearner:

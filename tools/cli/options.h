@@ -24,6 +24,7 @@ enum class Command {
   kEvaluate,
   kDoctor,
   kBenchLearner,
+  kBenchReplay,
 };
 
 inline constexpr char kDefaultAddress[] = "127.0.0.1:7340";
@@ -50,7 +51,8 @@ struct Options {
   std::optional<int> episodes;
   int64_t seed = 0;
   std::optional<int> threads;
-  double seconds = 10;
+  std::optional<double> seconds;
+  std::string frames;
 };
 
 // Nothing if the program should go on. Else it has printed the help or an error, and should exit.

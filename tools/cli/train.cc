@@ -6,7 +6,9 @@
 #include <iostream>
 
 #include "common/base/seeds.h"
+#include "common/base/text.h"
 #include "common/config/experiment.h"
+#include "common/config/memory.h"
 #include "common/config/validation.h"
 #include "common/envs/registry.h"
 #include "common/telemetry/summary.h"
@@ -91,6 +93,12 @@ absl::Status Train(const Options& options) {
   DW_ASSIGN_OR_RETURN(const auto spec, config::LoadExperiment(options.config, options.overrides,
                                                               envs::CheckWithEnv));
   DW_RETURN_IF_ERROR(config::CheckRunsHere(spec));
+  DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
+  if (const MemoryLimit limit = FindMemoryLimit();
+      config::EstimateMemory(spec, spaces).total() > static_cast<double>(limit.bytes)) {
+    std::cerr << "warning: " << limit.owner << " has only " << RoundBytes(static_cast<double>(limit.bytes))
+              << ". " << config::DescribeMemory(spec, spaces) << '\n';
+  }
   DW_ASSIGN_OR_RETURN(const Path root, options.run_dir.empty() ? NewRunDirectory(spec.name())
                                                                : Path(options.run_dir));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,

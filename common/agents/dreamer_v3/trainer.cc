@@ -3,6 +3,17 @@
 #include "common/nn/device.h"
 
 namespace dreamweir::agents::dreamer_v3 {
+namespace {
+
+// What the world model predicts badly is replayed more often.
+Tensor Priorities(const Observed& observed) {
+  const torch::NoGradGuard no_grad;
+  Tensor loss = observed.kl.kl + observed.reward_loss;
+  for (const auto& [name, reconstruction] : observed.reconstruction_losses) loss = loss + reconstruction;
+  return loss.mean(0).to(torch::kFloat32).nan_to_num(1, 1, 1).clamp_min(1e-6);
+}
+
+}  // namespace
 
 DreamerTrainer::DreamerTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                torch::Device device, nn::Collective& ranks)
@@ -51,14 +62,14 @@ Objective DreamerTrainer::Evaluate(const Sequences& sequences, const nn::Noise& 
 
   Objective objective{std::move(observed), std::move(imagined), std::move(behaviour), returns,
                       replay_loss};
-  AddUp(objective);
+  AddUp(objective, sequences.importance);
   return objective;
 }
 
-void DreamerTrainer::AddUp(Objective& objective) const {
+void DreamerTrainer::AddUp(Objective& objective, const Tensor& importance) const {
   std::vector<Tensor> terms;
   const auto add = [&](const std::string& name, double scale, const Tensor& loss) {
-    const Tensor mean = loss.mean();
+    const Tensor mean = (importance.defined() ? loss.reshape({-1, importance.size(0)}) * importance : loss).mean();
     objective.means["loss/" + name] = mean.detach();
     terms.push_back(scale * mean);
   };
@@ -80,6 +91,7 @@ void DreamerTrainer::AddUp(Objective& objective) const {
 Trainer::Result DreamerTrainer::Update(const Batch& batch, const nn::Noise& noise) {
   Sequences sequences{FromStored(batch.states), model_.actions.Encode(batch.rows).slice(0, 0, -1)};
   for (const auto& [name, column] : batch.rows) sequences.rows[name] = column.slice(0, 1);
+  sequences.importance = batch.importance;
 
   const Tensor earlier_range = normalizer_.range().clone();
   const Objective objective = Evaluate(sequences, noise);
@@ -90,6 +102,7 @@ Trainer::Result DreamerTrainer::Update(const Batch& batch, const nn::Noise& nois
   normalizer_.range().lerp_(earlier_range, 1 - applied);
 
   Result result{objective.means, ToStored(objective.observed.posterior.latent)};
+  if (batch.importance.defined()) result.priorities = Priorities(objective.observed);
   result.metrics.insert({{"loss/total", objective.total.detach()},
                          {"kl", objective.observed.kl.kl.mean()},
                          {"policy_entropy", objective.behaviour.entropy.detach().mean()},

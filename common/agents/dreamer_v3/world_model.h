@@ -10,6 +10,7 @@ struct Sequences {
   nn::Latent initial;       // The state before the first row, [B, ...].
   Tensor previous_actions;  // The action that led to each row, as a vector.
   Tensors rows;             // [T, B, ...]
+  Tensor importance;        // [B], or undefined if all count alike.
 };
 
 // All [T, B, ...].

@@ -1,5 +1,6 @@
 #include "tests/support/ranks.h"
 
+#include "common/agents/importance.h"
 #include "tests/support/dreamer.h"
 
 namespace dreamweir::test {
@@ -8,7 +9,7 @@ namespace {
 // With a large eps the optimizer does not blow rounding errors up to whole steps.
 v1::ExperimentSpec Spec() {
   return TinySpec(
-      {"agent.dreamer_v3.optimizer.eps=1e-2", "learners={batch_size: 6, bucket_size: 4KiB}"});
+      {"agent.dreamer_v3.optimizer.eps=1e-2", "learners={batch_size: 6, bucket_size: 4KiB}", "replay.selector=prioritized"});
 }
 
 // The state after an update for each of `seeds` on this rank's share; seed 9 spoils the last
@@ -47,6 +48,29 @@ TEST_P(RanksTest, AllSkipAnUpdateInWhichOneMeetsANaN) {
        OnRanks(GetParam(), [](nn::Collective& ranks) { return Train(ranks, {0, 9, 1}); })) {
     EXPECT_TRUE(CloseOverall(state, clean[0], 0));
   }
+}
+
+TEST_P(RanksTest, ImportanceWeightsShareOneNormalizer) {
+  const auto weights = OnRanks(GetParam(), [](nn::Collective& ranks) {
+    return agents::ImportanceWeights({0.16, ranks.rank() == 1 ? 0.01 : 0.04}, 0.5, ranks);
+  });
+  EXPECT_TRUE(CloseOverall(weights[0], torch::tensor({0.25, 0.5})));
+  EXPECT_TRUE(CloseOverall(weights[1], torch::tensor({0.25, 1.0})));
+}
+
+TEST(ImportanceTest, EachSequencesLossesAreWeightedAndItsPriorityIsItsOwn) {
+  const auto update = [](const std::vector<float>& importance, double shift = 0) {
+    nn::Collective alone;
+    agents::Batch batch = RichBatch(Spec(), 0);
+    batch.importance = torch::tensor(importance);
+    batch.rows.at("observation/joints").select(1, 4).add_(shift);
+    return agents::MakeTrainer(Spec(), RichSpaces(), torch::kCPU, alone)->Update(batch, nn::SeededNoise(0, 0, 6));
+  };
+  const auto usual = update({1, 1, 1, 1, 0, 1});
+  const auto odd = update({1, 1, 1, 1, 0, 1}, 1e6);
+  EXPECT_TRUE(CloseOverall(odd.metrics.at("loss/total"), usual.metrics.at("loss/total")));
+  EXPECT_TRUE(CloseOverall(2 * update({0.5, 0.5, 0.5, 0.5, 0, 0.5}).metrics.at("loss/total"), usual.metrics.at("loss/total")));
+  EXPECT_TRUE((odd.priorities > usual.priorities + 1).equal(torch::arange(6) == 4));
 }
 
 TEST_P(RanksTest, ACollectiveThatOneNeverJoinsEndsAtItsDeadline) {

@@ -55,10 +55,11 @@ class UpdaterTest : public ::testing::Test {
       const agents::Batch batch = ShareOf(RichBatch(spec_, seed), ranks);
       if (seed == 6 && ranks.rank() == 0) batch.rows.at(column::kReward).fill_(NAN);
       const int64_t count = 6 / ranks.size();
-      const auto [metrics, states] =
+      const auto [metrics, states, priorities] =
           updater->Update(batch, nn::SeededNoise(seed, ranks.rank() * count, count));
       results[absl::StrCat("skipped ", seed)] = metrics.at("skipped");
       results[absl::StrCat("deter ", seed)] = states.at("deter");
+      results[absl::StrCat("priorities ", seed)] = priorities;
     }
     return results;
   }
@@ -85,7 +86,7 @@ class UpdaterTest : public ::testing::Test {
     });
   }
 
-  const v1::ExperimentSpec spec_ = TinySpec({"learners={batch_size: 6, bucket_size: 8KiB}"});
+  const v1::ExperimentSpec spec_ = TinySpec({"learners={batch_size: 6, bucket_size: 8KiB}", "replay.selector=prioritized"});
 };
 
 auto Says(const std::string& words) { return FailsWith(absl::StatusCode::kInternal, words); }

@@ -11,7 +11,7 @@
 #include "common/data/checkpoints.h"
 #include "common/nn/device.h"
 #include "common/telemetry/summary.h"
-#include "tools/cli/commands.h"
+#include "tools/model/commands.h"
 
 namespace dreamweir::cli {
 namespace {

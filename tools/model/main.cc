@@ -6,35 +6,21 @@
 #include "common/base/logging.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/config/experiment.h"
-#include "common/envs/registry.h"
 #include "common/telemetry/summary.h"
 #include "tools/bench/learner_speed.h"
-#include "tools/cli/commands.h"
+#include "tools/bench/spec.h"
+#include "tools/model/commands.h"
 
 namespace dreamweir::cli {
 namespace {
 
-absl::StatusOr<v1::ExperimentSpec> BenchSpec(Options options) {
-  // With no CONFIG, the first override took its place.
-  if (options.config.find('=') != std::string::npos && !Exists(options.config)) {
-    options.overrides.insert(options.overrides.begin(), std::exchange(options.config, ""));
-  }
-  if (!options.config.empty()) {
-    return config::LoadExperiment(options.config, options.overrides, envs::CheckWithEnv);
-  }
-  options.overrides.insert(options.overrides.begin(),
-                           {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"});
-  return config::ResolveExperiment({}, options.overrides, envs::CheckWithEnv);
-}
-
 absl::Status BenchLearner(const Options& options) {
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, BenchSpec(options));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, bench::LoadSpec(options.config, options.overrides, {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
   const int threads = options.threads.value_or(
       spec.learners().has_threads() ? spec.learners().threads() : AvailableCores());
   DW_ASSIGN_OR_RETURN(
       const bench::LearnerSpeed speed,
-      bench::MeasureLearner(spec, threads, absl::Seconds(options.seconds), StopOnSignals()));
+      bench::MeasureLearner(spec, threads, absl::Seconds(options.seconds.value_or(10)), StopOnSignals()));
   if (options.json) {
     std::cout << telemetry::Format({{"seconds_per_update", speed.seconds_per_update},
                                     {"parameters", speed.parameters},

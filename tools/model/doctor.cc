@@ -18,7 +18,7 @@
 #include "common/nn/gpu/checks.h"
 #include "common/nn/process_group.h"
 #include "common/telemetry/summary.h"
-#include "tools/cli/commands.h"
+#include "tools/model/commands.h"
 
 namespace dreamweir::cli {
 namespace {

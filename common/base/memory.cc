@@ -1,0 +1,57 @@
+#include "common/base/memory.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <vector>
+
+namespace dreamweir {
+
+MemoryLimit FindMemoryLimit(const Path& root) {
+  MemoryLimit limit{sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE), "this machine"};
+  const std::string groups = ReadFile(root / "proc/self/cgroup").value_or("");
+  for (const std::string_view line : absl::StrSplit(groups, '\n')) {
+    // NUMBER:CONTROLLERS:PATH, with no controllers in version 2.
+    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (fields.size() != 3 || !(fields[1].empty() || fields[1] == "memory")) continue;
+    const char* file = fields[1].empty() ? "memory.max" : "memory.limit_in_bytes";
+    // In a container, the mount's root is often the group itself.
+    for (Path group = Path(fields[2]).relative_path();; group = group.parent_path()) {
+      const auto text = ReadFile(root / "sys/fs/cgroup" / fields[1] / group / file);
+      if (int64_t bytes = 0; text.ok() && absl::SimpleAtoi(*text, &bytes) && bytes < limit.bytes)
+        limit = {bytes, "this container"};
+      if (group.empty()) break;
+    }
+  }
+  return limit;
+}
+
+int64_t PeakResidentBytes(int pid) {
+  const std::string status = ReadFile("/proc/" + std::to_string(pid) + "/status").value_or("");
+  const size_t label = status.find("VmHWM:");
+  if (label == std::string::npos) return 0;
+  return 1024 * std::strtoll(&status[label + std::strlen("VmHWM:")], nullptr, 10);
+}
+
+void KeepFreedMemory() {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+}
+
+void ShareOneHeap() {
+  KeepFreedMemory();
+  mallopt(M_ARENA_MAX, 1);
+}
+
+void PreferHugePages(int64_t bytes) {
+  void* block = nullptr;
+  if (posix_memalign(&block, sysconf(_SC_PAGE_SIZE), bytes) != 0) return;
+  madvise(block, bytes, MADV_HUGEPAGE);  // Only a hint, which outlasts the block.
+  std::free(block);
+}
+
+}  // namespace dreamweir

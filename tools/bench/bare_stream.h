@@ -1,0 +1,13 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include <stop_token>
+
+namespace dreamweir::bench {
+
+// The bytes per second of gRPC streams on loopback that do nothing but carry 1 MiB messages.
+absl::StatusOr<double> MeasureBareStreams(int streams, absl::Duration duration, const std::stop_token& stop);
+
+}  // namespace dreamweir::bench

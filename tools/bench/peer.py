@@ -1,0 +1,33 @@
+"""Runs the two sides of a comparison."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+PEERS = ROOT / "tools/bench/peers"
+
+
+def install(name: str) -> Path:
+    """Returns the interpreter of the peer's own environment."""
+    command = [ROOT / "tools/setup/environment", PEERS / f"{name}.yml"]
+    return Path(output_of(*command, quiet=False).strip()) / "bin/python"
+
+
+def output_of(*command: str | Path, quiet: bool = True) -> str:
+    """Ends the program if the command fails, showing what it had to say."""
+    errors = subprocess.PIPE if quiet else None
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=errors, text=True, check=False)
+    if result.returncode != 0:
+        sys.exit(f"{result.stderr or ''}{' '.join(map(str, command))} exited with {result.returncode}")
+    return result.stdout
+
+
+def bench(*arguments: str | Path) -> dict[str, Any]:
+    program = ROOT / "build/bin/dreamweir"
+    if not program.exists():
+        sys.exit(f"there is no {program}; run make first")
+    result: dict[str, Any] = json.loads(output_of(program, "bench", *arguments, "--json"))
+    return result

@@ -1,0 +1,5 @@
+dreamweir_program(
+  dreamweir-model
+  SOURCES doctor.cc evaluate.cc main.cc
+  LINKS dreamweir_learner_speed dreamweir_options dreamweir_telemetry
+  PRECOMPILED torch)

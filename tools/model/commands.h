@@ -1,0 +1,13 @@
+// The commands that link LibTorch. Each prints its result to standard output.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "tools/cli/options.h"
+
+namespace dreamweir::cli {
+
+absl::Status Evaluate(const Options& options);
+absl::Status Doctor(const Options& options);
+
+}  // namespace dreamweir::cli

@@ -49,6 +49,7 @@ learn: build ## Check that the example configurations learn
 
 bench: build ## Measure speed on the CPU
 	$(RUN) tools/bench/speed
+	build/bin/dreamweir bench replay
 
 docs: build ## Regenerate docs/configuration.md
 	build/bin/dreamweir check --reference > build/configuration.md

@@ -17,7 +17,9 @@ Tensor ZeroUnless(const Tensor& keep, const Tensor& values) {
 NStepReturns ComputeNStepReturns(const Tensors& rows, int64_t n, double gamma) {
   const Tensor& reward = rows.at(column::kReward);
   const int64_t length = reward.size(0) - n;
-  const auto ahead = [&](const char* name, int64_t k) { return rows.at(name).narrow(0, k, length); };
+  const auto ahead = [&](const char* name, int64_t k) {
+    return rows.at(name).narrow(0, k, length);
+  };
 
   Tensor returns = torch::zeros_like(ahead(column::kReward, 0));
   Tensor discounts = torch::ones_like(returns);
@@ -53,7 +55,8 @@ Transitions ToTransitions(const Tensors& rows, const SequenceLayout& layout, dou
   for (const auto& [name, column] : rows) {
     const bool stacked = layout.frame_stack > 1 && name.starts_with(column::Observation("")) &&
                          column.scalar_type() == torch::kUInt8 && column.dim() == 5;
-    out.rows[name] = stacked ? StackFrames(column, is_first, layout.frame_stack) : column.slice(0, lead);
+    out.rows[name] =
+        stacked ? StackFrames(column, is_first, layout.frame_stack) : column.slice(0, lead);
     trained[name] = column.slice(0, lead + layout.burn_in);
     if (name.starts_with(column::Action("")))
       out.previous_actions[name] = ZeroUnless(continues, column.slice(0, lead - 1, -1));
@@ -66,17 +69,20 @@ Transitions ToTransitions(const Tensors& rows, const SequenceLayout& layout, dou
   return out;
 }
 
-PixelControl ComputePixelControl(const Tensor& frames, const Tensor& is_last, int64_t crop, int64_t cell,
-                                 double gamma, torch::ScalarType type) {
+PixelControl ComputePixelControl(const Tensor& frames, const Tensor& is_last, int64_t crop,
+                                 int64_t cell, double gamma, torch::ScalarType type) {
   const int64_t rows = frames.size(0);
   TORCH_CHECK(rows >= 2 && crop % cell == 0 && crop <= std::min(frames.size(2), frames.size(3)),
               "pixel control needs 2 rows, and a crop of whole cells within the frame");
   const Tensor centre = frames.narrow(2, (frames.size(2) - crop) / 2, crop)
                             .narrow(3, (frames.size(3) - crop) / 2, crop)
-                            .to(type) / 255;
+                            .to(type) /
+                        255;
   const int64_t cells = crop / cell;
-  const Tensor change =
-      centre.diff(1, 0).abs().reshape({rows - 1, -1, cells, cell, cells, cell * frames.size(4)}).mean({3, 5});
+  const Tensor change = centre.diff(1, 0)
+                            .abs()
+                            .reshape({rows - 1, -1, cells, cell, cells, cell * frames.size(4)})
+                            .mean({3, 5});
   const Tensor goes_on = (is_last.slice(0, 0, -1) == 0) & (is_last.slice(0, 1) == 0);
   const Tensor rewards = ZeroUnless(goes_on, change);
 

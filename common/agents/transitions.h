@@ -32,8 +32,8 @@ struct NStepReturns {
 // For all rows but the last n.
 NStepReturns ComputeNStepReturns(const Tensors& rows, int64_t n, double gamma);
 
-// [rows - count + 1, sequences, count, ...]: for each row from the count-th on, the frames up to it,
-// oldest first. Those from before its episode's start are zeros.
+// [rows - count + 1, sequences, count, ...]: for each row from the count-th on, the frames up to
+// it, oldest first. Those from before its episode's start are zeros.
 Tensor StackFrames(const Tensor& frames, const Tensor& is_first, int64_t count);
 
 struct Transitions {
@@ -60,7 +60,8 @@ struct PixelControl {
 // `frames` are bytes, [rows, sequences, height, width, channels], with at least 2 rows. A reward is
 // the mean change of a cell of the centre crop. It is 0 for the step that ends an episode, and the
 // final row, which has no successor, repeats the change before it. Returns have no bootstrap.
-PixelControl ComputePixelControl(const Tensor& frames, const Tensor& is_last, int64_t crop, int64_t cell,
-                                 double gamma, torch::ScalarType type = torch::kFloat32);
+PixelControl ComputePixelControl(const Tensor& frames, const Tensor& is_last, int64_t crop,
+                                 int64_t cell, double gamma,
+                                 torch::ScalarType type = torch::kFloat32);
 
 }  // namespace dreamweir::agents

@@ -37,8 +37,10 @@ Descriptor::~Descriptor() {
 }
 
 TemporaryDirectory::TemporaryDirectory() {
-  std::string name = std::filesystem::canonical(std::filesystem::temp_directory_path()) / "dreamweir-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error(std::string(LastError("make", name).message()));
+  std::string name =
+      std::filesystem::canonical(std::filesystem::temp_directory_path()) / "dreamweir-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw std::runtime_error(std::string(LastError("make", name).message()));
   path_ = name;
 }
 
@@ -52,7 +54,8 @@ absl::Status LastError(std::string_view action, const Path& path) {
   return absl::ErrnoToStatus(error, absl::StrCat("cannot ", action, " ", path.string()));
 }
 
-absl::Status WriteAll(const Descriptor& file, const Path& path, std::vector<std::string_view> pieces) {
+absl::Status WriteAll(const Descriptor& file, const Path& path,
+                      std::vector<std::string_view> pieces) {
   for (std::span left(pieces); !left.empty();) {
     std::vector<iovec> vectors(std::min<size_t>(left.size(), IOV_MAX));
     for (size_t i = 0; i < vectors.size(); ++i)
@@ -123,10 +126,12 @@ std::vector<Path> ListDirectory(const Path& path) {
   return entries;
 }
 
-absl::StatusOr<Descriptor> LockDirectory(const Path& path, absl::Duration patience, const std::stop_token& stop) {
+absl::StatusOr<Descriptor> LockDirectory(const Path& path, absl::Duration patience,
+                                         const std::stop_token& stop) {
   DW_ASSIGN_OR_RETURN(Descriptor file, Open(path / ".lock", O_RDWR | O_CREAT));
   struct flock whole{.l_type = F_WRLCK};
-  for (const absl::Time deadline = SteadyNow() + patience; fcntl(file.number(), F_OFD_SETLK, &whole) != 0;) {
+  for (const absl::Time deadline = SteadyNow() + patience;
+       fcntl(file.number(), F_OFD_SETLK, &whole) != 0;) {
     if (errno != EAGAIN && errno != EACCES) return LastError("lock", path);
     if (SteadyNow() >= deadline) {
       return absl::FailedPreconditionError(

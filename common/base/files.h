@@ -51,7 +51,8 @@ class TemporaryDirectory {
 absl::Status LastError(std::string_view action, const Path& path);
 
 // Writes `pieces` one after the other. `path` is for the error.
-absl::Status WriteAll(const Descriptor& file, const Path& path, std::vector<std::string_view> pieces);
+absl::Status WriteAll(const Descriptor& file, const Path& path,
+                      std::vector<std::string_view> pieces);
 
 // Makes its new names outlive a loss of power, if the file system can.
 absl::Status SyncDirectory(const Path& path);

@@ -64,7 +64,8 @@ std::string FormatSeconds(double seconds) {
 
 std::string RoundBytes(double bytes) {
   const double mebibytes = bytes / (1 << 20);
-  return mebibytes < 1024 ? absl::StrFormat("%.0fMiB", mebibytes) : absl::StrFormat("%.1fGiB", mebibytes / 1024);
+  return mebibytes < 1024 ? absl::StrFormat("%.0fMiB", mebibytes)
+                          : absl::StrFormat("%.1fGiB", mebibytes / 1024);
 }
 
 std::string FormatBytes(int64_t bytes) {

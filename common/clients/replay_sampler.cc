@@ -21,7 +21,8 @@ class Assembly {
  public:
   Assembly(ReplaySampler::Sequences& batch, int count) : batch_(batch), count_(count) {}
 
-  absl::Status Place(const v1::SampleResponse& response, int slot, replay::Decompressor& decompressor) {
+  absl::Status Place(const v1::SampleResponse& response, int slot,
+                     replay::Decompressor& decompressor) {
     if (response.keys().empty()) return absl::OkStatus();
     DW_RETURN_IF_ERROR(Prepare(response));
     const auto place = [&](Array& array) {
@@ -29,7 +30,8 @@ class Assembly {
       return std::span(first.data(), first.size() * response.keys_size());
     };
     for (auto& [name, array] : batch_.columns) {
-      DW_RETURN_IF_ERROR(Annotate(decompressor.Decode(response.columns().at(name), place(array)), name));
+      DW_RETURN_IF_ERROR(
+          Annotate(decompressor.Decode(response.columns().at(name), place(array)), name));
     }
     for (auto& [name, array] : batch_.states)
       std::ranges::copy(response.states().at(name).data(), place(array).begin());
@@ -50,13 +52,15 @@ class Assembly {
 
   template <typename Messages>
   absl::Status Fit(const Messages& messages, int sequences, Arrays& arrays) const {
-    if (!shaped_) std::erase_if(arrays, [&](const auto& one) { return !messages.contains(one.first); });
+    if (!shaped_)
+      std::erase_if(arrays, [&](const auto& one) { return !messages.contains(one.first); });
     for (const auto& [name, message] : messages) {
       DW_ASSIGN_OR_RETURN(const ArrayType type, Annotate(replay::TypeOf(message), name));
       if (type.shape.empty() || type.shape[0] != sequences)
         return absl::InternalError(absl::StrCat(name, " does not have ", sequences, " sequences"));
       const ArrayType whole = type.Row().Times(count_);
-      if (const auto found = arrays.find(name); found != arrays.end() && found->second.type() == whole)
+      if (const auto found = arrays.find(name);
+          found != arrays.end() && found->second.type() == whole)
         continue;
       if (shaped_) return absl::FailedPreconditionError("the shards differ in " + name);
       arrays[name] = Array(whole);
@@ -73,7 +77,8 @@ class Assembly {
 
 }  // namespace
 
-ReplaySampler::ReplaySampler(Shards shards, std::string table, const v1::Window& window, uint64_t seed)
+ReplaySampler::ReplaySampler(Shards shards, std::string table, const v1::Window& window,
+                             uint64_t seed)
     : shards_(std::move(shards)), masses_(shards_.size()), random_(seed) {
   request_.set_table(std::move(table));
   *request_.mutable_window() = window;
@@ -95,12 +100,14 @@ absl::StatusOr<bool> ReplaySampler::Ask(std::vector<v1::SampleRequest> requests,
       const int slot = slots[shard] + keys.size();
       keys.MergeFrom(response.keys());
       masses_[shard] = response.mass();
-      if (keys.size() > SizeOf(requests[shard])) return absl::InternalError("a shard sent too much");
+      if (keys.size() > SizeOf(requests[shard]))
+        return absl::InternalError("a shard sent too much");
       return assembly.Place(response, slot, decompressor);
     };
     return shards_[shard].Persist(stop, [&] {
       keys.Clear();
-      return shards_[shard].ReadOnce(&v1::ReplayService::Stub::Sample, requests[shard], stop, consume);
+      return shards_[shard].ReadOnce(&v1::ReplayService::Stub::Sample, requests[shard], stop,
+                                     consume);
     });
   };
   std::vector<std::future<absl::Status>> others;
@@ -114,7 +121,8 @@ absl::StatusOr<bool> ReplaySampler::Ask(std::vector<v1::SampleRequest> requests,
   return std::ranges::equal(sequences.keys, requests, {}, std::ranges::ssize, SizeOf);
 }
 
-absl::StatusOr<bool> ReplaySampler::Draw(int count, Sequences& sequences, const std::stop_token& stop) {
+absl::StatusOr<bool> ReplaySampler::Draw(int count, Sequences& sequences,
+                                         const std::stop_token& stop) {
   std::vector<v1::SampleRequest> requests(shards_.size(), request_);
   if (std::ranges::max(masses_) == 0) DW_RETURN_IF_ERROR(Ask(requests, sequences, stop).status());
   if (std::ranges::max(masses_) == 0) return false;
@@ -142,7 +150,8 @@ absl::StatusOr<bool> ReplaySampler::Read(const Keys& keys, Sequences& sequences,
   return Ask(std::move(requests), sequences, stop);
 }
 
-absl::StatusOr<std::optional<Arrays>> ReplaySampler::DrawPairs(int count, const std::stop_token& stop) {
+absl::StatusOr<std::optional<Arrays>> ReplaySampler::DrawPairs(int count,
+                                                               const std::stop_token& stop) {
   if (request_.window().lead() != 0 || request_.window().length() != 1)
     return InvalidArgument("pairs need a window of one row");
   Arrays pairs;
@@ -155,7 +164,8 @@ absl::StatusOr<std::optional<Arrays>> ReplaySampler::DrawPairs(int count, const 
     for (int64_t i = 0; i < is_last.rows(); ++i) {
       if (is_last.row<uint8_t>(i)[0] != 0) continue;
       for (const auto& [name, column] : rows.columns) {
-        Array& target = pairs.try_emplace(name, column.type().Row().Row().Times(count)).first->second;
+        Array& target =
+            pairs.try_emplace(name, column.type().Row().Row().Times(count)).first->second;
         std::ranges::copy(column.row<char>(i), target.row<char>(filled).begin());
       }
       ++filled;
@@ -172,7 +182,8 @@ absl::Status ReplaySampler::UpdatePriorities(const Keys& keys, std::span<const f
     v1::UpdatePrioritiesRequest request;
     request.set_table(request_.table());
     *request.mutable_keys() = keys[shard];
-    request.mutable_priorities()->Assign(priorities.begin(), priorities.begin() + request.keys_size());
+    request.mutable_priorities()->Assign(priorities.begin(),
+                                         priorities.begin() + request.keys_size());
     priorities = priorities.subspan(request.keys_size());
     DW_RETURN_IF_ERROR(
         shards_[shard].Call(&v1::ReplayService::Stub::UpdatePriorities, request, stop).status());

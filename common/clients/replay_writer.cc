@@ -10,8 +10,8 @@ namespace {
 
 // A reader decompresses whole chunks, so longer ones would waste its time for little more gain.
 constexpr int64_t kMostRowsWithImages = 16;
-// A request is closed once it has this much. Smaller ones are slower, and larger ones take more of a
-// shard's memory when many writers send at once.
+// A request is closed once it has this much. Smaller ones are slower, and larger ones take more of
+// a shard's memory when many writers send at once.
 constexpr size_t kRequestBytes = 2 << 20;
 
 }  // namespace
@@ -42,7 +42,8 @@ void ReplayWriter::Add(const Arrays& columns, const Arrays& states) {
   }
   for (const auto& [name, column] : columns) columns_.at(name).Add(column, longest_chunk_);
   if ((sealed_rows_ + open_rows_) % state_interval_ == 0) {
-    for (const auto& [name, state] : states) states_.at(name).Add(state, longest_chunk_ / state_interval_);
+    for (const auto& [name, state] : states)
+      states_.at(name).Add(state, longest_chunk_ / state_interval_);
   }
   if (++open_rows_ == kMostRowsWithImages && has_images_) Seal();
 }
@@ -79,7 +80,8 @@ absl::Status ReplayWriter::Flush(const std::stop_token& stop) {
   Seal();
   for (size_t shard = 0; shard < shards_.size(); ++shard) {
     for (auto& outbox = outboxes_[shard]; !outbox.empty(); outbox.pop_front()) {
-      DW_RETURN_IF_ERROR(shards_[shard].Call(&v1::ReplayService::Stub::Append, outbox.front(), stop).status());
+      DW_RETURN_IF_ERROR(
+          shards_[shard].Call(&v1::ReplayService::Stub::Append, outbox.front(), stop).status());
     }
   }
   return absl::OkStatus();

@@ -30,7 +30,8 @@ class ReplayWriter {
   // One row of each environment, [environments, ...]. The arrays are alike in every call.
   void Add(const Arrays& columns, const Arrays& states);
 
-  // Sends what was added, and waits until the shards have it. It may be called again after an error.
+  // Sends what was added, and waits until the shards have it. It may be called again after an
+  // error.
   absl::Status Flush(const std::stop_token& stop);
 
   uint64_t incarnation() const { return incarnation_; }

@@ -27,7 +27,8 @@ inline absl::StatusOr<v1::DescribeResponse> AddUp(const Shards& shards, const st
   request.set_table(table);
   v1::DescribeResponse sum;
   for (const auto& shard : shards) {
-    DW_ASSIGN_OR_RETURN(const auto one, shard.Call(&v1::ReplayService::Stub::Describe, request, stop));
+    DW_ASSIGN_OR_RETURN(const auto one,
+                        shard.Call(&v1::ReplayService::Stub::Describe, request, stop));
     sum.set_used_bytes(sum.used_bytes() + one.used_bytes());
     sum.set_rows(sum.rows() + one.rows());
     sum.set_appended_rows(sum.appended_rows() + one.appended_rows());

@@ -152,7 +152,8 @@ uint64_t Worker::Seed(std::string_view purpose) const {
                     registration_.restarts());
 }
 
-absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& services, const rpc::ServerLimits& limits) {
+absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& services,
+                                          const rpc::ServerLimits& limits) {
   auto server = rpc::Server::Start(host() + ":0", services, limits);
   if (server.ok()) heartbeat_->SetAddress(server->address());
   return server;

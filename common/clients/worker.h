@@ -50,7 +50,8 @@ class Worker {
   absl::Status CheckSeesRun() const;
 
   // Starts this worker's server, and lets the others find it.
-  absl::StatusOr<rpc::Server> Serve(const std::vector<grpc::Service*>& services, const rpc::ServerLimits& limits = {});
+  absl::StatusOr<rpc::Server> Serve(const std::vector<grpc::Service*>& services,
+                                    const rpc::ServerLimits& limits = {});
 
   // Waits until all workers of `role` serve, and connects to them, by index.
   template <typename Service>

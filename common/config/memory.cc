@@ -31,13 +31,14 @@ Footprint FootprintOf(const v1::DreamerV3Spec& agent, const Spaces& spaces) {
   const double features = 1.0 * agent.deter() + 1.0 * agent.latents() * agent.classes();
   const double imagined = features + 12.0 * agent.width() + 2.0 * agent.bins();
   return {.parameters = 20.0 * agent.width() * agent.deter(),
-          .bytes_per_trained_step = 6 * (agent.imagination_horizon() + 1.0) * imagined +
-                                    48 * pixels * agent.conv_depth(),
+          .bytes_per_trained_step =
+              6 * (agent.imagination_horizon() + 1.0) * imagined + 48 * pixels * agent.conv_depth(),
           .state_bytes = 2.0 * agent.deter() + agent.latents()};
 }
 
 Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  return spec.agent().has_dreamer_v3() ? FootprintOf(spec.agent().dreamer_v3(), spaces) : Footprint();
+  return spec.agent().has_dreamer_v3() ? FootprintOf(spec.agent().dreamer_v3(), spaces)
+                                       : Footprint();
 }
 
 double ReplayBytes(const v1::ReplaySpec& spec) {
@@ -60,15 +61,18 @@ MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const Spaces& spaces)
 std::string DescribeMemory(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const MemoryNeeds needs = EstimateMemory(spec, spaces);
   const int chunk = spec.actors().chunk_length();
-  const double rows = static_cast<double>(spec.replay().capacity()) / ChunkBytes(spec, spaces, chunk) * chunk;
-  const bool images = std::ranges::any_of(spaces.observations, [](const auto& one) { return IsImage(one.second); });
+  const double rows =
+      static_cast<double>(spec.replay().capacity()) / ChunkBytes(spec, spaces, chunk) * chunk;
+  const bool images =
+      std::ranges::any_of(spaces.observations, [](const auto& one) { return IsImage(one.second); });
   return absl::StrFormat(
       "Needs about %s of memory:\n"
       "  replay    at most %s, once it holds about %s rows%s\n"
       "  learners  about %s\n"
       "  actors    about %s, with the evaluator",
       RoundBytes(needs.total()), RoundBytes(needs.replay), WithCommas(static_cast<int64_t>(rows)),
-      images ? ", or more as the images compress" : "", RoundBytes(needs.learners), RoundBytes(needs.actors));
+      images ? ", or more as the images compress" : "", RoundBytes(needs.learners),
+      RoundBytes(needs.actors));
 }
 
 double ChunkBytes(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t rows) {
@@ -82,8 +86,8 @@ double ChunkBytes(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t 
 absl::Status CheckReplayFits(const v1::ReplaySpec& spec, const MemoryLimit& limit) {
   if (ReplayBytes(spec) <= static_cast<double>(limit.bytes)) return absl::OkStatus();
   return InvalidArgument("replay.capacity of ", FormatBytes(spec.capacity()), " takes up to ",
-                         RoundBytes(ReplayBytes(spec)), " of memory, but ", limit.owner, " has only ",
-                         RoundBytes(static_cast<double>(limit.bytes)), "; lower it");
+                         RoundBytes(ReplayBytes(spec)), " of memory, but ", limit.owner,
+                         " has only ", RoundBytes(static_cast<double>(limit.bytes)), "; lower it");
 }
 
 }  // namespace dreamweir::config

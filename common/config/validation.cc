@@ -114,8 +114,10 @@ absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& space
   const double length = spec.learners().sequence_length();
   const bool queue = spec.replay().selector() == "queue";
   // In a queue, a batch that is being read lies beside those that wait, perhaps all on one shard.
-  const double queued = queue ? (spec.replay().queue_batches() + 2.0) * spec.learners().batch_size() *
-                                    spec.replay().shards() + streams : 0;
+  const double queued = queue ? (spec.replay().queue_batches() + 2.0) *
+                                        spec.learners().batch_size() * spec.replay().shards() +
+                                    streams
+                              : 0;
   const double rows = streams * (length + 2 * chunk) + queued * length;
   if (const double needed = rows / chunk * ChunkBytes(spec, spaces, spec.actors().chunk_length());
       static_cast<double>(spec.replay().capacity()) < needed) {

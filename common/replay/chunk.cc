@@ -41,7 +41,8 @@ Chunk::Chunk(const v1::Chunk& message, const Schema& schema)
 int64_t Chunk::BytesFor(const v1::Chunk& message) {
   const int64_t starts = 1 + (RowsOf(message) - 1) / std::max<int64_t>(1, message.state_interval());
   size_t bytes = sizeof(Chunk) + kIndexBytes + starts * sizeof(double);
-  for (const auto& [name, column] : message.columns()) bytes += column.data().size() + sizeof(Extent);
+  for (const auto& [name, column] : message.columns())
+    bytes += column.data().size() + sizeof(Extent);
   for (const auto& [name, state] : message.states()) bytes += state.data().size();
   return static_cast<int64_t>(bytes);
 }

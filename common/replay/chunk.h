@@ -41,7 +41,9 @@ class Chunk {
   int64_t bytes() const { return bytes_; }
   int64_t starts() const { return CountStarts(begin_, end_, schema_->state_interval); }
   // The index of a row among the chunk's starts.
-  int64_t SlotOf(int64_t start) const { return CountStarts(begin_, start, schema_->state_interval); }
+  int64_t SlotOf(int64_t start) const {
+    return CountStarts(begin_, start, schema_->state_interval);
+  }
 
   // Adds rows to `columns`, which are in the schema's order. Large parts are shared, not copied.
   void AddRows(int64_t from, int64_t to, std::span<GrowingColumn> columns) const;

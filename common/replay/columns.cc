@@ -21,7 +21,8 @@ absl::StatusOr<ArrayType> TypeOf(const v1::Column& column) {
   int64_t decoded = 0;
   for (const v1::Part& part : column.parts()) {
     if (part.size() < 0 || part.size() > left) return InvalidArgument("its parts exceed its data");
-    if (std::min(part.skip(), part.keep()) < 0 || std::max(part.skip(), part.keep()) > kLargestFrame)
+    if (std::min(part.skip(), part.keep()) < 0 ||
+        std::max(part.skip(), part.keep()) > kLargestFrame)
       return InvalidArgument("a part's skip and keep must be from 0 to ", kLargestFrame);
     left -= part.size();
     decoded += part.compressed() ? part.keep() : part.size();

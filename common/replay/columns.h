@@ -14,7 +14,8 @@
 
 namespace dreamweir::replay {
 
-// The most that one compressed part may hold, which bounds what a small message can make us allocate.
+// The most that one compressed part may hold, which bounds what a small message can make us
+// allocate.
 inline constexpr int64_t kLargestFrame = int64_t{256} << 20;
 
 // InvalidArgument if the shape and the parts do not fit the data.

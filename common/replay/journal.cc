@@ -39,7 +39,8 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(const Options& options, i
                                                        bool queue, const std::stop_token& stop) {
   DW_RETURN_IF_ERROR(MakeDirectories(options.directory));
   DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(options.directory, options.patience, stop));
-  std::unique_ptr<Journal> journal(new Journal(options.directory, capacity, queue, std::move(lock)));
+  std::unique_ptr<Journal> journal(
+      new Journal(options.directory, capacity, queue, std::move(lock)));
   for (const Path& orphan : options.orphans) {
     DW_ASSIGN_OR_RETURN(const Descriptor its_lock, LockDirectory(orphan, options.patience, stop));
     DW_RETURN_IF_ERROR(journal->chunks_.Adopt(SegmentLog(orphan, kChunks, 0)));
@@ -70,12 +71,14 @@ absl::StatusOr<SegmentLog::Damage> Journal::Load(
     DW_RETURN_IF_ERROR(read(record, chunk));
     absl::StatusOr<int64_t> serial = take_chunk(chunk);
     if (serial.ok()) newest_serial_ = *serial;
-    return absl::IsInvalidArgument(serial.status()) ? Unreadable(serial.status().message()) : serial;
+    return absl::IsInvalidArgument(serial.status()) ? Unreadable(serial.status().message())
+                                                    : serial;
   };
   const auto visit_marks = [&](std::string_view record) -> absl::StatusOr<int64_t> {
     Marks marks;
     DW_RETURN_IF_ERROR(read(record, marks));
-    if (const absl::Status taken = take_marks(marks); !taken.ok()) return Unreadable(taken.message());
+    if (const absl::Status taken = take_marks(marks); !taken.ok())
+      return Unreadable(taken.message());
     return newest_serial_.load();
   };
   DW_ASSIGN_OR_RETURN(const SegmentLog::Damage in_chunks, chunks_.Load(visit_chunk));

@@ -3,7 +3,8 @@
 namespace dreamweir::replay {
 namespace {
 
-// Writers come and go, so only this many, or twice as many, are remembered once their rows are gone.
+// Writers come and go, so only this many, or twice as many, are remembered once their rows are
+// gone.
 constexpr size_t kRememberedWriters = 50'000;
 
 }  // namespace

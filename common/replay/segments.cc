@@ -54,6 +54,16 @@ std::optional<uint64_t> NumberOf(const Path& file, const std::string& name) {
   return number;
 }
 
+// Where the first sound record begins.
+std::optional<int64_t> FindRecord(std::string_view bytes) {
+  for (size_t at = 0; at < bytes.size(); ++at) {
+    const std::optional<Header> header = Header::Read(bytes.substr(at));
+    if (header && Checksum(bytes.substr(at + kHeaderBytes, header->first)) == header->second)
+      return at;
+  }
+  return std::nullopt;
+}
+
 // Returns where the file's last whole record ends.
 absl::StatusOr<int64_t> ReadSegment(const Path& path, SegmentLog::Damage& damage,
                                     absl::FunctionRef<absl::Status(std::string_view)> visit) {
@@ -83,13 +93,23 @@ absl::StatusOr<int64_t> ReadSegment(const Path& path, SegmentLog::Damage& damage
   while (offset < end) {
     DW_RETURN_IF_ERROR(read(std::min(kHeaderBytes, end - offset)));
     const std::optional<Header> header = Header::Read(bytes);
+    if (!header) {
+      file.seekg(offset);
+      DW_RETURN_IF_ERROR(read(end - offset));
+      if (const std::optional<int64_t> next = FindRecord(bytes)) {
+        lose(offset, *next, "a record's header is corrupt");
+        file.seekg(offset += *next);
+        continue;
+      }
+    }
     if (!header || header->first > end - offset - kHeaderBytes) {
       lose(offset, end - offset, "the tail is torn or corrupt");
       break;
     }
     DW_RETURN_IF_ERROR(read(header->first));
-    const absl::Status status =
-        Checksum(bytes) == header->second ? visit(bytes) : absl::DataLossError("a record is corrupt");
+    const absl::Status status = Checksum(bytes) == header->second
+                                    ? visit(bytes)
+                                    : absl::DataLossError("a record is corrupt");
     if (!status.ok() && !absl::IsDataLoss(status)) return status;
     if (!status.ok()) lose(offset, kHeaderBytes + header->first, status.message());
     offset += kHeaderBytes + header->first;

@@ -16,8 +16,8 @@
 
 namespace dreamweir::replay {
 
-// A log of checksummed records, in files named NAME-NUMBER.segment; docs/replay.md has their format.
-// Each record comes with a tag, which never falls, and by which old segments are removed.
+// A log of checksummed records, in files named NAME-NUMBER.segment; docs/replay.md has their
+// format. Each record comes with a tag, which never falls, and by which old segments are removed.
 // Thread-safe.
 class SegmentLog {
  public:

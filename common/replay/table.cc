@@ -23,7 +23,8 @@ constexpr double kLargestSequence = 1e9;
 }  // namespace
 
 absl::Status Table::KeepIn(const Journal::Options& place, const std::stop_token& stop) {
-  DW_ASSIGN_OR_RETURN(auto journal, Journal::Open(place, options_.capacity, is(Kind::kQueue), stop));
+  DW_ASSIGN_OR_RETURN(auto journal,
+                      Journal::Open(place, options_.capacity, is(Kind::kQueue), stop));
   const auto take_chunk = [&](v1::Chunk& chunk) -> absl::StatusOr<int64_t> {
     v1::AppendRequest request;
     request.add_chunks()->Swap(&chunk);
@@ -110,7 +111,8 @@ absl::StatusOr<bool> Table::Store(v1::Chunk& message, bool reloading) {
 absl::Status Table::MakeRoom(int64_t bytes, bool reloading) {
   while (!ring_.chunks().empty() && ring_.bytes() + bytes > options_.capacity) {
     if (is(Kind::kQueue) && !reloading && IsAwaited(ring_.chunks().front()))
-      return absl::ResourceExhaustedError("the queue is full; read from it, or raise replay.capacity");
+      return absl::ResourceExhaustedError(
+          "the queue is full; read from it, or raise replay.capacity");
     selector_.WillPop(ring_.chunks().front());
     ring_.PopOldest();
     if (journal_ != nullptr) journal_->Release(ring_.oldest_serial());
@@ -158,10 +160,9 @@ absl::StatusOr<Window> Table::Resolve(const v1::Window& asked, int count) {
   } else if (selector_.Mass(window) > 0) {
     last_fruitful_position_ = ring_.next_position();
   } else if (ring_.next_position() - last_fruitful_position_ > ring_.rows()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the shard is full, yet holds no sequence of ", rows, " rows",
-                     is(Kind::kPrioritized) ? " with a positive priority" : "",
-                     "; raise replay.capacity"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the shard is full, yet holds no sequence of ", rows, " rows",
+        is(Kind::kPrioritized) ? " with a positive priority" : "", "; raise replay.capacity"));
   }
   return window;
 }
@@ -207,7 +208,8 @@ absl::StatusOr<v1::SampleResponse> Table::Draw(const v1::SampleRequest& request,
     if (is(Kind::kQueue)) selector_.SetWeight(start, Selector::kConsumed);
     builder.Add(start);
   }
-  counts_.set_sampled_rows(counts_.sampled_rows() + builder.count() * (window.lead + window.length));
+  counts_.set_sampled_rows(counts_.sampled_rows() +
+                           builder.count() * (window.lead + window.length));
   v1::SampleResponse response = std::move(builder).Finish();
   response.set_mass(selector_.Mass(window));
   response.mutable_probabilities()->Assign(probabilities.begin(), probabilities.end());
@@ -275,11 +277,13 @@ absl::Status Table::UpdateStates(const v1::UpdateStatesRequest& request) {
   for (const auto& [name, type] : schema_.states)
     sources.emplace_back(request.states().at(name).data().data(), type.bytes());
 
-  for (int64_t index = 0; const v1::RowKey& key : request.keys()) {
+  for (int64_t index = 0; v1::RowKey key : request.keys()) {
+    const int64_t first = key.row();
     Chunk* chunk = ring_.FindFrom(key);
     for (int64_t i = 0; i < starts; ++i, ++index) {
-      const int64_t row = key.row() + i * schema_.state_interval;
-      while (chunk != nullptr && chunk->end() <= row) chunk = chunk->next;
+      const int64_t row = first + i * schema_.state_interval;
+      key.set_row(row);
+      if (chunk != nullptr && chunk->end() <= row) chunk = ring_.FindFrom(key);
       if (chunk == nullptr || chunk->begin() > row) continue;
       char* target = chunk->StatesOf(row).data();
       for (const auto& [source, size] : sources)
@@ -297,8 +301,10 @@ v1::DescribeResponse Table::Describe() const {
   description.set_used_bytes(ring_.bytes());
   description.set_rows(ring_.rows());
   description.set_state_interval(schema_.state_interval);
-  for (const auto& [name, type] : schema_.columns) SetType(type, (*description.mutable_columns())[name]);
-  for (const auto& [name, type] : schema_.states) SetType(type, (*description.mutable_states())[name]);
+  for (const auto& [name, type] : schema_.columns)
+    SetType(type, (*description.mutable_columns())[name]);
+  for (const auto& [name, type] : schema_.states)
+    SetType(type, (*description.mutable_states())[name]);
   return description;
 }
 

@@ -46,7 +46,8 @@ class Peer {
     for (const absl::Time deadline = SteadyNow() + timeout_;;) {
       auto outcome = attempt();
       const absl::Status status = StatusOf(outcome);
-      if (!(absl::IsUnavailable(status) || absl::IsResourceExhausted(status)) || SteadyNow() > deadline)
+      if (!(absl::IsUnavailable(status) || absl::IsResourceExhausted(status)) ||
+          SteadyNow() > deadline)
         return outcome;
       if (!SleepFor(absl::Milliseconds(100), stop)) return absl::CancelledError("interrupted");
     }

@@ -43,7 +43,8 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
 }
 
 absl::StatusOr<Server> Server::Start(const std::string& address,
-                                     const std::vector<grpc::Service*>& services, const ServerLimits& limits) {
+                                     const std::vector<grpc::Service*>& services,
+                                     const ServerLimits& limits) {
   DW_RETURN_IF_ERROR(CheckAddress(address));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

@@ -28,7 +28,8 @@ class Server {
  public:
   // Port 0 takes a free one. The services must outlive the result.
   static absl::StatusOr<Server> Start(const std::string& address,
-                                      const std::vector<grpc::Service*>& services, const ServerLimits& limits = {});
+                                      const std::vector<grpc::Service*>& services,
+                                      const ServerLimits& limits = {});
 
   Server(Server&&) = default;
   ~Server();

@@ -17,7 +17,8 @@ absl::Status Metrics::Expose(const std::string& address) {
   const absl::Status status = CatchExceptions([&] {
     exposer_ = std::make_unique<prometheus::Exposer>(address, /*num_threads=*/1);
     exposer_->RegisterCollectable(registry_);
-    address_ = absl::StrCat(address.substr(0, address.rfind(':')), ":", exposer_->GetListeningPorts().at(0));
+    address_ = absl::StrCat(address.substr(0, address.rfind(':')), ":",
+                            exposer_->GetListeningPorts().at(0));
     return absl::OkStatus();
   });
   return Annotate(status, "cannot serve metrics on " + address);

@@ -22,7 +22,8 @@ class Metrics {
   // `common` labels every metric.
   explicit Metrics(Labels common = {}) : common_(std::move(common)) {}
 
-  // Serves /metrics on HOST:PORT, where 0 takes a free port. Call it at most once, before sharing this object.
+  // Serves /metrics on HOST:PORT, where 0 takes a free port. Call it at most once, before sharing
+  // this object.
   absl::Status Expose(const std::string& address);
   const std::string& address() const { return address_; }
 

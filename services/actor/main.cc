@@ -23,7 +23,8 @@ class Actor {
         pacing_(pacing),
         policy_(agents::MakePolicy(worker.spec(), env.spaces(), device)),
         player_(env, *policy_, agents::ActingMode::kSample, worker.Seed("actions")),
-        writer_(std::move(shards), clients::kRealTable, int64_t{worker.index()} * spec_.envs(), policy_->state_interval()) {}
+        writer_(std::move(shards), clients::kRealTable, int64_t{worker.index()} * spec_.envs(),
+                policy_->state_interval()) {}
 
   // Ends with Cancelled.
   absl::Status Run() {

@@ -81,7 +81,8 @@ absl::Status Experiment::Begin() {
   log_->info("start {}, in {}", status_.starts(), status_.run_dir());
   const int64_t left = spec_.stop().env_steps() - status_.env_steps();
   const int64_t stored = spec_.replay().durable() ? status_.env_steps() : 0;
-  if (left > 0 && stored + left < spec_.replay().prefill() && spec_.replay().selector() != "queue" && !goal_stands) {
+  if (left > 0 && stored + left < spec_.replay().prefill() &&
+      spec_.replay().selector() != "queue" && !goal_stands) {
     Warn(absl::StrCat("there will be no update: stop.env_steps leaves ", left,
                       " steps, and replay.prefill is ", spec_.replay().prefill()));
   }

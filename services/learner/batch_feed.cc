@@ -3,9 +3,7 @@
 namespace dreamweir::learner {
 
 BatchFeed::BatchFeed(Source source, torch::Device device)
-    : source_(std::move(source)),
-      device_(device),
-      thread_([this](const std::stop_token& stop) {
+    : source_(std::move(source)), device_(device), thread_([this](const std::stop_token& stop) {
         const absl::Status status = CatchExceptions([&] { return Run(stop); });
         const absl::MutexLock lock(mutex_);
         failure_ = status;
@@ -23,10 +21,12 @@ absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout) {
 BatchFeed::Item BatchFeed::Take() {
   const absl::MutexLock lock(mutex_);
   Delivery next = std::exchange(next_, std::nullopt).value();
-  return {{next.rows.Open(), next.states.Open()}, std::move(next.keys), std::move(next.probabilities)};
+  return {
+      {next.rows.Open(), next.states.Open()}, std::move(next.keys), std::move(next.probabilities)};
 }
 
-void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys, const agents::Trainer::Result& result) {
+void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys,
+                          const agents::Trainer::Result& result) {
   if (result.states.empty() && !result.priorities.defined()) return;
   const absl::MutexLock lock(mutex_);
   refresh_ = {std::move(keys), result.states, result.priorities, nn::Fence(device_)};
@@ -49,7 +49,8 @@ absl::Status BatchFeed::Run(const std::stop_token& stop) {
 
 absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
   if (!source_.dealer) {
-    DW_ASSIGN_OR_RETURN(const bool drawn, source_.sampler.Draw(source_.sequences, sequences_, stop));
+    DW_ASSIGN_OR_RETURN(const bool drawn,
+                        source_.sampler.Draw(source_.sequences, sequences_, stop));
     if (!drawn) SleepFor(absl::Milliseconds(20), stop);
     return drawn;
   }
@@ -69,9 +70,11 @@ absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
   if (read) {
     Tensors rows;
     Tensors states;
-    for (const auto& [name, column] : sequences_.columns) rows[name] = nn::View(column).transpose(0, 1);
+    for (const auto& [name, column] : sequences_.columns)
+      rows[name] = nn::View(column).transpose(0, 1);
     for (const auto& [name, state] : sequences_.states) states[name] = nn::View(state);
-    item = {sequences_.keys, sequences_.probabilities, row_courier_.Upload(rows), state_courier_.Upload(states)};
+    item = {sequences_.keys, sequences_.probabilities, row_courier_.Upload(rows),
+            state_courier_.Upload(states)};
   }
   const absl::MutexLock lock(mutex_);
   next_ = std::move(item);
@@ -89,7 +92,8 @@ absl::Status BatchFeed::Send(Refresh refresh, const std::stop_token& stop) {
   if (refresh.states.empty()) return absl::OkStatus();
   const int64_t offset = sampler.window().length() - refresh.states.begin()->second.size(0);
   for (auto& [name, state] : refresh.states) state = state.transpose(0, 1);
-  return sampler.UpdateStates(refresh.keys, offset, state_courier_.Download({refresh.states, refresh.written}), stop);
+  return sampler.UpdateStates(refresh.keys, offset,
+                              state_courier_.Download({refresh.states, refresh.written}), stop);
 }
 
 }  // namespace dreamweir::learner

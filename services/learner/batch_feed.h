@@ -14,7 +14,8 @@
 namespace dreamweir::learner {
 
 inline v1::Window WindowOf(const agents::Trainer& trainer) {
-  return clients::MakeWindow(trainer.lead_rows(), trainer.rows_per_sequence() - trainer.lead_rows());
+  return clients::MakeWindow(trainer.lead_rows(),
+                             trainer.rows_per_sequence() - trainer.lead_rows());
 }
 
 // Talks to replay while the learner computes: fetches one batch ahead, and writes states and

@@ -17,7 +17,8 @@ namespace dreamweir::learner {
 class Dealer final : public v1::DealingService::Service {
  public:
   // `share` has the table, the window, and one rank's count. `pacer` must outlive it.
-  Dealer(clients::Shards shards, v1::ReserveRequest share, int ranks, Pacer& pacer, std::stop_token stop)
+  Dealer(clients::Shards shards, v1::ReserveRequest share, int ranks, Pacer& pacer,
+         std::stop_token stop)
       : shards_(std::move(shards)),
         share_(std::move(share)),
         pacer_(pacer),

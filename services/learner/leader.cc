@@ -12,9 +12,12 @@ constexpr int64_t kMostSkippedInARow = 50;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start) {
+absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
+                                                     const agents::Trainer& trainer,
+                                                     const Weights& start) {
   DW_ASSIGN_OR_RETURN(clients::Shards shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
-  DW_ASSIGN_OR_RETURN(const v1::DescribeResponse stored, clients::AddUp(shards, clients::kRealTable, worker.exit()));
+  DW_ASSIGN_OR_RETURN(const v1::DescribeResponse stored,
+                      clients::AddUp(shards, clients::kRealTable, worker.exit()));
   std::unique_ptr<Leader> leader(new Leader(worker, trainer, start, stored.rows()));
   if (worker.spec().replay().selector() != "queue") return leader;
 
@@ -23,11 +26,13 @@ absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker, co
   share.set_table(clients::kRealTable);
   *share.mutable_window() = WindowOf(trainer);
   share.set_count(learners.batch_size() / learners.count());
-  leader->dealer_.emplace(std::move(shards), share, learners.count(), leader->pacer_, worker.exit());
+  leader->dealer_.emplace(std::move(shards), share, learners.count(), leader->pacer_,
+                          worker.exit());
   return leader;
 }
 
-Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start, int64_t stored_rows)
+Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start,
+               int64_t stored_rows)
     : worker_(worker),
       trainer_(trainer),
       updates_(start.updates),

@@ -15,7 +15,9 @@ namespace dreamweir::learner {
 class Leader {
  public:
   // `start` has the counters of the checkpoint that `trainer` holds.
-  static absl::StatusOr<std::unique_ptr<Leader>> Make(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start);
+  static absl::StatusOr<std::unique_ptr<Leader>> Make(clients::Worker& worker,
+                                                      const agents::Trainer& trainer,
+                                                      const Weights& start);
 
   Pacer& pacer() { return pacer_; }
   std::vector<grpc::Service*> services();
@@ -37,7 +39,8 @@ class Leader {
   absl::Status Finish();
 
  private:
-  Leader(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start, int64_t stored_rows);
+  Leader(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start,
+         int64_t stored_rows);
 
   Weights Snapshot(const Tensors& tensors) const;
   void PublishModel();

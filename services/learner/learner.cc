@@ -70,7 +70,10 @@ void Learner::Update() {
                               parts_.ranks.rank() * sequences, sequences, device);
   BatchFeed::Item item = parts_.feed.Take();
   if (spec.replay().selector() == "prioritized") {
-    item.batch.importance = agents::ImportanceWeights(item.probabilities, spec.replay().importance_exponent(), parts_.ranks).to(device, /*non_blocking=*/true);
+    item.batch.importance =
+        agents::ImportanceWeights(item.probabilities, spec.replay().importance_exponent(),
+                                  parts_.ranks)
+            .to(device, /*non_blocking=*/true);
   }
   agents::Trainer::Result result;
   stopwatch_.Time(device, [&] { result = parts_.updater.Update(item.batch, noise); });

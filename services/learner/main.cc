@@ -21,7 +21,8 @@ int Threads(const v1::ExperimentSpec& spec) {
   return std::max(1, left / spec.learners().count());
 }
 
-absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker, const agents::Trainer& trainer) {
+absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
+                                             const agents::Trainer& trainer) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   BatchFeed::Source source{
@@ -75,7 +76,8 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   if (ranks.rank() == 0) {
     // One whose coordinator was killed may still be writing its last checkpoint.
     DW_ASSIGN_OR_RETURN(lock, worker.WaitFor("an earlier learner", [&] {
-      return LockDirectory(worker.run().checkpoint(0).parent_path(), worker.timeout(), worker.exit());
+      return LockDirectory(worker.run().checkpoint(0).parent_path(), worker.timeout(),
+                           worker.exit());
     }));
   }
   watchdog.Expect("restoring the checkpoint");

@@ -13,9 +13,10 @@ Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_r
       queue_size_(spec.replay().selector() == "queue"
                       ? int64_t{spec.replay().queue_batches()} * spec.learners().batch_size()
                       : 0),
-      steps_per_update_(queue_size_ > 0 ? 0
-                                        : 1.0 * spec.learners().batch_size() *
-                                              spec.learners().sequence_length() / spec.replay().ratio()),
+      steps_per_update_(queue_size_ > 0
+                            ? 0
+                            : 1.0 * spec.learners().batch_size() *
+                                  spec.learners().sequence_length() / spec.replay().ratio()),
       lookahead_(queue_size_ > 0 ? 0
                  : steps_per_update_ == 0
                      ? std::numeric_limits<double>::infinity()
@@ -25,7 +26,8 @@ Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_r
                                          : std::numeric_limits<int64_t>::max()),
       collected_(env_steps),
       needed_(static_cast<double>(env_steps)) {
-  if (queue_size_ == 0) needed_ += static_cast<double>(std::max<int64_t>(0, spec.replay().prefill() - stored_rows));
+  if (queue_size_ == 0)
+    needed_ += static_cast<double>(std::max<int64_t>(0, spec.replay().prefill() - stored_rows));
 }
 
 int64_t Pacer::Headroom() const {
@@ -33,7 +35,9 @@ int64_t Pacer::Headroom() const {
   return static_cast<double>(promised) < needed_ + lookahead_ ? limit_ - promised : 0;
 }
 
-bool Pacer::UpdateIsDue() const { return queue_size_ > 0 || static_cast<double>(collected_) >= needed_; }
+bool Pacer::UpdateIsDue() const {
+  return queue_size_ > 0 || static_cast<double>(collected_) >= needed_;
+}
 
 int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout) {
   const absl::MutexLock lock(mutex_);
@@ -80,7 +84,8 @@ void Pacer::SeeQueue(int64_t waiting) {
 }
 
 void Pacer::AwaitMoreSteps(int64_t than, absl::Duration timeout) const {
-  const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return collected_ > than; }, {}, timeout);
+  const LockWhen lock(
+      mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return collected_ > than; }, {}, timeout);
 }
 
 bool Pacer::Exhausted() const {

@@ -21,7 +21,8 @@ double ShareOf(const v1::ExperimentSpec& spec, int index) {
 absl::Status Restore(clients::Worker& worker, const std::string& name, Table& table) {
   DW_RETURN_IF_ERROR(Annotate(worker.CheckSeesRun(), "unless replay.durable is false"));
   const RunDirectory run = worker.run();
-  Journal::Options place{.directory = run.replay(worker.index(), name), .patience = worker.timeout()};
+  Journal::Options place{.directory = run.replay(worker.index(), name),
+                         .patience = worker.timeout()};
   // A resume may have fewer shards. The others' numbers had no gaps.
   const int shards = worker.spec().replay().shards();
   for (int other = worker.index() + shards; Exists(run.replay(other, name)); other += shards)
@@ -35,7 +36,8 @@ absl::Status Restore(clients::Worker& worker, const std::string& name, Table& ta
 
 absl::Status Run(clients::Worker& worker) {
   const v1::ReplaySpec& spec = worker.spec().replay();
-  const Table::Options options = OptionsFor(spec, ShareOf(worker.spec(), worker.index()), worker.Seed("draws"));
+  const Table::Options options =
+      OptionsFor(spec, ShareOf(worker.spec(), worker.index()), worker.Seed("draws"));
   PreferHugePages(options.capacity);
   Shard shard;
   Table& table = shard.AddTable(clients::kRealTable, options);
@@ -50,7 +52,8 @@ int Main(int argc, char** argv) {
   const bool joins = std::any_of(argv + 1, argv + argc, [](std::string_view word) {
     return word.starts_with("--experiment") || word.starts_with("--coordinator");
   });
-  return joins ? clients::Worker::Main(argc, argv, v1::ROLE_REPLAY, Run) : RunStandalone(argc, argv);
+  return joins ? clients::Worker::Main(argc, argv, v1::ROLE_REPLAY, Run)
+               : RunStandalone(argc, argv);
 }
 
 }  // namespace

@@ -43,14 +43,16 @@ void Shard::ShowMetrics(telemetry::Metrics& metrics, const std::stop_token& stop
   } while (SleepFor(absl::Seconds(1), stop));
 }
 
-grpc::Status Shard::With(const std::string& name, absl::FunctionRef<absl::Status(Table&)> function) {
+grpc::Status Shard::With(const std::string& name,
+                         absl::FunctionRef<absl::Status(Table&)> function) {
   return rpc::Handle([&] {
     const auto found = name.empty() && tables_.size() == 1 ? tables_.begin() : tables_.find(name);
     if (found != tables_.end()) return function(found->second);
     std::vector<std::string> names;
     names.reserve(tables_.size());
     for (const auto& [known, table] : tables_) names.push_back(known);
-    return absl::NotFoundError(absl::StrCat("there is no table \"", name, "\"; ", Suggest(name, names)));
+    return absl::NotFoundError(
+        absl::StrCat("there is no table \"", name, "\"; ", Suggest(name, names)));
   });
 }
 
@@ -58,7 +60,8 @@ grpc::Status Shard::Append(grpc::ServerContext* /*context*/, const v1::AppendReq
                            v1::AppendResponse* response) {
   return With(request->table(), [&](Table& table) -> absl::Status {
     // gRPC makes a request for one handler and drops it afterwards, so it is free to take.
-    DW_ASSIGN_OR_RETURN(*response, table.Append(std::move(*const_cast<v1::AppendRequest*>(request))));
+    DW_ASSIGN_OR_RETURN(*response,
+                        table.Append(std::move(*const_cast<v1::AppendRequest*>(request))));
     return absl::OkStatus();
   });
 }
@@ -66,7 +69,8 @@ grpc::Status Shard::Append(grpc::ServerContext* /*context*/, const v1::AppendReq
 grpc::Status Shard::Sample(grpc::ServerContext* /*context*/, const v1::SampleRequest* request,
                            grpc::ServerWriter<v1::SampleResponse>* writer) {
   return With(request->table(), [&](Table& table) {
-    return table.Sample(*request, [&](const v1::SampleResponse& part) { return writer->Write(part); });
+    return table.Sample(*request,
+                        [&](const v1::SampleResponse& part) { return writer->Write(part); });
   });
 }
 

@@ -29,7 +29,8 @@ struct Flags {
 
 // A flag for a key of the experiment's replay section.
 void AddSetting(CLI::App& app, const std::string& key, const std::string& help, Flags& flags) {
-  const v1::Setting& setting = config::SettingOf(*v1::ReplaySpec::descriptor()->FindFieldByName(key));
+  const v1::Setting& setting =
+      config::SettingOf(*v1::ReplaySpec::descriptor()->FindFieldByName(key));
   app.add_option_function<std::string>(
          "--" + absl::StrReplaceAll(key, {{"_", "-"}}),
          [key, &flags](const std::string& value) {
@@ -44,7 +45,8 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.metrics_listen), "--metrics-listen"));
   DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.listen), "--listen"));
   const std::set<std::string> names(flags.tables.begin(), flags.tables.end());
-  for (const std::string& name : names) DW_RETURN_IF_ERROR(Annotate(config::CheckName(name), "--table"));
+  for (const std::string& name : names)
+    DW_RETURN_IF_ERROR(Annotate(config::CheckName(name), "--table"));
   DW_RETURN_IF_ERROR(config::CheckReplayFits(spec, FindMemoryLimit()));
 
   PreferHugePages(spec.capacity());
@@ -57,8 +59,10 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   }
   telemetry::Metrics metrics({{"role", "replay"}});
   DW_RETURN_IF_ERROR(metrics.Expose(flags.metrics_listen));
-  DW_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(flags.listen, {&shard}, Shard::kLimits));
-  spdlog::info("listening on {}; metrics on {}; rows are kept {}", server.address(), metrics.address(),
+  DW_ASSIGN_OR_RETURN(const auto server,
+                      rpc::Server::Start(flags.listen, {&shard}, Shard::kLimits));
+  spdlog::info("listening on {}; metrics on {}; rows are kept {}", server.address(),
+               metrics.address(),
                flags.directory.empty() ? "only in memory, without --dir" : "in " + flags.directory);
   if (!flags.address_file.empty())
     DW_RETURN_IF_ERROR(WriteFileAtomically(flags.address_file, server.address()));
@@ -71,9 +75,10 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
 int RunStandalone(int argc, char** argv) {
   const std::stop_token stop = StopOnSignals();
   Flags flags;
-  CLI::App app("A replay server for learners of your own. With --experiment, it joins one as a shard "
-               "instead, and --help lists other flags.",
-               "dreamweir-replay");
+  CLI::App app(
+      "A replay server for learners of your own. With --experiment, it joins one as a shard "
+      "instead, and --help lists other flags.",
+      "dreamweir-replay");
   app.add_option("--listen", flags.listen, "HOST:PORT; anyone who reaches it can read and write")
       ->capture_default_str();
   app.add_option("--dir", flags.directory, "Keep the rows here too, and reload them at start");

@@ -1,4 +1,6 @@
 // dreamweir-replay by itself, and replay within a run.
+#include "tests/support/replay.h"
+
 #include <atomic>
 #include <csignal>
 #include <random>
@@ -6,7 +8,6 @@
 
 #include "common/base/memory.h"
 #include "tests/end_to_end/harness.h"
-#include "tests/support/replay.h"
 
 namespace dreamweir::test {
 namespace {
@@ -27,12 +28,15 @@ class StandaloneTest : public ::testing::Test {
   }
 
   Shard Connect() const { return {"the shard", address_, absl::Minutes(2)}; }
-  v1::DescribeResponse Describe() const { return Must(Connect().Call(&Stub::Describe, v1::DescribeRequest(), {})); }
+  v1::DescribeResponse Describe() const {
+    return Must(Connect().Call(&Stub::Describe, v1::DescribeRequest(), {}));
+  }
 
   // Ten times the capacity, from four writers, in chunks of all sizes.
   void ExpectBoundedMemory(int64_t image_bytes, int most_rows, int chunks_per_request) {
     constexpr int64_t kCapacity = 128 << 20;
-    Start({absl::StrCat("--capacity=", kCapacity), "--selector=prioritized", "--dir", directory_ / "rows"});
+    Start({absl::StrCat("--capacity=", kCapacity), "--selector=prioritized", "--dir",
+           directory_ / "rows"});
     const ChunkStyle style{.image_bytes = image_bytes};
     Must(Connect().Call(&Stub::Append, AppendOf({MakeChunk({9}, 64, style)}), {}));
 
@@ -42,7 +46,8 @@ class StandaloneTest : public ::testing::Test {
     std::deque<grpc::ClientContext> contexts;
     std::vector<std::unique_ptr<grpc::ClientAsyncReader<v1::SampleResponse>>> calls(100);
     for (auto& call : calls)
-      call = stalled->AsyncSample(&contexts.emplace_back(), SampleOf(1'000'000, 32), &never_polled, nullptr);
+      call = stalled->AsyncSample(&contexts.emplace_back(), SampleOf(1'000'000, 32), &never_polled,
+                                  nullptr);
 
     std::vector<std::jthread> writers(4);
     for (uint64_t stream = 0; std::jthread& writer : writers) {
@@ -63,10 +68,11 @@ class StandaloneTest : public ::testing::Test {
     }
     writers.clear();
     std::vector<Drawn> drawn;
-    Must(Connect().ReadOnce(&Stub::Sample, SampleOf(16, 64), {}, [&](const v1::SampleResponse& response) {
-      Unpack(response, MakeWindow(0, 64), drawn);
-      return absl::OkStatus();
-    }));
+    Must(Connect().ReadOnce(&Stub::Sample, SampleOf(16, 64), {},
+                            [&](const v1::SampleResponse& response) {
+                              Unpack(response, MakeWindow(0, 64), drawn);
+                              return absl::OkStatus();
+                            }));
     EXPECT_EQ(drawn.size(), 16) << "the stalled reader holds up nobody else";
     EXPECT_GT(Describe().sampled_rows(), 16 * 64 + 16 * 32) << "it has been sent something";
     EXPECT_GT(Describe().used_bytes(), 0.95 * kCapacity);
@@ -87,8 +93,12 @@ class StandaloneTest : public ::testing::Test {
   std::unique_ptr<Client> server_;
 };
 
-TEST_F(StandaloneTest, MemoryStaysInBudgetWithImagesAndAStalledReader) { ExpectBoundedMemory(12'288, 32, 2); }
-TEST_F(StandaloneTest, MemoryStaysInBudgetWithTinyChunksAndAStalledReader) { ExpectBoundedMemory(16, 8, 200); }
+TEST_F(StandaloneTest, MemoryStaysInBudgetWithImagesAndAStalledReader) {
+  ExpectBoundedMemory(12'288, 32, 2);
+}
+TEST_F(StandaloneTest, MemoryStaysInBudgetWithTinyChunksAndAStalledReader) {
+  ExpectBoundedMemory(16, 8, 200);
+}
 
 TEST_F(StandaloneTest, AfterKillsUnderLoadEveryAcknowledgedChunkIsThereOnce) {
   const Words flags = {"--dir", directory_ / "rows", "--selector=queue", "--capacity=1GiB"};
@@ -96,13 +106,17 @@ TEST_F(StandaloneTest, AfterKillsUnderLoadEveryAcknowledgedChunkIsThereOnce) {
   std::array<std::atomic<int64_t>, 4> acknowledged{};
   std::vector<std::jthread> writers(acknowledged.size());
   for (uint64_t stream = 0; std::jthread& writer : writers) {
-    writer = std::jthread([&rows = acknowledged[stream], stream, shard = Connect()](const std::stop_token& stop) {
+    writer = std::jthread([&rows = acknowledged[stream], stream,
+                           shard = Connect()](const std::stop_token& stop) {
       for (; !stop.stop_requested(); rows += 8)
-        Must(shard.Call(&Stub::Append, AppendOf({MakeChunk({stream, 0, rows}, 8, {.image_bytes = 1000})}), {}));
+        Must(shard.Call(&Stub::Append,
+                        AppendOf({MakeChunk({stream, 0, rows}, 8, {.image_bytes = 1000})}), {}));
     });
     ++stream;
   }
-  const auto total = [&] { return std::accumulate(acknowledged.begin(), acknowledged.end(), int64_t{0}); };
+  const auto total = [&] {
+    return std::accumulate(acknowledged.begin(), acknowledged.end(), int64_t{0});
+  };
   for (int kill = 0; kill < 4; ++kill) {
     Await("more rows", [&, before = total()] { return total() > before + 2000; });
     server_->Signal(SIGKILL);
@@ -116,26 +130,28 @@ TEST_F(StandaloneTest, AfterKillsUnderLoadEveryAcknowledgedChunkIsThereOnce) {
 
   // A queue gives each of its rows exactly once.
   std::vector<Drawn> drawn;
-  Must(Connect().ReadOnce(&Stub::Sample, SampleOf(100'000'000, 1), {}, [&](const v1::SampleResponse& response) {
-    Unpack(response, MakeWindow(0, 1), drawn);
-    return absl::OkStatus();
-  }));
+  Must(Connect().ReadOnce(&Stub::Sample, SampleOf(100'000'000, 1), {},
+                          [&](const v1::SampleResponse& response) {
+                            Unpack(response, MakeWindow(0, 1), drawn);
+                            return absl::OkStatus();
+                          }));
   std::array<int64_t, 4> next{};
   for (const Drawn& one : drawn) ASSERT_EQ(one.key.row, next.at(one.key.stream)++);
-  for (size_t stream = 0; stream < next.size(); ++stream) EXPECT_EQ(next[stream], acknowledged[stream]);
+  for (size_t stream = 0; stream < next.size(); ++stream)
+    EXPECT_EQ(next[stream], acknowledged[stream]);
   server_->Signal(SIGTERM);
   EXPECT_EQ(server_->Wait().code, 0);
 }
 
 TEST_F(StandaloneTest, BadFlagsAreNamed) {
   Start({"--dir", directory_ / "rows"});
-  for (const auto& [flags, words] : std::vector<std::pair<Words, std::string>>{
-           {{"--selector=newest"}, "one of uniform"},
-           {{"--capacity=lots"}, "capacity"},
-           {{"--capacity=900000GiB"}, "has only"},
-           {{"--table=../up"}, "--table"},
-           {{"--listen", address_}, "port is taken"},
-           {{"--dir", directory_ / "rows"}, "in use"}}) {
+  for (const auto& [flags, words] :
+       std::vector<std::pair<Words, std::string>>{{{"--selector=newest"}, "one of uniform"},
+                                                  {{"--capacity=lots"}, "capacity"},
+                                                  {{"--capacity=900000GiB"}, "has only"},
+                                                  {{"--table=../up"}, "--table"},
+                                                  {{"--listen", address_}, "port is taken"},
+                                                  {{"--dir", directory_ / "rows"}, "in use"}}) {
     const Result result = Client(flags, "dreamweir-replay").Wait();
     EXPECT_EQ(result.code, 2) << words;
     EXPECT_THAT(result.err, HasSubstr(words));
@@ -147,10 +163,12 @@ using ReplayRunTest = RunTest;
 TEST_F(ReplayRunTest, EachSelectorTrainsOnTwoRanks) {
   for (const std::string selector : {"prioritized", "recency", "queue"}) {
     run_ = RunDirectory(directory_ / selector);
-    const Result result = Dreamweir(Train({"replay.selector=" + selector, "learners.count=2", "stop.updates=100"}));
+    const Result result =
+        Dreamweir(Train({"replay.selector=" + selector, "learners.count=2", "stop.updates=100"}));
     EXPECT_EQ(result.code, 0) << result.err;
     EXPECT_EQ(Summary().at("updates"), 100);
-    EXPECT_EQ(Exists(run_.replay(1, "real") / "priorities-000000000001.segment"), selector == "prioritized");
+    EXPECT_EQ(Exists(run_.replay(1, "real") / "priorities-000000000001.segment"),
+              selector == "prioritized");
   }
   // Each step is trained on once, and the actors stay only a few batches ahead.
   EXPECT_GT(Summary().at("env_steps"), 100 * 24 * 0.9);
@@ -161,11 +179,13 @@ TEST_F(ReplayRunTest, AResumeKeepsItsRowsWithFewerShardsAndWarnsOfDamage) {
   ASSERT_EQ(Dreamweir(Train({"stop.env_steps=3000", "replay.prefill=2900"})).code, 0);
   const int64_t updates = Summary().at("updates");
   Must(AppendToFile(run_.replay(1, "real") / "rows-000000000001.segment", "torn"));
-  const Result result = Dreamweir(Train({"stop.env_steps=3300", "replay.prefill=2900", "replay.shards=1"}));
+  const Result result =
+      Dreamweir(Train({"stop.env_steps=3300", "replay.prefill=2900", "replay.shards=1"}));
   ASSERT_EQ(result.code, 0) << result.err;
   EXPECT_THAT(result.err, HasSubstr("4 torn or corrupt bytes"));
   EXPECT_THAT(Must(ReadFile(run_.log("replay-0"))), HasSubstr("restored the newest 3,"));
-  EXPECT_NEAR(Summary().at("updates"), updates + 300 / 6.0, 10) << "no second prefill, and no burst";
+  EXPECT_NEAR(Summary().at("updates"), updates + 300 / 6.0, 10)
+      << "no second prefill, and no burst";
 }
 
 TEST_F(ReplayRunTest, WithoutDurabilityNothingIsStored) {
@@ -185,7 +205,9 @@ TEST_F(ReplayRunTest, CheckPrintsTheMemoryAndTrainRefusesTooMuch) {
 }
 
 TEST(BenchTest, ReplayReportsBothRates) {
-  const Json result = Dreamweir({"bench", "replay", "replay.capacity=32MiB", "replay.shards=2", "--seconds", "1", "--json"}).json();
+  const Json result = Dreamweir({"bench", "replay", "replay.capacity=32MiB", "replay.shards=2",
+                                 "--seconds", "1", "--json"})
+                          .json();
   EXPECT_GT(result.at("inserted_steps_per_second"), 0);
   EXPECT_GT(result.at("sampled_steps_per_second"), 0);
   EXPECT_GT(result.at("stored_bytes_per_step"), 64 * 64 * 3);

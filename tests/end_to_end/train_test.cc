@@ -49,7 +49,8 @@ TEST_F(TrainTest, ARunHoldsItsRatioAndLeavesItsFiles) {
   EXPECT_NEAR(summary.at("updates"), (2000 - 100) * 4 / 24.0, 16);
   EXPECT_EQ(Must(ReadWeights(run_.evaluated_model())).updates, summary.at("updates"));
   EXPECT_EQ(Must(ReadWeights(run_.checkpoints().at(0))).updates, summary.at("updates"));
-  EXPECT_THAT(Dreamweir({"check", run_.config()}).out, ::testing::StartsWith(Must(ReadFile(run_.config())) + "\n#"));
+  EXPECT_THAT(Dreamweir({"check", run_.config()}).out,
+              ::testing::StartsWith(Must(ReadFile(run_.config())) + "\n#"));
   EXPECT_THAT(ListDirectory(run_.tensorboard()), Not(IsEmpty()));
   EXPECT_EQ(ListDirectory(run_.logs()).size(), 7);
 

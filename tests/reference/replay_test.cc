@@ -9,8 +9,8 @@
 namespace dreamweir::test {
 namespace {
 
-// One environment's rows, [rows, 1, ...]. Each episode gains a last row, which holds only the reward
-// and the flags of arriving there; its observation is not in the files.
+// One environment's rows, [rows, 1, ...]. Each episode gains a last row, which holds only the
+// reward and the flags of arriving there; its observation is not in the files.
 struct Arrival {
   Arrival(const Tensor& reward, const Tensor& done, const Tensors& others, int64_t padding = 0) {
     const Tensor ended = done.to(torch::kInt64);
@@ -19,7 +19,10 @@ struct Arrival {
     const auto place = [&](const Tensor& values, int64_t shift, double filler = 0) {
       Shape shape = values.sizes().vec();
       shape[0] = count + 1;
-      return torch::full(shape, filler, values.options()).index_copy(0, row_of + shift, values).slice(0, 0, count).unsqueeze(1);
+      return torch::full(shape, filler, values.options())
+          .index_copy(0, row_of + shift, values)
+          .slice(0, 0, count)
+          .unsqueeze(1);
     };
     const Tensor flag = done.to(torch::kUInt8);
     rows = {{column::kReward, place(reward, 1)},
@@ -59,8 +62,9 @@ TEST(ReplayReferenceTest, PixelControl) {
       const Tensor done = c.Input("done").select(1, env);
       const Arrival arrival(done, done, {{"image", frames.select(1, env)}});
       const auto got = agents::ComputePixelControl(arrival.rows.at("image").slice(0, 0, -1),
-                                                   arrival.rows.at(column::kIsLast).slice(0, 0, -1), c.inputs.at("crop"),
-                                                   c.inputs.at("cell"), c.Number("gamma"), c.type);
+                                                   arrival.rows.at(column::kIsLast).slice(0, 0, -1),
+                                                   c.inputs.at("crop"), c.inputs.at("cell"),
+                                                   c.Number("gamma"), c.type);
       rewards.push_back(got.rewards.index_select(0, arrival.row_of));
       returns.push_back(got.returns.index_select(0, arrival.row_of));
     }
@@ -70,18 +74,21 @@ TEST(ReplayReferenceTest, PixelControl) {
 }
 
 agents::SequenceLayout LayoutOf(const Case& c) {
-  return {.length = c.inputs.at("length"), .n = c.inputs.at("n"),
+  return {.length = c.inputs.at("length"),
+          .n = c.inputs.at("n"),
           .frame_stack = std::max<int64_t>(1, c.inputs.at("frame_stack"))};
 }
 
 // `columns` and `states` are [rows, ...].
-v1::AppendRequest ChunkOf(int64_t env, int64_t row, const Tensors& columns, const Tensors& states = {}, int64_t interval = 1) {
+v1::AppendRequest ChunkOf(int64_t env, int64_t row, const Tensors& columns,
+                          const Tensors& states = {}, int64_t interval = 1) {
   v1::AppendRequest request;
   v1::Chunk& chunk = *request.add_chunks();
   chunk.mutable_first()->set_stream(env);
   chunk.mutable_first()->set_row(row);
   chunk.set_state_interval(interval);
-  for (auto& [name, column] : nn::ToArrays(columns)) (*chunk.mutable_columns())[name] = replay::PlainColumn(column);
+  for (auto& [name, column] : nn::ToArrays(columns))
+    (*chunk.mutable_columns())[name] = replay::PlainColumn(column);
   MoveToProto(nn::ToArrays(states), *chunk.mutable_states());
   return request;
 }
@@ -95,7 +102,8 @@ v1::SampleRequest RequestFor(const agents::SequenceLayout& layout) {
 
 template <typename Message>
 Tensor TensorOf(const Message& message) {
-  const Array array = Must(Array::FromBytes(Must(replay::TypeOf(message)), std::string(message.data())));
+  const Array array =
+      Must(Array::FromBytes(Must(replay::TypeOf(message)), std::string(message.data())));
   return nn::View(array).clone();
 }
 
@@ -126,7 +134,8 @@ TEST(ReplayReferenceTest, AdmissibleStartsAndTheirStates) {
     Must(table.Sample(request, [&](const v1::SampleResponse& response) {
       EXPECT_EQ(response.mass(), request.keys_size());
       for (int i = 0; i < request.keys_size(); ++i) {
-        c.Expect("initial_state", TensorOf(response.states().at("state"))[i], c.expected.at("sequences")[i].at("initial_state"));
+        c.Expect("initial_state", TensorOf(response.states().at("state"))[i],
+                 c.expected.at("sequences")[i].at("initial_state"));
       }
       return true;
     }));
@@ -139,7 +148,8 @@ agents::Transitions ReadSteps(const Case& c, const Arrival& arrival, const Tenso
   const int64_t count = arrival.rows.begin()->second.size(0);
   for (int64_t row = 0; row < count; row += 5) {
     Tensors columns;
-    for (const auto& [name, column] : arrival.rows) columns[name] = column.slice(0, row, row + 5).squeeze(1);
+    for (const auto& [name, column] : arrival.rows)
+      columns[name] = column.slice(0, row, row + 5).squeeze(1);
     Must(table.Append(ChunkOf(0, row, columns)));
   }
   agents::SequenceLayout layout = LayoutOf(c);
@@ -148,7 +158,8 @@ agents::Transitions ReadSteps(const Case& c, const Arrival& arrival, const Tenso
   request.add_keys()->set_row(rows[0].item<int64_t>());
   Tensors sampled;
   Must(table.Sample(request, [&](const v1::SampleResponse& response) {
-    for (const auto& [name, column] : response.columns()) sampled[name] = TensorOf(column).transpose(0, 1);
+    for (const auto& [name, column] : response.columns())
+      sampled[name] = TensorOf(column).transpose(0, 1);
     return true;
   }));
   return agents::ToTransitions(sampled, layout, c.Number("gamma"));
@@ -158,7 +169,8 @@ TEST(ReplayReferenceTest, Sequences) {
   ForEachCase("sequence_replay", NamedLike(""), [](const Case& c) {
     const agents::SequenceLayout layout = LayoutOf(c);
     const bool stacked = layout.frame_stack > 1;
-    const Tensor observation = stacked ? c.Input("frame").to(torch::kUInt8).unsqueeze(-1) : c.Input("observation");
+    const Tensor observation =
+        stacked ? c.Input("frame").to(torch::kUInt8).unsqueeze(-1) : c.Input("observation");
     for (int index = 0; const Json& query : c.inputs.at("queries")) {
       SCOPED_TRACE(query.dump());
       const Json& expected = c.expected.at("sequences")[index++];
@@ -166,23 +178,29 @@ TEST(ReplayReferenceTest, Sequences) {
       const int64_t step = query.at("step");
       const Tensor done = c.Input("done").select(1, env);
       const Arrival arrival(c.Input("reward").select(1, env), done,
-                            {{"observation/x", observation.select(1, env)}, {"action/a", c.Input("action").select(1, env)}},
+                            {{"observation/x", observation.select(1, env)},
+                             {"action/a", c.Input("action").select(1, env)}},
                             layout.n);
       const Tensor rows = arrival.row_of.narrow(0, step, layout.length + layout.n);
       const agents::Transitions got = ReadSteps(c, arrival, rows);
-      const auto steps = [&](const Tensor& x) { return x.index_select(0, rows - rows[0]).squeeze(1).to(c.type); };
+      const auto steps = [&](const Tensor& x) {
+        return x.index_select(0, rows - rows[0]).squeeze(1).to(c.type);
+      };
       const auto trained = [&](const Tensor& x) { return steps(x).slice(0, 0, layout.length); };
 
       const Tensor observed = steps(got.rows.at("observation/x"));
-      c.Expect("observation", stacked ? observed.squeeze(-1) : observed, expected.at("observation"));
+      c.Expect("observation", stacked ? observed.squeeze(-1) : observed,
+               expected.at("observation"));
       c.Expect("returns", trained(got.targets.returns), expected.at("returns"));
       c.Expect("done", trained(got.done), expected.at("done"));
       c.Expect("done_n", trained(got.targets.done), expected.at("done_n"));
       EXPECT_EQ(got.valid.sum().item<int64_t>(), rows.size(0));
       // rlpyt leaves it to its agents to zero these at an episode's start.
       const Tensor continues = 1 - done.narrow(0, step - 1, rows.size(0));
-      EXPECT_TRUE(CloseEach(steps(got.previous_actions.at("action/a")), continues * ToTensor(expected.at("prev_action"), c.type), c.tolerance));
-      EXPECT_TRUE(CloseEach(steps(got.previous_reward), continues * ToTensor(expected.at("prev_reward"), c.type), c.tolerance));
+      EXPECT_TRUE(CloseEach(steps(got.previous_actions.at("action/a")),
+                            continues * ToTensor(expected.at("prev_action"), c.type), c.tolerance));
+      EXPECT_TRUE(CloseEach(steps(got.previous_reward),
+                            continues * ToTensor(expected.at("prev_reward"), c.type), c.tolerance));
     }
   });
 }

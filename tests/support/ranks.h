@@ -38,7 +38,8 @@ inline agents::Batch ShareOf(agents::Batch batch, const nn::Collective& ranks) {
   for (auto& [name, column] : batch.rows)
     column = column.chunk(ranks.size(), 1)[ranks.rank()].clone(torch::MemoryFormat::Contiguous);
   for (auto& [name, state] : batch.states) state = state.chunk(ranks.size())[ranks.rank()].clone();
-  if (batch.importance.defined()) batch.importance = batch.importance.chunk(ranks.size())[ranks.rank()].clone();
+  if (batch.importance.defined())
+    batch.importance = batch.importance.chunk(ranks.size())[ranks.rank()].clone();
   return batch;
 }
 

@@ -23,8 +23,9 @@ v1::Chunk MakeChunk(Key first, int64_t rows, const ChunkStyle& style) {
   *chunk.mutable_first() = first.message();
   chunk.set_state_interval(style.state_interval);
   (*chunk.mutable_columns())["code"] = replay::PlainColumn(Numbers(codes));
-  (*chunk.mutable_columns())["image"] = style.compressed ? replay::Compressor().Compress(std::move(images))
-                                                         : replay::PlainColumn(std::move(images));
+  (*chunk.mutable_columns())["image"] = style.compressed
+                                            ? replay::Compressor().Compress(std::move(images))
+                                            : replay::PlainColumn(std::move(images));
   MoveToProto({{"state", Numbers(states)}}, *chunk.mutable_states());
   chunk.mutable_priorities()->Assign(style.priorities.begin(), style.priorities.end());
   return chunk;
@@ -61,7 +62,8 @@ v1::UpdateStatesRequest StatesOf(Key first, const std::vector<int64_t>& states) 
   return request;
 }
 
-void Unpack(const v1::SampleResponse& response, const v1::Window& window, std::vector<Drawn>& drawn) {
+void Unpack(const v1::SampleResponse& response, const v1::Window& window,
+            std::vector<Drawn>& drawn) {
   if (response.keys().empty()) return;
   Arrays columns;
   for (const auto& [name, column] : response.columns()) {
@@ -79,10 +81,12 @@ void Unpack(const v1::SampleResponse& response, const v1::Window& window, std::v
     for (int64_t t = 0; sound && t < rows; ++t) {
       const size_t width = images.size() / rows;
       sound = codes[t] == (key + (t - window.lead())).code() &&
-              std::ranges::count(images.subspan(t * width, width), static_cast<uint8_t>(codes[t])) == static_cast<int64_t>(width);
+              std::ranges::count(images.subspan(t * width, width),
+                                 static_cast<uint8_t>(codes[t])) == static_cast<int64_t>(width);
     }
     if (!sound) throw std::runtime_error(absl::StrCat("wrong rows for ", key.code()));
-    drawn.push_back({key, response.probabilities().empty() ? 0 : response.probabilities(i), states.values<int64_t>()[i]});
+    drawn.push_back({key, response.probabilities().empty() ? 0 : response.probabilities(i),
+                     states.values<int64_t>()[i]});
   }
 }
 
@@ -125,7 +129,8 @@ absl::StatusOr<Draws> Draw(replay::Table& table, const v1::SampleRequest& reques
   }
   // The quantile of chi-square by Wilson and Hilferty.
   const double freedom = static_cast<double>(weights.size()) - 1;
-  const double limit = freedom * std::pow(1 - 2 / (9 * freedom) + 4.75 * std::sqrt(2 / (9 * freedom)), 3);
+  const double limit =
+      freedom * std::pow(1 - 2 / (9 * freedom) + 4.75 * std::sqrt(2 / (9 * freedom)), 3);
   if (statistic < limit) return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure() << "chi-square is " << statistic << ", above " << limit;
 }

@@ -18,7 +18,9 @@ struct Key {
   static Key Of(const v1::RowKey& key) { return {key.stream(), key.incarnation(), key.row()}; }
   v1::RowKey message() const;
   // Differs for all rows in a test.
-  int64_t code() const { return static_cast<int64_t>(stream * 1000 + incarnation) * 1'000'000'000 + row; }
+  int64_t code() const {
+    return static_cast<int64_t>(stream * 1000 + incarnation) * 1'000'000'000 + row;
+  }
   Key operator+(int64_t rows) const { return {stream, incarnation, row + rows}; }
   auto operator<=>(const Key&) const = default;
 
@@ -53,7 +55,8 @@ struct Drawn {
 };
 
 // Ends the test unless each sequence is exactly the rows that its key and the window name.
-void Unpack(const v1::SampleResponse& response, const v1::Window& window, std::vector<Drawn>& drawn);
+void Unpack(const v1::SampleResponse& response, const v1::Window& window,
+            std::vector<Drawn>& drawn);
 
 struct Draws {
   std::vector<Key> keys() const;

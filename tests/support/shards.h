@@ -19,15 +19,19 @@ class LocalShards {
 
   clients::Shards Connect() const {
     clients::Shards shards;
-    for (const Served& served : served_) shards.emplace_back("a shard", served.server.address(), absl::Minutes(1));
+    for (const Served& served : served_)
+      shards.emplace_back("a shard", served.server.address(), absl::Minutes(1));
     return shards;
   }
 
-  clients::ReplaySampler Sampler(int length, int lead = 0) const { return {Connect(), "", MakeWindow(lead, length), 0}; }
+  clients::ReplaySampler Sampler(int length, int lead = 0) const {
+    return {Connect(), "", MakeWindow(lead, length), 0};
+  }
 
  private:
   struct Served {
-    explicit Served(const replay::Table::Options& options) : table(shard.AddTable(clients::kRealTable, options)) {}
+    explicit Served(const replay::Table::Options& options)
+        : table(shard.AddTable(clients::kRealTable, options)) {}
 
     replay::Shard shard;
     replay::Table& table;

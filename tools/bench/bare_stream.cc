@@ -21,10 +21,13 @@ class Tap final : public v1::WeightsService::Service {
 
 }  // namespace
 
-absl::StatusOr<double> MeasureBareStreams(int streams, absl::Duration duration, const std::stop_token& stop) {
+absl::StatusOr<double> MeasureBareStreams(int streams, absl::Duration duration,
+                                          const std::stop_token& stop) {
   Tap tap;
-  DW_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(absl::StrCat(rpc::kLoopback, ":0"), {&tap}));
-  const auto read = [&](int /*thread*/, std::atomic<int64_t>& bytes, const std::stop_token& ending) {
+  DW_ASSIGN_OR_RETURN(const auto server,
+                      rpc::Server::Start(absl::StrCat(rpc::kLoopback, ":0"), {&tap}));
+  const auto read = [&](int /*thread*/, std::atomic<int64_t>& bytes,
+                        const std::stop_token& ending) {
     const rpc::Peer<v1::WeightsService> peer("the bare stream", server.address(), absl::Minutes(1));
     return peer.Read(&v1::WeightsService::Stub::Subscribe, v1::SubscribeRequest(), ending,
                      [&](const v1::SubscribeResponse& message) {

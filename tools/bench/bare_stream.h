@@ -8,6 +8,7 @@
 namespace dreamweir::bench {
 
 // The bytes per second of gRPC streams on loopback that do nothing but carry 1 MiB messages.
-absl::StatusOr<double> MeasureBareStreams(int streams, absl::Duration duration, const std::stop_token& stop);
+absl::StatusOr<double> MeasureBareStreams(int streams, absl::Duration duration,
+                                          const std::stop_token& stop);
 
 }  // namespace dreamweir::bench

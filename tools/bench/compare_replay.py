@@ -55,7 +55,9 @@ def by_itself(atari: Path) -> dict[str, Any]:
         "random_256_writers": ours("actors.envs=1", threads=256),
         "atari_256_writers": ours(*frames, "actors.envs=1", threads=256),
         **{
-            f"vectors_{selector}_{rows}_rows": ours(*VECTORS, f"replay.selector={selector}", f"replay.capacity={capacity}")
+            f"vectors_{selector}_{rows}_rows": ours(
+                *VECTORS, f"replay.selector={selector}", f"replay.capacity={capacity}"
+            )
             for selector in ("uniform", "prioritized")
             for rows, capacity in (("1e5", "8.3MB"), ("1e7", "830MB"))
         },
@@ -80,7 +82,10 @@ def run(python: Path) -> dict[str, Any]:
     targets = {
         "as fast as Reverb in every case": min(ratios.values()) >= 1,
         "twice as fast in the geometric mean": mean >= 2,
-        "random bytes at 60% of a bare stream": min(random["inserted_over_bare"], random["sampled_over_bare"]) >= 0.6,
+        "random bytes at 60% of a bare stream": min(
+            random["inserted_over_bare"], random["sampled_over_bare"]
+        )
+        >= 0.6,
         "Atari frames in a fifth of their size": stored <= 0.2,
     }
     return {

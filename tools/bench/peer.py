@@ -21,7 +21,9 @@ def output_of(*command: str | Path, quiet: bool = True) -> str:
     errors = subprocess.PIPE if quiet else None
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=errors, text=True, check=False)
     if result.returncode != 0:
-        sys.exit(f"{result.stderr or ''}{' '.join(map(str, command))} exited with {result.returncode}")
+        sys.exit(
+            f"{result.stderr or ''}{' '.join(map(str, command))} exited with {result.returncode}"
+        )
     return result.stdout
 
 

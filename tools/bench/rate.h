@@ -13,10 +13,12 @@
 namespace dreamweir::bench {
 
 // What one thread does until it is told to stop. It adds what it has done to the count.
-using Work = std::function<absl::Status(int thread, std::atomic<int64_t>& count, const std::stop_token&)>;
+using Work =
+    std::function<absl::Status(int thread, std::atomic<int64_t>& count, const std::stop_token&)>;
 
 // The count per second over `duration`, from when `warm` is true.
-inline absl::StatusOr<double> MeasureRate(int threads, const Work& work, const std::function<bool()>& warm,
+inline absl::StatusOr<double> MeasureRate(int threads, const Work& work,
+                                          const std::function<bool()>& warm,
                                           absl::Duration duration, const std::stop_token& stop) {
   std::stop_source ending;
   const std::stop_callback relay(stop, [&] { ending.request_stop(); });
@@ -25,7 +27,8 @@ inline absl::StatusOr<double> MeasureRate(int threads, const Work& work, const s
   outcomes.reserve(threads);
   for (int thread = 0; thread < threads; ++thread) {
     outcomes.push_back(std::async(std::launch::async, [&, thread] {
-      absl::Status status = CatchExceptions([&] { return work(thread, count, ending.get_token()); });
+      absl::Status status =
+          CatchExceptions([&] { return work(thread, count, ending.get_token()); });
       ending.request_stop();
       return status;
     }));
@@ -35,10 +38,12 @@ inline absl::StatusOr<double> MeasureRate(int threads, const Work& work, const s
   const int64_t before = count;
   const absl::Time start = SteadyNow();
   SleepFor(std::max(duration, absl::Milliseconds(100)), ending.get_token());
-  const double rate = static_cast<double>(count - before) / absl::ToDoubleSeconds(SteadyNow() - start);
+  const double rate =
+      static_cast<double>(count - before) / absl::ToDoubleSeconds(SteadyNow() - start);
   ending.request_stop();
   for (auto& outcome : outcomes) {
-    if (absl::Status status = outcome.get(); !status.ok() && !absl::IsCancelled(status)) return status;
+    if (absl::Status status = outcome.get(); !status.ok() && !absl::IsCancelled(status))
+      return status;
   }
   if (stop.stop_requested()) return absl::CancelledError("interrupted");
   return rate;

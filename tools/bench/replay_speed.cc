@@ -38,7 +38,8 @@ class Servers {
       DW_ASSIGN_OR_RETURN(ChildProcess process, ChildProcess::Start(command, stem + ".log"));
       for (const absl::Time deadline = SteadyNow() + kTimeout; !Exists(stem + ".address");) {
         if (process.Poll() || SteadyNow() > deadline)
-          return absl::InternalError("a shard did not start: " + ReadFile(stem + ".log").value_or(""));
+          return absl::InternalError("a shard did not start: " +
+                                     ReadFile(stem + ".log").value_or(""));
         if (!SleepFor(absl::Milliseconds(10), stop)) return absl::CancelledError("interrupted");
       }
       processes_.push_back(std::move(process));
@@ -81,9 +82,11 @@ absl::StatusOr<Arrays> MakePool(const v1::ExperimentSpec& spec, const Path& fram
     has_image = true;
     DW_ASSIGN_OR_RETURN(std::string bytes, ReadFile(frames));
     const int64_t count = std::max<int64_t>(1, std::ssize(bytes) / row.bytes());
-    DW_ASSIGN_OR_RETURN(column, Annotate(Array::FromBytes(row.Times(count), std::move(bytes)), frames.string()));
+    DW_ASSIGN_OR_RETURN(
+        column, Annotate(Array::FromBytes(row.Times(count), std::move(bytes)), frames.string()));
   }
-  if (!frames.empty() && !has_image) return InvalidArgument("--frames needs an environment with images");
+  if (!frames.empty() && !has_image)
+    return InvalidArgument("--frames needs an environment with images");
   return pool;
 }
 
@@ -104,12 +107,15 @@ std::vector<Arrays> StepsOf(const Arrays& pool, int64_t envs) {
   return steps;
 }
 
-Work Writing(const v1::ExperimentSpec& spec, const Servers& servers, const std::vector<Arrays>& steps) {
+Work Writing(const v1::ExperimentSpec& spec, const Servers& servers,
+             const std::vector<Arrays>& steps) {
   return [&](int thread, std::atomic<int64_t>& count, const std::stop_token& stop) -> absl::Status {
     const int64_t envs = spec.actors().envs();
     clients::ReplayWriter writer(servers.Connect(), "", thread * envs);
-    for (uint64_t t = MixBits(thread); !stop.stop_requested(); count += envs * spec.actors().chunk_length()) {
-      for (int i = 0; i < spec.actors().chunk_length(); ++i) writer.Add(steps[t++ % steps.size()], {});
+    for (uint64_t t = MixBits(thread); !stop.stop_requested();
+         count += envs * spec.actors().chunk_length()) {
+      for (int i = 0; i < spec.actors().chunk_length(); ++i)
+        writer.Add(steps[t++ % steps.size()], {});
       DW_RETURN_IF_ERROR(writer.Flush(stop));
     }
     return absl::OkStatus();
@@ -122,11 +128,15 @@ Work Reading(const v1::ExperimentSpec& spec, const Servers& servers) {
     clients::ReplaySampler sampler(servers.Connect(), "", clients::MakeWindow(0, length), thread);
     clients::ReplaySampler::Sequences batch;
     std::vector<float> priorities(spec.learners().batch_size());
-    for (std::mt19937 random(thread); !stop.stop_requested(); steps += length * std::ssize(priorities)) {
-      DW_ASSIGN_OR_RETURN(const bool drawn, sampler.Draw(spec.learners().batch_size(), batch, stop));
-      if (!drawn) return InvalidArgument("the shards hold no whole sequence; raise replay.capacity");
+    for (std::mt19937 random(thread); !stop.stop_requested();
+         steps += length * std::ssize(priorities)) {
+      DW_ASSIGN_OR_RETURN(const bool drawn,
+                          sampler.Draw(spec.learners().batch_size(), batch, stop));
+      if (!drawn)
+        return InvalidArgument("the shards hold no whole sequence; raise replay.capacity");
       if (spec.replay().selector() != "prioritized") continue;
-      for (float& priority : priorities) priority = std::uniform_real_distribution<float>(0.1, 2)(random);
+      for (float& priority : priorities)
+        priority = std::uniform_real_distribution<float>(0.1, 2)(random);
       DW_RETURN_IF_ERROR(sampler.UpdatePriorities(batch.keys, priorities, stop));
     }
     return absl::OkStatus();
@@ -138,7 +148,8 @@ Work Reading(const v1::ExperimentSpec& spec, const Servers& servers) {
 absl::StatusOr<ReplaySpeed> MeasureReplay(const v1::ExperimentSpec& spec, const ReplayLoad& load,
                                           const std::stop_token& stop) {
   if (spec.replay().selector() == "queue")
-    return InvalidArgument("bench replay times writers and readers apart, which a queue does not allow");
+    return InvalidArgument(
+        "bench replay times writers and readers apart, which a queue does not allow");
   DW_RETURN_IF_ERROR(config::CheckReplayFits(spec.replay(), FindMemoryLimit()));
   KeepFreedMemory();  // As actors and learners do.
   DW_ASSIGN_OR_RETURN(const Arrays pool, MakePool(spec, load.frames));
@@ -150,20 +161,24 @@ absl::StatusOr<ReplaySpeed> MeasureReplay(const v1::ExperimentSpec& spec, const 
   const absl::Time start = SteadyNow();
   const auto full = [&] {
     const auto table = clients::AddUp(shards, "", stop);
-    return !table.ok() || 
-           10 * table->appended_rows() > 11 * table->rows() || SteadyNow() - start > kLongestFill;
+    return !table.ok() || 10 * table->appended_rows() > 11 * table->rows() ||
+           SteadyNow() - start > kLongestFill;
   };
   ReplaySpeed speed;
-  DW_ASSIGN_OR_RETURN(speed.inserted_steps_per_second,
-                      MeasureRate(load.writers, Writing(spec, servers, steps), full, load.duration, stop));
-  DW_ASSIGN_OR_RETURN(speed.sampled_steps_per_second,
-                      MeasureRate(load.readers, Reading(spec, servers), [] { return true; }, load.duration, stop));
-  DW_ASSIGN_OR_RETURN(speed.bare_stream_bytes_per_second, MeasureBareStreams(load.readers, load.duration, stop));
+  DW_ASSIGN_OR_RETURN(
+      speed.inserted_steps_per_second,
+      MeasureRate(load.writers, Writing(spec, servers, steps), full, load.duration, stop));
+  DW_ASSIGN_OR_RETURN(
+      speed.sampled_steps_per_second,
+      MeasureRate(load.readers, Reading(spec, servers), [] { return true; }, load.duration, stop));
+  DW_ASSIGN_OR_RETURN(speed.bare_stream_bytes_per_second,
+                      MeasureBareStreams(load.readers, load.duration, stop));
 
   DW_ASSIGN_OR_RETURN(const v1::DescribeResponse table, clients::AddUp(shards, "", stop));
   speed.rows = table.rows();
   for (const auto& [name, column] : pool) speed.raw_bytes_per_step += column.type().Row().bytes();
-  speed.stored_bytes_per_step = static_cast<double>(table.used_bytes()) / static_cast<double>(table.rows());
+  speed.stored_bytes_per_step =
+      static_cast<double>(table.used_bytes()) / static_cast<double>(table.rows());
   speed.peak_resident_bytes = servers.PeakResidentBytes();
   return speed;
 }

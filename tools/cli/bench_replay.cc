@@ -14,25 +14,27 @@ namespace dreamweir::cli {
 absl::Status BenchReplay(const Options& options) {
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec,
                       bench::LoadSpec(options.config, options.overrides,
-                                      {"env.id=Catch-v0", "env.kwargs.size=64", "agent.dreamer_v3.size=1m",
-                                       "replay.capacity=1GiB"}));
+                                      {"env.id=Catch-v0", "env.kwargs.size=64",
+                                       "agent.dreamer_v3.size=1m", "replay.capacity=1GiB"}));
   const bench::ReplayLoad load{.writers = options.threads.value_or(spec.actors().count()),
                                .readers = options.threads.value_or(spec.learners().count()),
                                .frames = options.frames,
                                .duration = absl::Seconds(options.seconds.value_or(3))};
-  DW_ASSIGN_OR_RETURN(const bench::ReplaySpeed speed, bench::MeasureReplay(spec, load, StopOnSignals()));
+  DW_ASSIGN_OR_RETURN(const bench::ReplaySpeed speed,
+                      bench::MeasureReplay(spec, load, StopOnSignals()));
   if (options.json) {
-    std::cout << telemetry::Format({{"inserted_steps_per_second", speed.inserted_steps_per_second},
-                                    {"sampled_steps_per_second", speed.sampled_steps_per_second},
-                                    {"bare_stream_bytes_per_second", speed.bare_stream_bytes_per_second},
-                                    {"raw_bytes_per_step", speed.raw_bytes_per_step},
-                                    {"stored_bytes_per_step", speed.stored_bytes_per_step},
-                                    {"rows", speed.rows},
-                                    {"peak_resident_bytes", speed.peak_resident_bytes},
-                                    {"shards", spec.replay().shards()},
-                                    {"writers", load.writers},
-                                    {"readers", load.readers},
-                                    {"durable", spec.replay().durable()}});
+    std::cout << telemetry::Format(
+        {{"inserted_steps_per_second", speed.inserted_steps_per_second},
+         {"sampled_steps_per_second", speed.sampled_steps_per_second},
+         {"bare_stream_bytes_per_second", speed.bare_stream_bytes_per_second},
+         {"raw_bytes_per_step", speed.raw_bytes_per_step},
+         {"stored_bytes_per_step", speed.stored_bytes_per_step},
+         {"rows", speed.rows},
+         {"peak_resident_bytes", speed.peak_resident_bytes},
+         {"shards", spec.replay().shards()},
+         {"writers", load.writers},
+         {"readers", load.readers},
+         {"durable", spec.replay().durable()}});
     return absl::OkStatus();
   }
   const auto line = [&](const char* what, double steps) {
@@ -45,9 +47,10 @@ absl::Status BenchReplay(const Options& options) {
             << absl::StrFormat(
                    "bare gRPC streams: %.0f MB/s\n%s rows of %d bytes, stored in %.0f each\n"
                    "shards: %d, %s; writers: %d; readers: %d\n",
-                   speed.bare_stream_bytes_per_second / 1e6, WithCommas(speed.rows), speed.raw_bytes_per_step,
-                   speed.stored_bytes_per_step, spec.replay().shards(),
-                   spec.replay().durable() ? "writing to disk" : "in memory", load.writers, load.readers);
+                   speed.bare_stream_bytes_per_second / 1e6, WithCommas(speed.rows),
+                   speed.raw_bytes_per_step, speed.stored_bytes_per_step, spec.replay().shards(),
+                   spec.replay().durable() ? "writing to disk" : "in memory", load.writers,
+                   load.readers);
   return absl::OkStatus();
 }
 

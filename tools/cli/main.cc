@@ -30,7 +30,8 @@ absl::Status Check(const Options& options) {
     std::cout << config::ToJson(spec);
     std::cerr << memory << '\n';
   } else {
-    std::cout << config::ToYaml(spec) << "\n# " << absl::StrReplaceAll(memory, {{"\n", "\n# "}}) << '\n';
+    std::cout << config::ToYaml(spec) << "\n# " << absl::StrReplaceAll(memory, {{"\n", "\n# "}})
+              << '\n';
   }
   if (const absl::Status here = config::CheckRunsHere(spec); !here.ok())
     std::cerr << "warning: train would refuse it here: " << here.message() << '\n';

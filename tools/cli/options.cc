@@ -98,18 +98,24 @@ void AddLocalCommands(CLI::App& app, Options& options) {
       ->check(CLI::Range(0.0, 86'400.0))
       ->default_str("10");
 
-  CLI::App& replay = Builder(bench, options, Command::kBenchReplay, "replay",
-                             "Time writing to and sampling from shards; by default with 64x64 images",
-                             "bench replay replay.shards=2 replay.selector=prioritized --threads 2")
-                         .Config(/*required=*/false)
-                         .Json()
-                         .app();
-  replay.add_option("--threads", options.threads, "Writers, and then readers; by default actors.count and learners.count")
+  CLI::App& replay =
+      Builder(bench, options, Command::kBenchReplay, "replay",
+              "Time writing to and sampling from shards; by default with 64x64 images",
+              "bench replay replay.shards=2 replay.selector=prioritized --threads 2")
+          .Config(/*required=*/false)
+          .Json()
+          .app();
+  replay
+      .add_option("--threads", options.threads,
+                  "Writers, and then readers; by default actors.count and learners.count")
       ->check(CLI::Range(1, 1024));
-  replay.add_option("--seconds", options.seconds, "How long to measure each, once the shards are full")
+  replay
+      .add_option("--seconds", options.seconds,
+                  "How long to measure each, once the shards are full")
       ->check(CLI::Range(0.0, 86'400.0))
       ->default_str("3");
-  replay.add_option("--frames", options.frames, "A file of raw images to send, instead of random bytes");
+  replay.add_option("--frames", options.frames,
+                    "A file of raw images to send, instead of random bytes");
 }
 
 void AddServiceCommands(CLI::App& app, Options& options) {

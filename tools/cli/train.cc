@@ -96,8 +96,9 @@ absl::Status Train(const Options& options) {
   DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
   if (const MemoryLimit limit = FindMemoryLimit();
       config::EstimateMemory(spec, spaces).total() > static_cast<double>(limit.bytes)) {
-    std::cerr << "warning: " << limit.owner << " has only " << RoundBytes(static_cast<double>(limit.bytes))
-              << ". " << config::DescribeMemory(spec, spaces) << '\n';
+    std::cerr << "warning: " << limit.owner << " has only "
+              << RoundBytes(static_cast<double>(limit.bytes)) << ". "
+              << config::DescribeMemory(spec, spaces) << '\n';
   }
   DW_ASSIGN_OR_RETURN(const Path root, options.run_dir.empty() ? NewRunDirectory(spec.name())
                                                                : Path(options.run_dir));

@@ -15,12 +15,15 @@ namespace dreamweir::cli {
 namespace {
 
 absl::Status BenchLearner(const Options& options) {
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, bench::LoadSpec(options.config, options.overrides, {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec,
+                      bench::LoadSpec(options.config, options.overrides,
+                                      {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
   const int threads = options.threads.value_or(
       spec.learners().has_threads() ? spec.learners().threads() : AvailableCores());
   DW_ASSIGN_OR_RETURN(
       const bench::LearnerSpeed speed,
-      bench::MeasureLearner(spec, threads, absl::Seconds(options.seconds.value_or(10)), StopOnSignals()));
+      bench::MeasureLearner(spec, threads, absl::Seconds(options.seconds.value_or(10)),
+                            StopOnSignals()));
   if (options.json) {
     std::cout << telemetry::Format({{"seconds_per_update", speed.seconds_per_update},
                                     {"parameters", speed.parameters},

@@ -9,7 +9,8 @@ namespace {
 Tensor Priorities(const Observed& observed) {
   const torch::NoGradGuard no_grad;
   Tensor loss = observed.kl.kl + observed.reward_loss;
-  for (const auto& [name, reconstruction] : observed.reconstruction_losses) loss = loss + reconstruction;
+  for (const auto& [name, reconstruction] : observed.reconstruction_losses)
+    loss = loss + reconstruction;
   return loss.mean(0).to(torch::kFloat32).nan_to_num(1, 1, 1).clamp_min(1e-6);
 }
 
@@ -69,7 +70,8 @@ Objective DreamerTrainer::Evaluate(const Sequences& sequences, const nn::Noise& 
 void DreamerTrainer::AddUp(Objective& objective, const Tensor& importance) const {
   std::vector<Tensor> terms;
   const auto add = [&](const std::string& name, double scale, const Tensor& loss) {
-    const Tensor mean = (importance.defined() ? loss.reshape({-1, importance.size(0)}) * importance : loss).mean();
+    const Tensor mean =
+        (importance.defined() ? loss.reshape({-1, importance.size(0)}) * importance : loss).mean();
     objective.means["loss/" + name] = mean.detach();
     terms.push_back(scale * mean);
   };

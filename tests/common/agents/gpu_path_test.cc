@@ -55,7 +55,8 @@ TEST(GpuPathTest, AnUpdateReadsNothingBackAndRunsTheSameOperationsEachTime) {
   for (const Path path : {Path::kPlain, Path::kGpuOnHost}) {
     for (const char* precision : {"learners.precision=float32", "learners.precision=bfloat16"}) {
       SCOPED_TRACE(precision);
-      const auto spec = TinySpec({precision, "agent.dreamer_v3.optimizer.warmup=2", "replay.selector=prioritized"});
+      const auto spec = TinySpec(
+          {precision, "agent.dreamer_v3.optimizer.warmup=2", "replay.selector=prioritized"});
       nn::Collective alone;
       const auto trainer = agents::MakeTrainer(spec, RichSpaces(), torch::kCPU, alone);
       std::vector<std::vector<std::string>> traces;

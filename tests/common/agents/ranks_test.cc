@@ -8,8 +8,8 @@ namespace {
 
 // With a large eps the optimizer does not blow rounding errors up to whole steps.
 v1::ExperimentSpec Spec() {
-  return TinySpec(
-      {"agent.dreamer_v3.optimizer.eps=1e-2", "learners={batch_size: 6, bucket_size: 4KiB}", "replay.selector=prioritized"});
+  return TinySpec({"agent.dreamer_v3.optimizer.eps=1e-2",
+                   "learners={batch_size: 6, bucket_size: 4KiB}", "replay.selector=prioritized"});
 }
 
 // The state after an update for each of `seeds` on this rank's share; seed 9 spoils the last
@@ -64,12 +64,14 @@ TEST(ImportanceTest, EachSequencesLossesAreWeightedAndItsPriorityIsItsOwn) {
     agents::Batch batch = RichBatch(Spec(), 0);
     batch.importance = torch::tensor(importance);
     batch.rows.at("observation/joints").select(1, 4).add_(shift);
-    return agents::MakeTrainer(Spec(), RichSpaces(), torch::kCPU, alone)->Update(batch, nn::SeededNoise(0, 0, 6));
+    return agents::MakeTrainer(Spec(), RichSpaces(), torch::kCPU, alone)
+        ->Update(batch, nn::SeededNoise(0, 0, 6));
   };
   const auto usual = update({1, 1, 1, 1, 0, 1});
   const auto odd = update({1, 1, 1, 1, 0, 1}, 1e6);
   EXPECT_TRUE(CloseOverall(odd.metrics.at("loss/total"), usual.metrics.at("loss/total")));
-  EXPECT_TRUE(CloseOverall(2 * update({0.5, 0.5, 0.5, 0.5, 0, 0.5}).metrics.at("loss/total"), usual.metrics.at("loss/total")));
+  EXPECT_TRUE(CloseOverall(2 * update({0.5, 0.5, 0.5, 0.5, 0, 0.5}).metrics.at("loss/total"),
+                           usual.metrics.at("loss/total")));
   EXPECT_TRUE((odd.priorities > usual.priorities + 1).equal(torch::arange(6) == 4));
 }
 

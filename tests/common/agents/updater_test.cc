@@ -86,7 +86,8 @@ class UpdaterTest : public ::testing::Test {
     });
   }
 
-  const v1::ExperimentSpec spec_ = TinySpec({"learners={batch_size: 6, bucket_size: 8KiB}", "replay.selector=prioritized"});
+  const v1::ExperimentSpec spec_ =
+      TinySpec({"learners={batch_size: 6, bucket_size: 8KiB}", "replay.selector=prioritized"});
 };
 
 auto Says(const std::string& words) { return FailsWith(absl::StatusCode::kInternal, words); }

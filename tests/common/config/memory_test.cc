@@ -16,12 +16,18 @@ MemoryLimit LimitWith(const std::map<std::string, std::string>& files) {
 
 TEST(MemoryTest, TheLimitIsTheLeastOfTheMachinesAndTheControlGroups) {
   EXPECT_EQ(LimitWith({}).owner, "this machine");
-  EXPECT_EQ(LimitWith({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/memory.max", "max\n"}}).owner, "this machine");
+  EXPECT_EQ(
+      LimitWith({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/memory.max", "max\n"}}).owner,
+      "this machine");
   EXPECT_EQ(LimitWith({{"proc/self/cgroup", "0::/pod/box\n"},
                        {"sys/fs/cgroup/pod/box/memory.max", "9000\n"},
-                       {"sys/fs/cgroup/pod/memory.max", "7000\n"}}).bytes, 7000);
+                       {"sys/fs/cgroup/pod/memory.max", "7000\n"}})
+                .bytes,
+            7000);
   EXPECT_EQ(LimitWith({{"proc/self/cgroup", "5:cpu:/docker/a\n4:memory:/docker/a\n"},
-                       {"sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n"}}).bytes, 5000);
+                       {"sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n"}})
+                .bytes,
+            5000);
 }
 
 TEST(MemoryTest, ABudgetMustFitWithItsOverhead) {

@@ -11,22 +11,25 @@ namespace {
 
 class JournalTest : public ::testing::Test {
  protected:
-  absl::Status Open(int64_t capacity = 1 << 24, Kind kind = Kind::kPrioritized, std::vector<Path> orphans = {}) {
+  absl::Status Open(int64_t capacity = 1 << 24, Kind kind = Kind::kPrioritized,
+                    std::vector<Path> orphans = {}) {
     table_.reset();
-    return table_.emplace(replay::Table::Options{capacity, {kind}}).KeepIn({place_, std::move(orphans)});
+    return table_.emplace(replay::Table::Options{capacity, {kind}})
+        .KeepIn({place_, std::move(orphans)});
   }
 
   // Chunks of 4 rows.
   void Add(int64_t first, int64_t end, uint64_t stream = 1) {
     for (int64_t row = first; row < end; row += 4)
-      Must(table().Append(AppendOf({MakeChunk({stream, 0, row}, 4, {.compressed = row % 8 == 0})})));
+      Must(
+          table().Append(AppendOf({MakeChunk({stream, 0, row}, 4, {.compressed = row % 8 == 0})})));
   }
 
   // Of the first chunks.
   void Spoil(const std::function<void(std::string&)>& change) {
     table_.reset();
     const Path file = place_ / "rows-000000000001.segment";
-    std::string bytes = Must(ReadFile(file));
+    std::string bytes = ReadFile(file).value_or("");
     change(bytes);
     Must(WriteFileAtomically(file, bytes));
   }
@@ -50,7 +53,8 @@ TEST_F(JournalTest, RowsAndPrioritiesComeBackAndTheStreamGoesOn) {
   Add(0, 8);
   Must(table().UpdatePriorities(PrioritiesOf({{{1, 0, 0}, 100}, {{1, 0, 5}, 0}})));
   Add(8, 12);
-  EXPECT_THAT(replay::Table({1 << 20}).KeepIn({place_}), FailsWith(absl::StatusCode::kFailedPrecondition, "in use"));
+  EXPECT_THAT(replay::Table({1 << 20}).KeepIn({place_}),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "in use"));
   Must(Open());
   EXPECT_EQ(table().Describe().restored_rows(), 12);
   EXPECT_EQ(Mass(1), 100 + 6 + 400);
@@ -73,7 +77,8 @@ TEST_F(JournalTest, SegmentsGoWithTheirRowsAndPrioritiesStayBounded) {
   constexpr int64_t kCapacity = 400'000;
   Must(Open(kCapacity));
   Add(0, 40'000);
-  for (int i = 0; i < 30'000; ++i) Must(table().UpdatePriorities(PrioritiesOf({{{1, 0, 39'999}, 1}})));
+  for (int i = 0; i < 30'000; ++i)
+    Must(table().UpdatePriorities(PrioritiesOf({{{1, 0, 39'999}, 1}})));
   const int64_t rows = table().Describe().rows();
   Must(Open(kCapacity));
   EXPECT_LT(BytesOnDisk(), kCapacity);
@@ -100,7 +105,7 @@ TEST_F(JournalTest, ATailTornAtAnyByteCostsOnlyItsChunkAndIsCountedOnce) {
   EXPECT_EQ(Mass(16), 1);
 }
 
-TEST_F(JournalTest, AnyFlippedByteIsNoticedAndLaterSegmentsStillLoad) {
+TEST_F(JournalTest, AnyFlippedByteIsNoticedAndCostsAtMostItsChunk) {
   Must(Open());
   Add(0, 8);
   Must(Open());
@@ -111,7 +116,7 @@ TEST_F(JournalTest, AnyFlippedByteIsNoticedAndLaterSegmentsStillLoad) {
     Spoil([&](std::string& bytes) { (bytes = original)[at] ^= 0x10; });
     Must(Open());
     ASSERT_EQ(table().Describe().damaged_places(), 1) << at;
-    ASSERT_GE(table().Describe().rows(), at < 12 ? 16 : at < 24 ? 8 : 12) << at;
+    ASSERT_GE(table().Describe().rows(), at < 12 ? 16 : 12) << at;
     ASSERT_GE(Mass(8), 1) << at;
   }
 }

@@ -31,8 +31,10 @@ class Model {
     chunks_.push_back(chunk);
     const Key first = Key::Of(chunk.first());
     for (int i = 0, starts = 0; i < replay::RowsOf(chunk); ++i) {
-      const bool given = !chunk.priorities().empty() && (first.row + i) % chunk.state_interval() == 0;
-      rows[first + i] = {++appended_, -(first + i).code(), given ? chunk.priorities(starts++) : highest};
+      const bool given =
+          !chunk.priorities().empty() && (first.row + i) % chunk.state_interval() == 0;
+      rows[first + i] = {++appended_, -(first + i).code(),
+                         given ? chunk.priorities(starts++) : highest};
     }
     for (const double priority : chunk.priorities()) highest = std::max(highest, priority);
   }
@@ -51,8 +53,9 @@ class Model {
       if (!Holds(rows, key, window) || row.consumed) continue;
       if (kind == Kind::kPrioritized && row.priority == 0) continue;
       weights[key] = kind == Kind::kPrioritized ? std::pow(row.priority, exponent)
-                     : kind == Kind::kRecency   ? std::exp2(static_cast<double>(row.position - appended_) / half_life)
-                                                : 1;
+                     : kind == Kind::kRecency
+                         ? std::exp2(static_cast<double>(row.position - appended_) / half_life)
+                         : 1;
     }
     return weights;
   }
@@ -65,7 +68,8 @@ class Model {
     for (const v1::Chunk& chunk : chunks_) bytes += replay::Chunk::BytesFor(chunk);
     for (; bytes > options_.capacity; chunks_.pop_front()) {
       bytes -= replay::Chunk::BytesFor(chunks_[0]);
-      for (int i = 0; i < replay::RowsOf(chunks_[0]); ++i) rows.erase(Key::Of(chunks_[0].first()) + i);
+      for (int i = 0; i < replay::RowsOf(chunks_[0]); ++i)
+        rows.erase(Key::Of(chunks_[0].first()) + i);
     }
   }
 
@@ -80,7 +84,8 @@ class ModelTest : public ::testing::TestWithParam<std::tuple<Kind, int>> {
   bool is(Kind kind) const { return options_.selector.kind == kind; }
   replay::Window PickWindow() {
     if (is(Kind::kQueue)) return {queue_lead_, 2 * interval_ + 1, 2 * interval_};
-    return {Pick(0, 1) * 3, 1 + 4 * Pick(0, 2), interval_};  // More of them than the table has trees.
+    return {Pick(0, 1) * 3, 1 + 4 * Pick(0, 2),
+            interval_};  // More of them than the table has trees.
   }
   // Of a start that is held, gone, or yet to come.
   Key PickKey() {
@@ -95,7 +100,8 @@ class ModelTest : public ::testing::TestWithParam<std::tuple<Kind, int>> {
     if (Pick(0, 30) == 0) cursor.row += Pick(1, 5);  // A lost chunk.
     const int rows = Pick(1, 7);
     ChunkStyle style{.state_interval = interval_, .compressed = Pick(0, 1) == 0};
-    if (Pick(0, 1) == 0) style.priorities.resize(replay::CountStarts(cursor.row, cursor.row + rows, interval_));
+    if (Pick(0, 1) == 0)
+      style.priorities.resize(replay::CountStarts(cursor.row, cursor.row + rows, interval_));
     for (float& priority : style.priorities) priority = static_cast<float>(Pick(0, 8));
     const v1::Chunk chunk = MakeChunk(cursor, rows, style);
     if (is(Kind::kQueue)) MakeRoomInQueue(chunk);
@@ -108,10 +114,13 @@ class ModelTest : public ::testing::TestWithParam<std::tuple<Kind, int>> {
   // A queue must not evict what is waiting.
   void MakeRoomInQueue(const v1::Chunk& chunk) {
     const auto left = model_.RowsAfterEviction(chunk);
-    const auto would_be_lost = [&](const auto& one) { return !Model::Holds(left, one.first, PickWindow()); };
+    const auto would_be_lost = [&](const auto& one) {
+      return !Model::Holds(left, one.first, PickWindow());
+    };
     if (!std::ranges::any_of(model_.Weights(PickWindow()), would_be_lost)) return Sample(0);
     Sample(0);
-    EXPECT_THAT(table_.Append(AppendOf({chunk})), FailsWith(absl::StatusCode::kResourceExhausted, "full"));
+    EXPECT_THAT(table_.Append(AppendOf({chunk})),
+                FailsWith(absl::StatusCode::kResourceExhausted, "full"));
     model_.rows = HeldAmong(model_.rows);
     Sample(1000);
   }
@@ -135,24 +144,29 @@ class ModelTest : public ::testing::TestWithParam<std::tuple<Kind, int>> {
     if (is(Kind::kPrioritized)) {
       const auto priority = static_cast<float>(Pick(0, 12));
       Must(table_.UpdatePriorities(PrioritiesOf({{key, priority}})));
-      if (model_.rows.contains(key)) model_.highest = std::max(model_.highest, model_.rows[key].priority = priority);
+      if (model_.rows.contains(key))
+        model_.highest = std::max(model_.highest, model_.rows[key].priority = priority);
     }
     const std::vector<int64_t> states = {Pick(0, 999), Pick(0, 999), Pick(0, 999)};
     Must(table_.UpdateStates(StatesOf(key, states)));
     for (int i = 0; i < 3; ++i) {
-      if (model_.rows.contains(key + i * interval_)) model_.rows[key + i * interval_].state = states[i];
+      if (model_.rows.contains(key + i * interval_))
+        model_.rows[key + i * interval_].state = states[i];
     }
   }
 
   void Sample(int count) {
     const replay::Window window = PickWindow();
-    v1::SampleRequest request = SampleOf(count, static_cast<int>(window.length), static_cast<int>(window.lead));
+    v1::SampleRequest request =
+        SampleOf(count, static_cast<int>(window.length), static_cast<int>(window.lead));
     request.set_keep_compressed(Pick(0, 1) == 0);
     std::map<Key, double> weights = model_.Weights(window);
     const absl::StatusOr<Draws> draws = Draw(table_, request);
     if (weights.empty() && absl::IsFailedPrecondition(draws.status())) return;
     Must(draws.status());
-    ASSERT_EQ(draws->sequences.size(), is(Kind::kQueue) || weights.empty() ? std::min<size_t>(count, weights.size()) : count);
+    ASSERT_EQ(draws->sequences.size(), is(Kind::kQueue) || weights.empty()
+                                           ? std::min<size_t>(count, weights.size())
+                                           : count);
     for (const Drawn& one : draws->sequences) {
       ASSERT_TRUE(weights.contains(one.key)) << one.key.code();
       ASSERT_EQ(one.state, model_.rows.at(one.key).state);
@@ -172,7 +186,8 @@ class ModelTest : public ::testing::TestWithParam<std::tuple<Kind, int>> {
   std::mt19937 random_{static_cast<uint32_t>(get<1>(GetParam()))};
   const int64_t interval_ = 1 + get<1>(GetParam()) % 3;
   const int64_t queue_lead_ = get<1>(GetParam()) % 2 * 3;
-  const replay::Table::Options options_{.capacity = Pick(15'000, 60'000), .selector = {get<0>(GetParam()), 0.7, 9}};
+  const replay::Table::Options options_{.capacity = Pick(15'000, 60'000),
+                                        .selector = {get<0>(GetParam()), 0.7, 9}};
   replay::Table table_{options_};
   Model model_{options_};
   std::array<Key, 3> cursors_ = {Key{1}, Key{2}, Key{3}};
@@ -185,7 +200,10 @@ TEST_P(ModelTest, YieldsOnlyWhatWasWrittenWithItsTrueWeight) {
   for (int step = 0; step < 3000 && !HasFailure(); ++step) {
     SCOPED_TRACE(step);
     const int what = Pick(0, 19);
-    what < 10 ? Append() : what < 12 ? Resend() : what < 16 ? Update() : Sample(Pick(0, is(Kind::kQueue) ? 2 : 6));
+    what < 10   ? Append()
+    : what < 12 ? Resend()
+    : what < 16 ? Update()
+                : Sample(Pick(0, is(Kind::kQueue) ? 2 : 6));
     ASSERT_EQ(table_.Describe().rows(), std::ssize(model_.rows));
     ASSERT_LE(table_.Describe().used_bytes(), options_.capacity);
   }
@@ -194,10 +212,12 @@ TEST_P(ModelTest, YieldsOnlyWhatWasWrittenWithItsTrueWeight) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, ModelTest,
-                         ::testing::Combine(::testing::Values(Kind::kUniform, Kind::kPrioritized, Kind::kRecency, Kind::kQueue),
+                         ::testing::Combine(::testing::Values(Kind::kUniform, Kind::kPrioritized,
+                                                              Kind::kRecency, Kind::kQueue),
                                             ::testing::Range(0, 6)),
                          [](const auto& info) {
-                           return absl::StrCat(replay::Selector::NameOf(get<0>(info.param)), get<1>(info.param));
+                           return absl::StrCat(replay::Selector::NameOf(get<0>(info.param)),
+                                               get<1>(info.param));
                          });
 
 }  // namespace

@@ -10,7 +10,9 @@ using replay::Table;
 
 constexpr int64_t kPlenty = 1 << 24;
 
-int64_t BytesFor(int64_t chunks, int64_t rows) { return chunks * replay::Chunk::BytesFor(MakeChunk({}, rows)); }
+int64_t BytesFor(int64_t chunks, int64_t rows) {
+  return chunks * replay::Chunk::BytesFor(MakeChunk({}, rows));
+}
 
 void Add(Table& table, Key first, int64_t rows, const ChunkStyle& style = {}) {
   Must(table.Append(AppendOf({MakeChunk(first, rows, style)})));
@@ -32,7 +34,8 @@ TEST(TableTest, EverySequenceIsEquallyLikelyWhateverItsStreamOrChunk) {
   Add(table, {2, 0, 0}, 4);
   Add(table, {1, 0, 2}, 1);
   Add(table, {1, 0, 3}, 2, {.compressed = true});
-  ExpectWeights(table, 3, {{{1, 0, 0}, 1}, {{1, 0, 1}, 1}, {{1, 0, 2}, 1}, {{2, 0, 0}, 1}, {{2, 0, 1}, 1}});
+  ExpectWeights(table, 3,
+                {{{1, 0, 0}, 1}, {{1, 0, 1}, 1}, {{1, 0, 2}, 1}, {{2, 0, 0}, 1}, {{2, 0, 1}, 1}});
 }
 
 TEST(TableTest, PrioritiesAreRaisedToTheExponentAndNewRowsGetTheHighest) {
@@ -60,14 +63,16 @@ TEST(TableTest, RecencyHalvesAWeightInEachHalfLifeHoweverLongItRuns) {
     ASSERT_GT(Must(Draw(table, SampleOf(1, 2))).mass, 1);
   }
   std::map<Key, double> weights;
-  for (int64_t age = 1; age <= 5; ++age) weights[{1, 0, 8999 - age}] = std::exp2(-0.5 * static_cast<double>(age));
+  for (int64_t age = 1; age <= 5; ++age)
+    weights[{1, 0, 8999 - age}] = std::exp2(-0.5 * static_cast<double>(age));
   ExpectWeights(table, 2, weights);
 }
 
 TEST(TableTest, AnUpdateToAnOverwrittenRowChangesNothing) {
   Table table({BytesFor(2, 2), {Kind::kPrioritized, 1}});
   for (const int64_t row : {0, 2, 4}) Add(table, {1, 0, row}, 2);
-  Must(table.UpdatePriorities(PrioritiesOf({{{1, 0, 0}, 1000}, {{1, 1, 2}, 1000}, {{1, 0, 6}, 1000}})));
+  Must(table.UpdatePriorities(
+      PrioritiesOf({{{1, 0, 0}, 1000}, {{1, 1, 2}, 1000}, {{1, 0, 6}, 1000}})));
   Must(table.UpdateStates(StatesOf({1, 0, 0}, {7, 7})));
   Must(table.UpdateStates(StatesOf({1, 0, 1}, {7, 8})));
   Add(table, {1, 0, 4}, 2);
@@ -79,7 +84,8 @@ TEST(TableTest, AnUpdateToAnOverwrittenRowChangesNothing) {
 TEST(TableTest, ATableTooSmallForASequenceSaysSo) {
   Table table({BytesFor(2, 2)});
   for (const int64_t row : {0, 2, 4}) Add(table, {1, 0, row}, 2);
-  EXPECT_THAT(Draw(table, SampleOf(1, 5)), FailsWith(absl::StatusCode::kFailedPrecondition, "replay.capacity"));
+  EXPECT_THAT(Draw(table, SampleOf(1, 5)),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "replay.capacity"));
   EXPECT_THAT(table.Append(AppendOf({MakeChunk({2}, 100)})), IsRefused("replay.capacity"));
 }
 
@@ -141,10 +147,15 @@ class RefusalTest : public ::testing::Test {
 };
 
 TEST_F(RefusalTest, ChunksOfTheWrongShapeOrTypeAreNamed) {
-  const auto code = [](v1::Chunk& chunk) -> v1::Column& { return chunk.mutable_columns()->at("code"); };
-  const auto image = [](v1::Chunk& chunk) -> v1::Column& { return chunk.mutable_columns()->at("image"); };
+  const auto code = [](v1::Chunk& chunk) -> v1::Column& {
+    return chunk.mutable_columns()->at("code");
+  };
+  const auto image = [](v1::Chunk& chunk) -> v1::Column& {
+    return chunk.mutable_columns()->at("image");
+  };
   const std::vector<std::pair<std::string, std::function<void(v1::Chunk&)>>> cases = {
-      {"code must be I64[], not F64[]", [&](auto& c) { code(c).set_data_type(v1::DATA_TYPE_FLOAT64); }},
+      {"code must be I64[], not F64[]",
+       [&](auto& c) { code(c).set_data_type(v1::DATA_TYPE_FLOAT64); }},
       {"code must be I64[], not I64[1]", [&](auto& c) { code(c).add_shape(1); }},
       {"code: its data type", [&](auto& c) { code(c).clear_data_type(); }},
       {"code: I64[4,2] needs 64 bytes", [&](auto& c) { code(c).add_shape(2); }},
@@ -155,7 +166,8 @@ TEST_F(RefusalTest, ChunksOfTheWrongShapeOrTypeAreNamed) {
       {"no extra", [&](auto& c) { (*c.mutable_columns())["extra"] = v1::Column(code(c)); }},
       {"must have columns", [&](auto& c) { c.clear_columns(); }},
       {"state is missing", [&](auto& c) { c.clear_states(); }},
-      {"state must be I64[2]", [&](auto& c) { MoveToProto({{"state", Numbers({1})}}, *c.mutable_states()); }},
+      {"state must be I64[2]",
+       [&](auto& c) { MoveToProto({{"state", Numbers({1})}}, *c.mutable_states()); }},
       {"state_interval must be 2", [&](auto& c) { c = MakeChunk({1, 0, 4}, 4); }},
       {"row cannot be -2", [&](auto& c) { c.mutable_first()->set_row(-2); }},
       {"new incarnation", [&](auto& c) { c.mutable_first()->set_row(2); }},
@@ -177,11 +189,14 @@ TEST_F(RefusalTest, PrioritiesMustBeFiniteAndNotNegative) {
   for (const float bad : {std::nanf(""), std::numeric_limits<float>::infinity(), -1.0F}) {
     EXPECT_THAT(table_.UpdatePriorities(PrioritiesOf({{{1, 0, 0}, 5}, {{1, 0, 2}, bad}})),
                 IsRefused("priorities[1]"));
-    EXPECT_THAT(AppendSpoiled([&](v1::Chunk& chunk) { chunk.mutable_priorities()->Resize(2, bad); }),
-                IsRefused("priorities[0]"));
+    EXPECT_THAT(
+        AppendSpoiled([&](v1::Chunk& chunk) { chunk.mutable_priorities()->Resize(2, bad); }),
+        IsRefused("priorities[0]"));
   }
-  EXPECT_THAT(AppendSpoiled([](v1::Chunk& chunk) { chunk.add_priorities(1); }), IsRefused("2 priorities"));
-  EXPECT_THAT(table_.UpdatePriorities(PrioritiesOf({{{1, 0, 1}, 5}})), IsRefused("row 1 is no start"));
+  EXPECT_THAT(AppendSpoiled([](v1::Chunk& chunk) { chunk.add_priorities(1); }),
+              IsRefused("2 priorities"));
+  EXPECT_THAT(table_.UpdatePriorities(PrioritiesOf({{{1, 0, 1}, 5}})),
+              IsRefused("row 1 is no start"));
   EXPECT_THAT(Table({kPlenty}).UpdatePriorities({}), IsRefused("uniform"));
 }
 

@@ -21,11 +21,13 @@ void ExpectGlobalWeights(Kind kind) {
     for (int row = 0; row < rows; ++row) {
       style.priorities.push_back(static_cast<float>(1 + row % 3));
       if (row + 1 == rows) continue;
-      weights[Key{static_cast<uint64_t>(shard), 0, row}] = kind == Kind::kUniform       ? 1
-                                 : kind == Kind::kPrioritized ? style.priorities.back()
-                                                              : std::exp2((row + 1 - rows) / 400.0);
+      weights[Key{static_cast<uint64_t>(shard), 0, row}] =
+          kind == Kind::kUniform       ? 1
+          : kind == Kind::kPrioritized ? style.priorities.back()
+                                       : std::exp2((row + 1 - rows) / 400.0);
     }
-    Must(shards.table(shard).Append(AppendOf({MakeChunk({static_cast<uint64_t>(shard)}, rows, style)})));
+    Must(shards.table(shard).Append(
+        AppendOf({MakeChunk({static_cast<uint64_t>(shard)}, rows, style)})));
   }
   double mass = 0;
   for (const auto& [key, weight] : weights) mass += weight;
@@ -53,12 +55,15 @@ void ExpectGlobalWeights(Kind kind) {
 }
 
 TEST(ShardTest, UniformDrawsFollowTheGlobalDistribution) { ExpectGlobalWeights(Kind::kUniform); }
-TEST(ShardTest, PrioritizedDrawsFollowTheGlobalDistribution) { ExpectGlobalWeights(Kind::kPrioritized); }
+TEST(ShardTest, PrioritizedDrawsFollowTheGlobalDistribution) {
+  ExpectGlobalWeights(Kind::kPrioritized);
+}
 TEST(ShardTest, RecencyDrawsFollowTheGlobalDistribution) { ExpectGlobalWeights(Kind::kRecency); }
 
 TEST(ShardTest, AProbabilityIsTrueAlsoWhenTheMassesHaveMovedOn) {
   LocalShards shards(2, {1 << 24});
-  for (const uint64_t shard : {0, 1}) Must(shards.table(shard).Append(AppendOf({MakeChunk({shard}, 10)})));
+  for (const uint64_t shard : {0, 1})
+    Must(shards.table(shard).Append(AppendOf({MakeChunk({shard}, 10)})));
   clients::ReplaySampler sampler = shards.Sampler(1);
   Sequences batch;
   Must(sampler.Draw(1, batch, {}));
@@ -80,7 +85,8 @@ TEST(ShardTest, ImagesComeBackExactlyWhetherTheyCompressOrNot) {
   clients::ReplayWriter writer(shards.Connect(), "", 0);
   for (int64_t t = 0; t < 100; ++t) {
     Array images({DType::kUint8, {3, 32, 32, 3}});
-    for (int env = 0; env < 3; ++env) std::ranges::copy(frame(1000 * env + t), images.row<uint8_t>(env).begin());
+    for (int env = 0; env < 3; ++env)
+      std::ranges::copy(frame(1000 * env + t), images.row<uint8_t>(env).begin());
     writer.Add({{"image", images}, {"number", Numbers({t, 1000 + t, 2000 + t})}}, {});
     if (t % 40 == 19) Must(writer.Flush({}));
   }
@@ -96,7 +102,8 @@ TEST(ShardTest, StatesAreKeptEverySoManyRowsAndWrittenBackWhereTheyBelong) {
   LocalShards shards(2, {1 << 24, {Kind::kPrioritized, 1}});
   clients::ReplayWriter writer(shards.Connect(), "", 0, /*state_interval=*/4);
   for (int64_t t = 0; t < 18; ++t) {
-    writer.Add({{"number", Numbers({t, 100 + t, 200 + t})}}, {{"state", Numbers({-t, -100 - t, -200 - t})}});
+    writer.Add({{"number", Numbers({t, 100 + t, 200 + t})}},
+               {{"state", Numbers({-t, -100 - t, -200 - t})}});
     if (t % 3 == 2) Must(writer.Flush({}));
   }
   clients::ReplaySampler sampler = shards.Sampler(18);
@@ -116,7 +123,8 @@ TEST(ShardTest, StatesAreKeptEverySoManyRowsAndWrittenBackWhereTheyBelong) {
   for (int i = 0; const int64_t number : batch.columns.at("number").values<int64_t>()) {
     ASSERT_EQ(number % 4, 0);
     ASSERT_NE(number, 100);
-    ASSERT_EQ(batch.states.at("state").values<int64_t>()[i++], number % 100 == 8 || number % 100 == 12 ? number : -number);
+    ASSERT_EQ(batch.states.at("state").values<int64_t>()[i++],
+              number % 100 == 8 || number % 100 == 12 ? number : -number);
   }
 }
 
@@ -129,7 +137,10 @@ TEST(ShardTest, PairsAreDrawnUniformlyFromTheRowsThatHaveAnAction) {
     if (t < 2) EXPECT_FALSE(Must(sampler.DrawPairs(5, {})).has_value());
     Array is_last({DType::kUint8, {2}});
     std::ranges::fill(is_last.values<uint8_t>(), t % 3 == 0);
-    writer.Add({{"observation/x", Numbers({t, 100 + t})}, {"action/a", Numbers({-t, -100 - t})}, {column::kIsLast, is_last}}, {});
+    writer.Add({{"observation/x", Numbers({t, 100 + t})},
+                {"action/a", Numbers({-t, -100 - t})},
+                {column::kIsLast, is_last}},
+               {});
     Must(writer.Flush({}));
     if (t % 3 != 0) weights[{0, 0, t}] = weights[{0, 0, 100 + t}] = 1;
   }
@@ -146,11 +157,13 @@ TEST(ShardTest, PairsAreDrawnUniformlyFromTheRowsThatHaveAnAction) {
 TEST(ShardTest, UnknownTablesAndShardsThatDifferAreNamed) {
   LocalShards shards(2, {1 << 24});
   Sequences batch;
-  EXPECT_THAT(clients::ReplaySampler(shards.Connect(), "rael", MakeWindow(0, 1), 0).Draw(1, batch, {}),
-              FailsWith(absl::StatusCode::kNotFound, "did you mean real"));
+  EXPECT_THAT(
+      clients::ReplaySampler(shards.Connect(), "rael", MakeWindow(0, 1), 0).Draw(1, batch, {}),
+      FailsWith(absl::StatusCode::kNotFound, "did you mean real"));
   for (const int shard : {0, 1})
     Must(shards.table(shard).Append(AppendOf({MakeChunk({}, 5, {.image_bytes = 8 + shard})})));
-  EXPECT_THAT(shards.Sampler(1).Draw(50, batch, {}), FailsWith(absl::StatusCode::kFailedPrecondition, "image"));
+  EXPECT_THAT(shards.Sampler(1).Draw(50, batch, {}),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "image"));
 }
 
 }  // namespace

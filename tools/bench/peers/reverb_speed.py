@@ -49,7 +49,9 @@ def write(address: str, frames: str, block: int) -> Iterator[int]:
     writers = [reverb.Client(address).trajectory_writer(LENGTH // block) for _ in range(ENVS)]
     for writer in writers:
         for name in rows:
-            writer.configure((name,), num_keep_alive_refs=LENGTH // block, max_chunk_length=CHUNK // block)
+            writer.configure(
+                (name,), num_keep_alive_refs=LENGTH // block, max_chunk_length=CHUNK // block
+            )
     for step in range(0, sys.maxsize, CHUNK):
         for env, writer in enumerate(writers):
             first = (env * count // ENVS + step) % count
@@ -67,7 +69,10 @@ def read(address: str, prioritized: bool, block: int) -> Iterator[int]:
     dataset = reverb.TrajectoryDataset(
         address,
         TABLE,
-        shapes={name: tf.TensorShape([LENGTH // block, block, *column.shape[1:]]) for name, column in rows.items()},
+        shapes={
+            name: tf.TensorShape([LENGTH // block, block, *column.shape[1:]])
+            for name, column in rows.items()
+        },
         dtypes={name: tf.as_dtype(column.dtype) for name, column in rows.items()},
         max_in_flight_samples_per_worker=2 * BATCH,
     )
@@ -76,7 +81,9 @@ def read(address: str, prioritized: bool, block: int) -> Iterator[int]:
     for batch in dataset.batch(BATCH, drop_remainder=True).prefetch(1):
         if prioritized:
             keys = batch.info.key.numpy().tolist()
-            client.mutate_priorities(TABLE, dict(zip(keys, random.uniform(0.1, 2, BATCH), strict=True)))
+            client.mutate_priorities(
+                TABLE, dict(zip(keys, random.uniform(0.1, 2, BATCH), strict=True))
+            )
         yield BATCH * LENGTH
 
 
@@ -99,7 +106,9 @@ def main(selector: str, frames: str = "") -> None:
         for block in (1, CHUNK):
             table = reverb.Table(
                 TABLE,
-                sampler=reverb.selectors.Prioritized(0.9) if prioritized else reverb.selectors.Uniform(),
+                sampler=reverb.selectors.Prioritized(0.9)
+                if prioritized
+                else reverb.selectors.Uniform(),
                 remover=reverb.selectors.Fifo(),
                 max_size=ROWS // CHUNK,
                 rate_limiter=reverb.rate_limiters.MinSize(1),
@@ -113,7 +122,9 @@ def main(selector: str, frames: str = "") -> None:
                     ("inserted", (write, (address, frames, block), barrier)),
                     ("sampled", (read, (address, prioritized, block), barrier)),
                 ):
-                    result[f"{name}_steps_per_second"] = sum(pool.starmap(rate, [job] * clients, chunksize=1))
+                    result[f"{name}_steps_per_second"] = sum(
+                        pool.starmap(rate, [job] * clients, chunksize=1)
+                    )
                 results.append(result)
             server.stop()
     print(json.dumps(results))

@@ -1,4 +1,4 @@
-set(messages array experiment coordinator replay weights)
+set(messages array setting dreamer model_free experiment coordinator replay weights)
 set(services coordinator replay weights)
 
 foreach(name IN LISTS messages)

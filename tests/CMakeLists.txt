@@ -33,7 +33,7 @@ endfunction()
 dreamweir_test(
   common
   SOURCES common/base/files_test.cc common/base/watchdog_test.cc common/clients/placement_test.cc
-          common/config/experiment_test.cc common/config/memory_test.cc
+          common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
           common/data/checkpoints_test.cc common/data/weights_test.cc common/envs/envs_test.cc
           common/replay/journal_test.cc common/replay/model_test.cc common/replay/table_test.cc
           common/rpc/peer_test.cc common/telemetry/summary_test.cc
@@ -43,13 +43,14 @@ dreamweir_test(
   services
   SOURCES services/coordinator/record_test.cc services/learner/dealer_test.cc
           services/learner/pacer_test.cc services/learner/publisher_test.cc
-          services/replay/shard_test.cc
+          services/learner/stale_rows_test.cc services/replay/shard_test.cc
   LINKS dreamweir_coordinator dreamweir_learner_services dreamweir_shard dreamweir_test_support
   PRECOMPILED grpc)
 dreamweir_test(
   algorithms
   SOURCES common/agents/dreamer_v3_test.cc common/agents/gpu_path_test.cc
-          common/agents/ranks_test.cc common/agents/transitions_test.cc
+          common/agents/model_free_test.cc common/agents/policy_gradient_test.cc
+          common/agents/r2d2_test.cc common/agents/ranks_test.cc common/agents/transitions_test.cc
           common/agents/updater_test.cc common/nn/actions_test.cc common/nn/device_test.cc
           common/nn/fused_test.cc common/nn/gradient_averager_test.cc
   LINKS dreamweir_tensor_test_support
@@ -57,12 +58,14 @@ dreamweir_test(
 dreamweir_test(
   reference
   SOURCES reference/cases.cc reference/classic_control_test.cc reference/dreamer_v3_test.cc
-          reference/formulas_test.cc reference/replay_test.cc reference/upstream_model.cc
+          reference/formulas_test.cc reference/model_free_test.cc reference/replay_test.cc
+          reference/upstream_model.cc
   LINKS dreamweir_tensor_test_support
   PRECOMPILED torch)
 dreamweir_test(
   end_to_end
-  SOURCES end_to_end/bad_input_test.cc end_to_end/devices_test.cc end_to_end/faults_test.cc
+  SOURCES end_to_end/agents_test.cc
+          end_to_end/bad_input_test.cc end_to_end/devices_test.cc end_to_end/faults_test.cc
           end_to_end/manual_test.cc end_to_end/replay_test.cc end_to_end/serve_test.cc
           end_to_end/train_test.cc
   LINKS dreamweir_rpc dreamweir_test_support httplib::httplib anl

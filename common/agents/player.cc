@@ -5,12 +5,12 @@
 
 namespace dreamweir::agents {
 
-Player::Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed)
+Player::Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed, std::optional<Seats> seats)
     : env_(env),
       policy_(policy),
       mode_(mode),
       seed_(seed),
-      state_(policy.InitialState(env.size())),
+      state_(policy.InitialState(seats.value_or(Seats{env.size()}))),
       running_(env.size()) {}
 
 absl::StatusOr<Player::Turn> Player::Play() {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "common/agents/policy.h"
@@ -23,7 +24,9 @@ class Player {
     std::map<int64_t, v1::Episode> ended;  // By environment.
   };
 
-  Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed);
+  // `seats` says which of the experiment's environments these are; by default, all.
+  Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed,
+         std::optional<Seats> seats = std::nullopt);
 
   // Takes the actions of the turn before, and chooses the next.
   absl::StatusOr<Turn> Play();

@@ -7,7 +7,15 @@
 
 namespace dreamweir::agents {
 
-enum class ActingMode { kSample, kGreedy };
+// Actors collect, with whatever exploration the agent has. The other two are for evaluation.
+enum class ActingMode { kCollect, kSample, kGreedy };
+
+// A batch of environments, among all that an experiment collects from.
+struct Seats {
+  int64_t count;
+  int64_t first = 0;
+  int64_t total = count;
+};
 
 // The acting half of an agent, for a batch of environments. It keeps nothing between calls.
 class Policy {
@@ -20,7 +28,7 @@ class Policy {
 
   virtual ~Policy() = default;
 
-  virtual Tensors InitialState(int64_t count) const = 0;
+  virtual Tensors InitialState(Seats seats) const = 0;
 
   // `rows` are the environments' columns, [count, ...]. Where one is the first of an episode, its
   // state is disregarded.
@@ -29,6 +37,11 @@ class Policy {
 
   // Replay keeps the stored state of every so many rows, and starts sequences only there.
   virtual int64_t state_interval() const { return 1; }
+
+  // The rows from a start on by which the policy gives a sequence its first priority; 0 if it gives
+  // none. `rows` has their columns of single numbers, [rows, count], on the CPU.
+  virtual int64_t priority_rows() const { return 0; }
+  virtual Tensor Priorities(const Tensors& /*rows*/) const { return {}; }
 
   // Live views, named as the trainer's.
   virtual const Tensors& weights() const = 0;

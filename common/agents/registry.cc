@@ -1,27 +1,26 @@
 #include "common/agents/registry.h"
 
-#include <algorithm>
+#include <map>
 
 #include "common/agents/dreamer_v3/policy.h"
 #include "common/agents/dreamer_v3/trainer.h"
+#include "common/agents/model_free/agents.h"
 
 namespace dreamweir::agents {
 namespace {
 
-struct Agent {
-  v1::AgentSpec::KindCase kind;
-  decltype(&MakePolicy) make_policy;
-  decltype(&MakeTrainer) make_trainer;
-};
-
-constexpr Agent kAgents[] = {
-    {v1::AgentSpec::kDreamerV3, dreamer_v3::MakePolicy, dreamer_v3::MakeTrainer},
-};
-
-const Agent& AgentOf(const v1::ExperimentSpec& spec) {
-  const Agent* agent = std::ranges::find(kAgents, spec.agent().kind_case(), &Agent::kind);
-  TORCH_CHECK(agent != std::end(kAgents), "the experiment names no agent of the registry");
-  return *agent;
+Agent AgentOf(const v1::ExperimentSpec& spec) {
+  const std::map<v1::AgentSpec::KindCase, Agent> agents = {
+      {v1::AgentSpec::kDreamerV3, {dreamer_v3::MakePolicy, dreamer_v3::MakeTrainer}},
+      {v1::AgentSpec::kR2D2, model_free::kR2d2},
+      {v1::AgentSpec::kPpo, model_free::kPpo},
+      {v1::AgentSpec::kImpala, model_free::kImpala},
+      {v1::AgentSpec::kOptionCritic, model_free::kOptionCritic},
+      {v1::AgentSpec::kDualPolicy, model_free::kDualPolicy},
+  };
+  const auto found = agents.find(spec.agent().kind_case());
+  TORCH_CHECK(found != agents.end(), "the experiment names no agent of the registry");
+  return found->second;
 }
 
 }  // namespace

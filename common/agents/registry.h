@@ -11,6 +11,13 @@
 
 namespace dreamweir::agents {
 
+// What an agent provides, for the two functions below.
+struct Agent {
+  std::unique_ptr<Policy> (*make_policy)(const v1::ExperimentSpec&, const Spaces&, torch::Device);
+  std::unique_ptr<Trainer> (*make_trainer)(const v1::ExperimentSpec&, const Spaces&, torch::Device,
+                                           nn::Collective&);
+};
+
 // With the weights that the trainer starts from.
 std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                    torch::Device device = torch::kCPU);

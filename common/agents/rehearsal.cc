@@ -23,7 +23,7 @@ Shortcuts ShortcutsFor(const v1::ExperimentSpec& spec, torch::Device device) {
 absl::Status Rehearse(Updater& updater, const v1::ExperimentSpec& spec, const Spaces& spaces,
                       const Shortcuts& shortcuts) {
   const auto batch = [&](uint64_t seed) {
-    return SyntheticBatch(spec, spaces, updater.trainer().rows_per_sequence(),
+    return SyntheticBatch(spec, spaces, updater.trainer(),
                           spec.learners().batch_size() / updater.ranks().size(), seed,
                           updater.device());
   };

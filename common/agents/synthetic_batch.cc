@@ -25,27 +25,29 @@ Tensors RandomRow(const Spaces& spaces, const Tensor& is_first, at::Generator& g
 
 }  // namespace
 
-Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t rows,
+Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, const Trainer& trainer,
                      int64_t sequences, uint64_t seed, torch::Device device) {
   at::Generator generator = at::detail::createCPUGenerator(seed);
   const auto policy = MakePolicy(spec, spaces, device);
   Batch batch;
   std::map<std::string, std::vector<Tensor>> columns;
-  Tensors state = policy->InitialState(sequences);
+  Tensors state = policy->InitialState({sequences});
   Tensor is_first = torch::ones(sequences, torch::kUInt8);
-  for (int64_t t = 0; t < rows; ++t) {
+  for (int64_t t = 0; t < trainer.rows_per_sequence(); ++t) {
     Tensors row = RandomRow(spaces, is_first, generator);
     is_first = row.at(column::kIsLast);
     for (auto& [name, column] : row) column = column.to(device);
     Policy::Decision decision =
-        policy->Act(row, state, ActingMode::kSample,
+        policy->Act(row, state, ActingMode::kCollect,
                     nn::SeededNoise(DeriveSeed(seed, t), 0, sequences, device));
-    if (t == 0) batch.states = decision.stored_state;
+    if (t == trainer.lead_rows()) batch.states = decision.stored_state;
     state = decision.state;
     row.merge(decision.columns);
     for (const auto& [name, column] : row) columns[name].push_back(column);
   }
   for (const auto& [name, column] : columns) batch.rows[name] = torch::stack(column);
+  if (trainer.max_weight_lag())
+    batch.rows[column::kIsStale] = torch::zeros_like(batch.rows.at(column::kIsFirst));
   if (spec.replay().selector() == "prioritized")
     batch.importance = (1 - torch::rand(sequences, generator) / 2).to(device);
   return batch;

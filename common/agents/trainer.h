@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "common/nn/noise.h"
 #include "common/nn/tensors.h"
@@ -33,6 +34,8 @@ class Trainer {
   virtual int64_t rows_per_sequence() const = 0;
   // Those of them that come before its start.
   virtual int64_t lead_rows() const { return 0; }
+  // If it has one, batches have the column kIsStale, and none is wholly stale.
+  virtual std::optional<int64_t> max_weight_lag() const { return std::nullopt; }
   virtual int64_t parameter_count() const = 0;
 
   // A function of the state, the batch and the noise alone. Runs the same operations each time

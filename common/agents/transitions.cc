@@ -3,16 +3,12 @@
 #include "common/data/space.h"
 
 namespace dreamweir::agents {
-namespace {
 
-// `keep` is [rows, sequences].
 Tensor ZeroUnless(const Tensor& keep, const Tensor& values) {
   Shape shape = keep.sizes().vec();
   shape.resize(values.dim(), 1);
   return torch::where(keep.view(shape), values, torch::zeros({}, values.options()));
 }
-
-}  // namespace
 
 NStepReturns ComputeNStepReturns(const Tensors& rows, int64_t n, double gamma) {
   const Tensor& reward = rows.at(column::kReward);
@@ -53,8 +49,7 @@ Transitions ToTransitions(const Tensors& rows, const SequenceLayout& layout, dou
   Transitions out;
   Tensors trained;
   for (const auto& [name, column] : rows) {
-    const bool stacked = layout.frame_stack > 1 && name.starts_with(column::Observation("")) &&
-                         column.scalar_type() == torch::kUInt8 && column.dim() == 5;
+    const bool stacked = layout.frame_stack > 1 && name.starts_with(column::Observation(""));
     out.rows[name] =
         stacked ? StackFrames(column, is_first, layout.frame_stack) : column.slice(0, lead);
     trained[name] = column.slice(0, lead + layout.burn_in);

@@ -9,6 +9,9 @@
 
 namespace dreamweir::agents {
 
+// `keep` is bool, shaped like the leading axes of `values`.
+Tensor ZeroUnless(const Tensor& keep, const Tensor& values);
+
 // The rows that a sequence needs, in order: the lead, the burn-in, the trained steps, and n more.
 struct SequenceLayout {
   // For the previous action, and for the first stack's older frames.
@@ -37,7 +40,7 @@ NStepReturns ComputeNStepReturns(const Tensors& rows, int64_t n, double gamma);
 Tensor StackFrames(const Tensor& frames, const Tensor& is_first, int64_t count);
 
 struct Transitions {
-  // From the start on: burn_in + length + n rows. With a frame stack, images are
+  // From the start on: burn_in + length + n rows. With a frame stack, observations are
   // [rows, sequences, frames, ...]. What came before an episode's start is zeros.
   Tensors rows;
   Tensors previous_actions;

@@ -76,15 +76,39 @@ void ReplayWriter::Seal() {
   sealed_rows_ += std::exchange(open_rows_, 0);
 }
 
+void ReplayWriter::Prioritize(int64_t row, std::span<const float> priorities) {
+  for (uint64_t stream = first_stream_; const float priority : priorities) {
+    auto& request = (row < sent_rows_ ? of_sent_ : of_unsent_)[stream % shards_.size()];
+    request.set_table(table_);
+    v1::RowKey& key = *request.add_keys();
+    key.set_stream(stream++);
+    key.set_incarnation(incarnation_);
+    key.set_row(row);
+    request.add_priorities(priority);
+  }
+}
+
+absl::Status ReplayWriter::Send(Priorities& priorities, const std::stop_token& stop) const {
+  for (size_t shard = 0; shard < shards_.size(); ++shard) {
+    if (priorities[shard].keys().empty()) continue;
+    DW_RETURN_IF_ERROR(
+        shards_[shard].Call(&v1::ReplayService::Stub::UpdatePriorities, priorities[shard], stop).status());
+    priorities[shard].Clear();
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReplayWriter::Flush(const std::stop_token& stop) {
   Seal();
+  DW_RETURN_IF_ERROR(Send(of_sent_, stop));
   for (size_t shard = 0; shard < shards_.size(); ++shard) {
     for (auto& outbox = outboxes_[shard]; !outbox.empty(); outbox.pop_front()) {
       DW_RETURN_IF_ERROR(
           shards_[shard].Call(&v1::ReplayService::Stub::Append, outbox.front(), stop).status());
     }
   }
-  return absl::OkStatus();
+  sent_rows_ = sealed_rows_;
+  return Send(of_unsent_, stop);
 }
 
 }  // namespace dreamweir::clients

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -30,6 +31,9 @@ class ReplayWriter {
   // One row of each environment, [environments, ...]. The arrays are alike in every call.
   void Add(const Arrays& columns, const Arrays& states);
 
+  // The priority, for each environment, of the start at its `row`, which has been added.
+  void Prioritize(int64_t row, std::span<const float> priorities);
+
   // Sends what was added, and waits until the shards have it. It may be called again after an
   // error.
   absl::Status Flush(const std::stop_token& stop);
@@ -49,6 +53,9 @@ class ReplayWriter {
 
   // Moves the open chunks to the outboxes.
   void Seal();
+  // For each shard.
+  using Priorities = std::vector<v1::UpdatePrioritiesRequest>;
+  absl::Status Send(Priorities& priorities, const std::stop_token& stop) const;
 
   Shards shards_;
   std::string table_;
@@ -61,6 +68,9 @@ class ReplayWriter {
   bool has_images_ = false;
   std::map<std::string, Pending> columns_, states_;
   std::vector<std::deque<v1::AppendRequest>> outboxes_;  // By shard.
+  int64_t sent_rows_ = 0;
+  // Those of starts that the shards have go first, before the rows that let them be drawn.
+  Priorities of_sent_{shards_.size()}, of_unsent_{shards_.size()};
 };
 
 }  // namespace dreamweir::clients

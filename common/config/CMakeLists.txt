@@ -1,6 +1,6 @@
 dreamweir_library(
   config
-  SOURCES experiment.cc memory.cc presets.cc reader.cc reference.cc scalars.cc schema.cc validation.cc
+  SOURCES dreamer.cc experiment.cc memory.cc model_free.cc presets.cc reader.cc reference.cc scalars.cc schema.cc validation.cc
           writer.cc yaml_text.cc
   LINKS dreamweir_data
   PRECOMPILED grpc)

@@ -15,6 +15,7 @@ absl::StatusOr<v1::ExperimentSpec> Resolve(v1::ExperimentSpec spec,
   for (const std::string& assignment : overrides) {
     DW_RETURN_IF_ERROR(ApplyOverride(assignment, spec, origins));
   }
+  ApplyAgentPreset(spec);
   ApplyDefaults(spec);
   ApplySizePreset(spec);
   DW_RETURN_IF_ERROR(origins.Locate(Validate(spec)));

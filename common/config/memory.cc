@@ -4,6 +4,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/config/agent_rules.h"
 
 namespace dreamweir::config {
 namespace {
@@ -16,31 +17,6 @@ constexpr double kLibTorchBytes = 200 * kMiB;
 constexpr double kChunkOverhead = 768;
 constexpr double kRowOverhead = 16;
 
-// What depends on the agent.
-struct Footprint {
-  double parameters = 0;
-  double bytes_per_trained_step = 0;
-  double state_bytes = 0;
-};
-
-// Fitted to the peak resident memory of `dreamweir bench learner`.
-Footprint FootprintOf(const v1::DreamerV3Spec& agent, const Spaces& spaces) {
-  double pixels = 0;
-  for (const auto& [name, type] : spaces.observations)
-    pixels += IsImage(type) ? static_cast<double>(type.shape[0] * type.shape[1]) : 0;
-  const double features = 1.0 * agent.deter() + 1.0 * agent.latents() * agent.classes();
-  const double imagined = features + 12.0 * agent.width() + 2.0 * agent.bins();
-  return {.parameters = 20.0 * agent.width() * agent.deter(),
-          .bytes_per_trained_step =
-              6 * (agent.imagination_horizon() + 1.0) * imagined + 48 * pixels * agent.conv_depth(),
-          .state_bytes = 2.0 * agent.deter() + agent.latents()};
-}
-
-Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  return spec.agent().has_dreamer_v3() ? FootprintOf(spec.agent().dreamer_v3(), spaces)
-                                       : Footprint();
-}
-
 double ReplayBytes(const v1::ReplaySpec& spec) {
   return kReplaySlack * static_cast<double>(spec.capacity()) + kShardBytes * spec.shards();
 }
@@ -48,7 +24,7 @@ double ReplayBytes(const v1::ReplaySpec& spec) {
 }  // namespace
 
 MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  const Footprint agent = FootprintOf(spec, spaces);
+  const Footprint agent = RulesOf(spec).footprint(spec, spaces);
   const double weights = 4 * agent.parameters;
   const double steps = 1.0 * spec.learners().batch_size() * spec.learners().sequence_length();
   // A rank has weights, gradients, two moments, and a copy of three of them to save or restore.
@@ -80,7 +56,7 @@ double ChunkBytes(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t 
   for (const auto& [name, column] : BlankRows(spaces, 1)) row += column.type().bytes();
   for (const auto& [name, action] : spaces.actions) row += action.type.bytes();
   return kChunkOverhead + static_cast<double>(rows) * (static_cast<double>(row) + kRowOverhead +
-                                                       FootprintOf(spec, spaces).state_bytes);
+                                                       RulesOf(spec).footprint(spec, spaces).bytes_per_row);
 }
 
 absl::Status CheckReplayFits(const v1::ReplaySpec& spec, const MemoryLimit& limit) {

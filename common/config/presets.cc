@@ -1,6 +1,21 @@
 #include "common/config/presets.h"
 
+#include <absl/log/absl_check.h>
+
+#include "common/config/parts.h"
+#include "common/config/reader.h"
+
 namespace dreamweir::config {
+
+void ApplyAgentPreset(v1::ExperimentSpec& spec) {
+  if (AgentField(spec) == nullptr) return;
+  v1::ExperimentSpec preset;
+  Origins unused;
+  for (const auto& assignment : SettingOf(*AgentField(spec)).preset())
+    ABSL_CHECK_OK(ApplyOverride(assignment, preset, unused));
+  preset.MergeFrom(spec);
+  spec = std::move(preset);
+}
 
 void ApplySizePreset(v1::ExperimentSpec& spec) {
   if (!spec.agent().has_dreamer_v3()) return;

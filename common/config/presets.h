@@ -20,6 +20,9 @@ inline constexpr SizePreset kSizePresets[] = {{"1m", 64},    {"12m", 256},  {"25
                                               {"50m", 512},  {"100m", 768}, {"200m", 1024},
                                               {"400m", 1536}};
 
+// Fills the keys for which the chosen agent has defaults of its own, where they are unset.
+void ApplyAgentPreset(v1::ExperimentSpec& spec);
+
 // Fills the keys that the agent's size stands for, where they are unset.
 void ApplySizePreset(v1::ExperimentSpec& spec);
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include "common/base/text.h"
 #include "common/config/presets.h"
@@ -15,7 +16,7 @@ constexpr std::string_view kIntroduction = R"(# Configuration
 
 <!-- Generated from proto/dreamweir/v1/experiment.proto by `make docs`. -->
 
-An experiment is a YAML or JSON file. Values apply in this order: defaults, size preset, file,
+An experiment is a YAML or JSON file. Values apply in this order: defaults, the agent's presets, file,
 overrides. An override is a dotted key and a YAML value, such as `learners.count=2`; `key=null`
 unsets a key. `dreamweir check CONFIG` prints the result.
 
@@ -36,8 +37,16 @@ std::string Values(const Field& field) {
   return text;
 }
 
+std::string AgentNotes(const v1::Setting& setting) {
+  if (setting.preset().empty()) return "";
+  return absl::StrCat("\nIts `replay.selector` must be ", absl::StrJoin(setting.selectors(), " or "),
+                      ". It changes these defaults:\n\n```\n",
+                      absl::StrJoin(setting.preset(), "\n"), "\n```\n");
+}
+
+// `described` has the first key of each type of section so far.
 std::string Section(const google::protobuf::Descriptor& type, const std::string& section,
-                    bool resumable) {
+                    bool resumable, std::map<const void*, std::string>& described) {
   std::string table;
   std::string inner;
   for (int i = 0; i < type.field_count(); ++i) {
@@ -46,8 +55,15 @@ std::string Section(const google::protobuf::Descriptor& type, const std::string&
     const bool may_change = resumable || setting.resumable();
     if (IsSection(field)) {
       const std::string key = JoinKey(section, field.name());
-      absl::StrAppend(&inner, "\n## ", key, "\n\n", setting.doc(), "\n",
-                      Section(*field.message_type(), key, may_change));
+      const auto [first, is_new] = described.emplace(field.message_type(), key);
+      if (is_new) {
+        absl::StrAppend(&inner, "\n## ", key, "\n\n", setting.doc(), "\n", AgentNotes(setting),
+                        Section(*field.message_type(), key, may_change, described));
+      } else {
+        absl::StrAppend(&table, "| `", field.name(), "` | | as [", first->second, "](#",
+                        absl::StrReplaceAll(first->second, {{".", ""}}), ") | | ", setting.doc(),
+                        " |\n");
+      }
     } else {
       absl::StrAppend(&table, "| `", field.name(), "` | ", setting.default_(), " | ", Values(field),
                       " | ", may_change ? "yes" : "", " | ", setting.doc(), " |\n");
@@ -61,8 +77,9 @@ std::string Section(const google::protobuf::Descriptor& type, const std::string&
 }  // namespace
 
 std::string ReferencePage() {
+  std::map<const void*, std::string> described;
   std::string page = absl::StrCat(
-      kIntroduction, Section(*v1::ExperimentSpec::descriptor(), "", false),
+      kIntroduction, Section(*v1::ExperimentSpec::descriptor(), "", false, described),
       "\n## Size presets\n\n| `size` | `width` | `deter` | `classes` | `conv_depth` |\n"
       "|---|---|---|---|---|\n");
   for (const SizePreset& preset : kSizePresets) {

@@ -8,7 +8,9 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/config/agent_rules.h"
 #include "common/config/memory.h"
+#include "common/config/parts.h"
 #include "common/config/scalars.h"
 #include "common/config/schema.h"
 
@@ -38,24 +40,12 @@ absl::Status CheckEntry(const Entry& entry) {
   return refuse("one of " + absl::StrJoin(setting.choices(), ", "));
 }
 
-absl::Status CheckDreamerV3(const v1::DreamerV3Spec& agent) {
-  if (agent.deter() % agent.blocks() != 0) {
-    return InvalidArgument("agent.dreamer_v3.deter must be a multiple of blocks (", agent.blocks(),
-                           "), not ", agent.deter());
-  }
-  if (agent.conv_kernel() % 2 == 0) {
-    return InvalidArgument("agent.dreamer_v3.conv_kernel must be odd, not ", agent.conv_kernel());
-  }
-  if (agent.conv_multipliers_size() > 8) {
-    return InvalidArgument("agent.dreamer_v3.conv_multipliers must have at most 8 stages");
-  }
-  const v1::ReturnNormalizerSpec& normalizer = agent.return_normalizer();
-  if (normalizer.low_percentile() >= normalizer.high_percentile()) {
-    return InvalidArgument("agent.dreamer_v3.return_normalizer.low_percentile must be below ",
-                           "high_percentile (", normalizer.high_percentile(), "), not ",
-                           normalizer.low_percentile());
-  }
-  return absl::OkStatus();
+absl::Status CheckSelector(const v1::ExperimentSpec& spec) {
+  const auto& selectors = SettingOf(*AgentField(spec)).selectors();
+  if (selectors.empty() || std::ranges::count(selectors, spec.replay().selector()) > 0)
+    return absl::OkStatus();
+  return InvalidArgument("replay.selector must be ", absl::StrJoin(selectors, " or "), " for ",
+                         AgentField(spec)->name(), ", not ", spec.replay().selector());
 }
 
 }  // namespace
@@ -93,22 +83,12 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
     return InvalidArgument("replay.shards must be at most the number of environments (", streams,
                            "), since each writes to one shard, not ", spec.replay().shards());
   }
-  return spec.agent().has_dreamer_v3() ? CheckDreamerV3(spec.agent().dreamer_v3())
-                                       : absl::OkStatus();
+  DW_RETURN_IF_ERROR(CheckSelector(spec));
+  return RulesOf(spec).check(spec);
 }
 
 absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
-  if (spec.agent().has_dreamer_v3() &&
-      std::ranges::any_of(spaces.observations,
-                          [](const auto& named) { return IsImage(named.second); })) {
-    const int multiplier = *dreamer.conv_multipliers().rbegin();
-    if (dreamer.conv_depth() * multiplier % dreamer.blocks() != 0) {
-      return InvalidArgument("agent.dreamer_v3.conv_depth (", dreamer.conv_depth(),
-                             ") times the last of conv_multipliers (", multiplier,
-                             ") must be a multiple of blocks (", dreamer.blocks(), ")");
-    }
-  }
+  DW_RETURN_IF_ERROR(RulesOf(spec).check_spaces(spec, spaces));
   const double chunk = spec.actors().chunk_length();
   const double streams = 1.0 * spec.actors().count() * spec.actors().envs();
   const double length = spec.learners().sequence_length();
@@ -118,7 +98,8 @@ absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& space
                                         spec.learners().batch_size() * spec.replay().shards() +
                                     streams
                               : 0;
-  const double rows = streams * (length + 2 * chunk) + queued * length;
+  const double untrained = RulesOf(spec).footprint(spec, spaces).untrained_rows;
+  const double rows = streams * (untrained + length + 2 * chunk) + queued * length;
   if (const double needed = rows / chunk * ChunkBytes(spec, spaces, spec.actors().chunk_length());
       static_cast<double>(spec.replay().capacity()) < needed) {
     return InvalidArgument("replay.capacity must hold a sequence of each environment",

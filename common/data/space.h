@@ -44,6 +44,8 @@ inline constexpr char kIsFirst[] = "is_first";              // uint8
 inline constexpr char kIsLast[] = "is_last";                // uint8
 inline constexpr char kIsTerminal[] = "is_terminal";        // uint8
 inline constexpr char kWeightVersion[] = "weight_version";  // int64: updates behind the action
+// uint8, and never stored: a learner marks the rows whose weights are too old for its agent.
+inline constexpr char kIsStale[] = "is_stale";
 
 }  // namespace column
 

@@ -19,6 +19,7 @@ constexpr BuiltIn kBuiltIn[] = {
     {"CartPole-v1", [](Options&) { return MakeCartPole(); }},
     {"Catch-v0",
      [](Options& options) { return MakeCatch(options.Integer("size", 32, kCatchCells, 1024)); }},
+    {"DeepSea-v0", [](Options& options) { return MakeDeepSea(options.Integer("size", 20, 2, 256)); }},
     {"MountainCar-v0", [](Options&) { return MakeMountainCar(); }},
     {"MountainCarContinuous-v0", [](Options&) { return MakeContinuousMountainCar(); }},
     {"Pendulum-v1", [](Options&) { return MakePendulum(); }},

@@ -1,11 +1,12 @@
 add_subdirectory(gpu)
 
-set(kernels fused/gru.cc fused/laprop.cc fused/layer.cc fused/norm.cc fused/one_hot.cc
+set(kernels fused/gru.cc fused/optimizers.cc fused/layer.cc fused/memory.cc fused/norm.cc fused/one_hot.cc
             fused/product.cc fused/two_hot.cc)
 dreamweir_library(
   nn
   SOURCES ${kernels} fused/autograd.cc fused/dispatch.cc fused/scan.cc action_codec.cc
-          action_head.cc categorical.cc convolution.cc device.cc laprop.cc layer.cc noise.cc
+          action_head.cc adam.cc categorical.cc convolution.cc device.cc encoder.cc laprop.cc layer.cc
+          memory.cc noise.cc
           parameters.cc process_group.cc returns.cc rssm_core.cc gradient_averager.cc recording.cc streams.cc tensors.cc two_hot.cc
           gpu/checks.cc gpu/laprop.cc gpu/launch.cc gpu/operations.cc
   LINKS dreamweir_data dreamweir_gpu_runtime torch OpenMP::OpenMP_CXX

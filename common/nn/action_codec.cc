@@ -26,7 +26,7 @@ Tensor ActionCodec::Encode(const Tensors& rows) const {
       pieces.push_back(OneHot(action.narrow(-1, i, 1), part.space.choices[i]));
     }
   }
-  return torch::cat(pieces, -1);
+  return Join(pieces);
 }
 
 Tensors ActionCodec::Decode(const Tensor& vector) const {

@@ -32,6 +32,7 @@ ActionDistribution ActionDistribution::Concatenate(const std::vector<ActionDistr
 }
 
 std::vector<Tensor> ActionDistribution::Split(const Tensor& vector) const {
+  if (factors_.size() == 1) return {vector};
   std::vector<int64_t> widths;
   widths.reserve(factors_.size());
   for (const Factor& factor : factors_) widths.push_back(factor.location.size(-1));
@@ -47,7 +48,7 @@ Tensor ActionDistribution::Sample(const Tensor& noise) const {
                                     : OneHot((location + pieces[i]).argmax(-1, true),
                                              location.size(-1), location.scalar_type());
   }
-  return pieces.size() == 1 ? pieces[0] : torch::cat(pieces, -1);
+  return Join(pieces);
 }
 
 Tensor ActionDistribution::LogProbability(const Tensor& action) const {
@@ -76,27 +77,62 @@ Tensor ActionDistribution::Entropy() const {
   return total;
 }
 
-ActionHead::ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec) {
+ActionDistribution::Drawn ActionDistribution::Draw(const Tensor& noise) const {
+  std::vector<Tensor> parameters;
+  for (const auto& [location, deviation] : factors_) {
+    parameters.push_back(deviation.defined() ? location : location.softmax(-1));
+    if (deviation.defined()) parameters.push_back(deviation);
+  }
+  const Tensor action = Sample(noise);
+  return {action, LogProbability(action), Join(parameters)};
+}
+
+ActionDistribution::Drawn ActionDistribution::DrawUniformly(const Tensor& noise) const {
+  std::vector<Tensor> pieces = Split(noise);
+  std::vector<Tensor> parameters;
+  double log_probability = 0;
+  for (size_t i = 0; i < factors_.size(); ++i) {
+    Tensor& piece = pieces[i];
+    const auto width = static_cast<double>(piece.size(-1));
+    if (factors_[i].deviation.defined()) {
+      piece = (piece / std::numbers::sqrt2).erf();
+      parameters.push_back(torch::zeros_like(piece));
+      parameters.push_back(torch::full_like(piece, std::numbers::inv_sqrt3));
+      log_probability -= width * std::numbers::ln2;
+    } else {
+      piece = OneHot(piece.argmax(-1, true), piece.size(-1));
+      parameters.push_back(torch::full_like(piece, 1 / width));
+      log_probability -= std::log(width);
+    }
+  }
+  return {Join(pieces), torch::full_like(noise.select(-1, 0), log_probability), Join(parameters)};
+}
+
+ActionHead::ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants) {
   for (const ActionCodec::Part& part : codec.parts()) {
     const auto layer = [&](std::string_view name) {
-      return Layer::Linear(scope / part.name / name, in, part.width, kInitialGain);
+      return Layer::Linear(scope / part.name / name, in, variants * part.width, kInitialGain);
     };
     outputs_.push_back(part.space.continuous() ? Output{part, layer("mean"), layer("stddev")}
                                                : Output{part, layer("logits")});
   }
 }
 
-ActionDistribution ActionHead::operator()(const Tensor& hidden) const {
+ActionDistribution ActionHead::operator()(const Tensor& hidden, const Tensor& variant) const {
+  const auto apply = [&](const Layer& layer) {
+    if (!variant.defined()) return layer(hidden);
+    return (layer(hidden).unflatten(-1, {variant.size(-1), -1}) * variant.unsqueeze(-1)).sum(-2);
+  };
   std::vector<ActionDistribution::Factor> factors;
   for (const auto& [part, location, deviation] : outputs_) {
     if (part.space.continuous()) {
-      const Tensor spread = (deviation(hidden) + 2).sigmoid();
+      const Tensor spread = (apply(deviation) + 2).sigmoid();
       factors.push_back(
-          {location(hidden).tanh(), kLeastDeviation + (1 - kLeastDeviation) * spread});
+          {apply(location).tanh(), kLeastDeviation + (1 - kLeastDeviation) * spread});
     } else if (part.space.choices.size() == 1) {
-      factors.push_back({location(hidden)});
+      factors.push_back({apply(location)});
     } else {
-      for (const Tensor& logits : location(hidden).split_with_sizes(part.space.choices, -1)) {
+      for (const Tensor& logits : apply(location).split_with_sizes(part.space.choices, -1)) {
         factors.push_back({logits});
       }
     }
@@ -111,7 +147,7 @@ Tensor ActionHead::DrawNoise(const Noise& noise, torch::IntArrayRef leading) con
     const auto kind = part.space.continuous() ? Noise::Kind::kNormal : Noise::Kind::kGumbel;
     pieces.push_back(noise.Draw(column::Action(part.name), kind, leading, part.width));
   }
-  return torch::cat(pieces, -1);
+  return Join(pieces);
 }
 
 }  // namespace dreamweir::nn

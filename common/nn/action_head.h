@@ -19,6 +19,12 @@ class ActionDistribution {
     Tensor deviation;  // Undefined for a categorical.
   };
 
+  struct Drawn {
+    Tensor action, log_probability;
+    // Each categorical's probabilities, and each normal factor's means and then deviations.
+    Tensor parameters;
+  };
+
   explicit ActionDistribution(std::vector<Factor> factors) : factors_(std::move(factors)) {}
 
   // Joins distributions along their first axis.
@@ -31,6 +37,11 @@ class ActionDistribution {
   Tensor LogProbability(const Tensor& action) const;
   Tensor Entropy() const;
 
+  // A sample, and what an actor records of it.
+  Drawn Draw(const Tensor& noise) const;
+  // The same for the uniform distribution over the same actions.
+  Drawn DrawUniformly(const Tensor& noise) const;
+
  private:
   // An action vector, cut into a piece for each factor.
   std::vector<Tensor> Split(const Tensor& vector) const;
@@ -40,10 +51,12 @@ class ActionDistribution {
 
 class ActionHead {
  public:
-  ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec);
+  // It has outputs for each of `variants` policies.
+  ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants = 1);
 
-  // A continuous action is Normal(tanh(m), 0.1 + 0.9 sigmoid(s + 2)).
-  ActionDistribution operator()(const Tensor& hidden) const;
+  // A continuous action is Normal(tanh(m), 0.1 + 0.9 sigmoid(s + 2)). With several variants,
+  // `variant` chooses one, one-hot.
+  ActionDistribution operator()(const Tensor& hidden, const Tensor& variant = {}) const;
 
   // [leading..., sequences, codec width]
   Tensor DrawNoise(const Noise& noise, torch::IntArrayRef leading) const;

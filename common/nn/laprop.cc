@@ -1,7 +1,7 @@
 #include "common/nn/laprop.h"
 
 #include "common/nn/fused/dispatch.h"
-#include "common/nn/fused/laprop.h"
+#include "common/nn/fused/optimizers.h"
 #include "common/nn/gpu/laprop.h"
 #include "common/nn/gpu/operations.h"
 

@@ -19,6 +19,8 @@ class Scope {
   Scope operator/(std::string_view name) const;
   Scope operator/(int64_t index) const { return *this / std::to_string(index); }
 
+  // All that this scope and its relatives have made.
+  const Tensors& parameters() const { return *parameters_; }
   torch::Device device() const { return device_; }
   // Whether layers round their operands to bfloat16. Parameters are float32 regardless.
   bool bfloat16() const { return bfloat16_; }

@@ -19,6 +19,11 @@ namespace nn {
 
 torch::ScalarType ToScalarType(DType dtype);
 
+// Along the last axis, without copying a single part.
+inline Tensor Join(const std::vector<Tensor>& parts) {
+  return parts.size() == 1 ? parts[0] : torch::cat(parts, -1);
+}
+
 // Shares the memory of `array`, which must outlive the result and must not be written through it.
 Tensor View(const Array& array);
 

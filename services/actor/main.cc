@@ -1,6 +1,7 @@
 // Steps a batch of environments with the learner's newest weights, and sends the rows to replay.
 #include <algorithm>
 
+#include "common/agents/appraiser.h"
 #include "common/agents/player.h"
 #include "common/agents/registry.h"
 #include "common/clients/replay_writer.h"
@@ -22,8 +23,8 @@ class Actor {
         weights_(weights),
         pacing_(pacing),
         policy_(agents::MakePolicy(worker.spec(), env.spaces(), device)),
-        player_(env, *policy_, agents::ActingMode::kSample, worker.Seed("actions")),
-        writer_(std::move(shards), clients::kRealTable, int64_t{worker.index()} * spec_.envs(),
+        player_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), seats_),
+        writer_(std::move(shards), clients::kRealTable, seats_.first,
                 policy_->state_interval()) {}
 
   // Ends with Cancelled.
@@ -31,6 +32,8 @@ class Actor {
     DW_ASSIGN_OR_RETURN(const Weights first,
                         worker_.WaitFor("weights", [&] { return weights_.Next(exit_); }));
     DW_RETURN_IF_ERROR(Adopt(first));
+    // The first row is no step. With it out of the way, chunks end where a queue's sequences do.
+    DW_RETURN_IF_ERROR(Step());
     while (true) {
       DW_ASSIGN_OR_RETURN(const int64_t granted,
                           worker_.WaitFor("step credits", [&] { return AcquireSteps(); }));
@@ -66,6 +69,8 @@ class Actor {
     DW_ASSIGN_OR_RETURN(agents::Player::Turn turn, player_.Play());
     turn.rows[column::kWeightVersion] = version_;
     writer_.Add(turn.rows, turn.states);
+    if (const auto appraisal = appraiser_.Add(turn.rows))
+      writer_.Prioritize(appraisal->start, appraisal->priorities.values<float>());
     steps_ += turn.steps;
     step_counter_.Increment(static_cast<double>(turn.steps));
     if (turn.ended.empty()) return absl::OkStatus();
@@ -78,11 +83,14 @@ class Actor {
 
   clients::Worker& worker_;
   const v1::ActorsSpec& spec_ = worker_.spec().actors();
+  const agents::Seats seats_{spec_.envs(), int64_t{worker_.index()} * spec_.envs(),
+ int64_t{spec_.count()} * spec_.envs()};
   const std::stop_token exit_ = worker_.exit();
   clients::WeightSubscriber& weights_;
   const Pacing& pacing_;
   std::unique_ptr<agents::Policy> policy_;
   agents::Player player_;
+  agents::Appraiser appraiser_{*policy_};
   clients::ReplayWriter writer_;
   Array version_{ArrayType{DType::kInt64, {spec_.envs()}}};
   int64_t steps_ = 0;

@@ -1,6 +1,6 @@
 dreamweir_library(
   learner_services
-  SOURCES dealer.cc pacer.cc publisher.cc
+  SOURCES dealer.cc pacer.cc publisher.cc stale_rows.cc
   LINKS dreamweir_clients
   PRECOMPILED grpc)
 dreamweir_program(

@@ -1,5 +1,7 @@
 #include "services/learner/batch_feed.h"
 
+#include "common/data/space.h"
+
 namespace dreamweir::learner {
 
 BatchFeed::BatchFeed(Source source, torch::Device device)
@@ -70,6 +72,12 @@ absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
   if (read) {
     Tensors rows;
     Tensors states;
+    std::optional<Array> is_stale;
+    if (source_.stale_rows) {
+      is_stale = source_.stale_rows->Mark(sequences_.columns.at(column::kWeightVersion));
+      if (!is_stale) return absl::OkStatus();
+      rows[column::kIsStale] = nn::View(*is_stale).transpose(0, 1);
+    }
     for (const auto& [name, column] : sequences_.columns)
       rows[name] = nn::View(column).transpose(0, 1);
     for (const auto& [name, state] : sequences_.states) states[name] = nn::View(state);

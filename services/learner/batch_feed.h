@@ -10,6 +10,7 @@
 #include "common/clients/replay_sampler.h"
 #include "common/nn/streams.h"
 #include "dreamweir/v1/weights.grpc.pb.h"
+#include "services/learner/stale_rows.h"
 
 namespace dreamweir::learner {
 
@@ -30,6 +31,7 @@ class BatchFeed {
     // For a queue.
     std::optional<rpc::Peer<v1::DealingService>> dealer;
     int rank;
+    std::optional<StaleRows> stale_rows;  // If the agent has a limit.
   };
 
   struct Item {

@@ -22,7 +22,7 @@ int Threads(const v1::ExperimentSpec& spec) {
 }
 
 absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
-                                             const agents::Trainer& trainer) {
+                                             const agents::Trainer& trainer, int64_t updates) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   BatchFeed::Source source{
@@ -32,6 +32,10 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
   if (worker.spec().replay().selector() == "queue") {
     DW_ASSIGN_OR_RETURN(auto dealers, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));
     source.dealer = std::move(dealers[0]);
+  }
+  if (const std::optional<int64_t> lag = trainer.max_weight_lag()) {
+    source.stale_rows.emplace(*lag, trainer.lead_rows(), updates,
+        worker.metrics().Counter("learner_stale_rows_total", "Rows dropped because their weights were too old."));
   }
   return source;
 }
@@ -90,7 +94,7 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server,
                       worker.Serve(leader ? leader->services() : std::vector<grpc::Service*>()));
-  DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer));
+  DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer, start.updates));
   BatchFeed feed(std::move(source), choice.device);
   Learner learner({worker, ranks, *updater, feed, leader.get(), watchdog}, start.updates);
   if (absl::Status status = CatchExceptions([&] { return learner.Run(); }); !status.ok()) {

@@ -5,7 +5,7 @@
 #include "common/nn/gpu/checks.h"
 #include "common/nn/streams.h"
 #include "tests/end_to_end/harness.h"
-#include "tests/support/dreamer.h"
+#include "tests/support/model_free.h"
 #include "tests/support/ranks.h"
 
 namespace dreamweir::test {
@@ -82,6 +82,20 @@ TEST_F(GpuTest, Bfloat16StaysCloseToFloat32) {
 
 TEST_F(GpuTest, ReplaysGiveWhatEagerUpdatesGive) {
   ExpectAlike(TrainOn(alone_, "true"), TrainOn(alone_, "false"));
+}
+
+TEST_F(GpuTest, ModelFreeAgentsAreCapturedAndUpdateAsOnTheCpu) {
+  for (const char* name : kModelFreeAgents) {
+    SCOPED_TRACE(name);
+    const TinyAgent agent(name, {"learners.precision=float32"});
+    const auto train = [&](torch::Device device) {
+      const auto updater = agents::MakeUpdater(agent.spec, agent.spaces, device, alone_);
+      Must(agents::Rehearse(*updater, agent.spec, agent.spaces, agents::ShortcutsFor(agent.spec, device)));
+      updater->Update(agent.MakeBatch(5, device), nn::SeededNoise(5, 0, 8, device));
+      return nn::ToTensors(nn::ToArrays(updater->trainer().model_weights()));
+    };
+    ExpectAlike(train(gpu_), train(torch::kCPU));
+  }
 }
 
 TEST_F(GpuTest, AfterAFailedCaptureMemoryIsStillFreed) {

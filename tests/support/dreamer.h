@@ -21,7 +21,8 @@ inline Spaces RichSpaces() {
 
 inline agents::Batch RichBatch(const v1::ExperimentSpec& spec, uint64_t seed,
                                torch::Device device = torch::kCPU) {
-  return agents::SyntheticBatch(spec, RichSpaces(), spec.learners().sequence_length() + 1,
+  nn::Collective alone;
+  return agents::SyntheticBatch(spec, RichSpaces(), *agents::MakeTrainer(spec, RichSpaces(), device, alone),
                                 spec.learners().batch_size(), seed, device);
 }
 

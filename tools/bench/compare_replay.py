@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from peer import PEERS, bench, output_of
+from peer import PEERS, dreamweir, output_of
 
 GAMES = ("pong", "breakout", "ms_pacman", "seaquest", "boxing", "up_n_down")
 RATES = ("inserted_steps_per_second", "sampled_steps_per_second")
@@ -20,7 +20,7 @@ VECTORS = ("env.id=CartPole-v1", "env.kwargs=null", "actors.envs=64")
 def ours(*settings: str | Path, threads: int = 4) -> dict[str, float]:
     """The median of each figure. Reverb keeps nothing on disk, so by default neither does this."""
     arguments = ("replay", "replay.durable=false", *settings, "--threads", str(threads))
-    runs = [bench(*arguments, "--seconds", "2") for _ in range(REPEATS)]
+    runs = [dreamweir("bench", *arguments, "--seconds", "2") for _ in range(REPEATS)]
     for run in runs:
         for rate in RATES:
             moved = run[rate] * run["raw_bytes_per_step"]

@@ -55,7 +55,7 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& spec, int 
       agents::Rehearse(*updater, spec, spaces, agents::ShortcutsFor(spec, choice.device)));
   const int64_t sequences = spec.learners().batch_size();
   const agents::Batch batch = agents::SyntheticBatch(
-      spec, spaces, updater->trainer().rows_per_sequence(), sequences, spec.seed(), choice.device);
+      spec, spaces, updater->trainer(), sequences, spec.seed(), choice.device);
 
   std::vector<double> times;
   double skipped = 0;

@@ -1,6 +1,7 @@
-"""Runs the two sides of a comparison."""
+"""Runs Dreamweir and its peers, for the benchmarks."""
 
 import json
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -27,9 +28,16 @@ def output_of(*command: str | Path, quiet: bool = True) -> str:
     return result.stdout
 
 
-def bench(*arguments: str | Path) -> dict[str, Any]:
+def dreamweir(*arguments: str | Path) -> dict[str, Any]:
+    """Runs a command, and returns its JSON."""
     program = ROOT / "build/bin/dreamweir"
     if not program.exists():
         sys.exit(f"there is no {program}; run make first")
-    result: dict[str, Any] = json.loads(output_of(program, "bench", *arguments, "--json"))
+    result: dict[str, Any] = json.loads(output_of(program, *arguments, "--json"))
     return result
+
+
+def cpu_seconds() -> float:
+    """The user and system time of all descendants that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

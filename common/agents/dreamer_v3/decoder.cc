@@ -5,7 +5,7 @@
 namespace dreamweir::agents::dreamer_v3 {
 
 ImageDecoder::ImageDecoder(const nn::Scope& scope, const Spec& spec,
-                           const ObservationLayout& layout)
+                           const nn::ObservationLayout& layout)
     : grid_height_(layout.grid_height), grid_width_(layout.grid_width) {
   const int64_t grid = grid_height_ * grid_width_ * layout.depths.back();
   from_deter_ = nn::Layer::Linear(scope / "from_deter", spec.deter(), grid, 1, spec.blocks());
@@ -36,7 +36,7 @@ Tensor ImageDecoder::operator()(const Tensor& deter, const Tensor& stoch) const 
 }
 
 Decoder::Decoder(const nn::Scope& scope, const Spec& spec, const Spaces& spaces)
-    : layout_(spec, spaces) {
+    : layout_(EncoderOptionsOf(spec), spaces) {
   if (!layout_.vectors.empty()) {
     trunk_ = nn::Mlp::Hidden(scope / "vectors", spec.latents() * spec.classes() + spec.deter(),
                              spec.width(), spec.layers().decoder(), spec.norm_eps());
@@ -75,7 +75,7 @@ Tensors Decoder::Losses(const Tensors& reconstructions, const Tensors& rows) con
   Tensors losses;
   for (const auto& entry : layout_.vectors) {
     losses[entry.name] =
-        nn::SymlogSquaredError(reconstructions.at(entry.name), FlatObservation(rows, entry));
+        nn::SymlogSquaredError(reconstructions.at(entry.name), nn::FlatObservation(rows, entry));
   }
   for (const auto& [name, type] : layout_.images) {
     const Tensor target = rows.at(column::Observation(name)).to(torch::kFloat32).div_(255);

@@ -3,14 +3,14 @@
 #include <optional>
 #include <vector>
 
-#include "common/agents/dreamer_v3/encoder.h"
+#include "common/agents/dreamer_v3/spec.h"
 
 namespace dreamweir::agents::dreamer_v3 {
 
 // From latents to a canvas of values in [0, 1].
 class ImageDecoder {
  public:
-  ImageDecoder(const nn::Scope& scope, const Spec& spec, const ObservationLayout& layout);
+  ImageDecoder(const nn::Scope& scope, const Spec& spec, const nn::ObservationLayout& layout);
 
   // [T, B, height, width, channels]
   Tensor operator()(const Tensor& deter, const Tensor& stoch) const;
@@ -36,7 +36,7 @@ class Decoder {
   Tensors Losses(const Tensors& reconstructions, const Tensors& rows) const;
 
  private:
-  ObservationLayout layout_;
+  nn::ObservationLayout layout_;
   nn::Mlp trunk_;
   std::vector<nn::Layer> vector_outputs_;
   std::optional<ImageDecoder> images_;

@@ -1,7 +1,7 @@
 // The terms of DreamerV3's loss, as functions of the networks' outputs. None is averaged yet.
 #pragma once
 
-#include "common/agents/dreamer_v3/encoder.h"
+#include "common/agents/dreamer_v3/spec.h"
 #include "common/nn/action_head.h"
 #include "common/nn/categorical.h"
 #include "common/nn/returns.h"

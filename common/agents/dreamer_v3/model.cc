@@ -1,7 +1,5 @@
 #include "common/agents/dreamer_v3/model.h"
 
-#include "common/base/seeds.h"
-
 namespace dreamweir::agents::dreamer_v3 {
 namespace {
 
@@ -16,7 +14,7 @@ nn::Mlp Head(const nn::Scope& scope, const Spec& spec, int layers, int64_t out, 
 
 ActingModel::ActingModel(const nn::Scope& scope, const Spec& spec, const Spaces& spaces)
     : actions(spaces, scope.device()),
-      encoder(scope / "encoder", spec, spaces),
+      encoder(scope / "encoder", EncoderOptionsOf(spec), spaces),
       rssm(scope / "rssm", spec, encoder.size(), actions.width()),
       actor_trunk(nn::Mlp::Hidden(scope / "actor", FeatureSize(spec), spec.width(),
                                   spec.layers().actor(), spec.norm_eps())),
@@ -42,7 +40,5 @@ Tensors ToStored(const nn::Latent& state) {
 nn::Latent FromStored(const Tensors& stored) {
   return {stored.at("deter").to(torch::kFloat32), stored.at("classes")};
 }
-
-uint64_t WeightSeed(const v1::ExperimentSpec& spec) { return DeriveSeed(spec.seed(), "weights"); }
 
 }  // namespace dreamweir::agents::dreamer_v3

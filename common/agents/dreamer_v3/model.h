@@ -3,6 +3,7 @@
 
 #include "common/agents/dreamer_v3/decoder.h"
 #include "common/agents/dreamer_v3/rssm.h"
+#include "common/agents/weight_seed.h"
 #include "common/nn/action_head.h"
 #include "common/nn/two_hot.h"
 
@@ -17,7 +18,7 @@ struct ActingModel {
   }
 
   nn::ActionCodec actions;
-  Encoder encoder;
+  nn::Encoder encoder;
   Rssm rssm;
   nn::Mlp actor_trunk;
   nn::ActionHead action_head;
@@ -37,8 +38,5 @@ struct Model : ActingModel {
 // The compact form in which replay keeps a state, and back.
 Tensors ToStored(const nn::Latent& state);
 nn::Latent FromStored(const Tensors& stored);
-
-// The seed of the initial weights.
-uint64_t WeightSeed(const v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::agents::dreamer_v3

@@ -12,7 +12,8 @@ class DreamerPolicy final : public Policy {
     for (const auto& [name, weight] : weights_) weight.requires_grad_(false);
   }
 
-  Tensors InitialState(int64_t count) const override {
+  Tensors InitialState(Seats seats) const override {
+    const int64_t count = seats.count;
     return {{"deter", torch::zeros({count, model_.rssm.deter_size()}, device())},
             {"classes", torch::zeros({count, model_.rssm.stoch().variables},
                                      torch::dtype(torch::kUInt8).device(device()))},

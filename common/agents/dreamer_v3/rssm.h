@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/agents/dreamer_v3/encoder.h"
+#include "common/agents/dreamer_v3/spec.h"
 #include "common/nn/noise.h"
 #include "common/nn/rssm_core.h"
 

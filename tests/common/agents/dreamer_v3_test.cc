@@ -85,7 +85,7 @@ TEST_F(DreamerV3Test, TheLearnerInfersTheStatesThatTheActorHad) {
   } const noise;
   const auto policy = agents::MakePolicy(spec_, spaces_);
   batch_.rows.at(column::kIsFirst)[3][1] = 1;
-  Tensors state = policy->InitialState(4);
+  Tensors state = policy->InitialState({4});
   std::vector<Tensor> deters;
   for (int64_t t = 0; t <= spec_.learners().sequence_length(); ++t) {
     Tensors row;

@@ -3,7 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include "common/nn/gpu/checks.h"
-#include "tests/support/dreamer.h"
+#include "tests/support/model_free.h"
 
 namespace dreamweir::test {
 namespace {
@@ -71,6 +71,22 @@ TEST(GpuPathTest, AnUpdateReadsNothingBackAndRunsTheSameOperationsEachTime) {
       EXPECT_THAT(traces[0], Contains(HasSubstr("aten::convolution_backward")));
       for (const std::string& operation : traces[0]) EXPECT_THAT(operation, Not(Synchronises()));
     }
+  }
+}
+
+TEST(GpuPathTest, NorDoesThatOfAModelFreeAgent) {
+  for (const char* name : kModelFreeAgents) {
+    TinyAgent agent(name);
+    const auto trainer = agent.MakeTrainer();
+    std::vector<std::vector<std::string>> traces;
+    for (const uint64_t seed : {0, 1, 2}) {
+      const agents::Batch batch = agent.MakeBatch(seed);
+      OnPath(Path::kGpuOnHost, [&] {
+        traces.push_back(Trace([&] { trainer->Update(batch, agent.Noise(seed)); }));
+      });
+      EXPECT_TRUE(traces.back() == traces.front()) << name;
+    }
+    for (const std::string& operation : traces[0]) EXPECT_THAT(operation, Not(Synchronises())) << name;
   }
 }
 

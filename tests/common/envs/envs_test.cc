@@ -93,5 +93,21 @@ TEST(EnvsTest, RecallAsksForTheFirstStepsCueAfterTheDelay) {
   }
 }
 
+TEST(EnvsTest, OnlyOneSequenceOfActionsFindsTheDeepSeasReward) {
+  const auto env = Make("{id: DeepSea-v0, kwargs: {size: 6}}");
+  std::vector<int> rewarded;
+  for (int actions = 0; actions < 64; ++actions) {
+    Arrays rows = Must(env->Reset());
+    for (int t = 0; t < 6; ++t) {
+      EXPECT_EQ((std::ranges::find(rows.at("observation/state").values<float>(), 1) -
+                 rows.at("observation/state").values<float>().begin()) / 6, t);
+      rows = Step(*env, {actions >> t & 1});
+      if (Reward(rows) != 0) rewarded.push_back(actions);
+    }
+    EXPECT_EQ(Place(rows), "terminal");
+  }
+  EXPECT_THAT(rewarded, ElementsAre(AllOf(Not(0), Not(63))));
+}
+
 }  // namespace
 }  // namespace dreamweir::test

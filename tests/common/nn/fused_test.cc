@@ -1,13 +1,16 @@
 // Each fused operation against its plain twin, in values and gradients, on each instruction set.
 #include <ATen/Parallel.h>
+#include <torch/optim/adam.h>
 
 #include "common/agents/dreamer_v3/rssm.h"
+#include "common/nn/adam.h"
 #include "common/nn/convolution.h"
 #include "common/nn/fused/arithmetic.h"
 #include "common/nn/fused/product.h"
 #include "common/nn/laprop.h"
+#include "common/nn/memory.h"
 #include "common/nn/two_hot.h"
-#include "tests/support/tensors.h"
+#include "tests/support/model_free.h"
 
 namespace dreamweir::test {
 namespace {
@@ -198,6 +201,39 @@ TEST_F(FusedTest, LaPropThroughWarmUpAndASkippedStep) {
     state["values"] = flat.values().detach();
     return state;
   });
+}
+
+TEST_F(FusedTest, MemoriesWithEpisodeStarts) {
+  for (const nn::Cell cell : {nn::Cell::kLstm, nn::Cell::kGru}) {
+    for (const int64_t size : {1, 19, 80}) {
+      const nn::Memory memory(scope_, cell, 7, size);
+      const Tensor inputs = Input("inputs", {9, 5, 7});
+      const Tensor is_first = (torch::rand({9, 5}) < 0.2).to(torch::kUInt8);
+      const Tensor state = torch::randn({5, memory.state_size()});
+      ExpectAgreement([&] { return memory(inputs, is_first, state); });
+    }
+  }
+}
+
+TEST_F(FusedTest, AdamIsLibTorchsWithClippingAnnealingAndASkippedStep) {
+  const auto spec = TinyAgent("ppo", {".optimizer={anneal_updates: 2, anneal_to: 0.2, clip_norm: 9}"})
+                        .spec.agent().ppo().optimizer();
+  for (const auto path : AllPaths()) {
+    const nn::FlatParameters flat({{"x", torch::randn(5008).requires_grad_()}});
+    nn::Adam adam(spec, flat, /*steps_per_update=*/2);
+    const Tensor expected = flat.values().clone().requires_grad_();
+    torch::optim::Adam peer({expected}, torch::optim::AdamOptions().eps(spec.eps()));
+    for (const auto& [scale, share] : {std::pair{1.0, 1.0}, {0.01, 0.8}, {NAN, 0}, {3, 0.6},
+                                       {1, 0.4}, {0, 0.2}, {1, 0.2}}) {
+      const Tensor gradient = flat.gradients().normal_().mul_(scale).clone();
+      EXPECT_EQ(OnPath(path, [&] { return adam.Step(); }).isfinite().item<bool>(), share > 0);
+      if (share == 0) continue;
+      expected.mutable_grad() = gradient / (gradient.norm() / 9).clamp_min(1);
+      peer.param_groups()[0].options().set_lr(share * spec.learning_rate());
+      peer.step();
+      EXPECT_TRUE(CloseEach(flat.values(), expected.detach(), 1e-6));
+    }
+  }
 }
 
 }  // namespace

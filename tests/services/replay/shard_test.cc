@@ -128,6 +128,23 @@ TEST(ShardTest, StatesAreKeptEverySoManyRowsAndWrittenBackWhereTheyBelong) {
   }
 }
 
+TEST(ShardTest, AWritersPrioritiesReachStartsThatWereSentAndThoseThatWereNot) {
+  LocalShards shards(2, {1 << 24, {Kind::kPrioritized, 1}});
+  clients::ReplayWriter writer(shards.Connect(), "", /*first_stream=*/5, /*state_interval=*/2);
+  for (int64_t t = 0; t < 4; ++t) {
+    writer.Add({{"number", Numbers({t, 10 + t})}}, {});
+    if (t == 0) Must(writer.Flush({}));
+  }
+  writer.Prioritize(0, std::vector<float>{1, 2});
+  writer.Prioritize(2, std::vector<float>{3, 4});
+  Must(writer.Flush({}));
+  Sequences batch;
+  Must(shards.Sampler(2).Draw(50, batch, {}));
+  const std::map<int64_t, double> chances = {{0, 0.1}, {10, 0.2}, {2, 0.3}, {12, 0.4}};
+  for (int64_t i = 0; i < 50; ++i)
+    EXPECT_NEAR(batch.probabilities[i], chances.at(batch.columns.at("number").row<int64_t>(i)[0]), 1e-9);
+}
+
 TEST(ShardTest, PairsAreDrawnUniformlyFromTheRowsThatHaveAnAction) {
   LocalShards shards(2, {1 << 24});
   clients::ReplaySampler sampler = shards.Sampler(1);

@@ -6,11 +6,16 @@
 #include "common/data/space.h"
 #include "common/nn/convolution.h"
 #include "common/nn/layer.h"
-#include "dreamweir/v1/experiment.pb.h"
 
-namespace dreamweir::agents::dreamer_v3 {
+namespace dreamweir::nn {
 
-using Spec = v1::DreamerV3Spec;
+struct EncoderOptions {
+  int64_t width;
+  int layers;                   // For vectors. With none, they are only squashed.
+  std::vector<int64_t> depths;  // The channels after each image stage, which halves the resolution.
+  int64_t kernel;
+  double eps;
+};
 
 // How observations reach the networks. Vectors are joined end to end. Images are joined along
 // their channels, on a canvas that holds the largest and that every stage can halve.
@@ -20,7 +25,7 @@ struct ObservationLayout {
     ArrayType type;
   };
 
-  ObservationLayout(const Spec& spec, const Spaces& spaces);
+  ObservationLayout(const EncoderOptions& options, const Spaces& spaces);
 
   std::vector<Entry> vectors, images;  // By name.
   int64_t vector_width = 0;
@@ -34,7 +39,7 @@ Tensor FlatObservation(const Tensors& rows, const ObservationLayout::Entry& entr
 
 class Encoder {
  public:
-  Encoder(const nn::Scope& scope, const Spec& spec, const Spaces& spaces);
+  Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces);
 
   // From the observation columns of `rows` to [T, B, size].
   Tensor operator()(const Tensors& rows) const;
@@ -42,17 +47,17 @@ class Encoder {
 
  private:
   struct Stage {
-    nn::Convolution convolution;
-    nn::Layer norm;
+    Convolution convolution;
+    Layer norm;
   };
 
   Tensor EncodeVectors(const Tensors& rows) const;
   Tensor EncodeImages(const Tensors& rows) const;
 
   ObservationLayout layout_;
-  nn::Mlp vectors_;
+  Mlp vectors_;
   std::vector<Stage> stages_;
   int64_t size_ = 0;
 };
 
-}  // namespace dreamweir::agents::dreamer_v3
+}  // namespace dreamweir::nn

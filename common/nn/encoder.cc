@@ -1,18 +1,11 @@
-#include "common/agents/dreamer_v3/encoder.h"
+#include "common/nn/encoder.h"
 
 #include "common/nn/symlog.h"
 
-namespace dreamweir::agents::dreamer_v3 {
-namespace {
+namespace dreamweir::nn {
 
-Tensor Join(const std::vector<Tensor>& parts) {
-  return parts.size() == 1 ? parts[0] : torch::cat(parts, -1);
-}
-
-}  // namespace
-
-ObservationLayout::ObservationLayout(const Spec& spec, const Spaces& spaces) {
-  const int64_t cell = int64_t{1} << spec.conv_multipliers_size();
+ObservationLayout::ObservationLayout(const EncoderOptions& options, const Spaces& spaces) : depths(options.depths) {
+  const int64_t cell = int64_t{1} << depths.size();
   for (const auto& [name, type] : spaces.observations) {
     if (IsImage(type)) {
       images.push_back({name, type});
@@ -26,27 +19,25 @@ ObservationLayout::ObservationLayout(const Spec& spec, const Spaces& spaces) {
   }
   height = grid_height * cell;
   width = grid_width * cell;
-  for (const int multiplier : spec.conv_multipliers())
-    depths.push_back(multiplier * spec.conv_depth());
 }
 
 Tensor FlatObservation(const Tensors& rows, const ObservationLayout::Entry& entry) {
   return rows.at(column::Observation(entry.name)).unsqueeze(-1).flatten(2).to(torch::kFloat32);
 }
 
-Encoder::Encoder(const nn::Scope& scope, const Spec& spec, const Spaces& spaces)
-    : layout_(spec, spaces) {
+Encoder::Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces)
+    : layout_(options, spaces) {
   if (!layout_.vectors.empty()) {
-    vectors_ = nn::Mlp::Hidden(scope / "vectors", layout_.vector_width, spec.width(),
-                               spec.layers().encoder(), spec.norm_eps());
-    size_ += spec.width();
+    vectors_ = Mlp::Hidden(scope / "vectors", layout_.vector_width, options.width,
+                               options.layers, options.eps);
+    size_ += options.layers > 0 ? options.width : layout_.vector_width;
   }
   if (layout_.images.empty()) return;
   int64_t channels = layout_.channels;
   for (const int64_t depth : layout_.depths) {
-    const nn::Scope stage = scope / "images" / std::ssize(stages_);
-    stages_.push_back({nn::Convolution(stage, channels, depth, spec.conv_kernel()),
-                       nn::Layer::Norm(stage, depth, spec.norm_eps())});
+    const Scope stage = scope / "images" / std::ssize(stages_);
+    stages_.push_back({nn::Convolution(stage, channels, depth, options.kernel),
+                       Layer::Norm(stage, depth, options.eps)});
     channels = depth;
   }
   size_ += layout_.grid_height * layout_.grid_width * channels;
@@ -63,7 +54,7 @@ Tensor Encoder::EncodeVectors(const Tensors& rows) const {
   std::vector<Tensor> vectors;
   vectors.reserve(layout_.vectors.size());
   for (const auto& entry : layout_.vectors) vectors.push_back(FlatObservation(rows, entry));
-  return vectors_(nn::Symlog(Join(vectors)));
+  return vectors_(Symlog(Join(vectors)));
 }
 
 Tensor Encoder::EncodeImages(const Tensors& rows) const {
@@ -80,4 +71,4 @@ Tensor Encoder::EncodeImages(const Tensors& rows) const {
   return x.reshape({images[0].size(0), images[0].size(1), -1});
 }
 
-}  // namespace dreamweir::agents::dreamer_v3
+}  // namespace dreamweir::nn

@@ -8,4 +8,13 @@ namespace dreamweir::nn::fused {
 Tensor StepLaProp(const LaPropSettings& settings, const std::vector<LaProp::Slot>& slots,
                   const Tensor& steps);
 
+double Norm(const Tensor& tensor);
+
+// The factors of one step of Adam.
+struct AdamStep {
+  float clip, momentum_rate, square_rate, root_correction, eps, size;
+};
+
+void StepAdam(AdamStep step, const LaProp::Slot& slot);
+
 }  // namespace dreamweir::nn::fused

@@ -1,0 +1,68 @@
+#include "common/agents/model_free/actor_critic.h"
+
+
+
+namespace dreamweir::agents::model_free {
+
+Behaviour::Choice Draw(const nn::ActionHead& head, const nn::ActionDistribution& distribution,
+                       const v1::ActingSpec& acting, ActingMode mode, const nn::Noise& noise) {
+  Tensor draws = head.DrawNoise(noise, {1});
+  if (mode == ActingMode::kGreedy) draws.zero_();
+  const nn::ActionDistribution::Drawn drawn = mode == ActingMode::kCollect && acting.uniform()
+                                                  ? distribution.DrawUniformly(draws)
+                                                  : distribution.Draw(draws);
+  Behaviour::Choice choice{
+      .action = drawn.action,
+      .columns = {{kLogProbability, drawn.log_probability}, {kDistribution, drawn.parameters}}};
+  if (drawn.parameters.size(-1) > drawn.action.size(-1))
+    choice.columns[kUnclippedAction] = drawn.action;
+  return choice;
+}
+
+Recorded::Recorded(const Experience& experience)
+    : steps{experience.transitions.reward, experience.discounts, experience.trained} {
+  const Tensors& rows = experience.transitions.rows;
+  actions = rows.contains(kUnclippedAction) ? rows.at(kUnclippedAction).slice(0, 0, -1)
+                                            : experience.actions;
+  log_probability = rows.at(kLogProbability).slice(0, 0, -1);
+}
+
+Actor::Actor(const nn::Scope& scope, const Blueprint& blueprint, const std::string& name)
+    : acting_(blueprint.acting),
+      torso_(scope, name, blueprint),
+      trunk_(blueprint.Trunk(scope / name / "policy", torso_.size())),
+      head_(scope / name / "policy" / "output", blueprint.TrunkWidth(torso_.size()),
+            blueprint.format.codec()) {}
+
+Behaviour::Choice Actor::Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
+                                const nn::Noise& noise) const {
+  const Torso::Output output = torso_.Advance(inputs, state);
+  Choice choice = Draw(head_, Distribution(output.hidden), acting_, mode, noise);
+  choice.features = output.features;
+  return choice;
+}
+
+ActorCritic::ActorCritic(const Scopes& scopes, const Blueprint& blueprint, const std::string& name)
+    : actor(scopes.acting, blueprint, name),
+      critic(blueprint.Head(scopes.training / name / "value", actor.torso().size(), 1, 0)),
+      pixels(scopes.training / name, blueprint, actor.torso().size()) {}
+
+void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& recorded,
+                                const v1::VTraceSpec& trace, double value_scale,
+                                double entropy_scale, const std::string& prefix, Loss& loss) const {
+  const Tensor all_hidden = actor.torso()(experience.inputs, experience.states).hidden;
+  const Tensor hidden = all_hidden.slice(0, 0, -1);
+  const Tensor values = Value(all_hidden);
+  const nn::ActionDistribution policy = actor.Distribution(hidden);
+  const Tensor log_probability = policy.LogProbability(recorded.actions);
+  const VTrace targets =
+      ComputeVTrace(trace, recorded.steps, values, log_probability - recorded.log_probability);
+
+  loss.Add(prefix + "loss/policy", 1, -log_probability * targets.advantages);
+  loss.Add(prefix + "loss/value", value_scale, (values.slice(0, 0, -1) - targets.values).square() / 2);
+  loss.Add(prefix + "policy_entropy", -entropy_scale, policy.Entropy());
+  loss.Note(prefix + "value", targets.values);
+  pixels.AddLoss(hidden, experience.actions, experience.pixel_returns, loss);
+}
+
+}  // namespace dreamweir::agents::model_free

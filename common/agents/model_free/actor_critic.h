@@ -1,0 +1,70 @@
+// What the policy-gradient agents share.
+#pragma once
+
+#include <string>
+
+#include "common/agents/model_free/advantages.h"
+#include "common/agents/model_free/pixel_control.h"
+#include "common/agents/model_free/policy.h"
+#include "common/agents/model_free/trainer.h"
+#include "common/nn/action_head.h"
+
+namespace dreamweir::agents::model_free {
+
+// What an actor records of its distribution. The second column has each categorical's
+// probabilities, and each Gaussian's means followed by its deviations. The third is there only if
+// some action is continuous: the encoded action before it was clipped to its range.
+inline constexpr char kLogProbability[] = "behaviour/log_probability";
+inline constexpr char kDistribution[] = "behaviour/distribution";
+inline constexpr char kUnclippedAction[] = "behaviour/action";
+
+// Chooses from `distribution`, or uniformly if the experiment collects that way, and records how.
+Behaviour::Choice Draw(const nn::ActionHead& head, const nn::ActionDistribution& distribution,
+                       const v1::ActingSpec& acting, ActingMode mode, const nn::Noise& noise);
+
+// Of an experience's trained steps.
+struct Recorded {
+  explicit Recorded(const Experience& experience);
+
+  Steps steps;
+  Tensor actions;  // Unclipped.
+  Tensor log_probability;
+};
+
+// A torso with a policy on it. By itself, it is the behaviour of PPO and IMPALA.
+class Actor final : public Behaviour {
+ public:
+  Actor(const nn::Scope& scope, const Blueprint& blueprint, const std::string& name = "actor");
+
+  const Torso& torso() const { return torso_; }
+  const nn::ActionHead& head() const { return head_; }
+  nn::ActionDistribution Distribution(const Tensor& hidden) const { return head_(trunk_(hidden)); }
+
+  Tensors InitialState(Seats seats) const override { return torso_.InitialState(seats.count); }
+  Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
+                const nn::Noise& noise) const override;
+
+ private:
+  v1::ActingSpec acting_;
+  Torso torso_;
+  nn::Mlp trunk_;
+  nn::ActionHead head_;
+};
+
+// An actor with the heads that only a learner needs.
+struct ActorCritic {
+  ActorCritic(const Scopes& scopes, const Blueprint& blueprint, const std::string& name = "actor");
+
+  Tensor Value(const Tensor& hidden) const { return critic(hidden).squeeze(-1); }
+
+  // IMPALA's loss for the rewards of `recorded`. `prefix` goes before the metrics' names.
+  void AddVTraceLoss(const Experience& experience, const Recorded& recorded,
+                     const v1::VTraceSpec& trace, double value_scale, double entropy_scale,
+                     const std::string& prefix, Loss& loss) const;
+
+  Actor actor;
+  nn::Mlp critic;
+  PixelHead pixels;
+};
+
+}  // namespace dreamweir::agents::model_free

@@ -1,0 +1,126 @@
+#include "common/agents/model_free/actor_critic.h"
+#include "common/agents/model_free/agents.h"
+
+namespace dreamweir::agents::model_free {
+namespace {
+
+// The explorer collects and the task policy is evaluated. Both advance at every step.
+class DualActor final : public Behaviour {
+ public:
+  DualActor(const nn::Scope& scope, const Blueprint& blueprint)
+      : explorer_(scope, blueprint, "explorer"), task_(scope, blueprint, "task") {}
+
+  Tensors InitialState(Seats seats) const override {
+    Tensors state = explorer_.InitialState(seats);
+    state.merge(task_.InitialState(seats));
+    return state;
+  }
+
+  Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
+                const nn::Noise& noise) const override {
+    const bool collects = mode == ActingMode::kCollect;
+    const Choice explorer = explorer_.Choose(inputs, state, mode, noise);
+    const Choice task = task_.Choose(inputs, state, collects ? ActingMode::kSample : mode, noise);
+    Choice choice = collects ? explorer : task;
+    choice.columns["task/distribution"] = task.columns.at(kDistribution);
+    return choice;
+  }
+
+ private:
+  Actor explorer_, task_;
+};
+
+// Random network distillation: an observation is novel while one network cannot predict what
+// another, which is never trained, makes of it.
+class Novelty {
+ public:
+  Novelty(const Scopes& scopes, const Blueprint& blueprint, const v1::NoveltySpec& spec)
+      : spec_(spec),
+        target_(scopes.frozen / "novelty" / "target", blueprint, spec.features()),
+        predictor_(scopes.training / "novelty" / "predictor", blueprint, spec.features()),
+        moments_(torch::zeros(3, torch::dtype(torch::kFloat64).device(scopes.frozen.device()))) {}
+
+  // Of the observation that each step leads to.
+  Tensor Errors(const Experience& experience) const {
+    const Tensors next = SliceSteps(experience.inputs, 1);
+    return (predictor_(next) - target_(next)).square().mean(-1);
+  }
+
+  // The errors over the running deviation of their returns, which they update.
+  Tensor Bonuses(const Tensor& errors, const Steps& steps, nn::Collective& ranks) {
+    const torch::NoGradGuard no_grad;
+    const Tensor returns =
+        SumBackwards(errors * steps.trained, steps.discounts * steps.trained).to(torch::kFloat64);
+    const Tensor sums = torch::stack(
+        {steps.trained.sum(torch::kFloat64), returns.sum(), returns.square().sum()});
+    ranks.Sum(sums);
+    moments_.copy_(torch::where(sums.isfinite().all(), moments_ * spec_.decay() + sums, moments_));
+    const Tensor means = moments_ / moments_[0].clamp_min(1);
+    return errors / (means[2] - means[1].square()).clamp_min(1e-16).sqrt();
+  }
+
+  // The decayed count, sum and sum of squares of those returns.
+  const Tensor& moments() const { return moments_; }
+
+ private:
+  struct Network {
+    Network(const nn::Scope& scope, const Blueprint& blueprint, int64_t features)
+        : encoder(scope / "encoder", blueprint.encoder(), blueprint.format.spaces()),
+          head(blueprint.Head(scope, encoder.size(), features)) {}
+    Tensor operator()(const Tensors& inputs) const { return head(encoder(inputs)); }
+
+    nn::Encoder encoder;
+    nn::Mlp head;
+  };
+
+  v1::NoveltySpec spec_;
+  Network target_, predictor_;
+  Tensor moments_;
+};
+
+class DualPolicy final : public Algorithm {
+ public:
+  DualPolicy(const Scopes& scopes, const Blueprint& blueprint)
+      : spec_(blueprint.spec.agent().dual_policy()),
+        explorer_(scopes, blueprint, "explorer"),
+        task_(scopes, blueprint, "task"),
+        novelty_(scopes, blueprint, spec_.novelty()) {}
+
+  Needs needs() const override {
+    return {.discount = spec_.discount(), .max_weight_lag = spec_.max_weight_lag()};
+  }
+
+  Tensors statistics() const override { return {{"novelty/moments", novelty_.moments()}}; }
+
+  Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
+                        const nn::Noise& /*noise*/) override {
+    Loss loss(optimizer.MeanWeights(experience.trained));
+    const Tensor errors = novelty_.Errors(experience);
+    loss.Add("loss/novelty", spec_.novelty().loss_scale(), errors);
+
+    const Tensor earlier_moments = novelty_.moments().clone();
+    const Recorded task(experience);
+    Recorded exploration = task;
+    const Tensor bonuses = novelty_.Bonuses(errors, task.steps, optimizer.ranks());
+    exploration.steps.rewards = bonuses + spec_.explorer_reward_scale() * task.steps.rewards;
+    loss.Note("explorer/bonus", bonuses);
+    explorer_.AddVTraceLoss(experience, exploration, spec_.v_trace(), spec_.value_scale(),
+                            spec_.explorer_entropy_scale(), "explorer/", loss);
+    task_.AddVTraceLoss(experience, task, spec_.v_trace(), spec_.value_scale(),
+                        spec_.entropy_scale(), "", loss);
+    Trainer::Result result{loss.Minimize(optimizer)};
+    novelty_.moments().copy_(torch::where(optimizer.applied(), novelty_.moments(), earlier_moments));
+    return result;
+  }
+
+ private:
+  v1::DualPolicySpec spec_;
+  ActorCritic explorer_, task_;
+  Novelty novelty_;
+};
+
+}  // namespace
+
+const Agent kDualPolicy = {MakeQueuePolicy<DualActor>, MakeTrainer<DualPolicy>};
+
+}  // namespace dreamweir::agents::model_free

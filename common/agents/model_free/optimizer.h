@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/nn/adam.h"
+#include "common/nn/gradient_averager.h"
+
+namespace dreamweir::agents::model_free {
+
+// Takes gradient steps with all ranks.
+class Optimizer {
+ public:
+  Optimizer(const v1::ExperimentSpec& spec, const Tensors& parameters, nn::Collective& ranks,
+            int64_t steps_per_update);
+
+  // Weights with which a sum, averaged over the ranks, is the mean over the masks of all ranks.
+  Tensor MeanWeights(const Tensor& mask) const;
+  // Descends the mean of the ranks' losses.
+  void Step(const Tensor& loss);
+  // Of the steps since the last call.
+  Tensors TakeMetrics();
+
+  nn::Collective& ranks() const { return ranks_; }
+  const nn::Adam& adam() const { return adam_; }
+  // Whether the last step was finite, and so was taken.
+  Tensor applied() const { return norms_.back().isfinite(); }
+
+ private:
+  nn::Collective& ranks_;
+  nn::FlatParameters flat_;
+  nn::GradientAverager averager_;
+  nn::Adam adam_;
+  std::vector<Tensor> norms_;
+};
+
+// A sum of weighted means, which are also metrics.
+class Loss {
+ public:
+  // From Optimizer::MeanWeights.
+  explicit Loss(Tensor weights) : weights_(std::move(weights)) {}
+
+  // `values` are shaped like the weights. Undefined ones add nothing.
+  void Add(const std::string& name, double scale, const Tensor& values);
+  // Only a metric.
+  void Note(const std::string& name, const Tensor& values);
+
+  // Takes a step, and returns the metrics.
+  Tensors Minimize(Optimizer& optimizer);
+
+ private:
+  Tensor weights_, total_;
+  Tensors metrics_;
+};
+
+
+}  // namespace dreamweir::agents::model_free

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+
+#include "common/agents/model_free/torso.h"
+#include "common/agents/policy.h"
+
+namespace dreamweir::agents::model_free {
+
+// What is an agent's own in acting. The policy around it prepares the inputs, decodes the action,
+// and stores the torsos' states. All tensors but the states are [1, count, ...].
+class Behaviour {
+ public:
+  struct Choice {
+    Tensor action;  // Encoded.
+    Tensor features;
+    Tensors columns;  // For the row.
+  };
+
+  virtual ~Behaviour() = default;
+
+  virtual Tensors InitialState(Seats seats) const = 0;
+  // Moves `state` on.
+  virtual Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
+                        const nn::Noise& noise) const = 0;
+};
+
+class ModelFreePolicy : public Policy {
+ public:
+  using Maker = std::unique_ptr<Behaviour> (*)(const nn::Scope&, const Blueprint&);
+
+  ModelFreePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device,
+                  Maker make_behaviour, int64_t state_interval);
+
+  Tensors InitialState(Seats seats) const override;
+  Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
+               const nn::Noise& noise) const override;
+  int64_t state_interval() const override { return state_interval_; }
+  const Tensors& weights() const override { return weights_; }
+
+ protected:
+  const Blueprint blueprint_;
+
+ private:
+  Tensors weights_;
+  std::unique_ptr<Behaviour> behaviour_;
+  int64_t state_interval_;
+};
+
+template <typename Made>
+std::unique_ptr<Behaviour> MakeBehaviour(const nn::Scope& scope, const Blueprint& blueprint) {
+  return std::make_unique<Made>(scope, blueprint);
+}
+
+// For an agent that reads a queue, whose sequences lie end to end.
+template <typename Made>
+std::unique_ptr<Policy> MakeQueuePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                        torch::Device device) {
+  return std::make_unique<ModelFreePolicy>(spec, spaces, device, MakeBehaviour<Made>,
+                                           spec.learners().sequence_length());
+}
+
+}  // namespace dreamweir::agents::model_free

@@ -1,0 +1,129 @@
+#include "common/agents/model_free/actor_critic.h"
+#include "common/agents/model_free/agents.h"
+
+namespace dreamweir::agents::model_free {
+namespace {
+
+// Whole sequences, with what stays fixed during an update.
+struct Minibatch {
+  Minibatch Select(const Tensor& sequences) const {
+    Minibatch part = *this;
+    for (auto& [name, input] : part.inputs) input = input.index_select(1, sequences);
+    for (auto& [name, state] : part.states) state = state.index_select(0, sequences);
+    for (Tensor* column : {&part.trained, &part.actions, &part.clipped_actions,
+                           &part.log_probability, &part.advantages, &part.returns,
+                           &part.pixel_returns}) {
+      if (column->defined()) *column = column->index_select(1, sequences);
+    }
+    return part;
+  }
+
+  Tensors inputs, states;
+  Tensor trained, actions, clipped_actions, log_probability, advantages, returns, pixel_returns;
+};
+
+// To a mean of 0 and a deviation of 1 over all ranks.
+Tensor Standardize(const Tensor& values, const Tensor& mean_weights, nn::Collective& ranks) {
+  const auto mean = [&](const Tensor& x) {
+    Tensor sum = (x * mean_weights).sum() / ranks.size();
+    ranks.Sum(sum);
+    return sum;
+  };
+  const Tensor centred = values - mean(values);
+  return centred / (mean(centred.square()).sqrt() + 1e-8);
+}
+
+class Ppo final : public Algorithm {
+ public:
+  Ppo(const Scopes& scopes, const Blueprint& blueprint)
+      : spec_(blueprint.spec.agent().ppo()), model_(scopes, blueprint) {}
+
+  Needs needs() const override {
+    return {.discount = spec_.discount(),
+            .steps_per_update = int64_t{spec_.epochs()} * spec_.minibatches(),
+            .max_weight_lag = spec_.max_weight_lag()};
+  }
+
+  Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
+                        const nn::Noise& noise) override {
+    const Tensor weights = optimizer.MeanWeights(experience.trained);
+    const Minibatch whole = Prepare(experience, weights, optimizer.ranks());
+    const Tensor clip = (spec_.clip() * optimizer.adam().Remaining()).to(torch::kFloat32);
+    const Tensor order = spec_.minibatches() > 1 ? Shuffle(noise) : Tensor();
+    Tensors metrics;
+    for (int epoch = 0; epoch < spec_.epochs(); ++epoch) {
+      for (int index = 0; index < spec_.minibatches(); ++index) {
+        const Minibatch part = order.defined() ? whole.Select(order[epoch].select(1, index)) : whole;
+        const bool last = epoch + 1 == spec_.epochs() && index + 1 == spec_.minibatches();
+        metrics = Step(part, order.defined() ? optimizer.MeanWeights(part.trained) : weights, clip,
+                       last, optimizer);
+      }
+    }
+    return {metrics};
+  }
+
+ private:
+  Minibatch Prepare(const Experience& experience, const Tensor& weights,
+                    nn::Collective& ranks) const {
+    const torch::NoGradGuard no_grad;
+    const Recorded recorded(experience);
+    const Tensor values =
+        model_.Value(model_.actor.torso()(experience.inputs, experience.states).hidden);
+    const Tensor advantages = Gae(recorded.steps, values, spec_.lambda());
+    return {.inputs = SliceSteps(experience.inputs, 0, -1),
+            .states = experience.states,
+            .trained = experience.trained,
+            .actions = recorded.actions,
+            .clipped_actions = experience.actions,
+            .log_probability = recorded.log_probability,
+            .advantages =
+                spec_.normalize_advantages() ? Standardize(advantages, weights, ranks) : advantages,
+            .returns = values.slice(0, 0, -1) + advantages,
+            .pixel_returns = experience.pixel_returns};
+  }
+
+  // [epochs, sequences / minibatches, minibatches]. Each group of neighbouring sequences is dealt
+  // out at random, one to a minibatch, so that the minibatches do not depend on the ranks.
+  Tensor Shuffle(const nn::Noise& noise) const {
+    const int64_t count = spec_.minibatches();
+    const Tensor keys = noise.Draw("minibatches", nn::Noise::Kind::kUniform, {spec_.epochs()}, 1)
+                            .view({spec_.epochs(), -1, count});
+    const Tensor places = keys.argsort(/*stable=*/true, -1);
+    return places + torch::arange(keys.size(1), places.options()).unsqueeze(1) * count;
+  }
+
+  Tensors Step(const Minibatch& part, const Tensor& weights, const Tensor& clip, bool with_notes,
+               Optimizer& optimizer) const {
+    const Tensor hidden = model_.actor.torso()(part.inputs, part.states).hidden;
+    const nn::ActionDistribution policy = model_.actor.Distribution(hidden);
+    const Tensor log_ratio = policy.LogProbability(part.actions) - part.log_probability;
+    const Tensor ratio = log_ratio.clamp_max(kLargestLogRatio).exp();
+
+    Loss loss(weights);
+    loss.Add("loss/policy", 1,
+             -torch::minimum(ratio * part.advantages,
+                             ratio.clamp(1 - clip, 1 + clip) * part.advantages));
+    loss.Add("loss/value", spec_.value_scale(), (model_.Value(hidden) - part.returns).square() / 2);
+    if (spec_.entropy_scale() > 0 || with_notes)
+      loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
+    model_.pixels.AddLoss(hidden, part.clipped_actions, part.pixel_returns, loss);
+    if (with_notes) {
+      loss.Note("value", part.returns);
+      loss.Note("kl", ratio - 1 - log_ratio);
+      loss.Note("clipped_share", (ratio - 1).abs() > clip);
+    }
+    return loss.Minimize(optimizer);
+  }
+
+  // An infinite ratio would spoil the sum even where its weight is 0.
+  static constexpr double kLargestLogRatio = 20;
+
+  v1::PpoSpec spec_;
+  ActorCritic model_;
+};
+
+}  // namespace
+
+const Agent kPpo = {MakeQueuePolicy<Actor>, MakeTrainer<Ppo>};
+
+}  // namespace dreamweir::agents::model_free

@@ -1,0 +1,71 @@
+#include "common/agents/model_free/torso.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "common/config/parts.h"
+
+namespace dreamweir::agents::model_free {
+
+Blueprint::Blueprint(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
+    : spec(spec),
+      network(config::PartOf<v1::NetworkSpec>(spec)),
+      acting(config::PartOf<v1::ActingSpec>(spec)),
+      format(network, spaces, device) {}
+
+nn::Mlp Blueprint::Trunk(const nn::Scope& scope, int64_t in) const {
+  return nn::Mlp::Hidden(scope, in, network.width(), network.head_layers(), network.norm_eps());
+}
+
+nn::Mlp Blueprint::Head(const nn::Scope& scope, int64_t in, int64_t out, double gain) const {
+  return nn::Mlp::WithOutput(scope, in, network.width(), network.head_layers(), network.norm_eps(),
+                             out, gain);
+}
+
+nn::EncoderOptions Blueprint::encoder() const {
+  return {.width = network.width(),
+          .layers = network.layers(),
+          .depths = {network.conv_depths().begin(), network.conv_depths().end()},
+          .kernel = network.conv_kernel(),
+          .eps = network.norm_eps()};
+}
+
+Torso::Torso(const nn::Scope& scope, std::string name, const Blueprint& blueprint,
+             int64_t extra_width)
+    : name_(absl::StrCat(kMemory, name)),
+      device_(scope.device()),
+      encoder_(scope / name / "encoder", blueprint.encoder(), blueprint.format.spaces()),
+      size_(encoder_.size() + blueprint.format.previous_width() + extra_width) {
+  const std::string& memory = blueprint.network.memory();
+  if (memory == "none") return;
+  memory_.emplace(scope / name / "memory", memory == "lstm" ? nn::Cell::kLstm : nn::Cell::kGru,
+                  size_, blueprint.network.memory_size());
+  size_ = memory_->size();
+}
+
+Torso::Output Torso::operator()(const Tensors& inputs, const Tensors& state,
+                                const Tensor& extra) const {
+  Output output{.features = encoder_(inputs)};
+  std::vector<Tensor> parts = {output.features};
+  if (const auto previous = inputs.find(kPrevious); previous != inputs.end())
+    parts.push_back(previous->second);
+  if (extra.defined()) parts.push_back(extra);
+  output.hidden = nn::Join(parts);
+  if (!memory_) return output;
+  output.states =
+      (*memory_)(output.hidden, inputs.at(column::kIsFirst), state.at(name_).to(torch::kFloat32));
+  output.hidden = output.states.narrow(-1, 0, size_);
+  return output;
+}
+
+Torso::Output Torso::Advance(const Tensors& inputs, Tensors& state, const Tensor& extra) const {
+  Output output = (*this)(inputs, state, extra);
+  if (memory_) state[name_] = output.states[-1];
+  return output;
+}
+
+Tensors Torso::InitialState(int64_t count) const {
+  if (!memory_) return {};
+  return {{name_, torch::zeros({count, memory_->state_size()}, device_)}};
+}
+
+}  // namespace dreamweir::agents::model_free

@@ -1,0 +1,101 @@
+#include "common/agents/model_free/trainer.h"
+
+#include "common/agents/model_free/advantages.h"
+#include "common/agents/model_free/pixel_control.h"
+#include "common/agents/weight_seed.h"
+#include "common/config/parts.h"
+#include "common/nn/device.h"
+
+namespace dreamweir::agents::model_free {
+namespace {
+
+class ModelFreeTrainer final : public Trainer {
+ public:
+  ModelFreeTrainer(AlgorithmMaker make_algorithm, const v1::ExperimentSpec& spec,
+                   const Spaces& spaces, torch::Device device, nn::Collective& ranks)
+      : blueprint_(spec, spaces, device),
+        algorithm_(make_algorithm(MakeScopes(device), blueprint_)),
+        needs_(algorithm_->needs()),
+        layout_{needs_.burn_in, spec.learners().sequence_length(), needs_.n,
+                blueprint_.format.frame_stack()},
+        pixels_(spec, spaces) {
+    model_.insert(acting_.begin(), acting_.end());
+    optimizer_.emplace(spec, model_, ranks, needs_.steps_per_update);
+    parameter_count_ = nn::CountElements(model_);
+    for (const auto& [name, weight] : frozen_)
+      model_["frozen/" + name] = weight.requires_grad_(false);
+    state_ = model_;
+    state_.merge(Tensors(optimizer_->adam().state()));
+    state_.merge(algorithm_->statistics());
+  }
+
+  int64_t rows_per_sequence() const override { return layout_.rows(); }
+  int64_t lead_rows() const override { return layout_.lead(); }
+  std::optional<int64_t> max_weight_lag() const override { return needs_.max_weight_lag; }
+  int64_t parameter_count() const override { return parameter_count_; }
+  const Tensors& policy_weights() const override { return acting_; }
+  const Tensors& model_weights() const override { return model_; }
+  const Tensors& state() const override { return state_; }
+
+  Result Update(const Batch& batch, const nn::Noise& noise) override {
+    const Experience experience = Read(batch);
+    Result result = algorithm_->Learn(experience, *optimizer_, noise);
+    result.metrics.merge(optimizer_->TakeMetrics());
+    if (needs_.max_weight_lag) {
+      result.metrics["stale_share"] =
+          (experience.transitions.valid & ~experience.trained).to(torch::kFloat32).mean();
+    }
+    return result;
+  }
+
+ private:
+  Scopes MakeScopes(torch::Device device) {
+    const v1::ExperimentSpec& spec = blueprint_.spec;
+    const bool bfloat16 = nn::UsesBfloat16(spec.learners().precision(), device);
+    const auto scope = [&](Tensors& into) {
+      return nn::Scope(into, WeightSeed(spec), device, bfloat16);
+    };
+    return {scope(acting_), scope(model_), scope(frozen_)};
+  }
+
+  Experience Read(const Batch& batch) const {
+    Tensors rows = batch.rows;
+    rows[column::kReward] = ShapeRewards(rewards_, rows.at(column::kReward));
+    Experience out{.transitions = ToTransitions(rows, layout_, needs_.discount),
+                   .states = batch.states,
+                   .importance = batch.importance};
+    Transitions& transitions = out.transitions;
+    // The input is the reward as the actor saw it.
+    transitions.previous_reward = batch.rows.at(column::kReward).slice(0, layout_.lead());
+    out.inputs = blueprint_.format.FromSequences(transitions);
+
+    const Tensors onwards = SliceSteps(batch.rows, layout_.lead() + layout_.burn_in);
+    const Tensors trained = SliceSteps(onwards, 0, layout_.length);
+    out.trained = needs_.max_weight_lag ? transitions.valid & (trained.at(column::kIsStale) == 0)
+                                        : transitions.valid;
+    out.discounts = (~transitions.done).to(torch::kFloat32) * needs_.discount;
+    out.actions = blueprint_.format.codec().Encode(trained);
+    if (pixels_.enabled()) out.pixel_returns = pixels_.Returns(onwards).slice(0, 0, layout_.length);
+    return out;
+  }
+
+  const Blueprint blueprint_;
+  const v1::RewardsSpec rewards_ = config::PartOf<v1::RewardsSpec>(blueprint_.spec);
+  Tensors acting_, model_, frozen_, state_;
+  std::unique_ptr<Algorithm> algorithm_;
+  const Algorithm::Needs needs_;
+  const SequenceLayout layout_;
+  const PixelTask pixels_;
+  std::optional<Optimizer> optimizer_;
+  int64_t parameter_count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Trainer> MakeTrainerWith(AlgorithmMaker make_algorithm,
+                                         const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                         torch::Device device, nn::Collective& ranks) {
+  return std::make_unique<ModelFreeTrainer>(make_algorithm, spec, spaces, device, ranks);
+}
+
+}  // namespace dreamweir::agents::model_free

@@ -1,0 +1,33 @@
+// What is known of an agent before its model is built.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "common/data/space.h"
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::config {
+
+// Rough figures, for the estimate of memory and the least capacity of replay.
+struct Footprint {
+  double parameters = 0;
+  double bytes_per_trained_step = 0;
+  double bytes_per_row = 0;  // Of the agent's own columns and states.
+  double untrained_rows = 0;  // In each sequence.
+};
+
+// An error's message begins with the key at fault.
+struct AgentRules {
+  absl::Status (*check)(const v1::ExperimentSpec&);
+  absl::Status (*check_spaces)(const v1::ExperimentSpec&, const Spaces&);
+  Footprint (*footprint)(const v1::ExperimentSpec&, const Spaces&);
+};
+
+extern const AgentRules kDreamerRules;
+extern const AgentRules kModelFreeRules;
+
+inline const AgentRules& RulesOf(const v1::ExperimentSpec& spec) {
+  return spec.agent().has_dreamer_v3() ? kDreamerRules : kModelFreeRules;
+}
+
+}  // namespace dreamweir::config

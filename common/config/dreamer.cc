@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "common/base/status.h"
+#include "common/config/agent_rules.h"
+
+namespace dreamweir::config {
+namespace {
+
+absl::Status Check(const v1::ExperimentSpec& spec) {
+  const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
+  if (agent.deter() % agent.blocks() != 0) {
+    return InvalidArgument("agent.dreamer_v3.deter must be a multiple of blocks (", agent.blocks(),
+                           "), not ", agent.deter());
+  }
+  if (agent.conv_kernel() % 2 == 0) {
+    return InvalidArgument("agent.dreamer_v3.conv_kernel must be odd, not ", agent.conv_kernel());
+  }
+  if (agent.conv_multipliers_size() > 8) {
+    return InvalidArgument("agent.dreamer_v3.conv_multipliers must have at most 8 stages");
+  }
+  const v1::ReturnNormalizerSpec& normalizer = agent.return_normalizer();
+  if (normalizer.low_percentile() >= normalizer.high_percentile()) {
+    return InvalidArgument("agent.dreamer_v3.return_normalizer.low_percentile must be below ",
+                           "high_percentile (", normalizer.high_percentile(), "), not ",
+                           normalizer.low_percentile());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
+  if (      std::ranges::any_of(spaces.observations,
+                          [](const auto& named) { return IsImage(named.second); })) {
+    const int multiplier = *dreamer.conv_multipliers().rbegin();
+    if (dreamer.conv_depth() * multiplier % dreamer.blocks() != 0) {
+      return InvalidArgument("agent.dreamer_v3.conv_depth (", dreamer.conv_depth(),
+                             ") times the last of conv_multipliers (", multiplier,
+                             ") must be a multiple of blocks (", dreamer.blocks(), ")");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Fitted to the peak resident memory of `dreamweir bench learner`.
+Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
+  double pixels = 0;
+  for (const auto& [name, type] : spaces.observations)
+    pixels += IsImage(type) ? static_cast<double>(type.shape[0] * type.shape[1]) : 0;
+  const double features = 1.0 * agent.deter() + 1.0 * agent.latents() * agent.classes();
+  const double imagined = features + 12.0 * agent.width() + 2.0 * agent.bins();
+  return {.parameters = 20.0 * agent.width() * agent.deter(),
+          .bytes_per_trained_step =
+              6 * (agent.imagination_horizon() + 1.0) * imagined + 48 * pixels * agent.conv_depth(),
+          .bytes_per_row = 2.0 * agent.deter() + agent.latents()};
+}
+
+}  // namespace
+
+const AgentRules kDreamerRules = {Check, CheckSpaces, FootprintOf};
+
+}  // namespace dreamweir::config

@@ -1,0 +1,27 @@
+// Finds the sections that several agents share.
+#pragma once
+
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::config {
+
+// The field of AgentSpec that is set; null if none is.
+inline const google::protobuf::FieldDescriptor* AgentField(const v1::ExperimentSpec& spec) {
+  return v1::AgentSpec::descriptor()->FindFieldByNumber(spec.agent().kind_case());
+}
+
+// The chosen agent's section of this type; an empty one if it has none.
+template <typename Section>
+const Section& PartOf(const v1::ExperimentSpec& spec) {
+  const auto& agent = v1::AgentSpec::GetReflection()->GetMessage(spec.agent(), AgentField(spec));
+  for (int i = 0; i < agent.GetDescriptor()->field_count(); ++i) {
+    const google::protobuf::FieldDescriptor* field = agent.GetDescriptor()->field(i);
+    if (field->message_type() == Section::descriptor()) {
+      return google::protobuf::DownCastMessage<Section>(
+          agent.GetReflection()->GetMessage(agent, field));
+    }
+  }
+  return Section::default_instance();
+}
+
+}  // namespace dreamweir::config

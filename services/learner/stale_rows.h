@@ -1,0 +1,35 @@
+#pragma once
+
+#include <prometheus/counter.h>
+
+#include <cstdint>
+
+#include "common/base/waiting.h"
+#include "common/data/array.h"
+
+namespace dreamweir::learner {
+
+// Finds and counts the rows that were acted on with weights too old for an agent.
+class StaleRows {
+ public:
+  // Sequences have `lead` rows before those that are trained on, and one after. `updates` have been
+  // made before the first batch. `counter` must outlive it.
+  StaleRows(int64_t max_lag, int64_t lead, int64_t updates, prometheus::Counter& counter)
+      : max_lag_(max_lag), lead_(lead), updates_(updates), counter_(counter) {}
+
+  // For the next update's sequences, [count, rows]: bytes, or nothing if all of them are stale and
+  // other sequences must take their place.
+  std::optional<Array> Mark(const Array& weight_versions);
+
+ private:
+  void Count(int64_t stale, int64_t rows);
+
+  int64_t max_lag_, lead_, updates_;
+  prometheus::Counter& counter_;
+  // Since the last look at their share.
+  int64_t stale_ = 0;
+  int64_t rows_ = 0;
+  Every look_{absl::Seconds(30)};
+};
+
+}  // namespace dreamweir::learner

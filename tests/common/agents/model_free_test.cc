@@ -1,0 +1,133 @@
+// What holds for each model-free agent.
+#include "tests/support/model_free.h"
+
+#include "common/agents/rehearsal.h"
+#include "tests/support/host_graphs.h"
+#include "tests/support/ranks.h"
+
+namespace dreamweir::test {
+namespace {
+
+using agents::ActingMode;
+
+Tensors RowOf(const agents::Batch& batch, int64_t t) {
+  Tensors row;
+  for (const auto& [name, column] : batch.rows) row[name] = column[t].clone();
+  return row;
+}
+
+class ModelFreeTest : public ::testing::TestWithParam<const char*> {
+ protected:
+  // The state after an update for each of `seeds`; seed 9 spoils the last rank's share. The first
+  // rank has fewer steps to train on than the others.
+  static Tensors Train(nn::Collective& ranks, const std::vector<uint64_t>& seeds,
+                       bool graphs = false) {
+    const TinyAgent agent(GetParam());
+    const auto updater = agents::MakeUpdater(agent.spec, agent.spaces, torch::kCPU, ranks);
+    if (graphs)
+      Must(agents::Rehearse(*updater, agent.spec, agent.spaces, {.recorder = MakeHostRecorder()}));
+    Perturb(updater->trainer().model_weights(), 0);
+    const int64_t count = 8 / ranks.size();
+    for (const uint64_t seed : seeds) {
+      const agents::Batch whole = agent.MakeBatch(seed);
+      whole.rows.at(column::kIsLast).slice(0, 5).slice(1, 0, 3).fill_(1);
+      if (seed == 9) whole.rows.at(column::kReward).slice(1, 6).fill_(NAN);
+      const Tensors metrics =
+          updater->Update(ShareOf(whole, ranks), nn::SeededNoise(seed, ranks.rank() * count, count))
+              .metrics;
+      EXPECT_EQ(metrics.at("skipped").item<double>(), seed == 9 ? 1 : 0);
+    }
+    return updater->trainer().state();
+  }
+
+  nn::Collective alone_;
+};
+INSTANTIATE_TEST_SUITE_P(, ModelFreeTest, ::testing::ValuesIn(kModelFreeAgents),
+                         [](const auto& info) { return std::string(info.param); });
+
+TEST_P(ModelFreeTest, TwoRanksOnHalfABatchEachComputeTheUpdateOfOne) {
+  const auto states = OnRanks(2, [](nn::Collective& ranks) { return Train(ranks, {0, 1, 2}); });
+  EXPECT_TRUE(CloseOverall(states[1], states[0], 0));
+  const Tensors start = Train(alone_, {});
+  for (const auto& [name, tensor] : Train(alone_, {0, 1, 2})) {
+    EXPECT_TRUE(CloseEach(states[0].at(name), tensor, 2e-5)) << name;
+    if (!name.starts_with("frozen/novelty")) EXPECT_FALSE(tensor.equal(start.at(name))) << name;
+  }
+}
+
+TEST_P(ModelFreeTest, AnUpdateInWhichOneRankMeetsANaNChangesNothing) {
+  const auto clean = OnRanks(2, [](nn::Collective& ranks) { return Train(ranks, {0, 1}); });
+  for (const Tensors& state :
+       OnRanks(2, [](nn::Collective& ranks) { return Train(ranks, {0, 9, 1}); })) {
+    EXPECT_TRUE(CloseOverall(state, clean[0], 0));
+  }
+}
+
+TEST_P(ModelFreeTest, PlainOperationsAndTheirCapturedGraphsMakeTheSameUpdates) {
+  const auto train = [&](bool graphs) { return Train(alone_, {0, 9, 1, 2}, graphs); };
+  const Tensors plain = OnPath(nn::fused::Path::kPlain, [&] { return train(false); });
+  EXPECT_TRUE(CloseOverall(OnPath(nn::fused::Path::kPlain, [&] { return train(true); }), plain, 0));
+  for (const auto& [name, tensor] : train(false))
+    EXPECT_TRUE(CloseEach(tensor, plain.at(name), 1e-4)) << name;
+}
+
+TEST_P(ModelFreeTest, Bfloat16StaysCloseToFloat32) {
+  const auto loss = [](const std::string& precision) {
+    TinyAgent agent(GetParam(), {"learners.precision=" + precision});
+    return agent.MakeTrainer()->Update(agent.MakeBatch(0), agent.Noise()).metrics.at("loss/total");
+  };
+  EXPECT_TRUE(CloseEach(loss("bfloat16"), loss("float32"), 0.05));
+  EXPECT_FALSE(loss("bfloat16").equal(loss("float32")));
+}
+
+TEST_P(ModelFreeTest, AnActorStartsWithExactlyTheWeightsThatItWillBeSent) {
+  TinyAgent agent(GetParam());
+  EXPECT_TRUE(CloseOverall(agent.MakePolicy()->weights(), agent.MakeTrainer()->policy_weights(), 0));
+}
+
+TEST_P(ModelFreeTest, NothingFromBeforeAnEpisodesStartReachesIt) {
+  const TinyAgent agent(GetParam());
+  const auto policy = agent.MakePolicy();
+  Perturb(policy->weights(), 0);
+  const agents::Batch batch = agent.MakeBatch(0);
+  const auto decide = [&](int64_t history, bool is_first, double reward) {
+    Tensors state = policy->InitialState({8});
+    for (int64_t t = 0; t < history; ++t)
+      state = policy->Act(RowOf(batch, t), state, ActingMode::kCollect, agent.Noise(t + 1)).state;
+    const Tensors row = RowOf(batch, 6);
+    row.at(column::kIsFirst).fill_(is_first);
+    row.at(column::kReward).fill_(reward);
+    return policy->Act(row, state, ActingMode::kCollect, agent.Noise()).columns;
+  };
+  EXPECT_TRUE(CloseOverall(decide(4, true, 5), decide(0, true, 0), 0));
+  EXPECT_FALSE(CloseOverall(decide(4, false, 0), decide(3, false, 0)));
+  EXPECT_FALSE(CloseOverall(decide(4, false, 5), decide(4, false, 0)));
+}
+
+TEST_P(ModelFreeTest, UniformActingIsRecordedAsSuchAndLeavesEvaluationGreedy) {
+  const TinyAgent agent(GetParam(), {".acting={uniform: true, record_features: true}"});
+  const auto policy = agent.MakePolicy();
+  Perturb(policy->weights(), 0);
+  constexpr int64_t kCount = 3000;
+  const Tensors rows = nn::ToTensors(BlankRows(agent.spaces, kCount));
+  const auto act = [&](ActingMode mode) {
+    return policy->Act(rows, policy->InitialState({kCount}), mode, nn::SeededNoise(0, 0, kCount))
+        .columns;
+  };
+  const Tensors columns = act(ActingMode::kCollect);
+  for (const int choice : {0, 1, 2})
+    EXPECT_NEAR((columns.at("action/gear") == choice).sum().item<double>() / kCount, 1 / 3.0, 0.04);
+  const bool continuous = columns.contains("action/turn");
+  if (continuous) {
+    EXPECT_TRUE(CloseEach(columns.at("action/turn").std(0), torch::tensor({4.0, 1.0}) / std::sqrt(12), 0.03));
+  }
+  EXPECT_TRUE(CloseOverall(columns.at("behaviour/log_probability"),
+                           torch::full({kCount}, -std::log(3 * 8 * 8 * (continuous ? 4 : 1)))));
+  EXPECT_THAT(columns.at("features").sizes(), ElementsAre(kCount, 20 + 3 * 4 * 5));
+
+  const Tensor greedy = act(ActingMode::kGreedy).at("action/menu");
+  EXPECT_TRUE((greedy == greedy[0]).all().item<bool>());
+}
+
+}  // namespace
+}  // namespace dreamweir::test

@@ -1,0 +1,172 @@
+#include "common/agents/model_free/advantages.h"
+#include "common/agents/model_free/q_learning.h"
+#include "tests/support/model_free.h"
+
+namespace dreamweir::test {
+namespace {
+
+namespace free = agents::model_free;
+
+Tensor Column(const std::vector<double>& values, torch::ScalarType type = torch::kFloat32) {
+  return torch::tensor(values, torch::kFloat64).to(type).unsqueeze(1);
+}
+
+// After a lead row: two steps that end at a last observation worth 16, and one of a new episode.
+TEST(TargetsTest, ATimeLimitBootstrapsFromTheLastObservationAndATerminationDoesNot) {
+  const Tensor values = Column({4, 8, 16, 100, 200});
+  for (const bool terminal : {false, true}) {
+    const agents::Transitions got =
+        agents::ToTransitions({{column::kReward, Column({0, 0, 1, 2, 0, 3})},
+                               {column::kIsFirst, Column({0, 0, 0, 0, 1, 0})},
+                               {column::kIsLast, Column({0, 0, 0, 1, 0, 0})},
+                               {column::kIsTerminal, Column({0, 0, 0, terminal ? 1.0 : 0.0, 0, 0})}},
+                              {.length = 4}, 0.5);
+    const double second = terminal ? 2 : 2 + 0.5 * 16;
+    // The last row is no step, and keeps its own value.
+    const Tensor returns = Column({1 + 0.5 * second, second, 16, 3 + 0.5 * 200});
+    const free::Steps steps{got.reward, 0.5 * ~got.done, got.valid};
+    EXPECT_TRUE(CloseOverall(free::Gae(steps, values, 1) + values.slice(0, 0, -1), returns));
+    const v1::VTraceSpec trace = TinyAgent("impala").spec.agent().impala().v_trace();
+    EXPECT_TRUE(
+        CloseOverall(free::ComputeVTrace(trace, steps, values, torch::zeros({4, 1})).values, returns));
+    const Tensor targets = free::QTargets({}, got.targets, free::Rescale(values, 0));
+    EXPECT_NEAR(free::Unscale(targets, 0)[1].item<double>(), second, 1e-4);
+  }
+}
+
+TEST(TargetsTest, SumBackwardsIsTheRecurrenceAtAnyLength) {
+  for (int64_t length = 1; length < 20; ++length) {
+    const Tensor terms = torch::randn({length, 3});
+    const Tensor carries = torch::rand({length, 3});
+    const Tensor expected = terms.clone();
+    for (int64_t t = length - 2; t >= 0; --t) expected[t] += carries[t] * expected[t + 1];
+    EXPECT_TRUE(CloseOverall(free::SumBackwards(terms, carries), expected)) << length;
+  }
+}
+
+Tensors MetricsOf(TinyAgent&& agent, const std::function<void(agents::Batch&)>& change = nullptr) {
+  agents::Batch batch = agent.MakeBatch(0);
+  if (change) change(batch);
+  return agent.MakeTrainer()->Update(batch, agent.Noise()).metrics;
+}
+
+double Metric(const Tensors& metrics, const std::string& name) {
+  return metrics.at(name).item<double>();
+}
+
+TEST(PpoTest, TheLearnerReplaysWhatTheActorComputed) {
+  for (const char* network : {".network.memory=lstm", ".network={memory: gru, frame_stack: 1}",
+                              ".network={memory: none, previous_inputs: true, layers: 0}"}) {
+    TinyAgent agent("ppo", {network, "agent.ppo={epochs: 1, minibatches: 1, clip: 0.003}"});
+    const auto trainer = agent.MakeTrainer();
+    const auto policy = agent.MakePolicy();
+    Perturb(trainer->policy_weights(), 0);
+    Must(nn::Load(nn::ToArrays(trainer->policy_weights()), policy->weights()));
+
+    agents::Batch batch = agent.MakeBatch(0);
+    batch.rows.at(column::kIsFirst)[4][1] = batch.rows.at(column::kIsLast)[3][1] = 1;
+    Tensors state = policy->InitialState({8});
+    for (int64_t t = 0; t < trainer->rows_per_sequence(); ++t) {
+      Tensors row;
+      for (const auto& [name, column] : batch.rows) row[name] = column[t];
+      const auto decision = policy->Act(row, state, agents::ActingMode::kCollect, agent.Noise(t));
+      for (const auto& [name, column] : decision.columns) row.at(name).copy_(column);
+      if (t == trainer->lead_rows()) batch.states = decision.stored_state;
+      state = decision.state;
+    }
+    EXPECT_GT(batch.rows.at("behaviour/action").abs().max().item<double>(), 1) << "none was clipped";
+    EXPECT_EQ(Metric(trainer->Update(batch, agent.Noise()).metrics, "clipped_share"), 0) << network;
+    EXPECT_GT(Metric(trainer->Update(batch, agent.Noise()).metrics, "clipped_share"), 0.5);
+  }
+}
+
+TEST(PpoTest, StaleRowsCarryNoLoss) {
+  const auto with_reward = [](double reward, bool stale) {
+    return MetricsOf(TinyAgent("ppo"), [&](agents::Batch& batch) {
+      batch.rows.at(column::kIsStale).slice(1, 0, 2).fill_(stale);
+      batch.rows.at(column::kReward).slice(1, 0, 2).fill_(reward);
+    });
+  };
+  EXPECT_TRUE(CloseOverall(with_reward(50, true), with_reward(0, true), 0));
+  EXPECT_NEAR(Metric(with_reward(0, true), "stale_share"), 0.25, 0.05);
+  EXPECT_GT(Metric(with_reward(50, false), "loss/value"), 100);
+}
+
+TEST(ImpalaTest, RewardsAreScaledAndThenClipped) {
+  const auto value = [](const std::string& rewards) {
+    const auto fill = [](agents::Batch& batch) { batch.rows.at(column::kReward).fill_(10); };
+    return Metric(MetricsOf(TinyAgent("impala", {".discount=0", ".rewards=" + rewards}), fill), "value");
+  };
+  EXPECT_NEAR(value("{scale: 0.5}"), 5, 0.05);
+  EXPECT_NEAR(value("{scale: 0.5, clip: 2}"), 2, 0.02);
+}
+
+TEST(ImpalaTest, PixelControlLearnsTheChangesAndTrainsTheEncoder) {
+  TinyAgent agent("impala", {"agent.impala={value_scale: 0, entropy_scale: 0, rewards: {scale: 0}}",
+                             ".pixel_control.scale=1", ".optimizer.anneal_updates=null"});
+  const auto trainer = agent.MakeTrainer();
+  const agents::Batch batch = agent.MakeBatch(0);
+  const auto update = [&] {
+    return Metric(trainer->Update(batch, agent.Noise()).metrics, "loss/pixel_control");
+  };
+  const double first = update();
+  EXPECT_TRUE(trainer->state().at("actor/encoder/images/0/weight").grad().any().item<bool>());
+  for (int i = 0; i < 100; ++i) update();
+  EXPECT_LT(update(), first / 20);
+}
+
+TEST(OptionCriticTest, AnOptionLastsUntilItOrItsEpisodeEnds) {
+  const Tensors rows = TinyAgent("option_critic", {"learners.sequence_length=200"}).MakeBatch(0).rows;
+  const Tensor& option = rows.at("option/current");
+  const Tensor& previous = rows.at("option/previous");
+  const Tensor is_first = rows.at(column::kIsFirst) != 0;
+  const Tensor ended = rows.at("option/ended") != 0;
+  EXPECT_TRUE(previous.equal(option.roll(1, 0).masked_fill(is_first, -1)));
+  EXPECT_FALSE((ended & is_first).any().item<bool>());
+  EXPECT_TRUE((ended | is_first | (option == previous)).all().item<bool>());
+  EXPECT_NEAR(ended.to(torch::kFloat32).mean().item<double>(), 0.5, 0.06);
+}
+
+TEST(OptionCriticTest, TheDeliberationCostIsPaidForEachEndAndMakesEndsRarer) {
+  TinyAgent agent("option_critic", {".deliberation_cost=2", ".discount=0", ".rewards.scale=0"});
+  const auto trainer = agent.MakeTrainer();
+  const Tensors metrics = trainer->Update(agent.MakeBatch(0), agent.Noise()).metrics;
+  EXPECT_NEAR(Metric(metrics, "value"), -2 * Metric(metrics, "termination_rate"), 1e-5);
+  // All Q-values start at 0, and all β near 1/2.
+  EXPECT_NEAR(Metric(metrics, "loss/termination"), 1, 0.1);
+  EXPECT_TRUE((trainer->state().at("termination/output/bias") < 0).all().item<bool>());
+}
+
+TEST(DualPolicyTest, TheExplorerCollectsAndTheTaskPolicyIsEvaluated) {
+  const TinyAgent agent("dual_policy");
+  const auto policy = agent.MakePolicy();
+  policy->weights().at("explorer/policy/output/gear/logits/bias")[1] = 50;
+  policy->weights().at("task/policy/output/gear/logits/bias")[2] = 50;
+  const Tensors rows = nn::ToTensors(BlankRows(agent.spaces, 8));
+  rows.at("observation/joints").fill_(1);
+  for (const auto& [mode, gear] : {std::pair{agents::ActingMode::kCollect, 1},
+                                   {agents::ActingMode::kSample, 2},
+                                   {agents::ActingMode::kGreedy, 2}}) {
+    const auto decision = policy->Act(rows, policy->InitialState({8}), mode, agent.Noise());
+    EXPECT_TRUE((decision.columns.at("action/gear") == gear).all().item<bool>());
+    EXPECT_NEAR(decision.columns.at("task/distribution")[0][2].item<double>(), 1, 1e-6);
+    const Tensor& explorer = decision.state.at("memory/explorer");
+    const Tensor& task = decision.state.at("memory/task");
+    EXPECT_TRUE(explorer.any().item<bool>() && task.any().item<bool>() && !explorer.equal(task));
+  }
+}
+
+TEST(DualPolicyTest, FamiliarObservationsLoseTheirBonusAndNewOnesKeepIt) {
+  TinyAgent agent("dual_policy", {".optimizer={anneal_updates: null, eps: 1e-5}"});
+  const auto trainer = agent.MakeTrainer();
+  const agents::Batch familiar = agent.MakeBatch(0);
+  const auto bonus = [&](const agents::Batch& batch) {
+    return Metric(trainer->Update(batch, agent.Noise()).metrics, "explorer/bonus");
+  };
+  for (int i = 0; i < 150; ++i) bonus(familiar);
+  const double old = bonus(familiar);
+  EXPECT_GT(bonus(agent.MakeBatch(1)), 3 * old);
+}
+
+}  // namespace
+}  // namespace dreamweir::test

@@ -1,0 +1,54 @@
+#include "common/config/experiment.h"
+#include "common/config/validation.h"
+#include "common/envs/registry.h"
+#include "tests/support/basics.h"
+
+namespace dreamweir::test {
+namespace {
+
+absl::StatusOr<v1::ExperimentSpec> Resolve(const std::string& env, std::vector<std::string> overrides) {
+  overrides.push_back("env.id=" + env);
+  return config::ResolveExperiment({}, overrides, envs::CheckWithEnv);
+}
+
+TEST(AgentConfigTest, AnAgentsPresetLiesBetweenTheDefaultsAndTheUsersValues) {
+  const auto spec = Must(Resolve("CartPole-v1", {"agent.r2d2.optimizer.eps=0.5", "learners.batch_size=4"}));
+  EXPECT_EQ(spec.replay().selector(), "prioritized");
+  EXPECT_EQ(spec.learners().batch_size(), 4);
+  EXPECT_EQ(spec.learners().sequence_length(), 80);
+  EXPECT_EQ(spec.agent().r2d2().optimizer().eps(), 0.5);
+  EXPECT_EQ(spec.agent().r2d2().optimizer().clip_norm(), 80);
+  EXPECT_EQ(spec.agent().r2d2().optimizer().beta1(), 0.9);
+}
+
+TEST(AgentConfigTest, EveryAgentRunsOnItsDefaultsAndEveryExampleIsValid) {
+  for (int i = 0; i < v1::AgentSpec::descriptor()->field_count(); ++i) {
+    const auto name = v1::AgentSpec::descriptor()->field(i)->name();
+    EXPECT_EQ(Resolve("Catch-v0", {absl::StrCat("agent.", name, "={}")}).status(), absl::OkStatus());
+  }
+  for (const Path& file : ListDirectory(SourceDirectory() / "configs")) {
+    if (file.extension() != ".yaml") continue;
+    EXPECT_EQ(config::LoadExperiment(file, {}, envs::CheckWithEnv).status(), absl::OkStatus());
+  }
+}
+
+TEST(AgentConfigTest, WhatAnAgentCannotServeIsRefusedByName) {
+  EXPECT_THAT(Resolve("Pendulum-v1", {"agent.r2d2={}"}),
+              IsRefused("agent.r2d2 needs discrete actions, but \"action\" of Pendulum-v1"));
+  EXPECT_THAT(config::CheckFitsSpaces(Must(Resolve("CartPole-v1", {"agent.r2d2={}"})),
+                                      {.actions = {{"keys", ActionSpace::MultiBinary(70)}}}),
+              IsRefused("agent.r2d2 values each combination of actions, up to 4096"));
+  EXPECT_THAT(Resolve("CartPole-v1", {"agent.impala.pixel_control.enabled=true"}),
+              IsRefused("agent.impala.pixel_control needs an image"));
+  EXPECT_THAT(Resolve("Catch-v0", {"agent.ppo.pixel_control={enabled: true, crop: 36}"}),
+              IsRefused("agent.ppo.pixel_control.crop must be a multiple of cell (4) within"));
+  EXPECT_THAT(Resolve("CartPole-v1", {"agent.ppo={}", "replay.selector=uniform"}),
+              IsRefused("replay.selector must be queue for ppo"));
+  EXPECT_THAT(Resolve("CartPole-v1", {"agent.ppo.minibatches=16", "learners.count=2"}),
+              IsRefused("agent.ppo.minibatches must divide the sequences of a rank (8"));
+  EXPECT_THAT(Resolve("CartPole-v1", {"agent.ppo={}", "agent.impala={}"}),
+              IsRefused("agent.impala is a second agent, beside ppo"));
+}
+
+}  // namespace
+}  // namespace dreamweir::test

@@ -1,5 +1,7 @@
 #include "tests/support/tensors.h"
 
+#include <ATen/CPUGeneratorImpl.h>
+
 namespace dreamweir::test {
 namespace {
 
@@ -45,9 +47,9 @@ std::vector<nn::fused::Path> AllPaths() {
 
 void Perturb(const Tensors& parameters, uint64_t seed) {
   const torch::NoGradGuard no_grad;
-  torch::manual_seed(seed);
+  const at::Generator generator = at::detail::createCPUGenerator(seed);
   for (const auto& [name, tensor] : parameters)
-    tensor.add_(torch::randn(tensor.sizes()).to(tensor.device()), 0.1);
+    tensor.add_(torch::randn(tensor.sizes(), generator).to(tensor.device()), 0.1);
 }
 
 }  // namespace dreamweir::test

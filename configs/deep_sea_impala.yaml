@@ -9,4 +9,4 @@ agent:
 actors: {count: 1, envs: 16}
 learners: {batch_size: 16, sequence_length: 32}
 evaluation: {every_env_steps: 10000, episodes: 1}
-stop: {env_steps: 1000000, eval_return: 0.9}
+stop: {env_steps: 2000000, eval_return: 0.9}

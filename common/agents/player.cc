@@ -5,7 +5,8 @@
 
 namespace dreamweir::agents {
 
-Player::Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed, std::optional<Seats> seats)
+Player::Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed,
+               std::optional<Seats> seats)
     : env_(env),
       policy_(policy),
       mode_(mode),

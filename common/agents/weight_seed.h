@@ -6,6 +6,8 @@
 namespace dreamweir::agents {
 
 // The seed of the initial weights.
-inline uint64_t WeightSeed(const v1::ExperimentSpec& spec) { return DeriveSeed(spec.seed(), "weights"); }
+inline uint64_t WeightSeed(const v1::ExperimentSpec& spec) {
+  return DeriveSeed(spec.seed(), "weights");
+}
 
 }  // namespace dreamweir::agents

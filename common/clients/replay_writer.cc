@@ -92,7 +92,9 @@ absl::Status ReplayWriter::Send(Priorities& priorities, const std::stop_token& s
   for (size_t shard = 0; shard < shards_.size(); ++shard) {
     if (priorities[shard].keys().empty()) continue;
     DW_RETURN_IF_ERROR(
-        shards_[shard].Call(&v1::ReplayService::Stub::UpdatePriorities, priorities[shard], stop).status());
+        shards_[shard]
+            .Call(&v1::ReplayService::Stub::UpdatePriorities, priorities[shard], stop)
+            .status());
     priorities[shard].Clear();
   }
   return absl::OkStatus();

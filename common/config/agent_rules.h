@@ -12,7 +12,7 @@ namespace dreamweir::config {
 struct Footprint {
   double parameters = 0;
   double bytes_per_trained_step = 0;
-  double bytes_per_row = 0;  // Of the agent's own columns and states.
+  double bytes_per_row = 0;   // Of the agent's own columns and states.
   double untrained_rows = 0;  // In each sequence.
 };
 

@@ -29,7 +29,7 @@ absl::Status Check(const v1::ExperimentSpec& spec) {
 
 absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
-  if (      std::ranges::any_of(spaces.observations,
+  if (std::ranges::any_of(spaces.observations,
                           [](const auto& named) { return IsImage(named.second); })) {
     const int multiplier = *dreamer.conv_multipliers().rbegin();
     if (dreamer.conv_depth() * multiplier % dreamer.blocks() != 0) {

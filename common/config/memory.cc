@@ -55,8 +55,9 @@ double ChunkBytes(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t 
   int64_t row = 0;
   for (const auto& [name, column] : BlankRows(spaces, 1)) row += column.type().bytes();
   for (const auto& [name, action] : spaces.actions) row += action.type.bytes();
-  return kChunkOverhead + static_cast<double>(rows) * (static_cast<double>(row) + kRowOverhead +
-                                                       RulesOf(spec).footprint(spec, spaces).bytes_per_row);
+  return kChunkOverhead +
+         static_cast<double>(rows) * (static_cast<double>(row) + kRowOverhead +
+                                      RulesOf(spec).footprint(spec, spaces).bytes_per_row);
 }
 
 absl::Status CheckReplayFits(const v1::ReplaySpec& spec, const MemoryLimit& limit) {

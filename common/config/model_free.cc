@@ -63,7 +63,8 @@ Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   double pixels = 0;
   for (const auto& [name, type] : spaces.observations) {
     inputs += IsImage(type) ? 0 : static_cast<double>(type.elements() * network.frame_stack());
-    if (IsImage(type)) pixels = std::max(pixels, static_cast<double>(type.shape[0] * type.shape[1]));
+    if (IsImage(type))
+      pixels = std::max(pixels, static_cast<double>(type.shape[0] * type.shape[1]));
   }
   double features = inputs > 0 && network.layers() > 0 ? width : inputs;
   double activations = inputs + 3 * width * (network.layers() + 2 * network.head_layers());
@@ -91,8 +92,8 @@ Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
           .bytes_per_trained_step = networks * 4 * (activations + 20 * memory),
           .bytes_per_row = 16 + networks * 4 * (actions + memory / interval) +
                            (PartOf<v1::ActingSpec>(spec).record_features() ? 4 * features : 0),
-          .untrained_rows =
-              1.0 * network.frame_stack() + r2d2.burn_in() + r2d2.n_steps() + r2d2.state_interval()};
+          .untrained_rows = 1.0 * network.frame_stack() + r2d2.burn_in() + r2d2.n_steps() +
+                            r2d2.state_interval()};
 }
 
 }  // namespace

@@ -39,9 +39,9 @@ std::string Values(const Field& field) {
 
 std::string AgentNotes(const v1::Setting& setting) {
   if (setting.preset().empty()) return "";
-  return absl::StrCat("\nIts `replay.selector` must be ", absl::StrJoin(setting.selectors(), " or "),
-                      ". It changes these defaults:\n\n```\n",
-                      absl::StrJoin(setting.preset(), "\n"), "\n```\n");
+  return absl::StrCat(
+      "\nIts `replay.selector` must be ", absl::StrJoin(setting.selectors(), " or "),
+      ". It changes these defaults:\n\n```\n", absl::StrJoin(setting.preset(), "\n"), "\n```\n");
 }
 
 // `described` has the first key of each type of section so far.

@@ -30,7 +30,9 @@ class DeepSea final : public Simulation {
  private:
   enum { kRow, kColumn };
 
-  int Cell(const State& state) const { return static_cast<int>(state[kRow] * size_ + state[kColumn]); }
+  int Cell(const State& state) const {
+    return static_cast<int>(state[kRow] * size_ + state[kColumn]);
+  }
 
   int size_;
 };

@@ -127,8 +127,7 @@ ActionDistribution ActionHead::operator()(const Tensor& hidden, const Tensor& va
   for (const auto& [part, location, deviation] : outputs_) {
     if (part.space.continuous()) {
       const Tensor spread = (apply(deviation) + 2).sigmoid();
-      factors.push_back(
-          {apply(location).tanh(), kLeastDeviation + (1 - kLeastDeviation) * spread});
+      factors.push_back({apply(location).tanh(), kLeastDeviation + (1 - kLeastDeviation) * spread});
     } else if (part.space.choices.size() == 1) {
       factors.push_back({apply(location)});
     } else {

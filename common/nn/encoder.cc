@@ -4,7 +4,8 @@
 
 namespace dreamweir::nn {
 
-ObservationLayout::ObservationLayout(const EncoderOptions& options, const Spaces& spaces) : depths(options.depths) {
+ObservationLayout::ObservationLayout(const EncoderOptions& options, const Spaces& spaces)
+    : depths(options.depths) {
   const int64_t cell = int64_t{1} << depths.size();
   for (const auto& [name, type] : spaces.observations) {
     if (IsImage(type)) {
@@ -28,8 +29,8 @@ Tensor FlatObservation(const Tensors& rows, const ObservationLayout::Entry& entr
 Encoder::Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces)
     : layout_(options, spaces) {
   if (!layout_.vectors.empty()) {
-    vectors_ = Mlp::Hidden(scope / "vectors", layout_.vector_width, options.width,
-                               options.layers, options.eps);
+    vectors_ = Mlp::Hidden(scope / "vectors", layout_.vector_width, options.width, options.layers,
+                           options.eps);
     size_ += options.layers > 0 ? options.width : layout_.vector_width;
   }
   if (layout_.images.empty()) return;

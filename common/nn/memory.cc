@@ -20,7 +20,8 @@ Tensor Memory::operator()(const Tensor& inputs, const Tensor& is_first, const Te
   const Tensor forgets = (is_first != 0).unsqueeze(-1);
   std::vector<Tensor> states = projected.unbind(0);
   for (int64_t t = 0; t < std::ssize(states); ++t)
-    states[t] = Step(states[t], (t == 0 ? state.detach() : states[t - 1]).masked_fill(forgets[t], 0));
+    states[t] =
+        Step(states[t], (t == 0 ? state.detach() : states[t - 1]).masked_fill(forgets[t], 0));
   return torch::stack(states);
 }
 

@@ -24,8 +24,7 @@ class Actor {
         pacing_(pacing),
         policy_(agents::MakePolicy(worker.spec(), env.spaces(), device)),
         player_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), seats_),
-        writer_(std::move(shards), clients::kRealTable, seats_.first,
-                policy_->state_interval()) {}
+        writer_(std::move(shards), clients::kRealTable, seats_.first, policy_->state_interval()) {}
 
   // Ends with Cancelled.
   absl::Status Run() {
@@ -84,7 +83,7 @@ class Actor {
   clients::Worker& worker_;
   const v1::ActorsSpec& spec_ = worker_.spec().actors();
   const agents::Seats seats_{spec_.envs(), int64_t{worker_.index()} * spec_.envs(),
- int64_t{spec_.count()} * spec_.envs()};
+                             int64_t{spec_.count()} * spec_.envs()};
   const std::stop_token exit_ = worker_.exit();
   clients::WeightSubscriber& weights_;
   const Pacing& pacing_;

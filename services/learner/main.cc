@@ -34,8 +34,10 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
     source.dealer = std::move(dealers[0]);
   }
   if (const std::optional<int64_t> lag = trainer.max_weight_lag()) {
-    source.stale_rows.emplace(*lag, trainer.lead_rows(), updates,
-        worker.metrics().Counter("learner_stale_rows_total", "Rows dropped because their weights were too old."));
+    source.stale_rows.emplace(
+        *lag, trainer.lead_rows(), updates,
+        worker.metrics().Counter("learner_stale_rows_total",
+                                 "Rows dropped because their weights were too old."));
   }
   return source;
 }

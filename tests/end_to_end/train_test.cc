@@ -63,8 +63,8 @@ TEST_F(TrainTest, ARunHoldsItsRatioAndLeavesItsFiles) {
 }
 
 TEST_F(TrainTest, EveryBuiltInEnvironmentTrains) {
-  for (const char* id : {"Acrobot-v1", "Catch-v0", "DeepSea-v0", "MountainCar-v0", "MountainCarContinuous-v0",
-                         "Pendulum-v1", "Recall-v0"}) {
+  for (const char* id : {"Acrobot-v1", "Catch-v0", "DeepSea-v0", "MountainCar-v0",
+                         "MountainCarContinuous-v0", "Pendulum-v1", "Recall-v0"}) {
     run_ = RunDirectory(directory_ / id);
     const Result result =
         Dreamweir(Train({absl::StrCat("env.id=", id), "stop.updates=5", "actors.count=1"}));

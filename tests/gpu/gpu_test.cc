@@ -90,7 +90,8 @@ TEST_F(GpuTest, ModelFreeAgentsAreCapturedAndUpdateAsOnTheCpu) {
     const TinyAgent agent(name, {"learners.precision=float32"});
     const auto train = [&](torch::Device device) {
       const auto updater = agents::MakeUpdater(agent.spec, agent.spaces, device, alone_);
-      Must(agents::Rehearse(*updater, agent.spec, agent.spaces, agents::ShortcutsFor(agent.spec, device)));
+      Must(agents::Rehearse(*updater, agent.spec, agent.spaces,
+                            agents::ShortcutsFor(agent.spec, device)));
       updater->Update(agent.MakeBatch(5, device), nn::SeededNoise(5, 0, 8, device));
       return nn::ToTensors(nn::ToArrays(updater->trainer().model_weights()));
     };

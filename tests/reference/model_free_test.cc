@@ -1,3 +1,5 @@
+#include "tests/support/model_free.h"
+
 #include "common/agents/importance.h"
 #include "common/agents/model_free/advantages.h"
 #include "common/agents/model_free/optimizer.h"
@@ -6,7 +8,6 @@
 #include "common/nn/categorical.h"
 #include "common/replay/selector.h"
 #include "tests/reference/cases.h"
-#include "tests/support/model_free.h"
 
 namespace dreamweir::test {
 namespace {
@@ -49,7 +50,8 @@ TEST(ModelFreeReferenceTest, VTrace) {
     spec.set_c_clip(c.Number("c_clip"));
     spec.set_policy_rho_clip(c.Number("pg_rho_clip"));
     spec.set_lambda(1);
-    const Tensor log_ratios = log_probability("target_logits") - log_probability("behaviour_logits");
+    const Tensor log_ratios =
+        log_probability("target_logits") - log_probability("behaviour_logits");
     const free::VTrace got = free::ComputeVTrace(spec, StepsOf(c), ValuesOf(c), log_ratios);
     c.Expect("log_rho", log_ratios);
     c.Expect("vs", got.values);
@@ -58,61 +60,73 @@ TEST(ModelFreeReferenceTest, VTrace) {
 }
 
 TEST(ModelFreeReferenceTest, ValueRescaling) {
-  ForEachCase("r2d2", NamedLike("rescale"), [](const Case& c) {
-    c.Expect("y", free::Rescale(c.Input("x"), c.Number("eps")));
-  });
-  ForEachCase("r2d2", NamedLike("inverse_rescale"), [](const Case& c) {
-    c.Expect("y", free::Unscale(c.Input("x"), c.Number("eps")));
-  }, kR2d2Tolerance);
+  ForEachCase("r2d2", NamedLike("rescale"),
+              [](const Case& c) { c.Expect("y", free::Rescale(c.Input("x"), c.Number("eps"))); });
+  ForEachCase(
+      "r2d2", NamedLike("inverse_rescale"),
+      [](const Case& c) { c.Expect("y", free::Unscale(c.Input("x"), c.Number("eps"))); },
+      kR2d2Tolerance);
 }
 
 TEST(ModelFreeReferenceTest, R2d2LossGradientAndPriorities) {
-  ForEachCase("r2d2", NamedLike("loss"), [](const Case& c) {
-    v1::R2D2Spec spec;
-    spec.set_rescale_eps(c.Number("eps"));
-    spec.set_priority_max_share(c.Number("eta"));
-    spec.set_double_q(c.inputs.at("double_q"));
-    const int64_t burn_in = c.inputs.at("burn_in");
-    const int64_t length = c.inputs.at("length");
-    const auto warm = [&](const std::string& key) { return c.Input(key).slice(0, burn_in); };
-    // Only the steps up to the first end count, so the row after it can be the episode's last.
-    const Tensor ends = OnArrival(warm("done"));
-    const agents::NStepReturns returns = agents::ComputeNStepReturns(
-        {{column::kReward, OnArrival(warm("reward"))}, {column::kIsLast, ends}, {column::kIsTerminal, ends}},
-        c.inputs.at("n"), c.Number("gamma"));
+  ForEachCase(
+      "r2d2", NamedLike("loss"),
+      [](const Case& c) {
+        v1::R2D2Spec spec;
+        spec.set_rescale_eps(c.Number("eps"));
+        spec.set_priority_max_share(c.Number("eta"));
+        spec.set_double_q(c.inputs.at("double_q"));
+        const int64_t burn_in = c.inputs.at("burn_in");
+        const int64_t length = c.inputs.at("length");
+        const auto warm = [&](const std::string& key) { return c.Input(key).slice(0, burn_in); };
+        // Only the steps up to the first end count, so the row after it can be the episode's last.
+        const Tensor ends = OnArrival(warm("done"));
+        const agents::NStepReturns returns =
+            agents::ComputeNStepReturns({{column::kReward, OnArrival(warm("reward"))},
+                                         {column::kIsLast, ends},
+                                         {column::kIsTerminal, ends}},
+                                        c.inputs.at("n"), c.Number("gamma"));
 
-    const Tensor leaf = c.Input("q_online").requires_grad_();
-    const Tensor q = leaf.slice(0, burn_in);
-    const Tensor chosen = q.gather(-1, warm("action").to(torch::kInt64).unsqueeze(-1)).squeeze(-1);
-    const Tensor errors =
-        free::QTargets(spec, returns, free::BootstrapValues(spec, q, warm("q_target"))) -
-        chosen.slice(0, 0, length);
-    const Tensor mask = free::QMask(spec, ends.slice(0, 0, length) == 0);
-    nn::Collective alone;
-    const free::Optimizer optimizer(TinyAgent("r2d2").spec, {{"unused", torch::zeros(1)}}, alone, 1);
-    const Tensor loss =
-        (free::QLoss(errors, c.Input("importance_weight")) * optimizer.MeanWeights(mask)).sum();
-    loss.backward();
-    c.Expect("loss", loss.detach());
-    c.Expect("abs_td_error", errors.detach().abs() * mask);
-    c.Expect("priority", free::QPriorities(spec, errors, mask));
-    c.Expect("grad_q_online", leaf.grad());
-  }, kR2d2Tolerance);
+        const Tensor leaf = c.Input("q_online").requires_grad_();
+        const Tensor q = leaf.slice(0, burn_in);
+        const Tensor chosen =
+            q.gather(-1, warm("action").to(torch::kInt64).unsqueeze(-1)).squeeze(-1);
+        const Tensor errors =
+            free::QTargets(spec, returns, free::BootstrapValues(spec, q, warm("q_target"))) -
+            chosen.slice(0, 0, length);
+        const Tensor mask = free::QMask(spec, ends.slice(0, 0, length) == 0);
+        nn::Collective alone;
+        const free::Optimizer optimizer(TinyAgent("r2d2").spec, {{"unused", torch::zeros(1)}},
+                                        alone, 1);
+        const Tensor loss =
+            (free::QLoss(errors, c.Input("importance_weight")) * optimizer.MeanWeights(mask)).sum();
+        loss.backward();
+        c.Expect("loss", loss.detach());
+        c.Expect("abs_td_error", errors.detach().abs() * mask);
+        c.Expect("priority", free::QPriorities(spec, errors, mask));
+        c.Expect("grad_q_online", leaf.grad());
+      },
+      kR2d2Tolerance);
 }
 
 TEST(ModelFreeReferenceTest, PrioritizedSampling) {
-  ForEachCase("r2d2", NamedLike("sampling"), [](const Case& c) {
-    replay::Ring ring;
-    const replay::Selector selector({replay::Selector::Kind::kPrioritized, c.Number("alpha")}, ring);
-    std::vector<double> weights;
-    for (const float priority : c.inputs.at("priority")) weights.push_back(selector.WeightFor(priority));
-    const double mass = std::reduce(weights.begin(), weights.end());
-    std::vector<double> sampled;
-    for (const int index : c.inputs.at("sampled")) sampled.push_back(weights[index] / mass);
-    nn::Collective alone;
-    c.Expect("probability", torch::tensor(weights, torch::kFloat64) / mass);
-    c.Expect("importance_weight", agents::ImportanceWeights(sampled, c.Number("beta"), alone));
-  }, kR2d2Tolerance);
+  ForEachCase(
+      "r2d2", NamedLike("sampling"),
+      [](const Case& c) {
+        replay::Ring ring;
+        const replay::Selector selector({replay::Selector::Kind::kPrioritized, c.Number("alpha")},
+                                        ring);
+        std::vector<double> weights;
+        for (const float priority : c.inputs.at("priority"))
+          weights.push_back(selector.WeightFor(priority));
+        const double mass = std::reduce(weights.begin(), weights.end());
+        std::vector<double> sampled;
+        for (const int index : c.inputs.at("sampled")) sampled.push_back(weights[index] / mass);
+        nn::Collective alone;
+        c.Expect("probability", torch::tensor(weights, torch::kFloat64) / mass);
+        c.Expect("importance_weight", agents::ImportanceWeights(sampled, c.Number("beta"), alone));
+      },
+      kR2d2Tolerance);
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ inline Spaces RichSpaces() {
 inline agents::Batch RichBatch(const v1::ExperimentSpec& spec, uint64_t seed,
                                torch::Device device = torch::kCPU) {
   nn::Collective alone;
-  return agents::SyntheticBatch(spec, RichSpaces(), *agents::MakeTrainer(spec, RichSpaces(), device, alone),
+  return agents::SyntheticBatch(spec, RichSpaces(),
+                                *agents::MakeTrainer(spec, RichSpaces(), device, alone),
                                 spec.learners().batch_size(), seed, device);
 }
 

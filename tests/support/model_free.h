@@ -22,7 +22,8 @@ struct TinyAgent {
         ".optimizer={learning_rate: 1e-2, eps: 1e-2, anneal_updates: 10}"};
     if (name == "ppo") all.emplace_back("agent.ppo={epochs: 2, minibatches: 2}");
     if (name == "r2d2") {
-      all.emplace_back("agent.r2d2={burn_in: 2, n_steps: 3, state_interval: 2, target_interval: 2}");
+      all.emplace_back(
+          "agent.r2d2={burn_in: 2, n_steps: 3, state_interval: 2, target_interval: 2}");
       spaces.actions.erase("turn");
     }
     all.insert(all.end(), overrides.begin(), overrides.end());

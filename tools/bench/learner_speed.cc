@@ -54,8 +54,8 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& spec, int 
   DW_RETURN_IF_ERROR(
       agents::Rehearse(*updater, spec, spaces, agents::ShortcutsFor(spec, choice.device)));
   const int64_t sequences = spec.learners().batch_size();
-  const agents::Batch batch = agents::SyntheticBatch(
-      spec, spaces, updater->trainer(), sequences, spec.seed(), choice.device);
+  const agents::Batch batch = agents::SyntheticBatch(spec, spaces, updater->trainer(), sequences,
+                                                     spec.seed(), choice.device);
 
   std::vector<double> times;
   double skipped = 0;

@@ -1,7 +1,5 @@
 #include "common/agents/model_free/actor_critic.h"
 
-
-
 namespace dreamweir::agents::model_free {
 
 Behaviour::Choice Draw(const nn::ActionHead& head, const nn::ActionDistribution& distribution,
@@ -59,7 +57,8 @@ void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& re
       ComputeVTrace(trace, recorded.steps, values, log_probability - recorded.log_probability);
 
   loss.Add(prefix + "loss/policy", 1, -log_probability * targets.advantages);
-  loss.Add(prefix + "loss/value", value_scale, (values.slice(0, 0, -1) - targets.values).square() / 2);
+  loss.Add(prefix + "loss/value", value_scale,
+           (values.slice(0, 0, -1) - targets.values).square() / 2);
   loss.Add(prefix + "policy_entropy", -entropy_scale, policy.Entropy());
   loss.Note(prefix + "value", targets.values);
   pixels.AddLoss(hidden, experience.actions, experience.pixel_returns, loss);

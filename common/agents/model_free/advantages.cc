@@ -1,7 +1,5 @@
 #include "common/agents/model_free/advantages.h"
 
-
-
 namespace dreamweir::agents::model_free {
 namespace {
 
@@ -34,7 +32,9 @@ Tensor Gae(const Steps& steps, const Tensor& values, double lambda) {
 VTrace ComputeVTrace(const v1::VTraceSpec& spec, const Steps& steps, const Tensor& values,
                      const Tensor& log_ratios) {
   const torch::NoGradGuard no_grad;
-  const auto clipped = [&](double most) { return log_ratios.exp().clamp_max(most) * steps.trained; };
+  const auto clipped = [&](double most) {
+    return log_ratios.exp().clamp_max(most) * steps.trained;
+  };
   const Tensor own = values.slice(0, 0, -1);
   VTrace out{.values = own + SumBackwards(clipped(spec.rho_clip()) * Errors(steps, values),
                                           clipped(spec.c_clip()) * spec.lambda() * steps.discounts),

@@ -11,8 +11,8 @@ inline Tensor ShapeRewards(const v1::RewardsSpec& spec, const Tensor& rewards) {
   return spec.has_clip() ? scaled.clamp(-spec.clip(), spec.clip()) : scaled;
 }
 
-// Each [T, B]. A step that is not `trained` has no advantage, and the steps before it bootstrap from
-// its value. That is how an episode's last row serves a time limit.
+// Each [T, B]. A step that is not `trained` has no advantage, and the steps before it bootstrap
+// from its value. That is how an episode's last row serves a time limit.
 struct Steps {
   Tensor rewards, discounts, trained;
 };

@@ -51,8 +51,8 @@ class Novelty {
     const torch::NoGradGuard no_grad;
     const Tensor returns =
         SumBackwards(errors * steps.trained, steps.discounts * steps.trained).to(torch::kFloat64);
-    const Tensor sums = torch::stack(
-        {steps.trained.sum(torch::kFloat64), returns.sum(), returns.square().sum()});
+    const Tensor sums =
+        torch::stack({steps.trained.sum(torch::kFloat64), returns.sum(), returns.square().sum()});
     ranks.Sum(sums);
     moments_.copy_(torch::where(sums.isfinite().all(), moments_ * spec_.decay() + sums, moments_));
     const Tensor means = moments_ / moments_[0].clamp_min(1);
@@ -109,7 +109,8 @@ class DualPolicy final : public Algorithm {
     task_.AddVTraceLoss(experience, task, spec_.v_trace(), spec_.value_scale(),
                         spec_.entropy_scale(), "", loss);
     Trainer::Result result{loss.Minimize(optimizer)};
-    novelty_.moments().copy_(torch::where(optimizer.applied(), novelty_.moments(), earlier_moments));
+    novelty_.moments().copy_(
+        torch::where(optimizer.applied(), novelty_.moments(), earlier_moments));
     return result;
   }
 

@@ -53,8 +53,9 @@ Tensors InputFormat::EmptyHistory(int64_t count) const {
   if (has_previous_) history[kLastAction] = torch::zeros({count, codec_.width()}, device_);
   if (frame_stack_ == 1) return history;
   for (const auto& [name, type] : single_.observations) {
-    history[FramesOf(name)] = torch::zeros(type.Times(frame_stack_).Times(count).shape,
-                                           torch::dtype(nn::ToScalarType(type.dtype)).device(device_));
+    history[FramesOf(name)] =
+        torch::zeros(type.Times(frame_stack_).Times(count).shape,
+                     torch::dtype(nn::ToScalarType(type.dtype)).device(device_));
   }
   return history;
 }

@@ -53,5 +53,4 @@ class Loss {
   Tensors metrics_;
 };
 
-
 }  // namespace dreamweir::agents::model_free

@@ -99,7 +99,8 @@ class OptionCritic final : public Algorithm {
     const Tensor value = (options.factors()[0].location.softmax(-1) * q).sum(-1).detach();
     const Tensor q_previous = (q * previous).sum(-1).detach();
     const Tensor termination = actor_.Termination(hidden, previous);
-    // The value on arriving in the previous option. Without one, β is 0 by its mask but counts as 1.
+    // The value on arriving in the previous option. Without one, β is 0 by its mask but counts
+    // as 1.
     const Tensor arrival = value + (previous.sum(-1) - termination.detach()) * (q_previous - value);
 
     Recorded recorded(experience);
@@ -113,7 +114,8 @@ class OptionCritic final : public Algorithm {
     const auto advantage = [&](const Tensor& baseline) {
       return targets.weights * (targets.returns - baseline.detach());
     };
-    const Tensor log_choice = (trained(options.factors()[0].location).log_softmax(-1) * option).sum(-1);
+    const Tensor log_choice =
+        (trained(options.factors()[0].location).log_softmax(-1) * option).sum(-1);
 
     Loss loss(optimizer.MeanWeights(experience.trained));
     loss.Add("loss/policy", 1, -log_probability * advantage(q_current));

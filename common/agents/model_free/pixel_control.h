@@ -34,7 +34,8 @@ class PixelHead {
   PixelHead(const nn::Scope& scope, const Blueprint& blueprint, int64_t in);
 
   // For the trained steps: `hidden` from the torso, and an Experience's actions and pixel returns.
-  void AddLoss(const Tensor& hidden, const Tensor& actions, const Tensor& returns, Loss& loss) const;
+  void AddLoss(const Tensor& hidden, const Tensor& actions, const Tensor& returns,
+               Loss& loss) const;
 
  private:
   PixelTask task_;

@@ -29,7 +29,8 @@ Policy::Decision ModelFreePolicy::Act(const Tensors& rows, const Tensors& state,
   if (blueprint_.acting.record_features()) choice.columns["features"] = choice.features;
   for (const auto& [name, column] : choice.columns) decision.columns[name] = column[0];
   for (const auto& [name, before] : state) {
-    if (name.starts_with(kMemory)) decision.stored_state[name] = before.to(torch::kFloat16).nan_to_num();
+    if (name.starts_with(kMemory))
+      decision.stored_state[name] = before.to(torch::kFloat16).nan_to_num();
   }
   return decision;
 }

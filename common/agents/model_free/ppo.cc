@@ -10,9 +10,9 @@ struct Minibatch {
     Minibatch part = *this;
     for (auto& [name, input] : part.inputs) input = input.index_select(1, sequences);
     for (auto& [name, state] : part.states) state = state.index_select(0, sequences);
-    for (Tensor* column : {&part.trained, &part.actions, &part.clipped_actions,
-                           &part.log_probability, &part.advantages, &part.returns,
-                           &part.pixel_returns}) {
+    for (Tensor* column :
+         {&part.trained, &part.actions, &part.clipped_actions, &part.log_probability,
+          &part.advantages, &part.returns, &part.pixel_returns}) {
       if (column->defined()) *column = column->index_select(1, sequences);
     }
     return part;
@@ -53,7 +53,8 @@ class Ppo final : public Algorithm {
     Tensors metrics;
     for (int epoch = 0; epoch < spec_.epochs(); ++epoch) {
       for (int index = 0; index < spec_.minibatches(); ++index) {
-        const Minibatch part = order.defined() ? whole.Select(order[epoch].select(1, index)) : whole;
+        const Minibatch part =
+            order.defined() ? whole.Select(order[epoch].select(1, index)) : whole;
         const bool last = epoch + 1 == spec_.epochs() && index + 1 == spec_.minibatches();
         metrics = Step(part, order.defined() ? optimizer.MeanWeights(part.trained) : weights, clip,
                        last, optimizer);

@@ -1,10 +1,10 @@
 #include "common/agents/model_free/q_learning.h"
 
-
-
 namespace dreamweir::agents::model_free {
 
-Tensor Rescale(const Tensor& x, double eps) { return x.sign() * ((x.abs() + 1).sqrt() - 1) + eps * x; }
+Tensor Rescale(const Tensor& x, double eps) {
+  return x.sign() * ((x.abs() + 1).sqrt() - 1) + eps * x;
+}
 
 Tensor Unscale(const Tensor& z, double eps) {
   // The root of eps s² + s = shifted, in the form that neither cancels nor divides by eps.

@@ -10,8 +10,8 @@ namespace dreamweir::agents::model_free {
 Tensor Rescale(const Tensor& x, double eps);
 Tensor Unscale(const Tensor& z, double eps);
 
-// For each of the trained steps, h(G + γⁿ h⁻¹(values)), with `values` [length + n, B] from the first
-// of them on. No gradient.
+// For each of the trained steps, h(G + γⁿ h⁻¹(values)), with `values` [length + n, B] from the
+// first of them on. No gradient.
 Tensor QTargets(const v1::R2D2Spec& spec, const NStepReturns& returns, const Tensor& values);
 
 // The target network's value of the action that it prefers, or with double_q the online one does.

@@ -23,7 +23,8 @@ class JointActions {
     std::vector<Tensor> places;
     for (int64_t stride = 1; const int64_t count : choices) {
       vectors.push_back(nn::OneHot(numbers.floor_divide(stride) % count, count));
-      places.push_back(torch::arange(count, torch::kFloat32) * std::exchange(stride, stride * count));
+      places.push_back(torch::arange(count, torch::kFloat32) *
+                       std::exchange(stride, stride * count));
     }
     vectors_ = torch::cat(vectors, 1).to(device);
     places_ = torch::cat(places).to(device);

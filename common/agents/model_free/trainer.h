@@ -7,7 +7,6 @@
 #include "common/agents/model_free/torso.h"
 #include "common/agents/trainer.h"
 
-
 namespace dreamweir::agents::model_free {
 
 // A batch, as an algorithm reads it.
@@ -17,9 +16,9 @@ struct Experience {
   Tensors states;           // From before the first of those.
   Tensor importance;        // May be undefined.
   // For the trained steps.
-  Tensor trained;    // bool: valid, and not stale.
-  Tensor discounts;  // 0 where the step terminates its episode.
-  Tensor actions;    // Encoded, as the environment got them.
+  Tensor trained;        // bool: valid, and not stale.
+  Tensor discounts;      // 0 where the step terminates its episode.
+  Tensor actions;        // Encoded, as the environment got them.
   Tensor pixel_returns;  // With pixel control.
 };
 

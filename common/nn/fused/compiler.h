@@ -8,14 +8,18 @@
 #define DW_INLINE __attribute__((always_inline))
 #endif
 
-// Marks a loop whose iterations are independent, apart from sums that may be reordered.
+// Marks a loop whose iterations are independent, apart from sums that may be reordered. The second
+// is for one that runs over whole vectors.
 #if defined(__CUDACC__)
 #define DW_VECTORIZE
+#define DW_VECTORIZE_WHOLE
 #elif defined(__clang__)
 #define DW_VECTORIZE \
   _Pragma("clang loop vectorize(assume_safety) vectorize_predicate(enable) interleave_count(1)")
+#define DW_VECTORIZE_WHOLE _Pragma("clang loop vectorize(assume_safety) interleave_count(1)")
 #else
 #define DW_VECTORIZE _Pragma("GCC ivdep")
+#define DW_VECTORIZE_WHOLE DW_VECTORIZE
 #endif
 
 #ifdef __x86_64__

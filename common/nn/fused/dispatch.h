@@ -43,6 +43,17 @@ DW_AVX2 void RunAvx2(int64_t begin, int64_t end, Kernel kernel) {
 
 }  // namespace internal
 
+// Calls `body(i)`, a DW_INLINE lambda, for each i in [begin, end), as DW_VECTORIZE does. Only the
+// last few use masks: with AVX2, a masked store is very slow on AMD's processors.
+template <typename Body>
+DW_INLINE inline void ForLanes(int64_t begin, int64_t end, Body body) {
+  const int64_t whole = (end - begin) & ~int64_t{15};
+  DW_VECTORIZE_WHOLE
+  for (int64_t i = 0; i < whole; ++i) body(begin + i);
+  DW_VECTORIZE
+  for (int64_t i = begin + whole; i < end; ++i) body(i);
+}
+
 // Calls `kernel(row)`, a DW_INLINE lambda, for the rows in [begin, end) on this thread.
 template <typename Kernel>
 void ForRowsInOrder(int64_t begin, int64_t end, Kernel kernel) {

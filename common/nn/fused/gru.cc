@@ -18,8 +18,8 @@ void GruUpdate(Matrix gates, const float* bias, Matrix previous, Matrix next) {
     const float* x = gates[row];
     const float* before = previous[row];
     float* after = next[row];
-    DW_VECTORIZE
-    for (int64_t i = 0; i < width; ++i) after[i] = GatesOf(x, bias, width, i).After(before[i]);
+    ForLanes(0, width,
+             [&](int64_t i) DW_INLINE { after[i] = GatesOf(x, bias, width, i).After(before[i]); });
   });
 }
 
@@ -31,14 +31,13 @@ void GruUpdateBackward(Matrix gates, const float* bias, Matrix previous, Matrix 
     const float* before = previous[row];
     float* state = state_gradient[row];
     float* out = gates_gradient[row];
-    DW_VECTORIZE
-    for (int64_t i = 0; i < width; ++i) {
+    ForLanes(0, width, [&](int64_t i) DW_INLINE {
       const Gates::Gradients gradients = GatesOf(x, bias, width, i).Backward(before[i], state[i]);
       out[i] = gradients.reset;
       out[width + i] = gradients.candidate;
       out[2 * width + i] = gradients.update;
       state[i] = gradients.before;
-    }
+    });
   });
 }
 

@@ -28,12 +28,11 @@ void LstmUpdate(Matrix gates, Matrix previous, Matrix next) {
     const float* x = gates[row];
     const float* before = previous[row];
     float* after = next[row];
-    DW_VECTORIZE
-    for (int64_t i = 0; i < size; ++i) {
+    ForLanes(0, size, [&](int64_t i) DW_INLINE {
       const LstmUnit unit(x, before, size, i);
       after[i] = unit.output * unit.squashed;
       after[size + i] = unit.cell;
-    }
+    });
   });
 }
 
@@ -46,8 +45,7 @@ void LstmUpdateBackward(Matrix gates, Matrix previous, Matrix state_gradient,
     const float* before = previous[row];
     float* state = state_gradient[row];
     float* out = gates_gradient[row];
-    DW_VECTORIZE
-    for (int64_t i = 0; i < size; ++i) {
+    ForLanes(0, size, [&](int64_t i) DW_INLINE {
       const LstmUnit u(x, before, size, i);
       const float cell = state[size + i] + state[i] * u.output * (1.0f - u.squashed * u.squashed);
       out[i] = cell * u.candidate * u.input * (1.0f - u.input);
@@ -56,7 +54,7 @@ void LstmUpdateBackward(Matrix gates, Matrix previous, Matrix state_gradient,
       out[3 * size + i] = state[i] * u.squashed * u.output * (1.0f - u.output);
       state[i] = 0;
       state[size + i] = cell * u.keep;
-    }
+    });
   });
 }
 

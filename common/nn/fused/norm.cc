@@ -18,8 +18,8 @@ struct Norm {
 
   DW_INLINE float InverseRms(const float* x) const {
     float squares = 0;
-    DW_VECTORIZE
-    for (int64_t i = 0; i < width; ++i) squares += (x[i] + bias[i]) * (x[i] + bias[i]);
+    ForLanes(0, width,
+             [&](int64_t i) DW_INLINE { squares += (x[i] + bias[i]) * (x[i] + bias[i]); });
     return 1.0f / std::sqrt(squares * inverse_width + eps);
   }
 
@@ -49,10 +49,9 @@ void NormSilu(const Layer& layer, Matrix projected, Matrix out) {
       const float* x = projected[first + r];
       float* result = out[first + r];
       const float inverse = inverse_rms[r];
-      DW_VECTORIZE
-      for (int64_t i = 0; i < norm.width; ++i) {
+      ForLanes(0, norm.width, [&](int64_t i) DW_INLINE {
         result[i] = Silu((x[i] + norm.bias[i]) * inverse * norm.scale[i]);
-      }
+      });
     }
   });
 }
@@ -61,8 +60,7 @@ void AddBias(const Layer& layer, Matrix projected) {
   const float* bias = layer.bias.data_ptr<float>();
   ForRows(projected.rows, projected.columns, [=](int64_t row) DW_INLINE {
     float* x = projected[row];
-    DW_VECTORIZE
-    for (int64_t i = 0; i < projected.columns; ++i) x[i] += bias[i];
+    ForLanes(0, projected.columns, [&](int64_t i) DW_INLINE { x[i] += bias[i]; });
   });
 }
 
@@ -91,15 +89,14 @@ void NormSiluBackward::operator()(Matrix projected, Matrix out_gradient,
         float* gradient = projected_gradient[first + r];
         const float inverse = inverse_rms[r];
         float alignment = 0;
-        DW_VECTORIZE
-        for (int64_t i = 0; i < norm.width; ++i) {
+        ForLanes(0, norm.width, [&](int64_t i) DW_INLINE {
           const float unit = (x[i] + norm.bias[i]) * inverse;
           const float y = unit * norm.scale[i];
           const float y_gradient = incoming[i] * SiluSlope(y);
           scale_sum[i] += y_gradient * unit;
           gradient[i] = y_gradient * norm.scale[i];
           alignment += y_gradient * y;
-        }
+        });
         alignments[r] = alignment * norm.inverse_width;
       }
       for (int64_t r = 0; r < count; ++r) {
@@ -107,12 +104,11 @@ void NormSiluBackward::operator()(Matrix projected, Matrix out_gradient,
         float* gradient = projected_gradient[first + r];
         const float inverse = inverse_rms[r];
         const float along = alignments[r] * inverse;
-        DW_VECTORIZE
-        for (int64_t i = 0; i < norm.width; ++i) {
+        ForLanes(0, norm.width, [&](int64_t i) DW_INLINE {
           const float value = inverse * (gradient[i] - (x[i] + norm.bias[i]) * along);
           gradient[i] = value;
           bias_sum[i] += value;
-        }
+        });
       }
     });
   };

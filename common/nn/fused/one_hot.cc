@@ -62,8 +62,7 @@ void OneHotWeightGradient(const uint8_t* classes, int64_t variables, Matrix out_
       const float* term = out_gradient[row];
       for (int64_t v = begin; v < end; ++v) {
         float* sum = weight_gradient[v * count + classes[row * variables + v]];
-        DW_VECTORIZE
-        for (int64_t i = 0; i < out_gradient.columns; ++i) sum[i] += term[i];
+        ForLanes(0, out_gradient.columns, [&](int64_t i) DW_INLINE { sum[i] += term[i]; });
       }
     });
   });
@@ -90,8 +89,7 @@ void Sample(const Categoricals& shape, Matrix logits, Matrix uniform, Matrix sof
         for (int64_t i = 1; i < count; ++i) largest = x[i] > largest ? x[i] : largest;
         for (int64_t i = 0; i < count; ++i) all[v * count + i] = x[i] - largest;
       }
-      DW_VECTORIZE
-      for (int64_t i = 0; i < softmax.columns; ++i) all[i] = Exp(all[i]);
+      ForLanes(0, softmax.columns, [&](int64_t i) DW_INLINE { all[i] = Exp(all[i]); });
       for (int64_t v = 0; v < variables; ++v) {
         float* p = all + v * count;
         float total = 0;

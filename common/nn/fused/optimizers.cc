@@ -22,10 +22,9 @@ void ForElements(const LaProp::Slot& slot, Update update) {
   const int64_t size = slot.value.numel();
   ForRows(Pieces(size), kPiece, [=](int64_t piece) DW_INLINE {
     const int64_t end = std::min(size, (piece + 1) * kPiece);
-    DW_VECTORIZE
-    for (int64_t i = piece * kPiece; i < end; ++i) {
+    ForLanes(piece * kPiece, end, [&](int64_t i) DW_INLINE {
       update(gradient[i], value[i], mean_square[i], momentum[i]);
-    }
+    });
   });
 }
 
@@ -38,8 +37,7 @@ double Norm(const Tensor& tensor) {
   ForRows(std::ssize(sums), kPiece, [=, out = sums.data()](int64_t piece) DW_INLINE {
     const int64_t end = std::min(size, (piece + 1) * kPiece);
     float squares = 0;
-    DW_VECTORIZE
-    for (int64_t i = piece * kPiece; i < end; ++i) squares += x[i] * x[i];
+    ForLanes(piece * kPiece, end, [&](int64_t i) DW_INLINE { squares += x[i] * x[i]; });
     out[piece] = squares;
   });
   return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));
@@ -54,7 +52,6 @@ void StepAdam(AdamStep step, const LaProp::Slot& slot) {
   });
 }
 
-
 Tensor StepLaProp(const LaPropSettings& settings, const std::vector<LaProp::Slot>& slots,
                   const Tensor& steps) {
   std::vector<double> norms;
@@ -66,10 +63,11 @@ Tensor StepLaProp(const LaPropSettings& settings, const std::vector<LaProp::Slot
 
   const LaPropStep step(settings, static_cast<double>(++*steps.data_ptr<int64_t>()));
   for (size_t i = 0; i < slots.size(); ++i) {
-    const float clip = settings.Clip(static_cast<float>(norms[i]), static_cast<float>(Norm(slots[i].value)));
-    ForElements(slots[i], [=](float& gradient, float& value, float& mean_square, float& momentum) DW_INLINE {
-      step.Apply(gradient *= clip, value, mean_square, momentum);
-    });
+    const float clip =
+        settings.Clip(static_cast<float>(norms[i]), static_cast<float>(Norm(slots[i].value)));
+    ForElements(slots[i],
+                [=](float& gradient, float& value, float& mean_square, float& momentum)
+                    DW_INLINE { step.Apply(gradient *= clip, value, mean_square, momentum); });
   }
   return torch::scalar_tensor(total);
 }

@@ -95,8 +95,8 @@ DW_INLINE inline void Copy(Matrix from, Matrix to) {
   for (int64_t row = 0; row < from.rows; ++row) {
     const float* source = from[row];
     float* target = to[row];
-    DW_VECTORIZE
-    for (int64_t i = 0; i < to.columns; ++i) target[i] = i < from.columns ? source[i] : 0.0f;
+    ForLanes(0, to.columns,
+             [&](int64_t i) DW_INLINE { target[i] = i < from.columns ? source[i] : 0.0f; });
   }
 }
 

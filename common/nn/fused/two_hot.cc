@@ -29,13 +29,12 @@ Tensor TwoHotMean(const Tensor& logits, const Tensor& bins) {
     const float largest = Maximum(x, count);
     float total = count % 2 == 1 ? Exp(x[count / 2] - largest) : 0;
     float moment = 0;
-    DW_VECTORIZE
-    for (int64_t i = 0; i < count / 2; ++i) {
+    ForLanes(0, count / 2, [&](int64_t i) DW_INLINE {
       const float own = Exp(x[i] - largest);
       const float mirrored = Exp(x[count - 1 - i] - largest);
       total += own + mirrored;
       moment += (own - mirrored) * support[i];
-    }
+    });
     means[row] = moment / total;
   });
   return result;
@@ -67,8 +66,7 @@ Tensor TwoHotLoss(const Tensor& logits, const Tensor& bins,
     const float* x = rows[row];
     const float largest = Maximum(x, rows.columns);
     float total = 0;
-    DW_VECTORIZE
-    for (int64_t i = 0; i < rows.columns; ++i) total += Exp(x[i] - largest);
+    ForLanes(0, rows.columns, [&](int64_t i) DW_INLINE { total += Exp(x[i] - largest); });
     const float log_total = log_totals[row] = largest + std::log(total);
     losses[row] = 0;
     for (size_t i = row; i < all.size(); i += rows.rows) {
@@ -87,9 +85,8 @@ Tensor TwoHotLoss(const Tensor& logits, const Tensor& bins,
       float* y = out[row];
       const float factor = factors[row];
       const float log_total = logs[row];
-      DW_VECTORIZE
-      for (int64_t i = 0; i < rows.columns; ++i)
-        y[i] = factor * total_weight * Exp(x[i] - log_total);
+      ForLanes(0, rows.columns,
+               [&](int64_t i) DW_INLINE { y[i] = factor * total_weight * Exp(x[i] - log_total); });
       for (size_t i = row; i < all.size(); i += rows.rows) {
         y[all[i].below] -= factor * all[i].low;
         y[all[i].below + 1] -= factor * all[i].high;

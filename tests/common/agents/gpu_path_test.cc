@@ -81,12 +81,12 @@ TEST(GpuPathTest, NorDoesThatOfAModelFreeAgent) {
     std::vector<std::vector<std::string>> traces;
     for (const uint64_t seed : {0, 1, 2}) {
       const agents::Batch batch = agent.MakeBatch(seed);
-      OnPath(Path::kGpuOnHost, [&] {
-        traces.push_back(Trace([&] { trainer->Update(batch, agent.Noise(seed)); }));
-      });
+      OnPath(Path::kGpuOnHost,
+             [&] { traces.push_back(Trace([&] { trainer->Update(batch, agent.Noise(seed)); })); });
       EXPECT_TRUE(traces.back() == traces.front()) << name;
     }
-    for (const std::string& operation : traces[0]) EXPECT_THAT(operation, Not(Synchronises())) << name;
+    for (const std::string& operation : traces[0])
+      EXPECT_THAT(operation, Not(Synchronises())) << name;
   }
 }
 

@@ -82,7 +82,8 @@ TEST_P(ModelFreeTest, Bfloat16StaysCloseToFloat32) {
 
 TEST_P(ModelFreeTest, AnActorStartsWithExactlyTheWeightsThatItWillBeSent) {
   TinyAgent agent(GetParam());
-  EXPECT_TRUE(CloseOverall(agent.MakePolicy()->weights(), agent.MakeTrainer()->policy_weights(), 0));
+  EXPECT_TRUE(
+      CloseOverall(agent.MakePolicy()->weights(), agent.MakeTrainer()->policy_weights(), 0));
 }
 
 TEST_P(ModelFreeTest, NothingFromBeforeAnEpisodesStartReachesIt) {
@@ -119,7 +120,8 @@ TEST_P(ModelFreeTest, UniformActingIsRecordedAsSuchAndLeavesEvaluationGreedy) {
     EXPECT_NEAR((columns.at("action/gear") == choice).sum().item<double>() / kCount, 1 / 3.0, 0.04);
   const bool continuous = columns.contains("action/turn");
   if (continuous) {
-    EXPECT_TRUE(CloseEach(columns.at("action/turn").std(0), torch::tensor({4.0, 1.0}) / std::sqrt(12), 0.03));
+    EXPECT_TRUE(CloseEach(columns.at("action/turn").std(0),
+                          torch::tensor({4.0, 1.0}) / std::sqrt(12), 0.03));
   }
   EXPECT_TRUE(CloseOverall(columns.at("behaviour/log_probability"),
                            torch::full({kCount}, -std::log(3 * 8 * 8 * (continuous ? 4 : 1)))));

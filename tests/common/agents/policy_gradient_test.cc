@@ -15,20 +15,20 @@ Tensor Column(const std::vector<double>& values, torch::ScalarType type = torch:
 TEST(TargetsTest, ATimeLimitBootstrapsFromTheLastObservationAndATerminationDoesNot) {
   const Tensor values = Column({4, 8, 16, 100, 200});
   for (const bool terminal : {false, true}) {
-    const agents::Transitions got =
-        agents::ToTransitions({{column::kReward, Column({0, 0, 1, 2, 0, 3})},
-                               {column::kIsFirst, Column({0, 0, 0, 0, 1, 0})},
-                               {column::kIsLast, Column({0, 0, 0, 1, 0, 0})},
-                               {column::kIsTerminal, Column({0, 0, 0, terminal ? 1.0 : 0.0, 0, 0})}},
-                              {.length = 4}, 0.5);
+    const agents::Transitions got = agents::ToTransitions(
+        {{column::kReward, Column({0, 0, 1, 2, 0, 3})},
+         {column::kIsFirst, Column({0, 0, 0, 0, 1, 0})},
+         {column::kIsLast, Column({0, 0, 0, 1, 0, 0})},
+         {column::kIsTerminal, Column({0, 0, 0, terminal ? 1.0 : 0.0, 0, 0})}},
+        {.length = 4}, 0.5);
     const double second = terminal ? 2 : 2 + 0.5 * 16;
     // The last row is no step, and keeps its own value.
     const Tensor returns = Column({1 + 0.5 * second, second, 16, 3 + 0.5 * 200});
     const free::Steps steps{got.reward, 0.5 * ~got.done, got.valid};
     EXPECT_TRUE(CloseOverall(free::Gae(steps, values, 1) + values.slice(0, 0, -1), returns));
     const v1::VTraceSpec trace = TinyAgent("impala").spec.agent().impala().v_trace();
-    EXPECT_TRUE(
-        CloseOverall(free::ComputeVTrace(trace, steps, values, torch::zeros({4, 1})).values, returns));
+    EXPECT_TRUE(CloseOverall(free::ComputeVTrace(trace, steps, values, torch::zeros({4, 1})).values,
+                             returns));
     const Tensor targets = free::QTargets({}, got.targets, free::Rescale(values, 0));
     EXPECT_NEAR(free::Unscale(targets, 0)[1].item<double>(), second, 1e-4);
   }
@@ -74,7 +74,8 @@ TEST(PpoTest, TheLearnerReplaysWhatTheActorComputed) {
       if (t == trainer->lead_rows()) batch.states = decision.stored_state;
       state = decision.state;
     }
-    EXPECT_GT(batch.rows.at("behaviour/action").abs().max().item<double>(), 1) << "none was clipped";
+    EXPECT_GT(batch.rows.at("behaviour/action").abs().max().item<double>(), 1)
+        << "none was clipped";
     EXPECT_EQ(Metric(trainer->Update(batch, agent.Noise()).metrics, "clipped_share"), 0) << network;
     EXPECT_GT(Metric(trainer->Update(batch, agent.Noise()).metrics, "clipped_share"), 0.5);
   }
@@ -95,7 +96,8 @@ TEST(PpoTest, StaleRowsCarryNoLoss) {
 TEST(ImpalaTest, RewardsAreScaledAndThenClipped) {
   const auto value = [](const std::string& rewards) {
     const auto fill = [](agents::Batch& batch) { batch.rows.at(column::kReward).fill_(10); };
-    return Metric(MetricsOf(TinyAgent("impala", {".discount=0", ".rewards=" + rewards}), fill), "value");
+    return Metric(MetricsOf(TinyAgent("impala", {".discount=0", ".rewards=" + rewards}), fill),
+                  "value");
   };
   EXPECT_NEAR(value("{scale: 0.5}"), 5, 0.05);
   EXPECT_NEAR(value("{scale: 0.5, clip: 2}"), 2, 0.02);
@@ -116,7 +118,8 @@ TEST(ImpalaTest, PixelControlLearnsTheChangesAndTrainsTheEncoder) {
 }
 
 TEST(OptionCriticTest, AnOptionLastsUntilItOrItsEpisodeEnds) {
-  const Tensors rows = TinyAgent("option_critic", {"learners.sequence_length=200"}).MakeBatch(0).rows;
+  const Tensors rows =
+      TinyAgent("option_critic", {"learners.sequence_length=200"}).MakeBatch(0).rows;
   const Tensor& option = rows.at("option/current");
   const Tensor& previous = rows.at("option/previous");
   const Tensor is_first = rows.at(column::kIsFirst) != 0;

@@ -11,13 +11,13 @@ TEST(R2d2Test, EachEnvironmentExploresAtItsRungOfTheLadder) {
                            torch::tensor({std::pow(0.4, 6), std::pow(0.4, 7), std::pow(0.4, 8)})));
 
   constexpr int64_t kCount = 4000;
-  const Tensors columns =
-      policy
-          ->Act(nn::ToTensors(BlankRows(agent.spaces, kCount)),
-                policy->InitialState({kCount, 0, 1'000'000'000}), agents::ActingMode::kCollect,
-                nn::SeededNoise(0, 0, kCount))
-          .columns;
-  EXPECT_NEAR((columns.at("behaviour/log_probability") < -1).sum().item<double>() / kCount, 0.4, 0.03);
+  const Tensors columns = policy
+                              ->Act(nn::ToTensors(BlankRows(agent.spaces, kCount)),
+                                    policy->InitialState({kCount, 0, 1'000'000'000}),
+                                    agents::ActingMode::kCollect, nn::SeededNoise(0, 0, kCount))
+                              .columns;
+  EXPECT_NEAR((columns.at("behaviour/log_probability") < -1).sum().item<double>() / kCount, 0.4,
+              0.03);
 }
 
 // While nothing has been learned, both of the learner's networks are the actor's.
@@ -32,7 +32,8 @@ TEST(R2d2Test, AnActorsFirstPrioritiesAreThoseThatTheLearnerComputes) {
     for (int64_t t = 0; t < trainer->rows_per_sequence(); ++t) {
       Tensors row;
       for (const auto& [name, column] : batch.rows) row[name] = column[t];
-      if (const auto made = appraiser.Add(nn::ToArrays(row))) appraisals[made->start] = made->priorities;
+      if (const auto made = appraiser.Add(nn::ToArrays(row)))
+        appraisals[made->start] = made->priorities;
     }
     ASSERT_THAT(appraisals, ElementsAre(::testing::Key(0), ::testing::Key(trainer->lead_rows())));
     EXPECT_TRUE(CloseOverall(nn::View(appraisals.at(2)),

@@ -6,13 +6,15 @@
 namespace dreamweir::test {
 namespace {
 
-absl::StatusOr<v1::ExperimentSpec> Resolve(const std::string& env, std::vector<std::string> overrides) {
+absl::StatusOr<v1::ExperimentSpec> Resolve(const std::string& env,
+                                           std::vector<std::string> overrides) {
   overrides.push_back("env.id=" + env);
   return config::ResolveExperiment({}, overrides, envs::CheckWithEnv);
 }
 
 TEST(AgentConfigTest, AnAgentsPresetLiesBetweenTheDefaultsAndTheUsersValues) {
-  const auto spec = Must(Resolve("CartPole-v1", {"agent.r2d2.optimizer.eps=0.5", "learners.batch_size=4"}));
+  const auto spec =
+      Must(Resolve("CartPole-v1", {"agent.r2d2.optimizer.eps=0.5", "learners.batch_size=4"}));
   EXPECT_EQ(spec.replay().selector(), "prioritized");
   EXPECT_EQ(spec.learners().batch_size(), 4);
   EXPECT_EQ(spec.learners().sequence_length(), 80);
@@ -24,7 +26,8 @@ TEST(AgentConfigTest, AnAgentsPresetLiesBetweenTheDefaultsAndTheUsersValues) {
 TEST(AgentConfigTest, EveryAgentRunsOnItsDefaultsAndEveryExampleIsValid) {
   for (int i = 0; i < v1::AgentSpec::descriptor()->field_count(); ++i) {
     const auto name = v1::AgentSpec::descriptor()->field(i)->name();
-    EXPECT_EQ(Resolve("Catch-v0", {absl::StrCat("agent.", name, "={}")}).status(), absl::OkStatus());
+    EXPECT_EQ(Resolve("Catch-v0", {absl::StrCat("agent.", name, "={}")}).status(),
+              absl::OkStatus());
   }
   for (const Path& file : ListDirectory(SourceDirectory() / "configs")) {
     if (file.extension() != ".yaml") continue;

@@ -100,7 +100,9 @@ TEST(EnvsTest, OnlyOneSequenceOfActionsFindsTheDeepSeasReward) {
     Arrays rows = Must(env->Reset());
     for (int t = 0; t < 6; ++t) {
       EXPECT_EQ((std::ranges::find(rows.at("observation/state").values<float>(), 1) -
-                 rows.at("observation/state").values<float>().begin()) / 6, t);
+                 rows.at("observation/state").values<float>().begin()) /
+                    6,
+                t);
       rows = Step(*env, {actions >> t & 1});
       if (Reward(rows) != 0) rewarded.push_back(actions);
     }

@@ -216,15 +216,18 @@ TEST_F(FusedTest, MemoriesWithEpisodeStarts) {
 }
 
 TEST_F(FusedTest, AdamIsLibTorchsWithClippingAnnealingAndASkippedStep) {
-  const auto spec = TinyAgent("ppo", {".optimizer={anneal_updates: 2, anneal_to: 0.2, clip_norm: 9}"})
-                        .spec.agent().ppo().optimizer();
+  const auto spec =
+      TinyAgent("ppo", {".optimizer={anneal_updates: 2, anneal_to: 0.2, clip_norm: 9}"})
+          .spec.agent()
+          .ppo()
+          .optimizer();
   for (const auto path : AllPaths()) {
     const nn::FlatParameters flat({{"x", torch::randn(5008).requires_grad_()}});
     nn::Adam adam(spec, flat, /*steps_per_update=*/2);
     const Tensor expected = flat.values().clone().requires_grad_();
     torch::optim::Adam peer({expected}, torch::optim::AdamOptions().eps(spec.eps()));
-    for (const auto& [scale, share] : {std::pair{1.0, 1.0}, {0.01, 0.8}, {NAN, 0}, {3, 0.6},
-                                       {1, 0.4}, {0, 0.2}, {1, 0.2}}) {
+    for (const auto& [scale, share] :
+         {std::pair{1.0, 1.0}, {0.01, 0.8}, {NAN, 0}, {3, 0.6}, {1, 0.4}, {0, 0.2}, {1, 0.2}}) {
       const Tensor gradient = flat.gradients().normal_().mul_(scale).clone();
       EXPECT_EQ(OnPath(path, [&] { return adam.Step(); }).isfinite().item<bool>(), share > 0);
       if (share == 0) continue;

@@ -142,7 +142,8 @@ TEST(ShardTest, AWritersPrioritiesReachStartsThatWereSentAndThoseThatWereNot) {
   Must(shards.Sampler(2).Draw(50, batch, {}));
   const std::map<int64_t, double> chances = {{0, 0.1}, {10, 0.2}, {2, 0.3}, {12, 0.4}};
   for (int64_t i = 0; i < 50; ++i)
-    EXPECT_NEAR(batch.probabilities[i], chances.at(batch.columns.at("number").row<int64_t>(i)[0]), 1e-9);
+    EXPECT_NEAR(batch.probabilities[i], chances.at(batch.columns.at("number").row<int64_t>(i)[0]),
+                1e-9);
 }
 
 TEST(ShardTest, PairsAreDrawnUniformlyFromTheRowsThatHaveAnAction) {

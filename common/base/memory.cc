@@ -6,8 +6,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace dreamweir {
 
@@ -52,6 +57,24 @@ void PreferHugePages(int64_t bytes) {
   if (posix_memalign(&block, sysconf(_SC_PAGE_SIZE), bytes) != 0) return;
   madvise(block, bytes, MADV_HUGEPAGE);  // Only a hint, which outlasts the block.
   std::free(block);
+}
+
+char* CopyPastCache(std::string_view source, char* target) {
+#ifdef __SSE2__
+  constexpr size_t kLine = 64;
+  if (source.size() >= 64 * kLine) {
+    const size_t head = -reinterpret_cast<uintptr_t>(target) % kLine;
+    target = std::copy_n(source.data(), head, target);
+    for (source.remove_prefix(head); source.size() >= kLine; source.remove_prefix(kLine)) {
+      for (size_t i = 0; i < kLine; i += sizeof(__m128i), target += sizeof(__m128i)) {
+        _mm_stream_si128(reinterpret_cast<__m128i*>(target),
+                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(&source[i])));
+      }
+    }
+    _mm_sfence();
+  }
+#endif
+  return std::ranges::copy(source, target).out;
 }
 
 }  // namespace dreamweir

@@ -1,5 +1,7 @@
 #include "common/replay/chunk.h"
 
+#include "common/base/memory.h"
+
 namespace dreamweir::replay {
 namespace {
 
@@ -26,7 +28,7 @@ Chunk::Chunk(const v1::Chunk& message, const Schema& schema)
     extents_.push_back({static_cast<uint32_t>(column.data().size()),
                         !column.parts().empty() && column.parts(0).compressed()});
     for (const std::string_view piece : column.data().Chunks())
-      target = std::ranges::copy(piece, target).out;
+      target = CopyPastCache(piece, target);
   }
   const std::string_view view(body.get(), size);
   body_ = absl::MakeCordFromExternal(view, [owner = std::move(body)] {});

@@ -41,7 +41,7 @@ absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   return absl::OkStatus();
 }
 
-// Fitted to the peak resident memory of `dreamweir bench learner`.
+// From 1m to 50m, the estimate lies 10 to 30% above the peak memory of `dreamweir bench learner`.
 Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
   double pixels = 0;

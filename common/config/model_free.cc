@@ -69,7 +69,7 @@ Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   double features = inputs > 0 && network.layers() > 0 ? width : inputs;
   double activations = inputs + 3 * width * (network.layers() + 2 * network.head_layers());
   for (const int depth : network.conv_depths()) {
-    activations += 3 * pixels * depth;
+    activations += 4.5 * pixels * depth;
     pixels /= 4;
   }
   features += std::ceil(pixels) * *network.conv_depths().rbegin();

@@ -9,7 +9,7 @@ export DREAMWEIR_CUDA := $(if $(filter 1,$(CUDA)),1,0)
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
 RUN := tools/setup/run
 
-.PHONY: build build-tests train test gpu-test cuda-files lint format learn bench docs clean help
+.PHONY: build build-tests python train test gpu-test cuda-files lint format learn bench docs clean help
 .NOTPARALLEL:
 
 build: ## Build the programs into build/bin (the default)
@@ -18,12 +18,16 @@ build: ## Build the programs into build/bin (the default)
 build-tests:
 	@tools/setup/build all tests
 
+python: ## Make build/venv, with the Python package and the suites of configs/
+	@$(RUN) tools/setup/python
+
 train: build ## Train DreamerV3 on CartPole
 	$(BUILD)/bin/dreamweir train configs/cartpole.yaml
 
-test: build-tests ## Run the tests; those that need a GPU are skipped without one
+test: build-tests python ## Run the tests; those that need a GPU are skipped without one
 	$(RUN) ctest --test-dir $(BUILD) --output-on-failure
 	$(RUN) python -m unittest discover -s tests/setup -p '*_test.py'
+	DREAMWEIR_PROGRAMS=$(BUILD)/bin build/venv/bin/python -m unittest discover -s tests/python -p '*_test.py'
 
 gpu-test: DREAMWEIR_CUDA := 1
 gpu-test: ## Build with CUDA, and run all GPU checks, tests and benchmarks
@@ -38,13 +42,13 @@ cuda-files: ## Compile only the files that need CUDA
 
 lint format learn bench docs: DREAMWEIR_CUDA := 0
 
-lint: build-tests ## Run the linters, on FILES if given
+lint: build-tests python ## Run the linters, on FILES if given
 	$(RUN) tools/lint/lint $(FILES)
 
 format: ## Apply the formatters, to FILES if given
 	$(RUN) tools/lint/lint --format $(FILES)
 
-learn: build ## Check that the example configurations learn
+learn: build python ## Check that the example configurations learn
 	$(RUN) tools/bench/learn
 
 bench: build ## Measure speed on the CPU

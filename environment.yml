@@ -16,6 +16,8 @@ dependencies:
   - nlohmann_json=3.12.0
   - libcrc32c=1.1.2
   - zstd=1.5.7
+  - libzip=1.12.1
+  - giflib=6.1.3
   # Tests
   - gtest=1.17.0
   - gmock=1.17.0

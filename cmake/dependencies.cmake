@@ -7,6 +7,10 @@ foreach(package absl protobuf gRPC prometheus-cpp fmt spdlog yaml-cpp CLI11 nloh
                 zstd GTest httplib)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
+find_package(GIF REQUIRED)
+# Its own CMake package demands programs that not every distribution installs.
+find_library(ZIP_LIBRARY zip REQUIRED)
+find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
 
 # A LibTorch with CUDA turns this list into nvcc's flags. Without one it would look for a GPU.
 set(TORCH_CUDA_ARCH_LIST

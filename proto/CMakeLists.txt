@@ -1,5 +1,6 @@
-set(messages array setting dreamer model_free experiment coordinator replay weights)
-set(services coordinator replay weights)
+set(messages array setting dreamer model_free experiment spaces coordinator environment replay
+             weights)
+set(services coordinator environment replay weights)
 
 foreach(name IN LISTS messages)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/dreamweir/v1/${name}.proto)

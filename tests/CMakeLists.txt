@@ -32,7 +32,8 @@ endfunction()
 
 dreamweir_test(
   common
-  SOURCES common/base/files_test.cc common/base/watchdog_test.cc common/clients/placement_test.cc
+  SOURCES common/base/files_test.cc common/base/watchdog_test.cc common/bridge/remote_env_test.cc
+          common/clients/placement_test.cc
           common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
           common/data/checkpoints_test.cc common/data/weights_test.cc common/envs/envs_test.cc
           common/replay/journal_test.cc common/replay/model_test.cc common/replay/table_test.cc
@@ -48,7 +49,8 @@ dreamweir_test(
   PRECOMPILED grpc)
 dreamweir_test(
   algorithms
-  SOURCES common/agents/dreamer_v3_test.cc common/agents/gpu_path_test.cc
+  SOURCES common/agents/dreamer_v3_test.cc common/agents/evaluation_test.cc
+          common/agents/gpu_path_test.cc
           common/agents/model_free_test.cc common/agents/policy_gradient_test.cc
           common/agents/r2d2_test.cc common/agents/ranks_test.cc common/agents/transitions_test.cc
           common/agents/updater_test.cc common/nn/actions_test.cc common/nn/device_test.cc

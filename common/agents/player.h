@@ -31,6 +31,9 @@ class Player {
   // Takes the actions of the turn before, and chooses the next.
   absl::StatusOr<Turn> Play();
 
+  // The policy's, after the last turn.
+  const Tensors& state() const { return state_; }
+
  private:
   void Tally(Turn& turn);
 

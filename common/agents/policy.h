@@ -45,7 +45,9 @@ class Policy {
 
   // Live views, named as the trainer's.
   virtual const Tensors& weights() const = 0;
-  torch::Device device() const { return weights().begin()->second.device(); }
+  torch::Device device() const {
+    return weights().empty() ? torch::kCPU : weights().begin()->second.device();
+  }
 };
 
 }  // namespace dreamweir::agents

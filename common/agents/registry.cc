@@ -3,6 +3,7 @@
 #include <map>
 
 #include "common/agents/dreamer_v3/policy.h"
+#include "common/agents/dreamer_v3/predictor.h"
 #include "common/agents/dreamer_v3/trainer.h"
 #include "common/agents/model_free/agents.h"
 
@@ -11,7 +12,8 @@ namespace {
 
 Agent AgentOf(const v1::ExperimentSpec& spec) {
   const std::map<v1::AgentSpec::KindCase, Agent> agents = {
-      {v1::AgentSpec::kDreamerV3, {dreamer_v3::MakePolicy, dreamer_v3::MakeTrainer}},
+      {v1::AgentSpec::kDreamerV3,
+       {dreamer_v3::MakePolicy, dreamer_v3::MakeTrainer, dreamer_v3::MakePredictor}},
       {v1::AgentSpec::kR2D2, model_free::kR2d2},
       {v1::AgentSpec::kPpo, model_free::kPpo},
       {v1::AgentSpec::kImpala, model_free::kImpala},
@@ -33,6 +35,12 @@ std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces&
 std::unique_ptr<Trainer> MakeTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                      torch::Device device, nn::Collective& ranks) {
   return AgentOf(spec).make_trainer(spec, spaces, device, ranks);
+}
+
+std::unique_ptr<Predictor> MakePredictor(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                         torch::Device device) {
+  const auto make = AgentOf(spec).make_predictor;
+  return make == nullptr ? nullptr : make(spec, spaces, device);
 }
 
 }  // namespace dreamweir::agents

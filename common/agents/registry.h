@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "common/agents/policy.h"
+#include "common/agents/predictor.h"
 #include "common/agents/trainer.h"
 #include "common/data/space.h"
 #include "common/nn/collective.h"
@@ -11,11 +12,13 @@
 
 namespace dreamweir::agents {
 
-// What an agent provides, for the two functions below.
+// What an agent provides, for the functions below.
 struct Agent {
   std::unique_ptr<Policy> (*make_policy)(const v1::ExperimentSpec&, const Spaces&, torch::Device);
   std::unique_ptr<Trainer> (*make_trainer)(const v1::ExperimentSpec&, const Spaces&, torch::Device,
                                            nn::Collective&);
+  std::unique_ptr<Predictor> (*make_predictor)(const v1::ExperimentSpec&, const Spaces&,
+                                               torch::Device) = nullptr;
 };
 
 // With the weights that the trainer starts from.
@@ -25,5 +28,9 @@ std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces&
 // `ranks` must outlive it.
 std::unique_ptr<Trainer> MakeTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                      torch::Device device, nn::Collective& ranks);
+
+// Null for an agent without a world model.
+std::unique_ptr<Predictor> MakePredictor(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                         torch::Device device);
 
 }  // namespace dreamweir::agents

@@ -30,8 +30,8 @@ void ShareOneHeap();
 // After either of those: asks for huge pages behind the heap's next `bytes`, without touching them.
 void PreferHugePages(int64_t bytes);
 
-// Copies to memory that will not be read soon, without fetching it into the cache first. Returns the
-// end of the copy.
+// Copies to memory that will not be read soon, without fetching it into the cache first. Returns
+// the end of the copy.
 char* CopyPastCache(std::string_view source, char* target);
 
 }  // namespace dreamweir

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -104,6 +105,25 @@ Path SiblingProgram(std::string_view name) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
 }
 
+std::optional<Path> FindProgram(const std::string& name) {
+  const char* path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe)
+  const bool given = name.find('/') != std::string::npos || path == nullptr;
+  for (const std::string_view directory : absl::StrSplit(given ? "" : path, ':')) {
+    const Path candidate = Path(directory) / name;
+    std::error_code ignored;
+    if (is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0)
+      return candidate;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<std::pair<Descriptor, Descriptor>> MakeSocketPair() {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    return LastError("make", "a socket pair");
+  return std::pair(Descriptor(ends[0]), Descriptor(ends[1]));
+}
+
 absl::Status Execute(const std::vector<std::string>& command) {
   execv(command[0].c_str(), ArgumentVector(command).data());
   return CannotRun(command[0]);
@@ -111,8 +131,14 @@ absl::Status Execute(const std::vector<std::string>& command) {
 
 absl::StatusOr<ChildProcess> ChildProcess::Start(const std::vector<std::string>& command,
                                                  const Path& log) {
-  if (access(command[0].c_str(), X_OK) != 0) return CannotRun(command[0]);
   DW_ASSIGN_OR_RETURN(const Descriptor output, OpenForAppending(log));
+  return Start(command, output);
+}
+
+absl::StatusOr<ChildProcess> ChildProcess::Start(const std::vector<std::string>& command,
+                                                 const Descriptor& output,
+                                                 const Descriptor& input) {
+  if (access(command[0].c_str(), X_OK) != 0) return CannotRun(command[0]);
   const std::vector<char*> arguments = ArgumentVector(command);
   const pid_t parent = getpid();
   // Unlike fork, vfork runs none of the handlers that libraries register, gRPC among them.
@@ -120,7 +146,8 @@ absl::StatusOr<ChildProcess> ChildProcess::Start(const std::vector<std::string>&
   if (pid == 0) {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(input.number() >= 0 ? input.number() : open("/dev/null", O_RDONLY | O_CLOEXEC),
+         STDIN_FILENO);
     dup2(output.number(), STDOUT_FILENO);
     dup2(output.number(), STDERR_FILENO);
     if (getppid() == parent) execv(arguments[0], arguments.data());
@@ -141,7 +168,8 @@ ChildProcess& ChildProcess::operator=(ChildProcess&& other) noexcept {
 
 ChildProcess::~ChildProcess() {
   if (pid_ == 0 || Poll()) return;
-  Signal(SIGKILL);
+  kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);  // It may have left the group.
   waitpid(pid_, nullptr, 0);
 }
 
@@ -159,6 +187,12 @@ const std::optional<ChildProcess::Ending>& ChildProcess::Poll() {
   } else {
     ending_ = {WEXITSTATUS(status), absl::StrCat("exited with status ", WEXITSTATUS(status))};
   }
+  return ending_;
+}
+
+const std::optional<ChildProcess::Ending>& ChildProcess::Await(absl::Duration patience) {
+  for (const absl::Time deadline = SteadyNow() + patience; !Poll() && SteadyNow() < deadline;)
+    SleepFor(absl::Milliseconds(5), {});
   return ending_;
 }
 

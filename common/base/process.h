@@ -42,16 +42,28 @@ struct GpuWish {
 // A program in the same directory as this one.
 Path SiblingProgram(std::string_view name);
 
+// `name` itself if it has a slash, else the first of that name on PATH. Nothing if it cannot be
+// run.
+std::optional<Path> FindProgram(const std::string& name);
+
 // Replaces this process with `command`. Returns only if it could not.
 absl::Status Execute(const std::vector<std::string>& command);
 
+// Two connected ends. Unlike a pipe's, they can be written to without risking SIGPIPE.
+absl::StatusOr<std::pair<Descriptor, Descriptor>> MakeSocketPair();
+
 // A child in a process group of its own, out of reach of the terminal's Ctrl-C. It gets SIGTERM if
-// the thread that started it dies, and SIGKILL if this object does.
+// the thread that started it dies, and its group SIGKILL if this object does.
 class ChildProcess {
  public:
   // Both of its output streams are appended to `log`.
   static absl::StatusOr<ChildProcess> Start(const std::vector<std::string>& command,
                                             const Path& log);
+
+  // With these as its output streams, and as its standard input if there is one.
+  static absl::StatusOr<ChildProcess> Start(const std::vector<std::string>& command,
+                                            const Descriptor& output,
+                                            const Descriptor& input = Descriptor());
 
   ChildProcess(ChildProcess&& other) noexcept;
   ChildProcess& operator=(ChildProcess&& other) noexcept;
@@ -66,6 +78,8 @@ class ChildProcess {
   };
   // Nothing while it runs. Does not wait.
   const std::optional<Ending>& Poll();
+  // The same, after waiting up to `patience` for the end.
+  const std::optional<Ending>& Await(absl::Duration patience);
 
  private:
   explicit ChildProcess(pid_t pid) : pid_(pid) {}

@@ -20,12 +20,15 @@ namespace dreamweir::clients {
 // environment is a stream, numbered from `first_stream`, and streams take the shards in turn.
 class ReplayWriter {
  public:
-  // Only every `state_interval`-th row keeps its state.
-  ReplayWriter(Shards shards, std::string table, uint64_t first_stream, int64_t state_interval = 1)
+  // Only every `state_interval`-th row keeps its state. What two writers of one incarnation both
+  // send is stored once.
+  ReplayWriter(Shards shards, std::string table, uint64_t first_stream, int64_t state_interval = 1,
+               uint64_t incarnation = UniqueId())
       : shards_(std::move(shards)),
         table_(std::move(table)),
         first_stream_(first_stream),
         state_interval_(state_interval),
+        incarnation_(incarnation),
         outboxes_(shards_.size()) {}
 
   // One row of each environment, [environments, ...]. The arrays are alike in every call.
@@ -61,7 +64,7 @@ class ReplayWriter {
   std::string table_;
   uint64_t first_stream_;
   int64_t state_interval_;
-  uint64_t incarnation_ = UniqueId();
+  uint64_t incarnation_;
   int64_t sealed_rows_ = 0;
   int64_t open_rows_ = 0;
   int64_t longest_chunk_ = 1;

@@ -7,7 +7,9 @@
 
 #include "common/base/flags.h"
 #include "common/base/logging.h"
+#include "common/bridge/environments.h"
 #include "common/clients/placement.h"
+#include "common/data/space_proto.h"
 
 namespace dreamweir::clients {
 namespace {
@@ -103,6 +105,7 @@ absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
     DW_RETURN_IF_ERROR(
         AlsoLogTo(run().log(spdlog::default_logger()->name()), *spdlog::default_logger()));
   }
+  DW_ASSIGN_OR_RETURN(spaces_, FromProto(registration_.spaces()));
   DW_RETURN_IF_ERROR(metrics_.Expose(host() + ":0"));
   v1::HeartbeatRequest introduction;
   *introduction.mutable_worker() = id_;
@@ -140,6 +143,14 @@ void Worker::Warn(const std::string& warning) {
   v1::Report report;
   report.add_warnings(warning);
   Report(report);
+}
+
+absl::StatusOr<std::unique_ptr<envs::Env>> Worker::MakeEnv(int64_t count, int64_t drawn) {
+  const Waiting waiting(*this, "its environments to start");
+  DW_ASSIGN_OR_RETURN(auto env,
+                      bridge::MakeEnv(spec().env(), {count, Seed("envs"), drawn, exit()}));
+  DW_RETURN_IF_ERROR(CheckSameSpaces(env->spaces(), spaces_));
+  return env;
 }
 
 absl::Status Worker::CheckSeesRun() const {

@@ -11,6 +11,7 @@
 #include "common/base/seeds.h"
 #include "common/clients/heartbeat.h"
 #include "common/data/run_directory.h"
+#include "common/envs/env.h"
 #include "common/telemetry/metrics.h"
 #include "common/telemetry/summary.h"
 
@@ -25,6 +26,7 @@ class Worker {
                   absl::FunctionRef<absl::Status(Worker&)> body);
 
   const v1::ExperimentSpec& spec() const { return registration_.spec(); }
+  const Spaces& spaces() const { return spaces_; }
   RunDirectory run() const { return RunDirectory(registration_.run_dir()); }
   const v1::WorkerId& id() const { return id_; }
   int index() const { return id_.index(); }
@@ -45,6 +47,9 @@ class Worker {
   // These go to the log, and to whoever watches the run.
   void ReportDevice(const std::string& description);
   void Warn(const std::string& warning);
+
+  // A batch of the experiment's environment, of which the first `drawn` may be asked to draw.
+  absl::StatusOr<std::unique_ptr<envs::Env>> MakeEnv(int64_t count, int64_t drawn = 0);
 
   // For a role that writes to the run directory, which another host may not see.
   absl::Status CheckSeesRun() const;
@@ -106,6 +111,7 @@ class Worker {
   Flags flags_;
   v1::WorkerId id_;
   v1::RegisterResponse registration_;
+  Spaces spaces_;
   Membership coordinator_;
   telemetry::Metrics metrics_;
   std::optional<Heartbeat> heartbeat_;

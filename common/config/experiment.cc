@@ -9,6 +9,18 @@
 namespace dreamweir::config {
 namespace {
 
+// Workers run in other directories. A program's name alone stays, to be looked up on PATH.
+void MakePathsAbsolute(v1::ExperimentSpec& spec) {
+  const auto absolute = [](const std::string& path) {
+    return path.empty() ? path : std::filesystem::absolute(path).lexically_normal().string();
+  };
+  if (spec.has_init_from()) spec.set_init_from(absolute(spec.init_from()));
+  if (spec.replay().has_preload())
+    spec.mutable_replay()->set_preload(absolute(spec.replay().preload()));
+  if (spec.env().python().find('/') != std::string::npos)
+    spec.mutable_env()->set_python(absolute(spec.env().python()));
+}
+
 absl::StatusOr<v1::ExperimentSpec> Resolve(v1::ExperimentSpec spec,
                                            const std::vector<std::string>& overrides,
                                            const ExtraCheck& check, Origins origins) {
@@ -18,6 +30,7 @@ absl::StatusOr<v1::ExperimentSpec> Resolve(v1::ExperimentSpec spec,
   ApplyAgentPreset(spec);
   ApplyDefaults(spec);
   ApplySizePreset(spec);
+  MakePathsAbsolute(spec);
   DW_RETURN_IF_ERROR(origins.Locate(Validate(spec)));
   if (check) DW_RETURN_IF_ERROR(origins.Locate(check(spec)));
   return spec;
@@ -29,9 +42,15 @@ absl::StatusOr<v1::ExperimentSpec> LoadExperiment(const Path& file,
                                                   const std::vector<std::string>& overrides,
                                                   const ExtraCheck& check) {
   DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, 0, kLargestConfig + 1));
+  return ParseExperiment(text, file.string(), overrides, check);
+}
+
+absl::StatusOr<v1::ExperimentSpec> ParseExperiment(const std::string& text, const std::string& name,
+                                                   const std::vector<std::string>& overrides,
+                                                   const ExtraCheck& check) {
   v1::ExperimentSpec spec;
   Origins origins;
-  DW_RETURN_IF_ERROR(ApplyYaml(text, file.string(), spec, origins));
+  DW_RETURN_IF_ERROR(ApplyYaml(text, name, spec, origins));
   return Resolve(std::move(spec), overrides, check, std::move(origins));
 }
 

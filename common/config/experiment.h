@@ -20,6 +20,11 @@ absl::StatusOr<v1::ExperimentSpec> LoadExperiment(const Path& file,
                                                   const std::vector<std::string>& overrides = {},
                                                   const ExtraCheck& check = nullptr);
 
+// The same for the contents of a file, which errors call `name`.
+absl::StatusOr<v1::ExperimentSpec> ParseExperiment(const std::string& text, const std::string& name,
+                                                   const std::vector<std::string>& overrides = {},
+                                                   const ExtraCheck& check = nullptr);
+
 // The same for an experiment that came as a message.
 absl::StatusOr<v1::ExperimentSpec> ResolveExperiment(v1::ExperimentSpec spec,
                                                      const std::vector<std::string>& overrides = {},

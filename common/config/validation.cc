@@ -79,9 +79,20 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
                            " does not");
   }
   if (const int streams = spec.actors().count() * spec.actors().envs();
-      spec.replay().shards() > streams) {
+      streams > 0 && spec.replay().shards() > streams) {
     return InvalidArgument("replay.shards must be at most the number of environments (", streams,
                            "), since each writes to one shard, not ", spec.replay().shards());
+  }
+  if (spec.env().image_size_size() > 2)
+    return InvalidArgument("env.image_size must be [height, width]");
+  if (spec.env().max_pool() && spec.env().action_repeat() < 2)
+    return InvalidArgument("env.max_pool needs an env.action_repeat of at least 2");
+  if (spec.actors().count() == 0 && spec.replay().preload().empty())
+    return InvalidArgument(
+        "actors.count must be at least 1, unless replay.preload names a dataset");
+  if (!spec.replay().preload().empty() && spec.replay().selector() == "queue") {
+    return InvalidArgument(
+        "replay.preload cannot fill a queue, whose learner needs rows of its own policy");
   }
   DW_RETURN_IF_ERROR(CheckSelector(spec));
   return RulesOf(spec).check(spec);

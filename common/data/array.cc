@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "common/base/status.h"
@@ -64,6 +65,39 @@ Arrays SliceRows(const Arrays& arrays, int64_t first, int64_t count) {
     std::copy_n(array.row<char>(first).begin(), slice.size(), slice.begin());
   }
   return result;
+}
+
+double ElementOf(const Array& array, int64_t index) {
+  switch (array.type().dtype) {
+    case DType::kUint8:
+      return array.values<uint8_t>()[index];
+    case DType::kInt32:
+      return array.values<int32_t>()[index];
+    case DType::kInt64:
+      return static_cast<double>(array.values<int64_t>()[index]);
+    case DType::kFloat16:
+      return static_cast<double>(array.values<_Float16>()[index]);
+    case DType::kFloat32:
+      return array.values<float>()[index];
+    case DType::kFloat64:
+      break;
+  }
+  return array.values<double>()[index];
+}
+
+std::optional<int64_t> FindNonFinite(const Array& array) {
+  const int64_t count = array.type().dtype < DType::kFloat16 ? 0 : array.type().elements();
+  for (int64_t i = 0; i < count; ++i) {
+    if (!std::isfinite(ElementOf(array, i))) return i;
+  }
+  return std::nullopt;
+}
+
+void AppendRows(const Array& rows, Array& target) {
+  const ArrayType type = rows.type().Row().Times(target.rows() + rows.rows());
+  std::string bytes = std::move(target).TakeBytes();
+  bytes += rows.bytes();
+  target = Array::FromBytes(type, std::move(bytes)).value();
 }
 
 }  // namespace dreamweir

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -87,6 +88,14 @@ class Array {
 };
 
 using Arrays = std::map<std::string, Array, std::less<>>;
+
+// Any element as a number.
+double ElementOf(const Array& array, int64_t index);
+// The index of the first element that is NaN or infinite, if there is one.
+std::optional<int64_t> FindNonFinite(const Array& array);
+
+// Adds the entries of `rows` behind those of `target`, which is empty or has the same row type.
+void AppendRows(const Array& rows, Array& target);
 
 // `count` entries of each array, from `first` on.
 Arrays SliceRows(const Arrays& arrays, int64_t first, int64_t count);

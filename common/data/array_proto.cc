@@ -10,4 +10,9 @@ void MoveToProto(Arrays arrays, ArrayProtos& protos) {
   }
 }
 
+absl::StatusOr<Array> TakeFromProto(v1::Array& message) {
+  DW_ASSIGN_OR_RETURN(ArrayType type, TypeOf(message, std::ssize(message.data())));
+  return Array::FromBytes(std::move(type), std::move(*message.mutable_data()));
+}
+
 }  // namespace dreamweir

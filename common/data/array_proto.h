@@ -31,6 +31,8 @@ void SetType(const ArrayType& type, Message& message) {
   message.mutable_shape()->Assign(type.shape.begin(), type.shape.end());
 }
 
+absl::StatusOr<Array> TakeFromProto(v1::Array& message);
+
 // Without copying their bytes.
 void MoveToProto(Arrays arrays, ArrayProtos& protos);
 

@@ -25,6 +25,9 @@ class RunDirectory {
   Path config() const { return root_ / "config.yaml"; }
   Path metrics() const { return root_ / "metrics.jsonl"; }
   Path summary() const { return root_ / "summary.json"; }
+  Path spaces() const { return root_ / "spaces.json"; }
+  Path videos() const { return root_ / "videos"; }
+  Path latents() const { return root_ / "latents"; }
   Path tensorboard() const { return root_ / "tensorboard"; }
   Path logs() const { return root_ / "logs"; }
   Path log(std::string_view worker) const { return logs() / (std::string(worker) + ".log"); }

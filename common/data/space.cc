@@ -27,7 +27,7 @@ Arrays BlankRows(const Spaces& spaces, int64_t count) {
     rows[column::Observation(name)] = Array(type.Times(count));
   }
   rows[column::kReward] = Array({DType::kFloat32, {count}});
-  for (const char* flag : {column::kIsFirst, column::kIsLast, column::kIsTerminal}) {
+  for (const char* flag : column::kFlags) {
     rows[flag] = Array({DType::kUint8, {count}});
   }
   return rows;

@@ -31,6 +31,7 @@ struct ActionSpace {
 struct Spaces {
   std::map<std::string, ArrayType> observations;
   std::map<std::string, ActionSpace> actions;
+  std::string layout;  // An environment server's own description of them.
 };
 
 // A row holds an observation, what was received on arriving at it, and the action taken next. An
@@ -39,10 +40,11 @@ namespace column {
 
 inline std::string Observation(std::string_view name) { return "observation/" + std::string(name); }
 inline std::string Action(std::string_view name) { return "action/" + std::string(name); }
-inline constexpr char kReward[] = "reward";                 // float32
-inline constexpr char kIsFirst[] = "is_first";              // uint8
-inline constexpr char kIsLast[] = "is_last";                // uint8
-inline constexpr char kIsTerminal[] = "is_terminal";        // uint8
+inline constexpr char kReward[] = "reward";           // float32
+inline constexpr char kIsFirst[] = "is_first";        // uint8
+inline constexpr char kIsLast[] = "is_last";          // uint8
+inline constexpr char kIsTerminal[] = "is_terminal";  // uint8
+inline constexpr const char* kFlags[] = {kIsFirst, kIsLast, kIsTerminal};
 inline constexpr char kWeightVersion[] = "weight_version";  // int64: updates behind the action
 // uint8, and never stored: a learner marks the rows whose weights are too old for its agent.
 inline constexpr char kIsStale[] = "is_stale";

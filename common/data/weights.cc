@@ -12,7 +12,9 @@ namespace {
 constexpr int64_t kFormatVersion = 1;
 
 uint32_t ChecksumOfAll(const Weights& weights) {
-  return Checksum(absl::StrCat(weights.updates, " ", weights.env_steps), Checksum(weights.arrays));
+  return Checksum(
+      absl::StrCat(weights.updates, " ", weights.env_steps, weights.settings, weights.spaces),
+      Checksum(weights.arrays));
 }
 
 absl::StatusOr<int64_t> Number(const Safetensors& file, const std::string& key) {
@@ -33,10 +35,13 @@ uint32_t Checksum(const Arrays& arrays) {
 }
 
 std::string EncodeWeights(const Weights& weights) {
-  return EncodeSafetensors(weights.arrays, {{"format_version", absl::StrCat(kFormatVersion)},
-                                            {"crc32c", absl::StrCat(ChecksumOfAll(weights))},
-                                            {"updates", absl::StrCat(weights.updates)},
-                                            {"env_steps", absl::StrCat(weights.env_steps)}});
+  std::map<std::string, std::string> metadata = {{"format_version", absl::StrCat(kFormatVersion)},
+                                                 {"crc32c", absl::StrCat(ChecksumOfAll(weights))},
+                                                 {"updates", absl::StrCat(weights.updates)},
+                                                 {"env_steps", absl::StrCat(weights.env_steps)}};
+  if (!weights.settings.empty())
+    metadata.insert({{"settings", weights.settings}, {"spaces", weights.spaces}});
+  return EncodeSafetensors(weights.arrays, metadata);
 }
 
 absl::StatusOr<Weights> DecodeWeights(std::string_view bytes) {
@@ -47,7 +52,9 @@ absl::StatusOr<Weights> DecodeWeights(std::string_view bytes) {
         absl::StrCat("format version ", version, " needs a later release of Dreamweir"));
   }
   if (version < 1) return absl::DataLossError(absl::StrCat("there is no format version ", version));
-  Weights weights{.arrays = std::move(file.arrays)};
+  Weights weights{.arrays = std::move(file.arrays),
+                  .settings = file.metadata["settings"],
+                  .spaces = file.metadata["spaces"]};
   DW_ASSIGN_OR_RETURN(weights.updates, Number(file, "updates"));
   DW_ASSIGN_OR_RETURN(weights.env_steps, Number(file, "env_steps"));
   DW_ASSIGN_OR_RETURN(const int64_t checksum, Number(file, "crc32c"));

@@ -17,6 +17,8 @@ struct Weights {
   Arrays arrays;
   int64_t updates = 0;
   int64_t env_steps = 0;
+  // Only in an export, as JSON: the experiment, and the environment's spaces.
+  std::string settings, spaces;
 };
 
 // Of the names, types and contents.

@@ -67,6 +67,17 @@ class Acrobot final : public Simulation {
     return {above ? 0.0 : -1.0, above};
   }
 
+  bool Draw(const State& state, Canvas& canvas) const override {
+    constexpr double kLink = 0.45;
+    const Canvas::Point joint{kLink * std::sin(state[0]), -kLink * std::cos(state[0])};
+    const double outer = state[0] + state[1];
+    canvas.Line({-1, kLink}, {1, kLink}, 0.01, Canvas::kGrey);
+    canvas.Line({0, 0}, joint, 0.04, Canvas::kBlue);
+    canvas.Line(joint, {joint.x + kLink * std::sin(outer), joint.y - kLink * std::cos(outer)}, 0.04,
+                Canvas::kRed);
+    return true;
+  }
+
   void Observe(const State& state, Array& observations, int64_t row) const override {
     WriteVector({std::cos(state[0]), std::sin(state[0]), std::cos(state[1]), std::sin(state[1]),
                  state[2], state[3]},

@@ -39,6 +39,16 @@ class CartPole final : public Simulation {
                 row);
   }
 
+  bool Draw(const State& state, Canvas& canvas) const override {
+    const Canvas::Point cart{0.85 * state[kPosition] / kTrackEnd, -0.4};
+    canvas.Line({-1, cart.y}, {1, cart.y}, 0.01, Canvas::kGrey);
+    canvas.Line({cart.x - 0.1, cart.y}, {cart.x + 0.1, cart.y}, 0.07, Canvas::kBlack);
+    canvas.Line(cart,
+                {cart.x + 0.8 * std::sin(state[kAngle]), cart.y + 0.8 * std::cos(state[kAngle])},
+                0.03, Canvas::kRed);
+    return true;
+  }
+
  private:
   enum { kPosition, kVelocity, kAngle, kSpin };
 

@@ -15,6 +15,17 @@ class Valley : public Simulation {
     WriteVector({state[kPosition], state[kVelocity]}, observations, row);
   }
 
+  bool Draw(const State& state, Canvas& canvas) const override {
+    const auto at = [](double position, double lift) {
+      return Canvas::Point{(position + 0.3) / 0.95, 0.45 * std::sin(3 * position) - 0.2 + lift};
+    };
+    for (int i = -26; i < 14; ++i)
+      canvas.Line(at(i / 20.0, 0), at((i + 1) / 20.0, 0), 0.01, Canvas::kBlack);
+    canvas.Line(at(0.5, 0), at(0.5, 0.25), 0.015, Canvas::kGold);
+    canvas.Disc(at(state[kPosition], 0.08), 0.07, Canvas::kRed);
+    return true;
+  }
+
  protected:
   enum { kPosition, kVelocity };
 

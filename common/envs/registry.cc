@@ -28,6 +28,21 @@ constexpr BuiltIn kBuiltIn[] = {
      [](Options& options) { return MakeRecall(options.Integer("delay", 20, 1, 1'000'000)); }},
 };
 
+absl::Status RefuseBridgeSettings(const v1::EnvSpec& spec) {
+  for (const auto& [key, set] : {std::pair{"max_pool", spec.max_pool()},
+                                 {"noops", spec.noops() > 0},
+                                 {"pixels", spec.pixels()},
+                                 {"image_size", !spec.image_size().empty()},
+                                 {"grey", spec.grey()},
+                                 {"flatten", spec.flatten()},
+                                 {"channels", spec.has_channels()}}) {
+    if (set)
+      return InvalidArgument("env.", key, " is for gymnasium: ids, but ", spec.id(),
+                             " is built in");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, int64_t count,
@@ -36,14 +51,17 @@ absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, int64_t co
   for (const BuiltIn& built_in : kBuiltIn) {
     known.emplace_back(built_in.id);
     if (built_in.id != spec.id()) continue;
+    DW_RETURN_IF_ERROR(RefuseBridgeSettings(spec));
     Options options(spec);
     std::unique_ptr<Simulation> simulation = built_in.make(options);
     DW_RETURN_IF_ERROR(options.status());
     return std::make_unique<SimulatedEnv>(std::move(simulation), count, seed,
-                                          spec.max_episode_steps());
+                                          spec.max_episode_steps(),
+                                          std::max(1, spec.action_repeat()));
   }
   return InvalidArgument("env.id ", spec.id(), " is not a known environment; ",
-                         Suggest(spec.id(), known));
+                         Suggest(spec.id(), known),
+                         " (for one of Gymnasium's, write gymnasium:", spec.id(), ")");
 }
 
 absl::StatusOr<Spaces> SpacesOf(const v1::EnvSpec& spec) {

@@ -14,14 +14,26 @@ void Simulation::WriteVector(std::initializer_list<double> values, Array& observ
 }
 
 SimulatedEnv::SimulatedEnv(std::unique_ptr<const Simulation> simulation, int64_t count,
-                           uint64_t seed, int64_t max_episode_steps)
-    : simulation_(std::move(simulation)) {
+                           uint64_t seed, int64_t max_episode_steps, int action_repeat)
+    : simulation_(std::move(simulation)), action_repeat_(action_repeat) {
   const Simulation::Description description = simulation_->Describe();
   spaces_.observations[IsImage(description.observation) ? "image" : "state"] =
       description.observation;
   spaces_.actions["action"] = description.action;
-  max_episode_steps_ = max_episode_steps > 0 ? max_episode_steps : description.max_episode_steps;
+  max_episode_frames_ = max_episode_steps > 0
+                            ? std::min(max_episode_steps, INT64_MAX / action_repeat) * action_repeat
+                            : description.max_episode_steps;
   for (int64_t i = 0; i < count; ++i) instances_.push_back({Random(DeriveSeed(seed, i))});
+}
+
+void SimulatedEnv::Reseed(uint64_t seed) {
+  for (int64_t i = 0; i < size(); ++i) instances_[i].random = Random(DeriveSeed(seed, i));
+}
+
+absl::StatusOr<std::optional<Array>> SimulatedEnv::Draw(int64_t index) {
+  Canvas canvas;
+  if (!simulation_->Draw(instances_[index].state, canvas)) return std::nullopt;
+  return std::move(canvas).Take();
 }
 
 absl::StatusOr<Arrays> SimulatedEnv::Reset() {
@@ -67,18 +79,20 @@ Arrays SimulatedEnv::Advance(std::span<const double> actions) {
   const std::span<uint8_t> is_terminal = rows.at(column::kIsTerminal).values<uint8_t>();
   const size_t width = actions.size() / instances_.size();
   for (int64_t i = 0; i < size(); ++i) {
-    auto& [random, state, steps, ended] = instances_[i];
+    auto& [random, state, frames, ended] = instances_[i];
     if (std::exchange(ended, false)) {
       state = simulation_->Start(random);
-      steps = 0;
+      frames = 0;
       is_first[i] = 1;
     } else {
-      const Simulation::Outcome outcome =
-          simulation_->Step(state, actions.subspan(i * width, width));
-      ended = ++steps >= max_episode_steps_ || outcome.terminated;
-      reward[i] = static_cast<float>(outcome.reward);
+      for (int repeat = 0; repeat < action_repeat_ && !ended; ++repeat, ++frames_) {
+        const Simulation::Outcome outcome =
+            simulation_->Step(state, actions.subspan(i * width, width));
+        ended = ++frames >= max_episode_frames_ || outcome.terminated;
+        reward[i] += static_cast<float>(outcome.reward);
+        is_terminal[i] = outcome.terminated;
+      }
       is_last[i] = ended;
-      is_terminal[i] = outcome.terminated;
     }
     simulation_->Observe(state, observations, i);
   }

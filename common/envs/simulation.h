@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/envs/canvas.h"
 #include "common/envs/env.h"
 
 namespace dreamweir::envs {
@@ -50,6 +51,8 @@ class Simulation {
   virtual Outcome Step(State& state, std::span<const double> action) const = 0;
   // Fills entry `row` of `observations`, which is zero.
   virtual void Observe(const State& state, Array& observations, int64_t row) const = 0;
+  // For videos. False if it has no picture but its observation.
+  virtual bool Draw(const State& /*state*/, Canvas& /*canvas*/) const { return false; }
 
  protected:
   static void WriteVector(std::initializer_list<double> values, Array& observations, int64_t row);
@@ -59,14 +62,17 @@ class Simulation {
 // "action". An instance's episodes depend only on the seed, its index and its actions.
 class SimulatedEnv final : public Env {
  public:
-  // A `max_episode_steps` of 0 keeps the simulation's own limit.
+  // A `max_episode_steps` of 0 keeps the simulation's own limit, which counts frames.
   SimulatedEnv(std::unique_ptr<const Simulation> simulation, int64_t count, uint64_t seed,
-               int64_t max_episode_steps = 0);
+               int64_t max_episode_steps = 0, int action_repeat = 1);
 
   const Spaces& spaces() const override { return spaces_; }
   int64_t size() const override { return std::ssize(instances_); }
   absl::StatusOr<Arrays> Reset() override;
   absl::StatusOr<Arrays> Step(const Arrays& actions) override;
+  void Reseed(uint64_t seed) override;
+  int64_t frames() const override { return frames_; }
+  absl::StatusOr<std::optional<Array>> Draw(int64_t index) override;
 
   Simulation::State& state(int64_t index) { return instances_[index].state; }
 
@@ -74,7 +80,7 @@ class SimulatedEnv final : public Env {
   struct Instance {
     Random random;
     Simulation::State state;
-    int64_t steps = 0;
+    int64_t frames = 0;
     bool ended = true;
   };
 
@@ -83,7 +89,9 @@ class SimulatedEnv final : public Env {
 
   std::unique_ptr<const Simulation> simulation_;
   Spaces spaces_;
-  int64_t max_episode_steps_;
+  int action_repeat_;
+  int64_t max_episode_frames_;
+  int64_t frames_ = 0;
   std::vector<Instance> instances_;
 };
 

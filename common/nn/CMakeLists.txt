@@ -1,7 +1,7 @@
 add_subdirectory(gpu)
 
 set(kernels fused/gru.cc fused/optimizers.cc fused/layer.cc fused/memory.cc fused/norm.cc fused/one_hot.cc
-            fused/product.cc fused/two_hot.cc)
+            fused/policy_loss.cc fused/product.cc fused/two_hot.cc)
 dreamweir_library(
   nn
   SOURCES ${kernels} fused/autograd.cc fused/dispatch.cc fused/scan.cc action_codec.cc

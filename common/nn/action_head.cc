@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "common/nn/categorical.h"
+#include "common/nn/policy_loss.h"
 
 namespace dreamweir::nn {
 namespace {
@@ -56,6 +57,10 @@ Tensor ActionDistribution::LogProbability(const Tensor& action) const {
   Tensor total;
   for (size_t i = 0; i < factors_.size(); ++i) {
     const auto& [location, deviation] = factors_[i];
+    if (!deviation.defined() && fused::Handles(location)) {
+      total = Add(total, fused::LogProbability(location, pieces[i]));
+      continue;
+    }
     const Tensor terms = deviation.defined() ? -((pieces[i] - location) / deviation).square() / 2 -
                                                    deviation.log() - LogSqrtTwoPi()
                                              : pieces[i] * location.log_softmax(-1);

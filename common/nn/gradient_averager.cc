@@ -40,9 +40,9 @@ GradientAverager::~GradientAverager() {
   }
 }
 
-void GradientAverager::Backward(const Tensor& loss) {
+void GradientAverager::Backward(const Tensor& loss, const Tensor& weights) {
   parameters_.gradients().zero_();
-  if (ranks_.size() == 1) return loss.backward();
+  if (ranks_.size() == 1) return loss.backward(weights);
 
   for (Bucket& bucket : buckets_) bucket.missing = bucket.tensors;
   completed_.clear();
@@ -51,7 +51,7 @@ void GradientAverager::Backward(const Tensor& loss) {
   {
     in_pass_ = true;
     const absl::Cleanup leave = [&] { in_pass_ = false; };
-    loss.backward();
+    loss.backward(weights);
   }
   if (order_.empty()) AgreeOnOrder();
   Send(/*all=*/true);

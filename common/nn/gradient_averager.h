@@ -17,8 +17,9 @@ class GradientAverager {
   GradientAverager(const GradientAverager&) = delete;
   ~GradientAverager();
 
-  // Replaces the gradients with the mean of those of each rank's `loss`.
-  void Backward(const Tensor& loss);
+  // Replaces the gradients with the mean of those of each rank's `loss`: a scalar, or terms
+  // to be summed with `weights`.
+  void Backward(const Tensor& loss, const Tensor& weights = {});
 
  private:
   class Hook;

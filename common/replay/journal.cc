@@ -13,7 +13,6 @@ namespace {
 
 constexpr absl::Duration kSyncPeriod = absl::Seconds(1);
 constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
-constexpr char kChunks[] = "rows";
 
 const char* MarksName(bool queue) { return queue ? "consumed" : "priorities"; }
 

@@ -18,6 +18,7 @@ namespace dreamweir::replay {
 // queue's consumption. A thread syncs both, and removes what the table has evicted. Thread-safe.
 class Journal {
  public:
+  static constexpr char kChunks[] = "rows";  // The name of that log.
   using Marks = v1::UpdatePrioritiesRequest;
 
   struct Options {

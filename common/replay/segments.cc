@@ -157,6 +157,18 @@ absl::StatusOr<SegmentLog::Damage> SegmentLog::Load(Visitor visit) {
   return damage;
 }
 
+absl::StatusOr<SegmentLog::Damage> SegmentLog::Read(
+    absl::FunctionRef<absl::Status(std::string_view record)> visit) const {
+  Damage damage;
+  for (const Path& path : Files()) {
+    // One that is gone has been evicted meanwhile.
+    if (absl::Status status = ReadSegment(path, damage, visit).status();
+        !status.ok() && Exists(path))
+      return status;
+  }
+  return damage;
+}
+
 absl::Status SegmentLog::StartSegment() {
   file_ = nullptr;
   const Path path = NextPath();

@@ -40,6 +40,9 @@ class SegmentLog {
   // torn tail. FailedPrecondition for a file of a later version.
   absl::StatusOr<Damage> Load(Visitor visit) ABSL_LOCKS_EXCLUDED(mutex_);
 
+  // The same, but it changes nothing, and so may read the log of a live shard.
+  absl::StatusOr<Damage> Read(absl::FunctionRef<absl::Status(std::string_view record)> visit) const;
+
   // On return the record outlives this process. After an error it is not in the log.
   absl::Status Append(const absl::Cord& record, int64_t tag) ABSL_LOCKS_EXCLUDED(mutex_);
 

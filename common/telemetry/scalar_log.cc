@@ -46,8 +46,9 @@ std::string EventRecord(int64_t step, int field, const std::string& payload) {
 
 }  // namespace
 
-ScalarLog::ScalarLog(const RunDirectory& run, int start)
+ScalarLog::ScalarLog(const RunDirectory& run, int start, bool offline)
     : start_(start),
+      offline_(offline),
       lines_(run.metrics()),
       events_(run.tensorboard() / absl::StrCat("events.out.tfevents.",
                                                absl::ToUnixSeconds(absl::Now()), ".dreamweir")) {}
@@ -77,7 +78,8 @@ absl::Status ScalarLog::Write(const Scalars& scalars) {
     summary.AddLengthDelimited(kSummaryValue, Serialize(value));
   }
   DW_RETURN_IF_ERROR(AppendToFile(lines_, line.dump() + "\n"));
-  return AppendToFile(events_, EventRecord(scalars.env_steps, kEventSummary, Serialize(summary)));
+  return AppendToFile(events_, EventRecord(offline_ ? scalars.updates : scalars.env_steps,
+                                           kEventSummary, Serialize(summary)));
 }
 
 }  // namespace dreamweir::telemetry

@@ -11,7 +11,7 @@
 namespace dreamweir::telemetry {
 
 struct Scalars {
-  int64_t env_steps = 0;  // TensorBoard's step.
+  int64_t env_steps = 0;  // TensorBoard's step, unless the run is offline.
   int64_t updates = 0;
   double wall_seconds = 0;
   std::map<std::string, double> values;
@@ -21,7 +21,7 @@ struct Scalars {
 class ScalarLog {
  public:
   // `start` marks each line, since steps can go back when a run is resumed.
-  ScalarLog(const RunDirectory& run, int start);
+  ScalarLog(const RunDirectory& run, int start, bool offline = false);
 
   absl::Status Write(const Scalars& scalars);
 
@@ -30,6 +30,7 @@ class ScalarLog {
   absl::Status Begin();
 
   int start_;
+  bool offline_;
   Path lines_;
   Path events_;
   bool begun_ = false;

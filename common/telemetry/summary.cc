@@ -24,6 +24,7 @@ Json Lasting(const v1::ExperimentStatus& status) {
           {"name", status.name()},
           {"state", StateName(status.state())},
           {"env_steps", status.env_steps()},
+          {"env_frames", status.env_frames()},
           {"dream_steps", status.dream_steps()},
           {"updates", status.updates()},
           {"eval_return", NullUnless(status.has_eval_return(), status.eval_return())},
@@ -32,7 +33,13 @@ Json Lasting(const v1::ExperimentStatus& status) {
           {"starts", status.starts()},
           {"restarts", status.restarts()},
           {"stop_reason", NullIfEmpty(status.stop_reason())},
-          {"error", NullIfEmpty(status.error())}};
+          {"error", NullIfEmpty(status.error())},
+          {"revision", status.revision()},
+          {"hardware",
+           {{"cpu", status.hardware().cpu()},
+            {"cores", status.hardware().cores()},
+            {"memory_bytes", status.hardware().memory_bytes()},
+            {"learner", NullIfEmpty(status.hardware().learner())}}}};
 }
 
 absl::StatusOr<v1::ExperimentStatus> ParseSummary(Json json) {

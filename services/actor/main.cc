@@ -7,7 +7,6 @@
 #include "common/clients/replay_writer.h"
 #include "common/clients/weight_subscriber.h"
 #include "common/clients/worker.h"
-#include "common/envs/registry.h"
 #include "common/nn/device.h"
 
 namespace dreamweir::actor {
@@ -20,6 +19,7 @@ class Actor {
   Actor(clients::Worker& worker, envs::Env& env, clients::Shards shards,
         clients::WeightSubscriber& weights, const Pacing& pacing, torch::Device device)
       : worker_(worker),
+        env_(env),
         weights_(weights),
         pacing_(pacing),
         policy_(agents::MakePolicy(worker.spec(), env.spaces(), device)),
@@ -43,6 +43,7 @@ class Actor {
         DW_RETURN_IF_ERROR(Step());
       }
       DW_RETURN_IF_ERROR(worker_.WaitFor("replay", [&] { return writer_.Flush(exit_); }));
+      ReportFrames();
     }
   }
 
@@ -55,6 +56,14 @@ class Actor {
     DW_ASSIGN_OR_RETURN(const v1::AcquireStepsResponse response,
                         pacing_.Call(&v1::PacingService::Stub::AcquireSteps, request, exit_));
     return response.granted_steps();
+  }
+
+  void ReportFrames() {
+    v1::Report report;
+    report.add_frames(env_.frames() - frames_);
+    frames_ = env_.frames();
+    frame_counter_.Increment(static_cast<double>(report.frames(0)));
+    worker_.Report(report);
   }
 
   absl::Status Adopt(const Weights& weights) {
@@ -81,6 +90,7 @@ class Actor {
   }
 
   clients::Worker& worker_;
+  const envs::Env& env_;
   const v1::ActorsSpec& spec_ = worker_.spec().actors();
   const agents::Seats seats_{spec_.envs(), int64_t{worker_.index()} * spec_.envs(),
                              int64_t{spec_.count()} * spec_.envs()};
@@ -93,6 +103,9 @@ class Actor {
   clients::ReplayWriter writer_;
   Array version_{ArrayType{DType::kInt64, {spec_.envs()}}};
   int64_t steps_ = 0;
+  int64_t frames_ = 0;
+  prometheus::Counter& frame_counter_ =
+      worker_.metrics().Counter("actor_frames_total", "The simulator's own steps.");
   prometheus::Counter& step_counter_ =
       worker_.metrics().Counter("actor_steps_total", "Agent steps taken.");
   prometheus::Gauge& version_gauge_ =
@@ -109,8 +122,7 @@ absl::Status Run(clients::Worker& worker) {
     worker.Warn(absl::StrCat("acting without fused kernels: ", kernels.message()));
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
-  DW_ASSIGN_OR_RETURN(const auto env,
-                      envs::MakeEnv(worker.spec().env(), spec.envs(), worker.Seed("envs")));
+  DW_ASSIGN_OR_RETURN(const auto env, worker.MakeEnv(spec.envs()));
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(auto publishers, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
   DW_ASSIGN_OR_RETURN(const auto pacers, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));

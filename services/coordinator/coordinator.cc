@@ -3,9 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include "common/base/text.h"
+#include "common/bridge/environments.h"
 #include "common/config/experiment.h"
 #include "common/config/validation.h"
-#include "common/envs/registry.h"
 #include "common/telemetry/summary.h"
 
 namespace dreamweir::coordinator {
@@ -49,36 +49,48 @@ bool Coordinator::Tick(bool closing) {
 }
 
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Start(const std::string& id,
-                                                        const v1::ExperimentSpec& spec) {
+                                                        const v1::ExperimentSpec& spec,
+                                                        const Spaces& spaces) {
   if (!open_) return absl::UnavailableError("it is starting or shutting down");
   if (!host_.by_hand) DW_RETURN_IF_ERROR(config::CheckRunsHere(spec));
   const RunDirectory run(host_.serves_one_run ? directory_ : directory_ / id);
-  DW_ASSIGN_OR_RETURN(auto experiment, Experiment::Open(id, spec, run, host_));
+  DW_ASSIGN_OR_RETURN(auto experiment, Experiment::Open(id, spec, spaces, run, host_));
   ended_.erase(id);
   return (live_[id] = std::move(experiment))->status();
 }
 
-absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::ExperimentSpec& spec) {
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec resolved,
-                      config::ResolveExperiment(spec, {}, envs::CheckWithEnv));
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest& request) {
+  if (request.has_spec() && !request.text().empty())
+    return InvalidArgument("give a spec or a text, not both");
+  Spaces spaces;
+  const std::vector<std::string> overrides(request.overrides().begin(), request.overrides().end());
+  DW_ASSIGN_OR_RETURN(
+      const v1::ExperimentSpec spec,
+      request.text().empty()
+          ? config::ResolveExperiment(request.spec(), overrides, bridge::CheckWithEnv(spaces))
+          : config::ParseExperiment(
+                request.text(),
+                request.file_name().empty() ? "the experiment" : request.file_name(), overrides,
+                bridge::CheckWithEnv(spaces)));
   const absl::MutexLock lock(mutex_);
-  if (host_.serves_one_run) return Start(resolved.name(), resolved);
+  if (host_.serves_one_run) return Start(spec.name(), spec, spaces);
   for (int number = 1;; ++number) {
-    const std::string id = absl::StrCat(resolved.name(), "-", number);
-    if (!Find(id).ok() && !Exists(directory_ / id)) return Start(id, resolved);
+    const std::string id = absl::StrCat(spec.name(), "-", number);
+    if (!Find(id).ok() && !Exists(directory_ / id)) return Start(id, spec, spaces);
   }
 }
 
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
     const std::string& id, const std::vector<std::string>& overrides) {
-  const absl::MutexLock lock(mutex_);
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status, Find(id));
-  if (live_.contains(id))
-    return absl::FailedPreconditionError(id + " has not ended; stop it first");
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status, Status(id));
+  Spaces spaces;
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec,
                       config::LoadExperiment(RunDirectory(status.run_dir()).config(), overrides,
-                                             envs::CheckWithEnv));
-  return Start(id, spec);
+                                             bridge::CheckWithEnv(spaces)));
+  const absl::MutexLock lock(mutex_);
+  if (live_.contains(id))
+    return absl::FailedPreconditionError(id + " has not ended; stop it first");
+  return Start(id, spec, spaces);
 }
 
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Stop(const std::string& id) {

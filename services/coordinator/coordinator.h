@@ -25,7 +25,8 @@ class Coordinator {
   // Supervises until `stop`, and then until the experiments, which it stops, have ended.
   void Run(const std::stop_token& stop);
 
-  absl::StatusOr<v1::ExperimentStatus> Submit(const v1::ExperimentSpec& spec);
+  // These two start an environment to see its spaces, which may take a while.
+  absl::StatusOr<v1::ExperimentStatus> Submit(const v1::SubmitRequest& request);
   absl::StatusOr<v1::ExperimentStatus> Resume(const std::string& id,
                                               const std::vector<std::string>& overrides);
   absl::StatusOr<v1::ExperimentStatus> Stop(const std::string& id);
@@ -48,7 +49,8 @@ class Coordinator {
  private:
   absl::StatusOr<v1::ExperimentStatus> Find(const std::string& id) const
       ABSL_SHARED_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<v1::ExperimentStatus> Start(const std::string& id, const v1::ExperimentSpec& spec)
+  absl::StatusOr<v1::ExperimentStatus> Start(const std::string& id, const v1::ExperimentSpec& spec,
+                                             const Spaces& spaces)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // False once there is nothing left to do.
   bool Tick(bool closing);

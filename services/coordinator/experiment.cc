@@ -9,15 +9,18 @@
 #include "common/config/experiment.h"
 #include "common/config/validation.h"
 #include "common/config/writer.h"
+#include "common/data/dataset.h"
+#include "common/data/space_proto.h"
 #include "common/telemetry/summary.h"
 #include "services/coordinator/launchers.h"
+#include "services/coordinator/provenance.h"
 
 namespace dreamweir::coordinator {
 namespace {
 
 // The figures that the run in `run` has reached, if `spec` may resume it; zeros if there is none.
 absl::StatusOr<v1::ExperimentStatus> EarlierStatus(const v1::ExperimentSpec& spec,
-                                                   const RunDirectory& run) {
+                                                   const Spaces& spaces, const RunDirectory& run) {
   if (!Exists(run.summary())) {
     if (!Exists(run.config()) && !Exists(run.metrics())) return v1::ExperimentStatus();
     return absl::FailedPreconditionError(absl::StrCat(
@@ -28,36 +31,54 @@ absl::StatusOr<v1::ExperimentStatus> EarlierStatus(const v1::ExperimentSpec& spe
     DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec before, config::LoadExperiment(run.config()));
     DW_RETURN_IF_ERROR(config::CheckResumable(before, spec));
   }
+  if (!run.checkpoints().empty() && Exists(run.spaces())) {
+    DW_ASSIGN_OR_RETURN(const std::string json, ReadFile(run.spaces()));
+    DW_ASSIGN_OR_RETURN(const Spaces before, Annotate(SpacesFromJson(json), run.spaces().string()));
+    DW_RETURN_IF_ERROR(CheckSameSpaces(spaces, before));
+  }
   return telemetry::ReadSummary(run);
+}
+
+// The learner reads them.
+absl::Status CheckInputsExist(const v1::ExperimentSpec& spec) {
+  if (!spec.init_from().empty() && !Exists(spec.init_from()))
+    return absl::NotFoundError(absl::StrCat("init_from: ", spec.init_from(), " does not exist"));
+  if (spec.replay().preload().empty()) return absl::OkStatus();
+  return Annotate(ListDataset(spec.replay().preload()).status(), "replay.preload");
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(const std::string& id,
                                                              const v1::ExperimentSpec& spec,
+                                                             const Spaces& spaces,
                                                              const RunDirectory& run, Host& host) {
+  if (!host.by_hand && run.checkpoints().empty()) DW_RETURN_IF_ERROR(CheckInputsExist(spec));
   DW_RETURN_IF_ERROR(MakeDirectories(run.root()));
   DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(run.root()));
-  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, EarlierStatus(spec, run));
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, EarlierStatus(spec, spaces, run));
   status.set_starts(status.starts() + 1);
+  status.set_revision(kRevision);
+  *status.mutable_hardware() = DescribeHardware();
   status.set_id(id);
   status.set_name(spec.name());
   status.set_run_dir(run.root().string());
   std::unique_ptr<Experiment> experiment(
-      new Experiment(spec, std::move(status), std::move(lock), host));
+      new Experiment(spec, spaces, std::move(status), std::move(lock), host));
   DW_RETURN_IF_ERROR(experiment->Begin());
   return experiment;
 }
 
-Experiment::Experiment(const v1::ExperimentSpec& spec, v1::ExperimentStatus status, Descriptor lock,
-                       Host& host)
+Experiment::Experiment(const v1::ExperimentSpec& spec, Spaces spaces, v1::ExperimentStatus status,
+                       Descriptor lock, Host& host)
     : spec_(spec),
+      spaces_(std::move(spaces)),
       status_(std::move(status)),
       run_(status_.run_dir()),
       lock_(std::move(lock)),
       host_(host),
       log_(spdlog::default_logger()->clone(status_.id())),
-      record_(spec.stop(), run_, status_),
+      record_(spec.stop(), run_, status_, /*offline=*/spec.actors().count() == 0),
       crew_(
           spec,
           host.by_hand ? MakeManualLauncher() : MakeLocalLauncher(status_.id(), host.address, run_),
@@ -77,12 +98,15 @@ absl::Status Experiment::Begin() {
   DW_RETURN_IF_ERROR(telemetry::WriteWhereabouts(run_, {host_.address, status_.id()}));
   DW_RETURN_IF_ERROR(telemetry::WriteSummary(run_, status_));
   DW_RETURN_IF_ERROR(WriteFileAtomically(run_.config(), config::ToYaml(spec_)));
+  DW_RETURN_IF_ERROR(WriteFileAtomically(run_.spaces(), SpacesToJson(spaces_)));
   if (!host_.serves_one_run) DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *log_));
   log_->info("start {}, in {}", status_.starts(), status_.run_dir());
+  if (spec_.actors().count() == 0 && !spec_.stop().has_updates() && !spec_.stop().has_seconds())
+    Warn("without actors no steps are collected, and neither stop.updates nor stop.seconds is set");
   const int64_t left = spec_.stop().env_steps() - status_.env_steps();
   const int64_t stored = spec_.replay().durable() ? status_.env_steps() : 0;
   if (left > 0 && stored + left < spec_.replay().prefill() &&
-      spec_.replay().selector() != "queue" && !goal_stands) {
+      spec_.replay().selector() != "queue" && spec_.replay().preload().empty() && !goal_stands) {
     Warn(absl::StrCat("there will be no update: stop.env_steps leaves ", left,
                       " steps, and replay.prefill is ", spec_.replay().prefill()));
   }
@@ -168,6 +192,7 @@ void Experiment::ShowMetrics() {
   };
   show("experiment_env_steps", "Agent steps collected. A resume can set it back.",
        status_.env_steps());
+  show("experiment_env_frames", "The simulator's own steps.", status_.env_frames());
   show("experiment_updates", "Updates made. A resume can set it back.", status_.updates());
   show("experiment_restarts", "Workers that were restarted.", status_.restarts());
   if (status_.has_eval_return()) {
@@ -197,6 +222,7 @@ absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequ
   DW_ASSIGN_OR_RETURN(const Member* member, crew_.Admit(request));
   v1::RegisterResponse response;
   *response.mutable_spec() = spec_;
+  *response.mutable_spaces() = ToProto(spaces_);
   response.set_run_dir(status_.run_dir());
   response.set_by_hand(crew_.by_hand());
   response.set_generation(status_.starts());
@@ -214,6 +240,8 @@ absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatR
     status_.clear_eval_return();
   }
   for (const std::string& warning : report.warnings()) Warn(member->name() + ": " + warning);
+  if (member->name() == "learner-0" && !report.device().empty())
+    status_.mutable_hardware()->set_learner(report.device());
   FailUnlessOk(record_.Add(report));
   learner_started_ |= report.has_progress();
   learner_finished_ |= !report.finished().empty();

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "common/data/space.h"
 #include "common/telemetry/metrics.h"
 #include "services/coordinator/crew.h"
 #include "services/coordinator/record.h"
@@ -25,6 +26,7 @@ class Experiment {
   // error leaves that run as it was.
   static absl::StatusOr<std::unique_ptr<Experiment>> Open(const std::string& id,
                                                           const v1::ExperimentSpec& spec,
+                                                          const Spaces& spaces,
                                                           const RunDirectory& run, Host& host);
 
   // Moves it along. Call it often, from the thread that may start children, until it has ended.
@@ -40,8 +42,8 @@ class Experiment {
   absl::StatusOr<v1::RendezvousResponse> Rendezvous(const v1::RendezvousRequest& request);
 
  private:
-  Experiment(const v1::ExperimentSpec& spec, v1::ExperimentStatus status, Descriptor lock,
-             Host& host);
+  Experiment(const v1::ExperimentSpec& spec, Spaces spaces, v1::ExperimentStatus status,
+             Descriptor lock, Host& host);
 
   absl::Status Begin();
   void Steer();
@@ -53,6 +55,7 @@ class Experiment {
   void ShowMetrics();
 
   const v1::ExperimentSpec spec_;
+  const Spaces spaces_;
   v1::ExperimentStatus status_;
   const RunDirectory run_;
   Descriptor lock_;

@@ -3,6 +3,7 @@
 #include "common/rpc/transport.h"
 #include "common/telemetry/summary.h"
 #include "services/coordinator/log_reader.h"
+#include "services/coordinator/run_files.h"
 
 namespace dreamweir::coordinator {
 namespace {
@@ -14,8 +15,7 @@ constexpr absl::Duration kStreamPeriod = absl::Milliseconds(200);
 grpc::Status ExperimentService::Submit(grpc::ServerContext* /*context*/,
                                        const v1::SubmitRequest* request,
                                        v1::SubmitResponse* response) {
-  return rpc::Answer(*response->mutable_status(),
-                     [&] { return coordinator_.Submit(request->spec()); });
+  return rpc::Answer(*response->mutable_status(), [&] { return coordinator_.Submit(*request); });
 }
 
 grpc::Status ExperimentService::List(grpc::ServerContext* /*context*/,
@@ -76,6 +76,16 @@ grpc::Status ExperimentService::Resume(grpc::ServerContext* /*context*/,
   return rpc::Answer(*response->mutable_status(), [&] {
     return coordinator_.Resume(request->id(),
                                {request->overrides().begin(), request->overrides().end()});
+  });
+}
+
+grpc::Status ExperimentService::Fetch(grpc::ServerContext* /*context*/,
+                                      const v1::FetchRequest* request,
+                                      grpc::ServerWriter<v1::FetchResponse>* writer) {
+  return rpc::Handle([&]() -> absl::Status {
+    DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status, coordinator_.Status(request->id()));
+    return SendFiles(RunDirectory(status.run_dir()), *request,
+                     [&](const v1::FetchResponse& piece) { return writer->Write(piece); });
   });
 }
 

@@ -24,6 +24,8 @@ class ExperimentService final : public v1::ExperimentService::Service {
                     v1::StopResponse* response) override;
   grpc::Status Resume(grpc::ServerContext* context, const v1::ResumeRequest* request,
                       v1::ResumeResponse* response) override;
+  grpc::Status Fetch(grpc::ServerContext* context, const v1::FetchRequest* request,
+                     grpc::ServerWriter<v1::FetchResponse>* writer) override;
 
  private:
   Coordinator& coordinator_;

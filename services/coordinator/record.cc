@@ -20,14 +20,17 @@ double Mean(const Episodes& episodes, Field field) {
 
 }  // namespace
 
-Record::Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status)
+Record::Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
+               bool offline)
     : stop_(stop),
       status_(status),
-      log_(run, status.starts()),
+      log_(run, status.starts(), offline),
       start_(SteadyNow() - absl::Seconds(status.wall_seconds())) {}
 
 absl::Status Record::Add(const v1::Report& report) {
   absl::Status written;
+  for (const int64_t frames : report.frames())
+    status_.set_env_frames(status_.env_frames() + frames);
   for (const v1::Episode& episode : report.episodes()) Add(episode);
   for (const v1::Evaluation& evaluation : report.evaluations()) written.Update(Add(evaluation));
   if (report.has_progress()) written.Update(Add(report.progress()));
@@ -44,11 +47,13 @@ absl::Status Record::Add(const v1::Evaluation& evaluation) {
   evaluated_updates_ = evaluation.updates();
   if (!goal_met_) status_.set_eval_return(evaluation.mean_return());
   goal_met_ |= stop_.has_eval_return() && evaluation.mean_return() >= stop_.eval_return();
-  return log_.Write({evaluation.env_steps(),
-                     evaluation.updates(),
-                     status_.wall_seconds(),
-                     {{"eval_return", evaluation.mean_return()},
-                      {"eval_length", Mean(evaluation.episodes(), &v1::Episode::length)}}});
+  telemetry::Scalars scalars{evaluation.env_steps(),
+                             evaluation.updates(),
+                             status_.wall_seconds(),
+                             {evaluation.metrics().begin(), evaluation.metrics().end()}};
+  scalars.values["eval_return"] = evaluation.mean_return();
+  scalars.values["eval_length"] = Mean(evaluation.episodes(), &v1::Episode::length);
+  return log_.Write(scalars);
 }
 
 absl::Status Record::Add(const v1::LearnerProgress& progress) {
@@ -61,6 +66,7 @@ absl::Status Record::Add(const v1::LearnerProgress& progress) {
                              progress.updates(),
                              status_.wall_seconds(),
                              {progress.metrics().begin(), progress.metrics().end()}};
+  scalars.values["env_frames"] = static_cast<double>(status_.env_frames());
   scalars.values["env_steps_per_second"] = status_.env_steps_per_second();
   scalars.values["updates_per_second"] = status_.updates_per_second();
   if (!episodes_.empty()) {

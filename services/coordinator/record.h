@@ -12,7 +12,8 @@ namespace dreamweir::coordinator {
 class Record {
  public:
   // Goes on from the figures in `status`, and keeps them up to date. It must outlive this object.
-  Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status);
+  Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
+         bool offline = false);
 
   absl::Status Add(const v1::Report& report);
 

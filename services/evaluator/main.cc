@@ -1,13 +1,23 @@
 // Scores each model that the learner publishes for it, and saves exactly what it scored.
+#include <absl/strings/str_format.h>
 #include <spdlog/spdlog.h>
 
-#include "common/agents/evaluation.h"
+#include "common/agents/evaluation/evaluation.h"
 #include "common/clients/weight_subscriber.h"
 #include "common/clients/worker.h"
 #include "common/nn/device.h"
 
 namespace dreamweir::evaluator {
 namespace {
+
+agents::Outputs OutputsFor(const clients::Worker& worker, const Weights& model) {
+  const v1::EvaluationSpec& spec = worker.spec().evaluation();
+  agents::Outputs outputs;
+  if (spec.videos() > 0)
+    outputs.videos = worker.run().videos() / absl::StrFormat("update-%012d-", model.updates);
+  if (spec.latents()) outputs.latents = worker.run().latents() / "";
+  return outputs;
+}
 
 absl::Status Run(clients::Worker& worker) {
   const v1::ExperimentSpec& spec = worker.spec();
@@ -21,16 +31,24 @@ absl::Status Run(clients::Worker& worker) {
   }
   auto& seconds = worker.metrics().Seconds("evaluator_duration_seconds", "Time for an evaluation.");
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
+  DW_ASSIGN_OR_RETURN(const auto env, worker.MakeEnv(agents::EnvsFor(spec.evaluation()),
+                                                     spec.evaluation().videos()));
   DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
   clients::WeightSubscriber models(std::move(learners[0]), v1::TOPIC_EVALUATION, worker.timeout());
 
+  bool warned = false;
   for (bool goal_met = false; !goal_met;) {
     DW_ASSIGN_OR_RETURN(const Weights model,
                         worker.WaitFor("weights", [&] { return models.Next(worker.exit()); }));
     const absl::Time start = SteadyNow();
     const uint64_t seed = DeriveSeed(worker.Seed("episodes"), model.updates);
-    DW_ASSIGN_OR_RETURN(const v1::Evaluation result,
-                        agents::Evaluate(spec, model, seed, choice.device, worker.exit()));
+    DW_ASSIGN_OR_RETURN(
+        const agents::Scores scores,
+        agents::Evaluate(spec, model, *env,
+                         {seed, choice.device, OutputsFor(worker, model), worker.exit()}));
+    const v1::Evaluation& result = scores.summary;
+    if (scores.cut > 0 && !std::exchange(warned, true))
+      worker.Warn("episodes were cut at evaluation.max_episode_steps");
     seconds.Observe(absl::ToDoubleSeconds(SteadyNow() - start));
     spdlog::info("return {:.2f} at {} steps and {} updates", result.mean_return(), model.env_steps,
                  model.updates);

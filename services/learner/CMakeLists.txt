@@ -5,6 +5,6 @@ dreamweir_library(
   PRECOMPILED grpc)
 dreamweir_program(
   dreamweir-learner
-  SOURCES batch_feed.cc leader.cc learner.cc main.cc rendezvous.cc
+  SOURCES batch_feed.cc leader.cc learner.cc main.cc preload.cc rendezvous.cc start.cc
   LINKS dreamweir_agents dreamweir_learner_services
   PRECOMPILED torch)

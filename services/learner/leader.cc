@@ -9,12 +9,13 @@ namespace dreamweir::learner {
 namespace {
 
 constexpr int64_t kMostSkippedInARow = 50;
+constexpr int64_t kOfflineEvaluationPeriod = 1000;
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
                                                      const agents::Trainer& trainer,
-                                                     const Weights& start) {
+                                                     const Start& start) {
   DW_ASSIGN_OR_RETURN(clients::Shards shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(const v1::DescribeResponse stored,
                       clients::AddUp(shards, clients::kRealTable, worker.exit()));
@@ -31,13 +32,12 @@ absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
   return leader;
 }
 
-Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start,
+Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const Start& start,
                int64_t stored_rows)
     : worker_(worker),
       trainer_(trainer),
       updates_(start.updates),
-      pacer_(spec_, start.env_steps, stored_rows),
-      evaluation_period_(start.env_steps / spec_.evaluation().every_env_steps()) {
+      pacer_(spec_, start.env_steps, stored_rows) {
   publisher_.Publish(v1::TOPIC_POLICY, Snapshot(trainer_.policy_weights()));
   // If memory or the disk will not do for these, that should show now and not hours later.
   PublishModel();
@@ -69,16 +69,24 @@ void Leader::CountUpdate(const Tensors& metrics) {
 }
 
 absl::Status Leader::Attend() {
-  if (updates_ > policy_updates_ && publish_.Due()) {
+  if (spec_.actors().count() > 0 && updates_ > policy_updates_ && publish_.Due()) {
     policy_updates_ = updates_;
     publisher_.Publish(v1::TOPIC_POLICY, Snapshot(trainer_.policy_weights()));
   }
-  const int64_t period = pacer_.env_steps() / spec_.evaluation().every_env_steps();
+  const int64_t period = EvaluationPeriod();
   if (std::exchange(evaluation_period_, period) < period) PublishModel();
   if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
     DW_RETURN_IF_ERROR(writing_.get());
   }
   return report_.Due() ? Report(report_metrics_.Due()) : absl::OkStatus();
+}
+
+int64_t Leader::EvaluationPeriod() const {
+  const v1::EvaluationSpec& spec = spec_.evaluation();
+  const int64_t by_updates = spec.has_every_updates()      ? updates_ / spec.every_updates()
+                             : spec_.actors().count() == 0 ? updates_ / kOfflineEvaluationPeriod
+                                                           : 0;
+  return pacer_.env_steps() / spec.every_env_steps() + by_updates;
 }
 
 void Leader::PublishModel() {

@@ -8,6 +8,7 @@
 #include "services/learner/dealer.h"
 #include "services/learner/pacer.h"
 #include "services/learner/publisher.h"
+#include "services/learner/start.h"
 
 namespace dreamweir::learner {
 
@@ -17,7 +18,7 @@ class Leader {
   // `start` has the counters of the checkpoint that `trainer` holds.
   static absl::StatusOr<std::unique_ptr<Leader>> Make(clients::Worker& worker,
                                                       const agents::Trainer& trainer,
-                                                      const Weights& start);
+                                                      const Start& start);
 
   Pacer& pacer() { return pacer_; }
   std::vector<grpc::Service*> services();
@@ -39,11 +40,13 @@ class Leader {
   absl::Status Finish();
 
  private:
-  Leader(clients::Worker& worker, const agents::Trainer& trainer, const Weights& start,
+  Leader(clients::Worker& worker, const agents::Trainer& trainer, const Start& start,
          int64_t stored_rows);
 
   Weights Snapshot(const Tensors& tensors) const;
   void PublishModel();
+  // Changes whenever an evaluation is due.
+  int64_t EvaluationPeriod() const;
   absl::Status Report(bool with_metrics, const std::string& finished = "");
   // Empties the sums.
   std::map<std::string, double> TakeMeans();
@@ -59,7 +62,7 @@ class Leader {
   Every publish_{absl::Seconds(spec_.learners().publish_every_seconds())};
   int64_t policy_updates_ = updates_;  // Behind what was published last.
   int64_t model_updates_ = -1;
-  int64_t evaluation_period_;
+  int64_t evaluation_period_ = EvaluationPeriod();
 
   Every report_{absl::Milliseconds(100)};
   Every report_metrics_{absl::Seconds(2)};

@@ -6,10 +6,9 @@
 #include "common/agents/rehearsal.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
-#include "common/data/checkpoints.h"
-#include "common/envs/registry.h"
 #include "common/nn/device.h"
 #include "services/learner/learner.h"
+#include "services/learner/preload.h"
 #include "services/learner/rendezvous.h"
 
 namespace dreamweir::learner {
@@ -42,28 +41,10 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
   return source;
 }
 
-// The first rank reads the newest checkpoint, if there is one, and the others copy its state. The
-// result holds only the counters.
-absl::StatusOr<Weights> Restore(const RunDirectory& run, const agents::Trainer& trainer,
-                                nn::Collective& ranks) {
-  const Tensor counters = torch::zeros(2, torch::kInt64);
-  if (ranks.rank() == 0) {
-    DW_ASSIGN_OR_RETURN(const std::optional<Weights> saved, ReadNewestCheckpoint(run));
-    if (saved) {
-      DW_RETURN_IF_ERROR(Annotate(nn::Load(saved->arrays, trainer.state()), "the checkpoint"));
-      counters.copy_(torch::tensor({saved->updates, saved->env_steps}));
-      spdlog::info("resuming at {} steps and {} updates", saved->env_steps, saved->updates);
-    }
-  }
-  ranks.CopyFromFirstRank(counters);
-  for (const auto& [name, tensor] : trainer.state()) ranks.CopyFromFirstRank(tensor);
-  return Weights{.updates = counters[0].item<int64_t>(), .env_steps = counters[1].item<int64_t>()};
-}
-
 absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
                    Watchdog& watchdog) {
   const v1::ExperimentSpec& spec = worker.spec();
-  DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
+  const Spaces& spaces = worker.spaces();
   const auto updater = agents::MakeUpdater(spec, spaces, choice.device, ranks);
   const agents::Trainer& trainer = updater->trainer();
   spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()), Threads(spec));
@@ -87,15 +68,18 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
     }));
   }
   watchdog.Expect("restoring the checkpoint");
-  DW_ASSIGN_OR_RETURN(const Weights start, Restore(worker.run(), trainer, ranks));
+  DW_ASSIGN_OR_RETURN(const Start start, Restore(spec, worker.run(), trainer, ranks));
   watchdog.Rest();
 
   std::unique_ptr<Leader> leader;
   if (ranks.rank() == 0) {
+    DW_RETURN_IF_ERROR(Preload(worker, trainer, start.resumed));
     DW_ASSIGN_OR_RETURN(leader, Leader::Make(worker, trainer, start));
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server,
                       worker.Serve(leader ? leader->services() : std::vector<grpc::Service*>()));
+  // The other ranks wait here, and not in a collective with its deadline, while the first preloads.
+  DW_RETURN_IF_ERROR(worker.Connect<v1::PacingService>(v1::ROLE_LEARNER).status());
   DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer, start.updates));
   BatchFeed feed(std::move(source), choice.device);
   Learner learner({worker, ranks, *updater, feed, leader.get(), watchdog}, start.updates);

@@ -9,7 +9,8 @@
 namespace dreamweir::learner {
 
 Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows)
-    : sequence_length_(spec.learners().sequence_length()),
+    : offline_(spec.actors().count() == 0),
+      sequence_length_(spec.learners().sequence_length()),
       queue_size_(spec.replay().selector() == "queue"
                       ? int64_t{spec.replay().queue_batches()} * spec.learners().batch_size()
                       : 0),
@@ -36,7 +37,7 @@ int64_t Pacer::Headroom() const {
 }
 
 bool Pacer::UpdateIsDue() const {
-  return queue_size_ > 0 || static_cast<double>(collected_) >= needed_;
+  return offline_ || queue_size_ > 0 || static_cast<double>(collected_) >= needed_;
 }
 
 int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout) {
@@ -90,7 +91,7 @@ void Pacer::AwaitMoreSteps(int64_t than, absl::Duration timeout) const {
 
 bool Pacer::Exhausted() const {
   const absl::MutexLock lock(mutex_);
-  return collected_ >= limit_ && (steps_per_update_ == 0 || !UpdateIsDue());
+  return !offline_ && collected_ >= limit_ && (steps_per_update_ == 0 || !UpdateIsDue());
 }
 
 grpc::Status Pacer::AcquireSteps(grpc::ServerContext* /*context*/,

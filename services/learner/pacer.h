@@ -14,7 +14,7 @@ namespace dreamweir::learner {
 // Holds the learner and the actors to replay.ratio, and the actors to stop.env_steps. Each update
 // needs some more steps collected; actors are leased steps up to one round of chunks ahead of that
 // need, so that both sides can work at once. With a queue, updates are always due, and actors are
-// leased its free space. Thread-safe.
+// leased its free space. Without actors they are always due too. Thread-safe.
 class Pacer final : public v1::PacingService::Service {
  public:
   // A lease counts for this long, so that one held by a dead actor blocks nobody.
@@ -54,6 +54,7 @@ class Pacer final : public v1::PacingService::Service {
   int64_t Headroom() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   bool UpdateIsDue() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
+  const bool offline_;
   const int64_t sequence_length_;
   const int64_t queue_size_;       // In sequences; 0 without a queue.
   const double steps_per_update_;  // 0 with an unlimited ratio or a queue.

@@ -12,8 +12,8 @@ namespace {
 
 // Streams take the shards in turn.
 double ShareOf(const v1::ExperimentSpec& spec, int index) {
-  const int64_t streams = int64_t{spec.actors().count()} * spec.actors().envs();
   const int64_t shards = spec.replay().shards();
+  const int64_t streams = std::max(shards, int64_t{spec.actors().count()} * spec.actors().envs());
   const int64_t own = (streams - index + shards - 1) / shards;
   return static_cast<double>(own) / static_cast<double>(streams);
 }

@@ -1,7 +1,7 @@
 dreamweir_library(
   bench_spec
   SOURCES spec.cc
-  LINKS dreamweir_envs
+  LINKS dreamweir_bridge
   PRECOMPILED grpc)
 dreamweir_library(
   learner_speed

@@ -6,7 +6,6 @@
 #include "common/agents/synthetic_batch.h"
 #include "common/base/status.h"
 #include "common/base/waiting.h"
-#include "common/envs/registry.h"
 #include "common/nn/device.h"
 #include "common/nn/fused/product.h"
 
@@ -43,12 +42,12 @@ double BestProductGflops() {
 
 }  // namespace
 
-absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& spec, int threads,
-                                            absl::Duration duration, const std::stop_token& stop) {
+absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                            int threads, absl::Duration duration,
+                                            const std::stop_token& stop) {
   nn::PrepareForCompute(threads, spec.learners().fused());
   DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
                       nn::TakeDevice("learners.device", spec.learners().device(), {}));
-  DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
   nn::Collective alone;
   const auto updater = agents::MakeUpdater(spec, spaces, choice.device, alone);
   DW_RETURN_IF_ERROR(

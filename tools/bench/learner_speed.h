@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 
+#include "common/data/space.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::bench {
@@ -23,7 +24,8 @@ struct LearnerSpeed {
 
 // Times the update that training runs, on one rank with the whole batch, after a learner's own
 // start.
-absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& spec, int threads,
-                                            absl::Duration duration, const std::stop_token& stop);
+absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                            int threads, absl::Duration duration,
+                                            const std::stop_token& stop);
 
 }  // namespace dreamweir::bench

@@ -11,8 +11,11 @@ ROOT = Path(__file__).resolve().parents[2]
 PEERS = ROOT / "tools/bench/peers"
 
 
-def install(name: str) -> Path:
-    """Returns the interpreter of the peer's own environment."""
+def install(name: str | None) -> Path:
+    """Returns the interpreter of the peer's own environment, or for none that of `make python`."""
+    if name is None:
+        output_of(ROOT / "tools/setup/run", ROOT / "tools/setup/python", quiet=False)
+        return ROOT / "build/venv/bin/python"
     command = [ROOT / "tools/setup/environment", PEERS / f"{name}.yml"]
     return Path(output_of(*command, quiet=False).strip()) / "bin/python"
 

@@ -8,7 +8,6 @@
 #include "common/clients/replay_sampler.h"
 #include "common/clients/replay_writer.h"
 #include "common/config/memory.h"
-#include "common/envs/registry.h"
 #include "tools/bench/bare_stream.h"
 #include "tools/bench/rate.h"
 
@@ -68,8 +67,8 @@ class Servers {
 };
 
 // For each column, the rows to send, round and round.
-absl::StatusOr<Arrays> MakePool(const v1::ExperimentSpec& spec, const Path& frames) {
-  DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
+absl::StatusOr<Arrays> MakePool(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                const Path& frames) {
   Arrays pool = BlankRows(spaces, kPoolRows);
   for (const auto& [name, action] : spaces.actions)
     pool.emplace(column::Action(name), action.type.Times(kPoolRows));
@@ -145,14 +144,14 @@ Work Reading(const v1::ExperimentSpec& spec, const Servers& servers) {
 
 }  // namespace
 
-absl::StatusOr<ReplaySpeed> MeasureReplay(const v1::ExperimentSpec& spec, const ReplayLoad& load,
-                                          const std::stop_token& stop) {
+absl::StatusOr<ReplaySpeed> MeasureReplay(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                          const ReplayLoad& load, const std::stop_token& stop) {
   if (spec.replay().selector() == "queue")
     return InvalidArgument(
         "bench replay times writers and readers apart, which a queue does not allow");
   DW_RETURN_IF_ERROR(config::CheckReplayFits(spec.replay(), FindMemoryLimit()));
   KeepFreedMemory();  // As actors and learners do.
-  DW_ASSIGN_OR_RETURN(const Arrays pool, MakePool(spec, load.frames));
+  DW_ASSIGN_OR_RETURN(const Arrays pool, MakePool(spec, spaces, load.frames));
   const std::vector<Arrays> steps = StepsOf(pool, spec.actors().envs());
   Servers servers;
   DW_RETURN_IF_ERROR(servers.Start(spec.replay(), stop));

@@ -7,6 +7,7 @@
 #include <stop_token>
 
 #include "common/base/files.h"
+#include "common/data/space.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::bench {
@@ -30,7 +31,7 @@ struct ReplaySpeed {
 
 // Starts the experiment's shards as processes, and fills them. Then times writers, readers and bare
 // streams, one after the other. The rows have the environment's columns and actions.
-absl::StatusOr<ReplaySpeed> MeasureReplay(const v1::ExperimentSpec& spec, const ReplayLoad& load,
-                                          const std::stop_token& stop);
+absl::StatusOr<ReplaySpeed> MeasureReplay(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                          const ReplayLoad& load, const std::stop_token& stop);
 
 }  // namespace dreamweir::bench

@@ -1,19 +1,22 @@
 #include "tools/bench/spec.h"
 
-#include "common/config/experiment.h"
-#include "common/envs/registry.h"
+#include "common/base/status.h"
+#include "common/bridge/environments.h"
 
 namespace dreamweir::bench {
 
-absl::StatusOr<v1::ExperimentSpec> LoadSpec(const std::string& config,
-                                            const std::vector<std::string>& overrides,
-                                            std::vector<std::string> defaults) {
+absl::StatusOr<Subject> LoadSubject(const std::string& config,
+                                    const std::vector<std::string>& overrides,
+                                    std::vector<std::string> defaults) {
+  Subject subject;
+  const config::ExtraCheck check = bridge::CheckWithEnv(subject.spaces);
   const bool is_override = config.find('=') != std::string::npos && !Exists(config);
-  if (!config.empty() && !is_override)
-    return config::LoadExperiment(config, overrides, envs::CheckWithEnv);
   if (is_override) defaults.push_back(config);
   defaults.insert(defaults.end(), overrides.begin(), overrides.end());
-  return config::ResolveExperiment({}, defaults, envs::CheckWithEnv);
+  DW_ASSIGN_OR_RETURN(subject.spec, config.empty() || is_override
+                                        ? config::ResolveExperiment({}, defaults, check)
+                                        : config::LoadExperiment(config, overrides, check));
+  return subject;
 }
 
 }  // namespace dreamweir::bench

@@ -5,14 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "common/data/space.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::bench {
 
-// The experiment of a bench command. With no CONFIG, it starts from `defaults`, and `config` is
-// empty or the first override.
-absl::StatusOr<v1::ExperimentSpec> LoadSpec(const std::string& config,
-                                            const std::vector<std::string>& overrides,
-                                            std::vector<std::string> defaults);
+// What a benchmark measures.
+struct Subject {
+  v1::ExperimentSpec spec;
+  Spaces spaces;
+};
+
+// `config` is a file, the first override, or empty. Without a file, `defaults` are the first
+// overrides.
+absl::StatusOr<Subject> LoadSubject(const std::string& config,
+                                    const std::vector<std::string>& overrides,
+                                    std::vector<std::string> defaults);
 
 }  // namespace dreamweir::bench

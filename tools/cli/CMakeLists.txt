@@ -5,6 +5,7 @@ dreamweir_library(
 target_compile_definitions(dreamweir_options PRIVATE DREAMWEIR_VERSION="${PROJECT_VERSION}")
 dreamweir_program(
   dreamweir
-  SOURCES bench_replay.cc display.cc main.cc remote.cc connection.cc train.cc
+  SOURCES bench_env.cc bench_replay.cc connection.cc dataset.cc display.cc local_experiment.cc main.cc
+          remote.cc train.cc
   LINKS dreamweir_envs dreamweir_options dreamweir_replay_speed
   PRECOMPILED grpc)

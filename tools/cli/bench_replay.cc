@@ -12,16 +12,17 @@
 namespace dreamweir::cli {
 
 absl::Status BenchReplay(const Options& options) {
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec,
-                      bench::LoadSpec(options.config, options.overrides,
-                                      {"env.id=Catch-v0", "env.kwargs.size=64",
-                                       "agent.dreamer_v3.size=1m", "replay.capacity=1GiB"}));
+  DW_ASSIGN_OR_RETURN(const bench::Subject subject,
+                      bench::LoadSubject(options.config, options.overrides,
+                                         {"env.id=Catch-v0", "env.kwargs.size=64",
+                                          "agent.dreamer_v3.size=1m", "replay.capacity=1GiB"}));
+  const auto& [spec, spaces] = subject;
   const bench::ReplayLoad load{.writers = options.threads.value_or(spec.actors().count()),
                                .readers = options.threads.value_or(spec.learners().count()),
                                .frames = options.frames,
                                .duration = absl::Seconds(options.seconds.value_or(3))};
   DW_ASSIGN_OR_RETURN(const bench::ReplaySpeed speed,
-                      bench::MeasureReplay(spec, load, StopOnSignals()));
+                      bench::MeasureReplay(spec, spaces, load, StopOnSignals()));
   if (options.json) {
     std::cout << telemetry::Format(
         {{"inserted_steps_per_second", speed.inserted_steps_per_second},

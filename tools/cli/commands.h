@@ -10,6 +10,9 @@ namespace dreamweir::cli {
 
 absl::Status Train(const Options& options);
 absl::Status BenchReplay(const Options& options);
+absl::Status BenchEnv(const Options& options);
+absl::Status ExportDataset(const Options& options);
+absl::Status ImportDataset(const Options& options);
 
 // Those that call a coordinator.
 absl::Status Submit(const Options& options);
@@ -19,5 +22,6 @@ absl::Status Watch(const Options& options);
 absl::Status Logs(const Options& options);
 absl::Status Stop(const Options& options);
 absl::Status Resume(const Options& options);
+absl::Status Fetch(const Options& options);
 
 }  // namespace dreamweir::cli

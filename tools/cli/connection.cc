@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "common/bridge/environments.h"
 #include "common/telemetry/summary.h"
 #include "tools/cli/display.h"
 
@@ -9,9 +10,11 @@ namespace dreamweir::cli {
 
 Connection::Outcome Connection::Submit(const v1::ExperimentSpec& spec,
                                        const std::stop_token& stop) const {
+  const absl::Duration start =
+      absl::Seconds(bridge::IsBuiltIn(spec.env()) ? 0 : 2 * spec.env().start_seconds());
   v1::SubmitRequest request;
   *request.mutable_spec() = spec;
-  DW_ASSIGN_OR_RETURN(const auto response, peer_.CallOnce(&Stub::Submit, request, stop));
+  DW_ASSIGN_OR_RETURN(const auto response, Patient(start).CallOnce(&Stub::Submit, request, stop));
   return response.status();
 }
 

@@ -15,9 +15,14 @@ class Connection {
   using Outcome = absl::StatusOr<v1::ExperimentStatus>;
 
   explicit Connection(const std::string& address)
-      : peer_("a coordinator", address, absl::Seconds(30)) {}
+      : address_(address), peer_("a coordinator", address, kTimeout) {}
 
   const rpc::Peer<v1::ExperimentService>& peer() const { return peer_; }
+
+  // For a call in which the coordinator starts an environment.
+  rpc::Peer<v1::ExperimentService> Patient(absl::Duration start) const {
+    return {"a coordinator", address_, kTimeout + start};
+  }
 
   Outcome Submit(const v1::ExperimentSpec& spec, const std::stop_token& stop = {}) const;
   Outcome Status(const std::string& id, const std::stop_token& stop) const;
@@ -29,6 +34,9 @@ class Connection {
   Outcome Stop(const std::string& id, const std::stop_token& stop = {}) const;
 
  private:
+  static constexpr absl::Duration kTimeout = absl::Seconds(30);
+
+  std::string address_;
   rpc::Peer<v1::ExperimentService> peer_;
 };
 

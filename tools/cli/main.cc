@@ -3,14 +3,14 @@
 
 #include <iostream>
 
+#include "common/base/logging.h"
 #include "common/base/status.h"
-#include "common/config/experiment.h"
 #include "common/config/memory.h"
 #include "common/config/reference.h"
 #include "common/config/validation.h"
 #include "common/config/writer.h"
-#include "common/envs/registry.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/local_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -21,9 +21,8 @@ absl::Status Check(const Options& options) {
     return absl::OkStatus();
   }
   if (options.config.empty()) return InvalidArgument("check needs a CONFIG, or --reference");
-  DW_ASSIGN_OR_RETURN(const auto spec, config::LoadExperiment(options.config, options.overrides,
-                                                              envs::CheckWithEnv));
-  DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
+  DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options));
+  const auto& [spec, spaces] = local;
   const std::string memory = config::DescribeMemory(spec, spaces);
   // Either way, standard output can be read back as the experiment.
   if (options.json) {
@@ -71,6 +70,15 @@ absl::Status Run(const Options& options, std::vector<std::string> arguments) {
       return Resume(options);
     case Command::kBenchReplay:
       return BenchReplay(options);
+    case Command::kBenchEnv:
+      return BenchEnv(options);
+    case Command::kFetch:
+      return Fetch(options);
+    case Command::kDatasetExport:
+      return ExportDataset(options);
+    case Command::kDatasetImport:
+      return ImportDataset(options);
+    case Command::kExport:
     case Command::kDoctor:
     case Command::kEvaluate:
     case Command::kBenchLearner:
@@ -83,6 +91,7 @@ absl::Status Run(const Options& options, std::vector<std::string> arguments) {
 int Main(int argc, char** argv) {
   Options options;
   if (const auto code = ParseOptions(argc, argv, options)) return *code;
+  InitLogging("dreamweir");
   return ReportOutcome(CatchExceptions([&] { return Run(options, {argv, argv + argc}); }));
 }
 

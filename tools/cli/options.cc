@@ -71,19 +71,71 @@ void AddLocalCommands(CLI::App& app, Options& options) {
       .add_flag("--reference", options.reference, "Describe every setting instead")
       ->excludes("CONFIG", "--json");
 
-  CLI::App& evaluate = Builder(app, options, Command::kEvaluate, "evaluate", "Play a run's policy",
-                               "evaluate runs/first --episodes 100")
-                           .Json()
-                           .app();
-  evaluate.add_option("RUN_DIR", options.run_dir, "The run's directory")->required();
-  evaluate.add_option("--episodes", options.episodes, "By default the run's evaluation.episodes")
-      ->check(CLI::Range(1, 100'000));
-  evaluate.add_option("--seed", options.seed, "Of the episodes")->capture_default_str();
-
   Builder(app, options, Command::kDoctor, "doctor", "Check what this machine and this build can do",
           "doctor --json")
       .Json();
+}
 
+void AddResultCommands(CLI::App& app, Options& options) {
+  Builder builder(app, options, Command::kEvaluate, "evaluate", "Play a run's policy",
+                  "evaluate runs/first --episodes 100 --video videos");
+  CLI::App& evaluate = builder.Json().app();
+  evaluate
+      .add_option("RUN_DIR", options.source,
+                  "A run's directory, one of its checkpoints, or an export")
+      ->required();
+  builder.Overrides();
+  evaluate.add_option("--episodes", options.episodes, "By default the run's evaluation.episodes")
+      ->check(CLI::Range(1, 100'000));
+  evaluate.add_option("--seed", options.seed, "Of the episodes")->capture_default_str();
+  evaluate.add_option("--video", options.video,
+                      "A directory for videos of the first 8 episodes, or of evaluation.videos if "
+                      "that is given here");
+  evaluate.add_option("--latents", options.latents,
+                      "A directory for a world model's latents, as .npy");
+  evaluate.add_option("--record", options.record, "A new directory for the episodes, as a dataset");
+  evaluate.add_flag("--random", options.random, "Act uniformly at random");
+  evaluate.add_flag("--explore", options.explore, "Explore as the actors do")->excludes("--random");
+
+  CLI::App& exporting = Builder(app, options, Command::kExport, "export",
+                                "Write a run's policy as one safetensors file",
+                                "export runs/first --output policy.safetensors")
+                            .Json()
+                            .app();
+  exporting.add_option("RUN_DIR", options.source, "A run's directory, or one of its checkpoints")
+      ->required();
+  exporting.add_option("-o,--output", options.output,
+                       "By default policy.safetensors in the run's directory");
+
+  const std::string example = "dataset export runs/first data/first";
+  CLI::App& dataset =
+      *app.add_subcommand("dataset", "Move episodes out and in")->require_subcommand(1);
+  dataset.footer("Example:\n  dreamweir " + example);
+  CLI::App& out = Builder(dataset, options, Command::kDatasetExport, "export",
+                          "Write the episodes in a run's replay as .npz files", example)
+                      .Json()
+                      .app();
+  out.add_option("RUN_DIR", options.source, "The run's directory")->required();
+  CLI::App& in = Builder(dataset, options, Command::kDatasetImport, "import",
+                         "Check episodes, and convert them for replay.preload",
+                         "dataset import logdir/train_episodes data/old --format dreamer_v2")
+                     .Json()
+                     .app();
+  in.add_option("SOURCE", options.source,
+                "A directory of .npz files, or a Minari dataset's id or directory")
+      ->required();
+  in.add_option("--format", options.format,
+                "auto knows Dreamweir's files, and DreamerV3's by their names")
+      ->check(CLI::IsMember({"auto", "dreamweir", "dreamer_v3", "dreamer_v2", "minari"}))
+      ->capture_default_str();
+  in.add_option("--python", options.python, "For Minari; by default python3 on PATH");
+  for (CLI::App* command : {&out, &in}) {
+    command->add_option("DATASET", options.output, "A new directory")->required();
+    command->add_flag("--partial", options.partial, "Keep episodes whose start or end is missing");
+  }
+}
+
+void AddBenchCommands(CLI::App& app, Options& options) {
   const std::string example = "bench learner configs/bench/dreamer_1m.yaml --threads 1";
   CLI::App& bench = *app.add_subcommand("bench", "Measure speed")->require_subcommand(1);
   bench.footer("Example:\n  dreamweir " + example);
@@ -116,6 +168,16 @@ void AddLocalCommands(CLI::App& app, Options& options) {
       ->default_str("3");
   replay.add_option("--frames", options.frames,
                     "A file of raw images to send, instead of random bytes");
+
+  Builder(bench, options, Command::kBenchEnv, "env",
+          "Time one actor's environments, with random actions",
+          "bench env configs/atari100k.yaml actors.envs=16")
+      .Config(/*required=*/false)
+      .Json()
+      .app()
+      .add_option("--seconds", options.seconds, "How long to measure")
+      ->check(CLI::Range(0.0, 86'400.0))
+      ->default_str("5");
 }
 
 void AddServiceCommands(CLI::App& app, Options& options) {
@@ -134,10 +196,12 @@ void AddServiceCommands(CLI::App& app, Options& options) {
 
   Builder(app, options, Command::kSubmit, "submit",
           "Start an experiment on a coordinator, and print its id",
-          "submit configs/cartpole.yaml seed=1")
+          "submit configs/cartpole.yaml --seeds 0-4")
       .Config()
       .Coordinator()
-      .Json();
+      .Json()
+      .app()
+      .add_option("--seeds", options.seeds, "Start a run for each, such as 0-4 or 1,5,9");
   Builder(app, options, Command::kList, "list", "List a coordinator's experiments", "list")
       .Coordinator()
       .Json();
@@ -167,6 +231,14 @@ void AddServiceCommands(CLI::App& app, Options& options) {
       .Experiment("An experiment's id")
       .Overrides()
       .Json();
+  CLI::App& fetch = Builder(app, options, Command::kFetch, "fetch",
+                            "Copy an experiment's files to a local run directory",
+                            "fetch cartpole-1 --run-dir runs/mine")
+                        .Experiment("An experiment's id")
+                        .Json()
+                        .app();
+  fetch.add_option("--run-dir", options.run_dir, "A new directory; by default runs/ID");
+  fetch.add_flag("--replay", options.with_replay, "Also the rows in replay");
 }
 
 }  // namespace
@@ -181,6 +253,8 @@ std::optional<ExitCode> ParseOptions(int argc, char** argv, Options& options) {
   app.require_subcommand(1);
   AddLocalCommands(app, options);
   AddServiceCommands(app, options);
+  AddResultCommands(app, options);
+  AddBenchCommands(app, options);
   app.footer("Example:\n  dreamweir train configs/cartpole.yaml");
 
   if (argc < 2) {

@@ -21,10 +21,15 @@ enum class Command {
   kLogs,
   kStop,
   kResume,
+  kFetch,
   kEvaluate,
+  kExport,
+  kDatasetExport,
+  kDatasetImport,
   kDoctor,
   kBenchLearner,
   kBenchReplay,
+  kBenchEnv,
 };
 
 inline constexpr char kDefaultAddress[] = "127.0.0.1:7340";
@@ -48,6 +53,17 @@ struct Options {
   std::string worker;
   bool follow = false;
 
+  std::string seeds;
+  bool with_replay = false;
+
+  std::string source, output;
+  std::string format = "auto";
+  std::string python;
+  bool partial = false;
+
+  std::string video, latents, record;
+  bool random = false;
+  bool explore = false;
   std::optional<int> episodes;
   int64_t seed = 0;
   std::optional<int> threads;

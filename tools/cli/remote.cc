@@ -1,9 +1,12 @@
 // The commands that call a coordinator.
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
 #include <iostream>
 
-#include "common/config/experiment.h"
+#include "common/base/staged_directory.h"
+#include "common/bridge/environments.h"
 #include "common/envs/registry.h"
 #include "common/telemetry/summary.h"
 #include "tools/cli/commands.h"
@@ -53,6 +56,31 @@ void PrintStarted(const v1::ExperimentStatus& status, bool json) {
   std::cout << status.id() << '\n';
 }
 
+absl::StatusOr<std::vector<int64_t>> ParseSeeds(const std::string& text) {
+  constexpr int64_t kMost = 256;
+  std::set<int64_t> seeds;
+  for (const std::string_view part : absl::StrSplit(text, ',')) {
+    const std::vector<std::string_view> ends = absl::StrSplit(part, absl::MaxSplits('-', 1));
+    int64_t first = 0;
+    int64_t last = 0;
+    if (!absl::SimpleAtoi(ends[0], &first) || !absl::SimpleAtoi(ends.back(), &last) ||
+        last < first || last - first >= kMost - std::ssize(seeds)) {
+      return InvalidArgument("--seeds must be up to ", kMost, " seeds, such as 0-4 or 1,5,9, not ",
+                             text);
+    }
+    for (int64_t i = 0; i <= last - first; ++i) seeds.insert(first + i);
+  }
+  return std::vector(seeds.begin(), seeds.end());
+}
+
+absl::Status SavePiece(const Path& directory, const v1::FetchResponse& piece) {
+  const Path name = Path(piece.path()).lexically_normal();
+  if (name.empty() || name.is_absolute() || *name.begin() == "..")
+    return absl::InternalError("the coordinator sent a file outside the run: " + piece.path());
+  DW_RETURN_IF_ERROR(MakeDirectories((directory / name).parent_path()));
+  return AppendToFile(directory / name, piece.data());
+}
+
 void PrintLines(const v1::ReadLogsResponse& lines, bool json) {
   for (const std::string_view line : absl::StrSplit(lines.text(), '\n', absl::SkipEmpty())) {
     if (json) {
@@ -67,11 +95,27 @@ void PrintLines(const v1::ReadLogsResponse& lines, bool json) {
 }  // namespace
 
 absl::Status Submit(const Options& options) {
-  DW_ASSIGN_OR_RETURN(const auto spec, config::LoadExperiment(options.config, options.overrides,
-                                                              envs::CheckWithEnv));
+  // Any other environment is the coordinator's to check, with its own interpreter.
+  const auto check = [](const v1::ExperimentSpec& spec) {
+    return bridge::IsBuiltIn(spec.env()) ? envs::CheckWithEnv(spec) : absl::OkStatus();
+  };
+  DW_ASSIGN_OR_RETURN(auto spec, config::LoadExperiment(options.config, options.overrides, check));
+  DW_ASSIGN_OR_RETURN(const std::vector<int64_t> seeds,
+                      options.seeds.empty() ? std::vector{spec.seed()} : ParseSeeds(options.seeds));
   DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options));
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status, connection.Submit(spec, StopOnSignals()));
-  PrintStarted(status, options.json);
+  const bool as_list = options.json && !options.seeds.empty();
+  telemetry::Json started = telemetry::Json::array();
+  const absl::Cleanup print = [&] {
+    if (as_list) std::cout << telemetry::Format(started);
+  };
+  for (const int64_t seed : seeds) {
+    spec.set_seed(seed);
+    DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
+                        connection.Submit(spec, StopOnSignals()));
+    if (!as_list) PrintStarted(status, options.json);
+    started.push_back(telemetry::ToJson(status));
+    started.back()["seed"] = seed;
+  }
   return absl::OkStatus();
 }
 
@@ -138,9 +182,38 @@ absl::Status Resume(const Options& options) {
   v1::ResumeRequest request;
   request.set_id(options.experiment);
   request.mutable_overrides()->Assign(options.overrides.begin(), options.overrides.end());
-  DW_ASSIGN_OR_RETURN(const auto response,
-                      connection.peer().CallOnce(&Stub::Resume, request, StopOnSignals()));
+  DW_ASSIGN_OR_RETURN(
+      const auto response,
+      connection.Patient(absl::Minutes(10)).CallOnce(&Stub::Resume, request, StopOnSignals()));
   PrintStarted(response.status(), options.json);
+  return absl::OkStatus();
+}
+
+absl::Status Fetch(const Options& options) {
+  const std::stop_token stop = StopOnSignals();
+  DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options));
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, connection.Status(options.experiment, stop));
+  const Path target = options.run_dir.empty() ? Path("runs") / Path(options.experiment).filename()
+                                              : Path(options.run_dir);
+  DW_ASSIGN_OR_RETURN(const auto staged, StagedDirectory::Begin(target));
+  v1::FetchRequest request;
+  request.set_id(options.experiment);
+  request.set_with_replay(options.with_replay);
+  DW_RETURN_IF_ERROR(connection.peer().Read(
+      &Stub::Fetch, request, stop,
+      [&](const v1::FetchResponse& piece) { return SavePiece(staged->path(), piece); }));
+  const RunDirectory copy(staged->path());
+  if (!telemetry::HasEnded(status)) {
+    std::cerr << "It is still running; this copy counts as stopped\n";
+    status.set_state(v1::STATE_STOPPED);
+    status.set_stop_reason("requested");
+    status.clear_workers();
+    DW_RETURN_IF_ERROR(telemetry::WriteSummary(copy, status));
+  }
+  DW_RETURN_IF_ERROR(copy.Create());
+  DW_RETURN_IF_ERROR(staged->Commit());
+  status.set_run_dir(absolute(target).string());
+  Print(status, options.json);
   return absl::OkStatus();
 }
 

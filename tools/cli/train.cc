@@ -7,13 +7,12 @@
 
 #include "common/base/seeds.h"
 #include "common/base/text.h"
-#include "common/config/experiment.h"
 #include "common/config/memory.h"
 #include "common/config/validation.h"
-#include "common/envs/registry.h"
 #include "common/telemetry/summary.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/connection.h"
+#include "tools/cli/local_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -90,10 +89,9 @@ Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const Run
 }  // namespace
 
 absl::Status Train(const Options& options) {
-  DW_ASSIGN_OR_RETURN(const auto spec, config::LoadExperiment(options.config, options.overrides,
-                                                              envs::CheckWithEnv));
+  DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options));
+  const auto& [spec, spaces] = local;
   DW_RETURN_IF_ERROR(config::CheckRunsHere(spec));
-  DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
   if (const MemoryLimit limit = FindMemoryLimit();
       config::EstimateMemory(spec, spaces).total() > static_cast<double>(limit.bytes)) {
     std::cerr << "warning: " << limit.owner << " has only "

@@ -4,40 +4,34 @@
 #include <algorithm>
 #include <iostream>
 
-#include "common/agents/evaluation.h"
+#include "common/agents/evaluation/evaluation.h"
+#include "common/base/staged_directory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/config/experiment.h"
-#include "common/data/checkpoints.h"
+#include "common/bridge/environments.h"
+#include "common/data/space_proto.h"
 #include "common/nn/device.h"
+#include "common/telemetry/saved_model.h"
 #include "common/telemetry/summary.h"
 #include "tools/model/commands.h"
 
 namespace dreamweir::cli {
 namespace {
 
-// Those that met stop.eval_return, else the newest.
-absl::StatusOr<Weights> ChooseWeights(const RunDirectory& run) {
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus summary, telemetry::ReadSummary(run));
-  if (summary.stop_reason() == "eval_return") return ReadWeights(run.goal_model());
-  DW_ASSIGN_OR_RETURN(std::optional<Weights> newest, ReadNewestCheckpoint(run));
-  if (Exists(run.evaluated_model())) {
-    DW_ASSIGN_OR_RETURN(Weights evaluated, ReadWeights(run.evaluated_model()));
-    if (!newest || evaluated.updates > newest->updates) return evaluated;
-  }
-  if (newest) return *std::move(newest);
-  return absl::NotFoundError(
-      absl::StrCat("the run in ", run.root().string(), " has saved no weights yet"));
+absl::StatusOr<v1::ExperimentSpec> SpecFor(const Options& options, const Weights& model) {
+  std::vector<std::string> overrides = {options.video.empty() ? "evaluation.videos=0"
+                                                              : "evaluation.videos=8"};
+  // Only an export's settings are JSON. It has the policy alone.
+  if (model.settings.starts_with('{')) overrides.emplace_back("evaluation.world_model=false");
+  if (options.episodes)
+    overrides.push_back(absl::StrCat("evaluation.episodes=", *options.episodes));
+  if (options.random) overrides.emplace_back("evaluation.policy=random");
+  if (options.explore) overrides.emplace_back("evaluation.policy=exploring");
+  overrides.insert(overrides.end(), options.overrides.begin(), options.overrides.end());
+  return config::ParseExperiment(model.settings, options.source, overrides);
 }
 
-}  // namespace
-
-absl::Status Evaluate(const Options& options) {
-  const RunDirectory run(options.run_dir);
-  DW_RETURN_IF_ERROR(run.CheckHoldsRun());
-  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, config::LoadExperiment(run.config()));
-  if (options.episodes) spec.mutable_evaluation()->set_episodes(*options.episodes);
-  DW_ASSIGN_OR_RETURN(const Weights weights, ChooseWeights(run));
+absl::StatusOr<torch::Device> Prepare(const v1::ExperimentSpec& spec) {
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
   // A run that acted on GPUs can still be played on a machine without one.
   DW_ASSIGN_OR_RETURN(
@@ -47,28 +41,76 @@ absl::Status Evaluate(const Options& options) {
   if (const absl::Status kernels = nn::VerifyKernels(choice.device); !kernels.ok()) {
     std::cerr << "warning: playing without fused kernels: " << kernels.message() << '\n';
   }
-  DW_ASSIGN_OR_RETURN(
-      const v1::Evaluation result,
-      agents::Evaluate(spec, weights, options.seed, choice.device, StopOnSignals()));
+  return choice.device;
+}
 
+void Print(const agents::Scores& scores, bool as_json) {
+  const v1::Evaluation& result = scores.summary;
+  const auto& metrics = result.metrics();
   std::vector<double> returns;
   std::vector<int64_t> lengths;
   for (const v1::Episode& episode : result.episodes()) {
     returns.push_back(episode.total_reward());
     lengths.push_back(episode.length());
   }
-  if (options.json) {
-    std::cout << telemetry::Format({{"mean_return", result.mean_return()},
-                                    {"returns", returns},
-                                    {"lengths", lengths},
-                                    {"env_steps", weights.env_steps},
-                                    {"updates", weights.updates}});
-  } else {
-    std::cout << absl::StrFormat(
-        "mean return %.2f over %d episodes (from %.2f to %.2f), with the weights of step %s\n",
-        result.mean_return(), returns.size(), std::ranges::min(returns), std::ranges::max(returns),
-        WithCommas(weights.env_steps));
+  telemetry::Json json = {{"mean_return", result.mean_return()},
+                          {"confidence_interval", nullptr},
+                          {"returns", returns},
+                          {"lengths", lengths},
+                          {"env_steps", result.env_steps()},
+                          {"updates", result.updates()}};
+  std::string text = absl::StrFormat(
+      "mean return %.2f over %d episodes (from %.2f to %.2f), with the weights of step %s\n",
+      result.mean_return(), returns.size(), std::ranges::min(returns), std::ranges::max(returns),
+      WithCommas(result.env_steps()));
+  if (returns.size() > 1) {
+    const double low = metrics.at("eval/episode_reward_low");
+    const double high = metrics.at("eval/episode_reward_high");
+    json["confidence_interval"] = {low, high};
+    absl::StrAppendFormat(&text, "  95%% confidence interval  %.2f to %.2f\n", low, high);
   }
+  for (const auto& [name, values] : scores.series) {
+    const auto mean = metrics.find("eval/" + name);
+    if (mean == metrics.end()) continue;
+    json["mean_" + name] = mean->second;
+    json[name] = values;
+    absl::StrAppendFormat(&text, "  %-23s  %.4g per step\n", name, mean->second);
+  }
+  std::cout << (as_json ? telemetry::Format(json) : text);
+}
+
+}  // namespace
+
+absl::Status Evaluate(const Options& options) {
+  const std::stop_token stop = StopOnSignals();
+  DW_ASSIGN_OR_RETURN(const Weights model, telemetry::ReadSavedModel(options.source));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecFor(options, model));
+  DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(model.spaces), options.source));
+  DW_ASSIGN_OR_RETURN(const torch::Device device, Prepare(spec));
+  const auto env = bridge::MakeEnv(
+      spec.env(), {agents::EnvsFor(spec.evaluation()), 0, spec.evaluation().videos(), stop});
+  if (!env.ok())
+    return absl::IsCancelled(env.status()) ? env.status() : InvalidArgument(env.status().message());
+  DW_RETURN_IF_ERROR(CheckSameSpaces((*env)->spaces(), spaces));
+
+  const auto within = [](const std::string& directory) {
+    return directory.empty() ? "" : directory + "/";
+  };
+  agents::Outputs outputs{.videos = within(options.video), .latents = within(options.latents)};
+  std::unique_ptr<StagedDirectory> dataset;
+  if (!options.record.empty()) {
+    DW_ASSIGN_OR_RETURN(dataset, StagedDirectory::Begin(options.record));
+    outputs.episodes = dataset->path();
+  }
+  DW_ASSIGN_OR_RETURN(
+      const agents::Scores scores,
+      agents::Evaluate(spec, model, **env,
+                       {static_cast<uint64_t>(options.seed), device, outputs, stop}));
+  if (dataset != nullptr) DW_RETURN_IF_ERROR(dataset->Commit());
+  if (scores.cut > 0)
+    std::cerr << "warning: " << scores.cut
+              << " episodes were cut at evaluation.max_episode_steps\n";
+  Print(scores, options.json);
   return absl::OkStatus();
 }
 

@@ -15,14 +15,15 @@ namespace dreamweir::cli {
 namespace {
 
 absl::Status BenchLearner(const Options& options) {
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec,
-                      bench::LoadSpec(options.config, options.overrides,
-                                      {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
+  DW_ASSIGN_OR_RETURN(const bench::Subject subject,
+                      bench::LoadSubject(options.config, options.overrides,
+                                         {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
+  const auto& [spec, spaces] = subject;
   const int threads = options.threads.value_or(
       spec.learners().has_threads() ? spec.learners().threads() : AvailableCores());
   DW_ASSIGN_OR_RETURN(
       const bench::LearnerSpeed speed,
-      bench::MeasureLearner(spec, threads, absl::Seconds(options.seconds.value_or(10)),
+      bench::MeasureLearner(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)),
                             StopOnSignals()));
   if (options.json) {
     std::cout << telemetry::Format({{"seconds_per_update", speed.seconds_per_update},
@@ -48,9 +49,11 @@ int Main(int argc, char** argv) {
   InitLogging("dreamweir");
   return ReportOutcome(CatchExceptions([&] {
     if (options.command == Command::kEvaluate) return Evaluate(options);
+    if (options.command == Command::kExport) return Export(options);
     if (options.command == Command::kDoctor) return Doctor(options);
     if (options.command == Command::kBenchLearner) return BenchLearner(options);
-    return InvalidArgument("dreamweir-model runs only evaluate, doctor and bench; use dreamweir");
+    return InvalidArgument(
+        "dreamweir-model runs only evaluate, export, doctor and bench; use dreamweir");
   }));
 }
 

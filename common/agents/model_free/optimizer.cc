@@ -18,8 +18,8 @@ Tensor Optimizer::MeanWeights(const Tensor& mask) const {
   return weights * (ranks_.size() / count.clamp_min(1));
 }
 
-void Optimizer::Step(const Tensor& loss) {
-  averager_.Backward(loss);
+void Optimizer::Step(const Tensor& losses, const Tensor& weights) {
+  averager_.Backward(losses, weights);
   norms_.push_back(adam_.Step());
 }
 
@@ -30,19 +30,17 @@ Tensors Optimizer::TakeMetrics() {
 }
 
 void Loss::Add(const std::string& name, double scale, const Tensor& values) {
-  if (!values.defined()) return;
-  const Tensor mean = (values * weights_).sum();
-  metrics_[name] = mean.detach();
-  total_ = total_.defined() ? total_.add(mean, scale) : mean * scale;
+  Note(name, values);
+  total_ = total_.defined() ? total_.add(values, scale) : scale == 1 ? values : values * scale;
 }
 
 void Loss::Note(const std::string& name, const Tensor& values) {
-  metrics_[name] = (values.detach() * weights_).sum();
+  if (reported_) metrics_[name] = (values.detach() * weights_).sum();
 }
 
 Tensors Loss::Minimize(Optimizer& optimizer) {
-  optimizer.Step(total_);
-  metrics_["loss/total"] = total_.detach();
+  optimizer.Step(total_, weights_);
+  Note("loss/total", total_);
   return std::move(metrics_);
 }
 

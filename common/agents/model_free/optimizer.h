@@ -16,8 +16,8 @@ class Optimizer {
 
   // Weights with which a sum, averaged over the ranks, is the mean over the masks of all ranks.
   Tensor MeanWeights(const Tensor& mask) const;
-  // Descends the mean of the ranks' losses.
-  void Step(const Tensor& loss);
+  // Descends the mean of the ranks' weighted sums.
+  void Step(const Tensor& losses, const Tensor& weights);
   // Of the steps since the last call.
   Tensors TakeMetrics();
 
@@ -37,10 +37,11 @@ class Optimizer {
 // A sum of weighted means, which are also metrics.
 class Loss {
  public:
-  // From Optimizer::MeanWeights.
-  explicit Loss(Tensor weights) : weights_(std::move(weights)) {}
+  // `weights` are from Optimizer::MeanWeights. Unless it is `reported`, it keeps no metrics.
+  explicit Loss(Tensor weights, bool reported = true)
+      : weights_(std::move(weights)), reported_(reported) {}
 
-  // `values` are shaped like the weights. Undefined ones add nothing.
+  // `values` are shaped like the weights.
   void Add(const std::string& name, double scale, const Tensor& values);
   // Only a metric.
   void Note(const std::string& name, const Tensor& values);
@@ -49,7 +50,9 @@ class Loss {
   Tensors Minimize(Optimizer& optimizer);
 
  private:
-  Tensor weights_, total_;
+  Tensor weights_;
+  bool reported_;
+  Tensor total_;  // For each step.
   Tensors metrics_;
 };
 

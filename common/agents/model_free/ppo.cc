@@ -1,5 +1,6 @@
 #include "common/agents/model_free/actor_critic.h"
 #include "common/agents/model_free/agents.h"
+#include "common/nn/policy_loss.h"
 
 namespace dreamweir::agents::model_free {
 namespace {
@@ -98,26 +99,22 @@ class Ppo final : public Algorithm {
     const Tensor hidden = model_.actor.torso()(part.inputs, part.states).hidden;
     const nn::ActionDistribution policy = model_.actor.Distribution(hidden);
     const Tensor log_ratio = policy.LogProbability(part.actions) - part.log_probability;
-    const Tensor ratio = log_ratio.clamp_max(kLargestLogRatio).exp();
 
-    Loss loss(weights);
-    loss.Add("loss/policy", 1,
-             -torch::minimum(ratio * part.advantages,
-                             ratio.clamp(1 - clip, 1 + clip) * part.advantages));
-    loss.Add("loss/value", spec_.value_scale(), (model_.Value(hidden) - part.returns).square() / 2);
+    Loss loss(weights, with_notes);
+    loss.Add("loss/policy", 1, nn::ClippedLoss(log_ratio, part.advantages, clip));
+    loss.Add("loss/value", spec_.value_scale(),
+             torch::mse_loss(model_.Value(hidden), part.returns, at::Reduction::None) / 2);
     if (spec_.entropy_scale() > 0 || with_notes)
       loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
     model_.pixels.AddLoss(hidden, part.clipped_actions, part.pixel_returns, loss);
     if (with_notes) {
+      const Tensor ratio = nn::Ratios(log_ratio.detach());
       loss.Note("value", part.returns);
       loss.Note("kl", ratio - 1 - log_ratio);
       loss.Note("clipped_share", (ratio - 1).abs() > clip);
     }
     return loss.Minimize(optimizer);
   }
-
-  // An infinite ratio would spoil the sum even where its weight is 0.
-  static constexpr double kLargestLogRatio = 20;
 
   v1::PpoSpec spec_;
   ActorCritic model_;

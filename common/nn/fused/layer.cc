@@ -53,7 +53,7 @@ void Forward(const Layer& layer, const Operands& in, Matrix projected, Matrix ou
 // The gradients of (projected, bias, scale).
 TensorList ActivationGradients(const Layer& layer, const Tensor& projected,
                                const Tensor& incoming) {
-  if (!layer.scale.defined()) return {incoming, AsTensor(AsMatrix(incoming)).sum(0), {}};
+  if (!layer.scale.defined()) return {incoming, SumRows(AsMatrix(incoming)), {}};
   const NormSiluBackward backward(layer);
   const Tensor gradient = torch::empty_like(incoming);
   backward(AsMatrix(projected), AsMatrix(incoming), AsMatrix(gradient));

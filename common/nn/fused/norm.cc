@@ -4,6 +4,7 @@
 
 #include "common/nn/fused/dispatch.h"
 #include "common/nn/fused/elements.h"
+#include "common/nn/fused/product.h"
 
 namespace dreamweir::nn::fused {
 namespace {
@@ -62,6 +63,16 @@ void AddBias(const Layer& layer, Matrix projected) {
     float* x = projected[row];
     ForLanes(0, projected.columns, [&](int64_t i) DW_INLINE { x[i] += bias[i]; });
   });
+}
+
+Tensor SumRows(Matrix rows) {
+  if (rows.rows > kBandRows * 2) return AsTensor(rows).sum(0);  // Which adds in a cascade.
+  Tensor sums = torch::empty(rows.columns);
+  float* sum = sums.data_ptr<float>();
+  std::fill_n(sum, rows.columns, 0.0f);
+  for (int64_t row = 0; row < rows.rows; ++row)
+    std::transform(sum, sum + rows.columns, rows[row], sum, std::plus());
+  return sums;
 }
 
 NormSiluBackward::NormSiluBackward(const Layer& layer)

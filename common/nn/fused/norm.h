@@ -11,6 +11,8 @@ void NormSilu(const Layer& layer, Matrix projected, Matrix out);
 
 void AddBias(const Layer& layer, Matrix projected);
 
+Tensor SumRows(Matrix rows);
+
 // The backward pass of NormSilu. Sums the gradients of the bias and the scale over its calls.
 class NormSiluBackward {
  public:
@@ -19,8 +21,8 @@ class NormSiluBackward {
   // `projected_gradient` may be `out_gradient`.
   void operator()(Matrix projected, Matrix out_gradient, Matrix projected_gradient) const;
 
-  Tensor BiasGradient() const { return bias_sums_.sum(0); }
-  Tensor ScaleGradient() const { return scale_sums_.sum(0); }
+  Tensor BiasGradient() const { return SumRows(AsMatrix(bias_sums_)); }
+  Tensor ScaleGradient() const { return SumRows(AsMatrix(scale_sums_)); }
 
  private:
   Layer layer_;

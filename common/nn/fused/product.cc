@@ -210,7 +210,17 @@ void BlockProduct(Matrix a, Matrix b, int64_t blocks, Matrix out, Write write) {
 }
 
 torch::Tensor TransposeBlocks(Matrix b, int64_t blocks) {
-  return AsTensor(b).unflatten(1, {blocks, -1}).permute({2, 1, 0}).contiguous().flatten(1);
+  if (b.rows * b.columns > kPanelDepth * kPanelDepth)
+    return AsTensor(b).unflatten(1, {blocks, -1}).permute({2, 1, 0}).contiguous().flatten(1);
+  // For a small one, those calls would cost more than the copy.
+  const int64_t width = b.columns / blocks;
+  torch::Tensor transposed = torch::empty({width, blocks * b.rows});
+  const Matrix out = AsMatrix(transposed);
+  for (int64_t column = 0; column < b.columns; ++column) {
+    float* target = out[column % width] + column / width * b.rows;
+    for (int64_t row = 0; row < b.rows; ++row) target[row] = b[row][column];
+  }
+  return transposed;
 }
 
 void WeightGradient(Matrix a, Matrix out_gradient, int64_t blocks, Matrix b_gradient) {

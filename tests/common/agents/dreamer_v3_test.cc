@@ -1,4 +1,3 @@
-#include "common/agents/evaluation.h"
 #include "common/config/experiment.h"
 #include "common/envs/registry.h"
 #include "tests/support/dreamer.h"
@@ -98,18 +97,6 @@ TEST_F(DreamerV3Test, TheLearnerInfersTheStatesThatTheActorHad) {
   }
   EXPECT_TRUE(CloseOverall(MakeTrainer()->Update(batch_, noise).states.at("deter"),
                            torch::stack(deters), 3e-3));
-}
-
-TEST_F(DreamerV3Test, AnEvaluationIsAFunctionOfItsSeed) {
-  const auto spec = TinySpec({"evaluation={episodes: 130, greedy: false}"});
-  const Weights weights{
-      nn::ToArrays(agents::MakePolicy(spec, Must(envs::SpacesOf(spec.env())))->weights())};
-  const v1::Evaluation first = Must(agents::Evaluate(spec, weights, 1));
-  EXPECT_EQ(first.episodes_size(), 130);
-  EXPECT_NEAR(first.mean_return(), 22, 5);  // What random play scores on CartPole.
-  EXPECT_EQ(Must(agents::Evaluate(spec, weights, 1)).mean_return(), first.mean_return());
-  EXPECT_NE(Must(agents::Evaluate(spec, weights, 2)).mean_return(), first.mean_return());
-  EXPECT_THAT(agents::Evaluate(spec, {}, 1), IsRefused("the weights have no"));
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ TEST(ExperimentTest, BadValuesAreNamed) {
   const std::pair<const char*, const char*> cases[] = {
       {"actors: {count: two}", "actors.count"},
       {"actors: {count: 1.5}", "actors.count"},
-      {"actors: {count: 0}", "run.yaml:3: actors.count must be at least 1, not 0"},
+      {"actors: {count: 0}", "run.yaml:3: actors.count must be at least 1, unless"},
       {"actors: {count: 99999999999}", "actors.count"},
       {"actors: 3", "actors"},
       {"seed: [1]", "seed"},

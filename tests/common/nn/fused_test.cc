@@ -3,12 +3,14 @@
 #include <torch/optim/adam.h>
 
 #include "common/agents/dreamer_v3/rssm.h"
+#include "common/nn/action_head.h"
 #include "common/nn/adam.h"
 #include "common/nn/convolution.h"
 #include "common/nn/fused/arithmetic.h"
 #include "common/nn/fused/product.h"
 #include "common/nn/laprop.h"
 #include "common/nn/memory.h"
+#include "common/nn/policy_loss.h"
 #include "common/nn/two_hot.h"
 #include "tests/support/model_free.h"
 
@@ -213,6 +215,16 @@ TEST_F(FusedTest, MemoriesWithEpisodeStarts) {
       ExpectAgreement([&] { return memory(inputs, is_first, state); });
     }
   }
+}
+
+TEST_F(FusedTest, LogProbabilitiesAndTheClippedLoss) {
+  const Tensor logits = Input("logits", {40, 3, 5});
+  const Tensor actions = nn::OneHot(torch::randint(5, {40, 3, 1}), 5);
+  const Tensor advantages = torch::randn({40, 3});
+  ExpectAgreement([&] {
+    const Tensor log_ratios = nn::ActionDistribution({{logits}}).LogProbability(actions) + 1.6;
+    return nn::ClippedLoss(log_ratios, advantages, torch::tensor(0.3f));
+  });
 }
 
 TEST_F(FusedTest, AdamIsLibTorchsWithClippingAnnealingAndASkippedStep) {

@@ -1,0 +1,123 @@
+#include "common/data/space_proto.h"
+
+#include <absl/strings/str_join.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/data/array_proto.h"
+
+namespace dreamweir {
+namespace {
+
+constexpr double kMostElements = 1 << 28;
+constexpr int64_t kMostChoices = 1 << 16;
+
+absl::Status CheckShape(const google::protobuf::RepeatedField<int64_t>& shape) {
+  double elements = 1;
+  for (const int64_t side : shape) elements *= static_cast<double>(std::max<int64_t>(0, side));
+  if (elements >= 1 && elements <= kMostElements && shape.size() <= 8) return absl::OkStatus();
+  return InvalidArgument("it cannot have the shape [", absl::StrJoin(shape, ", "), "]");
+}
+
+absl::StatusOr<ArrayType> ObservationOf(const v1::Array& message) {
+  DW_RETURN_IF_ERROR(CheckShape(message.shape()));
+  if (message.data_type() == 0 || !v1::DataType_IsValid(message.data_type()))
+    return InvalidArgument("its data type is not known");
+  return ArrayType{static_cast<DType>(message.data_type()),
+                   Shape(message.shape().begin(), message.shape().end())};
+}
+
+absl::StatusOr<ActionSpace> ActionOf(const v1::ActionSpace& message) {
+  DW_RETURN_IF_ERROR(CheckShape(message.shape()));
+  ActionSpace space{{message.choices().empty() ? DType::kFloat32 : DType::kInt64,
+                     Shape(message.shape().begin(), message.shape().end())},
+                    {message.choices().begin(), message.choices().end()},
+                    {message.low().begin(), message.low().end()},
+                    {message.high().begin(), message.high().end()}};
+  const int64_t elements = space.type.elements();
+  const int64_t bounded = space.continuous() ? elements : 0;
+  if (std::ssize(space.choices) != elements - bounded || std::ssize(space.low) != bounded ||
+      std::ssize(space.high) != bounded) {
+    return InvalidArgument("it needs choices, or else low and high, for each of its ", elements,
+                           " elements");
+  }
+  for (const int64_t choices : space.choices) {
+    if (choices < 1 || choices > kMostChoices)
+      return InvalidArgument("it cannot have ", choices, " choices");
+  }
+  for (int64_t i = 0; i < bounded; ++i) {
+    if (!std::isfinite(space.high[i] - space.low[i]) || space.low[i] > space.high[i])
+      return InvalidArgument("it cannot range from ", space.low[i], " to ", space.high[i]);
+  }
+  return space;
+}
+
+std::string Describe(const Spaces& spaces) {
+  std::vector<std::string> parts;
+  parts.reserve(spaces.observations.size() + spaces.actions.size());
+  for (const auto& [name, type] : spaces.observations)
+    parts.push_back(absl::StrCat("observation ", name, " ", type.ToString()));
+  for (const auto& [name, space] : spaces.actions) {
+    parts.push_back(space.continuous()
+                        ? absl::StrCat("action ", name, " from [", absl::StrJoin(space.low, " "),
+                                       "] to [", absl::StrJoin(space.high, " "), "]")
+                        : absl::StrCat("action ", name, " of [", absl::StrJoin(space.choices, " "),
+                                       "] choices"));
+  }
+  return absl::StrJoin(parts, ", ");
+}
+
+}  // namespace
+
+v1::Spaces ToProto(const Spaces& spaces) {
+  v1::Spaces message;
+  message.set_layout(spaces.layout);
+  for (const auto& [name, type] : spaces.observations)
+    SetType(type, (*message.mutable_observations())[name]);
+  for (const auto& [name, space] : spaces.actions) {
+    v1::ActionSpace& action = (*message.mutable_actions())[name];
+    action.mutable_shape()->Assign(space.type.shape.begin(), space.type.shape.end());
+    action.mutable_choices()->Assign(space.choices.begin(), space.choices.end());
+    action.mutable_low()->Assign(space.low.begin(), space.low.end());
+    action.mutable_high()->Assign(space.high.begin(), space.high.end());
+  }
+  return message;
+}
+
+absl::StatusOr<Spaces> FromProto(const v1::Spaces& message) {
+  if (message.observations().empty() || message.actions().empty())
+    return InvalidArgument("there must be an observation and an action");
+  Spaces spaces{.layout = message.layout()};
+  for (const auto& [name, array] : message.observations()) {
+    DW_ASSIGN_OR_RETURN(spaces.observations[name],
+                        Annotate(ObservationOf(array), "observation " + name));
+  }
+  for (const auto& [name, action] : message.actions()) {
+    DW_ASSIGN_OR_RETURN(spaces.actions[name], Annotate(ActionOf(action), "action " + name));
+  }
+  return spaces;
+}
+
+std::string SpacesToJson(const Spaces& spaces) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = options.preserve_proto_field_names = true;
+  std::string json;
+  google::protobuf::util::MessageToJsonString(ToProto(spaces), &json, options).IgnoreError();
+  return json;
+}
+
+absl::StatusOr<Spaces> SpacesFromJson(std::string_view json) {
+  v1::Spaces message;
+  DW_RETURN_IF_ERROR(google::protobuf::util::JsonStringToMessage(json, &message));
+  return FromProto(message);
+}
+
+absl::Status CheckSameSpaces(const Spaces& found, const Spaces& expected) {
+  if (Describe(found) == Describe(expected)) return absl::OkStatus();
+  return InvalidArgument("the environment has ", Describe(found), "; but the run's had ",
+                         Describe(expected));
+}
+
+}  // namespace dreamweir

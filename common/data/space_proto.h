@@ -1,0 +1,23 @@
+// Spaces in messages and files.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+
+#include "common/data/space.h"
+#include "dreamweir/v1/spaces.pb.h"
+
+namespace dreamweir {
+
+v1::Spaces ToProto(const Spaces& spaces);
+// InvalidArgument names what no agent could work with.
+absl::StatusOr<Spaces> FromProto(const v1::Spaces& message);
+
+std::string SpacesToJson(const Spaces& spaces);
+absl::StatusOr<Spaces> SpacesFromJson(std::string_view json);
+
+// InvalidArgument if the arrays or the actions' ranges differ.
+absl::Status CheckSameSpaces(const Spaces& found, const Spaces& expected);
+
+}  // namespace dreamweir

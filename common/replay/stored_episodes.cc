@@ -1,0 +1,45 @@
+#include "common/replay/stored_episodes.h"
+
+#include "common/replay/journal.h"
+#include "common/replay/schema.h"
+
+namespace dreamweir::replay {
+
+absl::StatusOr<int64_t> ReadStoredEpisodes(const Path& directory, bool keep_parts,
+                                           const EpisodeSplitter::Sink& sink) {
+  struct Stream {
+    EpisodeSplitter splitter;
+    int64_t next_row = 0;
+  };
+  std::map<std::pair<uint64_t, uint64_t>, Stream> streams;
+  Decompressor decompressor;
+  const auto visit = [&](std::string_view record) -> absl::Status {
+    v1::AppendRequest request;
+    v1::Chunk& chunk = *request.add_chunks();
+    if (!chunk.ParseFromString(record) || !Schema::Of(request).ok())
+      return absl::DataLossError("a record is malformed");
+    Arrays rows;
+    for (const auto& [name, column] : chunk.columns()) {
+      DW_ASSIGN_OR_RETURN(const ArrayType type, TypeOf(column));
+      DW_RETURN_IF_ERROR(decompressor.Decode(column, (rows[name] = Array(type)).values<char>()));
+    }
+    DW_RETURN_IF_ERROR(CheckColumns(rows));
+    const v1::RowKey& first = chunk.first();
+    Stream& stream =
+        streams.try_emplace({first.stream(), first.incarnation()}, Stream{{sink, keep_parts}})
+            .first->second;
+    if (first.row() < stream.next_row) return absl::OkStatus();  // A resend.
+    if (std::exchange(stream.next_row, first.row() + RowsOf(chunk)) != first.row())
+      DW_RETURN_IF_ERROR(stream.splitter.Break());
+    return stream.splitter.Add(rows);
+  };
+  DW_RETURN_IF_ERROR(SegmentLog(directory, Journal::kChunks, 0).Read(visit).status());
+  int64_t left_out = 0;
+  for (auto& [key, stream] : streams) {
+    DW_RETURN_IF_ERROR(stream.splitter.Break());
+    left_out += stream.splitter.rows_left_out();
+  }
+  return left_out;
+}
+
+}  // namespace dreamweir::replay

@@ -1,0 +1,40 @@
+#include "common/telemetry/saved_model.h"
+
+#include "common/base/status.h"
+#include "common/data/checkpoints.h"
+#include "common/telemetry/summary.h"
+
+namespace dreamweir::telemetry {
+
+absl::StatusOr<Weights> ReadSavedWeights(const Path& path) {
+  if (Exists(path) && !is_directory(path)) {
+    absl::StatusOr<Weights> weights = ReadWeights(path);
+    return absl::IsDataLoss(weights.status()) ? InvalidArgument(weights.status().message())
+                                              : std::move(weights);
+  }
+  const RunDirectory run(path);
+  DW_RETURN_IF_ERROR(run.CheckHoldsRun());
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus summary, ReadSummary(run));
+  if (summary.stop_reason() == "eval_return") return ReadWeights(run.goal_model());
+  DW_ASSIGN_OR_RETURN(std::optional<Weights> newest, ReadNewestCheckpoint(run));
+  if (Exists(run.evaluated_model())) {
+    DW_ASSIGN_OR_RETURN(Weights evaluated, ReadWeights(run.evaluated_model()));
+    if (!newest || evaluated.updates > newest->updates) return evaluated;
+  }
+  if (newest) return *std::move(newest);
+  return absl::NotFoundError(
+      absl::StrCat("the run in ", path.string(), " has saved no weights yet"));
+}
+
+absl::StatusOr<Weights> ReadSavedModel(const Path& path) {
+  DW_ASSIGN_OR_RETURN(Weights weights, ReadSavedWeights(path));
+  if (!weights.settings.empty()) return weights;
+  const RunDirectory run(is_directory(path) ? path : absolute(path).parent_path().parent_path());
+  if (!run.CheckHoldsRun().ok())
+    return InvalidArgument(path.string(), " is no export, and lies in no run's checkpoints");
+  DW_ASSIGN_OR_RETURN(weights.settings, ReadFile(run.config()));
+  DW_ASSIGN_OR_RETURN(weights.spaces, ReadFile(run.spaces()));
+  return weights;
+}
+
+}  // namespace dreamweir::telemetry

@@ -1,0 +1,21 @@
+// Finds the weights that a user means.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+
+#include "common/data/run_directory.h"
+#include "common/data/weights.h"
+
+namespace dreamweir::telemetry {
+
+// `path` is a run directory or a file of weights. A run gives those that met stop.eval_return, else
+// the newest.
+absl::StatusOr<Weights> ReadSavedWeights(const Path& path);
+
+// The same, always with the settings and the spaces that an export has. A checkpoint's are those of
+// the run that it lies in.
+absl::StatusOr<Weights> ReadSavedModel(const Path& path);
+
+}  // namespace dreamweir::telemetry

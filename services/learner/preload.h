@@ -1,0 +1,14 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "common/agents/trainer.h"
+#include "common/clients/worker.h"
+
+namespace dreamweir::learner {
+
+// Sends the episodes of replay.preload to the shards, if all of them are sound. The agent's own
+// columns and states are zeros. A run that is `resumed` does so only if replay is empty.
+absl::Status Preload(clients::Worker& worker, const agents::Trainer& trainer, bool resumed);
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,93 @@
+"""The clients of a coordinator and of replay."""
+
+import json
+import time
+
+import numpy as np
+from support import PROGRAMS, TINY, ProgramTest
+
+import dreamweir
+
+
+class ClientTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        serve = ("serve", "--listen", "127.0.0.1:0", "--state-dir", self.directory / "state")
+        self.address = self.start(PROGRAMS / "dreamweir", *serve)
+        self.client = self.enterContext(dreamweir.Client(self.address))
+
+    def test_submit_watch_stop_metrics_and_fetch(self):
+        id = self.client.submit(TINY, {"name": "mine", "replay.capacity": "8MiB"})
+        self.assertEqual(id, "mine-1")
+        next(status for status in self.client.watch(id, 120) if status.updates > 0)
+        fetch = ("fetch", id, "--coordinator", self.address, "--run-dir")
+        self.call(*fetch, self.directory / "early")
+        self.assertEqual(self.report("status", self.directory / "early")["state"], "stopped")
+
+        last = self.client.stop(id)
+        self.assertEqual((last.state, last.stop_reason, last.error), ("stopped", "requested", None))
+        self.assertEqual(self.client.experiments(), [last])
+        self.call(*fetch, self.run_dir, "--replay")
+        self.assertIn("exists already", self.refusal(*fetch, self.run_dir))
+        self.assertEqual(self.client.metrics(id), dreamweir.read_metrics(self.run_dir))
+        self.assertEqual(max(row["updates"] for row in self.client.metrics(id)), last.updates)
+        self.assertEqual(self.report("evaluate", self.run_dir)["updates"], last.updates)
+        self.assertTrue(
+            self.report("dataset", "export", self.run_dir, self.directory / "rows", "--partial")[
+                "steps"
+            ]
+        )
+        self.assertEqual(self.train(f"stop.updates={last.updates + 2}")["starts"], 2)
+
+    def test_a_dictionary_is_an_experiment_and_errors_name_the_cause(self):
+        config = {"env": {"id": "CartPole-v1"}, "agent": {"impala": {}}, "stop": {"updates": 2}}
+        id = self.client.submit(config)
+        self.assertEqual(self.client.wait(id, 120).updates, 2)
+        self.client.resume(id, {"stop.updates": 3})
+        self.assertEqual(self.client.wait(id, 120).updates, 3)
+        with self.assertRaisesRegex(dreamweir.DreamweirError, "did you mean replay.capacity"):
+            self.client.submit(config, {"replay.capcity": 1})
+        with self.assertRaisesRegex(dreamweir.DreamweirError, "there is no experiment"):
+            self.client.status("other")
+
+    def test_a_run_for_each_seed(self):
+        submit = ("submit", TINY, "stop.updates=1", "--coordinator", self.address, "--seeds")
+        self.assertIn("such as 0-4", self.refusal(*submit, "3-1"))
+        ids = self.call(*submit, "3-4").stdout.split()
+        runs = [self.client.wait(id, 120).run_dir for id in ids]
+        checked = [
+            json.loads(self.call("check", f"{run}/config.yaml", "--json").stdout) for run in runs
+        ]
+        self.assertEqual([config["seed"] for config in checked], [3, 4])
+
+
+class ReplayTest(ProgramTest):
+    def serve(self, name):
+        file = self.directory / name
+        flags = ("--listen=127.0.0.1:0", "--selector=prioritized", "--priority-exponent=1")
+        self.start(PROGRAMS / "dreamweir-replay", *flags, f"--address-file={file}")
+        while not file.exists():
+            time.sleep(0.01)
+        return file.read_text()
+
+    def test_arrays_go_in_and_come_out_by_their_global_chances(self):
+        replay = self.enterContext(dreamweir.Replay([self.serve("a"), self.serve("b")], seed=0))
+        self.assertIsNone(replay.sample(4, length=3))
+        for stream, count in ((0, 10), (1, 4)):
+            writer = replay.writer(stream)
+            for part in np.split(100 * stream + np.arange(count), 2):
+                image = np.broadcast_to(part[:, None, None], (len(part), 64, 64)).astype(np.uint8)
+                writer.append({"t": part, "image": image, "odd": part % 2 == 1}, {"h": -part})
+        self.assertEqual(replay.rows(), 14)
+
+        batch = replay.sample(500, length=2, lead=1)
+        t = batch.columns["t"]
+        np.testing.assert_equal(t, t[:, :1] + [0, 1, 2])
+        np.testing.assert_equal(batch.columns["image"][:, :, 5, 7], t)
+        np.testing.assert_equal(batch.states["h"], -t[:, 1])
+        np.testing.assert_allclose(batch.probabilities, 0.1)
+        self.assertAlmostEqual((t >= 100).mean(), 0.2, delta=0.07)
+        replay.update_priorities(batch.keys, t[:, 1] == 102)
+        np.testing.assert_equal(replay.sample(9, length=2, lead=1).columns["t"][:, 1], 102)
+        with self.assertRaisesRegex(dreamweir.DreamweirError, "image"):
+            writer.append({"t": [1], "image": np.zeros((1, 2)), "odd": [True]}, {"h": [0]})

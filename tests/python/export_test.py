@@ -1,0 +1,122 @@
+"""Exported policies, in `dreamweir evaluate` and in NumPy."""
+
+import json
+
+import numpy as np
+import toy_envs
+from support import ONE_ACTOR, TINY, ProgramTest, env
+
+import dreamweir
+from dreamweir._protocol import Arrays
+
+NETWORK = {"width": 12, "memory_size": 9, "conv_depths": [3, 4], "frame_stack": 2}
+
+
+def raw_observation(episode: Arrays, t):
+    seen = {name.removeprefix("observation/"): rows[t] for name, rows in episode.items()}
+    slots = seen["body.slots"].nonzero()[0] + [1, -2]
+    return {
+        "cameras": (seen["cameras.0"].transpose(2, 0, 1), seen["cameras.1"][..., 0]),
+        "body": {
+            "joints": seen["body.joints"],
+            "lives": seen["body.lives"].argmax() - 1,
+            "slots": slots,
+            "lamps": seen["body.lamps"].reshape(2, 2),
+        },
+    }
+
+
+class ExportTest(ProgramTest):
+    def check_same_actions(self, *evaluate, prepare=lambda policy, episode, t: None):
+        """Shows the Python policy an episode that the C++ one has played."""
+        played = self.directory / "played"
+        self.report("evaluate", self.run_dir, "--episodes", 1, "--record", played, *evaluate)
+        (episode,) = dreamweir.read_episodes(played)
+        policy = dreamweir.Policy(self.report("export", self.run_dir)["path"])
+        space, state, actions = (
+            toy_envs.Rich(**policy.settings["env"]["kwargs"]).action_space,
+            None,
+            [],
+        )
+        for t in range(12):
+            prepare(policy, episode, t)
+            action, state = policy.act(raw_observation(episode, t), state, episode["reward"][t])
+            self.assertIn(action, space)
+            for leaf in policy._layout.actions:
+                expected = episode[f"action/{leaf.name}"][t]
+                np.testing.assert_allclose(leaf.recover(action), expected, atol=1e-4)
+            actions.append(str(action))
+        self.assertGreater(len(set(actions)), 1)
+        return state
+
+    def test_model_free_agents_act_alike_in_python(self):
+        def same_terminations(policy, episode, t):
+            class Draws:
+                def random(self):
+                    return 1.0 - episode["option/ended"][t]
+
+            policy._random = Draws()
+
+        memories = {"ppo": "lstm", "impala": "none", "r2d2": "gru", "dual_policy": "gru"}
+        for agent, memory in (memories | {"option_critic": "lstm"}).items():
+            with self.subTest(agent):
+                self.setUp()
+                config = self.directory / "config.json"
+                own = {
+                    "network": NETWORK | {"memory": memory},
+                    "optimizer": {"learning_rate": 3e-3},
+                }
+                own |= {"burn_in": 2, "state_interval": 2} if agent == "r2d2" else {}
+                config.write_text(json.dumps({"agent": {agent: own}, "replay": {"prefill": 50}}))
+                rich = env("Rich", continuous=agent != "r2d2")
+                small = "learners={batch_size: 4, sequence_length: 4}"
+                self.train(*rich, small, "actors.envs=2", "stop.updates=3", config=config)
+                self.check_same_actions(prepare=same_terminations)
+
+    def test_dreamer_acts_alike_in_python_given_the_same_latents(self):
+        self.train(*env("Rich", continuous=True), *ONE_ACTOR, "stop.updates=5")
+        file, logits = self.directory / "latents/latents-0.npy", []
+
+        def same_samples(policy, episode, t):
+            def sample(own_logits, step):
+                logits.append(own_logits)
+                return np.load(file)[t, 36:].reshape(3, 5).argmax(-1)
+
+            policy._agent.sample = sample
+
+        state = self.check_same_actions("--latents", file.parent, prepare=same_samples)
+        self.assertEqual(np.load(file).shape, (12, 36 + 15))
+        np.testing.assert_allclose(state["deter"], np.load(file)[-1, :36], atol=1e-4)
+        # The classes that C++ drew must be likelier than chance under the posterior in Python.
+        chances = np.exp(logits) / np.exp(logits).sum(-1, keepdims=True)
+        self.assertGreater((chances * np.load(file)[:, 36:].reshape(12, 3, 5)).sum(-1).mean(), 0.22)
+
+    def test_an_export_scores_as_its_run_does_and_can_start_another(self):
+        self.train("stop.updates=20")
+        file = self.directory / "policy.safetensors"
+        self.call("export", self.run_dir, "--output", file)
+        returns = self.report("evaluate", self.run_dir, "--episodes", 9)["returns"]
+        self.assertEqual(self.report("evaluate", file, "--episodes", 9)["returns"], returns)
+        self.assertIn(dreamweir.Policy(file).act(np.zeros(4))[0], (0, 1))
+
+        for source in (self.run_dir, file):
+            self.run_dir = self.directory / f"from {source.name}"
+            still = "agent.dreamer_v3.optimizer.learning_rate=0"
+            self.assertEqual(
+                self.train(f"init_from={source}", still, "seed=5", "stop.updates=1")["updates"], 1
+            )
+            self.assertEqual(
+                self.report("evaluate", self.run_dir, "--episodes", 9)["returns"], returns
+            )
+
+        other = ("train", TINY, f"init_from={file}", "--run-dir", self.directory / "other")
+        self.assertIn(
+            "init_from: actor/0/bias is F32[20]",
+            self.call(*other, "agent.dreamer_v3.width=8", code=1).stderr,
+        )
+        self.assertIn("the environment has", self.refusal("evaluate", file, "env.id=Acrobot-v1"))
+        file.write_bytes(file.read_bytes()[:-9])
+        self.assertIn(str(file), self.refusal("evaluate", file))
+        self.assertIn(str(file), self.refusal(*other))
+        with self.assertRaisesRegex(ValueError, "damaged"):
+            dreamweir.Policy(file)

@@ -1,0 +1,50 @@
+"""Each suite's config against the real package, with a small model and for a few updates."""
+
+import ctypes.util
+import json
+import unittest
+
+from support import ROOT, ProgramTest
+
+SHORT = (
+    "actors={count: 1, envs: 2}",
+    "replay={capacity: 64MiB, prefill: 40}",
+    "learners={batch_size: 4, sequence_length: 8}",
+    "evaluation.episodes=1",
+    "env.max_episode_steps=12",
+    "stop.updates=2",
+)
+SMALL = "agent.dreamer_v3={size: 1m, deter: 32}"
+
+
+class SuitesTest(ProgramTest):
+    def shapes_in(self, suite, *overrides, repeat=1):
+        summary = self.train(*SHORT, *overrides, config=ROOT / f"configs/suites/{suite}.yaml")
+        self.assertEqual((summary["updates"], summary["restarts"]), (2, 0))
+        self.assertAlmostEqual(
+            summary["env_frames"] / summary["env_steps"], repeat, delta=repeat / 2
+        )
+        spaces = json.loads((self.run_dir / "spaces.json").read_text())
+        return {name: list(map(int, one["shape"])) for name, one in spaces["observations"].items()}
+
+    def test_atari(self):
+        self.assertEqual(self.shapes_in("atari100k", SMALL, repeat=4), {"image": [64, 64, 3]})
+        self.assertTrue(list(self.run_dir.glob("videos/*episode-0.gif")))
+
+    def test_control_from_the_state(self):
+        self.assertEqual(
+            self.shapes_in("control_state", repeat=2), {"position": [3], "velocity": [2]}
+        )
+
+    @unittest.skipUnless(ctypes.util.find_library("OSMesa"), "there is no OSMesa")
+    def test_control_from_pixels(self):
+        self.assertEqual(self.shapes_in("control_pixels", SMALL, repeat=2), {"image": [64, 64, 3]})
+
+    def test_minatar(self):
+        self.assertEqual(self.shapes_in("minatar"), {"state": [400]})
+
+    def test_crafter(self):
+        self.assertEqual(self.shapes_in("crafter", SMALL), {"image": [64, 64, 3]})
+
+    def test_popgym(self):
+        self.assertEqual(self.shapes_in("popgym"), {"state": [4]})

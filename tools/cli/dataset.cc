@@ -1,0 +1,111 @@
+// `dreamweir dataset`
+#include <iostream>
+
+#include "common/base/staged_directory.h"
+#include "common/base/text.h"
+#include "common/bridge/python_server.h"
+#include "common/clients/shards.h"
+#include "common/data/dreamer_files.h"
+#include "common/replay/stored_episodes.h"
+#include "common/telemetry/summary.h"
+#include "tools/cli/commands.h"
+
+namespace dreamweir::cli {
+namespace {
+
+// Gives episodes to a sink, and returns the rows that it left out.
+using Source = absl::FunctionRef<absl::StatusOr<int64_t>(EpisodeSink)>;
+
+absl::Status WriteDataset(const Options& options, Source source) {
+  const std::stop_token stop = StopOnSignals();
+  DW_ASSIGN_OR_RETURN(const auto staged, StagedDirectory::Begin(options.output));
+  int64_t episodes = 0;
+  int64_t steps = 0;
+  std::string first_types;
+  DW_ASSIGN_OR_RETURN(
+      const int64_t left_out, source([&](Episode episode) {
+        if (stop.stop_requested()) return absl::CancelledError("interrupted");
+        std::string types;
+        for (const auto& [name, array] : episode.columns) {
+          if (name.starts_with(column::Observation("")) || name.starts_with(column::Action("")))
+            absl::StrAppend(&types, " ", name, " ", array.type().Row().ToString());
+        }
+        if (episodes == 0) first_types = types;
+        if (types != first_types)
+          return InvalidArgument("it has", types, ", but the first episode has", first_types);
+        steps += episode.rows() - 1;
+        return WriteEpisode(staged->path(), episodes++, std::move(episode));
+      }));
+  if (episodes == 0) {
+    return absl::NotFoundError(absl::StrCat(options.source, " holds no whole episode",
+                                            left_out > 0 ? "; --partial keeps the parts" : ""));
+  }
+  DW_RETURN_IF_ERROR(staged->Commit());
+  if (left_out > 0)
+    std::cerr << "left out " << WithCommas(left_out) << " rows of episodes that are not whole\n";
+  std::cout << (options.json
+                    ? telemetry::Format(
+                          {{"episodes", episodes}, {"steps", steps}, {"rows_left_out", left_out}})
+                    : absl::StrCat("wrote ", WithCommas(episodes), " episodes of ",
+                                   WithCommas(steps), " steps to ", options.output, "\n"));
+  return absl::OkStatus();
+}
+
+absl::Status ImportMinari(const Options& options) {
+  constexpr char kProgram[] =
+      "import sys\n"
+      "try:\n"
+      "    from dreamweir.from_minari import main\n"
+      "except ImportError as error:\n"
+      "    print(f'error: {error}; pip install \"./tools/python[minari]\"', file=sys.stderr)\n"
+      "    sys.exit(2)\n"
+      "sys.exit(main())\n";
+  DW_ASSIGN_OR_RETURN(const Path python, bridge::FindPython(options.python));
+  std::vector<std::string> command = {python, "-c", kProgram, options.source, options.output};
+  if (options.json) command.emplace_back("--json");
+  return Execute(command);
+}
+
+}  // namespace
+
+absl::Status ExportDataset(const Options& options) {
+  const RunDirectory run(options.source);
+  DW_RETURN_IF_ERROR(run.CheckHoldsRun());
+  if (!Exists(run.replay(0, clients::kRealTable))) {
+    return absl::NotFoundError(
+        options.source +
+        " has no stored rows: replay.durable was false, or it was fetched without "
+        "--replay. dreamweir evaluate --record plays new episodes");
+  }
+  return WriteDataset(options, [&](EpisodeSink take) -> absl::StatusOr<int64_t> {
+    int64_t left_out = 0;
+    for (int shard = 0; Exists(run.replay(shard, clients::kRealTable)); ++shard) {
+      DW_ASSIGN_OR_RETURN(
+          const int64_t rows,
+          replay::ReadStoredEpisodes(run.replay(shard, clients::kRealTable), options.partial,
+                                     [&](Arrays columns) { return take({std::move(columns)}); }));
+      left_out += rows;
+    }
+    return left_out;
+  });
+}
+
+absl::Status ImportDataset(const Options& options) {
+  if (options.format == "minari") return ImportMinari(options);
+  DW_ASSIGN_OR_RETURN(const std::vector<Path> files, ListDataset(options.source));
+  return WriteDataset(options, [&](EpisodeSink take) -> absl::StatusOr<int64_t> {
+    if (options.format == "dreamer_v3" || (options.format == "auto" && IsDreamerV3Chunk(files[0])))
+      return ReadDreamerV3(files, options.partial, take);
+    if (options.format == "dreamer_v2") {
+      DW_RETURN_IF_ERROR(ReadDreamerV2(files, take));
+      return 0;
+    }
+    for (const Path& file : files) {
+      DW_ASSIGN_OR_RETURN(Episode episode, ReadEpisode(file));
+      DW_RETURN_IF_ERROR(Annotate(take(std::move(episode)), file.string()));
+    }
+    return 0;
+  });
+}
+
+}  // namespace dreamweir::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "common/data/space.h"
+#include "dreamweir/v1/experiment.pb.h"
+#include "tools/cli/options.h"
+
+namespace dreamweir::cli {
+
+struct LocalExperiment {
+  v1::ExperimentSpec spec;
+  Spaces spaces;
+};
+
+// Loads the command's experiment, and checks it against this machine's environment. For a new run,
+// it also reads the dataset and the weights that it would start from.
+absl::StatusOr<LocalExperiment> LoadLocally(const Options& options);
+
+}  // namespace dreamweir::cli

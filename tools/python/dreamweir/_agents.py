@@ -1,0 +1,150 @@
+"""The acting halves of the agents in common/agents, in NumPy."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dreamweir._layout import Action
+from dreamweir._networks import Network, block_product, gru, is_image, one_hot, sigmoid, symlog
+from dreamweir._protocol import Array, Arrays
+
+
+@dataclass(frozen=True)
+class Step:
+    """What an agent has to act on. It may change `state`, which is empty at an episode's start."""
+
+    observations: Arrays
+    previous_action: Array  # Encoded, as the result is.
+    previous_reward: float
+    state: Arrays
+    random: np.random.Generator
+    greedy: bool
+
+
+class Dreamer:
+    def __init__(self, spec: dict[str, Any], weights: Arrays, actions: list[Action]) -> None:
+        self._spec, self._actions = spec, actions
+        self._net = Network(weights, spec["norm_eps"])
+
+    def __call__(self, step: Step) -> Array:
+        spec, net, state = self._spec, self._net, step.state
+        deter = state.get("deter", np.zeros(spec["deter"], np.float32))
+        stoch = state.get("stoch", np.zeros(spec["latents"] * spec["classes"], np.float32))
+        embedded = [
+            net.layer("rssm/embed_deter", deter),
+            net.layer("rssm/embed_stoch", stoch),
+            net.layer("rssm/embed_action", step.previous_action),
+        ]
+        first, *deeper = net.numbered("rssm/recurrent")
+        own, shared = np.split(net.weights[f"{first}/weight"], [len(deter) // spec["blocks"]])
+        hidden = net.activate(first, block_product(deter, own) + np.concatenate(embedded) @ shared)
+        for layer in deeper:
+            hidden = net.layer(layer, hidden)
+        deter = gru(net.layer("rssm/gates", hidden).reshape(spec["blocks"], 3, -1), deter)
+
+        tokens = net.encode("encoder", step.observations)
+        logits = net.mlp("rssm/posterior", np.concatenate([deter, tokens]))
+        stoch = one_hot(self.sample(logits.reshape(spec["latents"], -1), step), spec["classes"])
+        state.update(deter=deter, stoch=stoch)
+        hidden = net.mlp("actor", np.concatenate([deter, stoch]))
+        return net.choose(
+            "actor/output", hidden, self._actions, None if step.greedy else step.random
+        )
+
+    def sample(self, logits: Array, step: Step) -> Array:
+        """The latents are drawn even for a greedy action: the model has only ever seen samples."""
+        odds = np.exp(logits - logits.max(-1, keepdims=True))
+        unimix = self._spec["unimix"]
+        chances = (1 - unimix) * odds / odds.sum(-1, keepdims=True) + unimix / logits.shape[-1]
+        return np.asarray((np.log(chances) + step.random.gumbel(size=logits.shape)).argmax(-1))
+
+
+class ActorCritic:
+    """PPO and IMPALA, and the torso of the others."""
+
+    name = "actor"
+
+    def __init__(self, spec: dict[str, Any], weights: Arrays, actions: list[Action]) -> None:
+        self._spec, self._actions = spec, actions
+        self._net = Network(weights, spec["network"]["norm_eps"])
+
+    def __call__(self, step: Step) -> Array:
+        return self._policy(f"{self.name}/policy", self._torso(step), step)
+
+    def _policy(self, name: str, hidden: Array, step: Step, variant: int = 0) -> Array:
+        random = None if step.greedy else step.random
+        hidden = self._net.mlp(name, hidden)
+        return self._net.choose(f"{name}/output", hidden, self._actions, random, variant)
+
+    def _torso(self, step: Step, *extra: Array) -> Array:
+        network, net = self._spec["network"], self._net
+        stacked = {name: self._stack(name, step) for name in step.observations}
+        parts = [net.encode(f"{self.name}/encoder", stacked)]
+        if network.get("previous_inputs", network["memory"] != "none"):
+            parts += [step.previous_action, symlog(np.array([step.previous_reward], np.float32))]
+        inputs = np.concatenate([*parts, *extra])
+        if network["memory"] == "none":
+            return inputs
+
+        zeros = np.zeros(network["memory_size"], np.float32)
+        hidden = step.state.get("hidden", zeros)
+        gates = net.layer(f"{self.name}/memory/input", inputs)
+        gates = (gates + hidden @ net.weights[f"{self.name}/memory/recurrent"]).reshape(
+            -1, len(zeros)
+        )
+        if network["memory"] == "gru":
+            step.state["hidden"] = gru(gates, hidden)
+        else:
+            kept = sigmoid(gates[1] + 1) * step.state.get("cell", zeros)
+            step.state["cell"] = kept + sigmoid(gates[0]) * np.tanh(gates[2])
+            step.state["hidden"] = sigmoid(gates[3]) * np.tanh(step.state["cell"])
+        return step.state["hidden"]
+
+    def _stack(self, name: str, step: Step) -> Array:
+        newest = step.observations[name]
+        newest = newest if is_image(newest) else newest.ravel()
+        key, count = f"frames/{name}", self._spec["network"]["frame_stack"]
+        older = step.state.get(key, np.zeros((count, *newest.shape), newest.dtype))
+        step.state[key] = np.concatenate([older[1:], newest[None]])
+        return np.concatenate(list(step.state[key]), -1)
+
+
+class DualPolicy(ActorCritic):
+    name = "task"
+
+
+class OptionCritic(ActorCritic):
+    def __call__(self, step: Step) -> Array:
+        count = self._spec["options"]
+        option = int(step.state.get("option", -1))
+        hidden = self._torso(step, one_hot(option, count))
+        if (
+            option < 0
+            or step.random.random() < sigmoid(self._net.mlp("termination", hidden))[option]
+        ):
+            noise = 0 if step.greedy else step.random.gumbel(size=count)
+            option = int((self._net.mlp("choice", hidden) + noise).argmax())
+        step.state["option"] = np.array(option)
+        return self._policy("policy", hidden, step, option)
+
+
+class R2d2(ActorCritic):
+    def __call__(self, step: Step) -> Array:
+        choices = [count for action in self._actions for count in action.choices]
+        joint = int(self._net.mlp("advantage", self._torso(step)).argmax())
+        if not step.greedy and step.random.random() < self._spec["evaluation_epsilon"]:
+            joint = int(step.random.integers(math.prod(choices)))
+        indices = np.unravel_index(joint, choices, order="F")
+        return np.concatenate([one_hot(int(i), n) for i, n in zip(indices, choices, strict=True)])
+
+
+AGENTS: dict[str, type[Dreamer | ActorCritic]] = {
+    "dreamer_v3": Dreamer,
+    "dual_policy": DualPolicy,
+    "impala": ActorCritic,
+    "option_critic": OptionCritic,
+    "ppo": ActorCritic,
+    "r2d2": R2d2,
+}

@@ -1,0 +1,81 @@
+"""Steps several environments as one, and gives rows in Dreamweir's layout."""
+
+import random
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from dreamweir._layout import Layout
+from dreamweir._making import make_env
+from dreamweir._protocol import Array, Arrays
+from dreamweir._settings import EnvError, Settings
+
+
+class Batch:
+    """A row that ends an episode has its last observation. The next starts another episode."""
+
+    def __init__(self, settings: Settings, count: int, drawn: int = 0) -> None:
+        self._envs = [make_env(settings, index < drawn) for index in range(count)]
+        first = self._envs[0]
+        self.layout = Layout.of(first.observation_space, first.action_space, settings)
+        self._ended = [True] * count
+        self._seeds: list[int | None] = [None] * count
+
+    @property
+    def frames(self) -> int:
+        return sum(env.frames for env in self._envs)
+
+    def reset(self, seeds: Sequence[int]) -> Arrays:
+        if seeds:
+            self._seeds = list(seeds)
+            # For environments that use the global generators.
+            random.seed(seeds[0])
+            np.random.seed(seeds[0])
+        self._ended = [True] * len(self._envs)
+        return self.step({})
+
+    def step(self, actions: Arrays, idle: Collection[int] = ()) -> Arrays:
+        """`actions` are by column. Idle environments are left alone, and have rows of zeros."""
+        count = len(self._envs)
+        rows: Arrays = {
+            "reward": np.zeros(count, np.float32),
+            **{flag: np.zeros(count, np.uint8) for flag in ("is_first", "is_last", "is_terminal")},
+        }
+        for leaf in self.layout.observations:
+            rows[f"observation/{leaf.name}"] = np.zeros((count, *leaf.shape), leaf.dtype)
+        for index in range(count):
+            if index not in idle:
+                self._advance(index, actions, rows)
+        return rows
+
+    def draw(self, index: int) -> Array | None:
+        env = self._envs[index]
+        if env.render_mode != "rgb_array":
+            return None
+        picture = np.asarray(env.render())
+        if picture.dtype.kind == "f" and picture.max() <= 1:
+            picture = picture * 255
+        return np.atleast_3d(picture.astype(np.uint8))
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()
+
+    def _advance(self, index: int, actions: Arrays, rows: Arrays) -> None:
+        env, call = self._envs[index], "reset" if self._ended[index] else "step"
+        try:
+            if self._ended[index]:
+                observation, _ = env.reset(seed=self._seeds[index])
+                self._seeds[index], self._ended[index] = None, False
+                rows["is_first"][index] = 1
+            else:
+                own = {name.removeprefix("action/"): one[index] for name, one in actions.items()}
+                observation, reward, terminated, truncated, _ = env.step(self.layout.act(own))
+                self._ended[index] = terminated or truncated
+                rows["reward"][index] = reward
+                rows["is_last"][index] = self._ended[index]
+                rows["is_terminal"][index] = terminated
+            for name, value in self.layout.observe(observation).items():
+                rows[f"observation/{name}"][index] = value
+        except EnvError as error:
+            raise EnvError(f"in the {call} of environment {index}, {error}") from None

@@ -1,0 +1,99 @@
+"""Makes one Gymnasium environment, as an experiment's settings describe it."""
+
+import math
+import os
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from dreamweir import _suites
+from dreamweir._settings import EnvError, Settings
+
+Env = gymnasium.Env[Any, Any]
+Outcome = tuple[Any, float, bool, bool, dict[str, Any]]
+
+
+class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """No-ops at the start, action repeat, the time limit, and observations by rendering."""
+
+    def __init__(self, env: Env, settings: Settings) -> None:
+        super().__init__(env)
+        self.frames = 0
+        self._settings = settings
+        self._steps = 0
+        if settings.noops and not isinstance(env.action_space, gymnasium.spaces.Discrete):
+            raise EnvError(f"env.noops needs a Discrete action, not {env.action_space}")
+        if settings.pixels:
+            env.reset()
+            self.observation_space = gymnasium.spaces.Box(0, 255, self._see(None).shape, np.uint8)
+        if settings.max_pool and not isinstance(self.observation_space, gymnasium.spaces.Box):
+            raise EnvError(f"env.max_pool needs one image, not {self.observation_space}")
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self._steps = 0
+        observation, info = self.env.reset(seed=seed, options=options)
+        if self._settings.noops:
+            for _ in range(self.np_random.integers(self._settings.noops) + 1):
+                observation, _, terminated, truncated, info = self.env.step(0)
+                if terminated or truncated:
+                    observation, info = self.env.reset()
+        return self._see(observation), info
+
+    def step(self, action: Any) -> Outcome:
+        settings = self._settings
+        total, before = 0.0, None
+        for left in reversed(range(settings.action_repeat)):
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            self.frames += 1
+            total += _finite(reward)
+            if terminated or truncated:
+                break
+            if settings.max_pool and left == 1:
+                before = np.array(self._see(observation))
+        observation = self._see(observation)
+        if before is not None:
+            observation = np.maximum(before, observation)
+        self._steps += 1
+        truncated = bool(truncated) or self._steps == settings.max_episode_steps
+        return observation, total, bool(terminated), truncated, info
+
+    def _see(self, observation: Any) -> Any:
+        return np.asarray(self.env.render()) if self._settings.pixels else observation
+
+
+def _finite(reward: Any) -> float:
+    try:
+        value = float(reward if isinstance(reward, float | int) else np.asarray(reward).item())
+    except (TypeError, ValueError):
+        value = math.nan
+    if not abs(value) < 3e38:
+        raise EnvError(f"the reward must be one finite number, but is {reward!r}")
+    return value
+
+
+def make_env(settings: Settings, drawn: bool = False) -> Stepping:
+    """With `drawn`, it renders arrays if it can."""
+    id = _suites.find(settings.id)
+    kwargs = dict(settings.kwargs)
+    if settings.max_episode_steps:
+        kwargs["max_episode_steps"] = -1  # Takes its own limit away.
+
+    def make(**more: Any) -> Env:
+        try:
+            return gymnasium.make(id, disable_env_checker=True, **(more | kwargs))
+        except gymnasium.error.Error as error:
+            raise EnvError(f"cannot make {settings.id}: {error}") from None
+        except ModuleNotFoundError as error:
+            raise EnvError(f"{settings.id} needs {error.name}; install it with pip") from None
+
+    env = make()
+    if drawn or settings.pixels:
+        if os.environ.get("MUJOCO_GL") == "off":
+            raise EnvError("MuJoCo cannot draw here; install libosmesa6, or set MUJOCO_GL")
+        if "rgb_array" in env.metadata.get("render_modes", ()):
+            env.close()
+            env = make(render_mode="rgb_array")
+        elif settings.pixels:
+            raise EnvError(f"env.pixels needs the render mode rgb_array, which {id} lacks")
+    return Stepping(env, settings)

@@ -1,0 +1,137 @@
+"""Submits experiments to `dreamweir serve`, and follows them."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dreamweir._protocol import DreamweirError, Peer, message
+
+Row = dict[str, float | None]
+
+_STATES = ("unknown", "pending", "running", "succeeded", "stopped", "failed")
+# A coordinator starts the environment before it accepts an experiment.
+_SUBMIT_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Status:
+    """The fields of a run's summary.json."""
+
+    id: str
+    state: str
+    env_steps: int
+    env_frames: int
+    updates: int
+    eval_return: float | None
+    train_return: float | None
+    wall_seconds: float
+    restarts: int
+    stop_reason: str | None
+    error: str | None
+    run_dir: str
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("pending", "running")
+
+
+def _status_of(response: Any) -> Status:
+    fields = {name: getattr(response, name) for name in Status.__annotations__}
+    fields["state"] = _STATES[response.state]
+    for name in ("eval_return", "train_return"):
+        fields[name] = fields[name] if response.HasField(name) else None
+    for name in ("stop_reason", "error"):
+        fields[name] = fields[name] or None
+    return Status(**fields)
+
+
+def _rows_of(text: bytes) -> list[Row]:
+    rows = []
+    for line in text.splitlines():
+        try:
+            rows.append(json.loads(line))
+        except json.JSONDecodeError:
+            continue  # Being written, or cut short by a crash.
+    return rows
+
+
+def read_metrics(run_dir: str | os.PathLike[str]) -> list[Row]:
+    """The lines of a local run's metrics.jsonl, ready for `pandas.DataFrame`."""
+    return _rows_of((Path(run_dir) / "metrics.jsonl").read_bytes())
+
+
+class Client:
+    """A coordinator; by default that of DREAMWEIR_COORDINATOR. Calls raise DreamweirError."""
+
+    def __init__(self, address: str | None = None, timeout: float = 30) -> None:
+        address = address or os.environ.get("DREAMWEIR_COORDINATOR") or "127.0.0.1:7340"
+        self._peer = Peer("ExperimentService", address)
+        self._timeout = timeout
+
+    def submit(
+        self,
+        config: str | os.PathLike[str] | Mapping[str, Any],
+        overrides: Mapping[str, Any] | None = None,
+    ) -> str:
+        """Starts the experiment of a YAML file or a dictionary, and returns its id.
+
+        `overrides` has dotted keys, such as {"learners.count": 2}. None unsets a key.
+        """
+        request = message("SubmitRequest")(overrides=self._assignments(overrides))
+        if isinstance(config, Mapping):
+            request.text = json.dumps(dict(config), indent=1, default=os.fspath).encode()
+        else:
+            request.text, request.file_name = Path(config).read_bytes(), os.fspath(config)
+        return str(self._peer.call("Submit", request, _SUBMIT_SECONDS).status.id)
+
+    def resume(self, id: str, overrides: Mapping[str, Any] | None = None) -> Status:
+        request = message("ResumeRequest")(id=id, overrides=self._assignments(overrides))
+        return _status_of(self._peer.call("Resume", request, _SUBMIT_SECONDS).status)
+
+    def experiments(self) -> list[Status]:
+        response = self._peer.call("List", message("ListRequest")(), self._timeout)
+        return [_status_of(one) for one in response.experiments]
+
+    def status(self, id: str) -> Status:
+        request = message("GetStatusRequest")(id=id)
+        return _status_of(self._peer.call("GetStatus", request, self._timeout).status)
+
+    def watch(self, id: str, timeout: float | None = None) -> Iterator[Status]:
+        """The status, a few times a second, until the experiment has ended."""
+        for response in self._peer.stream("Watch", message("WatchRequest")(id=id), timeout):
+            yield _status_of(response.status)
+
+    def wait(self, id: str, timeout: float | None = None) -> Status:
+        """The last status. Raises DreamweirError if the experiment fails."""
+        for status in self.watch(id, timeout):
+            if status.state == "failed":
+                raise DreamweirError(f"{id} failed: {status.error}")
+        return status
+
+    def stop(self, id: str, timeout: float | None = None) -> Status:
+        """Returns once the checkpoint is written."""
+        self._peer.call("Stop", message("StopRequest")(id=id), self._timeout)
+        return self.wait(id, timeout)
+
+    def metrics(self, id: str) -> list[Row]:
+        """As `read_metrics`, so far."""
+        request = message("FetchRequest")(id=id, only="metrics.jsonl")
+        pieces = self._peer.stream("Fetch", request, self._timeout)
+        return _rows_of(b"".join(piece.data for piece in pieces))
+
+    def close(self) -> None:
+        self._peer.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @staticmethod
+    def _assignments(overrides: Mapping[str, Any] | None) -> list[str]:
+        items = (overrides or {}).items()
+        return [f"{key}={json.dumps(value, default=os.fspath)}" for key, value in items]

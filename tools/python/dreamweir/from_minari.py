@@ -1,0 +1,66 @@
+"""Converts a Minari dataset. `dreamweir dataset import --format minari` runs this."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dreamweir._layout import Layout
+from dreamweir._protocol import Arrays
+from dreamweir._settings import EnvError, Settings
+from dreamweir.dataset import write_episodes
+
+
+def _at(steps: Any, index: int) -> Any:
+    if isinstance(steps, dict):
+        return {key: _at(inner, index) for key, inner in steps.items()}
+    return tuple(_at(inner, index) for inner in steps) if isinstance(steps, tuple) else steps[index]
+
+
+def episodes_of(dataset: Any) -> Iterator[Arrays]:
+    layout = Layout.of(dataset.observation_space, dataset.action_space, Settings())
+    for episode in dataset.iterate_episodes():
+        steps = range(len(episode.rewards))
+        rows: Arrays = {
+            "reward": np.array([0, *episode.rewards], np.float32),
+            "is_terminal": np.array([False] * len(steps) + [episode.terminations[-1]], bool),
+        }
+        for leaf in layout.observations:
+            seen = [leaf.convert(_at(episode.observations, t)) for t in range(len(steps) + 1)]
+            rows[f"observation/{leaf.name}"] = np.stack(seen)
+        for action in layout.actions:
+            taken = [action.recover(_at(episode.actions, t)) for t in steps]
+            rows[f"action/{action.name}"] = np.stack([*taken, np.zeros_like(taken[0])])
+        yield rows
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", help="the id of a local dataset, or its directory")
+    parser.add_argument("target")
+    parser.add_argument("--json", action="store_true")
+    flags = parser.parse_args()
+    try:
+        import minari
+
+        data = Path(flags.source) / "data"
+        dataset = minari.MinariDataset(data) if data.is_dir() else minari.load_dataset(flags.source)
+        episodes = write_episodes(flags.target, episodes_of(dataset))
+    except ImportError as error:
+        print(f"error: {error}; pip install 'minari[hdf5]'", file=sys.stderr)
+        return 2
+    except (EnvError, KeyError, OSError, ValueError) as error:
+        print(f"error: {flags.source}: {error}", file=sys.stderr)
+        return 2
+    counts = {"episodes": episodes, "steps": int(dataset.total_steps)}
+    words = f"wrote {episodes} episodes of {counts['steps']:,} steps to {flags.target}"
+    print(json.dumps(counts) if flags.json else words)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

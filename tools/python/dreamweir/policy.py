@@ -1,0 +1,110 @@
+"""Acts with the file that `dreamweir export` writes. It needs nothing but NumPy to compute."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+import safetensors
+
+from dreamweir._agents import AGENTS, Step
+from dreamweir._layout import Action, Layout, Observation
+from dreamweir._making import make_env
+from dreamweir._protocol import Array, Arrays
+from dreamweir._settings import EnvError, Settings
+
+# What a policy remembers of an episode.
+State = Mapping[str, Array]
+
+FORMAT_VERSION = 1
+
+
+class Policy:
+    def __init__(self, path: str | os.PathLike[str], seed: int | None = None) -> None:
+        try:
+            with safetensors.safe_open(path, "np") as file:
+                metadata = file.metadata() or {}
+                weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except safetensors.SafetensorError as error:
+            raise ValueError(f"{path} is damaged: {error}") from None
+        if "settings" not in metadata:
+            raise ValueError(f"{path} is no exported policy; make one with dreamweir export")
+        self.settings: dict[str, Any] = json.loads(metadata["settings"])
+        ((agent, spec),) = self.settings["agent"].items()
+        if int(metadata["format_version"]) > FORMAT_VERSION or agent not in AGENTS:
+            raise ValueError(f"{path} needs a later release of the dreamweir package")
+        self.spaces: dict[str, Any] = json.loads(metadata["spaces"])
+        self._layout = _layout_of(self.spaces)
+        self._actions = sorted(self._layout.actions, key=lambda action: action.name)
+        self._agent = AGENTS[agent](spec, weights, self._actions)
+        self._random = np.random.default_rng(seed)
+
+    def act(
+        self, observation: Any, state: State | None = None, reward: float = 0, greedy: bool = True
+    ) -> tuple[Any, State]:
+        """Takes an observation as the environment gives it, and returns an action as it takes one.
+
+        `state` is None at an episode's start, and then what the last call returned. `reward` is the
+        one that came with the observation.
+        """
+        try:
+            observations = self._layout.observe(observation)
+        except EnvError as error:
+            raise ValueError(str(error)) from None
+        width = sum(sum(action.choices) + len(action.low) for action in self._actions)
+        after = dict(state or {})
+        previous = after.get("action", np.zeros(width, np.float32))
+        step = Step(observations, previous, reward if state else 0, after, self._random, greedy)
+        after["action"] = self._agent(step)
+        return self._layout.act(self._decode(after["action"])), after
+
+    def make_env(self, drawn: bool = False) -> gymnasium.Env[Any, Any]:
+        """The environment, with the action repeat and other settings of training.
+
+        For a built-in one, this is Gymnasium's of the same id. With `drawn`, it renders arrays.
+        """
+        try:
+            return make_env(Settings.parse(self.settings["env"]), drawn)
+        except EnvError as error:
+            raise ValueError(str(error)) from None
+
+    def _decode(self, vector: Array) -> Arrays:
+        actions: Arrays = {}
+        for action in self._actions:
+            own, vector = np.split(vector, [sum(action.choices) + len(action.low)])
+            if action.choices:
+                parts = np.split(own, np.cumsum(action.choices)[:-1])
+                actions[action.name] = np.reshape([part.argmax() for part in parts], action.shape)
+            else:
+                low, high = np.array(action.low), np.array(action.high)
+                actions[action.name] = low + (own + 1) / 2 * (high - low)
+        return actions
+
+
+def _layout_of(spaces: dict[str, Any]) -> Layout:
+    if spaces.get("layout"):
+        return Layout.from_json(spaces["layout"])
+    # Not from this package's server: an only array stands by itself, and several are a dictionary.
+    layout = Layout([], [])
+    for name, array in spaces["observations"].items():
+        shape = [int(side) for side in array.get("shape", [])]
+        dtype = array["data_type"].removeprefix("DATA_TYPE_").lower()
+        path = [name] * (len(spaces["observations"]) > 1)
+        layout.observations.append(Observation(name, path, shape, shape, dtype))
+    for name, space in spaces["actions"].items():
+        choices = [int(count) for count in space.get("choices", [])]
+        layout.actions.append(
+            Action(
+                name=name,
+                path=[name] * (len(spaces["actions"]) > 1),
+                raw_shape=[int(side) for side in space.get("shape", [])],
+                dtype="int64" if choices else "float32",
+                choices=choices,
+                starts=[0] * len(choices),
+                low=space.get("low", []),
+                high=space.get("high", []),
+            )
+        )
+    return layout

@@ -111,7 +111,7 @@ class DatasetTest(ProgramTest):
         np.savez_compressed(good, **as_v2(steps(7)))
         whole = good.read_bytes()
         spoilers = {
-            "cut short": lambda: bad.write_bytes(whole[:-30]),
+            "truncated": lambda: bad.write_bytes(whole[:-30]),
             "no .npz file": lambda: bad.write_text("words"),
             "vector: it is damaged": lambda: bad.write_bytes(whole[:90] + bytes(20) + whole[110:]),
             "pickled": lambda: np.savez(bad, **as_v2(steps(7)), info=np.array([{}] * 8)),

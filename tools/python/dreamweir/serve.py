@@ -146,10 +146,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m dreamweir.serve",
         description=__doc__,
-        epilog="Example: python -m dreamweir.serve ALE/Boxing-v5 --listen 127.0.0.1:7350",
+        epilog="Example: python -m dreamweir.serve ALE/Boxing-v5 --listen 127.0.0.1:7360",
     )
     parser.add_argument("id", help="ID or MODULE:ID, as for gymnasium.make")
-    parser.add_argument("--listen", default="127.0.0.1:7350", help="HOST:PORT; %(default)s")
+    parser.add_argument("--listen", default="127.0.0.1:7360", help="HOST:PORT; %(default)s")
     parser.add_argument("--kwargs", type=json.loads, default={}, help="JSON; env.kwargs add to it")
     parser.add_argument("--once", action="store_true", help="serve one caller, and exit")
     flags = parser.parse_args()

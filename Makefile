@@ -25,9 +25,10 @@ train: build ## Train DreamerV3 on CartPole
 	$(BUILD)/bin/dreamweir train configs/cartpole.yaml
 
 test: build-tests python ## Run the tests; those that need a GPU are skipped without one
-	$(RUN) ctest --test-dir $(BUILD) --output-on-failure
+	$(RUN) ctest --test-dir $(BUILD) --output-on-failure --parallel 2
 	$(RUN) python -m unittest discover -s tests/setup -p '*_test.py'
-	DREAMWEIR_PROGRAMS=$(BUILD)/bin build/venv/bin/python -m unittest discover -s tests/python -p '*_test.py'
+	cd tests/python && ls *_test.py | \
+	  DREAMWEIR_PROGRAMS=$(BUILD)/bin xargs -n 1 -P 2 ../../build/venv/bin/python -m unittest
 
 gpu-test: DREAMWEIR_CUDA := 1
 gpu-test: ## Build with CUDA, and run all GPU checks, tests and benchmarks

@@ -64,7 +64,7 @@ char* CopyPastCache(std::string_view source, char* target) {
   constexpr size_t kLine = 64;
   if (source.size() >= 64 * kLine) {
     const size_t head = -reinterpret_cast<uintptr_t>(target) % kLine;
-    target = std::copy_n(source.data(), head, target);
+    target = std::copy_n(source.begin(), head, target);
     for (source.remove_prefix(head); source.size() >= kLine; source.remove_prefix(kLine)) {
       for (size_t i = 0; i < kLine; i += sizeof(__m128i), target += sizeof(__m128i)) {
         _mm_stream_si128(reinterpret_cast<__m128i*>(target),

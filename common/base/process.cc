@@ -109,7 +109,7 @@ std::optional<Path> FindProgram(const std::string& name) {
   const char* path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe)
   const bool given = name.find('/') != std::string::npos || path == nullptr;
   for (const std::string_view directory : absl::StrSplit(given ? "" : path, ':')) {
-    const Path candidate = Path(directory) / name;
+    Path candidate = Path(directory) / name;
     std::error_code ignored;
     if (is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0)
       return candidate;

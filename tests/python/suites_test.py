@@ -33,7 +33,7 @@ class SuitesTest(ProgramTest):
 
     def test_control_from_the_state(self):
         self.assertEqual(
-            self.shapes_in("control_state", repeat=2), {"position": [3], "velocity": [2]}
+            self.shapes_in("control_state", repeat=5), {"position": [3], "velocity": [2]}
         )
 
     @unittest.skipUnless(ctypes.util.find_library("OSMesa"), "there is no OSMesa")

@@ -7,7 +7,7 @@ from typing import Any
 
 from peer import PEERS, ROOT, dreamweir, output_of
 
-REPEATS = 5
+REPEATS = 11
 SECONDS = "4"
 TARGET = 0.8
 

@@ -29,7 +29,7 @@ nn::EncoderOptions Blueprint::encoder() const {
           .eps = network.norm_eps()};
 }
 
-Torso::Torso(const nn::Scope& scope, std::string name, const Blueprint& blueprint,
+Torso::Torso(const nn::Scope& scope, const std::string& name, const Blueprint& blueprint,
              int64_t extra_width)
     : name_(absl::StrCat(kMemory, name)),
       device_(scope.device()),

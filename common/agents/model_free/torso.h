@@ -37,7 +37,7 @@ class Torso {
   };
 
   // `name` is that of its parameters and of its state.
-  Torso(const nn::Scope& scope, std::string name, const Blueprint& blueprint,
+  Torso(const nn::Scope& scope, const std::string& name, const Blueprint& blueprint,
         int64_t extra_width = 0);
 
   // `state` is from before the first step. `extra` is a further input, [T, B, extra_width].

@@ -95,7 +95,8 @@ class Observation:
             return image
         planes = [image] if channels == 3 else list(np.moveaxis(image, -1, 0))
         area = Image.Resampling.BOX
-        return np.dstack([Image.fromarray(one).resize((width, height), area) for one in planes])
+        resized = (Image.fromarray(one).resize((width, height), area) for one in planes)
+        return np.dstack([np.asarray(one) for one in resized])
 
 
 @dataclass(frozen=True)

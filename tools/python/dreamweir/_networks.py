@@ -110,7 +110,7 @@ class Network:
             kernel = self.weights[f"{stage}/weight"]
             side = kernel.shape[1]
             x = np.pad(x, ((side // 2,) * 2, (side // 2,) * 2, (0, 0)))
-            windows = sliding_window_view(x, (side, side), (0, 1))  # type: ignore[call-overload]
+            windows = sliding_window_view(x, (side, side), (0, 1))
             x = np.tensordot(windows, kernel, ((3, 4, 2), (1, 2, 3)))
             x = x.reshape(len(x) // 2, 2, -1, 2, x.shape[2]).max((1, 3))
             x = self.activate(stage, x)

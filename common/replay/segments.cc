@@ -107,9 +107,9 @@ absl::StatusOr<int64_t> ReadSegment(const Path& path, SegmentLog::Damage& damage
       break;
     }
     DW_RETURN_IF_ERROR(read(header->first));
-    const absl::Status status = Checksum(bytes) == header->second
-                                    ? visit(bytes)
-                                    : absl::DataLossError("a record is corrupt");
+    absl::Status status = Checksum(bytes) == header->second
+                              ? visit(bytes)
+                              : absl::DataLossError("a record is corrupt");
     if (!status.ok() && !absl::IsDataLoss(status)) return status;
     if (!status.ok()) lose(offset, kHeaderBytes + header->first, status.message());
     offset += kHeaderBytes + header->first;

@@ -1,4 +1,5 @@
 #include <absl/container/flat_hash_map.h>
+#include <fcntl.h>
 #include <gif_lib.h>
 
 #include <algorithm>
@@ -114,8 +115,9 @@ class Gif final : public VideoEncoder {
 absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenGif(const Path& path, const ArrayType& frame) {
   if (std::max(frame.shape[0], frame.shape[1]) > 65535)
     return InvalidArgument("a GIF cannot hold frames of ", frame.ToString());
-  int error = 0;
-  GifFileType* file = EGifOpenFileName(path.c_str(), /*GifTestExistence=*/false, &error);
+  // giflib would make a file that only its owner can read.
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  GifFileType* file = descriptor < 0 ? nullptr : EGifOpenFileHandle(descriptor, nullptr);
   if (file == nullptr) return LastError("create", path);
   auto gif = std::make_unique<Gif>(path, file);
   DW_RETURN_IF_ERROR(

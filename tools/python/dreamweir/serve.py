@@ -153,6 +153,10 @@ def main() -> None:
     parser.add_argument("--kwargs", type=json.loads, default={}, help="JSON; env.kwargs add to it")
     parser.add_argument("--once", action="store_true", help="serve one caller, and exit")
     flags = parser.parse_args()
+    # pygame would look for a screen and speakers, and keep this process from being ended.
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     # The actor shows what these print, if this process crashes or hangs.
     faulthandler.enable(all_threads=False)
     faulthandler.register(signal.SIGUSR1, all_threads=not flags.once)

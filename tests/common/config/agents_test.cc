@@ -23,15 +23,11 @@ TEST(AgentConfigTest, AnAgentsPresetLiesBetweenTheDefaultsAndTheUsersValues) {
   EXPECT_EQ(spec.agent().r2d2().optimizer().beta1(), 0.9);
 }
 
-TEST(AgentConfigTest, EveryAgentRunsOnItsDefaultsAndEveryExampleIsValid) {
+TEST(AgentConfigTest, EveryAgentsDefaultsAreValid) {
   for (int i = 0; i < v1::AgentSpec::descriptor()->field_count(); ++i) {
     const auto name = v1::AgentSpec::descriptor()->field(i)->name();
     EXPECT_EQ(Resolve("Catch-v0", {absl::StrCat("agent.", name, "={}")}).status(),
               absl::OkStatus());
-  }
-  for (const Path& file : ListDirectory(SourceDirectory() / "configs")) {
-    if (file.extension() != ".yaml") continue;
-    EXPECT_EQ(config::LoadExperiment(file, {}, envs::CheckWithEnv).status(), absl::OkStatus());
   }
 }
 

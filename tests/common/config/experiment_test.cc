@@ -110,7 +110,9 @@ TEST(ExperimentTest, EveryShippedExperimentIsValid) {
   for (const auto& entry :
        std::filesystem::recursive_directory_iterator(SourceDirectory() / "configs")) {
     if (entry.path().extension() != ".yaml") continue;
-    EXPECT_EQ(config::LoadExperiment(entry.path(), {}, envs::CheckWithEnv).status(),
+    // The suites' environments are left to the Python tests.
+    const bool built_in = entry.path().parent_path().filename() != "suites";
+    EXPECT_EQ(config::LoadExperiment(entry.path(), {}, built_in ? envs::CheckWithEnv : nullptr).status(),
               absl::OkStatus());
     ++count;
   }

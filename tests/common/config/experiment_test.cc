@@ -112,8 +112,9 @@ TEST(ExperimentTest, EveryShippedExperimentIsValid) {
     if (entry.path().extension() != ".yaml") continue;
     // The suites' environments are left to the Python tests.
     const bool built_in = entry.path().parent_path().filename() != "suites";
-    EXPECT_EQ(config::LoadExperiment(entry.path(), {}, built_in ? envs::CheckWithEnv : nullptr).status(),
-              absl::OkStatus());
+    EXPECT_EQ(
+        config::LoadExperiment(entry.path(), {}, built_in ? envs::CheckWithEnv : nullptr).status(),
+        absl::OkStatus());
     ++count;
   }
   EXPECT_GT(count, 0);

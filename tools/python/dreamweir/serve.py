@@ -1,7 +1,10 @@
 """Serves a Gymnasium environment to Dreamweir's actors, for env.id: grpc://HOST:PORT."""
 
 import argparse
+import contextlib
+import ctypes
 import faulthandler
+import functools
 import json
 import os
 import queue
@@ -122,6 +125,24 @@ def serve_many(id: str, kwargs: dict[str, Any], listen: str) -> None:
     _start(play, listen, _MOST_SESSIONS).wait_for_termination()
 
 
+def _await_on_this_core(inbox: "queue.SimpleQueue[Any]") -> Any:
+    """Or each request would wake the thread on another core, away from the simulators' caches."""
+    if sys.platform != "linux":
+        return inbox.get()
+    allowed = os.sched_getaffinity(0)
+    with contextlib.suppress(OSError, ValueError):  # A sandbox may forbid it.
+        os.sched_setaffinity(0, {_libc().sched_getcpu()})
+    request = inbox.get()
+    with contextlib.suppress(OSError):
+        os.sched_setaffinity(0, allowed)
+    return request
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
 def serve_one(id: str, kwargs: dict[str, Any], listen: str) -> None:
     """Runs one caller's environments on the main thread, which some demand, and then exits."""
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -135,7 +156,7 @@ def serve_one(id: str, kwargs: dict[str, Any], listen: str) -> None:
 
     server = _start(play, listen, 1)
     session = Session(id, kwargs)
-    while (request := inbox.get()) is not None:
+    while (request := _await_on_this_core(inbox)) is not None:
         outbox.put(session.answer(request))
     session.close()
     server.stop(None)

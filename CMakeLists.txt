@@ -10,7 +10,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 # A folder may include only those before it.
-foreach(folder base data config telemetry rpc replay envs bridge clients nn agents)
+foreach(folder base data config telemetry rpc replay envs bridge clients nn agents dreams)
   add_subdirectory(common/${folder})
 endforeach()
 foreach(service coordinator replay actor learner evaluator)

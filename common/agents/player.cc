@@ -12,7 +12,8 @@ Player::Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t s
       mode_(mode),
       seed_(seed),
       state_(policy.InitialState(seats.value_or(Seats{env.size()}))),
-      running_(env.size()) {}
+      running_(env.size()),
+      after_context_({DType::kUint8, {env.size()}}) {}
 
 absl::StatusOr<Player::Turn> Player::Play() {
   Turn turn;
@@ -25,7 +26,7 @@ absl::StatusOr<Player::Turn> Player::Play() {
       policy_.Act(nn::ToTensors(turn.rows, policy_.device()), state_, mode_, noise);
   state_ = std::move(decision.state);
   actions_ = nn::ToArrays(decision.columns);
-  turn.rows.insert(actions_.begin(), actions_.end());
+  for (const auto& [name, column] : actions_) turn.rows[name] = column;
   turn.states = nn::ToArrays(decision.stored_state);
   return turn;
 }
@@ -38,13 +39,14 @@ void Player::Tally(Turn& turn) {
     v1::Episode& episode = running_[i];
     if (is_first[i] != 0) {
       episode.Clear();
-    } else {
+    } else if (after_context_.values<uint8_t>()[i] == 0) {
       episode.set_total_reward(episode.total_reward() + rewards[i]);
       episode.set_length(episode.length() + 1);
       ++turn.steps;
     }
     if (is_last[i] != 0) turn.ended[i] = episode;
   }
+  if (turn.rows.contains(column::kIsContext)) after_context_ = turn.rows.at(column::kIsContext);
 }
 
 }  // namespace dreamweir::agents

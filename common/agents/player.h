@@ -20,7 +20,7 @@ class Player {
   struct Turn {
     Arrays rows;
     Arrays states;
-    int64_t steps = 0;  // The rows that an action led to: all but the first of an episode.
+    int64_t steps = 0;  // The rows that an action of the policy led to.
     std::map<int64_t, v1::Episode> ended;  // By environment.
   };
 
@@ -45,6 +45,7 @@ class Player {
   Tensors state_;
   Arrays actions_;
   std::vector<v1::Episode> running_;
+  Array after_context_;
 };
 
 }  // namespace dreamweir::agents

@@ -31,7 +31,7 @@ class Policy {
   virtual Tensors InitialState(Seats seats) const = 0;
 
   // `rows` are the environments' columns, [count, ...]. Where one is the first of an episode, its
-  // state is disregarded.
+  // state is disregarded. Where one is a dream's context, the action is the one that it comes with.
   virtual Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                        const nn::Noise& noise) const = 0;
 

@@ -19,6 +19,7 @@ Agent AgentOf(const v1::ExperimentSpec& spec) {
       {v1::AgentSpec::kImpala, model_free::kImpala},
       {v1::AgentSpec::kOptionCritic, model_free::kOptionCritic},
       {v1::AgentSpec::kDualPolicy, model_free::kDualPolicy},
+      {v1::AgentSpec::kDiamond, model_free::kDiamond},
   };
   const auto found = agents.find(spec.agent().kind_case());
   TORCH_CHECK(found != agents.end(), "the experiment names no agent of the registry");

@@ -12,11 +12,12 @@
 
 namespace dreamweir::agents {
 
+using TrainerMaker = std::unique_ptr<Trainer> (*)(const v1::ExperimentSpec&, const Spaces&, torch::Device, nn::Collective&);
+
 // What an agent provides, for the functions below.
 struct Agent {
   std::unique_ptr<Policy> (*make_policy)(const v1::ExperimentSpec&, const Spaces&, torch::Device);
-  std::unique_ptr<Trainer> (*make_trainer)(const v1::ExperimentSpec&, const Spaces&, torch::Device,
-                                           nn::Collective&);
+  TrainerMaker make_trainer;
   std::unique_ptr<Predictor> (*make_predictor)(const v1::ExperimentSpec&, const Spaces&,
                                                torch::Device) = nullptr;
 };

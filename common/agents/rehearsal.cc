@@ -1,6 +1,5 @@
 #include "common/agents/rehearsal.h"
 
-#include "common/agents/registry.h"
 #include "common/agents/synthetic_batch.h"
 #include "common/base/status.h"
 #include "common/nn/device.h"
@@ -9,9 +8,9 @@
 namespace dreamweir::agents {
 
 std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Spaces& spaces,
-                                     torch::Device device, nn::Collective& ranks) {
+                                     torch::Device device, nn::Collective& ranks, TrainerMaker make) {
   return std::make_unique<Updater>(
-      [&](nn::Collective& recorded) { return MakeTrainer(spec, spaces, device, recorded); }, ranks,
+      [&](nn::Collective& recorded) { return make(spec, spaces, device, recorded); }, ranks,
       device);
 }
 

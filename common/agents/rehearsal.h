@@ -1,6 +1,7 @@
 // The start of a learner, which the benchmark and `doctor` share.
 #pragma once
 
+#include "common/agents/registry.h"
 #include "common/agents/updater.h"
 #include "common/data/space.h"
 #include "dreamweir/v1/experiment.pb.h"
@@ -8,7 +9,7 @@
 namespace dreamweir::agents {
 
 std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Spaces& spaces,
-                                     torch::Device device, nn::Collective& ranks);
+ torch::Device device, nn::Collective& ranks, TrainerMaker make = MakeTrainer);
 
 struct Shortcuts {
   absl::Status kernels;                         // The outcome of their check.

@@ -2,8 +2,10 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 
+#include "common/agents/evaluation/random_policy.h"
 #include "common/agents/registry.h"
 #include "common/base/seeds.h"
+#include "common/config/parts.h"
 
 namespace dreamweir::agents {
 namespace {
@@ -28,7 +30,9 @@ Tensors RandomRow(const Spaces& spaces, const Tensor& is_first, at::Generator& g
 Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, const Trainer& trainer,
                      int64_t sequences, uint64_t seed, torch::Device device) {
   at::Generator generator = at::detail::createCPUGenerator(seed);
-  const auto policy = MakePolicy(spec, spaces, device);
+  const bool has_agent = config::HasAgent(spec);
+  const std::unique_ptr<Policy> policy =
+      has_agent ? MakePolicy(spec, spaces, device) : std::make_unique<RandomPolicy>(spaces);
   Batch batch;
   std::map<std::string, std::vector<Tensor>> columns;
   Tensors state = policy->InitialState({sequences});
@@ -36,16 +40,17 @@ Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, const
   for (int64_t t = 0; t < trainer.rows_per_sequence(); ++t) {
     Tensors row = RandomRow(spaces, is_first, generator);
     is_first = row.at(column::kIsLast);
-    for (auto& [name, column] : row) column = column.to(device);
+    for (auto& [name, column] : row) column = column.to(policy->device());
     Policy::Decision decision =
         policy->Act(row, state, ActingMode::kCollect,
-                    nn::SeededNoise(DeriveSeed(seed, t), 0, sequences, device));
+                    nn::SeededNoise(DeriveSeed(seed, t), 0, sequences, policy->device()));
     if (t == trainer.lead_rows()) batch.states = decision.stored_state;
     state = decision.state;
     row.merge(decision.columns);
     for (const auto& [name, column] : row) columns[name].push_back(column);
   }
-  for (const auto& [name, column] : columns) batch.rows[name] = torch::stack(column);
+  for (const auto& [name, column] : columns) batch.rows[name] = torch::stack(column).to(device);
+  if (has_agent && spec.has_dream()) batch.rows[column::kIsContext] = batch.rows.at(column::kIsFirst).clone();
   if (trainer.max_weight_lag())
     batch.rows[column::kIsStale] = torch::zeros_like(batch.rows.at(column::kIsFirst));
   if (spec.replay().selector() == "prioritized")

@@ -12,16 +12,8 @@ constexpr double kMetricTolerance = 0.02;
 constexpr double kChangeTolerance = 0.2;
 constexpr int64_t kFewElements = 64;  // Fewer may all stay put by rounding.
 
-Tensor Clone(const Tensor& tensor) { return tensor.defined() ? tensor.detach().clone() : tensor; }
-
-Tensors Clone(Tensors tensors) {
-  for (auto& [name, tensor] : tensors) tensor = Clone(tensor);
-  return tensors;
-}
-
-void CopyInto(const Tensors& targets, const Tensors& sources) {
-  for (const auto& [name, target] : targets) target.copy_(sources.at(name));
-}
+using nn::Clone;
+using nn::CopyInto;
 
 absl::Status CompareMetrics(const Tensors& replayed, const Tensors& eager) {
   for (const auto& [name, tensor] : eager) {
@@ -60,40 +52,8 @@ absl::Status CompareStates(const Tensors& replayed, const Arrays& eager, const A
 
 }  // namespace
 
-// Keeps each draw in memory of its own, which Refill overwrites.
-class Updater::HeldNoise final : public nn::Noise {
- public:
-  explicit HeldNoise(nn::SeededNoise first) : first_(std::move(first)) {}
-
-  Tensor Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
-              int64_t width) const override {
-    Held& held = draws_[std::string(name)];
-    if (!held.values.defined())
-      held = {kind, leading.vec(), width, first_.Draw(name, kind, leading, width)};
-    return held.values;
-  }
-
-  void Refill(const nn::Noise& noise) const {
-    for (const auto& [name, held] : draws_)
-      held.values.copy_(noise.Draw(name, held.kind, held.leading, held.width));
-  }
-
- private:
-  struct Held {
-    Kind kind;
-    Shape leading;
-    int64_t width;
-    Tensor values;
-  };
-
-  nn::SeededNoise first_;
-  mutable std::map<std::string, Held> draws_;
-};
-
 Updater::Updater(const Maker& make_trainer, nn::Collective& ranks, torch::Device device)
     : ranks_(ranks), device_(device), trainer_(make_trainer(recording_)) {}
-
-Updater::~Updater() = default;
 
 nn::SeededNoise Updater::NoiseFor(const Batch& batch, uint64_t seed) const {
   const int64_t sequences = batch.rows.begin()->second.size(1);
@@ -131,7 +91,7 @@ absl::Status Updater::Rehearse(const Batch& first, const Batch& second, const ab
 absl::Status Updater::TryGraphs(const Batch& first, const Batch& second,
                                 nn::GraphRecorder& recorder, const Arrays& start) {
   // This update also lets libraries set up what they could not during a capture.
-  noise_ = std::make_unique<HeldNoise>(NoiseFor(second, 1));
+  noise_.emplace(NoiseFor(second, 1));
   const Tensors metrics = Clone(trainer_->Update(second, *noise_).metrics);
   const Arrays after = nn::ToArrays(trainer_->state());
 

@@ -19,7 +19,6 @@ class Updater {
 
   // `ranks` must outlive it.
   Updater(const Maker& make_trainer, nn::Collective& ranks, torch::Device device);
-  ~Updater();
 
   const Trainer& trainer() const { return *trainer_; }
   const nn::Collective& ranks() const { return ranks_; }
@@ -39,8 +38,6 @@ class Updater {
   Trainer::Result Update(const Batch& batch, const nn::Noise& noise);
 
  private:
-  class HeldNoise;
-
   // An error on all ranks if `own` is one on any.
   absl::Status Agree(const absl::Status& own);
   absl::Status TryGraphs(const Batch& first, const Batch& second, nn::GraphRecorder& recorder,
@@ -54,7 +51,7 @@ class Updater {
   std::unique_ptr<Trainer> trainer_;
   // The memory that the graphs read and write.
   Batch inputs_;
-  std::unique_ptr<HeldNoise> noise_;
+  std::optional<nn::HeldNoise> noise_;
   Trainer::Result outputs_;
 };
 

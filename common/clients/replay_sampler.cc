@@ -77,6 +77,15 @@ class Assembly {
 
 }  // namespace
 
+Arrays ReplaySampler::Sequences::Stream(int64_t index) const {
+  Arrays stream;
+  for (const auto& [name, column] : columns) {
+    Array& own = stream[name] = Array(column.type().Row());
+    std::ranges::copy(column.row<char>(index), own.values<char>().begin());
+  }
+  return stream;
+}
+
 ReplaySampler::ReplaySampler(Shards shards, std::string table, const v1::Window& window,
                              uint64_t seed)
     : shards_(std::move(shards)), masses_(shards_.size()), random_(seed) {

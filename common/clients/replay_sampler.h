@@ -20,6 +20,9 @@ class ReplaySampler {
   using Keys = std::vector<google::protobuf::RepeatedPtrField<v1::RowKey>>;
 
   struct Sequences {
+    // The columns of one of them, [lead + length, ...].
+    Arrays Stream(int64_t index) const;
+
     Keys keys;
     std::vector<double> probabilities;  // Of one draw from all shards giving each. Only from Draw.
     Arrays columns;                     // [count, lead + length, ...]

@@ -37,6 +37,12 @@ absl::StatusOr<v1::RegisterResponse> Register(const std::string& address,
   }
 }
 
+config::Loop LoopOf(const v1::WorkerId& id, const v1::ExperimentSpec& spec) {
+  if (id.role() == v1::ROLE_EVALUATOR) return {spec};
+  const bool serves_agent = (id.role() == v1::ROLE_LEARNER) != id.dream();
+  return serves_agent ? config::AgentLoop(spec) : config::RealLoop(spec);
+}
+
 }  // namespace
 
 int Worker::Main(int argc, char** argv, v1::Role role,
@@ -58,6 +64,8 @@ int Worker::Main(int argc, char** argv, v1::Role role,
   app.add_option("--host", flags.host, "Its address on this machine, for the other workers")
       ->envname("DREAMWEIR_HOST")
       ->capture_default_str();
+  if (role != v1::ROLE_EVALUATOR)
+    app.add_flag("--dream", flags.dream, "Be one of those under the experiment's dream section");
   if (role != v1::ROLE_REPLAY) {
     app.add_option(
            "--gpu", flags.gpu,
@@ -75,7 +83,7 @@ absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::St
   DW_RETURN_IF_ERROR(Annotate(CheckHost(flags.host), "--host"));
   DW_ASSIGN_OR_RETURN(const Placement placement, ReadPlacement(flags.index, std::getenv));
   flags.local_index = placement.local_index;
-  InitLogging(telemetry::WorkerName(role, placement.index));
+  InitLogging(telemetry::WorkerName(role, placement.index, flags.dream));
 
   v1::RegisterRequest request;
   if (placement.count) request.set_count(*placement.count);
@@ -83,6 +91,7 @@ absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::St
   id.set_experiment(flags.experiment);
   id.set_role(role);
   id.set_index(placement.index);
+  id.set_dream(flags.dream);
   id.set_pid(getpid());
   id.set_incarnation(UniqueId() | 1);
   DW_ASSIGN_OR_RETURN(v1::RegisterResponse registration,
@@ -94,10 +103,12 @@ Worker::Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration)
     : flags_(std::move(flags)),
       id_(std::move(id)),
       registration_(std::move(registration)),
+      loop_(LoopOf(id_, experiment())),
       coordinator_(kCoordinator, flags_.coordinator, timeout()),
       metrics_({{"experiment", id_.experiment()},
                 {"role", telemetry::RoleName(id_.role())},
-                {"index", absl::StrCat(id_.index())}}) {}
+                {"group", telemetry::GroupName(id_.dream())},
+{"index", absl::StrCat(id_.index())}}) {}
 
 absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
                          const std::stop_token& signal) {
@@ -159,7 +170,8 @@ absl::Status Worker::CheckSeesRun() const {
 }
 
 uint64_t Worker::Seed(std::string_view purpose) const {
-  return DeriveSeed(spec().seed(), purpose, id_.role(), id_.index(), registration_.generation(),
+  const uint64_t seed = id_.dream() ? DeriveSeed(spec().seed(), "dream") : spec().seed();
+  return DeriveSeed(seed, purpose, id_.role(), id_.index(), registration_.generation(),
                     registration_.restarts());
 }
 
@@ -170,11 +182,12 @@ absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& ser
   return server;
 }
 
-absl::StatusOr<std::vector<std::string>> Worker::Find(v1::Role role) {
-  const Waiting waiting(*this, telemetry::RoleName(role) + " start-up");
+absl::StatusOr<std::vector<std::string>> Worker::Find(v1::Role role, bool dream) {
+  const Waiting waiting(*this, absl::StrCat(dream ? "dream " : "", telemetry::RoleName(role), " start-up"));
   v1::FindWorkersRequest request;
   *request.mutable_worker() = id_;
   request.set_role(role);
+  request.set_dream(dream);
   // This ends: the coordinator fails a run whose workers die or stay silent.
   do {
     DW_ASSIGN_OR_RETURN(

@@ -10,6 +10,7 @@
 #include "common/base/process.h"
 #include "common/base/seeds.h"
 #include "common/clients/heartbeat.h"
+#include "common/config/loops.h"
 #include "common/data/run_directory.h"
 #include "common/envs/env.h"
 #include "common/telemetry/metrics.h"
@@ -25,7 +26,10 @@ class Worker {
   static int Main(int argc, char** argv, v1::Role role,
                   absl::FunctionRef<absl::Status(Worker&)> body);
 
-  const v1::ExperimentSpec& spec() const { return registration_.spec(); }
+  const v1::ExperimentSpec& experiment() const { return registration_.spec(); }
+  // The loop that it works in, and the experiment as that sees it. The evaluator's is the whole.
+  const config::Loop& loop() const { return loop_; }
+  const v1::ExperimentSpec& spec() const { return loop_.spec; }
   const Spaces& spaces() const { return spaces_; }
   RunDirectory run() const { return RunDirectory(registration_.run_dir()); }
   const v1::WorkerId& id() const { return id_; }
@@ -58,14 +62,17 @@ class Worker {
   absl::StatusOr<rpc::Server> Serve(const std::vector<grpc::Service*>& services,
                                     const rpc::ServerLimits& limits = {});
 
-  // Waits until all workers of `role` serve, and connects to them, by index.
+  // Waits until all workers of `role` serve, and connects to them, by index. They are those of its
+  // own loop, unless `dream` says which.
   template <typename Service>
-  absl::StatusOr<std::vector<rpc::Peer<Service>>> Connect(v1::Role role) {
-    DW_ASSIGN_OR_RETURN(const std::vector<std::string> addresses, Find(role));
+  absl::StatusOr<std::vector<rpc::Peer<Service>>> Connect(v1::Role role,
+                                                          std::optional<bool> dream = {}) {
+    if (!dream) dream = role == v1::ROLE_LEARNER ? loop_.trains_model : loop_.dreamed;
+    DW_ASSIGN_OR_RETURN(const std::vector<std::string> addresses, Find(role, *dream));
     std::vector<rpc::Peer<Service>> peers;
     peers.reserve(addresses.size());
     for (int i = 0; const std::string& address : addresses) {
-      peers.emplace_back(telemetry::WorkerName(role, i++), address, timeout());
+      peers.emplace_back(telemetry::WorkerName(role, i++, *dream), address, timeout());
     }
     return peers;
   }
@@ -97,6 +104,7 @@ class Worker {
     std::optional<int> gpu;
     std::string host = rpc::kLoopback;
     int local_index = 0;
+    bool dream = false;
   };
 
   Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration);
@@ -106,11 +114,12 @@ class Worker {
                            const std::stop_token& signal);
 
   absl::Status Run(absl::FunctionRef<absl::Status(Worker&)> body, const std::stop_token& signal);
-  absl::StatusOr<std::vector<std::string>> Find(v1::Role role);
+  absl::StatusOr<std::vector<std::string>> Find(v1::Role role, bool dream);
 
   Flags flags_;
   v1::WorkerId id_;
   v1::RegisterResponse registration_;
+  config::Loop loop_;
   Spaces spaces_;
   Membership coordinator_;
   telemetry::Metrics metrics_;

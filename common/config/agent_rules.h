@@ -1,8 +1,9 @@
-// What is known of an agent before its model is built.
+// What is known of an agent, or of a dream's model, before it is built.
 #pragma once
 
 #include <absl/status/status.h>
 
+#include "common/config/parts.h"
 #include "common/data/space.h"
 #include "dreamweir/v1/experiment.pb.h"
 
@@ -25,8 +26,13 @@ struct AgentRules {
 
 extern const AgentRules kDreamerRules;
 extern const AgentRules kModelFreeRules;
+extern const AgentRules kDiamondRules;
+extern const AgentRules kDiffusionRules;
 
+// For what a loop trains.
 inline const AgentRules& RulesOf(const v1::ExperimentSpec& spec) {
+  if (!HasAgent(spec)) return kDiffusionRules;
+  if (spec.agent().has_diamond()) return kDiamondRules;
   return spec.agent().has_dreamer_v3() ? kDreamerRules : kModelFreeRules;
 }
 

@@ -17,6 +17,9 @@ void MakePathsAbsolute(v1::ExperimentSpec& spec) {
   if (spec.has_init_from()) spec.set_init_from(absolute(spec.init_from()));
   if (spec.replay().has_preload())
     spec.mutable_replay()->set_preload(absolute(spec.replay().preload()));
+  if (spec.dream().has_init_from())
+    spec.mutable_dream()->set_init_from(absolute(spec.dream().init_from()));
+  if (spec.dream().has_spawn()) spec.mutable_dream()->set_spawn(absolute(spec.dream().spawn()));
   if (spec.env().python().find('/') != std::string::npos)
     spec.mutable_env()->set_python(absolute(spec.env().python()));
 }

@@ -5,6 +5,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/config/agent_rules.h"
+#include "common/config/loops.h"
 
 namespace dreamweir::config {
 namespace {
@@ -24,21 +25,29 @@ double ReplayBytes(const v1::ReplaySpec& spec) {
 }  // namespace
 
 MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  const Footprint agent = RulesOf(spec).footprint(spec, spaces);
-  const double weights = 4 * agent.parameters;
-  const double steps = 1.0 * spec.learners().batch_size() * spec.learners().sequence_length();
-  // A rank has weights, gradients, two moments, and a copy of three of them to save or restore.
-  return {.replay = ReplayBytes(spec.replay()),
-          .learners = spec.learners().count() * (kLibTorchBytes + 9 * weights) +
-                      steps * agent.bytes_per_trained_step,
-          .actors = (spec.actors().count() + 1) * (kLibTorchBytes + 3 * weights)};
+  MemoryNeeds needs;
+  double earlier_weights = 0;  // A dream's actors have the model's beside the agent's.
+  for (const Loop& loop : LoopsOf(spec)) {
+    const v1::LearnersSpec& learners = loop.spec.learners();
+    const Footprint trained = RulesOf(loop.spec).footprint(loop.spec, spaces);
+    const double weights = 4 * trained.parameters;
+    const double steps = 1.0 * learners.batch_size() * learners.sequence_length();
+    needs.replay += ReplayBytes(loop.spec.replay());
+    // A rank has weights, gradients, two moments, and a copy of three of them to save or restore.
+    needs.learners +=
+        learners.count() * (kLibTorchBytes + 9 * weights) + steps * trained.bytes_per_trained_step;
+    needs.actors += (loop.spec.actors().count() + (loop.trains_model ? 0 : 1)) *
+                    (kLibTorchBytes + 3 * weights + 7 * earlier_weights);
+    earlier_weights = weights;
+  }
+  return needs;
 }
 
 std::string DescribeMemory(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const MemoryNeeds needs = EstimateMemory(spec, spaces);
   const int chunk = spec.actors().chunk_length();
-  const double rows =
-      static_cast<double>(spec.replay().capacity()) / ChunkBytes(spec, spaces, chunk) * chunk;
+  const double rows = static_cast<double>(spec.replay().capacity()) /
+                      ChunkBytes(RealLoop(spec).spec, spaces, chunk) * chunk;
   const bool images =
       std::ranges::any_of(spaces.observations, [](const auto& one) { return IsImage(one.second); });
   return absl::StrFormat(

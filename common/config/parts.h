@@ -5,6 +5,11 @@
 
 namespace dreamweir::config {
 
+// Only an experiment that trains nothing but a dream's model has none.
+inline bool HasAgent(const v1::ExperimentSpec& spec) {
+  return spec.agent().kind_case() != v1::AgentSpec::KIND_NOT_SET;
+}
+
 // The field of AgentSpec that is set; null if none is.
 inline const google::protobuf::FieldDescriptor* AgentField(const v1::ExperimentSpec& spec) {
   return v1::AgentSpec::descriptor()->FindFieldByNumber(spec.agent().kind_case());

@@ -13,6 +13,10 @@ void ApplyAgentPreset(v1::ExperimentSpec& spec) {
   Origins unused;
   for (const auto& assignment : SettingOf(*AgentField(spec)).preset())
     ABSL_CHECK_OK(ApplyOverride(assignment, preset, unused));
+  if (spec.has_dream()) {
+    preset.mutable_dream()->mutable_actors()->Swap(preset.mutable_actors());
+    preset.mutable_dream()->mutable_replay()->Swap(preset.mutable_replay());
+  }
   preset.MergeFrom(spec);
   spec = std::move(preset);
 }

@@ -130,6 +130,19 @@ class Reader {
   Origins& origins_;
 };
 
+// Writes `value`, which is from the schema, to the keys at or below `field` that are unset.
+void Fill(const YAML::Node& value, Message& message, const Field& field) {
+  if (IsSection(field)) {
+    Message& section = *message.GetReflection()->MutableMessage(&message, &field);
+    for (const auto& item : value)
+      Fill(item.second, section, *section.GetDescriptor()->FindFieldByName(item.first.Scalar()));
+  } else if (!IsSet(message, field)) {
+    Origins unused;
+    ABSL_CHECK_OK(
+        Reader({"the schema"}, unused).ReadField(value, std::string(field.name()), message, field));
+  }
+}
+
 }  // namespace
 
 absl::Status ApplyYaml(const std::string& text, const std::string& name, v1::ExperimentSpec& spec,
@@ -166,15 +179,10 @@ absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec
 void ApplyDefaults(Message& message) {
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const Field& field = *message.GetDescriptor()->field(i);
-    if (IsSection(field)) {
-      if (field.real_containing_oneof() != nullptr && !IsSet(message, field)) continue;
-      ApplyDefaults(*message.GetReflection()->MutableMessage(&message, &field));
-    } else if (SettingOf(field).has_default_() && !IsSet(message, field)) {
-      Origins unused;
-      ABSL_CHECK_OK(Reader({"the schema"}, unused)
-                        .ReadField(YAML::Load(SettingOf(field).default_()),
-                                   std::string(field.name()), message, field));
-    }
+    if (IsOptional(field) && !IsSet(message, field)) continue;
+    if (SettingOf(field).has_default_() && (IsSection(field) || !IsSet(message, field)))
+      Fill(YAML::Load(SettingOf(field).default_()), message, field);
+    if (IsSection(field)) ApplyDefaults(*message.GetReflection()->MutableMessage(&message, &field));
   }
 }
 

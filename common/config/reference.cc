@@ -37,7 +37,9 @@ std::string Values(const Field& field) {
   return text;
 }
 
-std::string AgentNotes(const v1::Setting& setting) {
+std::string SectionNotes(const v1::Setting& setting) {
+  if (setting.has_default_())
+    return absl::StrCat("\nHere these defaults come first: `", setting.default_(), "`\n");
   if (setting.preset().empty()) return "";
   return absl::StrCat(
       "\nIts `replay.selector` must be ", absl::StrJoin(setting.selectors(), " or "),
@@ -57,10 +59,10 @@ std::string Section(const google::protobuf::Descriptor& type, const std::string&
       const std::string key = JoinKey(section, field.name());
       const auto [first, is_new] = described.emplace(field.message_type(), key);
       if (is_new) {
-        absl::StrAppend(&inner, "\n## ", key, "\n\n", setting.doc(), "\n", AgentNotes(setting),
+        absl::StrAppend(&inner, "\n## ", key, "\n\n", setting.doc(), "\n", SectionNotes(setting),
                         Section(*field.message_type(), key, may_change, described));
       } else {
-        absl::StrAppend(&table, "| `", field.name(), "` | | as [", first->second, "](#",
+        absl::StrAppend(&table, "| `", field.name(), "` | ", setting.default_(), " | as [", first->second, "](#",
                         absl::StrReplaceAll(first->second, {{".", ""}}), ") | | ", setting.doc(),
                         " |\n");
       }

@@ -9,7 +9,7 @@ absl::Status Walk(const Message& message, const std::string& section, bool resum
                   absl::FunctionRef<absl::Status(const Entry&)> visit) {
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const Field& field = *message.GetDescriptor()->field(i);
-    if (field.real_containing_oneof() != nullptr && !IsSet(message, field)) continue;
+    if (IsOptional(field) && !IsSet(message, field)) continue;
     const Entry entry{JoinKey(section, field.name()), message, field,
                       resumable || SettingOf(field).resumable()};
     DW_RETURN_IF_ERROR(IsSection(field) ? Walk(message.GetReflection()->GetMessage(message, &field),
@@ -30,6 +30,10 @@ bool IsFreeForm(const Field& field) {
 }
 
 bool IsSection(const Field& field) { return field.message_type() != nullptr && !IsFreeForm(field); }
+
+bool IsOptional(const Field& field) {
+  return field.real_containing_oneof() != nullptr || SettingOf(field).absent_by_default();
+}
 
 bool IsSet(const Message& message, const Field& field) {
   return field.is_repeated() ? message.GetReflection()->FieldSize(message, &field) > 0

@@ -22,6 +22,9 @@ bool IsFreeForm(const Field& field);
 // Holds keys of the schema.
 bool IsSection(const Field& field);
 
+// A section that exists only where it is written: one of a choice, or one that is absent by default.
+bool IsOptional(const Field& field);
+
 bool IsSet(const Message& message, const Field& field);
 
 // "replay" and "shards" give "replay.shards".
@@ -35,8 +38,8 @@ struct Entry {
   bool resumable;
 };
 
-// Visits the keys of `spec`, set or not, in the schema's order, until `visit` fails. Agents other
-// than the chosen one are passed over.
+// Visits the keys of `spec`, set or not, in the schema's order, until `visit` fails. Optional
+// sections that it lacks are passed over.
 absl::Status ForEachEntry(const v1::ExperimentSpec& spec,
                           absl::FunctionRef<absl::Status(const Entry&)> visit);
 

@@ -9,6 +9,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/config/agent_rules.h"
+#include "common/config/loops.h"
 #include "common/config/memory.h"
 #include "common/config/parts.h"
 #include "common/config/scalars.h"
@@ -40,12 +41,85 @@ absl::Status CheckEntry(const Entry& entry) {
   return refuse("one of " + absl::StrJoin(setting.choices(), ", "));
 }
 
-absl::Status CheckSelector(const v1::ExperimentSpec& spec) {
-  const auto& selectors = SettingOf(*AgentField(spec)).selectors();
-  if (selectors.empty() || std::ranges::count(selectors, spec.replay().selector()) > 0)
-    return absl::OkStatus();
-  return InvalidArgument("replay.selector must be ", absl::StrJoin(selectors, " or "), " for ",
-                         AgentField(spec)->name(), ", not ", spec.replay().selector());
+absl::Status CheckSelector(const Loop& loop) {
+  const std::string& selector = loop.spec.replay().selector();
+  if (loop.trains_model) {
+    if (selector == "uniform" || selector == "recency") return absl::OkStatus();
+    return InvalidArgument("replay.selector must be uniform or recency for a dream's model, not ",
+                           selector, "; the agent learns from dream.replay");
+  }
+  const auto& selectors = SettingOf(*AgentField(loop.spec)).selectors();
+  if (selectors.empty() || std::ranges::count(selectors, selector) > 0) return absl::OkStatus();
+  return InvalidArgument(loop.Key("replay.selector"), " must be ", absl::StrJoin(selectors, " or "),
+                         " for ", AgentField(loop.spec)->name(), ", not ", selector);
+}
+
+absl::Status CheckLoop(const Loop& loop) {
+  const v1::ExperimentSpec& spec = loop.spec;
+  if (spec.learners().batch_size() % spec.learners().count() != 0) {
+    return InvalidArgument(loop.Key("learners.count"), " must divide ",
+                           loop.Key("learners.batch_size"), " (", spec.learners().batch_size(),
+                           "), which ", spec.learners().count(), " does not");
+  }
+  if (const int streams = spec.actors().count() * spec.actors().envs();
+      streams > 0 && spec.replay().shards() > streams) {
+    return InvalidArgument(loop.Key("replay.shards"), " must be at most the number of environments (", streams,
+                           "), since each writes to one shard, not ", spec.replay().shards());
+  }
+  if (!spec.replay().preload().empty() && spec.replay().selector() == "queue") {
+    return InvalidArgument(
+        "replay.preload cannot fill a queue, whose learner needs rows of its own policy");
+  }
+  DW_RETURN_IF_ERROR(CheckSelector(loop));
+  return RulesOf(spec).check(spec);
+}
+
+absl::Status CheckDream(const v1::ExperimentSpec& spec) {
+  const v1::DreamSpec& dream = spec.dream();
+  if (spec.stop().has_dream_steps() && !(spec.has_dream() && HasAgent(spec)))
+    return InvalidArgument("stop.dream_steps needs a dream, and an agent to dream it");
+  if (!spec.has_dream()) return absl::OkStatus();
+  if (dream.model_case() == v1::DreamSpec::MODEL_NOT_SET)
+    return InvalidArgument("dream needs a model, for example dream: {diffusion: {}}");
+  if (dream.frozen() && dream.init_from().empty())
+    return InvalidArgument("dream.frozen needs dream.init_from, the model to keep");
+  if (dream.frozen() && dream.learners().count() > 1)
+    return InvalidArgument("dream.learners.count must be 1 for a frozen model, which it only serves");
+  if (!dream.replay().preload().empty())
+    return InvalidArgument("dream.replay.preload cannot be set; real rows go to replay.preload");
+  if (HasAgent(spec)) {
+    return dream.actors().count() > 0 ? absl::OkStatus()
+               : InvalidArgument("dream.actors.count must be at least 1, or the agent gets no rows");
+  }
+  if (spec.actors().count() > 0 || dream.frozen()) {
+    return InvalidArgument("agent is required, unless only the dream's model is trained, ",
+                           "with actors.count=0 and replay.preload");
+  }
+  if (spec.stop().has_eval_return()) return InvalidArgument("stop.eval_return needs an agent");
+  return absl::OkStatus();
+}
+
+absl::Status CheckCapacity(const Loop& loop, const Spaces& spaces) {
+  const v1::ExperimentSpec& spec = loop.spec;
+  const double chunk = spec.actors().chunk_length();
+  const double streams = 1.0 * spec.actors().count() * spec.actors().envs();
+  const double length = spec.learners().sequence_length();
+  const bool queue = spec.replay().selector() == "queue";
+  // In a queue, a batch that is being read lies beside those that wait, perhaps all on one shard.
+  const double queued = queue ? (spec.replay().queue_batches() + 2.0) *
+                                        spec.learners().batch_size() * spec.replay().shards() +
+                                    streams
+                              : 0;
+  const double untrained = RulesOf(spec).footprint(spec, spaces).untrained_rows;
+  const double rows = streams * (untrained + length + 2 * chunk) + queued * length;
+  if (const double needed = rows / chunk * ChunkBytes(spec, spaces, spec.actors().chunk_length());
+      static_cast<double>(spec.replay().capacity()) < needed) {
+    return InvalidArgument(loop.Key("replay.capacity"), " must hold a sequence of each environment",
+                           queue ? " and the queued batches" : "", ", which takes at least ",
+                           FormatNumber(std::ceil(needed / 1024)), "KiB, not ",
+                           FormatBytes(spec.replay().capacity()));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -70,79 +144,66 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
   if (spec.env().id().empty()) {
     return InvalidArgument("env.id is required, for example env: {id: CartPole-v1}");
   }
-  if (spec.agent().kind_case() == v1::AgentSpec::KIND_NOT_SET) {
+  if (!HasAgent(spec) && !spec.has_dream()) {
     return InvalidArgument("agent is required, for example agent: {dreamer_v3: {size: 1m}}");
-  }
-  if (spec.learners().batch_size() % spec.learners().count() != 0) {
-    return InvalidArgument("learners.count must divide learners.batch_size (",
-                           spec.learners().batch_size(), "), which ", spec.learners().count(),
-                           " does not");
-  }
-  if (const int streams = spec.actors().count() * spec.actors().envs();
-      streams > 0 && spec.replay().shards() > streams) {
-    return InvalidArgument("replay.shards must be at most the number of environments (", streams,
-                           "), since each writes to one shard, not ", spec.replay().shards());
   }
   if (spec.env().image_size_size() > 2)
     return InvalidArgument("env.image_size must be [height, width]");
   if (spec.env().max_pool() && spec.env().action_repeat() < 2)
     return InvalidArgument("env.max_pool needs an env.action_repeat of at least 2");
-  if (spec.actors().count() == 0 && spec.replay().preload().empty())
+  const bool needs_real_rows = !spec.dream().frozen() || spec.dream().spawn().empty();
+  if (spec.actors().count() == 0 && spec.replay().preload().empty() && needs_real_rows)
     return InvalidArgument(
         "actors.count must be at least 1, unless replay.preload names a dataset");
-  if (!spec.replay().preload().empty() && spec.replay().selector() == "queue") {
-    return InvalidArgument(
-        "replay.preload cannot fill a queue, whose learner needs rows of its own policy");
-  }
-  DW_RETURN_IF_ERROR(CheckSelector(spec));
-  return RulesOf(spec).check(spec);
+  DW_RETURN_IF_ERROR(CheckDream(spec));
+  for (const Loop& loop : LoopsOf(spec)) DW_RETURN_IF_ERROR(CheckLoop(loop));
+  return absl::OkStatus();
 }
 
 absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  DW_RETURN_IF_ERROR(RulesOf(spec).check_spaces(spec, spaces));
-  const double chunk = spec.actors().chunk_length();
-  const double streams = 1.0 * spec.actors().count() * spec.actors().envs();
-  const double length = spec.learners().sequence_length();
-  const bool queue = spec.replay().selector() == "queue";
-  // In a queue, a batch that is being read lies beside those that wait, perhaps all on one shard.
-  const double queued = queue ? (spec.replay().queue_batches() + 2.0) *
-                                        spec.learners().batch_size() * spec.replay().shards() +
-                                    streams
-                              : 0;
-  const double untrained = RulesOf(spec).footprint(spec, spaces).untrained_rows;
-  const double rows = streams * (untrained + length + 2 * chunk) + queued * length;
-  if (const double needed = rows / chunk * ChunkBytes(spec, spaces, spec.actors().chunk_length());
-      static_cast<double>(spec.replay().capacity()) < needed) {
-    return InvalidArgument("replay.capacity must hold a sequence of each environment",
-                           queue ? " and the queued batches" : "", ", which takes at least ",
-                           FormatNumber(std::ceil(needed / 1024)), "KiB, not ",
-                           FormatBytes(spec.replay().capacity()));
+  for (const Loop& loop : LoopsOf(spec)) {
+    DW_RETURN_IF_ERROR(RulesOf(loop.spec).check_spaces(loop.spec, spaces));
+    DW_RETURN_IF_ERROR(CheckCapacity(loop, spaces));
   }
   return absl::OkStatus();
 }
 
 absl::Status CheckRunsHere(const v1::ExperimentSpec& spec) {
-  DW_RETURN_IF_ERROR(CheckReplayFits(spec.replay(), FindMemoryLimit()));
-  if (DREAMWEIR_CUDA || (spec.learners().device() != "cuda" && spec.actors().device() != "cuda"))
-    return absl::OkStatus();
-  return InvalidArgument(spec.learners().device() == "cuda" ? "learners" : "actors",
-                         ".device is cuda, but this build of Dreamweir has no CUDA; use cpu or "
-                         "auto, or build with make CUDA=1");
+  MemoryLimit memory = FindMemoryLimit();
+  for (const Loop& loop : LoopsOf(spec)) {
+    if (const absl::Status fits = CheckReplayFits(loop.spec.replay(), memory); !fits.ok())
+      return InvalidArgument(loop.Key(fits.message()));
+    memory.bytes -= loop.spec.replay().capacity();
+    memory.owner += ", beside the real rows,";
+    const bool learners = loop.spec.learners().device() == "cuda";
+    if (DREAMWEIR_CUDA || (!learners && loop.spec.actors().device() != "cuda")) continue;
+    return InvalidArgument(loop.Key(learners ? "learners" : "actors"),
+                           ".device is cuda, but this build of Dreamweir has no CUDA; use cpu or "
+                           "auto, or build with make CUDA=1");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckResumable(const v1::ExperimentSpec& before, const v1::ExperimentSpec& after) {
-  std::map<std::string, std::string> old_values;
-  DW_RETURN_IF_ERROR(ForEachEntry(before, [&](const Entry& entry) {
-    old_values[entry.key] = FormatValue(entry.message, entry.field);
-    return absl::OkStatus();
-  }));
-  return ForEachEntry(after, [&](const Entry& entry) {
-    const std::string value = FormatValue(entry.message, entry.field);
-    const std::string& old_value = old_values.try_emplace(entry.key, "null").first->second;
-    if (entry.resumable || value == old_value) return absl::OkStatus();
-    return InvalidArgument(entry.key, " cannot change on resume: the run has ", old_value, ", not ",
+  std::map<std::string, std::pair<std::string, std::string>> values;
+  std::vector<std::string> keys;
+  // An optional section may be in only one of them.
+  for (const bool is_new : {true, false}) {
+    DW_RETURN_IF_ERROR(ForEachEntry(is_new ? after : before, [&](const Entry& entry) {
+      if (entry.resumable) return absl::OkStatus();
+      keys.push_back(entry.key);
+      auto& [old_value, value] = values.try_emplace(entry.key, "null", "null").first->second;
+      (is_new ? value : old_value) = FormatValue(entry.message, entry.field);
+      return absl::OkStatus();
+    }));
+  }
+  for (const std::string& key : keys) {
+    const auto& [old_value, value] = values.at(key);
+    if (value == old_value) continue;
+    return InvalidArgument(key, " cannot change on resume: the run has ", old_value, ", not ",
                            value, "; start a new run for that");
-  });
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace dreamweir::config

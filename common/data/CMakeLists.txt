@@ -1,7 +1,7 @@
 dreamweir_library(
   data
   SOURCES array.cc array_proto.cc checkpoints.cc dataset.cc dreamer_files.cc npy.cc
-          run_directory.cc safetensors.cc space.cc space_proto.cc weights.cc
+          run_directory.cc safetensors.cc space.cc space_proto.cc spawns.cc weights.cc
   LINKS dreamweir_base dreamweir_messages absl::check nlohmann_json::nlohmann_json
   PRECOMPILED grpc)
 target_link_libraries(dreamweir_data PRIVATE ${ZIP_LIBRARY})

@@ -37,6 +37,9 @@ class RunDirectory {
   // Says how to reach the run while it is live.
   Path coordinator() const { return root_ / "coordinator.json"; }
 
+  // Its checkpoints are those of the dream's model.
+  RunDirectory dream() const { return RunDirectory(root_ / "dream"); }
+
   // The whole state of training after `updates`.
   Path checkpoint(int64_t updates) const;
   // Newest first.

@@ -45,6 +45,9 @@ inline constexpr char kIsFirst[] = "is_first";        // uint8
 inline constexpr char kIsLast[] = "is_last";          // uint8
 inline constexpr char kIsTerminal[] = "is_terminal";  // uint8
 inline constexpr const char* kFlags[] = {kIsFirst, kIsLast, kIsTerminal};
+// uint8, only in a dream: a real frame that opens it. The row comes with the action that was taken
+// there, advances an agent's state, and carries no loss.
+inline constexpr char kIsContext[] = "is_context";
 inline constexpr char kWeightVersion[] = "weight_version";  // int64: updates behind the action
 // uint8, and never stored: a learner marks the rows whose weights are too old for its agent.
 inline constexpr char kIsStale[] = "is_stale";

@@ -13,7 +13,8 @@ constexpr int64_t kFormatVersion = 1;
 
 uint32_t ChecksumOfAll(const Weights& weights) {
   return Checksum(
-      absl::StrCat(weights.updates, " ", weights.env_steps, weights.settings, weights.spaces),
+      absl::StrCat(weights.updates, " ", weights.env_steps, weights.settings, weights.spaces,
+ weights.dream_steps == 0 ? "" : absl::StrCat(" ", weights.dream_steps)),
       Checksum(weights.arrays));
 }
 
@@ -41,6 +42,7 @@ std::string EncodeWeights(const Weights& weights) {
                                                  {"env_steps", absl::StrCat(weights.env_steps)}};
   if (!weights.settings.empty())
     metadata.insert({{"settings", weights.settings}, {"spaces", weights.spaces}});
+  if (weights.dream_steps != 0) metadata["dream_steps"] = absl::StrCat(weights.dream_steps);
   return EncodeSafetensors(weights.arrays, metadata);
 }
 
@@ -57,6 +59,7 @@ absl::StatusOr<Weights> DecodeWeights(std::string_view bytes) {
                   .spaces = file.metadata["spaces"]};
   DW_ASSIGN_OR_RETURN(weights.updates, Number(file, "updates"));
   DW_ASSIGN_OR_RETURN(weights.env_steps, Number(file, "env_steps"));
+  weights.dream_steps = Number(file, "dream_steps").value_or(0);
   DW_ASSIGN_OR_RETURN(const int64_t checksum, Number(file, "crc32c"));
   if (checksum != ChecksumOfAll(weights)) return absl::DataLossError("the checksum does not match");
   return weights;

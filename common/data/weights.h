@@ -19,6 +19,7 @@ struct Weights {
   int64_t env_steps = 0;
   // Only in an export, as JSON: the experiment, and the environment's spaces.
   std::string settings, spaces;
+  int64_t dream_steps = 0;
 };
 
 // Of the names, types and contents.

@@ -1,14 +1,16 @@
 add_subdirectory(gpu)
 
-set(kernels fused/gru.cc fused/optimizers.cc fused/layer.cc fused/memory.cc fused/norm.cc fused/one_hot.cc
-            fused/policy_loss.cc fused/product.cc fused/two_hot.cc)
+set(kernels
+    fused/gru.cc fused/image_engine.cc fused/image_kernels.cc fused/layer.cc fused/memory.cc
+    fused/norm.cc fused/one_hot.cc fused/optimizers.cc fused/policy_loss.cc fused/product.cc
+    fused/two_hot.cc fused/winograd.cc)
 dreamweir_library(
   nn
   SOURCES ${kernels} fused/autograd.cc fused/dispatch.cc fused/scan.cc action_codec.cc
-          action_head.cc adam.cc categorical.cc convolution.cc device.cc encoder.cc laprop.cc layer.cc
-          memory.cc noise.cc
-          parameters.cc process_group.cc returns.cc rssm_core.cc gradient_averager.cc recording.cc streams.cc tensors.cc two_hot.cc
-          gpu/checks.cc gpu/laprop.cc gpu/launch.cc gpu/operations.cc
+          action_head.cc adam.cc captured_function.cc categorical.cc convolution.cc device.cc
+          encoder.cc gradient_averager.cc image_engine.cc laprop.cc layer.cc memory.cc modules.cc
+          noise.cc parameters.cc process_group.cc recording.cc returns.cc rssm_core.cc streams.cc
+          tensors.cc two_hot.cc gpu/checks.cc gpu/laprop.cc gpu/launch.cc gpu/operations.cc
   LINKS dreamweir_data dreamweir_gpu_runtime torch OpenMP::OpenMP_CXX
   PRECOMPILED torch)
 target_include_directories(dreamweir_nn PRIVATE gloo_declarations)

@@ -23,6 +23,9 @@ Adam::Adam(const v1::AdamSpec& spec, const FlatParameters& parameters, int64_t s
   for (const auto& [name, view] : parameters.Split(mean_squares_))
     state_["optimizer/mean_square/" + name] = view;
   state_["optimizer/steps"] = steps_;
+  if (spec.weight_decay() == 0) return;
+  decayed_ = torch::zeros_like(values_);
+  for (const auto& [name, view] : parameters.Split(decayed_)) view.fill_(view.dim() > 1 ? 1 : 0);
 }
 
 Tensor Adam::Remaining() const {
@@ -34,8 +37,10 @@ Tensor Adam::Step() {
   if (fused::Handles(values_)) return StepOnCpu();
   Tensor norm = gradients_.norm();
   const Tensor finite = norm.isfinite();
-  const Tensor rate = spec_.learning_rate() * Remaining();
+  Tensor rate = spec_.learning_rate() * Remaining();
   const Tensor step = steps_.add_(finite).to(torch::kFloat64);
+  if (spec_.warmup() > 0) rate = rate * (step / spec_.warmup()).clamp_max(1);
+  if (decayed_.defined()) values_.mul_(1 - decayed_ * (rate * finite * spec_.weight_decay()));
   const auto assign = [&](const Tensor& old, const Tensor& fresh) {
     old.copy_(torch::where(finite, fresh, old));
   };
@@ -53,13 +58,16 @@ Tensor Adam::StepOnCpu() {
   if (std::isfinite(static_cast<float>(norm))) {
     const auto step = static_cast<double>(++*steps_.data_ptr<int64_t>());
     const double remaining = std::max(1 - (step - 1) * decline_per_step_, spec_.anneal_to());
+    const double rate = spec_.learning_rate() * remaining *
+                        std::min(1.0, step / std::max(1.0, static_cast<double>(spec_.warmup())));
+    if (decayed_.defined()) values_.addcmul_(values_, decayed_, -rate * spec_.weight_decay());
     fused::StepAdam(
         {.clip = static_cast<float>(1 / std::max(1.0, norm / spec_.clip_norm())),
          .momentum_rate = static_cast<float>(1 - spec_.beta1()),
          .square_rate = static_cast<float>(1 - spec_.beta2()),
          .root_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(spec_.beta2(), step))),
          .eps = static_cast<float>(spec_.eps()),
-         .size = static_cast<float>(spec_.learning_rate() * remaining /
+         .size = static_cast<float>(rate /
                                     (1 - std::pow(spec_.beta1(), step)))},
         {values_, gradients_, mean_squares_, momenta_});
   }

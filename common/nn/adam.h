@@ -5,7 +5,8 @@
 
 namespace dreamweir::nn {
 
-// Adam, after clipping the norm of all gradients together, with a rate that may fall linearly.
+// Adam, after clipping the norm of all gradients together, with a rate that may rise and fall
+// linearly, and with decoupled weight decay.
 class Adam {
  public:
   // An update, which is what the schedule counts, takes `steps_per_update` steps.
@@ -28,6 +29,7 @@ class Adam {
   v1::AdamSpec spec_;
   double decline_per_step_;
   Tensor values_, gradients_, momenta_, mean_squares_, steps_;
+  Tensor decayed_;  // With weight decay: 1 for the elements that have it.
   Tensors state_;
 };
 

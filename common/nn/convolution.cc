@@ -5,10 +5,6 @@
 namespace dreamweir::nn {
 namespace {
 
-// Views only: LibTorch sees these as its channels-last format.
-Tensor ChannelsFirst(const Tensor& x) { return x.permute({0, 3, 1, 2}); }
-Tensor ChannelsLast(const Tensor& x) { return x.permute({0, 2, 3, 1}); }
-
 Tensor Convolve(const Tensor& images, const Tensor& weight) {
   return ChannelsLast(torch::conv2d(
       ChannelsFirst(images), ChannelsFirst(weight.to(images.scalar_type())), {}, /*stride=*/1,

@@ -33,4 +33,17 @@ Tensor SeededNoise::Draw(std::string_view name, Kind kind, torch::IntArrayRef le
   return uniform;
 }
 
+Tensor HeldNoise::Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
+                       int64_t width) const {
+  Held& held = draws_[std::string(name)];
+  if (!held.values.defined())
+    held = {kind, leading.vec(), width, first_.Draw(name, kind, leading, width)};
+  return held.values;
+}
+
+void HeldNoise::Refill(const Noise& noise) const {
+  for (const auto& [name, held] : draws_)
+    held.values.copy_(noise.Draw(name, held.kind, held.leading, held.width));
+}
+
 }  // namespace dreamweir::nn

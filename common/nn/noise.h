@@ -38,4 +38,25 @@ class SeededNoise final : public Noise {
   torch::Device device_;
 };
 
+// For graphs: keeps each draw in memory of its own, which Refill overwrites.
+class HeldNoise final : public Noise {
+ public:
+  explicit HeldNoise(SeededNoise first) : first_(std::move(first)) {}
+
+  Tensor Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
+              int64_t width) const override;
+  void Refill(const Noise& noise) const;
+
+ private:
+  struct Held {
+    Kind kind;
+    Shape leading;
+    int64_t width;
+    Tensor values;
+  };
+
+  SeededNoise first_;
+  mutable std::map<std::string, Held> draws_;
+};
+
 }  // namespace dreamweir::nn

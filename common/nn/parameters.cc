@@ -18,12 +18,19 @@ int64_t Padded(int64_t elements) { return (elements + 15) / 16 * 16; }
 
 Scope Scope::operator/(std::string_view name) const {
   Scope inner = *this;
-  absl::StrAppend(&inner.prefix_, name, "/");
+  absl::StrAppend(&inner.prefix_, name, separator_);
   return inner;
+}
+
+Scope Scope::Dotted() const {
+  Scope dotted = *this;
+  dotted.separator_ = ".";
+  return dotted;
 }
 
 Tensor Scope::Random(std::string_view name, torch::IntArrayRef shape, int64_t fan_in,
                      double gain) const {
+  if (device_.is_meta()) return Add(name, torch::empty(shape, device_));
   constexpr double kUndoTruncation = 1.1368;
   const double bound = std::erf(std::numbers::sqrt2);  // 2 Φ(2) - 1
   const Tensor uniform = torch::empty(shape).uniform_(

@@ -19,6 +19,9 @@ class Scope {
   Scope operator/(std::string_view name) const;
   Scope operator/(int64_t index) const { return *this / std::to_string(index); }
 
+  // From here on, names are joined by dots, as PyTorch's modules do it.
+  Scope Dotted() const;
+
   // All that this scope and its relatives have made.
   const Tensors& parameters() const { return *parameters_; }
   torch::Device device() const { return device_; }
@@ -38,6 +41,7 @@ class Scope {
   torch::Device device_;
   bool bfloat16_;
   std::string prefix_;
+  std::string_view separator_ = "/";
 };
 
 // Moves parameters and their gradients into one buffer each, in the order of their names, so that

@@ -42,6 +42,17 @@ Arrays ToArrays(const Tensors& tensors) {
   return arrays;
 }
 
+Tensor Clone(const Tensor& tensor) { return tensor.defined() ? tensor.detach().clone() : tensor; }
+
+Tensors Clone(Tensors tensors) {
+  for (auto& [name, tensor] : tensors) tensor = Clone(tensor);
+  return tensors;
+}
+
+void CopyInto(const Tensors& targets, const Tensors& sources) {
+  for (const auto& [name, target] : targets) target.copy_(sources.at(name));
+}
+
 absl::Status Load(const Arrays& arrays, const Tensors& tensors) {
   for (const auto& [name, tensor] : tensors) {
     const auto found = arrays.find(name);
@@ -54,6 +65,16 @@ absl::Status Load(const Arrays& arrays, const Tensors& tensors) {
   const torch::NoGradGuard no_grad;
   for (const auto& [name, tensor] : tensors) tensor.copy_(View(arrays.at(name)));
   return absl::OkStatus();
+}
+
+absl::Status LoadWhole(const Arrays& arrays, const Tensors& tensors) {
+  for (const auto& [name, array] : arrays) {
+    const std::string network = name.substr(0, name.find('.')) + ".";
+    const auto relative = tensors.lower_bound(network);
+    if (relative != tensors.end() && relative->first.starts_with(network) && !tensors.contains(name))
+      return InvalidArgument("the weights have ", name, ", which the model has not");
+  }
+  return Load(arrays, tensors);
 }
 
 }  // namespace dreamweir::nn

@@ -24,6 +24,11 @@ inline Tensor Join(const std::vector<Tensor>& parts) {
   return parts.size() == 1 ? parts[0] : torch::cat(parts, -1);
 }
 
+// Between [count, height, width, channels] and the order that LibTorch's functions take. Views
+// only: it sees them as its channels-last format.
+inline Tensor ChannelsFirst(const Tensor& x) { return x.permute({0, 3, 1, 2}); }
+inline Tensor ChannelsLast(const Tensor& x) { return x.permute({0, 2, 3, 1}); }
+
 // Shares the memory of `array`, which must outlive the result and must not be written through it.
 Tensor View(const Array& array);
 
@@ -31,9 +36,18 @@ Tensor View(const Array& array);
 Tensors ToTensors(const Arrays& arrays, torch::Device device = torch::kCPU);
 Arrays ToArrays(const Tensors& tensors);
 
+// Copies without a gradient. An undefined tensor stays so.
+Tensor Clone(const Tensor& tensor);
+Tensors Clone(Tensors tensors);
+// Overwrites each target with the source of its name.
+void CopyInto(const Tensors& targets, const Tensors& sources);
+
 // Overwrites each of `tensors` with the array of its name. If one is missing or has another shape,
 // says which and changes nothing. Other arrays are ignored.
 absl::Status Load(const Arrays& arrays, const Tensors& tensors);
+// The same, but it also refuses a further array of one of their networks, which is named by what
+// comes before the first dot.
+absl::Status LoadWhole(const Arrays& arrays, const Tensors& tensors);
 
 }  // namespace nn
 }  // namespace dreamweir

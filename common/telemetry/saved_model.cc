@@ -5,6 +5,22 @@
 #include "common/telemetry/summary.h"
 
 namespace dreamweir::telemetry {
+namespace {
+
+// A checkpoint lies `depth` levels below its run.
+absl::StatusOr<Weights> WithSettings(absl::StatusOr<Weights> weights, const Path& path, int depth) {
+  if (!weights.ok() || !weights->settings.empty()) return weights;
+  Path root = absolute(path);
+  for (int level = 0; level < depth && !is_directory(path); ++level) root = root.parent_path();
+  const RunDirectory run(root);
+  if (!run.CheckHoldsRun().ok())
+    return InvalidArgument(path.string(), " is no export, and lies in no run's checkpoints");
+  DW_ASSIGN_OR_RETURN(weights->settings, ReadFile(run.config()));
+  DW_ASSIGN_OR_RETURN(weights->spaces, ReadFile(run.spaces()));
+  return weights;
+}
+
+}  // namespace
 
 absl::StatusOr<Weights> ReadSavedWeights(const Path& path) {
   if (Exists(path) && !is_directory(path)) {
@@ -23,18 +39,24 @@ absl::StatusOr<Weights> ReadSavedWeights(const Path& path) {
   }
   if (newest) return *std::move(newest);
   return absl::NotFoundError(
-      absl::StrCat("the run in ", path.string(), " has saved no weights yet"));
+      absl::StrCat("the run in ", path.string(), run.dream().checkpoints().empty() ? " has saved no weights yet" : " has saved a dream, but no agent"));
 }
 
 absl::StatusOr<Weights> ReadSavedModel(const Path& path) {
-  DW_ASSIGN_OR_RETURN(Weights weights, ReadSavedWeights(path));
-  if (!weights.settings.empty()) return weights;
-  const RunDirectory run(is_directory(path) ? path : absolute(path).parent_path().parent_path());
-  if (!run.CheckHoldsRun().ok())
-    return InvalidArgument(path.string(), " is no export, and lies in no run's checkpoints");
-  DW_ASSIGN_OR_RETURN(weights.settings, ReadFile(run.config()));
-  DW_ASSIGN_OR_RETURN(weights.spaces, ReadFile(run.spaces()));
-  return weights;
+  return WithSettings(ReadSavedWeights(path), path, 2);
+}
+
+absl::StatusOr<Weights> ReadSavedDream(const Path& path) {
+  if (Exists(path) && !is_directory(path)) return ReadSavedWeights(path);
+  const RunDirectory run(path);
+  DW_RETURN_IF_ERROR(run.CheckHoldsRun());
+  DW_ASSIGN_OR_RETURN(std::optional<Weights> newest, ReadNewestCheckpoint(run.dream()));
+  if (newest) return *std::move(newest);
+  return absl::NotFoundError(absl::StrCat("the run in ", path.string(), " has saved no dream"));
+}
+
+absl::StatusOr<Weights> ReadSavedDreamModel(const Path& path) {
+  return WithSettings(ReadSavedDream(path), path, 3);
 }
 
 }  // namespace dreamweir::telemetry

@@ -18,4 +18,8 @@ absl::StatusOr<Weights> ReadSavedWeights(const Path& path);
 // the run that it lies in.
 absl::StatusOr<Weights> ReadSavedModel(const Path& path);
 
+// The same two for a dream's model. A run gives its newest.
+absl::StatusOr<Weights> ReadSavedDream(const Path& path);
+absl::StatusOr<Weights> ReadSavedDreamModel(const Path& path);
+
 }  // namespace dreamweir::telemetry

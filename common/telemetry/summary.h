@@ -13,10 +13,15 @@ namespace dreamweir::telemetry {
 
 using Json = nlohmann::ordered_json;
 
-// "running", "learner", "actor-1"
+// "running", "learner", "actor-1" or "dream-actor-1"
 std::string StateName(v1::State state);
 std::string RoleName(v1::Role role);
-std::string WorkerName(v1::Role role, int index);
+std::string WorkerName(v1::Role role, int index, bool dream = false);
+// For a WorkerId or a WorkerStatus.
+std::string NameOf(const auto& worker) {
+  return WorkerName(worker.role(), worker.index(), worker.dream());
+}
+inline const char* GroupName(bool dream) { return dream ? "dream" : "main"; }
 
 bool HasEnded(const v1::ExperimentStatus& status);
 

@@ -1,5 +1,5 @@
 dreamweir_program(
   dreamweir-actor
-  SOURCES main.cc
-  LINKS dreamweir_agents dreamweir_clients
+  SOURCES live_dream.cc main.cc
+  LINKS dreamweir_clients dreamweir_dreams
   PRECOMPILED torch)

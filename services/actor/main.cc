@@ -8,6 +8,7 @@
 #include "common/clients/weight_subscriber.h"
 #include "common/clients/worker.h"
 #include "common/nn/device.h"
+#include "services/actor/live_dream.h"
 
 namespace dreamweir::actor {
 namespace {
@@ -22,9 +23,9 @@ class Actor {
         env_(env),
         weights_(weights),
         pacing_(pacing),
-        policy_(agents::MakePolicy(worker.spec(), env.spaces(), device)),
+        policy_(agents::MakePolicy(for_model_ ? worker.experiment() : worker.spec(), env.spaces(), device)),
         player_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), seats_),
-        writer_(std::move(shards), clients::kRealTable, seats_.first, policy_->state_interval()) {}
+        writer_(std::move(shards), worker.loop().table(), seats_.first, for_model_ ? 1 : policy_->state_interval()) {}
 
   // Ends with Cancelled.
   absl::Status Run() {
@@ -75,22 +76,35 @@ class Actor {
   absl::Status Step() {
     if (exit_.stop_requested()) return absl::CancelledError("interrupted");
     DW_ASSIGN_OR_RETURN(agents::Player::Turn turn, player_.Play());
-    turn.rows[column::kWeightVersion] = version_;
-    writer_.Add(turn.rows, turn.states);
-    if (const auto appraisal = appraiser_.Add(turn.rows))
-      writer_.Prioritize(appraisal->start, appraisal->priorities.values<float>());
+    Write(turn);
     steps_ += turn.steps;
     step_counter_.Increment(static_cast<double>(turn.steps));
     if (turn.ended.empty()) return absl::OkStatus();
 
     v1::Report report;
-    for (const auto& [env, episode] : turn.ended) *report.add_episodes() = episode;
+    for (const auto& [env, episode] : turn.ended) *(worker_.loop().dreamed ? report.add_dreams() : report.add_episodes()) = episode;
     worker_.Report(report);
     return absl::OkStatus();
   }
 
+  void Write(agents::Player::Turn& turn) {
+    if (for_model_) {
+      std::erase_if(turn.rows, [&](const auto& named) {
+        return !own_columns_.contains(named.first) && !named.first.starts_with(column::Action(""));
+      });
+      turn.states.clear();
+    }
+    turn.rows[column::kWeightVersion] = version_;
+    writer_.Add(turn.rows, turn.states);
+    if (const auto appraisal = for_model_ ? std::nullopt : appraiser_.Add(turn.rows))
+      writer_.Prioritize(appraisal->start, appraisal->priorities.values<float>());
+  }
+
   clients::Worker& worker_;
   const envs::Env& env_;
+  // The rows train a dream's model, which reads nothing that the agent adds but its actions.
+  const bool for_model_ = worker_.loop().trains_model;
+  const Arrays own_columns_ = BlankRows(env_.spaces(), 0);
   const v1::ActorsSpec& spec_ = worker_.spec().actors();
   const agents::Seats seats_{spec_.envs(), int64_t{worker_.index()} * spec_.envs(),
                              int64_t{spec_.count()} * spec_.envs()};
@@ -116,15 +130,15 @@ absl::Status Run(clients::Worker& worker) {
   const v1::ActorsSpec& spec = worker.spec().actors();
   nn::PrepareForCompute(spec.threads(), worker.spec().learners().fused());
   DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
-                      nn::TakeDevice("actors.device", spec.device(), worker.gpu()));
+                      nn::TakeDevice(worker.loop().Key("actors.device"), spec.device(), worker.gpu()));
   worker.ReportDevice(choice.description);
   if (const absl::Status kernels = nn::VerifyKernels(choice.device); !kernels.ok()) {
     worker.Warn(absl::StrCat("acting without fused kernels: ", kernels.message()));
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
-  DW_ASSIGN_OR_RETURN(const auto env, worker.MakeEnv(spec.envs()));
+  DW_ASSIGN_OR_RETURN(const auto env, worker.loop().dreamed ? MakeLiveDream(worker, choice.device) : worker.MakeEnv(spec.envs()));
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
-  DW_ASSIGN_OR_RETURN(auto publishers, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
+  DW_ASSIGN_OR_RETURN(auto publishers, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, /*dream=*/false));
   DW_ASSIGN_OR_RETURN(const auto pacers, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
   clients::WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY, worker.timeout());
   return Actor(worker, *env, std::move(shards), weights, pacers[0], choice.device).Run();

@@ -6,6 +6,8 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/waiting.h"
+#include "common/config/loops.h"
+#include "common/config/parts.h"
 #include "common/telemetry/summary.h"
 
 namespace dreamweir::coordinator {
@@ -22,11 +24,13 @@ bool CanBeRestarted(const Member& member) {
 
 }  // namespace
 
-std::string Member::name() const { return telemetry::WorkerName(status.role(), status.index()); }
+std::string Member::name() const { return telemetry::NameOf(status); }
 
 void Member::Hear(const v1::HeartbeatRequest& beat) {
   heard = SteadyNow();
   left = beat.last();
+  started |= beat.report().has_progress();
+  finished |= !beat.report().finished().empty();
   status.set_address(beat.address());
   status.set_metrics_address(beat.metrics_address());
   status.set_waiting_for(beat.waiting_for());
@@ -42,16 +46,21 @@ Crew::Crew(const v1::ExperimentSpec& spec, std::unique_ptr<Launcher> launcher, s
       max_restarts_(spec.supervision().max_restarts()),
       launcher_(std::move(launcher)),
       log_(log) {
-  for (const auto& [role, count] : {std::pair{v1::ROLE_REPLAY, spec.replay().shards()},
-                                    {v1::ROLE_LEARNER, spec.learners().count()},
-                                    {v1::ROLE_ACTOR, spec.actors().count()},
-                                    {v1::ROLE_EVALUATOR, 1}}) {
+  const auto add = [&](v1::Role role, int count, bool dream) {
     for (int index = 0; index < count; ++index) {
       v1::WorkerStatus& status = members_.emplace_back().status;
       status.set_role(role);
       status.set_index(index);
+      status.set_dream(dream);
     }
+  };
+  for (const config::Loop& loop : config::LoopsOf(spec)) {
+    add(v1::ROLE_REPLAY, loop.spec.replay().shards(), loop.dreamed);
+    add(v1::ROLE_LEARNER, loop.spec.learners().count(), loop.trains_model);
+    add(v1::ROLE_ACTOR, loop.spec.actors().count(), loop.dreamed);
   }
+  add(v1::ROLE_EVALUATOR, config::HasAgent(spec) ? 1 : 0, false);
+  std::ranges::stable_sort(members_, {}, [](const Member& member) { return member.status.dream(); });
 }
 
 absl::Status Crew::Launch(Member& member) {
@@ -142,9 +151,10 @@ bool Crew::Dismiss() {
 
 absl::StatusOr<Member*> Crew::Admit(const v1::RegisterRequest& request) {
   const v1::WorkerId& id = request.worker();
-  const std::string name = telemetry::WorkerName(id.role(), id.index());
-  const auto count = std::ranges::count(members_, id.role(),
-                                        [](const Member& member) { return member.status.role(); });
+  const std::string name = telemetry::NameOf(id);
+  const auto count = std::ranges::count_if(members_, [&](const Member& member) {
+    return member.status.role() == id.role() && member.status.dream() == id.dream();
+  });
   const auto member = std::ranges::find(members_, name, &Member::name);
   if (member == members_.end() ||
       (id.role() == v1::ROLE_LEARNER && request.has_count() && request.count() != count)) {
@@ -185,7 +195,7 @@ absl::StatusOr<Member*> Crew::Find(const v1::WorkerId& id) {
   const auto member = std::ranges::find(members_, id.incarnation(), &Member::incarnation);
   if (id.incarnation() != 0 && member != members_.end()) return &*member;
   return absl::NotFoundError(absl::StrCat("process ", id.pid(), " is not ",
-                                          telemetry::WorkerName(id.role(), id.index()), " of ",
+                                          telemetry::NameOf(id), " of ",
                                           id.experiment()));
 }
 

@@ -16,12 +16,15 @@ namespace dreamweir::coordinator {
 struct Member {
   std::string name() const;
   void Hear(const v1::HeartbeatRequest& beat);
+  bool leads() const { return status.role() == v1::ROLE_LEARNER && status.index() == 0; }
   bool present() const { return status.pid() != 0; }
 
   v1::WorkerStatus status;
   uint64_t incarnation = 0;  // Of the process that registered.
   absl::Time heard;
   bool left = false;  // It has sent its last heartbeat.
+  // A first learner rank has reported its progress; and that its last checkpoint is written.
+  bool started = false, finished = false;
   std::string error;  // That it reported, and when.
   absl::Time failed_at = absl::InfinitePast();
 };

@@ -7,16 +7,22 @@
 #include "common/base/logging.h"
 #include "common/base/status.h"
 #include "common/config/experiment.h"
+#include "common/config/parts.h"
 #include "common/config/validation.h"
 #include "common/config/writer.h"
 #include "common/data/dataset.h"
 #include "common/data/space_proto.h"
+#include "common/data/spawns.h"
 #include "common/telemetry/summary.h"
 #include "services/coordinator/launchers.h"
 #include "services/coordinator/provenance.h"
 
 namespace dreamweir::coordinator {
 namespace {
+
+bool HasCheckpoints(const RunDirectory& run) {
+  return !run.checkpoints().empty() || !run.dream().checkpoints().empty();
+}
 
 // The figures that the run in `run` has reached, if `spec` may resume it; zeros if there is none.
 absl::StatusOr<v1::ExperimentStatus> EarlierStatus(const v1::ExperimentSpec& spec,
@@ -31,7 +37,7 @@ absl::StatusOr<v1::ExperimentStatus> EarlierStatus(const v1::ExperimentSpec& spe
     DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec before, config::LoadExperiment(run.config()));
     DW_RETURN_IF_ERROR(config::CheckResumable(before, spec));
   }
-  if (!run.checkpoints().empty() && Exists(run.spaces())) {
+  if (HasCheckpoints(run) && Exists(run.spaces())) {
     DW_ASSIGN_OR_RETURN(const std::string json, ReadFile(run.spaces()));
     DW_ASSIGN_OR_RETURN(const Spaces before, Annotate(SpacesFromJson(json), run.spaces().string()));
     DW_RETURN_IF_ERROR(CheckSameSpaces(spaces, before));
@@ -41,8 +47,11 @@ absl::StatusOr<v1::ExperimentStatus> EarlierStatus(const v1::ExperimentSpec& spe
 
 // The learner reads them.
 absl::Status CheckInputsExist(const v1::ExperimentSpec& spec) {
-  if (!spec.init_from().empty() && !Exists(spec.init_from()))
-    return absl::NotFoundError(absl::StrCat("init_from: ", spec.init_from(), " does not exist"));
+  for (const auto& [key, path] : {std::pair{"init_from", spec.init_from()},
+                                  {"dream.init_from", spec.dream().init_from()}}) {
+    if (!path.empty() && !Exists(path))
+      return absl::NotFoundError(absl::StrCat(key, ": ", path, " does not exist"));
+  }
   if (spec.replay().preload().empty()) return absl::OkStatus();
   return Annotate(ListDataset(spec.replay().preload()).status(), "replay.preload");
 }
@@ -53,7 +62,9 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(const std::string& 
                                                              const v1::ExperimentSpec& spec,
                                                              const Spaces& spaces,
                                                              const RunDirectory& run, Host& host) {
-  if (!host.by_hand && run.checkpoints().empty()) DW_RETURN_IF_ERROR(CheckInputsExist(spec));
+  if (!host.by_hand && !HasCheckpoints(run)) DW_RETURN_IF_ERROR(CheckInputsExist(spec));
+  if (!host.by_hand && !spec.dream().spawn().empty())
+    DW_RETURN_IF_ERROR(ReadSpawns(spec.dream(), spaces).status());
   DW_RETURN_IF_ERROR(MakeDirectories(run.root()));
   DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(run.root()));
   DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, EarlierStatus(spec, spaces, run));
@@ -101,12 +112,12 @@ absl::Status Experiment::Begin() {
   DW_RETURN_IF_ERROR(WriteFileAtomically(run_.spaces(), SpacesToJson(spaces_)));
   if (!host_.serves_one_run) DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *log_));
   log_->info("start {}, in {}", status_.starts(), status_.run_dir());
-  if (spec_.actors().count() == 0 && !spec_.stop().has_updates() && !spec_.stop().has_seconds())
+  if (spec_.actors().count() == 0 && !spec_.stop().has_updates() && !spec_.stop().has_seconds() && !spec_.stop().has_dream_steps())
     Warn("without actors no steps are collected, and neither stop.updates nor stop.seconds is set");
   const int64_t left = spec_.stop().env_steps() - status_.env_steps();
   const int64_t stored = spec_.replay().durable() ? status_.env_steps() : 0;
   if (left > 0 && stored + left < spec_.replay().prefill() &&
-      spec_.replay().selector() != "queue" && spec_.replay().preload().empty() && !goal_stands) {
+      spec_.replay().selector() != "queue" && spec_.replay().preload().empty() && !goal_stands && !spec_.dream().frozen()) {
     Warn(absl::StrCat("there will be no update: stop.env_steps leaves ", left,
                       " steps, and replay.prefill is ", spec_.replay().prefill()));
   }
@@ -122,9 +133,13 @@ void Experiment::Tick() {
   if (summary_.Due()) FailUnlessOk(telemetry::WriteSummary(run_, status_));
 }
 
+const Member& Experiment::chief() const {
+  return *std::ranges::find_if(crew_.members(), &Member::leads);
+}
+
 void Experiment::Steer() {
   FailUnlessOk(crew_.Supervise());
-  if (learner_started_) status_.set_state(v1::STATE_RUNNING);
+  if (chief().started) status_.set_state(v1::STATE_RUNNING);
   if (record_.goal_met()) return End("eval_return");
   if (status_.stop_reason().empty()) {
     if (spec_.stop().has_seconds() && status_.wall_seconds() >= spec_.stop().seconds() &&
@@ -132,7 +147,7 @@ void Experiment::Steer() {
       status_.set_stop_reason("seconds");
       directive_ = v1::DIRECTIVE_FINISH;
     }
-  } else if (learner_finished_ && record_.evaluated()) {
+  } else if (chief().finished && (record_.evaluated() || !config::HasAgent(spec_))) {
     directive_ = v1::DIRECTIVE_EXIT;
   }
 }
@@ -163,10 +178,9 @@ void Experiment::FailUnlessOk(const absl::Status& status) {
 
 void Experiment::Conclude() {
   for (const Member& member : crew_.members()) {
-    if (!learner_started_ || member.name() != "learner-0" || !member.present()) continue;
-    if (learner_finished_ && member.error.empty()) continue;
+    if (!member.started || !member.present() || (member.finished && member.error.empty())) continue;
     FailUnlessOk(absl::AbortedError(absl::StrCat(
-        learner_finished_ ? "" : "the last checkpoint was not written: ", crew_.Obituary(member))));
+        member.finished ? "" : "the last checkpoint was not written: ", crew_.Obituary(member))));
   }
   if (record_.goal_met()) status_.set_stop_reason("eval_return");
   status_.set_state(!status_.error().empty()               ? v1::STATE_FAILED
@@ -194,6 +208,10 @@ void Experiment::ShowMetrics() {
        status_.env_steps());
   show("experiment_env_frames", "The simulator's own steps.", status_.env_frames());
   show("experiment_updates", "Updates made. A resume can set it back.", status_.updates());
+  if (spec_.has_dream()) {
+    show("experiment_dream_steps", "Agent steps dreamed.", status_.dream_steps());
+    show("experiment_model_updates", "Updates of the dream's model.", status_.model_updates());
+  }
   show("experiment_restarts", "Workers that were restarted.", status_.restarts());
   if (status_.has_eval_return()) {
     show("experiment_eval_return", "Mean return of the newest evaluation.", status_.eval_return());
@@ -234,20 +252,18 @@ absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatR
   DW_ASSIGN_OR_RETURN(Member* const member, crew_.Find(request.worker()));
   member->Hear(request);
   const v1::Report& report = request.report();
-  if (report.has_progress() && report.progress().updates() < status_.updates()) {
+  if (report.progress().has_updates() && report.progress().updates() < status_.updates()) {
     Warn(absl::StrCat("the run had made ", status_.updates(), " updates, but goes on from ",
                       report.progress().updates(), ": no later checkpoint is whole"));
     status_.clear_eval_return();
   }
   for (const std::string& warning : report.warnings()) Warn(member->name() + ": " + warning);
-  if (member->name() == "learner-0" && !report.device().empty())
+  if (member == &chief() && !report.device().empty())
     status_.mutable_hardware()->set_learner(report.device());
   FailUnlessOk(record_.Add(report));
-  learner_started_ |= report.has_progress();
-  learner_finished_ |= !report.finished().empty();
   // A request that this coordinator did not make was a signal from outside, which the crew will
   // see.
-  if (status_.stop_reason().empty() && report.finished() != "requested") {
+  if (member == &chief() && status_.stop_reason().empty() && report.finished() != "requested") {
     status_.set_stop_reason(report.finished());
   }
   v1::HeartbeatResponse response;
@@ -260,7 +276,7 @@ absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(
   DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
   v1::FindWorkersResponse response;
   for (const Member& member : crew_.members()) {
-    if (member.status.role() == request.role()) response.add_addresses(member.status.address());
+    if (member.status.role() == request.role() && member.status.dream() == request.dream()) response.add_addresses(member.status.address());
   }
   return response;
 }
@@ -268,7 +284,8 @@ absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(
 absl::StatusOr<v1::RendezvousResponse> Experiment::Rendezvous(
     const v1::RendezvousRequest& request) {
   DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
-  const std::string& key = request.key();
+  const std::string key =
+ absl::StrCat(telemetry::GroupName(request.worker().dream()), "/", request.key());
   if (request.has_set()) rendezvous_[key] = request.set();
   if (request.has_add()) {
     std::string& value = rendezvous_.try_emplace(key, "0").first->second;

@@ -47,6 +47,8 @@ class Experiment {
 
   absl::Status Begin();
   void Steer();
+  // The first rank of the agent's learners; without an agent, of the model's.
+  const Member& chief() const;
   // The first reason and the first failure count.
   void End(const std::string& reason);
   void FailUnlessOk(const absl::Status& status);
@@ -66,8 +68,6 @@ class Experiment {
   const int earlier_restarts_ = status_.restarts();
   std::map<std::string, std::string> rendezvous_;
   v1::Directive directive_ = v1::DIRECTIVE_RUN;
-  bool learner_started_ = false;
-  bool learner_finished_ = false;
   Every summary_{absl::Seconds(2)};
 };
 

@@ -9,6 +9,7 @@ namespace {
 
 constexpr absl::Duration kRateWindow = absl::Seconds(10);
 constexpr size_t kRecentEpisodes = 20;
+constexpr size_t kRecentDreams = 1000;
 
 template <typename Episodes, typename Field>
 double Mean(const Episodes& episodes, Field field) {
@@ -32,6 +33,10 @@ absl::Status Record::Add(const v1::Report& report) {
   for (const int64_t frames : report.frames())
     status_.set_env_frames(status_.env_frames() + frames);
   for (const v1::Episode& episode : report.episodes()) Add(episode);
+  for (const v1::Episode& dream : report.dreams()) {
+    dreams_.push_back(dream);
+    if (dreams_.size() > kRecentDreams) dreams_.pop_front();
+  }
   for (const v1::Evaluation& evaluation : report.evaluations()) written.Update(Add(evaluation));
   if (report.has_progress()) written.Update(Add(report.progress()));
   return written;
@@ -57,18 +62,25 @@ absl::Status Record::Add(const v1::Evaluation& evaluation) {
 }
 
 absl::Status Record::Add(const v1::LearnerProgress& progress) {
-  status_.set_env_steps(progress.env_steps());
-  status_.set_updates(progress.updates());
-  marks_.push_back({SteadyNow(), progress.env_steps(), progress.updates()});
+  if (progress.has_env_steps()) status_.set_env_steps(progress.env_steps());
+  if (progress.has_updates()) status_.set_updates(progress.updates());
+  if (progress.has_dream_steps()) status_.set_dream_steps(progress.dream_steps());
+  if (progress.has_model_updates()) status_.set_model_updates(progress.model_updates());
+  marks_.push_back({SteadyNow(), status_.env_steps(), status_.updates(), status_.dream_steps()});
   if (progress.metrics().empty()) return absl::OkStatus();
 
-  telemetry::Scalars scalars{progress.env_steps(),
-                             progress.updates(),
+  telemetry::Scalars scalars{status_.env_steps(), status_.updates(),
                              status_.wall_seconds(),
                              {progress.metrics().begin(), progress.metrics().end()}};
   scalars.values["env_frames"] = static_cast<double>(status_.env_frames());
   scalars.values["env_steps_per_second"] = status_.env_steps_per_second();
   scalars.values["updates_per_second"] = status_.updates_per_second();
+  if (progress.has_model_updates())
+    scalars.values["model_updates"] = static_cast<double>(progress.model_updates());
+  if (progress.has_dream_steps())
+    scalars.values["dream_steps"] = static_cast<double>(progress.dream_steps());
+  if (progress.has_dream_steps() && !dreams_.empty())
+    scalars.values["dream_return"] = Mean(std::exchange(dreams_, {}), &v1::Episode::total_reward);
   if (!episodes_.empty()) {
     scalars.values["train_return"] = status_.train_return();
     scalars.values["train_length"] = Mean(episodes_, &v1::Episode::length);
@@ -79,12 +91,14 @@ absl::Status Record::Add(const v1::LearnerProgress& progress) {
 void Record::Advance(absl::Time now) {
   status_.set_wall_seconds(absl::ToDoubleSeconds(now - start_));
   while (marks_.size() > 2 && now - marks_.front().time > kRateWindow) marks_.pop_front();
+  double dream_steps_per_second = 0;
   if (marks_.size() > 1) {
     const Mark& from = marks_.front();
     const double seconds = absl::ToDoubleSeconds(now - from.time);
     status_.set_env_steps_per_second(static_cast<double>(status_.env_steps() - from.env_steps) /
                                      seconds);
     status_.set_updates_per_second(static_cast<double>(status_.updates() - from.updates) / seconds);
+    dream_steps_per_second = static_cast<double>(status_.dream_steps() - from.dream_steps) / seconds;
   }
 
   status_.clear_progress();
@@ -100,6 +114,7 @@ void Record::Advance(absl::Time now) {
   };
   approach(stop_.env_steps(), status_.env_steps(), status_.env_steps_per_second());
   approach(stop_.updates(), status_.updates(), status_.updates_per_second());
+  approach(stop_.dream_steps(), status_.dream_steps(), dream_steps_per_second);
   approach(stop_.seconds(), status_.wall_seconds(), 1);
 }
 

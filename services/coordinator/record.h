@@ -29,6 +29,7 @@ class Record {
     absl::Time time;
     int64_t env_steps;
     int64_t updates;
+    int64_t dream_steps;
   };
 
   absl::Status Add(const v1::LearnerProgress& progress);
@@ -40,7 +41,7 @@ class Record {
   telemetry::ScalarLog log_;
   const absl::Time start_;  // Moved back by the time that earlier starts took.
   std::deque<Mark> marks_;
-  std::deque<v1::Episode> episodes_;
+  std::deque<v1::Episode> episodes_, dreams_;
   int64_t evaluated_updates_ = -1;
   bool goal_met_ = false;
 };

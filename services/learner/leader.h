@@ -5,7 +5,9 @@
 
 #include "common/agents/trainer.h"
 #include "common/clients/worker.h"
+#include "services/learner/coupling.h"
 #include "services/learner/dealer.h"
+#include "services/learner/filmer.h"
 #include "services/learner/pacer.h"
 #include "services/learner/publisher.h"
 #include "services/learner/start.h"
@@ -41,10 +43,15 @@ class Leader {
 
  private:
   Leader(clients::Worker& worker, const agents::Trainer& trainer, const Start& start,
-         int64_t stored_rows);
+         int64_t stored_rows, std::optional<rpc::Peer<v1::PacingService>> real_loop);
 
   Weights Snapshot(const Tensors& tensors) const;
+  // The real ones.
+  int64_t EnvSteps() const;
+  // A dream's model is held back until it is pretrained, or its training is over.
+  void PublishPolicy(bool is_last = false);
   void PublishModel();
+  void Film();
   // Changes whenever an evaluation is due.
   int64_t EvaluationPeriod() const;
   absl::Status Report(bool with_metrics, const std::string& finished = "");
@@ -52,17 +59,22 @@ class Leader {
   std::map<std::string, double> TakeMeans();
 
   clients::Worker& worker_;
+  const config::Loop& loop_ = worker_.loop();
   const v1::ExperimentSpec& spec_ = worker_.spec();
+  const bool has_real_actors_ = worker_.experiment().actors().count() > 0;
   const agents::Trainer& trainer_;
   int64_t updates_;
   Pacer pacer_;
   std::optional<Dealer> dealer_;  // With a queue.
+  std::unique_ptr<Coupling> coupling_;  // Between a dream and real actors.
   Publisher publisher_;
 
   Every publish_{absl::Seconds(spec_.learners().publish_every_seconds())};
-  int64_t policy_updates_ = updates_;  // Behind what was published last.
+  int64_t policy_updates_ = -1;  // Behind what was published last.
   int64_t model_updates_ = -1;
   int64_t evaluation_period_ = EvaluationPeriod();
+  Filmer filmer_{worker_};
+  int64_t video_period_ = -1;
 
   Every report_{absl::Milliseconds(100)};
   Every report_metrics_{absl::Seconds(2)};

@@ -43,8 +43,12 @@ Learner::Vote Learner::OwnVote() {
 
 absl::StatusOr<bool> Learner::CanUpdate() {
   clients::Worker& worker = parts_.worker;
+  if (parts_.feed == nullptr) {
+    worker.WaitFor("the end of the run", [&] { SleepFor(4 * kPatience, worker.finish()); });
+    return false;
+  }
   DW_ASSIGN_OR_RETURN(const BatchFeed::Supply supply,
-                      worker.WaitFor("replay", [&] { return parts_.feed.Await(kPatience); }));
+                      worker.WaitFor("replay", [&] { return parts_.feed->Await(kPatience); }));
   const bool has_batch = supply == BatchFeed::Supply::kReady;
   if (parts_.leader == nullptr) return has_batch;
 
@@ -68,7 +72,7 @@ void Learner::Update() {
   const int64_t sequences = spec.learners().batch_size() / parts_.ranks.size();
   const nn::SeededNoise noise(DeriveSeed(spec.seed(), "update", updates_++),
                               parts_.ranks.rank() * sequences, sequences, device);
-  BatchFeed::Item item = parts_.feed.Take();
+  BatchFeed::Item item = parts_.feed->Take();
   if (spec.replay().selector() == "prioritized") {
     item.batch.importance =
         agents::ImportanceWeights(item.probabilities, spec.replay().importance_exponent(),
@@ -77,7 +81,7 @@ void Learner::Update() {
   }
   agents::Trainer::Result result;
   stopwatch_.Time(device, [&] { result = parts_.updater.Update(item.batch, noise); });
-  parts_.feed.WriteBack(std::move(item.keys), result);
+  parts_.feed->WriteBack(std::move(item.keys), result);
   if (parts_.leader != nullptr) parts_.leader->CountUpdate(result.metrics);
 
   for (const double seconds : stopwatch_.Take()) update_seconds_.Observe(seconds);

@@ -18,7 +18,7 @@ class Learner {
     clients::Worker& worker;
     nn::Collective& ranks;
     agents::Updater& updater;
-    BatchFeed& feed;
+    BatchFeed* feed;  // Null for a frozen model, which is only served.
     Leader* leader;  // Null on all ranks but the first.
     Watchdog& watchdog;
   };

@@ -6,6 +6,7 @@
 #include "common/agents/rehearsal.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "common/dreams/registry.h"
 #include "common/nn/device.h"
 #include "services/learner/learner.h"
 #include "services/learner/preload.h"
@@ -14,18 +15,38 @@
 namespace dreamweir::learner {
 namespace {
 
-int Threads(const v1::ExperimentSpec& spec) {
-  if (spec.learners().has_threads()) return spec.learners().threads();
-  const int left = AvailableCores() - spec.actors().count() * spec.actors().threads();
-  return std::max(1, left / spec.learners().count());
+int Threads(const clients::Worker& worker) {
+  if (worker.spec().learners().has_threads()) return worker.spec().learners().threads();
+  int left = AvailableCores();
+  int ranks = 0;
+  for (const config::Loop& loop : config::LoopsOf(worker.experiment())) {
+    left -= loop.spec.actors().count() * loop.spec.actors().threads();
+    ranks += loop.spec.learners().count();
+  }
+  return std::max(1, left / ranks);
 }
+
+void Rehearse(clients::Worker& worker, agents::Updater& updater, const nn::DeviceChoice& choice) {
+  const v1::ExperimentSpec& spec = worker.spec();
+  const absl::Status shortcuts = worker.WaitFor("its first update", [&] {
+    return agents::Rehearse(updater, spec, worker.spaces(), agents::ShortcutsFor(spec, choice.device));
+  });
+  if (!shortcuts.ok()) {
+    worker.Warn(
+        absl::StrCat("TRAINING WITHOUT FUSED KERNELS OR GRAPHS, which is several times slower: ",
+                     shortcuts.message()));
+  }
+  worker.ReportDevice(absl::StrCat(choice.description, "; ", agents::DescribePath(updater, spec)));
+}
+
+bool IsFrozen(const config::Loop& loop) { return loop.trains_model && loop.spec.dream().frozen(); }
 
 absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
                                              const agents::Trainer& trainer, int64_t updates) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   BatchFeed::Source source{
-      .sampler = {std::move(shards), clients::kRealTable, WindowOf(trainer), worker.Seed("shards")},
+      .sampler = {std::move(shards), worker.loop().table(), WindowOf(trainer), worker.Seed("shards")},
       .sequences = spec.batch_size() / spec.count(),
       .rank = worker.index()};
   if (worker.spec().replay().selector() == "queue") {
@@ -43,32 +64,26 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
 
 absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
                    Watchdog& watchdog) {
-  const v1::ExperimentSpec& spec = worker.spec();
-  const Spaces& spaces = worker.spaces();
-  const auto updater = agents::MakeUpdater(spec, spaces, choice.device, ranks);
+  const config::Loop& loop = worker.loop();
+  const auto updater = agents::MakeUpdater(loop.spec, worker.spaces(), choice.device, ranks,
+                                           loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
   const agents::Trainer& trainer = updater->trainer();
-  spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()), Threads(spec));
+  spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()), Threads(worker));
   watchdog.Expect("the first update");
-  const absl::Status shortcuts = worker.WaitFor("its first update", [&] {
-    return agents::Rehearse(*updater, spec, spaces, agents::ShortcutsFor(spec, choice.device));
-  });
-  if (!shortcuts.ok()) {
-    worker.Warn(
-        absl::StrCat("TRAINING WITHOUT FUSED KERNELS OR GRAPHS, which is several times slower: ",
-                     shortcuts.message()));
-  }
-  worker.ReportDevice(absl::StrCat(choice.description, "; ", agents::DescribePath(*updater, spec)));
+  if (!IsFrozen(loop)) Rehearse(worker, *updater, choice);
 
   Descriptor lock;
   if (ranks.rank() == 0) {
+    const Path checkpoints = StoreOf(loop, worker.run()).checkpoint(0).parent_path();
+    DW_RETURN_IF_ERROR(MakeDirectories(checkpoints));
     // One whose coordinator was killed may still be writing its last checkpoint.
     DW_ASSIGN_OR_RETURN(lock, worker.WaitFor("an earlier learner", [&] {
-      return LockDirectory(worker.run().checkpoint(0).parent_path(), worker.timeout(),
+      return LockDirectory(checkpoints, worker.timeout(),
                            worker.exit());
     }));
   }
   watchdog.Expect("restoring the checkpoint");
-  DW_ASSIGN_OR_RETURN(const Start start, Restore(spec, worker.run(), trainer, ranks));
+  DW_ASSIGN_OR_RETURN(const Start start, Restore(loop, worker.run(), trainer, ranks));
   watchdog.Rest();
 
   std::unique_ptr<Leader> leader;
@@ -81,8 +96,8 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   // The other ranks wait here, and not in a collective with its deadline, while the first preloads.
   DW_RETURN_IF_ERROR(worker.Connect<v1::PacingService>(v1::ROLE_LEARNER).status());
   DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer, start.updates));
-  BatchFeed feed(std::move(source), choice.device);
-  Learner learner({worker, ranks, *updater, feed, leader.get(), watchdog}, start.updates);
+  const auto feed = IsFrozen(loop) ? nullptr : std::make_unique<BatchFeed>(std::move(source), choice.device);
+  Learner learner({worker, ranks, *updater, feed.get(), leader.get(), watchdog}, start.updates);
   if (absl::Status status = CatchExceptions([&] { return learner.Run(); }); !status.ok()) {
     // Before `feed` is destroyed: its thread may be waiting for a GPU that waits for a lost rank.
     worker.SignOff(status);
@@ -97,9 +112,9 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
 absl::Status Run(clients::Worker& worker) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   if (worker.index() == 0) DW_RETURN_IF_ERROR(worker.CheckSeesRun());
-  nn::PrepareForCompute(Threads(worker.spec()), spec.fused());
+  nn::PrepareForCompute(Threads(worker), spec.fused());
   DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
-                      nn::TakeDevice("learners.device", spec.device(), worker.gpu()));
+                      nn::TakeDevice(worker.loop().Key("learners.device"), IsFrozen(worker.loop()) ? "cpu" : spec.device(), worker.gpu()));
   // Collectives on a CPU end at their deadlines by themselves, and an update there may take any
   // time.
   Watchdog watchdog(

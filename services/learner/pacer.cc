@@ -1,6 +1,7 @@
 #include "services/learner/pacer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "common/base/waiting.h"
@@ -8,7 +9,7 @@
 
 namespace dreamweir::learner {
 
-Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows)
+Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows, int64_t free_updates)
     : offline_(spec.actors().count() == 0),
       sequence_length_(spec.learners().sequence_length()),
       queue_size_(spec.replay().selector() == "queue"
@@ -18,13 +19,14 @@ Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_r
                             ? 0
                             : 1.0 * spec.learners().batch_size() *
                                   spec.learners().sequence_length() / spec.replay().ratio()),
+      round_(1.0 * spec.actors().count() * spec.actors().envs() * spec.actors().chunk_length()),
       lookahead_(queue_size_ > 0 ? 0
                  : steps_per_update_ == 0
                      ? std::numeric_limits<double>::infinity()
-                     : steps_per_update_ + 1.0 * spec.actors().count() * spec.actors().envs() *
-                                               spec.actors().chunk_length()),
+                     : steps_per_update_ + round_),
       limit_(spec.stop().has_env_steps() ? spec.stop().env_steps()
                                          : std::numeric_limits<int64_t>::max()),
+      free_updates_(free_updates),
       collected_(env_steps),
       needed_(static_cast<double>(env_steps)) {
   if (queue_size_ == 0)
@@ -33,7 +35,22 @@ Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_r
 
 int64_t Pacer::Headroom() const {
   const int64_t promised = collected_ + leased_;
-  return static_cast<double>(promised) < needed_ + lookahead_ ? limit_ - promised : 0;
+  const double most = std::min(needed_ + lookahead_, std::max(ceiling_, lowest_ceiling_));
+  return static_cast<double>(promised) < most ? limit_ - promised : 0;
+}
+
+void Pacer::HoldAt(double steps, bool for_good) {
+  const absl::MutexLock lock(mutex_);
+  ceiling_ = for_good ? std::ceil(steps) : steps;
+  if (for_good) limit_ = std::min<int64_t>(limit_, std::isinf(steps) ? collected_ : std::llround(steps));
+}
+
+void Pacer::FollowDream(double ratio, int64_t least_steps) {
+  if (std::isinf(ratio)) return;
+  const absl::MutexLock lock(mutex_);
+  dream_ratio_ = ratio;
+  ceiling_ = 0;
+  lowest_ceiling_ = std::max(needed_, static_cast<double>(collected_ + least_steps));
 }
 
 bool Pacer::UpdateIsDue() const {
@@ -66,12 +83,13 @@ bool Pacer::AwaitTurn(absl::Duration timeout) {
 
 void Pacer::CountUpdate() {
   const absl::MutexLock lock(mutex_);
-  needed_ += steps_per_update_;
+  if (free_updates_-- <= 0) needed_ += steps_per_update_;
 }
 
 void Pacer::Starve() {
   const absl::MutexLock lock(mutex_);
   needed_ = std::max(needed_, static_cast<double>(collected_ + 1));
+  if (dream_ratio_ > 0) lowest_ceiling_ = std::max(lowest_ceiling_, needed_);
 }
 
 int64_t Pacer::env_steps() const {
@@ -104,6 +122,14 @@ grpc::Status Pacer::AcquireSteps(grpc::ServerContext* /*context*/,
     response->set_granted_steps(Acquire(*request, absl::Milliseconds(250)));
     return absl::OkStatus();
   });
+}
+
+grpc::Status Pacer::Couple(grpc::ServerContext* /*context*/, const v1::CoupleRequest* request,
+                           v1::CoupleResponse* response) {
+  if (dream_ratio_ > 0) HoldAt(static_cast<double>(request->dream_steps()) / dream_ratio_ + round_);
+  response->set_exhausted(Exhausted());
+  response->set_env_steps(env_steps());
+  return grpc::Status::OK;
 }
 
 }  // namespace dreamweir::learner

@@ -3,6 +3,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <stop_token>
 
@@ -20,8 +21,10 @@ class Pacer final : public v1::PacingService::Service {
   // A lease counts for this long, so that one held by a dead actor blocks nobody.
   static constexpr absl::Duration kLeaseLife = absl::Seconds(5);
 
-  // `env_steps` were collected before a resume, and replay has `stored_rows` from then.
-  Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows = 0);
+  // `env_steps` were collected before a resume, and replay has `stored_rows` from then. The first
+  // `free_updates` need no more steps than the very first does.
+  Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows = 0,
+        int64_t free_updates = 0);
 
   // Records the actor's steps and returns its next lease, which is 0 if `timeout` passed first.
   int64_t Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout);
@@ -35,6 +38,13 @@ class Pacer final : public v1::PacingService::Service {
   // The queue has this many sequences that nobody has reserved.
   void SeeQueue(int64_t waiting);
 
+  // For the two loops of a dream, which also hold each other back. No lease is begun beyond
+  // `steps`; with `for_good`, those are then the limit.
+  void HoldAt(double steps, bool for_good = false);
+  // Makes it the real loop's. Once the model and the spawns have rows to begin with, it stays within
+  // a round of chunks of what Couple hears of the dream.
+  void FollowDream(double ratio, int64_t least_steps);
+
   int64_t env_steps() const;
   void AwaitMoreSteps(int64_t than, absl::Duration timeout) const;
   // stop.env_steps are collected, and the updates for them are made.
@@ -42,6 +52,8 @@ class Pacer final : public v1::PacingService::Service {
 
   grpc::Status AcquireSteps(grpc::ServerContext* context, const v1::AcquireStepsRequest* request,
                             v1::AcquireStepsResponse* response) override;
+  grpc::Status Couple(grpc::ServerContext* context, const v1::CoupleRequest* request,
+                      v1::CoupleResponse* response) override;
 
  private:
   struct Account {
@@ -58,10 +70,15 @@ class Pacer final : public v1::PacingService::Service {
   const int64_t sequence_length_;
   const int64_t queue_size_;       // In sequences; 0 without a queue.
   const double steps_per_update_;  // 0 with an unlimited ratio or a queue.
+  const double round_;             // The steps of a chunk from each environment.
   const double lookahead_;
-  const int64_t limit_;
+  double dream_ratio_ = 0;  // Set before it serves.
 
   mutable absl::Mutex mutex_;
+  int64_t limit_ ABSL_GUARDED_BY(mutex_);
+  int64_t free_updates_ ABSL_GUARDED_BY(mutex_);
+  double ceiling_ ABSL_GUARDED_BY(mutex_) = std::numeric_limits<double>::infinity();
+  double lowest_ceiling_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t collected_ ABSL_GUARDED_BY(mutex_);
   double needed_ ABSL_GUARDED_BY(mutex_);  // For the next update, or to fill the queue.
   int64_t leased_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -24,6 +24,7 @@ struct Filler {
 
 Filler FillerFor(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const c10::InferenceMode inference;
+  if (spec.has_dream()) return {{{column::kWeightVersion, Array({DType::kInt64, {1}})}}, {}, 1};
   const auto policy = agents::MakePolicy(spec, spaces);
   const auto decision = policy->Act(nn::ToTensors(BlankRows(spaces, 1)), policy->InitialState({1}),
                                     agents::ActingMode::kCollect, nn::SeededNoise(0, 0, 1));

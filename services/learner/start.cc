@@ -18,25 +18,34 @@ absl::Status TakeWeights(const Path& source, const agents::Trainer& trainer) {
   return absl::OkStatus();
 }
 
+absl::Status TakeDream(const Path& source, const agents::Trainer& trainer) {
+  DW_ASSIGN_OR_RETURN(const Weights weights, telemetry::ReadSavedDream(source));
+  spdlog::info("starting from the model of {}", source.string());
+  return Annotate(nn::LoadWhole(weights.arrays, trainer.model_weights()),
+                  source.string() + " does not fit the experiment's dream");
+}
+
 }  // namespace
 
-absl::StatusOr<Start> Restore(const v1::ExperimentSpec& spec, const RunDirectory& run,
+absl::StatusOr<Start> Restore(const config::Loop& loop, const RunDirectory& run,
                               const agents::Trainer& trainer, nn::Collective& ranks) {
-  const Tensor counters = torch::zeros(3, torch::kInt64);
+  const std::string& source = loop.spec.init_from();
+  const Tensor counters = torch::zeros(4, torch::kInt64);
   if (ranks.rank() == 0) {
-    DW_ASSIGN_OR_RETURN(const std::optional<Weights> saved, ReadNewestCheckpoint(run));
+    DW_ASSIGN_OR_RETURN(const std::optional<Weights> saved, ReadNewestCheckpoint(StoreOf(loop, run)));
     if (saved) {
       DW_RETURN_IF_ERROR(Annotate(nn::Load(saved->arrays, trainer.state()), "the checkpoint"));
-      counters.copy_(torch::tensor({saved->updates, saved->env_steps, int64_t{1}}));
+      counters.copy_(torch::tensor({saved->updates, saved->env_steps, saved->dream_steps, int64_t{1}}));
       spdlog::info("resuming at {} steps and {} updates", saved->env_steps, saved->updates);
-    } else if (!spec.init_from().empty()) {
-      DW_RETURN_IF_ERROR(Annotate(TakeWeights(spec.init_from(), trainer), "init_from"));
+    } else if (!source.empty()) {
+      DW_RETURN_IF_ERROR(loop.trains_model ? Annotate(TakeDream(source, trainer), "dream.init_from")
+                                           : Annotate(TakeWeights(source, trainer), "init_from"));
     }
   }
   ranks.CopyFromFirstRank(counters);
   for (const auto& [name, tensor] : trainer.state()) ranks.CopyFromFirstRank(tensor);
   const int64_t* values = counters.const_data_ptr<int64_t>();
-  return Start{values[0], values[1], values[2] != 0};
+  return Start{values[0], values[1], values[2], values[3] != 0};
 }
 
 }  // namespace dreamweir::learner

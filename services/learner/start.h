@@ -3,9 +3,9 @@
 #include <absl/status/statusor.h>
 
 #include "common/agents/trainer.h"
+#include "common/config/loops.h"
 #include "common/data/run_directory.h"
 #include "common/nn/collective.h"
-#include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::learner {
 
@@ -13,12 +13,18 @@ namespace dreamweir::learner {
 struct Start {
   int64_t updates = 0;
   int64_t env_steps = 0;
+  int64_t dream_steps = 0;
   bool resumed = false;
 };
 
+// Where a loop's learners keep their checkpoints.
+inline RunDirectory StoreOf(const config::Loop& loop, const RunDirectory& run) {
+  return loop.trains_model ? run.dream() : run;
+}
+
 // The first rank gives `trainer` the newest checkpoint, or else the weights of init_from if there
 // is one. The others copy its state.
-absl::StatusOr<Start> Restore(const v1::ExperimentSpec& spec, const RunDirectory& run,
+absl::StatusOr<Start> Restore(const config::Loop& loop, const RunDirectory& run,
                               const agents::Trainer& trainer, nn::Collective& ranks);
 
 }  // namespace dreamweir::learner

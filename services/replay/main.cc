@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "common/base/memory.h"
-#include "common/clients/shards.h"
 #include "common/clients/worker.h"
 #include "services/replay/shard.h"
 #include "services/replay/standalone.h"
@@ -19,7 +18,7 @@ double ShareOf(const v1::ExperimentSpec& spec, int index) {
 }
 
 absl::Status Restore(clients::Worker& worker, const std::string& name, Table& table) {
-  DW_RETURN_IF_ERROR(Annotate(worker.CheckSeesRun(), "unless replay.durable is false"));
+  DW_RETURN_IF_ERROR(Annotate(worker.CheckSeesRun(), "unless " + worker.loop().Key("replay.durable is false")));
   const RunDirectory run = worker.run();
   Journal::Options place{.directory = run.replay(worker.index(), name),
                          .patience = worker.timeout()};
@@ -40,8 +39,8 @@ absl::Status Run(clients::Worker& worker) {
       OptionsFor(spec, ShareOf(worker.spec(), worker.index()), worker.Seed("draws"));
   PreferHugePages(options.capacity);
   Shard shard;
-  Table& table = shard.AddTable(clients::kRealTable, options);
-  if (spec.durable()) DW_RETURN_IF_ERROR(Restore(worker, clients::kRealTable, table));
+  Table& table = shard.AddTable(worker.loop().table(), options);
+  if (spec.durable()) DW_RETURN_IF_ERROR(Restore(worker, worker.loop().table(), table));
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({&shard}, Shard::kLimits));
   shard.ShowMetrics(worker.metrics(), worker.exit());
   return absl::OkStatus();

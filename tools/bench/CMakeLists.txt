@@ -4,9 +4,9 @@ dreamweir_library(
   LINKS dreamweir_bridge
   PRECOMPILED grpc)
 dreamweir_library(
-  learner_speed
-  SOURCES learner_speed.cc
-  LINKS dreamweir_agents dreamweir_bench_spec
+  model_speed
+  SOURCES dream_speed.cc learner_speed.cc timing.cc
+  LINKS dreamweir_bench_spec dreamweir_dreams
   PRECOMPILED torch)
 dreamweir_library(
   replay_speed

@@ -48,7 +48,7 @@ std::string EvalReturn(const v1::ExperimentStatus& status) {
 std::string Figures(const v1::ExperimentStatus& status) {
   for (const v1::WorkerStatus& worker : status.workers()) {
     if (worker.pid() == 0)
-      return absl::StrCat("waiting for ", telemetry::WorkerName(worker.role(), worker.index()),
+      return absl::StrCat("waiting for ", telemetry::NameOf(worker),
                           " to be started");
   }
   if (status.state() == v1::STATE_PENDING) return "starting";
@@ -57,6 +57,11 @@ std::string Figures(const v1::ExperimentStatus& status) {
                    status.has_train_return() ? Short(status.train_return()) : "-", " (eval ",
                    EvalReturn(status), ")  ", Short(status.env_steps_per_second()), " steps/s  ",
                    Short(status.updates_per_second()), " updates/s");
+  if (status.dream_steps() > 0) {
+    absl::StrAppend(&text, "  ", WithCommas(status.dream_steps()), " dreamed");
+  } else if (status.model_updates() > 0) {
+    absl::StrAppend(&text, "  ", WithCommas(status.model_updates()), " model updates");
+  }
   if (!status.stop_reason().empty()) return text + "  ending";
   return status.has_seconds_left() ? text + "  " + FormatSeconds(status.seconds_left()) + " left"
                                    : text;
@@ -102,12 +107,12 @@ void ProgressDisplay::Warn(const v1::ExperimentStatus& status) {
     // The other ranks and actors are in `status`.
     if (worker.index() == 0 && !worker.device().empty() &&
         (worker.role() == v1::ROLE_LEARNER || worker.device() != "the CPU") &&
-        devices_.insert(worker.role()).second) {
+        devices_.insert(telemetry::NameOf(worker)).second) {
       Erase();
-      std::cerr << telemetry::WorkerName(worker.role(), 0) << " runs on " << worker.device()
+      std::cerr << telemetry::NameOf(worker) << " runs on " << worker.device()
                 << '\n';
     }
-    int& told = restarts_[telemetry::WorkerName(worker.role(), worker.index())];
+    int& told = restarts_[telemetry::NameOf(worker)];
     if (std::exchange(told, worker.restarts()) == worker.restarts()) continue;
     Erase();
     std::cerr << "restarting, because " << worker.restart_cause() << '\n';
@@ -134,6 +139,9 @@ std::string Describe(const v1::ExperimentStatus& status) {
                  {"  env steps", WithCommas(status.env_steps())},
                  {"  updates", WithCommas(status.updates())},
                  {"  time", FormatSeconds(status.wall_seconds())}};
+  if (status.dream_steps() > 0) facts.push_back({"  dream steps", WithCommas(status.dream_steps())});
+  if (status.model_updates() > 0)
+    facts.push_back({"  model updates", WithCommas(status.model_updates())});
   if (status.restarts() > 0) facts.push_back({"  restarts", absl::StrCat(status.restarts())});
   if (status.state() == v1::STATE_RUNNING) facts.push_back({"  now", Figures(status)});
   facts.push_back({"  files", status.run_dir()});
@@ -142,7 +150,7 @@ std::string Describe(const v1::ExperimentStatus& status) {
 
   Table workers = {{"WORKER", "PID", "METRICS", "RESTARTS", "WAITING FOR", "DEVICE"}};
   for (const v1::WorkerStatus& worker : status.workers()) {
-    workers.push_back({telemetry::WorkerName(worker.role(), worker.index()),
+    workers.push_back({telemetry::NameOf(worker),
                        worker.pid() == 0 ? "-" : absl::StrCat(worker.pid()),
                        worker.metrics_address(), absl::StrCat(worker.restarts()),
                        worker.waiting_for(), worker.device()});

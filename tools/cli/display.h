@@ -26,7 +26,7 @@ class ProgressDisplay {
   bool terminal_;
   Every line_{absl::Seconds(5)};
   std::map<std::string, int> restarts_;  // Told so far, by worker.
-  std::set<v1::Role> devices_;
+  std::set<std::string> devices_;
   int warnings_ = 0;
 };
 

@@ -81,7 +81,9 @@ absl::Status Run(const Options& options, std::vector<std::string> arguments) {
     case Command::kExport:
     case Command::kDoctor:
     case Command::kEvaluate:
+    case Command::kPlay:
     case Command::kBenchLearner:
+    case Command::kBenchDream:
       break;
   }
   arguments[0] = SiblingProgram("dreamweir-model");

@@ -107,6 +107,21 @@ void AddResultCommands(CLI::App& app, Options& options) {
   exporting.add_option("-o,--output", options.output,
                        "By default policy.safetensors in the run's directory");
 
+  Builder playing(app, options, Command::kPlay, "play", "Play a run's dream in a browser",
+                  "play runs/dream dream.horizon=100");
+  CLI::App& play = playing.Json().app();
+  play.add_option("RUN_DIR", options.source,
+                  "A run's directory, a checkpoint of its dream, or a converted model")
+      ->required();
+  playing.Overrides();
+  play.add_option("--port", options.port, "On this machine's loopback; 0 takes a free one")
+      ->check(CLI::Range(0, 65'535))
+      ->capture_default_str();
+  play.add_option("--spawn", options.spawn,
+                  "A spawn directory; by default dream.spawn, else the real environment's episodes");
+  play.add_option("--seed", options.seed, "Of the dream")->capture_default_str();
+  play.add_option("--threads", options.threads, "By default all cores")->check(CLI::Range(1, 1024));
+
   const std::string example = "dataset export runs/first data/first";
   CLI::App& dataset =
       *app.add_subcommand("dataset", "Move episodes out and in")->require_subcommand(1);
@@ -147,6 +162,18 @@ void AddBenchCommands(CLI::App& app, Options& options) {
   learner.add_option("--threads", options.threads, "By default learners.threads, else all cores")
       ->check(CLI::Range(1, 1024));
   learner.add_option("--seconds", options.seconds, "How long to measure, after at least 3 updates")
+      ->check(CLI::Range(0.0, 86'400.0))
+      ->default_str("10");
+
+  CLI::App& dream = Builder(bench, options, Command::kBenchDream, "dream",
+                            "Time a dream actor's step, with random weights",
+                            "bench dream configs/bench/diamond_atari.yaml --threads 1")
+                        .Config(/*required=*/false)
+                        .Json()
+                        .app();
+  dream.add_option("--threads", options.threads, "By default dream.actors.threads")
+      ->check(CLI::Range(1, 1024));
+  dream.add_option("--seconds", options.seconds, "How long to measure, after at least 3 steps")
       ->check(CLI::Range(0.0, 86'400.0))
       ->default_str("10");
 

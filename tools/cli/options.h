@@ -27,7 +27,9 @@ enum class Command {
   kDatasetExport,
   kDatasetImport,
   kDoctor,
+  kPlay,
   kBenchLearner,
+  kBenchDream,
   kBenchReplay,
   kBenchEnv,
 };
@@ -69,6 +71,9 @@ struct Options {
   std::optional<int> threads;
   std::optional<double> seconds;
   std::string frames;
+
+  std::string spawn;
+  int port = 7341;
 };
 
 // Nothing if the program should go on. Else it has printed the help or an error, and should exit.

@@ -1,5 +1,5 @@
 dreamweir_program(
   dreamweir-model
   SOURCES doctor.cc evaluate.cc export.cc main.cc
-  LINKS dreamweir_learner_speed dreamweir_options dreamweir_telemetry
+  LINKS dreamweir_model_speed dreamweir_options dreamweir_telemetry
   PRECOMPILED torch)

@@ -20,7 +20,7 @@ absl::Status Export(const Options& options) {
   DW_ASSIGN_OR_RETURN(
       const auto spec,
       config::ParseExperiment(model.settings, options.source,
-                              {"env.python=null", "init_from=null", "replay.preload=null",
+                              {"env.python=null", "init_from=null", "replay.preload=null", "dream=null", "stop.dream_steps=null", "replay.selector=null",
                                "actors.count=1", "replay.shards=1"}));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(model.spaces), options.source));
   const auto policy = agents::MakePolicy(spec, spaces);

@@ -14,6 +14,24 @@ Tensor Priorities(const Observed& observed) {
   return loss.mean(0).to(torch::kFloat32).nan_to_num(1, 1, 1).clamp_min(1e-6);
 }
 
+// What each row's losses are multiplied by, [T, B]. Undefined if all count alike.
+Tensor WeightsOf(const Sequences& sequences, nn::Collective& ranks) {
+  const Tensor& importance = sequences.importance;
+  if (!sequences.rows.contains(column::kIsContext))
+    return importance.defined() ? importance.expand_as(sequences.rows.at(column::kIsLast)) : importance;
+  const Tensor counts = (sequences.rows.at(column::kIsContext) == 0).to(torch::kFloat32);
+  const Tensor share = counts.mean() / ranks.size();
+  ranks.Sum(share);
+  return (importance.defined() ? counts * importance : counts) / share.clamp_min(1e-9);
+}
+
+// `loss` has one or more terms for each row, or one for each but the last.
+Tensor Weigh(const Tensor& loss, const Tensor& weights) {
+  if (!weights.defined()) return loss;
+  if (loss.numel() < weights.numel()) return loss * weights.slice(0, 0, -1);
+  return loss.reshape({-1, weights.numel()}) * weights.flatten();
+}
+
 }  // namespace
 
 DreamerTrainer::DreamerTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
@@ -63,15 +81,14 @@ Objective DreamerTrainer::Evaluate(const Sequences& sequences, const nn::Noise& 
 
   Objective objective{std::move(observed), std::move(imagined), std::move(behaviour), returns,
                       replay_loss};
-  AddUp(objective, sequences.importance);
+  AddUp(objective, WeightsOf(sequences, ranks_));
   return objective;
 }
 
-void DreamerTrainer::AddUp(Objective& objective, const Tensor& importance) const {
+void DreamerTrainer::AddUp(Objective& objective, const Tensor& weights) const {
   std::vector<Tensor> terms;
   const auto add = [&](const std::string& name, double scale, const Tensor& loss) {
-    const Tensor mean =
-        (importance.defined() ? loss.reshape({-1, importance.size(0)}) * importance : loss).mean();
+    const Tensor mean = Weigh(loss, weights).mean();
     objective.means["loss/" + name] = mean.detach();
     terms.push_back(scale * mean);
   };

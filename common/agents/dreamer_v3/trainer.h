@@ -43,7 +43,7 @@ class DreamerTrainer final : public Trainer {
 
  private:
   Model MakeModel(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device);
-  void AddUp(Objective& objective, const Tensor& importance) const;
+  void AddUp(Objective& objective, const Tensor& weights) const;
   void MoveSlowCritic(const Tensor& applied);
 
   int64_t sequence_length_;

@@ -7,7 +7,7 @@
 namespace dreamweir::agents::model_free {
 
 inline Tensor ShapeRewards(const v1::RewardsSpec& spec, const Tensor& rewards) {
-  const Tensor scaled = rewards * spec.scale();
+  const Tensor scaled = (spec.sign() ? rewards.sign() : rewards) * spec.scale();
   return spec.has_clip() ? scaled.clamp(-spec.clip(), spec.clip()) : scaled;
 }
 

@@ -10,5 +10,6 @@ extern const Agent kPpo;
 extern const Agent kImpala;
 extern const Agent kOptionCritic;
 extern const Agent kDualPolicy;
+extern const Agent kDiamond;
 
 }  // namespace dreamweir::agents::model_free

@@ -19,8 +19,8 @@ InputFormat::InputFormat(const v1::NetworkSpec& spec, const Spaces& spaces, torc
     : codec_(spaces, device),
       single_(spaces),
       stacked_(spaces),
-      frame_stack_(spec.frame_stack()),
-      has_previous_(spec.has_previous_inputs() ? spec.previous_inputs() : spec.memory() != "none"),
+      frame_stack_(std::max(1, spec.frame_stack())),
+      has_previous_(spec.has_previous_inputs() ? spec.previous_inputs() : spec.has_memory() && spec.memory() != "none"),
       device_(device) {
   if (frame_stack_ == 1) return;
   for (auto& [name, type] : stacked_.observations) {

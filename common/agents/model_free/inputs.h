@@ -17,6 +17,7 @@ inline constexpr char kPrevious[] = "previous";
 // Makes those, alike for an actor and for a learner.
 class InputFormat {
  public:
+  // `spec` is empty for an agent with a network of its own.
   InputFormat(const v1::NetworkSpec& spec, const Spaces& spaces, torch::Device device);
 
   const nn::ActionCodec& codec() const { return codec_; }

@@ -1,15 +1,13 @@
 #include "common/agents/model_free/optimizer.h"
 
-#include "common/config/parts.h"
-
 namespace dreamweir::agents::model_free {
 
-Optimizer::Optimizer(const v1::ExperimentSpec& spec, const Tensors& parameters,
+Optimizer::Optimizer(const v1::AdamSpec& spec, const v1::LearnersSpec& learners, const Tensors& parameters,
                      nn::Collective& ranks, int64_t steps_per_update)
     : ranks_(ranks),
       flat_(parameters),
-      averager_(flat_, ranks, spec.learners().bucket_size()),
-      adam_(config::PartOf<v1::AdamSpec>(spec), flat_, steps_per_update) {}
+      averager_(flat_, ranks, learners.bucket_size()),
+      adam_(spec, flat_, steps_per_update) {}
 
 Tensor Optimizer::MeanWeights(const Tensor& mask) const {
   const Tensor weights = mask.to(torch::kFloat32);

@@ -24,7 +24,7 @@ Policy::Decision ModelFreePolicy::Act(const Tensors& rows, const Tensors& state,
   Decision decision{.state = state};
   Behaviour::Choice choice =
       behaviour_->Choose(format.FromStep(rows, decision.state), decision.state, mode, noise);
-  decision.columns = format.codec().Decode(choice.action[0]);
+  decision.columns = format.codec().Decode(format.codec().FollowContext(rows, choice.action[0]));
   format.RememberAction(decision.columns, decision.state);
   if (blueprint_.acting.record_features()) choice.columns["features"] = choice.features;
   for (const auto& [name, column] : choice.columns) decision.columns[name] = column[0];

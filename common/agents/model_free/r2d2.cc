@@ -118,8 +118,9 @@ class R2d2Policy final : public ModelFreePolicy {
     const Tensor targets = QTargets(
         spec_, ComputeNStepReturns(rows, spec_.n_steps(), spec_.discount()), rows.at(kBestValue));
     rows = SliceSteps(rows, 0, length_);
-    return QPriorities(spec_, targets - rows.at(kChosenValue),
-                       QMask(spec_, rows.at(column::kIsLast) == 0));
+    Tensor trained = rows.at(column::kIsLast) == 0;
+    if (rows.contains(column::kIsContext)) trained &= rows.at(column::kIsContext) == 0;
+    return QPriorities(spec_, targets - rows.at(kChosenValue), QMask(spec_, trained));
   }
 
  private:

@@ -20,7 +20,7 @@ class ModelFreeTrainer final : public Trainer {
                 blueprint_.format.frame_stack()},
         pixels_(spec, spaces) {
     model_.insert(acting_.begin(), acting_.end());
-    optimizer_.emplace(spec, model_, ranks, needs_.steps_per_update);
+    optimizer_.emplace(config::PartOf<v1::AdamSpec>(spec), spec.learners(), model_, ranks, needs_.steps_per_update);
     parameter_count_ = nn::CountElements(model_);
     for (const auto& [name, weight] : frozen_)
       model_["frozen/" + name] = weight.requires_grad_(false);
@@ -42,8 +42,10 @@ class ModelFreeTrainer final : public Trainer {
     Result result = algorithm_->Learn(experience, *optimizer_, noise);
     result.metrics.merge(optimizer_->TakeMetrics());
     if (needs_.max_weight_lag) {
+      const Tensor is_stale = experience.transitions.rows.at(column::kIsStale)
+                                  .narrow(0, layout_.burn_in, layout_.length);
       result.metrics["stale_share"] =
-          (experience.transitions.valid & ~experience.trained).to(torch::kFloat32).mean();
+          (experience.transitions.valid & (is_stale != 0)).to(torch::kFloat32).mean();
     }
     return result;
   }
@@ -73,6 +75,8 @@ class ModelFreeTrainer final : public Trainer {
     const Tensors trained = SliceSteps(onwards, 0, layout_.length);
     out.trained = needs_.max_weight_lag ? transitions.valid & (trained.at(column::kIsStale) == 0)
                                         : transitions.valid;
+    if (trained.contains(column::kIsContext))
+      out.trained = out.trained & (trained.at(column::kIsContext) == 0);
     out.discounts = (~transitions.done).to(torch::kFloat32) * needs_.discount;
     out.actions = blueprint_.format.codec().Encode(trained);
     if (pixels_.enabled()) out.pixel_returns = pixels_.Returns(onwards).slice(0, 0, layout_.length);

@@ -1,0 +1,161 @@
+// The rules of DIAMOND's world model, and of its actor-critic.
+#include <algorithm>
+#include <cmath>
+
+#include "common/base/status.h"
+#include "common/config/agent_rules.h"
+
+namespace dreamweir::config {
+namespace {
+
+constexpr int kMostLevels = 8;
+
+absl::Status CheckOneImage(std::string_view key, const v1::ExperimentSpec& spec,
+                           const Spaces& spaces) {
+  if (spaces.observations.size() == 1 && IsImage(spaces.observations.begin()->second))
+    return absl::OkStatus();
+  return InvalidArgument(key, " needs an environment that shows one image and nothing else, which ",
+                         spec.env().id(), " does not; see env.pixels");
+}
+
+absl::Status CheckGroups(std::string_view key, int channels) {
+  if (channels % std::max(1, channels / 32) == 0) return absl::OkStatus();
+  return InvalidArgument(key, " gives a norm of ", channels, " channels, which its ", channels / 32,
+                         " groups do not divide; use multiples of 32");
+}
+
+absl::Status CheckNetwork(const std::string& key, const v1::UnetSpec& spec) {
+  const int levels = spec.widths_size();
+  if (levels > kMostLevels)
+    return InvalidArgument(key, ".widths must have at most ", kMostLevels, " levels");
+  for (const auto& [name, size] :
+       {std::pair{".depths", spec.depths_size()}, {".attention", spec.attention_size()}}) {
+    if (size != 1 && size != levels)
+      return InvalidArgument(key, name, " must have 1 number or ", levels, ", not ", size);
+  }
+  for (int level = 0; level < levels; ++level) {
+    const int width = spec.widths(level);
+    for (const int channels : {width, 2 * width, width + spec.widths(std::max(0, level - 1))})
+      DW_RETURN_IF_ERROR(CheckGroups(key + ".widths", channels));
+    if (width > 8 && width % 8 != 0)
+      return InvalidArgument(key, ".widths above 8 must be multiples of 8, not ", width);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckDenoiser(const std::string& key, const v1::DenoiserSpec& spec, int actions,
+                           bool noised_context) {
+  DW_RETURN_IF_ERROR(CheckNetwork(key + ".network", spec.network()));
+  if (const int width = spec.network().condition(); width % 2 != 0 || width % actions != 0) {
+    return InvalidArgument(key, ".network.condition must be even, and a multiple of ", actions,
+                           ", the frames of its context, not ", width);
+  }
+  if (spec.sigma_min() > spec.sigma_max())
+    return InvalidArgument(key, ".sigma_min must not be above sigma_max");
+  if (spec.sampler().sigma_min() > spec.sampler().sigma_max())
+    return InvalidArgument(key, ".sampler.sigma_min must not be above sigma_max");
+  if (spec.sampler().context_noise() > 0 && !noised_context)
+    return InvalidArgument(key, ".sampler.context_noise needs a network with a noised_context");
+  return absl::OkStatus();
+}
+
+absl::Status CheckModel(const v1::ExperimentSpec& spec) {
+  const v1::DiffusionSpec& model = spec.dream().diffusion();
+  DW_RETURN_IF_ERROR(CheckDenoiser("dream.diffusion.denoiser", model.denoiser(),
+                                   model.context_frames(), model.noised_context()));
+  if (model.has_upsampler() != (model.upsampling() > 1)) {
+    return InvalidArgument(model.has_upsampler()
+                               ? "dream.diffusion.upsampler needs an upsampling of at least 2"
+                               : "dream.diffusion.upsampling needs a section upsampler");
+  }
+  if (model.has_upsampler())
+    DW_RETURN_IF_ERROR(CheckDenoiser("dream.diffusion.upsampler", model.upsampler(), 1, false));
+  if (model.predicted_frames() > spec.learners().sequence_length()) {
+    return InvalidArgument("dream.diffusion.predicted_frames must be at most ",
+                           "dream.learners.sequence_length (", spec.learners().sequence_length(),
+                           "), not ", model.predicted_frames());
+  }
+  return CheckNetwork("dream.diffusion.reward_end.network", model.reward_end().network());
+}
+
+absl::Status CheckModelSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  DW_RETURN_IF_ERROR(CheckOneImage("dream.diffusion", spec, spaces));
+  const Shape& image = spaces.observations.begin()->second.shape;
+  const int factor = spec.dream().diffusion().upsampling();
+  if (image[0] % factor == 0 && image[1] % factor == 0) return absl::OkStatus();
+  return InvalidArgument("dream.diffusion.upsampling must divide the image's ", image[0], "x",
+                         image[1], " pixels, which ", factor, " does not");
+}
+
+// Adds a network with `blocks` for each of a level's depth, which sees `frames` of a trained step.
+void AddNetwork(const v1::UnetSpec& spec, double pixels, double blocks, double frames,
+                Footprint& sum) {
+  for (int level = 0; level < spec.widths_size(); ++level, pixels /= 4) {
+    const double width = spec.widths(level);
+    const double count = blocks * spec.depths(std::min(level, spec.depths_size() - 1));
+    sum.parameters += count * width * (24 * width + 5.0 * spec.condition());
+    sum.bytes_per_trained_step += frames * count * 48 * width * pixels;
+  }
+}
+
+Footprint ModelFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  const v1::DiffusionSpec& model = spec.dream().diffusion();
+  const Shape& image = spaces.observations.begin()->second.shape;
+  const auto pixels = static_cast<double>(image[0] * image[1]);
+  const double small = pixels / model.upsampling() / model.upsampling();
+  const double length = spec.learners().sequence_length();
+  Footprint sum{.untrained_rows = 1.0 * model.context_frames()};
+  AddNetwork(model.denoiser().network(), small, 2.7, model.predicted_frames() / length, sum);
+  AddNetwork(model.upsampler().network(), pixels, 2.7, 1 / length, sum);
+  if (!model.reward_end().enabled()) return sum;
+  const v1::UnetSpec& encoder = model.reward_end().network();
+  const double memory = model.reward_end().memory_size();
+  AddNetwork(encoder, small, 1, 1, sum);
+  sum.parameters +=
+      4 * memory *
+      (memory + *encoder.widths().rbegin() * small / std::pow(4, encoder.widths_size() - 1));
+  return sum;
+}
+
+absl::Status CheckAgent(const v1::ExperimentSpec& spec) {
+  for (const int width : spec.agent().diamond().widths())
+    DW_RETURN_IF_ERROR(CheckGroups("agent.diamond.widths", width));
+  return absl::OkStatus();
+}
+
+absl::Status CheckAgentSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  DW_RETURN_IF_ERROR(CheckOneImage("agent.diamond", spec, spaces));
+  for (const auto& [name, action] : spaces.actions) {
+    if (!action.continuous()) continue;
+    return InvalidArgument("agent.diamond needs discrete actions, but \"", name, "\" of ",
+                           spec.env().id(), " is continuous; use ppo or impala");
+  }
+  const Shape& image = spaces.observations.begin()->second.shape;
+  const int stages = spec.agent().diamond().widths_size();
+  if (stages <= kMostLevels && std::min(image[0], image[1]) >> stages > 0) return absl::OkStatus();
+  return InvalidArgument("agent.diamond.widths has ", stages, " stages, which leave nothing of ",
+                         image[0], "x", image[1], " pixels");
+}
+
+Footprint AgentFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  const v1::DiamondSpec& agent = spec.agent().diamond();
+  const Shape& image = spaces.observations.begin()->second.shape;
+  const double memory = agent.memory_size();
+  auto pixels = static_cast<double>(image[0] * image[1]);
+  Footprint sum{.bytes_per_row = 96 + 4 * memory / spec.learners().sequence_length(),
+                .untrained_rows = 2};
+  for (const double width : agent.widths()) {
+    sum.parameters += 9 * width * width;
+    sum.bytes_per_trained_step += 28 * width * pixels;
+    pixels /= 4;
+  }
+  sum.parameters += 4 * memory * (memory + pixels * *agent.widths().rbegin());
+  return sum;
+}
+
+}  // namespace
+
+const AgentRules kDiffusionRules = {CheckModel, CheckModelSpaces, ModelFootprint};
+const AgentRules kDiamondRules = {CheckAgent, CheckAgentSpaces, AgentFootprint};
+
+}  // namespace dreamweir::config

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/dreams/registry.h"
+
+namespace dreamweir::dreams::diffusion {
+
+// Its details are "trajectory", [count, steps + 1, ...], and with an upsampler also "small_frame"
+// and "upsampler_trajectory".
+std::unique_ptr<WorldModel> MakeWorldModel(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                           torch::Device device);
+
+}  // namespace dreamweir::dreams::diffusion

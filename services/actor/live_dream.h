@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "common/clients/worker.h"
+#include "common/nn/tensors.h"
+
+namespace dreamweir::actor {
+
+// The experiment's dream, always with the newest weights of its model, and spawned from dream.spawn
+// or from real replay. Waits for the first weights. `worker` must outlive it.
+absl::StatusOr<std::unique_ptr<envs::Env>> MakeLiveDream(clients::Worker& worker,
+                                                         torch::Device device);
+
+}  // namespace dreamweir::actor

@@ -13,7 +13,7 @@ target_compile_definitions(
 dreamweir_library(
   tensor_test_support
   SOURCES support/host_graphs.cc support/tensors.cc
-  LINKS dreamweir_agents dreamweir_test_support
+  LINKS dreamweir_dreams dreamweir_test_support
   PRECOMPILED torch)
 set_target_properties(dreamweir_test_support dreamweir_tensor_test_support
                       PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -53,14 +53,15 @@ dreamweir_test(
           common/agents/gpu_path_test.cc
           common/agents/model_free_test.cc common/agents/policy_gradient_test.cc
           common/agents/r2d2_test.cc common/agents/ranks_test.cc common/agents/transitions_test.cc
-          common/agents/updater_test.cc common/nn/actions_test.cc common/nn/device_test.cc
+          common/agents/updater_test.cc common/dreams/dream_test.cc
+          common/nn/actions_test.cc common/nn/device_test.cc
           common/nn/fused_test.cc common/nn/gradient_averager_test.cc
   LINKS dreamweir_tensor_test_support
   PRECOMPILED torch)
 dreamweir_test(
   reference
-  SOURCES reference/cases.cc reference/classic_control_test.cc reference/dreamer_v3_test.cc
-          reference/formulas_test.cc reference/model_free_test.cc reference/replay_test.cc
+  SOURCES reference/cases.cc reference/classic_control_test.cc reference/diamond_test.cc
+          reference/dreamer_v3_test.cc           reference/formulas_test.cc reference/model_free_test.cc reference/replay_test.cc
           reference/upstream_model.cc
   LINKS dreamweir_tensor_test_support
   PRECOMPILED torch)

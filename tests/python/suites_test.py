@@ -31,6 +31,15 @@ class SuitesTest(ProgramTest):
         self.assertEqual(self.shapes_in("atari100k", SMALL, repeat=4), {"image": [64, 64, 3]})
         self.assertTrue(list(self.run_dir.glob("videos/*episode-0.gif")))
 
+    def test_diamond_on_atari(self):
+        network = "{network: {widths: [4, 4, 4, 4], depths: [1], condition: 4}}"
+        small = (
+            "agent.diamond={widths: [4, 4], memory_size: 4}",
+            f"dream.diffusion={{denoiser: {network}, reward_end: {network}}}",
+            "dream={pretrain_updates: 1, actors: {envs: 4}, learners: {batch_size: 2, sequence_length: 2}}",
+        )
+        self.assertEqual(self.shapes_in("diamond_atari100k", *small, repeat=4), {"image": [64, 64, 3]})
+
     def test_control_from_the_state(self):
         self.assertEqual(
             self.shapes_in("control_state", repeat=5), {"position": [3], "velocity": [2]}

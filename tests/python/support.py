@@ -8,10 +8,13 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import numpy as np
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PROGRAMS = ROOT / os.environ.get("DREAMWEIR_PROGRAMS", "build/bin")
 TINY = ROOT / "tests/data/tiny.yaml"
+TINY_DREAM = ROOT / "tests/data/tiny_dream.yaml"
 ONE_ACTOR = ("actors.count=1", "replay.shards=1")
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
@@ -21,6 +24,18 @@ os.environ["PYTHONPATH"] = str(HERE)
 def env(name, **kwargs):
     """The overrides for an environment of toy_envs.py."""
     return f"env.id=gymnasium:toy_envs:{name}-v0", f"env.kwargs={json.dumps(kwargs)}"
+
+
+def write_spawn(directory, small, full=None, actions=(0, 1, 2), later=(0, 2)):
+    """One entry, of square frames with these sides."""
+    (directory / "0").mkdir(parents=True)
+    arrays = {"act": actions, "next_act": later}
+    for name, side in {"low_res": small, "full_res": full}.items():
+        if side:
+            arrays[name] = np.random.default_rng(0).integers(256, size=(len(actions), 3, side, side))
+    for name, array in arrays.items():
+        np.save(directory / "0" / name, array)
+    return directory
 
 
 class ProgramTest(unittest.TestCase):

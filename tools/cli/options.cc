@@ -108,7 +108,7 @@ void AddResultCommands(CLI::App& app, Options& options) {
                        "By default policy.safetensors in the run's directory");
 
   Builder playing(app, options, Command::kPlay, "play", "Play a run's dream in a browser",
-                  "play runs/dream dream.horizon=100");
+                  "play runs/dream dream.diffusion.denoiser.sampler.steps=1");
   CLI::App& play = playing.Json().app();
   play.add_option("RUN_DIR", options.source,
                   "A run's directory, a checkpoint of its dream, or a converted model")

@@ -9,6 +9,7 @@ namespace dreamweir::cli {
 
 absl::Status Evaluate(const Options& options);
 absl::Status Export(const Options& options);
+absl::Status Play(const Options& options);
 absl::Status Doctor(const Options& options);
 
 }  // namespace dreamweir::cli

@@ -80,10 +80,11 @@ int Main(int argc, char** argv) {
     if (options.command == Command::kEvaluate) return Evaluate(options);
     if (options.command == Command::kExport) return Export(options);
     if (options.command == Command::kDoctor) return Doctor(options);
+    if (options.command == Command::kPlay) return Play(options);
     if (options.command == Command::kBenchLearner) return BenchLearner(options);
     if (options.command == Command::kBenchDream) return BenchDream(options);
     return InvalidArgument(
-        "dreamweir-model runs only evaluate, export, doctor and bench; use dreamweir");
+        "dreamweir-model runs only evaluate, export, play, doctor and bench; use dreamweir");
   }));
 }
 

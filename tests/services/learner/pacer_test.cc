@@ -88,5 +88,39 @@ TEST(PacerTest, ADeadActorsLeaseComesBack) {
   EXPECT_EQ(run.Act(1), kLease);
 }
 
+TEST(PacerTest, PretrainingNeedsNoFurtherSteps) {
+  learner::Pacer pacer(TinySpec(), 100, 100, /*free_updates=*/3);
+  int updates = 0;
+  for (; pacer.AwaitTurn(absl::ZeroDuration()); ++updates) pacer.CountUpdate();
+  EXPECT_EQ(updates, 4);
+}
+
+TEST(PacerTest, RealActorsStayWithinARoundOfTheDream) {
+  Simulation real({"replay.ratio=unlimited"});
+  real.pacer.FollowDream(10, 0);
+  real.ActUntilRefused();
+  EXPECT_NEAR(real.pacer.env_steps(), 100, kLease);
+
+  v1::CoupleRequest request;
+  v1::CoupleResponse response;
+  request.set_dream_steps(5000);
+  real.pacer.Couple(nullptr, &request, &response);
+  real.ActUntilRefused();
+  EXPECT_NEAR(real.pacer.env_steps(), 500 + kRound, kLease);
+  EXPECT_FALSE(response.exhausted());
+}
+
+TEST(PacerTest, DreamActorsEndWhereTheRealLoopHas) {
+  Simulation dreamed({"replay.ratio=unlimited"});
+  dreamed.pacer.HoldAt(200);
+  dreamed.ActUntilRefused();
+  EXPECT_NEAR(dreamed.pacer.env_steps(), 200, kLease);
+  EXPECT_FALSE(dreamed.pacer.Exhausted());
+  dreamed.pacer.HoldAt(300.4, /*for_good=*/true);
+  dreamed.ActUntilRefused();
+  EXPECT_EQ(dreamed.pacer.env_steps(), 300);
+  EXPECT_TRUE(dreamed.pacer.Exhausted());
+}
+
 }  // namespace
 }  // namespace dreamweir::test

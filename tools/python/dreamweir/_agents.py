@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dreamweir._layout import Action
-from dreamweir._networks import Network, block_product, gru, is_image, one_hot, sigmoid, symlog
+from dreamweir._networks import Network, block_product, convolve, gru, is_image, one_hot, shrink, sigmoid, symlog
 from dreamweir._protocol import Array, Arrays
 
 
@@ -140,7 +140,43 @@ class R2d2(ActorCritic):
         return np.concatenate([one_hot(int(i), n) for i, n in zip(indices, choices, strict=True)])
 
 
-AGENTS: dict[str, type[Dreamer | ActorCritic]] = {
+class Diamond:
+    def __init__(self, spec: dict[str, Any], weights: Arrays, actions: list[Action]) -> None:
+        self._spec, self._choices = spec, [n for action in actions for n in action.choices]
+        self._weights = {name.removeprefix("actor_critic."): one for name, one in weights.items()}
+
+    def __call__(self, step: Step) -> Array:
+        weights, zeros = self._weights, np.zeros(self._spec["memory_size"], np.float32)
+        (image,) = step.observations.values()
+        gates = weights["lstm.weight_ih"] @ self._see(image) + weights["lstm.bias_ih"]
+        gates += weights["lstm.weight_hh"] @ step.state.get("hidden", zeros) + weights["lstm.bias_hh"]
+        write, keep, candidate, show = gates.reshape(4, -1)
+        cell = sigmoid(keep) * step.state.get("cell", zeros) + sigmoid(write) * np.tanh(candidate)
+        step.state.update(cell=cell, hidden=sigmoid(show) * np.tanh(cell))
+        scores = weights["actor_linear.weight"] @ step.state["hidden"] + weights["actor_linear.bias"]
+        scores += 0 if step.greedy else step.random.gumbel(size=len(scores))
+        parts = np.split(scores, np.cumsum(self._choices)[:-1])
+        return np.concatenate([one_hot(int(part.argmax()), len(part)) for part in parts])
+
+    def _convolve(self, name: str, x: Array) -> Array:
+        kernel = self._weights[f"{name}.weight"].transpose(0, 2, 3, 1)
+        return np.asarray(convolve(x, kernel) + self._weights[f"{name}.bias"])
+
+    def _see(self, image: Array) -> Array:
+        x = self._convolve("encoder.encoder.0", image.astype(np.float32) / 127.5 - 1)
+        for index, width in enumerate(self._spec["widths"]):
+            name = f"encoder.encoder.{2 * index + 1}"
+            groups = x.reshape(x.shape[0] * x.shape[1], max(1, x.shape[2] // 32), -1)
+            groups = groups - groups.mean((0, 2), keepdims=True)
+            y = (groups / np.sqrt(groups.var((0, 2), keepdims=True) + 1e-5)).reshape(x.shape)
+            y = y * self._weights[f"{name}.f.0.norm.weight"] + self._weights[f"{name}.f.0.norm.bias"]
+            skip = x if width == x.shape[2] else self._convolve(f"{name}.skip_projection", x)
+            x = shrink(skip + self._convolve(f"{name}.f.2", y * sigmoid(y)))
+        return x.transpose(2, 0, 1).ravel()
+
+
+AGENTS: dict[str, type[Dreamer | ActorCritic | Diamond]] = {
+    "diamond": Diamond,
     "dreamer_v3": Dreamer,
     "dual_policy": DualPolicy,
     "impala": ActorCritic,

@@ -37,6 +37,20 @@ def gru(gates: Array, before: Array) -> Array:
     return np.asarray(before + sigmoid(update - 1) * (np.tanh(sigmoid(reset) * candidate) - before))
 
 
+def convolve(image: Array, kernel: Array) -> Array:
+    """`kernel` is [out, side, side, in]. The size stays."""
+    side = kernel.shape[1]
+    padded = np.pad(image, ((side // 2,) * 2, (side // 2,) * 2, (0, 0)))
+    windows = sliding_window_view(padded, (side, side), (0, 1))
+    return np.tensordot(windows, kernel, ((3, 4, 2), (1, 2, 3)))
+
+
+def shrink(image: Array) -> Array:
+    """The maximum of each whole 2x2 window."""
+    height, width = image.shape[0] // 2, image.shape[1] // 2
+    return np.asarray(image[: 2 * height, : 2 * width].reshape(height, 2, width, 2, -1).max((1, 3)))
+
+
 @dataclass(frozen=True)
 class Network:
     """Applies the layers that lie under a name."""
@@ -107,13 +121,7 @@ class Network:
         ]
         x = np.concatenate(padded, -1).astype(np.float32) / 255 - 0.5
         for stage in stages:
-            kernel = self.weights[f"{stage}/weight"]
-            side = kernel.shape[1]
-            x = np.pad(x, ((side // 2,) * 2, (side // 2,) * 2, (0, 0)))
-            windows = sliding_window_view(x, (side, side), (0, 1))
-            x = np.tensordot(windows, kernel, ((3, 4, 2), (1, 2, 3)))
-            x = x.reshape(len(x) // 2, 2, -1, 2, x.shape[2]).max((1, 3))
-            x = self.activate(stage, x)
+            x = self.activate(stage, shrink(convolve(x, self.weights[f"{stage}/weight"])))
         return x.ravel()
 
 

@@ -1,0 +1,257 @@
+// DIAMOND's networks, sampler and environment, with its own weights' names.
+#include <absl/strings/str_cat.h>
+
+#include "common/agents/model_free/diamond.h"
+#include "common/agents/registry.h"
+#include "common/config/experiment.h"
+#include "common/data/npy.h"
+#include "common/data/safetensors.h"
+#include "common/dreams/diffusion/model.h"
+#include "common/dreams/diffusion/sampler.h"
+#include "common/dreams/dream.h"
+#include "common/dreams/registry.h"
+#include "common/nn/fused/image_engine.h"
+#include "tests/reference/cases.h"
+
+namespace dreamweir::test {
+namespace {
+
+namespace diffusion = dreams::diffusion;
+
+Tensor Last(const Tensor& images) { return images.movedim(-3, -1).contiguous(); }
+
+v1::ExperimentSpec Resolve(const std::string& model, const std::string& agent = "{}") {
+  return Must(config::ResolveExperiment(
+      {}, {"env.id=any", "agent.diamond=" + agent, "dream.diffusion=" + model}));
+}
+
+Spaces SpacesOf(int64_t height, int64_t width, ActionSpace action) {
+  return {{{"image", {DType::kUint8, {height, width, 3}}}}, {{"action", std::move(action)}}};
+}
+
+// The file's own draws, by name.
+struct GivenNoise final : nn::Noise {
+  Tensor Draw(std::string_view name, Kind /*kind*/, torch::IntArrayRef /*leading*/,
+              int64_t width) const override {
+    return Last(draws.at(std::string(name))).view({-1, width});
+  }
+  Tensors draws;
+};
+
+struct File {
+  explicit File(const std::string& stem)
+      : arrays(Must(DecodeSafetensors(Must(ReadFile(ReferenceFile(stem + ".safetensors"))))).arrays) {}
+
+  Tensor Input(const std::string& name) const { return nn::View(arrays.at("input." + name)); }
+  Tensor Output(const std::string& name) const { return nn::View(arrays.at("output." + name)); }
+  void Expect(const std::string& name, const Tensor& got) const {
+    ASSERT_EQ(got.sizes(), Output(name).sizes()) << name;
+    EXPECT_LT((got - Output(name)).abs().max().item<double>(), 1e-4) << name;
+  }
+  void ExpectImages(const std::string& name, const Tensor& got) const {
+    Expect(name, got.movedim(-1, -3));
+  }
+
+  Arrays arrays;
+};
+
+// With the plain engine, and the fast one for each instruction set.
+void ForEachEngine(const std::function<void(nn::ImageEngine&)>& check) {
+  const torch::NoGradGuard no_grad;
+  for (const nn::fused::Path path : AllPaths()) {
+    nn::ImageEngine plain;
+    nn::fused::FastImageEngine fast;
+    OnPath(path, [&] { check(path >= nn::fused::Path::kPortable ? fast : plain); });
+  }
+}
+
+TEST(DiamondTest, NoiseLevels) {
+  ForEachCase("diamond_schedule", NamedLike("schedule"), [](const Case& one) {
+    v1::SamplerSpec spec;
+    spec.set_steps(one.inputs.at("steps"));
+    spec.set_sigma_min(one.Number("sigma_min"));
+    spec.set_sigma_max(one.Number("sigma_max"));
+    spec.set_rho(one.Number("rho"));
+    one.Expect("sigmas", torch::tensor(diffusion::NoiseLevels(spec), torch::kFloat64));
+  });
+}
+
+TEST(DiamondTest, Preconditioning) {
+  ForEachCase("diamond_schedule", NamedLike("conditioners"), [](const Case& one) {
+    v1::DenoiserSpec spec;
+    spec.set_sigma_data(one.Number("sigma_data"));
+    spec.set_offset_noise(one.Number("sigma_offset_noise"));
+    const diffusion::Preconditioning c(spec, one.Input("sigma"));
+    one.Expect("c_in", c.in);
+    one.Expect("c_out", c.out);
+    one.Expect("c_skip", c.skip);
+    one.Expect("c_noise", c.noise);
+    one.Expect("c_noise_cond", diffusion::NoiseInput(one.Input("sigma_cond")));
+  });
+}
+
+TEST(DiamondTest, AdaptiveGroupNorm) {
+  ForEachCase("diamond_schedule", NamedLike("adaptive_group_norm"), [](const Case& one) {
+    nn::GroupNorm norm;
+    norm.modulation.weight = one.Input("linear_weight");
+    norm.modulation.bias = one.Input("linear_bias");
+    one.Expect("y", nn::ChannelsFirst(nn::ImageEngine::Normalize(norm, Last(one.Input("x")), one.Input("cond"))));
+  });
+}
+
+TEST(DiamondTest, DenoiserAndEulerSampler) {
+  const File file("diamond_denoiser");
+  Tensors weights;
+  const diffusion::Model model(
+      nn::Scope(weights, 0),
+      Resolve("{reward_end: {enabled: false}, denoiser: {network: {condition: 16, depths: [2, 1], "
+              "widths: [8, 16], attention: [0, 1]}}}").dream().diffusion(),
+      SpacesOf(7, 8, ActionSpace::Discrete(5)));
+  Must(nn::LoadWhole(file.arrays, weights));
+  const diffusion::Context context =
+      diffusion::History{Last(file.Input("obs")), model.EncodeActions({{"action/action", file.Input("act")}})}
+          .AsContext();
+  const Tensor noisy = Last(file.Input("noisy"));
+  const Tensor sigma = file.Input("sigma");
+  GivenNoise noise;
+  noise.draws["x/initial"] = file.Input("initial_noise");
+
+  ForEachEngine([&](nn::ImageEngine& engine) {
+    file.Expect("cond", model.denoiser.Condition(sigma, context));
+    file.ExpectImages("model_output", model.denoiser.Network(engine, noisy, sigma, context));
+    const Tensor denoised = model.denoiser.Denoise(engine, noisy, sigma, context);
+    file.ExpectImages("denoised_unquantized", denoised);
+    file.ExpectImages("denoised", diffusion::Quantize(denoised));
+    const std::vector<Tensor> steps = Sample(model.denoiser, engine, context, noisy, noise, "x");
+    file.ExpectImages("trajectory", torch::stack(steps));
+    file.ExpectImages("sample", steps.back());
+  });
+}
+
+TEST(DiamondTest, RewardAndEnd) {
+  const File file("diamond_reward_end");
+  Tensors weights;
+  const diffusion::RewardEnd model(
+      nn::Scope(weights, 0).Dotted() / "rew_end_model",
+      Resolve("{reward_end: {memory_size: 12, network: {condition: 8, depths: [1, 2, 1], "
+              "widths: [8, 8, 16], attention: [0, 1, 0]}}}").dream().diffusion().reward_end(),
+      {8, 8, 3}, 5);
+  Must(nn::LoadWhole(file.arrays, weights));
+  const Tensor frames = Last(file.Input("obs")).transpose(0, 1);
+  const Tensor actions = torch::one_hot(file.Input("act").t(), 5).to(torch::kFloat32);
+
+  ForEachEngine([&](nn::ImageEngine& engine) {
+    Tensor state = torch::zeros({2, 24});
+    for (const auto& [name, first, count] : {std::tuple{"burn_in", 0, 3}, {"step", 3, 1}}) {
+      const auto predicted = model(engine, frames.narrow(0, first, count + 1), actions.narrow(0, first, count),
+                                   torch::zeros({count, 2}, torch::kBool), state);
+      state = predicted.states[-1];
+      file.Expect(absl::StrCat(name, "_reward_logits"), predicted.reward_logits.transpose(0, 1));
+      file.Expect(absl::StrCat(name, "_end_logits"), predicted.end_logits.transpose(0, 1));
+      file.Expect(absl::StrCat(name, "_h"), state.narrow(1, 0, 12).unsqueeze(0));
+      file.Expect(absl::StrCat(name, "_c"), state.narrow(1, 12, 12).unsqueeze(0));
+    }
+  });
+}
+
+TEST(DiamondTest, ActorCritic) {
+  const File file("diamond_actor_critic");
+  Tensors weights;
+  const agents::model_free::DiamondNetwork network(
+      nn::Scope(weights, 0), Resolve("{}", "{widths: [4, 8], memory_size: 12}").agent().diamond(), {8, 8, 3}, 5);
+  Must(nn::LoadWhole(file.arrays, weights));
+  const auto output = network(Last(file.Input("obs")).transpose(0, 1), torch::zeros({3, 2}), torch::zeros({2, 24}));
+  file.Expect("logits", output.logits.transpose(0, 1));
+  file.Expect("value", output.values.t());
+  file.Expect("h", output.states[-1].narrow(1, 0, 12));
+  file.Expect("c", output.states[-1].narrow(1, 12, 12));
+}
+
+// Gives a model the file's draws for each step, in place of the dream's.
+class ScriptedModel final : public dreams::WorldModel {
+ public:
+  ScriptedModel(std::unique_ptr<WorldModel> model, const File& file) : model_(std::move(model)), file_(file) {}
+
+  int64_t context_frames() const override { return model_->context_frames(); }
+  torch::Device device() const override { return torch::kCPU; }
+  absl::Status Load(const Arrays& weights) override { return model_->Load(weights); }
+  Tensors Begin(std::span<const Spawn> spawns) override { return model_->Begin(spawns); }
+
+  Tensors Step(const Tensors& inputs, const nn::Noise& /*noise*/, bool details) override {
+    GivenNoise noise;
+    noise.draws["denoiser/initial"] = file_.Input("initial_noise")[step_];
+    noise.draws["upsampler/initial"] = file_.Input("upsampler_initial_noise")[step_];
+    for (const int i : {0, 1, 2})
+      noise.draws[absl::StrCat("denoiser/context/", i)] = file_.Input("context_noise")[step_][i];
+    for (const int i : {0, 1})
+      noise.draws[absl::StrCat("upsampler/churn/", i)] = file_.Input("upsampler_churn_noise")[step_][i];
+    ++step_;
+    return model_->Step(inputs, noise, details);
+  }
+
+ private:
+  std::unique_ptr<WorldModel> model_;
+  const File& file_;
+  int step_ = 0;
+};
+
+TEST(DiamondTest, CsgoEnvironmentFromASpawnDirectory) {
+  const File file("diamond_csgo_env");
+  v1::ExperimentSpec spec = Resolve(R"({
+      noised_context: true, upsampling: 2, reward_end: {enabled: false},
+      denoiser: {offset_noise: 0.1, sampler: {context_noise: 0.005},
+                 network: {condition: 12, depths: [1], widths: [4, 8], attention: [0, 1]}},
+      upsampler: {network: {condition: 8, depths: [1], widths: [4, 8], attention: [0]},
+                  sampler: {steps: 2, method: heun, churn_min: 0.5, churn_max: 6}}})");
+  const Spaces spaces = SpacesOf(6, 8, ActionSpace::MultiBinary(6));
+  const TemporaryDirectory spawns;
+  spec.mutable_dream()->set_spawn(spawns.path());
+  Must(MakeDirectories(spawns / "0"));
+  for (const std::string name : {"low_res", "full_res", "act", "next_act"})
+    Must(WriteFileAtomically(spawns / "0" / (name + ".npy"), EncodeNpy(file.arrays.at("input." + name))));
+
+  const auto check = [&] {
+    ScriptedModel model(dreams::MakeWorldModel(spec, spaces), file);
+    Must(model.Load(file.arrays));
+    dreams::Dream dream(model, spaces, dreams::InTurn(Must(ReadSpawns(spec.dream(), spaces))),
+                        {.horizon = 2, .details = true});
+    const auto image = [](const Array& bytes) { return nn::ToSigned(nn::View(bytes))[0]; };
+    Arrays row = Must(dream.Reset());
+    for (int context = 0; context < 3; ++context) row = Must(dream.Step(row));
+    file.ExpectImages("reset_obs", image(row.at("observation/image")));
+
+    std::vector<Tensor> frames, small_frames, truncated;
+    for (const int step : {0, 1}) {
+      row = Must(dream.Step(SliceRows(dream.spawn(0).recorded_actions, step, 1)));
+      frames.push_back(image(row.at("observation/image")));
+      small_frames.push_back(image(dream.details().at("detail/small_frame")));
+      truncated.push_back((nn::View(row.at(column::kIsLast)) - nn::View(row.at(column::kIsTerminal)))[0]);
+    }
+    file.ExpectImages("obs", torch::stack(frames));
+    file.ExpectImages("low_res", torch::stack(small_frames));
+    file.Expect("truncated", torch::stack(truncated));
+  };
+  for (const nn::fused::Path path : AllPaths()) OnPath(path, check);
+}
+
+TEST(DiamondTest, ThePublishedModelsHaveExactlyTheListedTensors) {
+  const Json cases = ReadReference("diamond_checkpoint_layout").at("cases");
+  for (const Json& one : cases) {
+    const bool atari = one.at("name") == "atari";
+    const v1::ExperimentSpec spec = Resolve(atari ? "{}" : R"({
+        noised_context: true, upsampling: 5, upsampler: {}, reward_end: {enabled: false},
+        denoiser: {network: {condition: 2048, widths: [128, 256, 512, 1024], attention: [0, 0, 1, 1]}}})");
+    const Spaces spaces = atari ? SpacesOf(64, 64, ActionSpace::Discrete(4))
+                                : SpacesOf(150, 280, ActionSpace::MultiBinary(51));
+    Tensors weights;
+    const diffusion::Model model(nn::Scope(weights, 0, torch::kMeta), spec.dream().diffusion(), spaces);
+    if (atari) weights.merge(Tensors(agents::MakePolicy(spec, spaces)->weights()));
+    Json shapes;
+    for (const auto& [name, weight] : weights) shapes[name] = weight.sizes().vec();
+    EXPECT_EQ(Json::diff(shapes, one.at("expected").at("shapes")), Json::array()) << one.at("name");
+  }
+  EXPECT_EQ(cases.size(), 2);
+}
+
+}  // namespace
+}  // namespace dreamweir::test

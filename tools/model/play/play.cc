@@ -1,0 +1,128 @@
+// `dreamweir play`
+#include <iostream>
+
+#include "common/agents/evaluation/random_policy.h"
+#include "common/agents/player.h"
+#include "common/agents/registry.h"
+#include "common/base/status.h"
+#include "common/bridge/environments.h"
+#include "common/config/parts.h"
+#include "common/config/validation.h"
+#include "common/data/space_proto.h"
+#include "common/dreams/registry.h"
+#include "common/nn/device.h"
+#include "common/telemetry/saved_model.h"
+#include "tools/model/commands.h"
+#include "tools/model/play/game.h"
+#include "tools/model/play/page_server.h"
+
+namespace dreamweir::cli {
+namespace {
+
+constexpr int64_t kRealEnvs = 4;
+constexpr int64_t kRealRows = 200;
+
+absl::StatusOr<v1::ExperimentSpec> SpecFor(const Options& options, const Weights& model) {
+  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, config::ParseExperiment(model.settings, options.source, {}));
+  if (!spec.has_dream()) return InvalidArgument(options.source, " has no dream");
+  spec.mutable_dream()->set_horizon(1000);
+  if (!options.spawn.empty()) spec.mutable_dream()->set_spawn(options.spawn);
+  return config::ResolveExperiment(spec, options.overrides);
+}
+
+// Null if the source has none.
+absl::StatusOr<std::unique_ptr<agents::Policy>> LoadAgent(const Path& source, const Weights& model,
+                                                          const v1::ExperimentSpec& spec,
+                                                          const Spaces& spaces) {
+  if (!config::HasAgent(spec)) return nullptr;
+  auto agent = agents::MakePolicy(spec, spaces);
+  if (is_directory(source)) {
+    DW_ASSIGN_OR_RETURN(const Weights own, telemetry::ReadSavedWeights(source));
+    DW_RETURN_IF_ERROR(Annotate(nn::Load(own.arrays, agent->weights()), source.string()));
+  } else if (model.arrays.contains(agent->weights().begin()->first)) {
+    DW_RETURN_IF_ERROR(Annotate(nn::Load(model.arrays, agent->weights()), source.string()));
+  } else {
+    agent.reset();
+  }
+  return agent;
+}
+
+// The starts of some real episodes, with the actions that the agent, or else chance, took in them.
+absl::StatusOr<std::vector<Spawn>> PlayForReal(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                               const agents::Policy* agent, int64_t frames,
+                                               uint64_t seed, const std::stop_token& stop) {
+  const auto env = bridge::MakeEnv(spec.env(), {kRealEnvs, seed, 0, stop});
+  if (absl::IsCancelled(env.status())) return env.status();
+  if (!env.ok())
+    return InvalidArgument("without --spawn, dreams start from the real environment: ", env.status().message());
+  DW_RETURN_IF_ERROR(CheckSameSpaces((*env)->spaces(), spaces));
+  const agents::RandomPolicy chance(spaces);
+  agents::Player player(**env, agent != nullptr ? *agent : chance, agents::ActingMode::kSample, seed);
+  std::vector<Arrays> streams(kRealEnvs);
+  for (int64_t t = 0; t < kRealRows; ++t) {
+    DW_ASSIGN_OR_RETURN(const agents::Player::Turn turn, player.Play());
+    for (int64_t i = 0; i < kRealEnvs; ++i) {
+      for (const auto& [name, row] : SliceRows(turn.rows, i, 1)) AppendRows(row, streams[i][name]);
+    }
+  }
+  std::vector<Spawn> spawns;
+  for (const Arrays& stream : streams) {
+    const auto is_first = stream.at(column::kIsFirst).values<uint8_t>();
+    const auto is_last = stream.at(column::kIsLast).values<uint8_t>();
+    for (int64_t first = 0; first + 1 < kRealRows; ++first) {
+      if (is_first[first] == 0) continue;
+      int64_t newest = first;
+      while (newest - first + 1 < frames && newest + 2 < kRealRows && is_last[newest + 1] == 0) ++newest;
+      spawns.push_back(SpawnAt(stream, spaces, newest, frames));
+    }
+  }
+  return spawns;
+}
+
+}  // namespace
+
+absl::Status Play(const Options& options) {
+  const std::stop_token stop = StopOnSignals();
+  DW_ASSIGN_OR_RETURN(Weights saved, telemetry::ReadSavedDreamModel(options.source));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecFor(options, saved));
+  DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(saved.spaces), options.source));
+  DW_RETURN_IF_ERROR(config::CheckFitsSpaces(spec, spaces));
+  DW_ASSIGN_OR_RETURN(Keymap keymap, Keymap::Parse(spec.dream().keys(), spaces));
+  std::vector<Spawn> spawns;
+  if (!spec.dream().spawn().empty()) {
+    DW_ASSIGN_OR_RETURN(spawns, ReadSpawns(spec.dream(), spaces));
+  }
+
+  nn::PrepareForCompute(options.threads.value_or(AvailableCores()), spec.dream().learners().fused());
+  const bool on_cpu = spec.dream().actors().device() == "cpu";
+  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice, nn::TakeDevice("dream.actors.device", on_cpu ? "cpu" : "auto", {}));
+  const auto model = dreams::MakeWorldModel(spec, spaces, choice.device);
+  DW_RETURN_IF_ERROR(Annotate(model->Load(saved.arrays), options.source + " does not fit the dream's settings"));
+  DW_ASSIGN_OR_RETURN(const auto agent, LoadAgent(options.source, saved, spec, spaces));
+  saved = {};
+  const auto seed = static_cast<uint64_t>(options.seed);
+  if (spawns.empty()) {
+    DW_ASSIGN_OR_RETURN(spawns, PlayForReal(spec, spaces, agent.get(), model->context_frames(), seed, stop));
+  }
+
+  const bool graphs = choice.device.is_cuda() && spec.dream().learners().graphs();
+  const auto recorder = graphs ? nn::gpu::MakeGraphRecorder() : nullptr;
+  dreams::Dream dream(*model, spaces, dreams::InTurn(std::move(spawns)),
+                      {.horizon = spec.dream().horizon(), .seed = seed, .details = true});
+  if (const absl::Status captured = graphs ? dream.Capture(*recorder) : absl::OkStatus(); !captured.ok())
+    std::cerr << "warning: dreaming without graphs: " << captured.message() << '\n';
+  std::cerr << "Dreaming on " << choice.description << '\n';
+  Game game(dream, agent.get(), std::move(keymap));
+  return ServePage(
+      options.port,
+      [&](const std::string& request) -> absl::StatusOr<std::string> {
+        DW_ASSIGN_OR_RETURN(const telemetry::Json reply, game.Answer(telemetry::Json::parse(request)));
+        return reply.dump();
+      },
+      [&](const std::string& url) {
+        std::cout << (options.json ? telemetry::Format({{"url", url}}, -1) : "Play at " + url + "\n") << std::flush;
+      },
+      stop);
+}
+
+}  // namespace dreamweir::cli

@@ -1,0 +1,57 @@
+"""Reads the tensors in a file of torch.save, without PyTorch and without running its code."""
+
+import collections
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dreamweir._protocol import Array, Arrays
+
+_TYPES = {"FloatStorage": "<f4", "HalfStorage": "<f2", "DoubleStorage": "<f8", "LongStorage": "<i8"}
+
+
+def _tensor(
+    storage: Array, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], *_: Any
+) -> Array:
+    """NumPy refuses a view that reaches beyond the storage."""
+    size = storage.itemsize
+    return np.ndarray(shape, storage.dtype, storage, offset * size, [s * size for s in strides])
+
+
+class _TensorsOnly(pickle.Unpickler):
+    def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
+        super().__init__(archive.open(name))
+        self._archive, self._folder = archive, name.removesuffix(".pkl")
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("collections", "OrderedDict"):
+            return collections.OrderedDict
+        if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
+            return lambda *arguments: _tensor(*arguments)
+        if module == "torch" and name in _TYPES:
+            return _TYPES[name]
+        raise pickle.UnpicklingError(f"it holds {module}.{name}, and only weights are read")
+
+    def persistent_load(self, pid: Any) -> Array:
+        _, dtype, key, *_ = pid
+        return np.frombuffer(self._archive.read(f"{self._folder}/{key}"), dtype)
+
+
+def read_tensors(path: Path) -> Arrays:
+    """ValueError unless the file holds a flat dictionary of tensors."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if name.endswith("/data.pkl")]
+            content = _TensorsOnly(archive, names[0]).load()
+    except (zipfile.BadZipFile, IndexError):
+        raise ValueError("it is no whole file of torch.save") from None
+    except (pickle.UnpicklingError, EOFError, KeyError, TypeError, AttributeError) as error:
+        raise ValueError(str(error)) from None
+    if not isinstance(content, dict) or not all(
+        isinstance(name, str) and isinstance(value, np.ndarray) for name, value in content.items()
+    ):
+        raise ValueError("it holds something else than a flat dictionary of tensors")
+    return dict(content)

@@ -20,7 +20,7 @@ class Player {
   struct Turn {
     Arrays rows;
     Arrays states;
-    int64_t steps = 0;  // The rows that an action of the policy led to.
+    int64_t steps = 0;                     // The rows that an action of the policy led to.
     std::map<int64_t, v1::Episode> ended;  // By environment.
   };
 

@@ -12,7 +12,8 @@
 
 namespace dreamweir::agents {
 
-using TrainerMaker = std::unique_ptr<Trainer> (*)(const v1::ExperimentSpec&, const Spaces&, torch::Device, nn::Collective&);
+using TrainerMaker = std::unique_ptr<Trainer> (*)(const v1::ExperimentSpec&, const Spaces&,
+                                                  torch::Device, nn::Collective&);
 
 // What an agent provides, for the functions below.
 struct Agent {

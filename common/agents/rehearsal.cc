@@ -8,7 +8,8 @@
 namespace dreamweir::agents {
 
 std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Spaces& spaces,
-                                     torch::Device device, nn::Collective& ranks, TrainerMaker make) {
+                                     torch::Device device, nn::Collective& ranks,
+                                     TrainerMaker make) {
   return std::make_unique<Updater>(
       [&](nn::Collective& recorded) { return make(spec, spaces, device, recorded); }, ranks,
       device);

@@ -9,7 +9,8 @@
 namespace dreamweir::agents {
 
 std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Spaces& spaces,
- torch::Device device, nn::Collective& ranks, TrainerMaker make = MakeTrainer);
+                                     torch::Device device, nn::Collective& ranks,
+                                     TrainerMaker make = MakeTrainer);
 
 struct Shortcuts {
   absl::Status kernels;                         // The outcome of their check.

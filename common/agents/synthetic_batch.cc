@@ -50,7 +50,8 @@ Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, const
     for (const auto& [name, column] : row) columns[name].push_back(column);
   }
   for (const auto& [name, column] : columns) batch.rows[name] = torch::stack(column).to(device);
-  if (has_agent && spec.has_dream()) batch.rows[column::kIsContext] = batch.rows.at(column::kIsFirst).clone();
+  if (has_agent && spec.has_dream())
+    batch.rows[column::kIsContext] = batch.rows.at(column::kIsFirst).clone();
   if (trainer.max_weight_lag())
     batch.rows[column::kIsStale] = torch::zeros_like(batch.rows.at(column::kIsFirst));
   if (spec.replay().selector() == "prioritized")

@@ -7,7 +7,8 @@
 namespace dreamweir::agents {
 
 // Random observations and rewards, an episode's end now and then, and the actions and states that
-// an untrained policy has for them; without an agent, random actions. The same seed gives the same batch.
+// an untrained policy has for them; without an agent, random actions. The same seed gives the same
+// batch.
 Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, const Trainer& trainer,
                      int64_t sequences, uint64_t seed, torch::Device device = torch::kCPU);
 

@@ -108,7 +108,7 @@ Worker::Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration)
       metrics_({{"experiment", id_.experiment()},
                 {"role", telemetry::RoleName(id_.role())},
                 {"group", telemetry::GroupName(id_.dream())},
-{"index", absl::StrCat(id_.index())}}) {}
+                {"index", absl::StrCat(id_.index())}}) {}
 
 absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
                          const std::stop_token& signal) {
@@ -183,7 +183,8 @@ absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& ser
 }
 
 absl::StatusOr<std::vector<std::string>> Worker::Find(v1::Role role, bool dream) {
-  const Waiting waiting(*this, absl::StrCat(dream ? "dream " : "", telemetry::RoleName(role), " start-up"));
+  const Waiting waiting(
+      *this, absl::StrCat(dream ? "dream " : "", telemetry::RoleName(role), " start-up"));
   v1::FindWorkersRequest request;
   *request.mutable_worker() = id_;
   request.set_role(role);

@@ -62,9 +62,9 @@ std::string Section(const google::protobuf::Descriptor& type, const std::string&
         absl::StrAppend(&inner, "\n## ", key, "\n\n", setting.doc(), "\n", SectionNotes(setting),
                         Section(*field.message_type(), key, may_change, described));
       } else {
-        absl::StrAppend(&table, "| `", field.name(), "` | ", setting.default_(), " | as [", first->second, "](#",
-                        absl::StrReplaceAll(first->second, {{".", ""}}), ") | | ", setting.doc(),
-                        " |\n");
+        absl::StrAppend(&table, "| `", field.name(), "` | ", setting.default_(), " | as [",
+                        first->second, "](#", absl::StrReplaceAll(first->second, {{".", ""}}),
+                        ") | | ", setting.doc(), " |\n");
       }
     } else {
       absl::StrAppend(&table, "| `", field.name(), "` | ", setting.default_(), " | ", Values(field),

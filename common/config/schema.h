@@ -22,7 +22,8 @@ bool IsFreeForm(const Field& field);
 // Holds keys of the schema.
 bool IsSection(const Field& field);
 
-// A section that exists only where it is written: one of a choice, or one that is absent by default.
+// A section that exists only where it is written: one of a choice, or one that is absent by
+// default.
 bool IsOptional(const Field& field);
 
 bool IsSet(const Message& message, const Field& field);

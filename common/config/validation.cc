@@ -63,7 +63,8 @@ absl::Status CheckLoop(const Loop& loop) {
   }
   if (const int streams = spec.actors().count() * spec.actors().envs();
       streams > 0 && spec.replay().shards() > streams) {
-    return InvalidArgument(loop.Key("replay.shards"), " must be at most the number of environments (", streams,
+    return InvalidArgument(loop.Key("replay.shards"),
+                           " must be at most the number of environments (", streams,
                            "), since each writes to one shard, not ", spec.replay().shards());
   }
   if (!spec.replay().preload().empty() && spec.replay().selector() == "queue") {
@@ -84,12 +85,15 @@ absl::Status CheckDream(const v1::ExperimentSpec& spec) {
   if (dream.frozen() && dream.init_from().empty())
     return InvalidArgument("dream.frozen needs dream.init_from, the model to keep");
   if (dream.frozen() && dream.learners().count() > 1)
-    return InvalidArgument("dream.learners.count must be 1 for a frozen model, which it only serves");
+    return InvalidArgument(
+        "dream.learners.count must be 1 for a frozen model, which it only serves");
   if (!dream.replay().preload().empty())
     return InvalidArgument("dream.replay.preload cannot be set; real rows go to replay.preload");
   if (HasAgent(spec)) {
-    return dream.actors().count() > 0 ? absl::OkStatus()
-               : InvalidArgument("dream.actors.count must be at least 1, or the agent gets no rows");
+    return dream.actors().count() > 0
+               ? absl::OkStatus()
+               : InvalidArgument(
+                     "dream.actors.count must be at least 1, or the agent gets no rows");
   }
   if (spec.actors().count() > 0 || dream.frozen()) {
     return InvalidArgument("agent is required, unless only the dream's model is trained, ",

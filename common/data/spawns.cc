@@ -85,8 +85,9 @@ absl::StatusOr<Spawn> ReadEntry(const Path& entry, const v1::DiffusionSpec& mode
   const auto& [action_name, action] = *spaces.actions.begin();
   const std::string observation = column::Observation(image_name);
   const int64_t factor = model.upsampling();
-  DW_ASSIGN_OR_RETURN(Array small, ReadFrames(entry / kSmall, {image.shape[0] / factor,
-                                                               image.shape[1] / factor, image.shape[2]}));
+  DW_ASSIGN_OR_RETURN(
+      Array small, ReadFrames(entry / kSmall,
+                              {image.shape[0] / factor, image.shape[1] / factor, image.shape[2]}));
   const int64_t frames = small.rows();
   if (frames < model.context_frames()) {
     return InvalidArgument((entry / kSmall).string(), " has ", frames,
@@ -141,9 +142,10 @@ absl::StatusOr<std::vector<Spawn>> ReadSpawns(const v1::DreamSpec& dream, const 
   const std::vector<Path> entries = ListDirectory(directory);
   if (entries.empty()) {
     return InvalidArgument("dream.spawn: ", directory.string(),
-                           !Exists(directory)        ? " does not exist"
-                           : is_directory(directory) ? " is empty; it needs a directory for each entry"
-                                                     : " is no directory");
+                           !Exists(directory) ? " does not exist"
+                           : is_directory(directory)
+                               ? " is empty; it needs a directory for each entry"
+                               : " is no directory");
   }
   if (spaces.actions.size() != 1)
     return InvalidArgument("dream.spawn cannot serve an environment with several named actions");

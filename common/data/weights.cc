@@ -14,7 +14,7 @@ constexpr int64_t kFormatVersion = 1;
 uint32_t ChecksumOfAll(const Weights& weights) {
   return Checksum(
       absl::StrCat(weights.updates, " ", weights.env_steps, weights.settings, weights.spaces,
- weights.dream_steps == 0 ? "" : absl::StrCat(" ", weights.dream_steps)),
+                   weights.dream_steps == 0 ? "" : absl::StrCat(" ", weights.dream_steps)),
       Checksum(weights.arrays));
 }
 

@@ -71,7 +71,8 @@ absl::Status Dream::CheckActions(const Arrays& actions) const {
   for (const auto& [name, space] : spaces_.actions) {
     const auto found = actions.find(column::Action(name));
     if (found == actions.end() || found->second.type() != space.type.Times(size()))
-      return InvalidArgument(column::Action(name), " must be ", space.type.Times(size()).ToString());
+      return InvalidArgument(column::Action(name), " must be ",
+                             space.type.Times(size()).ToString());
     if (FindNonFinite(found->second)) return InvalidArgument(found->first, " is not finite");
     if (space.continuous()) continue;
     for (size_t i = 0; const int64_t choice : found->second.values<int64_t>()) {
@@ -105,7 +106,9 @@ absl::StatusOr<Arrays> Dream::Advance(const Arrays& actions) {
   if (!dreaming.empty()) Imagine(dreaming, actions, rows);
   for (int64_t i = 0; i < size(); ++i) {
     auto& [spawn, row, has_ended] = episodes_[i];
-    const auto flag = [&](const char* name) -> uint8_t& { return rows.at(name).values<uint8_t>()[i]; };
+    const auto flag = [&](const char* name) -> uint8_t& {
+      return rows.at(name).values<uint8_t>()[i];
+    };
     const int64_t dreamed = row + 1 - spawn.frames();
     for (const auto& [name, column] : spawn.rows) {
       if (dreamed <= 0 && rows.contains(name))
@@ -127,7 +130,8 @@ absl::Status Dream::Respawn(const std::vector<int64_t>& indices) {
     DW_ASSIGN_OR_RETURN(spawn, spawner_());
   }
   const Tensor places = torch::tensor(indices).to(model_.device());
-  for (const auto& [name, fresh] : model_.Begin(spawns)) state_.at(name).index_copy_(0, places, fresh);
+  for (const auto& [name, fresh] : model_.Begin(spawns))
+    state_.at(name).index_copy_(0, places, fresh);
   for (size_t i = 0; i < indices.size(); ++i)
     episodes_[indices[i]] = {std::move(spawns[i]), 0, /*ended=*/false};
   return absl::OkStatus();

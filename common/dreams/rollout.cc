@@ -20,7 +20,9 @@ absl::StatusOr<double> FilmRollout(WorldModel& model, const Spaces& spaces, cons
                                    const std::stop_token& stop) {
   const c10::InferenceMode inference;
   const std::string image = column::Observation(spaces.observations.begin()->first);
-  const auto row = [&](int64_t t) { return nn::ToTensors(SliceRows(stream, t, 1), model.device()); };
+  const auto row = [&](int64_t t) {
+    return nn::ToTensors(SliceRows(stream, t, 1), model.device());
+  };
   const auto is_first = stream.at(column::kIsFirst).values<uint8_t>();
   Tensors state;
   double error = 0;

@@ -26,8 +26,8 @@ class WorldModel {
   virtual Tensors Begin(std::span<const Spawn> spawns) = 0;
 
   // From a state and the action columns, to the next state, the observation and, if it knows
-  // them, the reward and is_terminal. With `details`, also pictures of how it got there, as bytes, named "detail/...".
-  // Runs the same operations each time, and reads nothing back from the device.
+  // them, the reward and is_terminal. With `details`, also pictures of how it got there, as bytes,
+  // named "detail/...". Runs the same operations each time, and reads nothing back from the device.
   virtual Tensors Step(const Tensors& inputs, const nn::Noise& noise, bool details) = 0;
 };
 

@@ -67,8 +67,7 @@ Tensor Adam::StepOnCpu() {
          .square_rate = static_cast<float>(1 - spec_.beta2()),
          .root_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(spec_.beta2(), step))),
          .eps = static_cast<float>(spec_.eps()),
-         .size = static_cast<float>(rate /
-                                    (1 - std::pow(spec_.beta1(), step)))},
+         .size = static_cast<float>(rate / (1 - std::pow(spec_.beta1(), step)))},
         {values_, gradients_, mean_squares_, momenta_});
   }
   return torch::scalar_tensor(norm);

@@ -18,9 +18,8 @@ Tensor ImageEngine::EnlargeAndConvolve(const Conv& conv, const Tensor& x) {
 
 Tensor ImageEngine::Normalize(const GroupNorm& norm, const Tensor& x, const Tensor& condition) {
   const Tensor exact = x.scalar_type() == torch::kBFloat16 ? x.to(torch::kFloat32) : x;
-  Tensor normed =
-      ChannelsLast(torch::group_norm(ChannelsFirst(exact), GroupNorm::Groups(x.size(3)), norm.weight,
-                                     norm.bias, GroupNorm::kEps));
+  Tensor normed = ChannelsLast(torch::group_norm(ChannelsFirst(exact), GroupNorm::Groups(x.size(3)),
+                                                 norm.weight, norm.bias, GroupNorm::kEps));
   if (norm.weight.defined()) return normed;
   const std::vector<Tensor> halves =
       norm.modulation(condition).view({x.size(0), 1, 1, -1}).chunk(2, -1);

@@ -71,7 +71,8 @@ absl::Status LoadWhole(const Arrays& arrays, const Tensors& tensors) {
   for (const auto& [name, array] : arrays) {
     const std::string network = name.substr(0, name.find('.')) + ".";
     const auto relative = tensors.lower_bound(network);
-    if (relative != tensors.end() && relative->first.starts_with(network) && !tensors.contains(name))
+    if (relative != tensors.end() && relative->first.starts_with(network) &&
+        !tensors.contains(name))
       return InvalidArgument("the weights have ", name, ", which the model has not");
   }
   return Load(arrays, tensors);

@@ -38,8 +38,10 @@ absl::StatusOr<Weights> ReadSavedWeights(const Path& path) {
     if (!newest || evaluated.updates > newest->updates) return evaluated;
   }
   if (newest) return *std::move(newest);
-  return absl::NotFoundError(
-      absl::StrCat("the run in ", path.string(), run.dream().checkpoints().empty() ? " has saved no weights yet" : " has saved a dream, but no agent"));
+  return absl::NotFoundError(absl::StrCat("the run in ", path.string(),
+                                          run.dream().checkpoints().empty()
+                                              ? " has saved no weights yet"
+                                              : " has saved a dream, but no agent"));
 }
 
 absl::StatusOr<Weights> ReadSavedModel(const Path& path) {

@@ -27,7 +27,7 @@ Json Lasting(const v1::ExperimentStatus& status) {
           {"env_frames", status.env_frames()},
           {"dream_steps", status.dream_steps()},
           {"updates", status.updates()},
-{"model_updates", status.model_updates()},
+          {"model_updates", status.model_updates()},
           {"eval_return", NullUnless(status.has_eval_return(), status.eval_return())},
           {"train_return", NullUnless(status.has_train_return(), status.train_return())},
           {"wall_seconds", status.wall_seconds()},
@@ -85,7 +85,7 @@ Json ToJson(const v1::ExperimentStatus& status) {
   for (const v1::WorkerStatus& worker : status.workers()) {
     json["workers"].push_back({{"role", RoleName(worker.role())},
                                {"index", worker.index()},
-{"group", GroupName(worker.dream())},
+                               {"group", GroupName(worker.dream())},
                                {"pid", NullUnless(worker.pid() != 0, worker.pid())},
                                {"address", NullIfEmpty(worker.address())},
                                {"metrics_address", NullIfEmpty(worker.metrics_address())},

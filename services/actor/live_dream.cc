@@ -19,7 +19,8 @@ class ReplaySpawner {
                  worker.Seed("spawns")) {}
 
   absl::StatusOr<Spawn> Take() {
-    while (stock_.empty()) DW_RETURN_IF_ERROR(worker_.WaitFor("real rows", [&] { return Restock(); }));
+    while (stock_.empty())
+      DW_RETURN_IF_ERROR(worker_.WaitFor("real rows", [&] { return Restock(); }));
     Spawn spawn = std::move(stock_.back());
     stock_.pop_back();
     return spawn;
@@ -34,7 +35,8 @@ class ReplaySpawner {
       if (drawn_.columns.at(column::kIsLast).row<uint8_t>(i).back() == 0)
         stock_.push_back(SpawnAt(drawn_.Stream(i), worker_.spaces(), frames_ - 1, frames_));
     }
-    if (!stock_.empty() || SleepFor(absl::Milliseconds(50), worker_.exit())) return absl::OkStatus();
+    if (!stock_.empty() || SleepFor(absl::Milliseconds(50), worker_.exit()))
+      return absl::OkStatus();
     return absl::CancelledError("interrupted");
   }
 
@@ -50,7 +52,8 @@ absl::StatusOr<dreams::Spawner> MakeSpawner(clients::Worker& worker, int64_t fra
     DW_ASSIGN_OR_RETURN(auto spawns, ReadSpawns(worker.spec().dream(), worker.spaces()));
     return dreams::InTurn(std::move(spawns), worker.index() * worker.spec().actors().envs());
   }
-  DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY, /*dream=*/false));
+  DW_ASSIGN_OR_RETURN(auto shards,
+                      worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY, /*dream=*/false));
   return [spawner = std::make_shared<ReplaySpawner>(worker, std::move(shards), frames)] {
     return spawner->Take();
   };
@@ -62,8 +65,9 @@ class LiveDream final : public envs::Env {
             dreams::Spawner spawner, rpc::Peer<v1::WeightsService> learner)
       : worker_(worker),
         model_(std::move(model)),
-        dream_(*model_, worker.spaces(), std::move(spawner),
-               {worker.spec().actors().envs(), worker.spec().dream().horizon(), worker.Seed("dream")}),
+        dream_(
+            *model_, worker.spaces(), std::move(spawner),
+            {worker.spec().actors().envs(), worker.spec().dream().horizon(), worker.Seed("dream")}),
         weights_(std::move(learner), v1::TOPIC_POLICY, worker.timeout()) {}
 
   absl::Status Start() {
@@ -112,7 +116,8 @@ absl::StatusOr<std::unique_ptr<envs::Env>> MakeLiveDream(clients::Worker& worker
                                                          torch::Device device) {
   auto model = dreams::MakeWorldModel(worker.spec(), worker.spaces(), device);
   DW_ASSIGN_OR_RETURN(dreams::Spawner spawner, MakeSpawner(worker, model->context_frames()));
-  DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, /*dream=*/true));
+  DW_ASSIGN_OR_RETURN(auto learners,
+                      worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, /*dream=*/true));
   auto dream = std::make_unique<LiveDream>(worker, std::move(model), std::move(spawner),
                                            std::move(learners[0]));
   DW_RETURN_IF_ERROR(dream->Start());

@@ -23,9 +23,11 @@ class Actor {
         env_(env),
         weights_(weights),
         pacing_(pacing),
-        policy_(agents::MakePolicy(for_model_ ? worker.experiment() : worker.spec(), env.spaces(), device)),
+        policy_(agents::MakePolicy(for_model_ ? worker.experiment() : worker.spec(), env.spaces(),
+                                   device)),
         player_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), seats_),
-        writer_(std::move(shards), worker.loop().table(), seats_.first, for_model_ ? 1 : policy_->state_interval()) {}
+        writer_(std::move(shards), worker.loop().table(), seats_.first,
+                for_model_ ? 1 : policy_->state_interval()) {}
 
   // Ends with Cancelled.
   absl::Status Run() {
@@ -82,7 +84,8 @@ class Actor {
     if (turn.ended.empty()) return absl::OkStatus();
 
     v1::Report report;
-    for (const auto& [env, episode] : turn.ended) *(worker_.loop().dreamed ? report.add_dreams() : report.add_episodes()) = episode;
+    for (const auto& [env, episode] : turn.ended)
+      *(worker_.loop().dreamed ? report.add_dreams() : report.add_episodes()) = episode;
     worker_.Report(report);
     return absl::OkStatus();
   }
@@ -129,16 +132,19 @@ class Actor {
 absl::Status Run(clients::Worker& worker) {
   const v1::ActorsSpec& spec = worker.spec().actors();
   nn::PrepareForCompute(spec.threads(), worker.spec().learners().fused());
-  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
-                      nn::TakeDevice(worker.loop().Key("actors.device"), spec.device(), worker.gpu()));
+  DW_ASSIGN_OR_RETURN(
+      const nn::DeviceChoice choice,
+      nn::TakeDevice(worker.loop().Key("actors.device"), spec.device(), worker.gpu()));
   worker.ReportDevice(choice.description);
   if (const absl::Status kernels = nn::VerifyKernels(choice.device); !kernels.ok()) {
     worker.Warn(absl::StrCat("acting without fused kernels: ", kernels.message()));
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
-  DW_ASSIGN_OR_RETURN(const auto env, worker.loop().dreamed ? MakeLiveDream(worker, choice.device) : worker.MakeEnv(spec.envs()));
+  DW_ASSIGN_OR_RETURN(const auto env, worker.loop().dreamed ? MakeLiveDream(worker, choice.device)
+                                                            : worker.MakeEnv(spec.envs()));
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
-  DW_ASSIGN_OR_RETURN(auto publishers, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, /*dream=*/false));
+  DW_ASSIGN_OR_RETURN(auto publishers,
+                      worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, /*dream=*/false));
   DW_ASSIGN_OR_RETURN(const auto pacers, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
   clients::WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY, worker.timeout());
   return Actor(worker, *env, std::move(shards), weights, pacers[0], choice.device).Run();

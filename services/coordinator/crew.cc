@@ -60,7 +60,8 @@ Crew::Crew(const v1::ExperimentSpec& spec, std::unique_ptr<Launcher> launcher, s
     add(v1::ROLE_ACTOR, loop.spec.actors().count(), loop.dreamed);
   }
   add(v1::ROLE_EVALUATOR, config::HasAgent(spec) ? 1 : 0, false);
-  std::ranges::stable_sort(members_, {}, [](const Member& member) { return member.status.dream(); });
+  std::ranges::stable_sort(members_, {},
+                           [](const Member& member) { return member.status.dream(); });
 }
 
 absl::Status Crew::Launch(Member& member) {
@@ -194,9 +195,8 @@ absl::StatusOr<Member*> Crew::Admit(const v1::RegisterRequest& request) {
 absl::StatusOr<Member*> Crew::Find(const v1::WorkerId& id) {
   const auto member = std::ranges::find(members_, id.incarnation(), &Member::incarnation);
   if (id.incarnation() != 0 && member != members_.end()) return &*member;
-  return absl::NotFoundError(absl::StrCat("process ", id.pid(), " is not ",
-                                          telemetry::NameOf(id), " of ",
-                                          id.experiment()));
+  return absl::NotFoundError(absl::StrCat("process ", id.pid(), " is not ", telemetry::NameOf(id),
+                                          " of ", id.experiment()));
 }
 
 int Crew::restarts() const {

@@ -47,8 +47,8 @@ absl::StatusOr<v1::ExperimentStatus> EarlierStatus(const v1::ExperimentSpec& spe
 
 // The learner reads them.
 absl::Status CheckInputsExist(const v1::ExperimentSpec& spec) {
-  for (const auto& [key, path] : {std::pair{"init_from", spec.init_from()},
-                                  {"dream.init_from", spec.dream().init_from()}}) {
+  for (const auto& [key, path] :
+       {std::pair{"init_from", spec.init_from()}, {"dream.init_from", spec.dream().init_from()}}) {
     if (!path.empty() && !Exists(path))
       return absl::NotFoundError(absl::StrCat(key, ": ", path, " does not exist"));
   }
@@ -112,12 +112,14 @@ absl::Status Experiment::Begin() {
   DW_RETURN_IF_ERROR(WriteFileAtomically(run_.spaces(), SpacesToJson(spaces_)));
   if (!host_.serves_one_run) DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *log_));
   log_->info("start {}, in {}", status_.starts(), status_.run_dir());
-  if (spec_.actors().count() == 0 && !spec_.stop().has_updates() && !spec_.stop().has_seconds() && !spec_.stop().has_dream_steps())
+  if (spec_.actors().count() == 0 && !spec_.stop().has_updates() && !spec_.stop().has_seconds() &&
+      !spec_.stop().has_dream_steps())
     Warn("without actors no steps are collected, and neither stop.updates nor stop.seconds is set");
   const int64_t left = spec_.stop().env_steps() - status_.env_steps();
   const int64_t stored = spec_.replay().durable() ? status_.env_steps() : 0;
   if (left > 0 && stored + left < spec_.replay().prefill() &&
-      spec_.replay().selector() != "queue" && spec_.replay().preload().empty() && !goal_stands && !spec_.dream().frozen()) {
+      spec_.replay().selector() != "queue" && spec_.replay().preload().empty() && !goal_stands &&
+      !spec_.dream().frozen()) {
     Warn(absl::StrCat("there will be no update: stop.env_steps leaves ", left,
                       " steps, and replay.prefill is ", spec_.replay().prefill()));
   }
@@ -276,7 +278,8 @@ absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(
   DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
   v1::FindWorkersResponse response;
   for (const Member& member : crew_.members()) {
-    if (member.status.role() == request.role() && member.status.dream() == request.dream()) response.add_addresses(member.status.address());
+    if (member.status.role() == request.role() && member.status.dream() == request.dream())
+      response.add_addresses(member.status.address());
   }
   return response;
 }
@@ -285,7 +288,7 @@ absl::StatusOr<v1::RendezvousResponse> Experiment::Rendezvous(
     const v1::RendezvousRequest& request) {
   DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
   const std::string key =
- absl::StrCat(telemetry::GroupName(request.worker().dream()), "/", request.key());
+      absl::StrCat(telemetry::GroupName(request.worker().dream()), "/", request.key());
   if (request.has_set()) rendezvous_[key] = request.set();
   if (request.has_add()) {
     std::string& value = rendezvous_.try_emplace(key, "0").first->second;

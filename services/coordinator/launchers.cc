@@ -19,10 +19,14 @@ class LocalLauncher final : public Launcher {
         run_(std::move(run)) {}
 
   absl::StatusOr<int> Start(const Member& member) override {
-    std::vector<std::string> command =
-            {SiblingProgram("dreamweir-" + telemetry::RoleName(member.status.role())),
-             "--coordinator", coordinator_, "--experiment", experiment_, "--index",
-             absl::StrCat(member.status.index())};
+    std::vector<std::string> command = {
+        SiblingProgram("dreamweir-" + telemetry::RoleName(member.status.role())),
+        "--coordinator",
+        coordinator_,
+        "--experiment",
+        experiment_,
+        "--index",
+        absl::StrCat(member.status.index())};
     if (member.status.dream()) command.emplace_back("--dream");
     DW_ASSIGN_OR_RETURN(ChildProcess child, ChildProcess::Start(command, run_.log(member.name())));
     return children_.emplace(member.name(), std::move(child)).first->second.pid();

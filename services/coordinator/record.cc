@@ -69,7 +69,8 @@ absl::Status Record::Add(const v1::LearnerProgress& progress) {
   marks_.push_back({SteadyNow(), status_.env_steps(), status_.updates(), status_.dream_steps()});
   if (progress.metrics().empty()) return absl::OkStatus();
 
-  telemetry::Scalars scalars{status_.env_steps(), status_.updates(),
+  telemetry::Scalars scalars{status_.env_steps(),
+                             status_.updates(),
                              status_.wall_seconds(),
                              {progress.metrics().begin(), progress.metrics().end()}};
   scalars.values["env_frames"] = static_cast<double>(status_.env_frames());
@@ -98,7 +99,8 @@ void Record::Advance(absl::Time now) {
     status_.set_env_steps_per_second(static_cast<double>(status_.env_steps() - from.env_steps) /
                                      seconds);
     status_.set_updates_per_second(static_cast<double>(status_.updates() - from.updates) / seconds);
-    dream_steps_per_second = static_cast<double>(status_.dream_steps() - from.dream_steps) / seconds;
+    dream_steps_per_second =
+        static_cast<double>(status_.dream_steps() - from.dream_steps) / seconds;
   }
 
   status_.clear_progress();

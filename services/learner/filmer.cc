@@ -14,7 +14,8 @@ constexpr int64_t kDreamedFrames = 40;
 }  // namespace
 
 bool Filmer::busy() const {
-  return filming_.valid() && filming_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  return filming_.valid() &&
+         filming_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
 void Filmer::Start(Weights model) {
@@ -34,7 +35,8 @@ absl::Status Filmer::Film(const Weights& weights) const {
   const uint64_t seed = DeriveSeed(worker_.Seed("video"), weights.updates);
   DW_ASSIGN_OR_RETURN(auto shards, worker_.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   clients::ReplaySampler sampler(std::move(shards), clients::kRealTable,
-                                 clients::MakeWindow(0, model->context_frames() + kDreamedFrames), seed);
+                                 clients::MakeWindow(0, model->context_frames() + kDreamedFrames),
+                                 seed);
   clients::ReplaySampler::Sequences drawn;
   for (bool found = false; !found;) {
     DW_ASSIGN_OR_RETURN(found, sampler.Draw(1, drawn, stop));
@@ -44,8 +46,8 @@ absl::Status Filmer::Film(const Weights& weights) const {
   telemetry::Video video(
       worker_.run().videos() / absl::StrFormat("dream-update-%012d", weights.updates),
       spec.evaluation().video_format());
-  DW_ASSIGN_OR_RETURN(const double error, dreams::FilmRollout(*model, worker_.spaces(), drawn.Stream(0),
-                                                              seed, video, stop));
+  DW_ASSIGN_OR_RETURN(const double error, dreams::FilmRollout(*model, worker_.spaces(),
+                                                              drawn.Stream(0), seed, video, stop));
   v1::Report report;
   (*report.mutable_progress()->mutable_metrics())["dream/rollout_error"] = error;
   worker_.Report(report);

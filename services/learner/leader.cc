@@ -13,7 +13,8 @@ constexpr int64_t kMostSkippedInARow = 50;
 constexpr int64_t kOfflineEvaluationPeriod = 1000;
 
 int64_t PretrainUpdates(const config::Loop& loop) {
-  return loop.trains_model && !loop.spec.dream().frozen() ? loop.spec.dream().pretrain_updates() : 0;
+  return loop.trains_model && !loop.spec.dream().frozen() ? loop.spec.dream().pretrain_updates()
+                                                          : 0;
 }
 
 }  // namespace
@@ -26,10 +27,12 @@ absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
                       clients::AddUp(shards, worker.loop().table(), worker.exit()));
   std::optional<rpc::Peer<v1::PacingService>> real_loop;
   if (worker.loop().dreamed && worker.experiment().actors().count() > 0) {
-    DW_ASSIGN_OR_RETURN(auto pacers, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER, /*dream=*/true));
+    DW_ASSIGN_OR_RETURN(auto pacers,
+                        worker.Connect<v1::PacingService>(v1::ROLE_LEARNER, /*dream=*/true));
     real_loop = std::move(pacers[0]);
   }
-  std::unique_ptr<Leader> leader(new Leader(worker, trainer, start, stored.rows(), std::move(real_loop)));
+  std::unique_ptr<Leader> leader(
+      new Leader(worker, trainer, start, stored.rows(), std::move(real_loop)));
   if (worker.spec().replay().selector() != "queue") return leader;
 
   const v1::LearnersSpec& learners = worker.spec().learners();
@@ -53,7 +56,8 @@ Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const St
                                                        spec_.dream().ratio(), start.env_steps)
                           : nullptr) {
   if (loop_.trains_model) {
-    pacer_.FollowDream(spec_.dream().ratio(), trainer_.rows_per_sequence() * spec_.actors().count() * spec_.actors().envs());
+    pacer_.FollowDream(spec_.dream().ratio(), trainer_.rows_per_sequence() *
+                                                  spec_.actors().count() * spec_.actors().envs());
   }
   PublishPolicy();
   // If memory or the disk will not do for these, that should show now and not hours later.
@@ -110,8 +114,9 @@ absl::Status Leader::Attend() {
 
 int64_t Leader::EvaluationPeriod() const {
   const v1::EvaluationSpec& spec = spec_.evaluation();
-  const int64_t by_updates = spec.has_every_updates()      ? updates_ / spec.every_updates()
-: has_real_actors_ ? 0 : updates_ / kOfflineEvaluationPeriod;
+  const int64_t by_updates = spec.has_every_updates() ? updates_ / spec.every_updates()
+                             : has_real_actors_       ? 0
+                                                      : updates_ / kOfflineEvaluationPeriod;
   return EnvSteps() / spec.every_env_steps() + by_updates;
 }
 
@@ -157,7 +162,8 @@ absl::Status Leader::Report(bool with_metrics, const std::string& finished) {
   loop_.dreamed ? progress.set_dream_steps(pacer_.env_steps())
                 : progress.set_env_steps(pacer_.env_steps());
   if (loop_.trains_model) progress.set_model_updates(updates_);
-  if (!loop_.trains_model || !config::HasAgent(worker_.experiment())) progress.set_updates(updates_);
+  if (!loop_.trains_model || !config::HasAgent(worker_.experiment()))
+    progress.set_updates(updates_);
   if (with_metrics && summed_ > 0) {
     for (const auto& [name, mean] : TakeMeans()) {
       (*progress.mutable_metrics())[loop_.trains_model ? "dream/" + name : name] = mean;
@@ -172,12 +178,15 @@ absl::Status Leader::Report(bool with_metrics, const std::string& finished) {
                                           " updates in a row were not finite"));
 }
 
-bool Leader::CheckpointIsDue() { const bool is_frozen = loop_.trains_model && spec_.dream().frozen();
-  return !writing_.valid() && (!is_frozen || has_real_actors_) && checkpoint_.Due(); }
+bool Leader::CheckpointIsDue() {
+  const bool is_frozen = loop_.trains_model && spec_.dream().frozen();
+  return !writing_.valid() && (!is_frozen || has_real_actors_) && checkpoint_.Due();
+}
 
 void Leader::BeginCheckpoint() {
   writing_ = std::async(std::launch::async, [this, state = Snapshot(trainer_.state())] {
-    DW_RETURN_IF_ERROR(WriteCheckpoint(StoreOf(loop_, worker_.run()), state, spec_.checkpoint().keep()));
+    DW_RETURN_IF_ERROR(
+        WriteCheckpoint(StoreOf(loop_, worker_.run()), state, spec_.checkpoint().keep()));
     spdlog::info("saved a checkpoint at {} steps and {} updates", state.env_steps, state.updates);
     return absl::OkStatus();
   });

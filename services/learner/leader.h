@@ -65,7 +65,7 @@ class Leader {
   const agents::Trainer& trainer_;
   int64_t updates_;
   Pacer pacer_;
-  std::optional<Dealer> dealer_;  // With a queue.
+  std::optional<Dealer> dealer_;        // With a queue.
   std::unique_ptr<Coupling> coupling_;  // Between a dream and real actors.
   Publisher publisher_;
 

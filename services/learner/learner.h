@@ -19,7 +19,7 @@ class Learner {
     nn::Collective& ranks;
     agents::Updater& updater;
     BatchFeed* feed;  // Null for a frozen model, which is only served.
-    Leader* leader;  // Null on all ranks but the first.
+    Leader* leader;   // Null on all ranks but the first.
     Watchdog& watchdog;
   };
 

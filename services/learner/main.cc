@@ -29,7 +29,8 @@ int Threads(const clients::Worker& worker) {
 void Rehearse(clients::Worker& worker, agents::Updater& updater, const nn::DeviceChoice& choice) {
   const v1::ExperimentSpec& spec = worker.spec();
   const absl::Status shortcuts = worker.WaitFor("its first update", [&] {
-    return agents::Rehearse(updater, spec, worker.spaces(), agents::ShortcutsFor(spec, choice.device));
+    return agents::Rehearse(updater, spec, worker.spaces(),
+                            agents::ShortcutsFor(spec, choice.device));
   });
   if (!shortcuts.ok()) {
     worker.Warn(
@@ -45,10 +46,10 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
                                              const agents::Trainer& trainer, int64_t updates) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
-  BatchFeed::Source source{
-      .sampler = {std::move(shards), worker.loop().table(), WindowOf(trainer), worker.Seed("shards")},
-      .sequences = spec.batch_size() / spec.count(),
-      .rank = worker.index()};
+  BatchFeed::Source source{.sampler = {std::move(shards), worker.loop().table(), WindowOf(trainer),
+                                       worker.Seed("shards")},
+                           .sequences = spec.batch_size() / spec.count(),
+                           .rank = worker.index()};
   if (worker.spec().replay().selector() == "queue") {
     DW_ASSIGN_OR_RETURN(auto dealers, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));
     source.dealer = std::move(dealers[0]);
@@ -65,10 +66,12 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
 absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
                    Watchdog& watchdog) {
   const config::Loop& loop = worker.loop();
-  const auto updater = agents::MakeUpdater(loop.spec, worker.spaces(), choice.device, ranks,
-                                           loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
+  const auto updater =
+      agents::MakeUpdater(loop.spec, worker.spaces(), choice.device, ranks,
+                          loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
   const agents::Trainer& trainer = updater->trainer();
-  spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()), Threads(worker));
+  spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()),
+               Threads(worker));
   watchdog.Expect("the first update");
   if (!IsFrozen(loop)) Rehearse(worker, *updater, choice);
 
@@ -78,8 +81,7 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
     DW_RETURN_IF_ERROR(MakeDirectories(checkpoints));
     // One whose coordinator was killed may still be writing its last checkpoint.
     DW_ASSIGN_OR_RETURN(lock, worker.WaitFor("an earlier learner", [&] {
-      return LockDirectory(checkpoints, worker.timeout(),
-                           worker.exit());
+      return LockDirectory(checkpoints, worker.timeout(), worker.exit());
     }));
   }
   watchdog.Expect("restoring the checkpoint");
@@ -96,7 +98,8 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   // The other ranks wait here, and not in a collective with its deadline, while the first preloads.
   DW_RETURN_IF_ERROR(worker.Connect<v1::PacingService>(v1::ROLE_LEARNER).status());
   DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer, start.updates));
-  const auto feed = IsFrozen(loop) ? nullptr : std::make_unique<BatchFeed>(std::move(source), choice.device);
+  const auto feed =
+      IsFrozen(loop) ? nullptr : std::make_unique<BatchFeed>(std::move(source), choice.device);
   Learner learner({worker, ranks, *updater, feed.get(), leader.get(), watchdog}, start.updates);
   if (absl::Status status = CatchExceptions([&] { return learner.Run(); }); !status.ok()) {
     // Before `feed` is destroyed: its thread may be waiting for a GPU that waits for a lost rank.
@@ -113,8 +116,10 @@ absl::Status Run(clients::Worker& worker) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   if (worker.index() == 0) DW_RETURN_IF_ERROR(worker.CheckSeesRun());
   nn::PrepareForCompute(Threads(worker), spec.fused());
-  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
-                      nn::TakeDevice(worker.loop().Key("learners.device"), IsFrozen(worker.loop()) ? "cpu" : spec.device(), worker.gpu()));
+  DW_ASSIGN_OR_RETURN(
+      const nn::DeviceChoice choice,
+      nn::TakeDevice(worker.loop().Key("learners.device"),
+                     IsFrozen(worker.loop()) ? "cpu" : spec.device(), worker.gpu()));
   // Collectives on a CPU end at their deadlines by themselves, and an update there may take any
   // time.
   Watchdog watchdog(

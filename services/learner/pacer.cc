@@ -9,7 +9,8 @@
 
 namespace dreamweir::learner {
 
-Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows, int64_t free_updates)
+Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows,
+             int64_t free_updates)
     : offline_(spec.actors().count() == 0),
       sequence_length_(spec.learners().sequence_length()),
       queue_size_(spec.replay().selector() == "queue"
@@ -20,10 +21,9 @@ Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_r
                             : 1.0 * spec.learners().batch_size() *
                                   spec.learners().sequence_length() / spec.replay().ratio()),
       round_(1.0 * spec.actors().count() * spec.actors().envs() * spec.actors().chunk_length()),
-      lookahead_(queue_size_ > 0 ? 0
-                 : steps_per_update_ == 0
-                     ? std::numeric_limits<double>::infinity()
-                     : steps_per_update_ + round_),
+      lookahead_(queue_size_ > 0          ? 0
+                 : steps_per_update_ == 0 ? std::numeric_limits<double>::infinity()
+                                          : steps_per_update_ + round_),
       limit_(spec.stop().has_env_steps() ? spec.stop().env_steps()
                                          : std::numeric_limits<int64_t>::max()),
       free_updates_(free_updates),
@@ -42,7 +42,8 @@ int64_t Pacer::Headroom() const {
 void Pacer::HoldAt(double steps, bool for_good) {
   const absl::MutexLock lock(mutex_);
   ceiling_ = for_good ? std::ceil(steps) : steps;
-  if (for_good) limit_ = std::min<int64_t>(limit_, std::isinf(steps) ? collected_ : std::llround(steps));
+  if (for_good)
+    limit_ = std::min<int64_t>(limit_, std::isinf(steps) ? collected_ : std::llround(steps));
 }
 
 void Pacer::FollowDream(double ratio, int64_t least_steps) {

@@ -41,8 +41,8 @@ class Pacer final : public v1::PacingService::Service {
   // For the two loops of a dream, which also hold each other back. No lease is begun beyond
   // `steps`; with `for_good`, those are then the limit.
   void HoldAt(double steps, bool for_good = false);
-  // Makes it the real loop's. Once the model and the spawns have rows to begin with, it stays within
-  // a round of chunks of what Couple hears of the dream.
+  // Makes it the real loop's. Once the model and the spawns have rows to begin with, it stays
+  // within a round of chunks of what Couple hears of the dream.
   void FollowDream(double ratio, int64_t least_steps);
 
   int64_t env_steps() const;

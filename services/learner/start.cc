@@ -32,10 +32,12 @@ absl::StatusOr<Start> Restore(const config::Loop& loop, const RunDirectory& run,
   const std::string& source = loop.spec.init_from();
   const Tensor counters = torch::zeros(4, torch::kInt64);
   if (ranks.rank() == 0) {
-    DW_ASSIGN_OR_RETURN(const std::optional<Weights> saved, ReadNewestCheckpoint(StoreOf(loop, run)));
+    DW_ASSIGN_OR_RETURN(const std::optional<Weights> saved,
+                        ReadNewestCheckpoint(StoreOf(loop, run)));
     if (saved) {
       DW_RETURN_IF_ERROR(Annotate(nn::Load(saved->arrays, trainer.state()), "the checkpoint"));
-      counters.copy_(torch::tensor({saved->updates, saved->env_steps, saved->dream_steps, int64_t{1}}));
+      counters.copy_(
+          torch::tensor({saved->updates, saved->env_steps, saved->dream_steps, int64_t{1}}));
       spdlog::info("resuming at {} steps and {} updates", saved->env_steps, saved->updates);
     } else if (!source.empty()) {
       DW_RETURN_IF_ERROR(loop.trains_model ? Annotate(TakeDream(source, trainer), "dream.init_from")

@@ -18,7 +18,8 @@ double ShareOf(const v1::ExperimentSpec& spec, int index) {
 }
 
 absl::Status Restore(clients::Worker& worker, const std::string& name, Table& table) {
-  DW_RETURN_IF_ERROR(Annotate(worker.CheckSeesRun(), "unless " + worker.loop().Key("replay.durable is false")));
+  DW_RETURN_IF_ERROR(
+      Annotate(worker.CheckSeesRun(), "unless " + worker.loop().Key("replay.durable is false")));
   const RunDirectory run = worker.run();
   Journal::Options place{.directory = run.replay(worker.index(), name),
                          .patience = worker.timeout()};

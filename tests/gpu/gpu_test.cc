@@ -145,5 +145,14 @@ TEST_F(TwoGpusTest, NcclRanksStayIdenticalAndTrainAsOneDoes) {
 
 TEST_F(TwoGpusTest, CartPoleIsLearnedByTwoProcesses) { ExpectLearning({"learners.count=2"}); }
 
+TEST_F(GpuTest, ADreamTrainsAndDreamsWithGraphs) {
+  const Result result = Dreamweir(Train(
+      {"stop.updates=20", "dream={learners: {device: cuda}, actors: {device: cuda}}", "--json"},
+      SourceDirectory() / "tests/data/tiny_dream.yaml"));
+  ASSERT_EQ(result.code, 0) << result.err;
+  EXPECT_THAT(result.json().at("warnings"), IsEmpty());
+  EXPECT_GT(result.json().at("dream_steps"), 0);
+}
+
 }  // namespace
 }  // namespace dreamweir::test

@@ -10,7 +10,9 @@ from support import TINY_DREAM, ProgramTest, write_spawn
 import dreamweir
 
 SMALL_PPO = "agent.ppo={minibatches: 1, network: {width: 8, memory_size: 6, conv_depths: [4]}}"
-SMALL_DREAMER = "agent.dreamer_v3={size: 1m, deter: 16, width: 8, latents: 2, conv_multipliers: [2]}"
+SMALL_DREAMER = (
+    "agent.dreamer_v3={size: 1m, deter: 16, width: 8, latents: 2, conv_multipliers: [2]}"
+)
 
 
 def newest_model(run):
@@ -52,18 +54,24 @@ class DreamTest(ProgramTest):
         self.assertEqual(len(self.report("evaluate", self.run_dir)["returns"]), 2)
         self.assertIn(
             "cannot change on resume",
-            self.refusal("train", TINY_DREAM, "dream=null", "replay=null", "--run-dir", self.run_dir),
+            self.refusal(
+                "train", TINY_DREAM, "dream=null", "replay=null", "--run-dir", self.run_dir
+            ),
         )
 
     def test_the_exported_agent_acts_alike_in_python(self):
-        self.dream("stop.updates=10", "agent.diamond={widths: [64, 4], optimizer: {learning_rate: 1e-2}}")
+        self.dream(
+            "stop.updates=10", "agent.diamond={widths: [64, 4], optimizer: {learning_rate: 1e-2}}"
+        )
         played = self.directory / "played"
         self.report("evaluate", self.run_dir, "--episodes", 4, "--record", played)
         exported = self.report("export", self.run_dir)["path"]
         policy = dreamweir.Policy(exported)
         for episode in dreamweir.read_episodes(played):
             state = None
-            for image, expected in zip(episode["observation/image"], episode["action/action"][:-1], strict=False):
+            for image, expected in zip(
+                episode["observation/image"], episode["action/action"][:-1], strict=False
+            ):
                 action, state = policy.act(image, state)
                 self.assertEqual(action, expected)
         self.assertIn("has no dream", self.refusal("play", exported))
@@ -77,7 +85,9 @@ class DreamTest(ProgramTest):
             "dream.diffusion={upsampling: 2, upsampler: {sampler: {steps: 1},"
             " network: {widths: [4], depths: [1], attention: [0], condition: 4}}}"
         )
-        summary = self.dream(upsampled, "agent=null", "actors.count=0", f"replay.preload={data}", "stop.updates=5")
+        summary = self.dream(
+            upsampled, "agent=null", "actors.count=0", f"replay.preload={data}", "stop.updates=5"
+        )
         self.assertEqual((summary["updates"], summary["model_updates"]), (5, 5))
         self.assertIn("a dream, but no agent", self.refusal("evaluate", self.run_dir))
         self.run_dir.rename(model)
@@ -97,8 +107,21 @@ class DreamTest(ProgramTest):
             shutil.rmtree(self.run_dir)
 
         wider = "dream.diffusion.denoiser.network.widths=[4, 8]"
-        failed = self.call("train", TINY_DREAM, upsampled, *frozen, SMALL_PPO, wider, "--run-dir", self.run_dir, "--json", code=1)
-        self.assertRegex(json.loads(failed.stdout)["error"], f"{model} does not fit .* denoiser.inner_model.unet")
+        failed = self.call(
+            "train",
+            TINY_DREAM,
+            upsampled,
+            *frozen,
+            SMALL_PPO,
+            wider,
+            "--run-dir",
+            self.run_dir,
+            "--json",
+            code=1,
+        )
+        self.assertRegex(
+            json.loads(failed.stdout)["error"], f"{model} does not fit .* denoiser.inner_model.unet"
+        )
 
     def test_a_bad_spawn_directory_is_named_with_the_cause(self):
         spawn = self.directory / "spawn"
@@ -109,24 +132,44 @@ class DreamTest(ProgramTest):
             (lambda: (entry / "acts.npy").touch(), "acts.npy is a stray file"),
             (lambda: (entry / "act.npy").unlink(), "act.npy: No such file"),
             (lambda: (entry / "act.npy").write_text("1 2"), "act.npy: "),
-            (lambda: np.save(entry / "act.npy", [0, 1]), "act.npy has 2 frames, but low_res.npy has 3"),
+            (
+                lambda: np.save(entry / "act.npy", [0, 1]),
+                "act.npy has 2 frames, but low_res.npy has 3",
+            ),
             (lambda: np.save(entry / "next_act.npy", [3]), "next_act.npy has the action 3"),
-            (lambda: np.save(entry / "low_res.npy", np.zeros((3, 8, 8, 3))), "low_res.npy has the shape [3, 8, 8, 3], not [frames, 3, 8, 8]"),
-            (lambda: np.save(entry / "low_res.npy", np.zeros((1, 3, 8, 8))), "has 1 frames, but the model's context_frames is 2"),
-            (lambda: np.save(entry / "low_res.npy", np.full((3, 3, 8, 8), -1.0)), "low_res.npy has the value -1"),
+            (
+                lambda: np.save(entry / "low_res.npy", np.zeros((3, 8, 8, 3))),
+                "low_res.npy has the shape [3, 8, 8, 3], not [frames, 3, 8, 8]",
+            ),
+            (
+                lambda: np.save(entry / "low_res.npy", np.zeros((1, 3, 8, 8))),
+                "has 1 frames, but the model's context_frames is 2",
+            ),
+            (
+                lambda: np.save(entry / "low_res.npy", np.full((3, 3, 8, 8), -1.0)),
+                "low_res.npy has the value -1",
+            ),
         ):
             with self.subTest(message):
                 shutil.rmtree(spawn, ignore_errors=True)
                 write_spawn(spawn, small=8)
                 spoil()
-                error = self.refusal("train", TINY_DREAM, f"dream.spawn={spawn}", "--run-dir", self.run_dir)
+                error = self.refusal(
+                    "train", TINY_DREAM, f"dream.spawn={spawn}", "--run-dir", self.run_dir
+                )
                 self.assertIn(message, error)
                 self.assertFalse((self.run_dir / "summary.json").exists())
 
     def test_settings_that_cannot_work_are_refused_by_name(self):
         for setting, message in (
-            ("env={id: CartPole-v1, kwargs: null}", "dream.diffusion needs an environment that shows one image"),
-            ("dream.learners.count=3", "dream.learners.count must divide dream.learners.batch_size"),
+            (
+                "env={id: CartPole-v1, kwargs: null}",
+                "dream.diffusion needs an environment that shows one image",
+            ),
+            (
+                "dream.learners.count=3",
+                "dream.learners.count must divide dream.learners.batch_size",
+            ),
             ("dream.replay.selector=uniform", "dream.replay.selector must be queue for diamond"),
             ("replay.selector=prioritized", "must be uniform or recency for a dream's model"),
             ("dream.frozen=true", "dream.frozen needs dream.init_from"),

@@ -55,15 +55,24 @@ def save_as_torch_does(path, arrays):
 
 
 def weights_of(*stems):
-    files = (safetensors.numpy.load_file(REFERENCE / f"diamond_{stem}.safetensors") for stem in stems)
-    return {name: one for file in files for name, one in file.items() if not name.startswith(("input", "output"))}
+    files = (
+        safetensors.numpy.load_file(REFERENCE / f"diamond_{stem}.safetensors") for stem in stems
+    )
+    return {
+        name: one
+        for file in files
+        for name, one in file.items()
+        if not name.startswith(("input", "output"))
+    }
 
 
 def post(url, content_type="application/json", host=None, **request):
     headers = {"Content-Type": content_type} | ({"Host": host} if host else {})
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        with opener.open(urllib.request.Request(url + "play", json.dumps(request).encode(), headers)) as reply:
+        with opener.open(
+            urllib.request.Request(url + "play", json.dumps(request).encode(), headers)
+        ) as reply:
             return json.load(reply)
     except urllib.error.HTTPError as error:
         with error:
@@ -72,7 +81,9 @@ def post(url, content_type="application/json", host=None, **request):
 
 class PlayTest(ProgramTest):
     def play(self, *arguments):
-        return self.start(PROGRAMS / "dreamweir", "play", *arguments, "--port", "0", announcement="Play at ")
+        return self.start(
+            PROGRAMS / "dreamweir", "play", *arguments, "--port", "0", announcement="Play at "
+        )
 
     def convert(self, arrays, *flags, code=0):
         source, target = self.directory / "Breakout.pt", self.directory / "model.safetensors"
@@ -97,8 +108,12 @@ class PlayTest(ProgramTest):
             return page.text("action")
 
         page.until(lambda: page.text("step") == "0")
-        corner = page.evaluate("document.getElementById('frame').getContext('2d').getImageData(1, 0, 1, 1).data.join()")
-        self.assertEqual(corner, ",".join(map(str, [*np.load(spawn / "0/low_res.npy")[-1, :, 0, 1], 255])))
+        corner = page.evaluate(
+            "document.getElementById('frame').getContext('2d').getImageData(1, 0, 1, 1).data.join()"
+        )
+        self.assertEqual(
+            corner, ",".join(map(str, [*np.load(spawn / "0/low_res.npy")[-1, :, 0, 1], 255]))
+        )
         self.assertEqual(step(), "1")
         page.key("ArrowRight", "keyDown")
         self.assertEqual([step(), step()], ["2", "2"])
@@ -126,7 +141,9 @@ class PlayTest(ProgramTest):
         layout = json.loads((REFERENCE / "diamond_checkpoint_layout.json").read_text())
         random = np.random.default_rng(0)
         shapes = layout["cases"][0]["expected"]["shapes"]
-        arrays = {name: random.standard_normal(shape, np.float32) / 50 for name, shape in shapes.items()}
+        arrays = {
+            name: random.standard_normal(shape, np.float32) / 50 for name, shape in shapes.items()
+        }
         model = self.convert(arrays)
         converted = safetensors.numpy.load_file(model)
         for name, array in arrays.items():
@@ -134,7 +151,9 @@ class PlayTest(ProgramTest):
 
         short = "env.max_episode_steps=5"
         self.assertEqual(self.report("evaluate", model, short, "--episodes", 1)["lengths"], [5])
-        url = self.play(model, "--spawn", write_spawn(self.directory / "spawn", 64, actions=[0] * 4))
+        url = self.play(
+            model, "--spawn", write_spawn(self.directory / "spawn", 64, actions=[0] * 4)
+        )
         self.assertEqual(post(url, reset=True)["keys"], ["none", "space", "right", "left"])
         self.assertEqual(post(url, driver="person", keys=["left"])["action"], [3])
         self.assertTrue(post(url, reset=True)["has_agent"])
@@ -153,7 +172,9 @@ class PlayTest(ProgramTest):
         self.assertEqual(state["action"], [0, 1, 0, 0, 1, 1])
         counts = {name: len(pictures) for name, pictures in state["details"].items()}
         self.assertEqual(counts, {"trajectory": 4, "small_frame": 1, "upsampler_trajectory": 11})
-        self.assertEqual(post(url, driver="agent"), (400, "there is no agent to take the next step"))
+        self.assertEqual(
+            post(url, driver="agent"), (400, "there is no agent to take the next step")
+        )
         self.assertEqual(post(url, "text/plain", reset=True)[0], 403)
         self.assertEqual(post(url, host="elsewhere.invalid", reset=True)[0], 403)
         self.assertIn("must have 6 words", self.refusal("play", model, "dream.keys=w"))

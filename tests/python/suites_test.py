@@ -38,7 +38,9 @@ class SuitesTest(ProgramTest):
             f"dream.diffusion={{denoiser: {network}, reward_end: {network}}}",
             "dream={pretrain_updates: 1, actors: {envs: 4}, learners: {batch_size: 2, sequence_length: 2}}",
         )
-        self.assertEqual(self.shapes_in("diamond_atari100k", *small, repeat=4), {"image": [64, 64, 3]})
+        self.assertEqual(
+            self.shapes_in("diamond_atari100k", *small, repeat=4), {"image": [64, 64, 3]}
+        )
 
     def test_control_from_the_state(self):
         self.assertEqual(

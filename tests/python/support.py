@@ -32,7 +32,9 @@ def write_spawn(directory, small, full=None, actions=(0, 1, 2), later=(0, 2)):
     arrays = {"act": actions, "next_act": later}
     for name, side in {"low_res": small, "full_res": full}.items():
         if side:
-            arrays[name] = np.random.default_rng(0).integers(256, size=(len(actions), 3, side, side))
+            arrays[name] = np.random.default_rng(0).integers(
+                256, size=(len(actions), 3, side, side)
+            )
     for name, array in arrays.items():
         np.save(directory / "0" / name, array)
     return directory

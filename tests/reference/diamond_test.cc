@@ -1,7 +1,8 @@
 // DIAMOND's networks, sampler and environment, with its own weights' names.
+#include "common/agents/model_free/diamond.h"
+
 #include <absl/strings/str_cat.h>
 
-#include "common/agents/model_free/diamond.h"
 #include "common/agents/registry.h"
 #include "common/config/experiment.h"
 #include "common/data/npy.h"
@@ -40,7 +41,8 @@ struct GivenNoise final : nn::Noise {
 
 struct File {
   explicit File(const std::string& stem)
-      : arrays(Must(DecodeSafetensors(Must(ReadFile(ReferenceFile(stem + ".safetensors"))))).arrays) {}
+      : arrays(
+            Must(DecodeSafetensors(Must(ReadFile(ReferenceFile(stem + ".safetensors"))))).arrays) {}
 
   Tensor Input(const std::string& name) const { return nn::View(arrays.at("input." + name)); }
   Tensor Output(const std::string& name) const { return nn::View(arrays.at("output." + name)); }
@@ -95,7 +97,8 @@ TEST(DiamondTest, AdaptiveGroupNorm) {
     nn::GroupNorm norm;
     norm.modulation.weight = one.Input("linear_weight");
     norm.modulation.bias = one.Input("linear_bias");
-    one.Expect("y", nn::ChannelsFirst(nn::ImageEngine::Normalize(norm, Last(one.Input("x")), one.Input("cond"))));
+    one.Expect("y", nn::ChannelsFirst(
+                        nn::ImageEngine::Normalize(norm, Last(one.Input("x")), one.Input("cond"))));
   });
 }
 
@@ -105,11 +108,14 @@ TEST(DiamondTest, DenoiserAndEulerSampler) {
   const diffusion::Model model(
       nn::Scope(weights, 0),
       Resolve("{reward_end: {enabled: false}, denoiser: {network: {condition: 16, depths: [2, 1], "
-              "widths: [8, 16], attention: [0, 1]}}}").dream().diffusion(),
+              "widths: [8, 16], attention: [0, 1]}}}")
+          .dream()
+          .diffusion(),
       SpacesOf(7, 8, ActionSpace::Discrete(5)));
   Must(nn::LoadWhole(file.arrays, weights));
   const diffusion::Context context =
-      diffusion::History{Last(file.Input("obs")), model.EncodeActions({{"action/action", file.Input("act")}})}
+      diffusion::History{Last(file.Input("obs")),
+                         model.EncodeActions({{"action/action", file.Input("act")}})}
           .AsContext();
   const Tensor noisy = Last(file.Input("noisy"));
   const Tensor sigma = file.Input("sigma");
@@ -134,7 +140,10 @@ TEST(DiamondTest, RewardAndEnd) {
   const diffusion::RewardEnd model(
       nn::Scope(weights, 0).Dotted() / "rew_end_model",
       Resolve("{reward_end: {memory_size: 12, network: {condition: 8, depths: [1, 2, 1], "
-              "widths: [8, 8, 16], attention: [0, 1, 0]}}}").dream().diffusion().reward_end(),
+              "widths: [8, 8, 16], attention: [0, 1, 0]}}}")
+          .dream()
+          .diffusion()
+          .reward_end(),
       {8, 8, 3}, 5);
   Must(nn::LoadWhole(file.arrays, weights));
   const Tensor frames = Last(file.Input("obs")).transpose(0, 1);
@@ -143,8 +152,9 @@ TEST(DiamondTest, RewardAndEnd) {
   ForEachEngine([&](nn::ImageEngine& engine) {
     Tensor state = torch::zeros({2, 24});
     for (const auto& [name, first, count] : {std::tuple{"burn_in", 0, 3}, {"step", 3, 1}}) {
-      const auto predicted = model(engine, frames.narrow(0, first, count + 1), actions.narrow(0, first, count),
-                                   torch::zeros({count, 2}, torch::kBool), state);
+      const auto predicted =
+          model(engine, frames.narrow(0, first, count + 1), actions.narrow(0, first, count),
+                torch::zeros({count, 2}, torch::kBool), state);
       state = predicted.states[-1];
       file.Expect(absl::StrCat(name, "_reward_logits"), predicted.reward_logits.transpose(0, 1));
       file.Expect(absl::StrCat(name, "_end_logits"), predicted.end_logits.transpose(0, 1));
@@ -158,9 +168,11 @@ TEST(DiamondTest, ActorCritic) {
   const File file("diamond_actor_critic");
   Tensors weights;
   const agents::model_free::DiamondNetwork network(
-      nn::Scope(weights, 0), Resolve("{}", "{widths: [4, 8], memory_size: 12}").agent().diamond(), {8, 8, 3}, 5);
+      nn::Scope(weights, 0), Resolve("{}", "{widths: [4, 8], memory_size: 12}").agent().diamond(),
+      {8, 8, 3}, 5);
   Must(nn::LoadWhole(file.arrays, weights));
-  const auto output = network(Last(file.Input("obs")).transpose(0, 1), torch::zeros({3, 2}), torch::zeros({2, 24}));
+  const auto output =
+      network(Last(file.Input("obs")).transpose(0, 1), torch::zeros({3, 2}), torch::zeros({2, 24}));
   file.Expect("logits", output.logits.transpose(0, 1));
   file.Expect("value", output.values.t());
   file.Expect("h", output.states[-1].narrow(1, 0, 12));
@@ -170,7 +182,8 @@ TEST(DiamondTest, ActorCritic) {
 // Gives a model the file's draws for each step, in place of the dream's.
 class ScriptedModel final : public dreams::WorldModel {
  public:
-  ScriptedModel(std::unique_ptr<WorldModel> model, const File& file) : model_(std::move(model)), file_(file) {}
+  ScriptedModel(std::unique_ptr<WorldModel> model, const File& file)
+      : model_(std::move(model)), file_(file) {}
 
   int64_t context_frames() const override { return model_->context_frames(); }
   torch::Device device() const override { return torch::kCPU; }
@@ -184,7 +197,8 @@ class ScriptedModel final : public dreams::WorldModel {
     for (const int i : {0, 1, 2})
       noise.draws[absl::StrCat("denoiser/context/", i)] = file_.Input("context_noise")[step_][i];
     for (const int i : {0, 1})
-      noise.draws[absl::StrCat("upsampler/churn/", i)] = file_.Input("upsampler_churn_noise")[step_][i];
+      noise.draws[absl::StrCat("upsampler/churn/", i)] =
+          file_.Input("upsampler_churn_noise")[step_][i];
     ++step_;
     return model_->Step(inputs, noise, details);
   }
@@ -208,7 +222,8 @@ TEST(DiamondTest, CsgoEnvironmentFromASpawnDirectory) {
   spec.mutable_dream()->set_spawn(spawns.path());
   Must(MakeDirectories(spawns / "0"));
   for (const std::string name : {"low_res", "full_res", "act", "next_act"})
-    Must(WriteFileAtomically(spawns / "0" / (name + ".npy"), EncodeNpy(file.arrays.at("input." + name))));
+    Must(WriteFileAtomically(spawns / "0" / (name + ".npy"),
+                             EncodeNpy(file.arrays.at("input." + name))));
 
   const auto check = [&] {
     ScriptedModel model(dreams::MakeWorldModel(spec, spaces), file);
@@ -225,7 +240,8 @@ TEST(DiamondTest, CsgoEnvironmentFromASpawnDirectory) {
       row = Must(dream.Step(SliceRows(dream.spawn(0).recorded_actions, step, 1)));
       frames.push_back(image(row.at("observation/image")));
       small_frames.push_back(image(dream.details().at("detail/small_frame")));
-      truncated.push_back((nn::View(row.at(column::kIsLast)) - nn::View(row.at(column::kIsTerminal)))[0]);
+      truncated.push_back(
+          (nn::View(row.at(column::kIsLast)) - nn::View(row.at(column::kIsTerminal)))[0]);
     }
     file.ExpectImages("obs", torch::stack(frames));
     file.ExpectImages("low_res", torch::stack(small_frames));
@@ -244,7 +260,8 @@ TEST(DiamondTest, ThePublishedModelsHaveExactlyTheListedTensors) {
     const Spaces spaces = atari ? SpacesOf(64, 64, ActionSpace::Discrete(4))
                                 : SpacesOf(150, 280, ActionSpace::MultiBinary(51));
     Tensors weights;
-    const diffusion::Model model(nn::Scope(weights, 0, torch::kMeta), spec.dream().diffusion(), spaces);
+    const diffusion::Model model(nn::Scope(weights, 0, torch::kMeta), spec.dream().diffusion(),
+                                 spaces);
     if (atari) weights.merge(Tensors(agents::MakePolicy(spec, spaces)->weights()));
     Json shapes;
     for (const auto& [name, weight] : weights) shapes[name] = weight.sizes().vec();

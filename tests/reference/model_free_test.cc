@@ -96,7 +96,8 @@ TEST(ModelFreeReferenceTest, R2d2LossGradientAndPriorities) {
             chosen.slice(0, 0, length);
         const Tensor mask = free::QMask(spec, ends.slice(0, 0, length) == 0);
         nn::Collective alone;
-        const free::Optimizer optimizer({}, TinySpec().learners(), {{"unused", torch::zeros(1)}}, alone);
+        const free::Optimizer optimizer({}, TinySpec().learners(), {{"unused", torch::zeros(1)}},
+                                        alone);
         const Tensor loss =
             (free::QLoss(errors, c.Input("importance_weight")) * optimizer.MeanWeights(mask)).sum();
         loss.backward();

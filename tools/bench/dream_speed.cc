@@ -16,7 +16,8 @@ namespace {
 Tensors RandomWeights(v1::ExperimentSpec spec, const Spaces& spaces) {
   spec.mutable_dream()->set_frozen(true);
   nn::Collective alone;
-  Tensors weights = nn::Clone(dreams::MakeTrainer(spec, spaces, torch::kCPU, alone)->model_weights());
+  Tensors weights =
+      nn::Clone(dreams::MakeTrainer(spec, spaces, torch::kCPU, alone)->model_weights());
   for (const auto& [name, weight] : weights) weight.add_(torch::randn_like(weight), 0.01);
   return weights;
 }
@@ -46,7 +47,8 @@ absl::StatusOr<DreamSpeed> MeasureDream(const v1::ExperimentSpec& spec, const Sp
 
   const bool graphs = choice.device.is_cuda() && learners.graphs();
   const auto recorder = graphs ? nn::gpu::MakeGraphRecorder() : nullptr;
-  dreams::Dream dream(*model, spaces, dreams::InTurn({RandomSpawn(spaces, model->context_frames())}),
+  dreams::Dream dream(*model, spaces,
+                      dreams::InTurn({RandomSpawn(spaces, model->context_frames())}),
                       {spec.dream().actors().envs(), spec.dream().horizon()});
   if (graphs) DW_RETURN_IF_ERROR(dream.Capture(*recorder));
   const agents::RandomPolicy policy(spaces);
@@ -62,9 +64,11 @@ absl::StatusOr<DreamSpeed> MeasureDream(const v1::ExperimentSpec& spec, const Sp
   const int64_t warm_frames = dream.frames();
   DW_ASSIGN_OR_RETURN(const Timing timing, Time(step, duration, stop));
   DW_RETURN_IF_ERROR(status);
-  const double frames = static_cast<double>(dream.frames() - warm_frames) / static_cast<double>(timing.calls);
+  const double frames =
+      static_cast<double>(dream.frames() - warm_frames) / static_cast<double>(timing.calls);
   const bool bfloat16 = nn::UsesBfloat16(learners.precision(), choice.device);
-  const nn::fused::Path path = bfloat16 || choice.device.is_cuda() ? nn::fused::Path::kPlain : nn::fused::CurrentPath();
+  const nn::fused::Path path =
+      bfloat16 || choice.device.is_cuda() ? nn::fused::Path::kPlain : nn::fused::CurrentPath();
   return DreamSpeed{frames / timing.seconds, timing, nn::CountElements(weights), choice.description,
                     absl::StrCat(bfloat16 ? "bfloat16, " : "float32, ", nn::fused::PathName(path),
                                  " kernels", graphs ? ", graphs" : "")};

@@ -10,17 +10,18 @@
 
 namespace dreamweir::bench {
 
-absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment, const Spaces& spaces,
-                                            int threads, absl::Duration duration,
-                                            const std::stop_token& stop) {
+absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment,
+                                            const Spaces& spaces, int threads,
+                                            absl::Duration duration, const std::stop_token& stop) {
   const config::Loop loop = config::LoopsOf(experiment).back();
   const v1::ExperimentSpec& spec = loop.spec;
   nn::PrepareForCompute(threads, spec.learners().fused());
   DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
                       nn::TakeDevice(loop.Key("learners.device"), spec.learners().device(), {}));
   nn::Collective alone;
-  const auto updater = agents::MakeUpdater(spec, spaces, choice.device, alone,
-                                           loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
+  const auto updater =
+      agents::MakeUpdater(spec, spaces, choice.device, alone,
+                          loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
   DW_RETURN_IF_ERROR(
       agents::Rehearse(*updater, spec, spaces, agents::ShortcutsFor(spec, choice.device)));
   const int64_t sequences = spec.learners().batch_size();
@@ -37,8 +38,11 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment
   DW_ASSIGN_OR_RETURN(const Timing timing, Time(update, duration, stop));
   if (skipped > 0)
     return absl::InternalError("gradients were not finite, so the times mean nothing");
-  return LearnerSpeed{timing.seconds, timing.calls, updater->trainer().parameter_count(),
-                      choice.description, agents::DescribePath(*updater, spec),
+  return LearnerSpeed{timing.seconds,
+                      timing.calls,
+                      updater->trainer().parameter_count(),
+                      choice.description,
+                      agents::DescribePath(*updater, spec),
                       timing.matrix_product_gflops};
 }
 

@@ -24,8 +24,8 @@ struct LearnerSpeed {
 
 // Times the update that training runs, on one rank with the whole batch, after a learner's own
 // start. It is the agent's, or without one that of the dream's model.
-absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment, const Spaces& spaces,
-                                            int threads, absl::Duration duration,
-                                            const std::stop_token& stop);
+absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment,
+                                            const Spaces& spaces, int threads,
+                                            absl::Duration duration, const std::stop_token& stop);
 
 }  // namespace dreamweir::bench

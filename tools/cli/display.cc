@@ -48,8 +48,7 @@ std::string EvalReturn(const v1::ExperimentStatus& status) {
 std::string Figures(const v1::ExperimentStatus& status) {
   for (const v1::WorkerStatus& worker : status.workers()) {
     if (worker.pid() == 0)
-      return absl::StrCat("waiting for ", telemetry::NameOf(worker),
-                          " to be started");
+      return absl::StrCat("waiting for ", telemetry::NameOf(worker), " to be started");
   }
   if (status.state() == v1::STATE_PENDING) return "starting";
   std::string text =
@@ -109,8 +108,7 @@ void ProgressDisplay::Warn(const v1::ExperimentStatus& status) {
         (worker.role() == v1::ROLE_LEARNER || worker.device() != "the CPU") &&
         devices_.insert(telemetry::NameOf(worker)).second) {
       Erase();
-      std::cerr << telemetry::NameOf(worker) << " runs on " << worker.device()
-                << '\n';
+      std::cerr << telemetry::NameOf(worker) << " runs on " << worker.device() << '\n';
     }
     int& told = restarts_[telemetry::NameOf(worker)];
     if (std::exchange(told, worker.restarts()) == worker.restarts()) continue;
@@ -139,7 +137,8 @@ std::string Describe(const v1::ExperimentStatus& status) {
                  {"  env steps", WithCommas(status.env_steps())},
                  {"  updates", WithCommas(status.updates())},
                  {"  time", FormatSeconds(status.wall_seconds())}};
-  if (status.dream_steps() > 0) facts.push_back({"  dream steps", WithCommas(status.dream_steps())});
+  if (status.dream_steps() > 0)
+    facts.push_back({"  dream steps", WithCommas(status.dream_steps())});
   if (status.model_updates() > 0)
     facts.push_back({"  model updates", WithCommas(status.model_updates())});
   if (status.restarts() > 0) facts.push_back({"  restarts", absl::StrCat(status.restarts())});

@@ -9,6 +9,7 @@
 #include "common/config/reference.h"
 #include "common/config/validation.h"
 #include "common/config/writer.h"
+#include "common/data/spawns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/local_experiment.h"
 
@@ -23,6 +24,8 @@ absl::Status Check(const Options& options) {
   if (options.config.empty()) return InvalidArgument("check needs a CONFIG, or --reference");
   DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options));
   const auto& [spec, spaces] = local;
+  absl::Status here = config::CheckRunsHere(spec);
+  if (!spec.dream().spawn().empty()) here.Update(ReadSpawns(spec.dream(), spaces).status());
   const std::string memory = config::DescribeMemory(spec, spaces);
   // Either way, standard output can be read back as the experiment.
   if (options.json) {
@@ -32,8 +35,7 @@ absl::Status Check(const Options& options) {
     std::cout << config::ToYaml(spec) << "\n# " << absl::StrReplaceAll(memory, {{"\n", "\n# "}})
               << '\n';
   }
-  if (const absl::Status here = config::CheckRunsHere(spec); !here.ok())
-    std::cerr << "warning: train would refuse it here: " << here.message() << '\n';
+  if (!here.ok()) std::cerr << "warning: train would refuse it here: " << here.message() << '\n';
   return absl::OkStatus();
 }
 

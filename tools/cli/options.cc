@@ -117,8 +117,9 @@ void AddResultCommands(CLI::App& app, Options& options) {
   play.add_option("--port", options.port, "On this machine's loopback; 0 takes a free one")
       ->check(CLI::Range(0, 65'535))
       ->capture_default_str();
-  play.add_option("--spawn", options.spawn,
-                  "A spawn directory; by default dream.spawn, else the real environment's episodes");
+  play.add_option(
+      "--spawn", options.spawn,
+      "A spawn directory; by default dream.spawn, else the real environment's episodes");
   play.add_option("--seed", options.seed, "Of the dream")->capture_default_str();
   play.add_option("--threads", options.threads, "By default all cores")->check(CLI::Range(1, 1024));
 

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,10 +17,13 @@ DATABASE = BUILD / "compile_commands.json"
 CLANG_TIDY = (
     "clang-tidy",
     "--quiet",
-    f"-p={BUILD}",
     # Anchored, unlike the filter in .clang-tidy, so that nothing generated in build/ matches.
     rf"--header-filter=^{re.escape(str(ROOT))}/(\./)?(common|services|tests|tools)/",
 )
+
+
+# It reads all of a precompiled header, which takes longer than all other checks together.
+NAMING = "readability-identifier-naming"
 
 
 @dataclass(frozen=True)
@@ -71,14 +75,30 @@ def read_units() -> dict[Path, Unit]:
     return units
 
 
-def check_unit(unit: Unit, stamp: Path) -> bool:
-    result = subprocess.run([*CLANG_TIDY, unit.source], capture_output=True, text=True)
-    passed = result.returncode == 0
-    findings = "" if passed else result.stdout + result.stderr
+def check_unit(unit: Unit) -> bool:
+    command = [*CLANG_TIDY, f"-p={BUILD}", f"--checks=-{NAMING}", str(unit.source)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    findings = "" if result.returncode == 0 else result.stdout + result.stderr
     print(f"  {unit.source.relative_to(ROOT)}\n{findings}", end="", flush=True)
-    if passed and unit.inputs:
-        stamp.touch()
-    return passed
+    return result.returncode == 0
+
+
+def precompiled_header(unit: Unit) -> str:
+    return "".join(re.findall(r"precompiled_(\w+)\.dir/cmake_pch\.hxx\.pch", unit.command))
+
+
+def check_names(units: list[Unit]) -> bool:
+    """Checks files with the same precompiled header as one. Names that clash there do no harm."""
+    flags = shlex.split(units[0].command)[1:-4]  # Without the compiler, its output and its input.
+    own = {flag for unit in units for flag in shlex.split(unit.command)}
+    flags += sorted(flag for flag in own - set(flags) if flag.startswith(("-I", "-DDREAMWEIR")))
+    joined = BUILD / f"names_{precompiled_header(units[0])}.cc"
+    joined.write_text("".join(f'#include "{unit.source}"\n' for unit in units))
+    command = [*CLANG_TIDY, f"--checks=-*,{NAMING}", str(joined), "--", *flags, "-ferror-limit=0"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    findings = re.findall(rf".*(?:\[{NAMING}|file not found).*\n", result.stdout)
+    print(f"  the names in {len(units)} files\n{''.join(findings)}", end="", flush=True)
+    return not findings and result.returncode >= 0
 
 
 def check(sources: list[Path]) -> bool:
@@ -99,6 +119,14 @@ def check(sources: list[Path]) -> bool:
     for source in sources:
         if source not in units:
             print(f"  {source.relative_to(ROOT)} is not part of this build; skipped", flush=True)
+    groups: dict[str, list[Unit]] = {}
+    for unit in pending:
+        groups.setdefault(precompiled_header(unit), []).append(unit)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(check_unit, pending, pending.values()))
-    return all(results)
+        names = {header: pool.submit(check_names, group) for header, group in groups.items()}
+        results = dict(zip(pending, pool.map(check_unit, pending), strict=True))
+    for unit, stamp in pending.items():
+        results[unit] &= names[precompiled_header(unit)].result()
+        if results[unit] and unit.inputs:
+            stamp.touch()
+    return all(results.values())

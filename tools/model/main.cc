@@ -47,12 +47,14 @@ absl::Status BenchLearner(const Options& options) {
 absl::Status BenchDream(const Options& options) {
   DW_ASSIGN_OR_RETURN(const bench::Subject subject,
                       bench::LoadSubject(options.config, options.overrides,
-                                         {"env={id: Catch-v0, kwargs: {size: 64}}", "agent.diamond={}", "dream.diffusion={}"}));
+                                         {"env={id: Catch-v0, kwargs: {size: 64}}",
+                                          "agent.diamond={}", "dream.diffusion={}"}));
   const auto& [spec, spaces] = subject;
   const int threads = options.threads.value_or(spec.dream().actors().threads());
   DW_ASSIGN_OR_RETURN(
       const bench::DreamSpeed speed,
-      bench::MeasureDream(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)), StopOnSignals()));
+      bench::MeasureDream(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)),
+                          StopOnSignals()));
   if (options.json) {
     std::cout << telemetry::Format({{"frames_per_second", speed.frames_per_second},
                                     {"parameters", speed.parameters},
@@ -67,7 +69,8 @@ absl::Status BenchDream(const Options& options) {
         "%.2f frames per second in batches of %d (median of %d), %s parameters\n"
         "on %s; %s\nthreads: %d; the CPU's best matrix product: %.1f GFLOP/s\n",
         speed.frames_per_second, spec.dream().actors().envs(), speed.step.calls,
-        WithCommas(speed.parameters), speed.device, speed.path, threads, speed.step.matrix_product_gflops);
+        WithCommas(speed.parameters), speed.device, speed.path, threads,
+        speed.step.matrix_product_gflops);
   }
   return absl::OkStatus();
 }

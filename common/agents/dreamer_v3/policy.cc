@@ -29,9 +29,10 @@ class DreamerPolicy final : public Policy {
         model_.rssm.Observe({state.at("deter"), state.at("classes")}, model_.encoder(step),
                             state.at("action").unsqueeze(0), step.at(column::kIsFirst), noise);
     const nn::Latent latent{beliefs.latent.deter[0], beliefs.latent.classes[0]};
-    const Tensor action = model_.actions.FollowContext(rows, model_.Actor(latent).Sample(
-        mode == ActingMode::kGreedy ? torch::zeros_like(state.at("action"))
-                                    : model_.action_head.DrawNoise(noise, {})));
+    const Tensor action = model_.actions.FollowContext(
+        rows, model_.Actor(latent).Sample(mode == ActingMode::kGreedy
+                                              ? torch::zeros_like(state.at("action"))
+                                              : model_.action_head.DrawNoise(noise, {})));
     return {.columns = model_.actions.Decode(action),
             .state = {{"deter", latent.deter}, {"classes", latent.classes}, {"action", action}},
             .stored_state = ToStored(latent)};

@@ -18,7 +18,8 @@ Tensor Priorities(const Observed& observed) {
 Tensor WeightsOf(const Sequences& sequences, nn::Collective& ranks) {
   const Tensor& importance = sequences.importance;
   if (!sequences.rows.contains(column::kIsContext))
-    return importance.defined() ? importance.expand_as(sequences.rows.at(column::kIsLast)) : importance;
+    return importance.defined() ? importance.expand_as(sequences.rows.at(column::kIsLast))
+                                : importance;
   const Tensor counts = (sequences.rows.at(column::kIsContext) == 0).to(torch::kFloat32);
   const Tensor share = counts.mean() / ranks.size();
   ranks.Sum(share);

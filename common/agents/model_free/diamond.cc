@@ -44,9 +44,10 @@ class DiamondActor final : public Behaviour {
                 const nn::Noise& noise) const override {
     const DiamondNetwork::Output output = Unroll(inputs, state);
     state[kState] = output.states[0];
-    const Tensor draws = mode == ActingMode::kGreedy
-                             ? torch::zeros_like(output.logits)
-                             : noise.Draw("action", nn::Noise::Kind::kGumbel, {1}, output.logits.size(-1));
+    const Tensor draws =
+        mode == ActingMode::kGreedy
+            ? torch::zeros_like(output.logits)
+            : noise.Draw("action", nn::Noise::Kind::kGumbel, {1}, output.logits.size(-1));
     return {.action = Distribution(output.logits).Sample(draws)};
   }
 

@@ -20,7 +20,8 @@ InputFormat::InputFormat(const v1::NetworkSpec& spec, const Spaces& spaces, torc
       single_(spaces),
       stacked_(spaces),
       frame_stack_(std::max(1, spec.frame_stack())),
-      has_previous_(spec.has_previous_inputs() ? spec.previous_inputs() : spec.has_memory() && spec.memory() != "none"),
+      has_previous_(spec.has_previous_inputs() ? spec.previous_inputs()
+                                               : spec.has_memory() && spec.memory() != "none"),
       device_(device) {
   if (frame_stack_ == 1) return;
   for (auto& [name, type] : stacked_.observations) {

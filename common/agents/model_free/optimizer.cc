@@ -2,8 +2,8 @@
 
 namespace dreamweir::agents::model_free {
 
-Optimizer::Optimizer(const v1::AdamSpec& spec, const v1::LearnersSpec& learners, const Tensors& parameters,
-                     nn::Collective& ranks, int64_t steps_per_update)
+Optimizer::Optimizer(const v1::AdamSpec& spec, const v1::LearnersSpec& learners,
+                     const Tensors& parameters, nn::Collective& ranks, int64_t steps_per_update)
     : ranks_(ranks),
       flat_(parameters),
       averager_(flat_, ranks, learners.bucket_size()),

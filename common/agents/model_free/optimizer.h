@@ -11,8 +11,8 @@ namespace dreamweir::agents::model_free {
 // Takes gradient steps with all ranks.
 class Optimizer {
  public:
-  Optimizer(const v1::AdamSpec& spec, const v1::LearnersSpec& learners, const Tensors& parameters, nn::Collective& ranks,
- int64_t steps_per_update = 1);
+  Optimizer(const v1::AdamSpec& spec, const v1::LearnersSpec& learners, const Tensors& parameters,
+            nn::Collective& ranks, int64_t steps_per_update = 1);
 
   // Weights with which a sum, averaged over the ranks, is the mean over the masks of all ranks.
   Tensor MeanWeights(const Tensor& mask) const;

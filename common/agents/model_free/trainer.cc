@@ -20,7 +20,8 @@ class ModelFreeTrainer final : public Trainer {
                 blueprint_.format.frame_stack()},
         pixels_(spec, spaces) {
     model_.insert(acting_.begin(), acting_.end());
-    optimizer_.emplace(config::PartOf<v1::AdamSpec>(spec), spec.learners(), model_, ranks, needs_.steps_per_update);
+    optimizer_.emplace(config::PartOf<v1::AdamSpec>(spec), spec.learners(), model_, ranks,
+                       needs_.steps_per_update);
     parameter_count_ = nn::CountElements(model_);
     for (const auto& [name, weight] : frozen_)
       model_["frozen/" + name] = weight.requires_grad_(false);

@@ -46,14 +46,16 @@ Denoiser::Denoiser(const nn::Scope& scope, const v1::DenoiserSpec& spec, Inputs 
   frequencies_ = frequencies("noise_emb.weight");
   if (inputs.context_sigma) context_frequencies_ = frequencies("noise_cond_emb.weight");
   if (inputs.action_width > 0)
-    action_rows_ = scope.Random("act_emb.0.weight", {inputs.action_width, width / inputs.frames}, 1);
+    action_rows_ =
+        scope.Random("act_emb.0.weight", {inputs.action_width, width / inputs.frames}, 1);
 }
 
 Tensor Denoiser::Condition(const Tensor& sigma, const Context& context) const {
   Tensor sum = Fourier(Preconditioning(spec_, sigma).noise, frequencies_);
   if (context_frequencies_.defined()) {
-    sum = sum + Fourier(context.sigma.defined() ? NoiseInput(context.sigma) : torch::zeros_like(sigma),
-                        context_frequencies_);
+    sum = sum +
+          Fourier(context.sigma.defined() ? NoiseInput(context.sigma) : torch::zeros_like(sigma),
+                  context_frequencies_);
   }
   if (action_rows_.defined()) sum = sum + context.actions.matmul(action_rows_).flatten(1);
   return condition_(torch::silu(hidden_(sum)));
@@ -62,7 +64,8 @@ Tensor Denoiser::Condition(const Tensor& sigma, const Context& context) const {
 Tensor Denoiser::Network(nn::ImageEngine& engine, const Tensor& noisy, const Tensor& sigma,
                          const Context& context) const {
   const Tensor inputs = torch::cat(
-      {context.frames / spec_.sigma_data(), PerImage(Preconditioning(spec_, sigma).in) * noisy}, -1);
+      {context.frames / spec_.sigma_data(), PerImage(Preconditioning(spec_, sigma).in) * noisy},
+      -1);
   const auto network = [&](const Tensor& images, const Tensor& condition) {
     const Tensor features = unet_(engine, engine.Convolve(first_, images), condition);
     return engine.Stage(last_norm_, last_, features, {}, {});

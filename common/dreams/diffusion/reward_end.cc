@@ -1,6 +1,5 @@
 #include "common/dreams/diffusion/reward_end.h"
 
-
 namespace dreamweir::dreams::diffusion {
 namespace {
 
@@ -25,10 +24,12 @@ RewardEnd::Prediction RewardEnd::operator()(nn::ImageEngine& engine, const Tenso
                                             const Tensor& actions, const Tensor& forgets,
                                             const Tensor& state) const {
   const Tensor pairs = torch::cat({frames.slice(0, 0, -1), frames.slice(0, 1)}, -1).flatten(0, 1);
-  const Tensor features = InGroups(
-      engine, pairs, actions.flatten(0, 1).mm(action_rows_), [&](const Tensor& images, const Tensor& condition) {
-        return nn::FlattenImages(descent_(engine, engine.Convolve(first_, images), condition, nullptr));
-      });
+  const Tensor features =
+      InGroups(engine, pairs, actions.flatten(0, 1).mm(action_rows_),
+               [&](const Tensor& images, const Tensor& condition) {
+                 return nn::FlattenImages(
+                     descent_(engine, engine.Convolve(first_, images), condition, nullptr));
+               });
   const Tensor states = memory_(features.unflatten(0, forgets.sizes()), forgets, state);
   const Tensor logits = logits_(torch::silu(hidden_(states.narrow(-1, 0, memory_.size()))));
   return {logits.narrow(-1, 0, 3), logits.narrow(-1, 3, 2), states};

@@ -20,7 +20,9 @@ std::vector<double> NoiseLevels(const v1::SamplerSpec& spec) {
 std::vector<Tensor> Sample(const Denoiser& denoiser, nn::ImageEngine& engine, Context context,
                            const Tensor& like, const nn::Noise& noise, const std::string& name) {
   const v1::SamplerSpec& spec = denoiser.spec().sampler();
-  const auto for_each = [&](double sigma) { return torch::full({like.size(0)}, sigma, like.options()); };
+  const auto for_each = [&](double sigma) {
+    return torch::full({like.size(0)}, sigma, like.options());
+  };
   const auto gap = [&](const Tensor& x, double sigma) {
     return x - Quantize(denoiser.Denoise(engine, x, for_each(sigma), context));
   };
@@ -39,8 +41,9 @@ std::vector<Tensor> Sample(const Denoiser& denoiser, nn::ImageEngine& engine, Co
     }
     if (spec.context_noise() > 0) {
       context.sigma = for_each(spec.context_noise());
-      context.frames = context.frames.add(
-          DrawLike(noise, absl::StrCat(name, "/context/", i), context.frames), spec.context_noise());
+      context.frames =
+          context.frames.add(DrawLike(noise, absl::StrCat(name, "/context/", i), context.frames),
+                             spec.context_noise());
     }
     Tensor slope = gap(x, sigma) / raised;
     if (spec.method() == "heun" && next > 0)

@@ -39,7 +39,8 @@ class DiffusionTrainer final : public agents::Trainer {
       });
       if (own.empty()) continue;
       const Optimizer& optimizer =
-          optimizers_.try_emplace(network, settings, spec.dream().learners(), own, ranks).first->second;
+          optimizers_.try_emplace(network, settings, spec.dream().learners(), own, ranks)
+              .first->second;
       for (const auto& [name, tensor] : optimizer.adam().state())
         state_[absl::StrCat(network, "/", name)] = tensor;
     }
@@ -80,7 +81,8 @@ class DiffusionTrainer final : public agents::Trainer {
 
   // An episode's first frame follows from nothing, so it is no target.
   Loss Over(const char* network, const Sequences& sequences, int64_t steps) const {
-    return Loss(optimizers_.at(network).MeanWeights(~sequences.is_first.narrow(0, context_, steps)));
+    return Loss(
+        optimizers_.at(network).MeanWeights(~sequences.is_first.narrow(0, context_, steps)));
   }
 
   Loss DenoiserLoss(const Sequences& sequences, const nn::Noise& noise) const {
@@ -92,18 +94,20 @@ class DiffusionTrainer final : public agents::Trainer {
       const History history =
           model_.Recall(before(frames), before(sequences.actions), before(sequences.is_first));
       const int64_t row = context_ + step;
-      const auto [loss, denoised] =
-          model_.denoiser.Practise(sequences.frames[row], history.AsContext(),
-                                   model_.spec.noised_context(), noise, absl::StrCat("denoiser/", step));
+      const auto [loss, denoised] = model_.denoiser.Practise(
+          sequences.frames[row], history.AsContext(), model_.spec.noised_context(), noise,
+          absl::StrCat("denoiser/", step));
       losses.push_back(loss);
-      frames[row].copy_(torch::where(sequences.is_first[row].view({-1, 1, 1, 1}), frames[row], denoised));
+      frames[row].copy_(
+          torch::where(sequences.is_first[row].view({-1, 1, 1, 1}), frames[row], denoised));
     }
     Loss loss = Over(Model::kDenoiser, sequences, steps);
     loss.Add("loss/denoiser", 1, torch::stack(losses));
     return loss;
   }
 
-  Loss UpsamplerLoss(const Sequences& sequences, const Tensor& pixels, const nn::Noise& noise) const {
+  Loss UpsamplerLoss(const Sequences& sequences, const Tensor& pixels,
+                     const nn::Noise& noise) const {
     const Context context =
         model_.UpsamplerContext(nn::ToSigned(pixels[context_ - 1]), sequences.frames[context_]);
     const Denoiser::Lesson lesson = model_.upsampler->Practise(
@@ -120,12 +124,15 @@ class DiffusionTrainer final : public agents::Trainer {
     const RewardEnd::Prediction predicted = (*model_.reward_end)(
         engine, sequences.frames.slice(0, context_ - 1), leaving(sequences.actions),
         leaving(sequences.is_first),
-        torch::zeros({sequences.frames.size(1), model_.reward_end->state_size()}, sequences.frames.options()));
+        torch::zeros({sequences.frames.size(1), model_.reward_end->state_size()},
+                     sequences.frames.options()));
     Loss loss = Over(Model::kRewardEnd, sequences, length_);
     loss.Add("loss/reward", 1,
-             CrossEntropy(predicted.reward_logits, arriving(column::kReward).sign().to(torch::kInt64) + 1));
-    loss.Add("loss/end", 1,
-             CrossEntropy(predicted.end_logits, (arriving(column::kIsTerminal) != 0).to(torch::kInt64)));
+             CrossEntropy(predicted.reward_logits,
+                          arriving(column::kReward).sign().to(torch::kInt64) + 1));
+    loss.Add(
+        "loss/end", 1,
+        CrossEntropy(predicted.end_logits, (arriving(column::kIsTerminal) != 0).to(torch::kInt64)));
     return loss;
   }
 

@@ -1,6 +1,5 @@
 #include "common/dreams/diffusion/unet.h"
 
-
 namespace dreamweir::dreams::diffusion {
 namespace {
 
@@ -33,7 +32,8 @@ Descent::Descent(const nn::Scope& scope, const nn::Scope& levels, const nn::Scop
   int64_t width = spec.widths(0);
   for (int level = 0; level < spec.widths_size(); ++level) {
     if (level > 0)
-      shrinks_.emplace_back(scope / "downsamples" / level / "conv", width, width, 3, 1, /*stride=*/2);
+      shrinks_.emplace_back(scope / "downsamples" / level / "conv", width, width, 3, 1,
+                            /*stride=*/2);
     std::vector<Block>& blocks = levels_.emplace_back();
     for (int i = 0; i < OfLevel(spec.depths(), level); ++i) {
       blocks.emplace_back(levels / level / "resblocks" / i, width, spec.widths(level),
@@ -64,7 +64,8 @@ Unet::Unet(const nn::Scope& scope, const v1::UnetSpec& spec)
   for (int index = 0; index < spec.widths_size(); ++index) {
     const int level = spec.widths_size() - 1 - index;
     const int64_t width = spec.widths(level);
-    if (index > 0) enlargements_.emplace_back(scope / "upsamples" / index / "conv", width, width, 3);
+    if (index > 0)
+      enlargements_.emplace_back(scope / "upsamples" / index / "conv", width, width, 3);
     std::vector<Block>& blocks = ascent_.emplace_back();
     const int depth = OfLevel(spec.depths(), level);
     for (int i = 0; i <= depth; ++i) {
@@ -82,8 +83,9 @@ Tensor Unet::operator()(nn::ImageEngine& engine, const Tensor& images,
   const int64_t right = (cell - images.size(2) % cell) % cell;
   const bool fits = below == 0 && right == 0;
   std::vector<Tensor> skips;
-  Tensor x = descent_(engine, fits ? images : torch::constant_pad_nd(images, {0, 0, 0, right, 0, below}),
-                      condition, &skips);
+  Tensor x =
+      descent_(engine, fits ? images : torch::constant_pad_nd(images, {0, 0, 0, right, 0, below}),
+               condition, &skips);
   for (size_t index = 0; index < ascent_.size(); ++index) {
     if (index > 0) x = engine.EnlargeAndConvolve(enlargements_[index - 1], x);
     for (const Block& block : ascent_[index]) {
@@ -101,7 +103,8 @@ Tensor InGroups(nn::ImageEngine& engine, const Tensor& images, const Tensor& con
   if (images.size(0) <= size) return network(all, condition);
   std::vector<Tensor> results;
   for (int64_t first = 0; first < images.size(0); first += size)
-    results.push_back(network(all.slice(0, first, first + size), condition.slice(0, first, first + size)));
+    results.push_back(
+        network(all.slice(0, first, first + size), condition.slice(0, first, first + size)));
   return torch::cat(results);
 }
 

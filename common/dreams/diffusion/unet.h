@@ -14,7 +14,8 @@ class Block {
  public:
   Block(const nn::Scope& scope, int64_t in, int64_t out, int64_t condition, bool attention);
 
-  Tensor operator()(nn::ImageEngine& engine, nn::ImageEngine::Parts x, const Tensor& condition) const;
+  Tensor operator()(nn::ImageEngine& engine, nn::ImageEngine::Parts x,
+                    const Tensor& condition) const;
 
  private:
   nn::GroupNorm norm1_, norm2_;

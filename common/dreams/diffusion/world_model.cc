@@ -67,8 +67,8 @@ class DiffusionModel final : public WorldModel {
   Tensors Begin(std::span<const Spawn> spawns) override {
     const Tensors rows = Stack(spawns, context_frames(), device_);
     const Tensor& pixels = rows.at(model_.image);
-    const Tensor frames =
-        rows.contains(kSmallFrame) ? nn::ToSigned(rows.at(kSmallFrame)) : model_.SmallFrames(pixels);
+    const Tensor frames = rows.contains(kSmallFrame) ? nn::ToSigned(rows.at(kSmallFrame))
+                                                     : model_.SmallFrames(pixels);
     const Tensor actions = model_.EncodeActions(rows);
     const Tensor is_first = rows.at(column::kIsFirst) != 0;
     const History history = model_.Recall(frames, actions, is_first);
@@ -79,7 +79,8 @@ class DiffusionModel final : public WorldModel {
     Tensor& memory = state[kMemory] =
         torch::zeros({std::ssize(spawns), model_.reward_end->state_size()}, device_);
     if (context_frames() == 1) return state;
-    memory = (*model_.reward_end)(engine(), frames, actions.slice(0, 0, -1), is_first.slice(0, 0, -1), memory)
+    memory = (*model_.reward_end)(engine(), frames, actions.slice(0, 0, -1),
+                                  is_first.slice(0, 0, -1), memory)
                  .states[-1]
                  .masked_fill(is_first[-1].unsqueeze(-1), 0);
     return state;
@@ -103,7 +104,8 @@ class DiffusionModel final : public WorldModel {
     if (model_.reward_end) {
       const RewardEnd::Prediction predicted = (*model_.reward_end)(
           engine(), torch::stack({previous, frame}), action.unsqueeze(0),
-          torch::zeros({1, action.size(0)}, action.options().dtype(torch::kBool)), inputs.at(kMemory));
+          torch::zeros({1, action.size(0)}, action.options().dtype(torch::kBool)),
+          inputs.at(kMemory));
       out[kMemory] = predicted.states[0];
       out[column::kReward] = DrawClass(predicted.reward_logits[0], noise, "reward") - 1.0;
       out[column::kIsTerminal] = DrawClass(predicted.end_logits[0], noise, "end").to(torch::kUInt8);
@@ -111,8 +113,8 @@ class DiffusionModel final : public WorldModel {
     if (model_.upsampler) {
       if (details) out[absl::StrCat(kDetail, kSmallFrame)] = ToBytes(frame);
       const Tensor& full = inputs.at(kFullFrame);
-      frame = out[kFullFrame] = sample(*model_.upsampler, model_.UpsamplerContext(full, frame), full,
-                                       "upsampler", "upsampler_trajectory");
+      frame = out[kFullFrame] = sample(*model_.upsampler, model_.UpsamplerContext(full, frame),
+                                       full, "upsampler", "upsampler_trajectory");
     }
     out[model_.image] = ToBytes(frame);
     return out;

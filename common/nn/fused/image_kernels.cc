@@ -68,7 +68,8 @@ void FoldInMoments(ImageEngine::Parts x, Matrix affine, float* scratch) {
     const auto count = static_cast<double>(height * width * size);
     const auto mean = static_cast<float>(sum / count);
     const auto inverse = static_cast<float>(
-        1 / std::sqrt(std::max(0.0, squares / count - sum * sum / count / count) + GroupNorm::kEps));
+        1 /
+        std::sqrt(std::max(0.0, squares / count - sum * sum / count / count) + GroupNorm::kEps));
     float* scale = affine[image] + first;
     ForLanes(0, size, [&](int64_t i) DW_INLINE {
       scale[i] *= inverse;
@@ -131,9 +132,9 @@ void GatherEvenPatches(const PaddedImages& padded, Matrix out) {
   const int64_t third = out.columns / 3;
   ForRows(out.rows, out.columns, [&](int64_t row) DW_INLINE {
     for (int64_t y = 0; y < 3; ++y) {
-      std::copy_n(padded.At(row / (height * width), row / width % height * 2 + y - 1,
-                            row % width * 2 - 1),
-                  third, out[row] + y * third);
+      std::copy_n(
+          padded.At(row / (height * width), row / width % height * 2 + y - 1, row % width * 2 - 1),
+          third, out[row] + y * third);
     }
   });
 }
@@ -163,7 +164,8 @@ void MixPixels(Matrix qkv, int64_t count, int64_t heads, Matrix out, float* scra
       }
       const float most = Maximum(weights, pixels);
       float total = 0;
-      ForLanes(0, pixels, [&](int64_t i) DW_INLINE { total += weights[i] = Exp(weights[i] - most); });
+      ForLanes(0, pixels,
+               [&](int64_t i) DW_INLINE { total += weights[i] = Exp(weights[i] - most); });
       for (int64_t d = 0; d < size; ++d) {
         float sum = 0;
         ForLanes(0, pixels, [&](int64_t i) DW_INLINE { sum += weights[i] * values[d][i]; });

@@ -176,7 +176,9 @@ int64_t PanelWidth(int64_t columns) {
 
 // [6, 3]: a kernel's polynomial at each point, over the product of its distances to the others.
 Tensor KernelTransform() {
-  const auto at = [](double p, double product) { return std::vector{1 / product, p / product, p * p / product}; };
+  const auto at = [](double p, double product) {
+    return std::vector{1 / product, p / product, p * p / product};
+  };
   std::vector<Tensor> rows = {torch::tensor(at(0, 1), torch::kFloat64)};
   for (const double p : {std::numbers::sqrt2 / 2, std::numbers::sqrt2}) {
     for (const double sign : {1, -1})
@@ -199,23 +201,32 @@ Winograd::Winograd(const Tensor& weight, const Tensor& bias) : out_(weight.size(
     const Tensor axis = KernelTransform();
     return torch::kron(axis, axis).to(torch::kFloat32);
   }();
-  const Tensor padded = torch::constant_pad_nd(weight.detach().flatten(2),
-                                               {0, 0, 0, PaddedImages::Depth(in) - in, 0, more_out});
+  const Tensor padded = torch::constant_pad_nd(
+      weight.detach().flatten(2), {0, 0, 0, PaddedImages::Depth(in) - in, 0, more_out});
   const Tensor panels = padded.unflatten(0, {-1, width}).permute({3, 0, 2, 1});
   weights_ = transform.mm(panels.flatten(1)).unflatten(1, panels.sizes().slice(1));
   bias_ = torch::constant_pad_nd(bias.detach(), {0, more_out});
 }
 
 int64_t Winograd::scratch_size() const {
-  return at::get_num_threads() * kBandTiles * (TileStride(weights_.size(2)) + TileStride(bias_.numel()));
+  return at::get_num_threads() * kBandTiles *
+         (TileStride(weights_.size(2)) + TileStride(bias_.numel()));
 }
 
 void Winograd::Convolve(const PaddedImages& images, const float* residual, float* out,
                         float* scratch) const {
-  const Job job{images, weights_.const_data_ptr<float>(), bias_.const_data_ptr<float>(), residual,
-                out, out_, weights_.size(1), weights_.size(3)};
+  const Job job{images,
+                weights_.const_data_ptr<float>(),
+                bias_.const_data_ptr<float>(),
+                residual,
+                out,
+                out_,
+                weights_.size(1),
+                weights_.size(3)};
   const Path path = CurrentPath();
-  const auto band = path == Path::kAvx512 ? BandAvx512 : path == Path::kAvx2 ? BandAvx2 : BandPortable;
+  const auto band = path == Path::kAvx512 ? BandAvx512
+                    : path == Path::kAvx2 ? BandAvx2
+                                          : BandPortable;
   const int64_t tiles = images.count * ((images.height + 3) / 4) * ((images.width + 3) / 4);
   const int64_t share = scratch_size() / at::get_num_threads();
   at::parallel_for(0, tiles, 2 * kTileRows, [&](int64_t begin, int64_t end) {

@@ -24,7 +24,8 @@ constexpr char kAction[] = "action/keys";
 // With every option on. Its frames are of a size that neither levels nor tiles divide.
 struct TinyDream {
   explicit TinyDream(std::vector<std::string> overrides = {}) {
-    overrides.insert(overrides.begin(), {"env.id=any", "agent.diamond={widths: [4], memory_size: 5}", R"(dream={
+    overrides.insert(overrides.begin(),
+                     {"env.id=any", "agent.diamond={widths: [4], memory_size: 5}", R"(dream={
         learners: {batch_size: 4, sequence_length: 3},
         diffusion: {context_frames: 3, noised_context: true, upsampling: 2,
           denoiser: {network: {widths: [4, 16], depths: [1], condition: 6},
@@ -69,9 +70,10 @@ Arrays NoKeys(int64_t count) { return {{kAction, Array({DType::kInt64, {count, 3
 TEST(DreamTest, EachEnvironmentOpensWithItsSpawnAndRespawnsAlone) {
   TinyDream tiny({"dream.diffusion.reward_end.enabled=false"});
   const auto model = tiny.MakeModel();
-  dreams::Dream dream(*model, tiny.spaces,
-                      dreams::InTurn({tiny.MakeSpawn(3, 10), tiny.MakeSpawn(1, 20), tiny.MakeSpawn(2, 30)}),
-                      {.count = 2, .horizon = 2});
+  dreams::Dream dream(
+      *model, tiny.spaces,
+      dreams::InTurn({tiny.MakeSpawn(3, 10), tiny.MakeSpawn(1, 20), tiny.MakeSpawn(2, 30)}),
+      {.count = 2, .horizon = 2});
   std::string kinds[2];
   std::vector<int> shades[2];
   for (int t = 0; t < 7; ++t) {
@@ -97,7 +99,8 @@ TEST(DreamTest, ASpawnStaysWithinItsEpisode) {
   Arrays stream = BlankRows(tiny.spaces, 8);
   stream.merge(NoKeys(8));
   nn::View(stream.at(column::kReward)).copy_(torch::arange(8));
-  stream.at(column::kIsFirst).values<uint8_t>()[2] = stream.at(column::kIsLast).values<uint8_t>()[6] = 1;
+  stream.at(column::kIsFirst).values<uint8_t>()[2] =
+      stream.at(column::kIsLast).values<uint8_t>()[6] = 1;
   const Spawn spawn = SpawnAt(stream, tiny.spaces, 3, 4);
   EXPECT_THAT(ValuesOf<float>(spawn.rows.at(column::kReward)), ElementsAre(2, 3));
   EXPECT_EQ(spawn.recorded_actions.at(kAction).rows(), 3);
@@ -128,21 +131,27 @@ TEST(DreamTest, TheRewardModelIsBurntInOnTheSpawnAndEndsEpisodes) {
   Must(dream.Reset());
   const Tensors rows = nn::ToTensors(Must(dream.Step(NoKeys(64))));
   EXPECT_TRUE(rows.at(column::kIsLast).equal(rows.at(column::kIsTerminal)));
-  EXPECT_THAT(rows.at(column::kIsLast).sum().item<int>(), AllOf(::testing::Gt(0), ::testing::Lt(64)));
-  EXPECT_TRUE(std::get<0>(torch::_unique(rows.at(column::kReward), /*sorted=*/true)).equal(torch::tensor({-1.f, 0.f, 1.f})));
+  EXPECT_THAT(rows.at(column::kIsLast).sum().item<int>(),
+              AllOf(::testing::Gt(0), ::testing::Lt(64)));
+  EXPECT_TRUE(std::get<0>(torch::_unique(rows.at(column::kReward), /*sorted=*/true))
+                  .equal(torch::tensor({-1.f, 0.f, 1.f})));
 }
 
 TEST(DreamTest, AGraphDreamsWhatPlainStepsDoInEitherPrecision) {
   for (const std::string precision : {"float32", "bfloat16"}) {
-    TinyDream tiny({"dream.learners.precision=" + precision, "dream.diffusion.reward_end.enabled=false"});
+    TinyDream tiny(
+        {"dream.learners.precision=" + precision, "dream.diffusion.reward_end.enabled=false"});
     const auto play = [&](bool graph) {
       const auto model = tiny.MakeModel();
       const auto recorder = MakeHostRecorder();
-      dreams::Dream dream(*model, tiny.spaces, dreams::InTurn({tiny.MakeSpawn(1, 9), tiny.MakeSpawn(1, 99)}), {.count = 2});
+      dreams::Dream dream(*model, tiny.spaces,
+                          dreams::InTurn({tiny.MakeSpawn(1, 9), tiny.MakeSpawn(1, 99)}),
+                          {.count = 2});
       if (graph) Must(dream.Capture(*recorder));
       Must(dream.Reset());
       Must(dream.Step(NoKeys(2)));
-      Must(model->Load(nn::ToArrays(dreams::MakeTrainer(tiny.loop, tiny.spaces, torch::kCPU, tiny.alone)->model_weights())));
+      Must(model->Load(nn::ToArrays(
+          dreams::MakeTrainer(tiny.loop, tiny.spaces, torch::kCPU, tiny.alone)->model_weights())));
       return std::string(Must(dream.Step(NoKeys(2))).at(kImage).bytes());
     };
     OnPath(Path::kPlain, [&] { EXPECT_EQ(play(true), play(false)) << precision; });
@@ -153,7 +162,8 @@ TEST(DreamTest, AStepWithTheRewardModelCanBeCaptured) {
   TinyDream tiny;
   const auto model = tiny.MakeModel();
   const auto recorder = MakeHostRecorder();
-  dreams::Dream dream(*model, tiny.spaces, dreams::InTurn({tiny.MakeSpawn(2, 9)}), {.count = 3, .details = true});
+  dreams::Dream dream(*model, tiny.spaces, dreams::InTurn({tiny.MakeSpawn(2, 9)}),
+                      {.count = 3, .details = true});
   OnPath(Path::kPlain, [&] { EXPECT_EQ(dream.Capture(*recorder), absl::OkStatus()); });
 }
 
@@ -206,7 +216,8 @@ TEST(ModelTrainerTest, ResumesExactlyAndAGraphDoesTheSame) {
   OnPath(Path::kPlain, [&] {
     const auto first = tiny.MakeTrainer(tiny.alone);
     first->Update(tiny.MakeBatch(0), nn::SeededNoise(0, 0, 4));
-    const auto second = agents::MakeUpdater(tiny.loop, tiny.spaces, torch::kCPU, tiny.alone, dreams::MakeTrainer);
+    const auto second =
+        agents::MakeUpdater(tiny.loop, tiny.spaces, torch::kCPU, tiny.alone, dreams::MakeTrainer);
     Must(agents::Rehearse(*second, tiny.loop, tiny.spaces, {.recorder = MakeHostRecorder()}));
     Must(nn::Load(nn::ToArrays(first->state()), second->trainer().state()));
     first->Update(tiny.MakeBatch(1), nn::SeededNoise(1, 0, 4));
@@ -235,7 +246,9 @@ TEST(ModelTrainerTest, NothingIsLearnedAcrossTheStartOfAnEpisode) {
 TEST(ModelTrainerTest, Bfloat16GivesNearlyTheSameLosses) {
   const auto metrics = [](const std::string& precision) {
     TinyDream tiny({"dream.learners.precision=" + precision});
-    return tiny.MakeTrainer(tiny.alone)->Update(tiny.MakeBatch(0), nn::SeededNoise(0, 0, 4)).metrics;
+    return tiny.MakeTrainer(tiny.alone)
+        ->Update(tiny.MakeBatch(0), nn::SeededNoise(0, 0, 4))
+        .metrics;
   };
   EXPECT_TRUE(CloseOverall(metrics("bfloat16"), metrics("float32"), 0.1));
   EXPECT_FALSE(CloseOverall(metrics("bfloat16"), metrics("float32"), 1e-6));
@@ -245,18 +258,23 @@ class ContextRowsTest : public ::testing::TestWithParam<const char*> {
  protected:
   const std::string agent_ = GetParam();
   TinyDream tiny_{{"agent=null", absl::StrCat("agent.", agent_, "=", Settings()),
-                   "learners={batch_size: 4, sequence_length: 4}", "dream.diffusion.reward_end.enabled=false"}};
+                   "learners={batch_size: 4, sequence_length: 4}",
+                   "dream.diffusion.reward_end.enabled=false"}};
   const v1::ExperimentSpec spec_ = config::AgentLoop(tiny_.spec).spec;
 
  private:
   std::string Settings() const {
     if (agent_ == "diamond") return "{widths: [4], memory_size: 5}";
-    if (agent_ == "dreamer_v3") return "{size: 1m, deter: 16, width: 8, latents: 2, conv_multipliers: [2], imagination_horizon: 2}";
-    return absl::StrCat("{network: {width: 8, memory_size: 5, conv_depths: [3]}", agent_ == "r2d2" ? ", burn_in: 1, n_steps: 1}" : "}");
+    if (agent_ == "dreamer_v3")
+      return "{size: 1m, deter: 16, width: 8, latents: 2, conv_multipliers: [2], "
+             "imagination_horizon: 2}";
+    return absl::StrCat("{network: {width: 8, memory_size: 5, conv_depths: [3]}",
+                        agent_ == "r2d2" ? ", burn_in: 1, n_steps: 1}" : "}");
   }
 };
 INSTANTIATE_TEST_SUITE_P(, ContextRowsTest,
-                         ::testing::Values("dreamer_v3", "diamond", "r2d2", "ppo", "impala", "option_critic", "dual_policy"),
+                         ::testing::Values("dreamer_v3", "diamond", "r2d2", "ppo", "impala",
+                                           "option_critic", "dual_policy"),
                          [](const auto& info) { return std::string(info.param); });
 
 TEST_P(ContextRowsTest, KeepTheirActionsAdvanceTheStateAndAreNoSteps) {
@@ -270,7 +288,8 @@ TEST_P(ContextRowsTest, KeepTheirActionsAdvanceTheStateAndAreNoSteps) {
     for (const int t : {0, 1, 2}) {
       const agents::Player::Turn turn = Must(player.Play());
       EXPECT_EQ(turn.steps, 0);
-      if (t < 2) EXPECT_TRUE(nn::View(turn.rows.at(kAction))[0].equal(nn::View(spawn.rows.at(kAction))[t]));
+      if (t < 2)
+        EXPECT_TRUE(nn::View(turn.rows.at(kAction))[0].equal(nn::View(spawn.rows.at(kAction))[t]));
     }
     const uint32_t state = Checksum(nn::ToArrays(player.state()));
     EXPECT_EQ(Must(player.Play()).steps, 1);
@@ -284,7 +303,9 @@ TEST_P(ContextRowsTest, CarryNoLoss) {
     const auto trainer = agents::MakeTrainer(spec_, tiny_.spaces, torch::kCPU, tiny_.alone);
     const agents::Batch batch = agents::SyntheticBatch(spec_, tiny_.spaces, *trainer, 4, 0);
     batch.rows.at(column::kIsContext).fill_(is_context);
-    return trainer->Update(batch, nn::SeededNoise(0, 0, 4)).metrics.at("gradient_norm").item<double>();
+    return trainer->Update(batch, nn::SeededNoise(0, 0, 4))
+        .metrics.at("gradient_norm")
+        .item<double>();
   };
   EXPECT_GT(gradient_norm(0), 0);
   EXPECT_EQ(gradient_norm(1), 0);

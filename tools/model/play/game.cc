@@ -31,18 +31,22 @@ absl::StatusOr<Json> Game::Answer(const Json& request) {
     DW_RETURN_IF_ERROR(Step(request.at("driver"), request.value("keys", std::set<std::string>())));
   }
   Json reply = {
-      {"frame", Pictures(row_.at(column::Observation(dream_.spaces().observations.begin()->first)))[0]},
+      {"frame",
+       Pictures(row_.at(column::Observation(dream_.spaces().observations.begin()->first)))[0]},
       {"step", steps_},
       {"reward", steps_ == 0 ? 0 : row_.at(column::kReward).values<float>()[0]},
       {"return", total_reward_},
-      {"end", Flag(column::kIsTerminal) ? "ended" : Flag(column::kIsLast) ? "cut at the horizon" : ""},
+      {"end", Flag(column::kIsTerminal) ? "ended"
+              : Flag(column::kIsLast)   ? "cut at the horizon"
+                                        : ""},
       {"action", Json::array()},
       {"has_agent", agent_ != nullptr},
       {"recorded_actions_left", RecordedActionsLeft()},
       {"keys", keymap_.words()},
       {"details", Json::object()}};
   for (const auto& [name, action] : action_) {
-    for (int64_t i = 0; i < action.type().elements(); ++i) reply["action"].push_back(ElementOf(action, i));
+    for (int64_t i = 0; i < action.type().elements(); ++i)
+      reply["action"].push_back(ElementOf(action, i));
   }
   if (!request.value("details", false)) return reply;
   for (const auto& [name, pictures] : dream_.details())
@@ -88,7 +92,8 @@ Arrays Game::Consult(const std::optional<Arrays>& action) {
       agent_->Act(rows, agent_state_, agents::ActingMode::kSample,
                   nn::SeededNoise(turns_++, 0, 1, agent_->device()));
   agent_state_ = std::move(decision.state);
-  std::erase_if(decision.columns, [](const auto& named) { return !named.first.starts_with(column::Action("")); });
+  std::erase_if(decision.columns,
+                [](const auto& named) { return !named.first.starts_with(column::Action("")); });
   return nn::ToArrays(decision.columns);
 }
 

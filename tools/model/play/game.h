@@ -10,7 +10,8 @@ namespace dreamweir::cli {
 // One dream, driven by the requests of the play page.
 class Game {
  public:
-  // `dream` is of one environment, with details. It and `agent`, which may be null, must outlive it.
+  // `dream` is of one environment, with details. It and `agent`, which may be null, must outlive
+  // it.
   Game(dreams::Dream& dream, const agents::Policy* agent, Keymap keymap)
       : dream_(dream), agent_(agent), keymap_(std::move(keymap)) {}
 

@@ -37,7 +37,9 @@ absl::Status CheckWord(std::string_view word) {
   if (word == kAlways || word == kNever) return absl::OkStatus();
   for (std::string_view key : absl::StrSplit(word, '+')) {
     key = absl::StripPrefix(key, kNot);
-    if ((key.size() == 1 && kLetters.find(key) != std::string::npos) || std::ranges::count(kNamed, key) > 0) continue;
+    if ((key.size() == 1 && kLetters.find(key) != std::string::npos) ||
+        std::ranges::count(kNamed, key) > 0)
+      continue;
     return InvalidArgument("dream.keys has \"", key, "\", which is no digit, small letter, left, ",
                            "right, up, down, space, shift or control");
   }

@@ -32,7 +32,8 @@ bool IsFromThePage(const httplib::Request& request) {
   const std::string host = request.get_header_value("Host");
   const std::string name = host.substr(0, host.rfind(':'));
   return (name == kHost || name == "localhost") &&
-         (request.method == "GET" || request.get_header_value("Content-Type") == "application/json");
+         (request.method == "GET" ||
+          request.get_header_value("Content-Type") == "application/json");
 }
 
 }  // namespace
@@ -66,7 +67,9 @@ absl::Status ServePage(int port,
     response.set_content(std::string(reply.status().message()), "text/plain");
   });
 
-  const int bound = port == 0 ? server.bind_to_any_port(kHost) : server.bind_to_port(kHost, port) ? port : -1;
+  const int bound = port == 0                          ? server.bind_to_any_port(kHost)
+                    : server.bind_to_port(kHost, port) ? port
+                                                       : -1;
   if (bound < 0) {
     return absl::FailedPreconditionError(
         absl::StrCat("cannot listen on port ", port, "; choose another with --port"));

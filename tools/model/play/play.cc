@@ -23,7 +23,8 @@ constexpr int64_t kRealEnvs = 4;
 constexpr int64_t kRealRows = 200;
 
 absl::StatusOr<v1::ExperimentSpec> SpecFor(const Options& options, const Weights& model) {
-  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, config::ParseExperiment(model.settings, options.source, {}));
+  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec,
+                      config::ParseExperiment(model.settings, options.source, {}));
   if (!spec.has_dream()) return InvalidArgument(options.source, " has no dream");
   spec.mutable_dream()->set_horizon(1000);
   if (!options.spawn.empty()) spec.mutable_dream()->set_spawn(options.spawn);
@@ -54,10 +55,12 @@ absl::StatusOr<std::vector<Spawn>> PlayForReal(const v1::ExperimentSpec& spec, c
   const auto env = bridge::MakeEnv(spec.env(), {kRealEnvs, seed, 0, stop});
   if (absl::IsCancelled(env.status())) return env.status();
   if (!env.ok())
-    return InvalidArgument("without --spawn, dreams start from the real environment: ", env.status().message());
+    return InvalidArgument("without --spawn, dreams start from the real environment: ",
+                           env.status().message());
   DW_RETURN_IF_ERROR(CheckSameSpaces((*env)->spaces(), spaces));
   const agents::RandomPolicy chance(spaces);
-  agents::Player player(**env, agent != nullptr ? *agent : chance, agents::ActingMode::kSample, seed);
+  agents::Player player(**env, agent != nullptr ? *agent : chance, agents::ActingMode::kSample,
+                        seed);
   std::vector<Arrays> streams(kRealEnvs);
   for (int64_t t = 0; t < kRealRows; ++t) {
     DW_ASSIGN_OR_RETURN(const agents::Player::Turn turn, player.Play());
@@ -72,7 +75,8 @@ absl::StatusOr<std::vector<Spawn>> PlayForReal(const v1::ExperimentSpec& spec, c
     for (int64_t first = 0; first + 1 < kRealRows; ++first) {
       if (is_first[first] == 0) continue;
       int64_t newest = first;
-      while (newest - first + 1 < frames && newest + 2 < kRealRows && is_last[newest + 1] == 0) ++newest;
+      while (newest - first + 1 < frames && newest + 2 < kRealRows && is_last[newest + 1] == 0)
+        ++newest;
       spawns.push_back(SpawnAt(stream, spaces, newest, frames));
     }
   }
@@ -93,34 +97,42 @@ absl::Status Play(const Options& options) {
     DW_ASSIGN_OR_RETURN(spawns, ReadSpawns(spec.dream(), spaces));
   }
 
-  nn::PrepareForCompute(options.threads.value_or(AvailableCores()), spec.dream().learners().fused());
+  nn::PrepareForCompute(options.threads.value_or(AvailableCores()),
+                        spec.dream().learners().fused());
   const bool on_cpu = spec.dream().actors().device() == "cpu";
-  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice, nn::TakeDevice("dream.actors.device", on_cpu ? "cpu" : "auto", {}));
+  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
+                      nn::TakeDevice("dream.actors.device", on_cpu ? "cpu" : "auto", {}));
   const auto model = dreams::MakeWorldModel(spec, spaces, choice.device);
-  DW_RETURN_IF_ERROR(Annotate(model->Load(saved.arrays), options.source + " does not fit the dream's settings"));
+  DW_RETURN_IF_ERROR(
+      Annotate(model->Load(saved.arrays), options.source + " does not fit the dream's settings"));
   DW_ASSIGN_OR_RETURN(const auto agent, LoadAgent(options.source, saved, spec, spaces));
   saved = {};
   const auto seed = static_cast<uint64_t>(options.seed);
   if (spawns.empty()) {
-    DW_ASSIGN_OR_RETURN(spawns, PlayForReal(spec, spaces, agent.get(), model->context_frames(), seed, stop));
+    DW_ASSIGN_OR_RETURN(
+        spawns, PlayForReal(spec, spaces, agent.get(), model->context_frames(), seed, stop));
   }
 
   const bool graphs = choice.device.is_cuda() && spec.dream().learners().graphs();
   const auto recorder = graphs ? nn::gpu::MakeGraphRecorder() : nullptr;
   dreams::Dream dream(*model, spaces, dreams::InTurn(std::move(spawns)),
                       {.horizon = spec.dream().horizon(), .seed = seed, .details = true});
-  if (const absl::Status captured = graphs ? dream.Capture(*recorder) : absl::OkStatus(); !captured.ok())
+  if (const absl::Status captured = graphs ? dream.Capture(*recorder) : absl::OkStatus();
+      !captured.ok())
     std::cerr << "warning: dreaming without graphs: " << captured.message() << '\n';
   std::cerr << "Dreaming on " << choice.description << '\n';
   Game game(dream, agent.get(), std::move(keymap));
   return ServePage(
       options.port,
       [&](const std::string& request) -> absl::StatusOr<std::string> {
-        DW_ASSIGN_OR_RETURN(const telemetry::Json reply, game.Answer(telemetry::Json::parse(request)));
+        DW_ASSIGN_OR_RETURN(const telemetry::Json reply,
+                            game.Answer(telemetry::Json::parse(request)));
         return reply.dump();
       },
       [&](const std::string& url) {
-        std::cout << (options.json ? telemetry::Format({{"url", url}}, -1) : "Play at " + url + "\n") << std::flush;
+        std::cout << (options.json ? telemetry::Format({{"url", url}}, -1)
+                                   : "Play at " + url + "\n")
+                  << std::flush;
       },
       stop);
 }

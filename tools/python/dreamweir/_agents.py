@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from dreamweir._layout import Action
-from dreamweir._networks import Network, block_product, convolve, gru, is_image, one_hot, shrink, sigmoid, symlog
+from dreamweir._networks import (
+    Network,
+    block_product,
+    convolve,
+    gru,
+    is_image,
+    one_hot,
+    shrink,
+    sigmoid,
+    symlog,
+)
 from dreamweir._protocol import Array, Arrays
 
 
@@ -149,11 +159,15 @@ class Diamond:
         weights, zeros = self._weights, np.zeros(self._spec["memory_size"], np.float32)
         (image,) = step.observations.values()
         gates = weights["lstm.weight_ih"] @ self._see(image) + weights["lstm.bias_ih"]
-        gates += weights["lstm.weight_hh"] @ step.state.get("hidden", zeros) + weights["lstm.bias_hh"]
+        gates += (
+            weights["lstm.weight_hh"] @ step.state.get("hidden", zeros) + weights["lstm.bias_hh"]
+        )
         write, keep, candidate, show = gates.reshape(4, -1)
         cell = sigmoid(keep) * step.state.get("cell", zeros) + sigmoid(write) * np.tanh(candidate)
         step.state.update(cell=cell, hidden=sigmoid(show) * np.tanh(cell))
-        scores = weights["actor_linear.weight"] @ step.state["hidden"] + weights["actor_linear.bias"]
+        scores = (
+            weights["actor_linear.weight"] @ step.state["hidden"] + weights["actor_linear.bias"]
+        )
         scores += 0 if step.greedy else step.random.gumbel(size=len(scores))
         parts = np.split(scores, np.cumsum(self._choices)[:-1])
         return np.concatenate([one_hot(int(part.argmax()), len(part)) for part in parts])
@@ -169,7 +183,10 @@ class Diamond:
             groups = x.reshape(x.shape[0] * x.shape[1], max(1, x.shape[2] // 32), -1)
             groups = groups - groups.mean((0, 2), keepdims=True)
             y = (groups / np.sqrt(groups.var((0, 2), keepdims=True) + 1e-5)).reshape(x.shape)
-            y = y * self._weights[f"{name}.f.0.norm.weight"] + self._weights[f"{name}.f.0.norm.bias"]
+            y = (
+                y * self._weights[f"{name}.f.0.norm.weight"]
+                + self._weights[f"{name}.f.0.norm.bias"]
+            )
             skip = x if width == x.shape[2] else self._convolve(f"{name}.skip_projection", x)
             x = shrink(skip + self._convolve(f"{name}.f.2", y * sigmoid(y)))
         return x.transpose(2, 0, 1).ravel()

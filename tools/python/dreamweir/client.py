@@ -24,6 +24,7 @@ class Status:
     state: str
     env_steps: int
     env_frames: int
+    dream_steps: int
     updates: int
     eval_return: float | None
     train_return: float | None

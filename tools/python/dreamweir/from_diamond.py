@@ -84,7 +84,9 @@ class _Checkpoint:
     def agent(self) -> Json:
         stages = (f"actor_critic.encoder.encoder.{2 * i + 1}" for i in itertools.count())
         return {
-            "widths": [self.shape(f"{one}.f.2.bias")[0] for one in itertools.takewhile(self.has, stages)],
+            "widths": [
+                self.shape(f"{one}.f.2.bias")[0] for one in itertools.takewhile(self.has, stages)
+            ],
             "memory_size": self.shape("actor_critic.lstm.weight_hh")[1],
         }
 
@@ -113,11 +115,15 @@ def _atari_keys(game: str, actions: int) -> str | None:
     with gymnasium.make(f"ALE/{game}-v5") as env:
         meanings = env.get_wrapper_attr("get_action_meanings")()
     keys = {"UP": "up", "DOWN": "down", "LEFT": "left", "RIGHT": "right", "FIRE": "space"}
-    words = ["+".join(key for name, key in keys.items() if name in one) or "none" for one in meanings]
+    words = [
+        "+".join(key for name, key in keys.items() if name in one) or "none" for one in meanings
+    ]
     return " ".join(words) if len(words) == actions else None
 
 
-def describe(tensors: Arrays, game: str, size: list[int] | None, upsampling: int) -> tuple[Json, Json]:
+def describe(
+    tensors: Arrays, game: str, size: list[int] | None, upsampling: int
+) -> tuple[Json, Json]:
     """The experiment and the spaces. A model with an upsampler is taken for CS:GO's."""
     checkpoint = _Checkpoint(tensors)
     dream: Json = {"diffusion": checkpoint.model(upsampling)}
@@ -152,8 +158,12 @@ def encode(tensors: Arrays, settings: Json, spaces: Json) -> bytes:
         if not math.isfinite(array.sum()):
             raise ValueError(f"{name} is not finite")
         header = f"{name}F32[{','.join(map(str, array.shape))}]"
-        checksum = google_crc32c.extend(google_crc32c.extend(checksum, header.encode()), array.tobytes())
-    checksum = google_crc32c.extend(checksum, f"0 0{metadata['settings']}{metadata['spaces']}".encode())
+        checksum = google_crc32c.extend(
+            google_crc32c.extend(checksum, header.encode()), array.tobytes()
+        )
+    checksum = google_crc32c.extend(
+        checksum, f"0 0{metadata['settings']}{metadata['spaces']}".encode()
+    )
     metadata |= {"format_version": "1", "updates": "0", "env_steps": "0", "crc32c": str(checksum)}
     return safetensors.numpy.save(arrays, metadata)
 

@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.29)
+file(STRINGS common/base/version.h version REGEX "kVersion =")
+string(REGEX MATCH "[0-9.]+" version "${version}")
 project(
   dreamweir
-  VERSION 0.1.0
+  VERSION ${version}
   LANGUAGES C CXX)
 
 include(cmake/options.cmake)
@@ -19,6 +21,8 @@ endforeach()
 foreach(tool bench cli model)
   add_subdirectory(tools/${tool})
 endforeach()
+
+include(cmake/install.cmake)
 
 enable_testing()
 add_subdirectory(tests)

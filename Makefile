@@ -9,7 +9,7 @@ export DREAMWEIR_CUDA := $(if $(filter 1,$(CUDA)),1,0)
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
 RUN := tools/setup/run
 
-.PHONY: build build-tests python train test gpu-test cuda-files lint format learn bench docs clean help
+.PHONY: build build-tests python train install package image test gpu-test cuda-files lint format learn bench docs clean help
 .NOTPARALLEL:
 
 build: ## Build the programs into build/bin (the default)
@@ -23,6 +23,15 @@ python: ## Make build/venv, with the Python package and the suites of configs/
 
 train: build ## Train DreamerV3 on CartPole
 	$(BUILD)/bin/dreamweir train configs/cartpole.yaml
+
+install: build ## Copy the programs, their libraries and the configs to PREFIX
+	$(RUN) cmake --install $(BUILD) --prefix $(or $(PREFIX),$(HOME)/.local)
+
+package: build ## The same as an archive, in the build directory
+	$(RUN) cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
+
+image: ## Build the container image with buildah, on BASE if given, and try it
+	tools/setup/image
 
 test: build-tests python ## Run the tests; those that need a GPU are skipped without one
 	$(RUN) ctest --test-dir $(BUILD) --output-on-failure --parallel 2

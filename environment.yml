@@ -18,10 +18,12 @@ dependencies:
   - zstd=1.5.7
   - libzip=1.12.1
   - giflib=6.1.3
+  - cpp-httplib=0.43.2
+  - libcurl=8.23.0
+  - libsqlite=3.54.1
   # Tests
   - gtest=1.17.0
   - gmock=1.17.0
-  - cpp-httplib=0.43.2
   # Build
   - clangxx=22.1.0
   - gxx_linux-64=14

@@ -7,7 +7,12 @@ foreach(package absl protobuf gRPC prometheus-cpp fmt spdlog yaml-cpp CLI11 nloh
                 zstd GTest httplib)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
+find_package(CURL MODULE REQUIRED)
 find_package(GIF REQUIRED)
+find_package(SQLite3 REQUIRED)
+if(NOT TARGET SQLite3::SQLite3) # Its name before CMake 4.3.
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()
 # Its own CMake package demands programs that not every distribution installs.
 find_library(ZIP_LIBRARY zip REQUIRED)
 find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)

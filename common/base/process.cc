@@ -82,10 +82,18 @@ bool WasInterrupted() { return interrupted; }
 
 void AdoptOrphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-bool ReapChildren() {
+bool ReapChildren(pid_t spared) {
   while (true) {
-    if (const pid_t pid = waitpid(-1, nullptr, WNOHANG); pid <= 0) return pid < 0;
+    siginfo_t child{};
+    if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0) return true;
+    if (child.si_pid == 0 || child.si_pid == spared) return false;
+    waitpid(child.si_pid, nullptr, 0);
   }
+}
+
+std::vector<std::string> CommandOf(pid_t pid) {
+  return absl::StrSplit(ReadFile(absl::StrCat("/proc/", pid, "/cmdline")).value_or(""), '\0',
+                        absl::SkipEmpty());
 }
 
 int AvailableCores() {
@@ -130,14 +138,14 @@ absl::Status Execute(const std::vector<std::string>& command) {
 }
 
 absl::StatusOr<ChildProcess> ChildProcess::Start(const std::vector<std::string>& command,
-                                                 const Path& log) {
+                                                 const Path& log, bool outlives) {
   DW_ASSIGN_OR_RETURN(const Descriptor output, OpenForAppending(log));
-  return Start(command, output);
+  return Start(command, output, Descriptor(), outlives);
 }
 
 absl::StatusOr<ChildProcess> ChildProcess::Start(const std::vector<std::string>& command,
-                                                 const Descriptor& output,
-                                                 const Descriptor& input) {
+                                                 const Descriptor& output, const Descriptor& input,
+                                                 bool outlives) {
   if (access(command[0].c_str(), X_OK) != 0) return CannotRun(command[0]);
   const std::vector<char*> arguments = ArgumentVector(command);
   const pid_t parent = getpid();
@@ -145,7 +153,7 @@ absl::StatusOr<ChildProcess> ChildProcess::Start(const std::vector<std::string>&
   const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (pid == 0) {
     setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (!outlives) prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(input.number() >= 0 ? input.number() : open("/dev/null", O_RDONLY | O_CLOEXEC),
          STDIN_FILENO);
     dup2(output.number(), STDOUT_FILENO);

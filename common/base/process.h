@@ -27,8 +27,12 @@ bool WasInterrupted();
 
 // Makes this process the parent of any descendant whose own parent dies.
 void AdoptOrphans();
-// Collects the children that have exited, behind any ChildProcess's back. True if none is left.
-bool ReapChildren();
+// Collects the children that have exited, behind any ChildProcess's back. True if none is left. If
+// `spared` has exited, it stops there.
+bool ReapChildren(pid_t spared = 0);
+
+// The arguments of a live process, or none.
+std::vector<std::string> CommandOf(pid_t pid);
 
 // The cores that this process may use, within its affinity and its container's quota.
 int AvailableCores();
@@ -56,14 +60,15 @@ absl::StatusOr<std::pair<Descriptor, Descriptor>> MakeSocketPair();
 // the thread that started it dies, and its group SIGKILL if this object does.
 class ChildProcess {
  public:
-  // Both of its output streams are appended to `log`.
+  // Both of its output streams are appended to `log`. One that `outlives` gets no SIGTERM.
   static absl::StatusOr<ChildProcess> Start(const std::vector<std::string>& command,
-                                            const Path& log);
+                                            const Path& log, bool outlives = false);
 
   // With these as its output streams, and as its standard input if there is one.
   static absl::StatusOr<ChildProcess> Start(const std::vector<std::string>& command,
                                             const Descriptor& output,
-                                            const Descriptor& input = Descriptor());
+                                            const Descriptor& input = Descriptor(),
+                                            bool outlives = false);
 
   ChildProcess(ChildProcess&& other) noexcept;
   ChildProcess& operator=(ChildProcess&& other) noexcept;

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "common/base/process.h"
+
 namespace dreamweir::clients {
 namespace {
 
@@ -33,6 +35,31 @@ void Heartbeat::Report(const v1::Report& report) {
   urgent_ |= !report.evaluations().empty() || !report.finished().empty();
 }
 
+std::shared_ptr<rpc::Route> Heartbeat::RouteTo(const std::string& name,
+                                               const std::string& address) {
+  const absl::MutexLock lock(mutex_);
+  std::shared_ptr<rpc::Route>& route = routes_[name];
+  if (route == nullptr) route = std::make_shared<rpc::Route>(address);
+  route->Move(address);
+  next_.clear_roster_version();  // In case it has moved since it was found.
+  return route;
+}
+
+v1::Roster Heartbeat::roster() const {
+  const absl::MutexLock lock(mutex_);
+  return roster_;
+}
+
+void Heartbeat::Follow(v1::Roster roster) {
+  const absl::MutexLock lock(mutex_);
+  for (const auto& [name, route] : routes_) {
+    if (roster.addresses().contains(name)) route->Move(roster.addresses().at(name));
+  }
+  next_.set_roster_version(roster.version());
+  roster.clear_addresses();
+  roster_ = std::move(roster);
+}
+
 void Heartbeat::RequestExit() {
   exit_.request_stop();
   finish_.request_stop();
@@ -53,6 +80,12 @@ absl::Status Heartbeat::Beat() {
     next_.mutable_report()->Swap(request.mutable_report());
     return response.status();
   }
+  if (response->directive() == v1::DIRECTIVE_LEAVE && !request.last()) {
+    spdlog::warn("leaving: the experiment has no place for this process any more");
+    spdlog::default_logger()->flush();
+    std::_Exit(kExitFailed);
+  }
+  if (response->has_roster()) Follow(response->roster());
   if (response->directive() == v1::DIRECTIVE_FINISH) finish_.request_stop();
   if (response->directive() == v1::DIRECTIVE_EXIT) RequestExit();
   return absl::OkStatus();

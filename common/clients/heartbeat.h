@@ -14,7 +14,8 @@ namespace dreamweir::clients {
 using Membership = rpc::Peer<v1::MembershipService>;
 
 // From a thread of its own, tells the coordinator that a worker lives and what it has to report,
-// and brings back the coordinator's directive. Thread-safe.
+// and brings back the coordinator's directive and roster. It ends the process at once if that has
+// lost its place. Thread-safe.
 class Heartbeat {
  public:
   // `introduction` holds the fields that never change. `coordinator` must outlive this object.
@@ -24,6 +25,11 @@ class Heartbeat {
   void SetAddress(const std::string& address);
   void SetWaitingFor(const std::string& cause);
   void Report(const v1::Report& report);
+
+  // Follows the roster from now on. `address` is where that worker was found.
+  std::shared_ptr<rpc::Route> RouteTo(const std::string& name, const std::string& address);
+  // Without the addresses. Empty before the first answer.
+  v1::Roster roster() const;
 
   // Requests both tokens, as DIRECTIVE_EXIT does. So does the loss of the coordinator.
   void RequestExit();
@@ -36,13 +42,16 @@ class Heartbeat {
  private:
   void Run(const std::stop_token& stop);
   absl::Status Beat();
+  void Follow(v1::Roster roster);
 
   const Membership& coordinator_;
   const absl::Duration timeout_;
   std::stop_source finish_, exit_;
   absl::Status lost_;  // The thread's, until it is joined.
 
-  absl::Mutex mutex_;
+  mutable absl::Mutex mutex_;
+  v1::Roster roster_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::shared_ptr<rpc::Route>> routes_ ABSL_GUARDED_BY(mutex_);
   v1::HeartbeatRequest next_ ABSL_GUARDED_BY(mutex_);
   bool urgent_ ABSL_GUARDED_BY(mutex_) = true;
 

@@ -16,6 +16,13 @@ constexpr int kMostBarrenDraws = 32;
 
 int SizeOf(const v1::SampleRequest& request) { return request.count() + request.keys_size(); }
 
+absl::Status WriteBack(const rpc::Peer<v1::ReplayService>& shard, auto method, const auto& request,
+                       const std::stop_token& stop) {
+  if (!shard.link().supervised()) return shard.Call(method, request, stop).status();
+  const absl::Status status = shard.CallOnce(method, request, stop).status();
+  return absl::IsUnavailable(status) ? absl::OkStatus() : status;
+}
+
 // Puts the responses of several shards into one batch, each thread into places of its own.
 class Assembly {
  public:
@@ -88,7 +95,10 @@ Arrays ReplaySampler::Sequences::Stream(int64_t index) const {
 
 ReplaySampler::ReplaySampler(Shards shards, std::string table, const v1::Window& window,
                              uint64_t seed)
-    : shards_(std::move(shards)), masses_(shards_.size()), random_(seed) {
+    : shards_(std::move(shards)),
+      masses_(shards_.size()),
+      failing_since_(shards_.size(), absl::InfiniteFuture()),
+      random_(seed) {
   request_.set_table(std::move(table));
   *request_.mutable_window() = window;
   request_.set_keep_compressed(true);
@@ -113,11 +123,18 @@ absl::StatusOr<bool> ReplaySampler::Ask(std::vector<v1::SampleRequest> requests,
         return absl::InternalError("a shard sent too much");
       return assembly.Place(response, slot, decompressor);
     };
-    return shards_[shard].Persist(stop, [&] {
+    const auto& peer = shards_[shard];
+    const auto read = [&] {
       keys.Clear();
-      return shards_[shard].ReadOnce(&v1::ReplayService::Stub::Sample, requests[shard], stop,
-                                     consume);
-    });
+      return peer.ReadOnce(&v1::ReplayService::Stub::Sample, requests[shard], stop, consume);
+    };
+    if (!peer.link().supervised()) return peer.Persist(stop, read);
+    absl::Status status = read();
+    if (status.ok()) failing_since_[shard] = absl::InfiniteFuture();
+    if (!peer.link().MayRecover(status, failing_since_[shard])) return status;
+    keys.Clear();
+    masses_[shard] = 0;
+    return absl::OkStatus();
   };
   std::vector<std::future<absl::Status>> others;
   for (size_t shard = 1; shard < shards_.size(); ++shard)
@@ -195,7 +212,7 @@ absl::Status ReplaySampler::UpdatePriorities(const Keys& keys, std::span<const f
                                          priorities.begin() + request.keys_size());
     priorities = priorities.subspan(request.keys_size());
     DW_RETURN_IF_ERROR(
-        shards_[shard].Call(&v1::ReplayService::Stub::UpdatePriorities, request, stop).status());
+        WriteBack(shards_[shard], &v1::ReplayService::Stub::UpdatePriorities, request, stop));
   }
   return absl::OkStatus();
 }
@@ -212,7 +229,7 @@ absl::Status ReplaySampler::UpdateStates(const Keys& keys, int64_t offset, const
     MoveToProto(SliceRows(states, first, request.keys_size()), *request.mutable_states());
     first += request.keys_size();
     DW_RETURN_IF_ERROR(
-        shards_[shard].Call(&v1::ReplayService::Stub::UpdateStates, request, stop).status());
+        WriteBack(shards_[shard], &v1::ReplayService::Stub::UpdateStates, request, stop));
   }
   return absl::OkStatus();
 }

@@ -13,7 +13,8 @@
 
 namespace dreamweir::clients {
 
-// Reads the sequences of one window from all shards of a table, and writes back to them.
+// Reads the sequences of one window from all shards of a table, and writes back to them. While a
+// supervised shard is away, it counts as empty, and what is written back to it is dropped.
 class ReplaySampler {
  public:
   // For each shard, the starts of its sequences. The sequences lie in this order.
@@ -58,6 +59,7 @@ class ReplaySampler {
   Shards shards_;
   v1::SampleRequest request_;
   std::vector<double> masses_;
+  std::vector<absl::Time> failing_since_;
   std::mt19937_64 random_;
 };
 

@@ -2,11 +2,9 @@
 
 namespace dreamweir::clients {
 
-WeightSubscriber::WeightSubscriber(rpc::Peer<v1::WeightsService> learner, v1::Topic topic,
-                                   absl::Duration timeout)
+WeightSubscriber::WeightSubscriber(rpc::Peer<v1::WeightsService> learner, v1::Topic topic)
     : learner_(std::move(learner)),
       topic_(topic),
-      timeout_(timeout),
       thread_(std::bind_front(&WeightSubscriber::Run, this)) {}
 
 absl::StatusOr<std::optional<Weights>> WeightSubscriber::Take() {
@@ -42,12 +40,12 @@ absl::Status WeightSubscriber::Receive(const std::stop_token& stop, bool& heard)
 }
 
 void WeightSubscriber::Run(const std::stop_token& stop) {
-  absl::Time deadline = absl::InfiniteFuture();
+  absl::Time since = absl::InfiniteFuture();
   do {
     bool heard = false;
     const absl::Status status = CatchExceptions([&] { return Receive(stop, heard); });
-    if (heard || deadline == absl::InfiniteFuture()) deadline = SteadyNow() + timeout_;
-    if (!status.ok() && (!absl::IsUnavailable(status) || SteadyNow() > deadline)) {
+    if (heard) since = absl::InfiniteFuture();
+    if (!status.ok() && !learner_.link().MayRecover(status, since)) {
       const absl::MutexLock lock(mutex_);
       failure_ = Annotate(status, "receiving weights");
       return;

@@ -15,8 +15,9 @@ namespace dreamweir::clients {
 // Receives a topic's weights on a thread of its own, and holds the newest whole set.
 class WeightSubscriber {
  public:
-  // Reconnects to a learner that it loses, for up to `timeout`.
-  WeightSubscriber(rpc::Peer<v1::WeightsService> learner, v1::Topic topic, absl::Duration timeout);
+  // Reconnects to a learner that it loses, while that may recover. It takes whatever the learner of
+  // the moment sends, also weights that a restart has rolled back.
+  WeightSubscriber(rpc::Peer<v1::WeightsService> learner, v1::Topic topic);
 
   // A set that was not taken before, if there is one.
   absl::StatusOr<std::optional<Weights>> Take();
@@ -31,7 +32,6 @@ class WeightSubscriber {
 
   const rpc::Peer<v1::WeightsService> learner_;
   const v1::Topic topic_;
-  const absl::Duration timeout_;
 
   absl::Mutex mutex_;
   std::optional<Weights> newest_ ABSL_GUARDED_BY(mutex_);

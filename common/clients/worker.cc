@@ -7,6 +7,7 @@
 
 #include "common/base/flags.h"
 #include "common/base/logging.h"
+#include "common/base/version.h"
 #include "common/bridge/environments.h"
 #include "common/clients/placement.h"
 #include "common/data/space_proto.h"
@@ -19,10 +20,10 @@ constexpr char kCoordinator[] = "the coordinator";
 constexpr absl::Duration kRegistrationTimeout = absl::Seconds(30);
 
 // Before registering, since a worker that fails after that takes the run with it.
-absl::Status CheckHost(const std::string& host) {
+absl::Status CheckHost(const std::string& host, int port, bool insecure) {
   if (host == "0.0.0.0" || host == "[::]")
     return InvalidArgument("other workers could not call ", host, "; give one address");
-  return rpc::Server::Start(host + ":0", {}).status();
+  return rpc::Server::Start(absl::StrCat(host, ":", port), {}, {.insecure = insecure}).status();
 }
 
 absl::StatusOr<v1::RegisterResponse> Register(const std::string& address,
@@ -35,6 +36,13 @@ absl::StatusOr<v1::RegisterResponse> Register(const std::string& address,
     auto response = coordinator.CallOnce(&v1::MembershipService::Stub::Register, request, signal);
     if (!absl::IsUnavailable(response.status()) || waited > kRegistrationTimeout) return response;
   }
+}
+
+// A lost peer, or an exception in a collective, is what a restart mends. So may be anything that an
+// environment does.
+bool IsFatal(v1::Role role, const absl::Status& status) {
+  return (role == v1::ROLE_LEARNER || role == v1::ROLE_REPLAY) && !status.ok() &&
+         !absl::IsUnavailable(status) && !absl::IsInternal(status);
 }
 
 config::Loop LoopOf(const v1::WorkerId& id, const v1::ExperimentSpec& spec) {
@@ -64,6 +72,15 @@ int Worker::Main(int argc, char** argv, v1::Role role,
   app.add_option("--host", flags.host, "Its address on this machine, for the other workers")
       ->envname("DREAMWEIR_HOST")
       ->capture_default_str();
+  app.add_option("--port", flags.port, "For gRPC; by default a free one")
+      ->check(CLI::Range(0, 65'535));
+  app.add_option("--metrics-port", flags.metrics_port, "The same for Prometheus")
+      ->check(CLI::Range(0, 65'535));
+  app.add_option("--advertise", flags.advertise,
+                 "HOST:PORT for the others to call, if that is not its own");
+  app.add_flag("--insecure", flags.insecure,
+               "Allow a --host beyond loopback without DREAMWEIR_CREDENTIALS");
+  app.add_option("--start", flags.start, "Join only this start of the experiment, counted from 1");
   if (role != v1::ROLE_EVALUATOR)
     app.add_flag("--dream", flags.dream, "Be one of those under the experiment's dream section");
   if (role != v1::ROLE_REPLAY) {
@@ -80,12 +97,18 @@ int Worker::Main(int argc, char** argv, v1::Role role,
 absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::Status(Worker&)> body,
                           const std::stop_token& signal) {
   DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.coordinator), "--coordinator"));
-  DW_RETURN_IF_ERROR(Annotate(CheckHost(flags.host), "--host"));
+  if (!flags.advertise.empty())
+    DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.advertise), "--advertise"));
+  if (std::ranges::count(flags.host, ':') > 1 && !flags.host.starts_with('['))
+    flags.host = absl::StrCat("[", flags.host, "]");
+  DW_RETURN_IF_ERROR(Annotate(CheckHost(flags.host, flags.port, flags.insecure), "--host"));
   DW_ASSIGN_OR_RETURN(const Placement placement, ReadPlacement(flags.index, std::getenv));
   flags.local_index = placement.local_index;
   InitLogging(telemetry::WorkerName(role, placement.index, flags.dream));
 
   v1::RegisterRequest request;
+  request.set_version(kVersion);
+  if (flags.start) request.set_start(*flags.start);
   if (placement.count) request.set_count(*placement.count);
   v1::WorkerId& id = *request.mutable_worker();
   id.set_experiment(flags.experiment);
@@ -116,8 +139,7 @@ absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
     DW_RETURN_IF_ERROR(
         AlsoLogTo(run().log(spdlog::default_logger()->name()), *spdlog::default_logger()));
   }
-  DW_ASSIGN_OR_RETURN(spaces_, FromProto(registration_.spaces()));
-  DW_RETURN_IF_ERROR(metrics_.Expose(host() + ":0"));
+  DW_RETURN_IF_ERROR(metrics_.Expose(absl::StrCat(host(), ":", flags_.metrics_port)));
   v1::HeartbeatRequest introduction;
   *introduction.mutable_worker() = id_;
   introduction.set_metrics_address(metrics_.address());
@@ -125,8 +147,24 @@ absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
   const std::stop_callback on_signal(signal, [&] { heartbeat.RequestExit(); });
   spdlog::info("joined {}; metrics on {}", id_.experiment(), metrics_.address());
 
-  SignOff(CatchExceptions([&] { return body(*this); }));
+  SignOff(CatchExceptions([&] {
+    DW_RETURN_IF_ERROR(LearnSpaces());
+    return body(*this);
+  }));
   return *outcome_;
+}
+
+absl::Status Worker::LearnSpaces() {
+  if (registration_.has_spaces()) {
+    DW_ASSIGN_OR_RETURN(spaces_, FromProto(registration_.spaces()));
+  } else if (id_.role() != v1::ROLE_REPLAY) {
+    DW_RETURN_IF_ERROR(
+        WaitFor("its environment", [&] { return bridge::CheckWithEnv(spaces_)(experiment()); }));
+    v1::Report report;
+    *report.mutable_spaces() = ToProto(spaces_);
+    Report(report);
+  }
+  return absl::OkStatus();
 }
 
 void Worker::SignOff(const absl::Status& status) {
@@ -134,6 +172,7 @@ void Worker::SignOff(const absl::Status& status) {
   outcome_ = absl::IsCancelled(status) && exit().stop_requested() ? absl::OkStatus() : status;
   v1::Report last;
   last.set_error(outcome_->message());
+  last.set_fatal(IsFatal(id_.role(), *outcome_));
   Report(last);
   outcome_->Update(heartbeat_->Close());
 }
@@ -176,9 +215,11 @@ uint64_t Worker::Seed(std::string_view purpose) const {
 }
 
 absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& services,
-                                          const rpc::ServerLimits& limits) {
-  auto server = rpc::Server::Start(host() + ":0", services, limits);
-  if (server.ok()) heartbeat_->SetAddress(server->address());
+                                          rpc::ServerLimits limits) {
+  limits.insecure = flags_.insecure;
+  auto server = rpc::Server::Start(absl::StrCat(host(), ":", flags_.port), services, limits);
+  if (server.ok())
+    heartbeat_->SetAddress(flags_.advertise.empty() ? server->address() : flags_.advertise);
   return server;
 }
 

@@ -37,6 +37,9 @@ class Worker {
   const std::string& host() const { return flags_.host; }
   GpuWish gpu() const { return {flags_.gpu.value_or(flags_.local_index), flags_.gpu.has_value()}; }
   absl::Duration timeout() const { return absl::Seconds(spec().supervision().timeout_seconds()); }
+  // It, or its learner group, takes the place of one that was lost.
+  bool replaces() const { return registration_.replaces(); }
+  v1::Roster roster() const { return heartbeat_->roster(); }
   // Differs between purposes, workers, resumes and restarts.
   uint64_t Seed(std::string_view purpose) const;
 
@@ -60,7 +63,7 @@ class Worker {
 
   // Starts this worker's server, and lets the others find it.
   absl::StatusOr<rpc::Server> Serve(const std::vector<grpc::Service*>& services,
-                                    const rpc::ServerLimits& limits = {});
+                                    rpc::ServerLimits limits = {});
 
   // Waits until all workers of `role` serve, and connects to them, by index. They are those of its
   // own loop, unless `dream` says which.
@@ -72,7 +75,8 @@ class Worker {
     std::vector<rpc::Peer<Service>> peers;
     peers.reserve(addresses.size());
     for (int i = 0; const std::string& address : addresses) {
-      peers.emplace_back(telemetry::WorkerName(role, i++, *dream), address, timeout());
+      const std::string name = telemetry::WorkerName(role, i++, *dream);
+      peers.emplace_back(name, heartbeat_->RouteTo(name, address), timeout());
     }
     return peers;
   }
@@ -105,6 +109,11 @@ class Worker {
     std::string host = rpc::kLoopback;
     int local_index = 0;
     bool dream = false;
+    std::optional<int> start;
+    int port = 0;
+    int metrics_port = 0;
+    std::string advertise;
+    bool insecure = false;
   };
 
   Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration);
@@ -114,6 +123,8 @@ class Worker {
                            const std::stop_token& signal);
 
   absl::Status Run(absl::FunctionRef<absl::Status(Worker&)> body, const std::stop_token& signal);
+  // The coordinator's, or else those of an environment of its own.
+  absl::Status LearnSpaces();
   absl::StatusOr<std::vector<std::string>> Find(v1::Role role, bool dream);
 
   Flags flags_;

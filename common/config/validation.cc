@@ -103,6 +103,18 @@ absl::Status CheckDream(const v1::ExperimentSpec& spec) {
   return absl::OkStatus();
 }
 
+absl::Status CheckLockStep(const v1::ExperimentSpec& spec) {
+  for (const auto& [key, count] : {std::pair{"actors.count", spec.actors().count()},
+                                   {"replay.shards", spec.replay().shards()},
+                                   {"learners.count", spec.learners().count()}}) {
+    if (count != 1) return InvalidArgument("deterministic needs ", key, " to be 1, not ", count);
+  }
+  if (spec.has_dream()) return InvalidArgument("deterministic cannot be had with a dream");
+  if (std::isinf(spec.replay().ratio()) && spec.replay().selector() != "queue")
+    return InvalidArgument("deterministic needs a replay.ratio other than unlimited");
+  return absl::OkStatus();
+}
+
 absl::Status CheckCapacity(const Loop& loop, const Spaces& spaces) {
   const v1::ExperimentSpec& spec = loop.spec;
   const double chunk = spec.actors().chunk_length();
@@ -160,6 +172,7 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
     return InvalidArgument(
         "actors.count must be at least 1, unless replay.preload names a dataset");
   DW_RETURN_IF_ERROR(CheckDream(spec));
+  if (spec.deterministic()) DW_RETURN_IF_ERROR(CheckLockStep(spec));
   for (const Loop& loop : LoopsOf(spec)) DW_RETURN_IF_ERROR(CheckLoop(loop));
   return absl::OkStatus();
 }

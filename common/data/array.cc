@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -86,6 +87,13 @@ double ElementOf(const Array& array, int64_t index) {
 }
 
 std::optional<int64_t> FindNonFinite(const Array& array) {
+  if (array.type().dtype == DType::kFloat32) {
+    // The usual case, in a loop that vectorizes.
+    uint32_t largest = 0;
+    for (const float value : array.values<float>())
+      largest = std::max(largest, std::bit_cast<uint32_t>(value) << 1);
+    if (largest < 0xff000000) return std::nullopt;
+  }
   const int64_t count = array.type().dtype < DType::kFloat16 ? 0 : array.type().elements();
   for (int64_t i = 0; i < count; ++i) {
     if (!std::isfinite(ElementOf(array, i))) return i;

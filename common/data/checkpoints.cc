@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "common/base/seeds.h"
 #include "common/base/status.h"
 
 namespace dreamweir {
@@ -29,6 +30,33 @@ absl::Status WriteCheckpoint(const RunDirectory& run, const Weights& state, int 
     if (error) spdlog::warn("cannot delete {}: {}", path.string(), error.message());
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<CheckpointKeeper>> CheckpointKeeper::Take(
+    const RunDirectory& run, absl::Duration patience, const std::stop_token& stop) {
+  std::unique_ptr<CheckpointKeeper> keeper(new CheckpointKeeper(run));
+  DW_RETURN_IF_ERROR(MakeDirectories(keeper->directory()));
+  absl::StatusOr<Descriptor> lock = LockDirectory(keeper->directory(), patience, stop);
+  if (stop.stop_requested()) return absl::CancelledError("interrupted");
+  if (lock.ok()) {
+    keeper->lock_ = *std::move(lock);
+  } else {
+    spdlog::warn("taking the checkpoints over: {}", lock.status().message());
+  }
+  keeper->id_ = absl::StrCat(UniqueId());
+  DW_RETURN_IF_ERROR(WriteFileAtomically(keeper->mark(), keeper->id_));
+  for (const Path& path : ListDirectory(keeper->directory())) {
+    std::error_code ignored;
+    if (path.filename().string().starts_with("update-") && path.extension() == ".partial")
+      std::filesystem::remove(path, ignored);
+  }
+  return keeper;
+}
+
+absl::Status CheckpointKeeper::Write(const Weights& state, int keep) const {
+  if (ReadFile(mark()).value_or(id_) != id_)
+    return absl::AbortedError("another learner has taken the checkpoints over");
+  return WriteCheckpoint(run_, state, keep);
 }
 
 }  // namespace dreamweir

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/base/waiting.h"
+#include "common/rpc/link.h"
 #include "common/rpc/transport.h"
 
 namespace dreamweir::rpc {
@@ -25,30 +26,30 @@ class Peer {
 
  public:
   Peer(const std::string& name, const std::string& address, absl::Duration timeout)
-      : description_(absl::StrCat(name, " at ", address)),
-        timeout_(timeout),
-        stub_(Service::NewStub(Connect(address))) {}
+      : link_(std::make_unique<Link>(name, std::make_shared<Route>(address), timeout, false)) {}
+  // A worker that a coordinator restarts if it is lost.
+  Peer(const std::string& name, std::shared_ptr<Route> route, absl::Duration timeout)
+      : link_(std::make_unique<Link>(name, std::move(route), timeout, true)) {}
+
+  const Link& link() const { return *link_; }
 
   template <typename Request, typename Response>
   absl::StatusOr<Response> CallOnce(Unary<Request, Response> method, const Request& request,
                                     const std::stop_token& stop = {}) const {
-    grpc::ClientContext context;
-    context.set_deadline(absl::ToChronoTime(absl::Now() + timeout_));
-    const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
     Response response;
-    DW_RETURN_IF_ERROR(Translate((stub_.get()->*method)(&context, request, &response), stop));
+    const auto call = [&](const Link::Channel& channel, grpc::ClientContext& context) {
+      return (StubOn(channel).get()->*method)(&context, request, &response);
+    };
+    DW_RETURN_IF_ERROR(link_->Attempt(call, absl::Now() + link_->timeout(), stop));
     return response;
   }
 
-  // Repeats `attempt` while the peer is unavailable or full, until the timeout.
+  // Repeats `attempt` while the peer is unavailable or full, and may recover.
   template <typename Attempt>
   auto Persist(const std::stop_token& stop, Attempt attempt) const -> decltype(attempt()) {
-    for (const absl::Time deadline = SteadyNow() + timeout_;;) {
+    for (absl::Time since = SteadyNow();;) {
       auto outcome = attempt();
-      const absl::Status status = StatusOf(outcome);
-      if (!(absl::IsUnavailable(status) || absl::IsResourceExhausted(status)) ||
-          SteadyNow() > deadline)
-        return outcome;
+      if (!link_->MayRecover(StatusOf(outcome), since)) return outcome;
       if (!SleepFor(absl::Milliseconds(100), stop)) return absl::CancelledError("interrupted");
     }
   }
@@ -64,7 +65,7 @@ class Peer {
   template <typename Request, typename Response, typename Consume>
   absl::Status ReadOnce(Streaming<Request, Response> method, const Request& request,
                         const std::stop_token& stop, Consume consume) const {
-    return Read(method, request, stop, consume, absl::Now() + timeout_);
+    return Read(method, request, stop, consume, absl::Now() + link_->timeout());
   }
 
   // The same for a stream that needs no deadline: keepalive pings find a peer that is gone.
@@ -72,39 +73,36 @@ class Peer {
   absl::Status Read(Streaming<Request, Response> method, const Request& request,
                     const std::stop_token& stop, Consume consume,
                     absl::Time deadline = absl::InfiniteFuture()) const {
-    grpc::ClientContext context;
-    context.set_deadline(absl::ToChronoTime(deadline));
-    const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
-    const auto reader = (stub_.get()->*method)(&context, request);
     absl::Status consumed;
-    for (Response response; reader->Read(&response);) {
-      if (consumed.ok()) consumed = consume(response);
-      if (!consumed.ok()) context.TryCancel();
-    }
-    consumed.Update(Translate(reader->Finish(), stop));
-    return consumed;
+    const auto call = [&](const Link::Channel& channel, grpc::ClientContext& context) {
+      const std::shared_ptr<Stub> stub = StubOn(channel);
+      const auto reader = (stub.get()->*method)(&context, request);
+      for (Response response; reader->Read(&response);) {
+        if (consumed.ok()) consumed = consume(response);
+        if (!consumed.ok()) context.TryCancel();
+      }
+      return reader->Finish();
+    };
+    const absl::Status ending = link_->Attempt(call, deadline, stop);
+    return consumed.ok() ? ending : consumed;
   }
 
  private:
-  absl::Status Translate(const grpc::Status& status, const std::stop_token& stop) const {
-    if (status.ok()) return absl::OkStatus();
-    if (stop.stop_requested()) return absl::CancelledError("interrupted");
-    switch (status.error_code()) {
-      case grpc::DEADLINE_EXCEEDED:
-        return absl::UnavailableError(
-            absl::StrCat(description_, " did not answer in ", absl::FormatDuration(timeout_)));
-      case grpc::CANCELLED:  // By a server that shuts down.
-      case grpc::UNAVAILABLE:
-        return absl::UnavailableError(
-            absl::StrCat("cannot reach ", description_, ": ", status.error_message()));
-      default:
-        return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
-    }
+  struct Cached {
+    absl::Mutex mutex;
+    Link::Channel channel ABSL_GUARDED_BY(mutex);
+    std::shared_ptr<Stub> stub ABSL_GUARDED_BY(mutex);
+  };
+
+  std::shared_ptr<Stub> StubOn(const Link::Channel& channel) const {
+    const absl::MutexLock lock(cached_->mutex);
+    if (std::exchange(cached_->channel, channel) != channel)
+      cached_->stub = Service::NewStub(channel);
+    return cached_->stub;
   }
 
-  std::string description_;
-  absl::Duration timeout_;
-  std::unique_ptr<Stub> stub_;
+  std::unique_ptr<Link> link_;
+  std::unique_ptr<Cached> cached_ = std::make_unique<Cached>();
 };
 
 }  // namespace dreamweir::rpc

@@ -1,11 +1,14 @@
 #include "common/rpc/transport.h"
 
 #include <absl/strings/numbers.h>
+#include <arpa/inet.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 
 #include <chrono>
 #include <limits>
+
+#include "common/rpc/credentials.h"
 
 namespace dreamweir::rpc {
 namespace {
@@ -13,7 +16,58 @@ namespace {
 // A batch of images is 12.8 MB, against gRPC's default limit of 4 MiB.
 constexpr int kLargestMessage = std::numeric_limits<int>::max();
 constexpr int kPingEveryMs = 20'000;
-constexpr int kPingTimeoutMs = 60'000;
+constexpr int kPingTimeoutMs = 20'000;
+
+bool IsLoopback(const std::string& address) {
+  const std::string host = address.substr(0, address.rfind(':'));
+  in_addr number{};
+  return host == "localhost" || host == "[::1]" ||
+         (inet_pton(AF_INET, host.c_str(), &number) == 1 && ntohl(number.s_addr) >> 24 == 127);
+}
+
+// Stands before every service, those of health and reflection included.
+class TokenCheck final : public grpc::AuthMetadataProcessor {
+ public:
+  explicit TokenCheck(const std::string& token) : expected_("Bearer " + token) {}
+
+  bool IsBlocking() const override { return false; }
+
+  grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
+                       OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
+    const auto given = metadata.find("authorization");
+    if (given != metadata.end() && Matches({given->second.data(), given->second.size()}))
+      return grpc::Status::OK;
+    return {grpc::UNAUTHENTICATED, "the bearer token is missing or wrong"};
+  }
+
+ private:
+  // In a time that does not tell how much of it was right.
+  bool Matches(std::string_view given) const {
+    if (given.size() != expected_.size()) return false;
+    volatile int difference = 0;
+    for (size_t i = 0; i < given.size(); ++i) difference = difference | (given[i] ^ expected_[i]);
+    return difference == 0;
+  }
+
+  std::string expected_;
+};
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerCredentials(
+    const std::string& address, bool insecure) {
+  DW_ASSIGN_OR_RETURN(const std::optional<Credentials> credentials, ReadCredentials());
+  if (!credentials) {
+    if (insecure || IsLoopback(address)) return grpc::InsecureServerCredentials();
+    return InvalidArgument("listening on ", address, " reaches beyond loopback; set ",
+                           kCredentialsVariable, " for TLS and a token, or give --insecure");
+  }
+  if (!credentials->can_serve())
+    return InvalidArgument(kCredentialsVariable, " needs tls.crt and tls.key for a server");
+  grpc::SslServerCredentialsOptions options;
+  options.pem_key_cert_pairs.push_back({credentials->key, credentials->certificate});
+  std::shared_ptr<grpc::ServerCredentials> tls = grpc::SslServerCredentials(options);
+  tls->SetAuthMetadataProcessor(std::make_shared<TokenCheck>(credentials->token));
+  return tls;
+}
 
 }  // namespace
 
@@ -39,18 +93,33 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // http_proxy is meant for the internet, and gRPC would send even loopback calls through it.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  const absl::StatusOr<std::optional<Credentials>> credentials = ReadCredentials();
+  if (!credentials.ok()) return grpc::CreateCustomChannel(address, nullptr, arguments);
+  if (!*credentials)
+    return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  arguments.SetSslTargetNameOverride(kCertificateName);
+  return grpc::CreateCustomChannel(
+      address,
+      grpc::CompositeChannelCredentials(
+          grpc::SslCredentials({.pem_root_certs = (*credentials)->authority}),
+          grpc::AccessTokenCredentials((*credentials)->token)),
+      arguments);
 }
 
 absl::StatusOr<Server> Server::Start(const std::string& address,
                                      const std::vector<grpc::Service*>& services,
                                      const ServerLimits& limits) {
   DW_RETURN_IF_ERROR(CheckAddress(address));
+  DW_ASSIGN_OR_RETURN(const auto credentials, ServerCredentials(address, limits.insecure));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
   grpc::ServerBuilder builder;
-  builder.SetMaxReceiveMessageSize(kLargestMessage);
+  builder.SetMaxReceiveMessageSize(limits.largest_request);
+  // Or the stream of a client that has vanished would hold a thread for hours.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 3 * kPingEveryMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 3 * kPingTimeoutMs);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kPingEveryMs / 2);
   // Otherwise a second server on the same port would start, and take half the calls.
@@ -60,14 +129,15 @@ absl::StatusOr<Server> Server::Start(const std::string& address,
   if (limits.calls_per_connection > 0)
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, limits.calls_per_connection);
   int port = 0;
-  builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(address, credentials, &port);
   for (grpc::Service* service : services) builder.RegisterService(service);
 
   Server server;
   server.server_ = builder.BuildAndStart();
   if (server.server_ == nullptr) {
     return absl::FailedPreconditionError(absl::StrCat(
-        "cannot listen on ", address, ": the port is taken, or the host is not this machine"));
+        "cannot listen on ", address,
+        ": the port is taken, the host is not this machine, or the key is not the certificate's"));
   }
   server.address_ = absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
   return server;

@@ -1,4 +1,5 @@
-// Both ends of a gRPC connection, with limits and keepalive that agree.
+// Both ends of a gRPC connection, with limits and keepalive that agree. If the process has
+// credentials, both use TLS, and every call needs the token.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -17,10 +18,14 @@ inline constexpr char kLoopback[] = "127.0.0.1";
 // InvalidArgument unless `address` is HOST:PORT.
 absl::Status CheckAddress(const std::string& address);
 
+// If the credentials cannot be read, its calls fail.
 std::shared_ptr<grpc::Channel> Connect(const std::string& address);
 
 struct ServerLimits {
   int calls_per_connection = 0;  // Further ones wait at the client. 0 is no limit.
+  int largest_request = 16 << 20;
+  // Lets it listen beyond loopback without credentials.
+  bool insecure = false;
 };
 
 // Serves until destroyed, with the health and reflection services beside those given.

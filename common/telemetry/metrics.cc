@@ -1,5 +1,7 @@
 #include "common/telemetry/metrics.h"
 
+#include <prometheus/text_serializer.h>
+
 #include "common/base/status.h"
 
 namespace dreamweir::telemetry {
@@ -22,6 +24,10 @@ absl::Status Metrics::Expose(const std::string& address) {
     return absl::OkStatus();
   });
   return Annotate(status, "cannot serve metrics on " + address);
+}
+
+std::string Metrics::Text() const {
+  return prometheus::TextSerializer().Serialize(registry_->Collect());
 }
 
 prometheus::Counter& Metrics::Counter(const std::string& name, const std::string& help,

@@ -27,6 +27,9 @@ class Metrics {
   absl::Status Expose(const std::string& address);
   const std::string& address() const { return address_; }
 
+  // What /metrics would serve.
+  std::string Text() const;
+
   prometheus::Counter& Counter(const std::string& name, const std::string& help,
                                const Labels& labels = {});
   prometheus::Gauge& Gauge(const std::string& name, const std::string& help,

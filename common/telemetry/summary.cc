@@ -80,6 +80,7 @@ Json ToJson(const v1::ExperimentStatus& status) {
   json["updates_per_second"] = status.updates_per_second();
   json["progress"] = NullUnless(status.has_progress(), status.progress());
   json["seconds_left"] = NullUnless(status.has_seconds_left(), status.seconds_left());
+  json["queue_position"] = NullUnless(status.queue_position() > 0, status.queue_position());
   json["warnings"] = std::vector(status.warnings().begin(), status.warnings().end());
   json["workers"] = Json::array();
   for (const v1::WorkerStatus& worker : status.workers()) {
@@ -125,14 +126,15 @@ absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run) {
 
 absl::Status WriteWhereabouts(const RunDirectory& run, const Whereabouts& whereabouts) {
   return WriteFileAtomically(run.coordinator(), Format({{"address", whereabouts.address},
-                                                        {"experiment", whereabouts.experiment}}));
+                                                        {"experiment", whereabouts.experiment},
+                                                        {"secure", whereabouts.secure}}));
 }
 
 absl::StatusOr<Whereabouts> ReadWhereabouts(const RunDirectory& run) {
   DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(run.coordinator()));
   return CatchExceptions([&]() -> absl::StatusOr<Whereabouts> {
     const Json json = Json::parse(text);
-    return Whereabouts{json.at("address"), json.at("experiment")};
+    return Whereabouts{json.at("address"), json.at("experiment"), json.value("secure", false)};
   });
 }
 

@@ -39,6 +39,7 @@ absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run);
 struct Whereabouts {
   std::string address;
   std::string experiment;
+  bool secure = false;  // It needs credentials.
 };
 absl::Status WriteWhereabouts(const RunDirectory& run, const Whereabouts& whereabouts);
 absl::StatusOr<Whereabouts> ReadWhereabouts(const RunDirectory& run);

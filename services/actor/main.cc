@@ -55,9 +55,16 @@ class Actor {
     v1::AcquireStepsRequest request;
     request.set_incarnation(writer_.incarnation());
     request.set_acknowledged_steps(steps_);
+    request.set_counted_steps(counted_steps_);
     request.set_wanted_steps(int64_t{spec_.envs()} * spec_.chunk_length());
     DW_ASSIGN_OR_RETURN(const v1::AcquireStepsResponse response,
                         pacing_.Call(&v1::PacingService::Stub::AcquireSteps, request, exit_));
+    counted_steps_ = steps_;
+    while (response.has_weight_version() &&
+           response.weight_version() != version_.values<int64_t>()[0]) {
+      DW_ASSIGN_OR_RETURN(const Weights weights, weights_.Next(exit_));
+      DW_RETURN_IF_ERROR(Adopt(weights));
+    }
     return response.granted_steps();
   }
 
@@ -120,6 +127,7 @@ class Actor {
   clients::ReplayWriter writer_;
   Array version_{ArrayType{DType::kInt64, {spec_.envs()}}};
   int64_t steps_ = 0;
+  int64_t counted_steps_ = 0;
   int64_t frames_ = 0;
   prometheus::Counter& frame_counter_ =
       worker_.metrics().Counter("actor_frames_total", "The simulator's own steps.");
@@ -146,7 +154,7 @@ absl::Status Run(clients::Worker& worker) {
   DW_ASSIGN_OR_RETURN(auto publishers,
                       worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, /*dream=*/false));
   DW_ASSIGN_OR_RETURN(const auto pacers, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
-  clients::WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY, worker.timeout());
+  clients::WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY);
   return Actor(worker, *env, std::move(shards), weights, pacers[0], choice.device).Run();
 }
 

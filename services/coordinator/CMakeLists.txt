@@ -7,13 +7,19 @@ add_custom_target(
 dreamweir_library(revision SOURCES ${revision})
 
 dreamweir_library(
+  pages
+  SOURCES pages.cc
+  LINKS dreamweir_base httplib::httplib anl)
+dreamweir_library(
   coordinator
-  SOURCES coordinator.cc crew.cc experiment.cc experiment_service.cc launchers.cc log_reader.cc
-          provenance.cc record.cc run_files.cc
+  SOURCES admission.cc coordinator.cc crew.cc experiment.cc experiment_service.cc launchers.cc
+          log_reader.cc member.cc monitoring.cc provenance.cc record.cc run_files.cc store.cc teams.cc
+          kubernetes/api.cc kubernetes/launcher.cc kubernetes/manifests.cc kubernetes/pods.cc
   LINKS dreamweir_bridge dreamweir_revision dreamweir_telemetry
   PRECOMPILED grpc)
+target_link_libraries(dreamweir_coordinator PRIVATE CURL::libcurl SQLite3::SQLite3)
 dreamweir_program(
   dreamweir-coordinator
   SOURCES main.cc
-  LINKS dreamweir_coordinator CLI11::CLI11
+  LINKS dreamweir_coordinator dreamweir_pages CLI11::CLI11
   PRECOMPILED grpc)

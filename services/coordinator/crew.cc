@@ -5,10 +5,10 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "common/base/waiting.h"
-#include "common/config/loops.h"
-#include "common/config/parts.h"
 #include "common/telemetry/summary.h"
+#include "services/coordinator/teams.h"
 
 namespace dreamweir::coordinator {
 namespace {
@@ -17,58 +17,55 @@ namespace {
 constexpr absl::Duration kGrace = absl::Seconds(5);
 // For a learner that is still heard from to end its update and write its checkpoint.
 constexpr absl::Duration kSaving = absl::Minutes(30);
+// A process that has stayed up this long was not part of a crash loop.
+constexpr absl::Duration kHealthy = absl::Minutes(10);
 
-bool CanBeRestarted(const Member& member) {
-  return member.status.role() == v1::ROLE_ACTOR || member.status.role() == v1::ROLE_EVALUATOR;
+bool FallTogether(const Member& one, const Member& other) {
+  return &one == &other ||
+         (one.is_learner() && other.is_learner() && one.status().dream() == other.status().dream());
 }
 
 }  // namespace
 
-std::string Member::name() const { return telemetry::NameOf(status); }
-
-void Member::Hear(const v1::HeartbeatRequest& beat) {
-  heard = SteadyNow();
-  left = beat.last();
-  started |= beat.report().has_progress();
-  finished |= !beat.report().finished().empty();
-  status.set_address(beat.address());
-  status.set_metrics_address(beat.metrics_address());
-  status.set_waiting_for(beat.waiting_for());
-  if (!beat.report().device().empty()) status.set_device(beat.report().device());
-  if (beat.report().error().empty()) return;
-  error = beat.report().error();
-  failed_at = heard;
-}
-
-Crew::Crew(const v1::ExperimentSpec& spec, std::unique_ptr<Launcher> launcher, spdlog::logger& log)
+Crew::Crew(const v1::ExperimentSpec& spec, const v1::StoredRun& earlier,
+           std::unique_ptr<Launcher> launcher, spdlog::logger& log)
     : timeout_(absl::Seconds(spec.supervision().timeout_seconds())),
       join_timeout_(absl::Seconds(spec.supervision().join_seconds())),
       max_restarts_(spec.supervision().max_restarts()),
       launcher_(std::move(launcher)),
-      log_(log) {
-  const auto add = [&](v1::Role role, int count, bool dream) {
-    for (int index = 0; index < count; ++index) {
-      v1::WorkerStatus& status = members_.emplace_back().status;
-      status.set_role(role);
+      log_(log),
+      launches_(earlier.launches()) {
+  members_.reserve(earlier.workers_size());
+  for (const v1::StoredWorker& worker : earlier.workers())
+    members_.push_back({.stored = worker, .launched = SteadyNow(), .heard = SteadyNow()});
+  Resize(spec);
+}
+
+void Crew::Resize(const v1::ExperimentSpec& spec) {
+  std::map<std::string, Member> earlier;
+  for (Member& member : members_) earlier[member.name()] = member;
+  members_.clear();
+  for (const Team& team : TeamsOf(spec)) {
+    for (int index = 0; index < team.count; ++index) {
+      auto known = earlier.extract(telemetry::WorkerName(team.role, index, team.dream));
+      Member& member = members_.emplace_back(known ? std::move(known.mapped()) : Member());
+      v1::WorkerStatus& status = *member.stored.mutable_status();
+      status.set_role(team.role);
       status.set_index(index);
-      status.set_dream(dream);
+      status.set_dream(team.dream);
     }
-  };
-  for (const config::Loop& loop : config::LoopsOf(spec)) {
-    add(v1::ROLE_REPLAY, loop.spec.replay().shards(), loop.dreamed);
-    add(v1::ROLE_LEARNER, loop.spec.learners().count(), loop.trains_model);
-    add(v1::ROLE_ACTOR, loop.spec.actors().count(), loop.dreamed);
   }
-  add(v1::ROLE_EVALUATOR, config::HasAgent(spec) ? 1 : 0, false);
-  std::ranges::stable_sort(members_, {},
-                           [](const Member& member) { return member.status.dream(); });
+  launcher_->Resize(spec);
+  for (const auto& [name, member] : earlier) {
+    if (member.present()) launcher_->Forget(member);
+  }
 }
 
 absl::Status Crew::Launch(Member& member) {
-  member.heard = SteadyNow();
+  member.launched = member.heard = SteadyNow();
+  member.stored.set_launch(++launches_);
   DW_ASSIGN_OR_RETURN(const int pid, launcher_->Start(member));
-  member.status.set_pid(pid);
-  member.status.set_waiting_for(by_hand() ? "somebody to start it" : "start-up");
+  member.stored.mutable_status()->set_pid(pid);
   return absl::OkStatus();
 }
 
@@ -77,53 +74,72 @@ std::string Crew::Obituary(const Member& member) const {
   return absl::StrCat(member.name(), " ", launcher_->Ending(member).value_or("was lost"));
 }
 
-absl::Status Crew::Replace(Member& member, const std::string& cause) {
-  launcher_->Forget(member);
-  member = {.status = member.status};
-  v1::WorkerStatus& status = member.status;
-  status.clear_pid();
-  status.clear_address();
-  status.clear_metrics_address();
-  if (!CanBeRestarted(member)) return absl::AbortedError(cause);
-  if (status.restarts() >= max_restarts_) {
-    return absl::AbortedError(
-        absl::StrCat(cause, " (supervision.max_restarts, ", max_restarts_, ", is used up)"));
+absl::Status Crew::Replace(Member& lost, const std::string& cause) {
+  const int failures = SteadyNow() - lost.launched < kHealthy ? lost.stored.failures() : 0;
+  if (lost.fatal || failures >= max_restarts_) {
+    const std::string why =
+        lost.fatal ? ""
+                   : absl::StrCat(" (supervision.max_restarts, ", max_restarts_, ", is used up)");
+    launcher_->Forget(lost);
+    lost.Vacate();
+    return absl::AbortedError(cause + why);
   }
-  log_.warn("{}, because {}", by_hand() ? "waiting for a replacement" : "restarting", cause);
+  log_.warn("restarting, because {}", cause);
+  ++restarts_;
+  lost.stored.set_failures(failures + 1);
+  v1::WorkerStatus& status = *lost.stored.mutable_status();
   status.set_restarts(status.restarts() + 1);
   status.set_restart_cause(cause);
-  return Launch(member);
+  for (Member& member : members_) {
+    if (!FallTogether(member, lost)) continue;
+    if (member.present()) launcher_->Forget(member);
+    member.Vacate();
+    member.stored.set_generation(member.stored.generation() + 1);
+    DW_RETURN_IF_ERROR(Launch(member));
+  }
+  return absl::OkStatus();
+}
+
+bool Crew::IsBeingSaved(const Member& lost) const {
+  return lost.left && lost.error.empty() &&
+         std::ranges::any_of(members_, [&](const Member& member) {
+           return member.leads() && FallTogether(member, lost) && member.stored.started() &&
+                  !member.stored.finished() && !member.left && !launcher_->Ending(member) &&
+                  SteadyNow() - lost.heard < timeout_;
+         });
 }
 
 absl::Status Crew::Supervise() {
+  DW_RETURN_IF_ERROR(launcher_->Check());
   const absl::Time now = SteadyNow();
-  const bool first_call = supervised_at_ == absl::InfiniteFuture();
   // While this process was itself held up, it could hear nobody.
   const absl::Duration deaf = now - std::exchange(supervised_at_, now);
   std::vector<Member*> dead;
   for (Member& member : members_) {
-    if (first_call) DW_RETURN_IF_ERROR(Launch(member));
+    if (member.stored.launch() == 0) DW_RETURN_IF_ERROR(Launch(member));
     if (deaf > timeout_ / 2) member.heard = std::max(member.heard, now);
     if (member.present() && (launcher_->Ending(member) || !member.error.empty())) {
       dead.push_back(&member);
-    } else if (member.incarnation == 0 && now - member.heard > join_timeout_) {
-      return absl::AbortedError(absl::StrCat(member.name(),
-                                             " did not join within supervision.join_seconds, ",
-                                             absl::FormatDuration(join_timeout_)));
-    } else if (member.incarnation != 0 && now - member.heard > timeout_) {
-      DW_RETURN_IF_ERROR(Replace(
-          member, absl::StrCat(member.name(), " was silent for ", absl::FormatDuration(timeout_))));
+    } else if (!member.registered()) {
+      const std::string obstacle = launcher_->Obstacle(member);
+      member.stored.mutable_status()->set_waiting_for(obstacle);
+      if (now - member.heard <= join_timeout_) continue;
+      return absl::AbortedError(
+          absl::StrCat(member.name(), " did not join within supervision.join_seconds, ",
+                       absl::FormatDuration(join_timeout_), ", waiting for ", obstacle));
+    } else if (now - member.heard > timeout_) {
+      return Replace(
+          member, absl::StrCat(member.name(), " was silent for ", absl::FormatDuration(timeout_)));
     }
   }
+  if (dead.empty()) return absl::OkStatus();
   // One death brings others. The first is that of one that had no time to report, or reported
   // first.
-  std::ranges::stable_sort(dead, {}, &Member::failed_at);
-  for (Member* member : dead) {
-    // One that has reported is left a moment to write the same to its log.
-    if (!launcher_->Ending(*member) && now - member->failed_at < kGrace) break;
-    DW_RETURN_IF_ERROR(Replace(*member, Obituary(*member)));
-  }
-  return absl::OkStatus();
+  Member& first = **std::ranges::min_element(dead, {}, &Member::failed_at);
+  // One that has reported is left a moment to write the same to its log.
+  if (IsBeingSaved(first) || (!launcher_->Ending(first) && now - first.failed_at < kGrace))
+    return absl::OkStatus();
+  return Replace(first, Obituary(first));
 }
 
 bool Crew::Dismiss() {
@@ -135,8 +151,7 @@ bool Crew::Dismiss() {
     if (!member.present() || launcher_->Ending(member)) continue;
     gone = false;
     if (first_call) launcher_->Signal(member, SIGTERM);
-    const bool saving =
-        member.status.role() == v1::ROLE_LEARNER && !member.left && now - member.heard < timeout_;
+    const bool saving = member.is_learner() && !member.left && now - member.heard < timeout_;
     if (now - *dismissed_at_ <= (saving ? kSaving : kGrace)) continue;
     log_.warn("giving up on {}, which did not exit", member.name());
     if (member.error.empty() && !member.left) {
@@ -147,14 +162,19 @@ bool Crew::Dismiss() {
     member.left = true;
     launcher_->Signal(member, SIGKILL);
   }
-  return gone;
+  return gone && launcher_->Release();
 }
 
 absl::StatusOr<Member*> Crew::Admit(const v1::RegisterRequest& request) {
   const v1::WorkerId& id = request.worker();
   const std::string name = telemetry::NameOf(id);
+  if (!IsCompatible(request.version())) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        name, " is of Dreamweir ", request.version().empty() ? "of no version" : request.version(),
+        ", which cannot work with this coordinator's ", kVersion));
+  }
   const auto count = std::ranges::count_if(members_, [&](const Member& member) {
-    return member.status.role() == id.role() && member.status.dream() == id.dream();
+    return member.status().role() == id.role() && member.status().dream() == id.dream();
   });
   const auto member = std::ranges::find(members_, name, &Member::name);
   if (member == members_.end() ||
@@ -165,44 +185,39 @@ absl::StatusOr<Member*> Crew::Admit(const v1::RegisterRequest& request) {
   }
   if (id.incarnation() == 0 || id.pid() == 0)
     return InvalidArgument("a worker needs an incarnation and a pid");
-  if (member->incarnation == id.incarnation()) return &*member;
-  if (!by_hand() && member->status.pid() != id.pid()) {
+  if (member->stored.incarnation() == id.incarnation()) return &*member;
+  if (is_local() && member->status().pid() != id.pid()) {
     return absl::FailedPreconditionError(
         "this coordinator starts workers itself; for others, use serve --launcher manual");
   }
   if (dismissed_at_) return absl::FailedPreconditionError(id.experiment() + " is ending");
-  if (supervised_at_ == absl::InfiniteFuture()) return absl::UnavailableError("it is starting");
-  if (member->incarnation != 0) {
+  if (member->stored.launch() == 0) return absl::UnavailableError("it is starting");
+  if (member->registered()) {
     // A live worker is heard several times a second.
     const absl::Duration silence = SteadyNow() - member->heard;
     if (request.waited_seconds() > absl::ToDoubleSeconds(silence) + 1) {
       return absl::FailedPreconditionError(
-          absl::StrCat(name, " is running already, as process ", member->status.pid()));
+          absl::StrCat(name, " is running already, as process ", member->status().pid()));
     }
     // From now on it counts as lost, and the next Supervise deals with that.
-    if (silence > kGrace && member->error.empty()) {
+    if (silence > kGrace && member->error.empty() && !launcher_->Ending(*member)) {
       member->error = "it fell silent, and another process asked for its place";
       member->left = true;
     }
     return absl::UnavailableError(name + " may still be running");
   }
-  member->incarnation = id.incarnation();
-  member->status.set_pid(id.pid());
+  member->stored.set_incarnation(id.incarnation());
+  member->stored.mutable_status()->set_pid(id.pid());
   member->heard = SteadyNow();
   return &*member;
 }
 
 absl::StatusOr<Member*> Crew::Find(const v1::WorkerId& id) {
-  const auto member = std::ranges::find(members_, id.incarnation(), &Member::incarnation);
+  const auto member = std::ranges::find(members_, id.incarnation(),
+                                        [](const Member& one) { return one.stored.incarnation(); });
   if (id.incarnation() != 0 && member != members_.end()) return &*member;
   return absl::NotFoundError(absl::StrCat("process ", id.pid(), " is not ", telemetry::NameOf(id),
                                           " of ", id.experiment()));
-}
-
-int Crew::restarts() const {
-  int total = 0;
-  for (const Member& member : members_) total += member.status.restarts();
-  return total;
 }
 
 }  // namespace dreamweir::coordinator

@@ -5,134 +5,145 @@
 #include <unistd.h>
 
 #include "common/base/logging.h"
+#include "common/base/seeds.h"
 #include "common/base/status.h"
-#include "common/config/experiment.h"
 #include "common/config/parts.h"
 #include "common/config/validation.h"
 #include "common/config/writer.h"
-#include "common/data/dataset.h"
 #include "common/data/space_proto.h"
-#include "common/data/spawns.h"
 #include "common/telemetry/summary.h"
-#include "services/coordinator/launchers.h"
+#include "services/coordinator/admission.h"
 #include "services/coordinator/provenance.h"
 
 namespace dreamweir::coordinator {
 namespace {
 
-bool HasCheckpoints(const RunDirectory& run) {
-  return !run.checkpoints().empty() || !run.dream().checkpoints().empty();
-}
+constexpr int kMostWarnings = 200;
 
-// The figures that the run in `run` has reached, if `spec` may resume it; zeros if there is none.
-absl::StatusOr<v1::ExperimentStatus> EarlierStatus(const v1::ExperimentSpec& spec,
-                                                   const Spaces& spaces, const RunDirectory& run) {
-  if (!Exists(run.summary())) {
-    if (!Exists(run.config()) && !Exists(run.metrics())) return v1::ExperimentStatus();
-    return absl::FailedPreconditionError(absl::StrCat(
-        run.root().string(), " is no run directory, for it has no summary.json, yet it ",
-        "holds files that a run would write over; choose another"));
-  }
-  if (Exists(run.config())) {
-    DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec before, config::LoadExperiment(run.config()));
-    DW_RETURN_IF_ERROR(config::CheckResumable(before, spec));
-  }
-  if (HasCheckpoints(run) && Exists(run.spaces())) {
-    DW_ASSIGN_OR_RETURN(const std::string json, ReadFile(run.spaces()));
-    DW_ASSIGN_OR_RETURN(const Spaces before, Annotate(SpacesFromJson(json), run.spaces().string()));
-    DW_RETURN_IF_ERROR(CheckSameSpaces(spaces, before));
-  }
-  return telemetry::ReadSummary(run);
-}
-
-// The learner reads them.
-absl::Status CheckInputsExist(const v1::ExperimentSpec& spec) {
-  for (const auto& [key, path] :
-       {std::pair{"init_from", spec.init_from()}, {"dream.init_from", spec.dream().init_from()}}) {
-    if (!path.empty() && !Exists(path))
-      return absl::NotFoundError(absl::StrCat(key, ": ", path, " does not exist"));
-  }
-  if (spec.replay().preload().empty()) return absl::OkStatus();
-  return Annotate(ListDataset(spec.replay().preload()).status(), "replay.preload");
+// summary.json has newer figures than the database.
+v1::ExperimentStatus StatusToTakeOver(const v1::ExperimentStatus& stored) {
+  absl::StatusOr<v1::ExperimentStatus> status =
+      telemetry::ReadSummary(RunDirectory(stored.run_dir()));
+  if (!status.ok()) return stored;
+  status->set_state(stored.state());
+  status->set_stop_reason(stored.stop_reason());
+  status->set_error(stored.error());
+  status->set_updates(std::max(status->updates(), stored.updates()));
+  status->set_restarts(stored.restarts());
+  if (stored.has_eval_return()) status->set_eval_return(stored.eval_return());
+  *status->mutable_warnings() = stored.warnings();
+  return *std::move(status);
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(const std::string& id,
-                                                             const v1::ExperimentSpec& spec,
-                                                             const Spaces& spaces,
-                                                             const RunDirectory& run, Host& host) {
-  if (!host.by_hand && !HasCheckpoints(run)) DW_RETURN_IF_ERROR(CheckInputsExist(spec));
-  if (!host.by_hand && !spec.dream().spawn().empty())
-    DW_RETURN_IF_ERROR(ReadSpawns(spec.dream(), spaces).status());
+absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperiment stored,
+                                                             const Host& host) {
+  const RunDirectory run(stored.status().run_dir());
   DW_RETURN_IF_ERROR(MakeDirectories(run.root()));
   DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(run.root()));
-  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, EarlierStatus(spec, spaces, run));
-  status.set_starts(status.starts() + 1);
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, stored.has_run()
+                                                       ? StatusToTakeOver(stored.status())
+                                                       : Admit(stored, host.is_local));
+  status.set_starts(status.starts() + (stored.has_run() ? 0 : 1));
   status.set_revision(kRevision);
+  const std::string learner = stored.has_run() ? status.hardware().learner() : "";
   *status.mutable_hardware() = DescribeHardware();
-  status.set_id(id);
-  status.set_name(spec.name());
+  status.mutable_hardware()->set_learner(learner);
+  status.set_id(stored.status().id());
+  status.set_name(stored.spec().name());
   status.set_run_dir(run.root().string());
-  std::unique_ptr<Experiment> experiment(
-      new Experiment(spec, spaces, std::move(status), std::move(lock), host));
+  *stored.mutable_status() = std::move(status);
+  stored.clear_ticket();
+  std::unique_ptr<Experiment> experiment(new Experiment(std::move(stored), std::move(lock), host));
   DW_RETURN_IF_ERROR(experiment->Begin());
   return experiment;
 }
 
-Experiment::Experiment(const v1::ExperimentSpec& spec, Spaces spaces, v1::ExperimentStatus status,
-                       Descriptor lock, Host& host)
-    : spec_(spec),
-      spaces_(std::move(spaces)),
-      status_(std::move(status)),
-      run_(status_.run_dir()),
+Experiment::Experiment(v1::StoredExperiment stored, Descriptor lock, const Host& host)
+    : stored_(std::move(stored)),
       lock_(std::move(lock)),
       host_(host),
       log_(spdlog::default_logger()->clone(status_.id())),
-      record_(spec.stop(), run_, status_, /*offline=*/spec.actors().count() == 0),
-      crew_(
-          spec,
-          host.by_hand ? MakeManualLauncher() : MakeLocalLauncher(status_.id(), host.address, run_),
-          *log_) {}
+      record_(spec_.stop(), run_, status_, /*offline=*/spec_.actors().count() == 0),
+      crew_(spec_, stored_.run(), host.make_launcher(spec_, status_), *log_) {}
 
 absl::Status Experiment::Begin() {
+  const bool takes_over = stored_.has_run();
   const bool goal_stands = status_.stop_reason() == "eval_return" &&
                            spec_.stop().has_eval_return() &&
                            status_.eval_return() >= spec_.stop().eval_return();
-  status_.set_state(v1::STATE_PENDING);
-  status_.clear_stop_reason();
-  status_.clear_error();
-  if (goal_stands) End("eval_return");
+  if (takes_over) {
+    record_.Recall(stored_.run().evaluated_updates(), stored_.run().goal_met());
+  } else {
+    status_.set_state(v1::STATE_PENDING);
+    status_.clear_stop_reason();
+    status_.clear_error();
+    if (goal_stands) End("eval_return");
+  }
+  UpdateRoster();
 
   DW_RETURN_IF_ERROR(run_.Create());
   // First, or a reader of the summary would take the run for one whose coordinator has died.
-  DW_RETURN_IF_ERROR(telemetry::WriteWhereabouts(run_, {host_.address, status_.id()}));
+  DW_RETURN_IF_ERROR(
+      telemetry::WriteWhereabouts(run_, {host_.address, status_.id(), host_.secure}));
   DW_RETURN_IF_ERROR(telemetry::WriteSummary(run_, status_));
   DW_RETURN_IF_ERROR(WriteFileAtomically(run_.config(), config::ToYaml(spec_)));
-  DW_RETURN_IF_ERROR(WriteFileAtomically(run_.spaces(), SpacesToJson(spaces_)));
+  if (stored_.has_spaces()) DW_RETURN_IF_ERROR(TakeSpaces(stored_.spaces()));
   if (!host_.serves_one_run) DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *log_));
   log_->info("start {}, in {}", status_.starts(), status_.run_dir());
+  if (takes_over) Warn("the coordinator was restarted, and has taken the workers over");
+  if (!takes_over && !goal_stands) WarnOfLimits();
+  return absl::OkStatus();
+}
+
+absl::Status Experiment::TakeSpaces(const v1::Spaces& spaces) {
+  DW_RETURN_IF_ERROR(CheckSpacesOfRun(spaces, run_));
+  DW_ASSIGN_OR_RETURN(const Spaces parsed, FromProto(spaces));
+  *stored_.mutable_spaces() = ToProto(parsed);
+  changed_ = true;
+  return WriteFileAtomically(run_.spaces(), SpacesToJson(parsed));
+}
+
+void Experiment::WarnOfLimits() {
   if (spec_.actors().count() == 0 && !spec_.stop().has_updates() && !spec_.stop().has_seconds() &&
       !spec_.stop().has_dream_steps())
     Warn("without actors no steps are collected, and neither stop.updates nor stop.seconds is set");
   const int64_t left = spec_.stop().env_steps() - status_.env_steps();
   const int64_t stored = spec_.replay().durable() ? status_.env_steps() : 0;
   if (left > 0 && stored + left < spec_.replay().prefill() &&
-      spec_.replay().selector() != "queue" && spec_.replay().preload().empty() && !goal_stands &&
+      spec_.replay().selector() != "queue" && spec_.replay().preload().empty() &&
       !spec_.dream().frozen()) {
     Warn(absl::StrCat("there will be no update: stop.env_steps leaves ", left,
                       " steps, and replay.prefill is ", spec_.replay().prefill()));
   }
-  return absl::OkStatus();
 }
 
 void Experiment::Tick() {
   record_.Advance(SteadyNow());
   if (directive_ != v1::DIRECTIVE_EXIT) Steer();
   status_.set_restarts(earlier_restarts_ + crew_.restarts());
-  ShowMetrics();
+  changed_ |= crew_.launches() != stored_.run().launches();
+  UpdateRoster();
   if (directive_ == v1::DIRECTIVE_EXIT && crew_.Dismiss()) return Conclude();
-  if (summary_.Due()) FailUnlessOk(telemetry::WriteSummary(run_, status_));
+  if (!summary_.Due()) return;
+  if (const absl::Status written = telemetry::WriteSummary(run_, status_); !written.ok())
+    Warn(std::string(written.message()));
+}
+
+void Experiment::UpdateRoster() {
+  roster_.set_actors(spec_.actors().count());
+  roster_.set_dream_actors(spec_.dream().actors().count());
+  roster_.set_evaluated_updates(
+      spec_.deterministic() && !record_.goal_met() ? record_.evaluated_updates() : -1);
+  uint64_t version =
+      DeriveSeed(roster_.actors(), roster_.dream_actors(), roster_.evaluated_updates());
+  for (const Member& member : crew_.members()) {
+    if (!member.leads() && member.status().role() != v1::ROLE_REPLAY) continue;
+    (*roster_.mutable_addresses())[member.name()] = member.status().address();
+    version = DeriveSeed(version, member.status().address(), ";");
+  }
+  roster_.set_version(version | 1);
 }
 
 const Member& Experiment::chief() const {
@@ -141,48 +152,81 @@ const Member& Experiment::chief() const {
 
 void Experiment::Steer() {
   FailUnlessOk(crew_.Supervise());
-  if (chief().started) status_.set_state(v1::STATE_RUNNING);
+  if (chief().stored.started()) status_.set_state(v1::STATE_RUNNING);
   if (record_.goal_met()) return End("eval_return");
   if (status_.stop_reason().empty()) {
-    if (spec_.stop().has_seconds() && status_.wall_seconds() >= spec_.stop().seconds() &&
-        directive_ == v1::DIRECTIVE_RUN) {
+    if (spec_.stop().has_seconds() && status_.wall_seconds() >= spec_.stop().seconds()) {
       status_.set_stop_reason("seconds");
-      directive_ = v1::DIRECTIVE_FINISH;
+      Direct(v1::DIRECTIVE_FINISH);
     }
-  } else if (chief().finished && (record_.evaluated() || !config::HasAgent(spec_))) {
-    directive_ = v1::DIRECTIVE_EXIT;
+  } else if (chief().stored.finished() && (record_.evaluated() || !config::HasAgent(spec_))) {
+    Direct(v1::DIRECTIVE_EXIT);
   }
+}
+
+void Experiment::Direct(v1::Directive directive) {
+  changed_ |= directive > directive_;
+  directive_ = std::max(directive_, directive);
 }
 
 void Experiment::End(const std::string& reason) {
   if (status_.stop_reason().empty()) status_.set_stop_reason(reason);
-  directive_ = v1::DIRECTIVE_EXIT;
+  Direct(v1::DIRECTIVE_EXIT);
 }
 
 void Experiment::Stop() {
   if (directive_ == v1::DIRECTIVE_EXIT) return;
   // Even after a limit was reached: the last evaluation is cut short.
   status_.set_stop_reason("requested");
-  directive_ = v1::DIRECTIVE_EXIT;
+  Direct(v1::DIRECTIVE_EXIT);
+}
+
+absl::Status Experiment::Scale(const v1::ScaleRequest& request) {
+  if (directive_ != v1::DIRECTIVE_RUN)
+    return absl::FailedPreconditionError(status_.id() + " is ending");
+  v1::ExperimentSpec spec = spec_;
+  if (request.has_actors()) {
+    if (spec.actors().count() == 0 || request.actors() < 1)
+      return InvalidArgument("actors cannot be scaled from or to 0; stop the run, and resume it");
+    spec.mutable_actors()->set_count(request.actors());
+  }
+  if (request.has_dream_actors()) {
+    if (!spec.has_dream()) return InvalidArgument(status_.id(), " has no dream");
+    spec.mutable_dream()->mutable_actors()->set_count(request.dream_actors());
+  }
+  DW_RETURN_IF_ERROR(config::Validate(spec));
+  if (const auto spaces = FromProto(stored_.spaces()); spaces.ok())
+    DW_RETURN_IF_ERROR(config::CheckFitsSpaces(spec, *spaces));
+  DW_RETURN_IF_ERROR(WriteFileAtomically(run_.config(), config::ToYaml(spec)));
+  log_->info("scaling to {} actors and {} dream actors", spec.actors().count(),
+             spec.dream().actors().count());
+  crew_.Resize(spec_ = spec);
+  changed_ = true;
+  return absl::OkStatus();
 }
 
 void Experiment::Warn(const std::string& warning) {
   log_->warn("{}", warning);
-  status_.add_warnings(warning);
+  if (status_.warnings_size() < kMostWarnings &&
+      std::ranges::count(status_.warnings(), warning) == 0)
+    status_.add_warnings(warning);
 }
 
 void Experiment::FailUnlessOk(const absl::Status& status) {
   if (status.ok() || !status_.error().empty()) return;
   log_->error("{}", status.message());
   status_.set_error(status.message());
-  directive_ = v1::DIRECTIVE_EXIT;
+  Direct(v1::DIRECTIVE_EXIT);
 }
 
 void Experiment::Conclude() {
   for (const Member& member : crew_.members()) {
-    if (!member.started || !member.present() || (member.finished && member.error.empty())) continue;
-    FailUnlessOk(absl::AbortedError(absl::StrCat(
-        member.finished ? "" : "the last checkpoint was not written: ", crew_.Obituary(member))));
+    if (!member.stored.started() || !member.present() ||
+        (member.stored.finished() && member.error.empty()))
+      continue;
+    FailUnlessOk(absl::AbortedError(
+        absl::StrCat(member.stored.finished() ? "" : "the last checkpoint was not written: ",
+                     crew_.Obituary(member))));
   }
   if (record_.goal_met()) status_.set_stop_reason("eval_return");
   status_.set_state(!status_.error().empty()               ? v1::STATE_FAILED
@@ -200,28 +244,7 @@ void Experiment::Conclude() {
              status_.env_steps(), status_.updates());
   unlink(run_.coordinator().c_str());
   lock_ = Descriptor();
-}
-
-void Experiment::ShowMetrics() {
-  const auto show = [&](const char* name, const char* help, auto value) {
-    host_.metrics.Gauge(name, help, {{"experiment", status_.id()}}).Set(static_cast<double>(value));
-  };
-  show("experiment_env_steps", "Agent steps collected. A resume can set it back.",
-       status_.env_steps());
-  show("experiment_env_frames", "The simulator's own steps.", status_.env_frames());
-  show("experiment_updates", "Updates made. A resume can set it back.", status_.updates());
-  if (spec_.has_dream()) {
-    show("experiment_dream_steps", "Agent steps dreamed.", status_.dream_steps());
-    show("experiment_model_updates", "Updates of the dream's model.", status_.model_updates());
-  }
-  show("experiment_restarts", "Workers that were restarted.", status_.restarts());
-  if (status_.has_eval_return()) {
-    show("experiment_eval_return", "Mean return of the newest evaluation.", status_.eval_return());
-  }
-  if (status_.has_train_return()) {
-    show("experiment_train_return", "Mean return of the actors' newest episodes.",
-         status_.train_return());
-  }
+  changed_ = true;
 }
 
 v1::ExperimentStatus Experiment::status() const {
@@ -231,64 +254,95 @@ v1::ExperimentStatus Experiment::status() const {
   self.set_role(v1::ROLE_COORDINATOR);
   self.set_pid(getpid());
   self.set_address(host_.address);
-  self.set_metrics_address(host_.metrics.address());
+  self.set_metrics_address(host_.metrics_address);
   for (const Member& member : crew_.members()) {
-    if (member.present() || crew_.by_hand()) *status.add_workers() = member.status;
+    if (member.present() || !crew_.is_local()) *status.add_workers() = member.status();
   }
   return status;
 }
 
+std::optional<v1::StoredExperiment> Experiment::TakeChange() {
+  if (!std::exchange(changed_, false)) return std::nullopt;
+  stored_.clear_run();
+  if (telemetry::HasEnded(status_)) return stored_;
+  v1::StoredRun& run = *stored_.mutable_run();
+  for (const Member& member : crew_.members()) *run.add_workers() = member.stored;
+  run.set_launches(crew_.launches());
+  run.set_directive(directive_);
+  run.set_evaluated_updates(record_.evaluated_updates());
+  run.set_goal_met(record_.goal_met());
+  return stored_;
+}
+
 absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequest& request) {
+  if (request.has_start() && request.start() != status_.starts()) {
+    return absl::FailedPreconditionError(absl::StrCat("this worker is for start ", request.start(),
+                                                      " of ", status_.id(), ", which is at start ",
+                                                      status_.starts()));
+  }
   DW_ASSIGN_OR_RETURN(const Member* member, crew_.Admit(request));
+  changed_ = true;
   v1::RegisterResponse response;
   *response.mutable_spec() = spec_;
-  *response.mutable_spaces() = ToProto(spaces_);
+  if (stored_.has_spaces()) *response.mutable_spaces() = stored_.spaces();
   response.set_run_dir(status_.run_dir());
-  response.set_by_hand(crew_.by_hand());
+  response.set_by_hand(!crew_.is_local());
   response.set_generation(status_.starts());
-  response.set_restarts(member->status.restarts());
+  response.set_restarts(member->stored.launch());
+  response.set_replaces(member->stored.generation() > 0);
   return response;
 }
 
 absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatRequest& request) {
-  DW_ASSIGN_OR_RETURN(Member* const member, crew_.Find(request.worker()));
-  member->Hear(request);
-  const v1::Report& report = request.report();
+  v1::HeartbeatResponse response;
+  const absl::StatusOr<Member*> member = crew_.Find(request.worker());
+  if (!member.ok()) {
+    response.set_directive(v1::DIRECTIVE_LEAVE);
+    return response;
+  }
+  changed_ |= (*member)->Hear(request);
+  Note(**member, request.report());
+  response.set_directive(directive_);
+  if (request.roster_version() != roster_.version()) *response.mutable_roster() = roster_;
+  return response;
+}
+
+void Experiment::Note(const Member& member, const v1::Report& report) {
   if (report.progress().has_updates() && report.progress().updates() < status_.updates()) {
     Warn(absl::StrCat("the run had made ", status_.updates(), " updates, but goes on from ",
-                      report.progress().updates(), ": no later checkpoint is whole"));
-    status_.clear_eval_return();
+                      report.progress().updates(), ", its newest whole checkpoint"));
+    if (!record_.goal_met()) status_.clear_eval_return();
   }
-  for (const std::string& warning : report.warnings()) Warn(member->name() + ": " + warning);
-  if (member == &chief() && !report.device().empty())
-    status_.mutable_hardware()->set_learner(report.device());
-  FailUnlessOk(record_.Add(report));
+  for (const std::string& warning : report.warnings()) Warn(member.name() + ": " + warning);
+  if (report.has_spaces() && !stored_.has_spaces()) FailUnlessOk(TakeSpaces(report.spaces()));
+  if (const absl::Status written = record_.Add(report); !written.ok())
+    Warn(std::string(written.message()));
+  changed_ |= !report.evaluations().empty();
+  if (&member != &chief()) return;
+  if (!report.device().empty()) status_.mutable_hardware()->set_learner(report.device());
   // A request that this coordinator did not make was a signal from outside, which the crew will
   // see.
-  if (member == &chief() && status_.stop_reason().empty() && report.finished() != "requested") {
+  if (status_.stop_reason().empty() && report.finished() != "requested")
     status_.set_stop_reason(report.finished());
-  }
-  v1::HeartbeatResponse response;
-  response.set_directive(directive_);
-  return response;
 }
 
 absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(
     const v1::FindWorkersRequest& request) {
   DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
+  UpdateRoster();  // Or the next heartbeat could take back what this answer gives.
   v1::FindWorkersResponse response;
   for (const Member& member : crew_.members()) {
-    if (member.status.role() == request.role() && member.status.dream() == request.dream())
-      response.add_addresses(member.status.address());
+    if (member.status().role() == request.role() && member.status().dream() == request.dream())
+      response.add_addresses(member.status().address());
   }
   return response;
 }
 
 absl::StatusOr<v1::RendezvousResponse> Experiment::Rendezvous(
     const v1::RendezvousRequest& request) {
-  DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
-  const std::string key =
-      absl::StrCat(telemetry::GroupName(request.worker().dream()), "/", request.key());
+  DW_ASSIGN_OR_RETURN(const Member* member, crew_.Find(request.worker()));
+  const std::string key = absl::StrCat(telemetry::GroupName(member->status().dream()), "/",
+                                       member->stored.generation(), "/", request.key());
   if (request.has_set()) rendezvous_[key] = request.set();
   if (request.has_add()) {
     std::string& value = rendezvous_.try_emplace(key, "0").first->second;

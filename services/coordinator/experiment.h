@@ -1,11 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 
-#include "common/data/space.h"
-#include "common/telemetry/metrics.h"
 #include "services/coordinator/crew.h"
 #include "services/coordinator/record.h"
 
@@ -13,28 +12,34 @@ namespace dreamweir::coordinator {
 
 // What experiments share of their coordinator.
 struct Host {
-  std::string address;
-  telemetry::Metrics metrics;
+  std::string address;  // For workers to call.
+  std::string metrics_address;
+  bool secure = false;
   bool serves_one_run = false;  // Then its standard error is that run's log already.
-  bool by_hand = false;         // The launcher is manual.
+  bool is_local = true;         // Its launcher is.
+  std::function<std::unique_ptr<Launcher>(const v1::ExperimentSpec&, const v1::ExperimentStatus&)>
+      make_launcher;
+  // Only on Kubernetes: refuses what cannot be made into pods.
+  std::function<absl::Status(const v1::ExperimentSpec&)> check;
 };
 
 // One start of an experiment, from taking its directory to its last summary. Not thread-safe.
 class Experiment {
  public:
-  // Takes the run directory, and resumes the run in it if there is one. `spec` must be resolved. An
-  // error leaves that run as it was.
-  static absl::StatusOr<std::unique_ptr<Experiment>> Open(const std::string& id,
-                                                          const v1::ExperimentSpec& spec,
-                                                          const Spaces& spaces,
-                                                          const RunDirectory& run, Host& host);
+  // Takes the run directory, and resumes the run in it if there is one. If `stored` was running, it
+  // takes its workers over instead. An error leaves the run as it was.
+  static absl::StatusOr<std::unique_ptr<Experiment>> Open(v1::StoredExperiment stored,
+                                                          const Host& host);
 
   // Moves it along. Call it often, from the thread that may start children, until it has ended.
   void Tick();
 
   void Stop();
+  absl::Status Scale(const v1::ScaleRequest& request);
 
   v1::ExperimentStatus status() const;
+  // What the database should hold, if that has changed in more than figures since the last call.
+  std::optional<v1::StoredExperiment> TakeChange();
 
   absl::StatusOr<v1::RegisterResponse> Register(const v1::RegisterRequest& request);
   absl::StatusOr<v1::HeartbeatResponse> Heartbeat(const v1::HeartbeatRequest& request);
@@ -42,32 +47,37 @@ class Experiment {
   absl::StatusOr<v1::RendezvousResponse> Rendezvous(const v1::RendezvousRequest& request);
 
  private:
-  Experiment(const v1::ExperimentSpec& spec, Spaces spaces, v1::ExperimentStatus status,
-             Descriptor lock, Host& host);
+  Experiment(v1::StoredExperiment stored, Descriptor lock, const Host& host);
 
   absl::Status Begin();
+  void WarnOfLimits();
   void Steer();
   // The first rank of the agent's learners; without an agent, of the model's.
   const Member& chief() const;
+  void Note(const Member& member, const v1::Report& report);
+  absl::Status TakeSpaces(const v1::Spaces& spaces);
+  void UpdateRoster();
   // The first reason and the first failure count.
   void End(const std::string& reason);
+  void Direct(v1::Directive directive);
   void FailUnlessOk(const absl::Status& status);
   void Warn(const std::string& warning);
   void Conclude();
-  void ShowMetrics();
 
-  const v1::ExperimentSpec spec_;
-  const Spaces spaces_;
-  v1::ExperimentStatus status_;
-  const RunDirectory run_;
+  v1::StoredExperiment stored_;
+  v1::ExperimentSpec& spec_ = *stored_.mutable_spec();
+  v1::ExperimentStatus& status_ = *stored_.mutable_status();
+  const RunDirectory run_{status_.run_dir()};
   Descriptor lock_;
-  Host& host_;
+  const Host& host_;
   std::shared_ptr<spdlog::logger> log_;
   Record record_;
   Crew crew_;
   const int earlier_restarts_ = status_.restarts();
   std::map<std::string, std::string> rendezvous_;
-  v1::Directive directive_ = v1::DIRECTIVE_RUN;
+  v1::Directive directive_ = std::max(v1::DIRECTIVE_RUN, stored_.run().directive());
+  v1::Roster roster_;
+  bool changed_ = true;
   Every summary_{absl::Seconds(2)};
 };
 

@@ -58,7 +58,7 @@ grpc::Status ExperimentService::ReadLogs(grpc::ServerContext* context,
       } else if (request->follow() && !telemetry::HasEnded(status)) {
         SleepFor(kStreamPeriod, {});
       } else {
-        return reader.CheckMatched();
+        return status.starts() == 0 ? absl::OkStatus() : reader.CheckMatched();
       }
     }
     return absl::OkStatus();
@@ -87,6 +87,18 @@ grpc::Status ExperimentService::Fetch(grpc::ServerContext* /*context*/,
     return SendFiles(RunDirectory(status.run_dir()), *request,
                      [&](const v1::FetchResponse& piece) { return writer->Write(piece); });
   });
+}
+
+grpc::Status ExperimentService::Scale(grpc::ServerContext* /*context*/,
+                                      const v1::ScaleRequest* request,
+                                      v1::ScaleResponse* response) {
+  return rpc::Answer(*response->mutable_status(), [&] { return coordinator_.Scale(*request); });
+}
+
+grpc::Status ExperimentService::Delete(grpc::ServerContext* /*context*/,
+                                       const v1::DeleteRequest* request,
+                                       v1::DeleteResponse* /*response*/) {
+  return rpc::Handle([&] { return coordinator_.Delete(request->id()); });
 }
 
 }  // namespace dreamweir::coordinator

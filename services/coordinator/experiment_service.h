@@ -26,6 +26,10 @@ class ExperimentService final : public v1::ExperimentService::Service {
                       v1::ResumeResponse* response) override;
   grpc::Status Fetch(grpc::ServerContext* context, const v1::FetchRequest* request,
                      grpc::ServerWriter<v1::FetchResponse>* writer) override;
+  grpc::Status Scale(grpc::ServerContext* context, const v1::ScaleRequest* request,
+                     v1::ScaleResponse* response) override;
+  grpc::Status Delete(grpc::ServerContext* context, const v1::DeleteRequest* request,
+                      v1::DeleteResponse* response) override;
 
  private:
   Coordinator& coordinator_;

@@ -1,9 +1,11 @@
 #include "services/coordinator/launchers.h"
 
+#include <csignal>
 #include <map>
 
 #include "common/base/process.h"
 #include "common/base/status.h"
+#include "common/data/run_directory.h"
 #include "common/telemetry/summary.h"
 
 namespace dreamweir::coordinator {
@@ -13,64 +15,87 @@ constexpr char kStoppedFromOutside[] = "was stopped from outside";
 
 class LocalLauncher final : public Launcher {
  public:
-  LocalLauncher(std::string experiment, std::string coordinator, RunDirectory run)
-      : experiment_(std::move(experiment)),
-        coordinator_(std::move(coordinator)),
-        run_(std::move(run)) {}
+  LocalLauncher(v1::ExperimentStatus status, std::string coordinator, bool outlive)
+      : status_(std::move(status)), coordinator_(std::move(coordinator)), outlive_(outlive) {}
 
   absl::StatusOr<int> Start(const Member& member) override {
-    std::vector<std::string> command = {
-        SiblingProgram("dreamweir-" + telemetry::RoleName(member.status.role())),
-        "--coordinator",
-        coordinator_,
-        "--experiment",
-        experiment_,
-        "--index",
-        absl::StrCat(member.status.index())};
-    if (member.status.dream()) command.emplace_back("--dream");
-    DW_ASSIGN_OR_RETURN(ChildProcess child, ChildProcess::Start(command, run_.log(member.name())));
+    DW_ASSIGN_OR_RETURN(ChildProcess child,
+                        ChildProcess::Start(CommandFor(member), run_.log(member.name()), outlive_));
     return children_.emplace(member.name(), std::move(child)).first->second.pid();
   }
 
   std::optional<std::string> Ending(const Member& member) override {
+    const std::string log = "; see " + run_.log(member.name()).string();
+    if (!children_.contains(member.name())) {
+      if (IsStillThere(member)) return std::nullopt;
+      return (member.left ? kStoppedFromOutside : "has died") + log;
+    }
     const auto& ending = children_.at(member.name()).Poll();
     if (!ending) return std::nullopt;
-    return absl::StrCat(ending->code == 0 ? kStoppedFromOutside : ending->description, "; see ",
-                        run_.log(member.name()).string());
+    return (ending->code == 0 ? kStoppedFromOutside : ending->description) + log;
   }
 
   void Signal(const Member& member, int signal) override {
-    children_.at(member.name()).Signal(signal);
+    if (children_.contains(member.name())) return children_.at(member.name()).Signal(signal);
+    if (IsStillThere(member)) kill(member.status().pid(), signal);
   }
-  void Forget(const Member& member) override { children_.erase(member.name()); }
+
+  void Forget(const Member& member) override {
+    if (children_.erase(member.name()) == 0 && IsStillThere(member))
+      kill(-member.status().pid(), SIGKILL);
+  }
+
+  std::string Obstacle(const Member& /*member*/) override { return "start-up"; }
+  bool is_local() const override { return true; }
 
  private:
-  std::string experiment_;
-  std::string coordinator_;
-  RunDirectory run_;
-  std::map<std::string, ChildProcess> children_;
-};
-
-class ManualLauncher final : public Launcher {
- public:
-  absl::StatusOr<int> Start(const Member& /*member*/) override { return 0; }
-
-  std::optional<std::string> Ending(const Member& member) override {
-    if (!member.left) return std::nullopt;
-    return kStoppedFromOutside;
+  std::vector<std::string> CommandFor(const Member& member) const {
+    std::vector<std::string> command =
+        WorkerCommand(member.status().role(), member.status().dream(), status_, coordinator_);
+    command[0] = SiblingProgram(command[0]);
+    command.push_back(absl::StrCat(member.status().index()));
+    return command;
   }
 
-  bool by_hand() const override { return true; }
+  // For an earlier coordinator's child, whose pid may be another process's by now.
+  bool IsStillThere(const Member& member) const {
+    const std::vector<std::string> found = CommandOf(member.status().pid());
+    const std::vector<std::string> own = CommandFor(member);
+    return found.size() == own.size() && std::equal(own.begin() + 1, own.end(), found.begin() + 1);
+  }
+
+  const v1::ExperimentStatus status_;
+  const std::string coordinator_;
+  const bool outlive_;
+  const RunDirectory run_{status_.run_dir()};
+  std::map<std::string, ChildProcess> children_;
 };
 
 }  // namespace
 
-std::unique_ptr<Launcher> MakeLocalLauncher(std::string experiment, std::string coordinator,
-                                            RunDirectory run) {
-  return std::make_unique<LocalLauncher>(std::move(experiment), std::move(coordinator),
-                                         std::move(run));
+std::optional<std::string> Launcher::Ending(const Member& member) {
+  if (!member.left) return std::nullopt;
+  return kStoppedFromOutside;
 }
 
-std::unique_ptr<Launcher> MakeManualLauncher() { return std::make_unique<ManualLauncher>(); }
+std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status,
+                                            std::string coordinator, bool outlive) {
+  return std::make_unique<LocalLauncher>(status, std::move(coordinator), outlive);
+}
+
+std::vector<std::string> WorkerCommand(v1::Role role, bool dream,
+                                       const v1::ExperimentStatus& status,
+                                       const std::string& coordinator) {
+  std::vector<std::string> command = {"dreamweir-" + telemetry::RoleName(role),
+                                      "--coordinator",
+                                      coordinator,
+                                      "--experiment",
+                                      status.id(),
+                                      "--start",
+                                      absl::StrCat(status.starts())};
+  if (dream) command.emplace_back("--dream");
+  command.emplace_back("--index");
+  return command;
+}
 
 }  // namespace dreamweir::coordinator

@@ -5,42 +5,117 @@
 
 #include "common/base/flags.h"
 #include "common/base/logging.h"
+#include "common/rpc/credentials.h"
 #include "services/coordinator/experiment_service.h"
+#include "services/coordinator/kubernetes/launcher.h"
 #include "services/coordinator/membership_service.h"
+#include "services/coordinator/monitoring.h"
+#include "services/coordinator/pages.h"
 
 namespace dreamweir::coordinator {
 namespace {
 
-struct Options {
+struct Flags {
   std::string listen = absl::StrCat(rpc::kLoopback, ":0");
+  std::string metrics_listen = listen;
+  std::string advertise;
+  bool insecure = false;
   std::string launcher = "local";
-  Path state_dir;
-  Path run_dir;
+  int max_running = 0;
+  Path state_dir, runs_dir, run_dir;
   Path address_file;
+  std::string workers_config;
+  Path service_account = "/var/run/secrets/kubernetes.io/serviceaccount";
 };
 
-absl::Status Serve(const Options& options, const std::stop_token& stop) {
-  Host host{.metrics = telemetry::Metrics({{"role", "coordinator"}}),
-            .serves_one_run = !options.run_dir.empty(),
-            .by_hand = options.launcher == "manual"};
-  Descriptor lock;
-  if (!host.serves_one_run) {
-    DW_RETURN_IF_ERROR(MakeDirectories(options.state_dir));
-    DW_ASSIGN_OR_RETURN(lock, LockDirectory(options.state_dir));
+struct Cluster {
+  kubernetes::Api api;
+  kubernetes::Installation installation;
+};
+
+absl::StatusOr<Cluster> FindCluster(const Flags& flags) {
+  DW_ASSIGN_OR_RETURN(auto api, kubernetes::Api::InCluster(flags.service_account));
+  if (flags.workers_config.empty() || flags.advertise.empty())
+    return InvalidArgument("--launcher kubernetes needs --workers-config and --advertise");
+  DW_ASSIGN_OR_RETURN(auto installation, kubernetes::Installation::Read(api, flags.workers_config));
+  installation.coordinator = flags.advertise;
+  installation.insecure = flags.insecure;
+  return Cluster{std::move(api), std::move(installation)};
+}
+
+// `cluster` must outlive `host`.
+void ChooseLauncher(const std::optional<Cluster>& cluster, Host& host) {
+  host.make_launcher = [&](const v1::ExperimentSpec& spec, const v1::ExperimentStatus& status) {
+    if (cluster) return kubernetes::MakeLauncher(cluster->api, cluster->installation, spec, status);
+    return host.is_local ? MakeLocalLauncher(status, host.address, /*outlive=*/!host.serves_one_run)
+                         : std::make_unique<Launcher>();
+  };
+  if (!cluster) return;
+  host.check = [&](const v1::ExperimentSpec& spec) {
+    return kubernetes::StatefulSets(cluster->installation, spec, {}).status();
+  };
+}
+
+void KeepSweeping(const Cluster& cluster, const Coordinator& coordinator,
+                  const std::stop_token& stop) {
+  do {
+    const absl::Status status = CatchExceptions([&] {
+      return kubernetes::Sweep(cluster.api, cluster.installation,
+                               [&] { return coordinator.List(); });
+    });
+    if (!status.ok()) spdlog::warn("{}", status.message());
+  } while (SleepFor(absl::Minutes(1), stop));
+}
+
+absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
+  DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.metrics_listen), "--metrics-listen"));
+  if (!flags.advertise.empty())
+    DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.advertise), "--advertise"));
+  DW_ASSIGN_OR_RETURN(const auto credentials, rpc::ReadCredentials());
+  std::optional<Cluster> cluster;
+  if (flags.launcher == "kubernetes") {
+    DW_ASSIGN_OR_RETURN(cluster, FindCluster(flags));
   }
-  Coordinator coordinator(host,
-                          std::filesystem::weakly_canonical(std::filesystem::absolute(
-                              host.serves_one_run ? options.run_dir : options.state_dir / "runs")));
+  Host host{.secure = credentials.has_value(),
+            .serves_one_run = !flags.run_dir.empty(),
+            .is_local = flags.launcher == "local"};
+  ChooseLauncher(cluster, host);
+
+  Descriptor lock;
+  Path directory = flags.run_dir;
+  if (!host.serves_one_run) {
+    DW_RETURN_IF_ERROR(MakeDirectories(flags.state_dir));
+    DW_ASSIGN_OR_RETURN(lock, LockDirectory(flags.state_dir));
+    directory = flags.runs_dir.empty() ? flags.state_dir / "runs" : flags.runs_dir;
+  }
+  DW_ASSIGN_OR_RETURN(
+      Store store,
+      Store::Open(host.serves_one_run ? Path() : flags.state_dir / "coordinator.sqlite"));
+  Coordinator coordinator(
+      host, std::move(store),
+      {weakly_canonical(absolute(directory)), flags.max_running, cluster.has_value()});
   ExperimentService experiments(coordinator);
   MembershipService membership(coordinator);
-  DW_RETURN_IF_ERROR(host.metrics.Expose(absl::StrCat(rpc::kLoopback, ":0")));
-  DW_ASSIGN_OR_RETURN(const rpc::Server server,
-                      rpc::Server::Start(options.listen, {&experiments, &membership}));
-  coordinator.Open(server.address());
-  spdlog::info("listening on {}; metrics on {}", server.address(), host.metrics.address());
-  if (!options.address_file.empty()) {
-    DW_RETURN_IF_ERROR(WriteFileAtomically(options.address_file, server.address()));
-  }
+  DW_ASSIGN_OR_RETURN(
+      const rpc::Server server,
+      rpc::Server::Start(flags.listen, {&experiments, &membership}, {.insecure = flags.insecure}));
+  DW_ASSIGN_OR_RETURN(
+      const auto pages,
+      PageServer::Start(flags.metrics_listen, {{"/metrics", "text/plain; version=0.0.4",
+                                                [&] { return MetricsPage(coordinator.List()); }},
+                                               {"/targets", "application/json",
+                                                [&] { return TargetsPage(coordinator.List()); }}}));
+  host.address = flags.advertise.empty() ? server.address() : flags.advertise;
+  host.metrics_address = pages->address();
+  DW_RETURN_IF_ERROR(coordinator.Open());
+  spdlog::info("listening on {}; metrics on {}", server.address(), pages->address());
+  if (!flags.address_file.empty())
+    DW_RETURN_IF_ERROR(WriteFileAtomically(flags.address_file, server.address()));
+
+  std::jthread sweeper;
+  if (cluster)
+    sweeper =
+        std::jthread(std::bind_front(KeepSweeping, std::cref(*cluster), std::cref(coordinator)));
   coordinator.Run(stop);
   return WasInterrupted() ? absl::CancelledError("interrupted") : absl::OkStatus();
 }
@@ -50,23 +125,38 @@ int Main(int argc, char** argv) {
   // needs.
   setenv("OMP_WAIT_POLICY", "PASSIVE", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
   const std::stop_token stop = StopOnSignals();
-  Options options;
+  Flags flags;
   CLI::App app("Dreamweir's coordinator. `dreamweir serve` and `dreamweir train` start it.",
                "dreamweir-coordinator");
-  app.add_option("--listen", options.listen, "HOST:PORT; port 0 takes a free one")
+  app.add_option("--listen", flags.listen, "HOST:PORT; port 0 takes a free one")
       ->capture_default_str();
-  app.add_option("--address-file", options.address_file, "Gets the address, once it listens");
-  app.add_option("--launcher", options.launcher, "How workers are started")
-      ->check(CLI::IsMember({"local", "manual"}))
+  app.add_option("--metrics-listen", flags.metrics_listen, "The same for /metrics and /targets")
+      ->capture_default_str();
+  app.add_option("--advertise", flags.advertise,
+                 "HOST:PORT for workers to call, if that is not --listen");
+  app.add_flag("--insecure", flags.insecure,
+               "Allow --listen beyond loopback without DREAMWEIR_CREDENTIALS");
+  app.add_option("--address-file", flags.address_file, "Gets the address, once it listens");
+  app.add_option("--launcher", flags.launcher, "How workers are started")
+      ->check(CLI::IsMember({"local", "kubernetes", "manual"}))
+      ->capture_default_str();
+  app.add_option("--max-running", flags.max_running, "Further experiments wait; 0 is no limit")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--runs-dir", flags.runs_dir,
+                 "Holds the run directories; by default runs/ in --state-dir");
+  app.add_option("--workers-config", flags.workers_config,
+                 "On Kubernetes: the ConfigMap with the workers' pod");
+  app.add_option("--service-account", flags.service_account,
+                 "On Kubernetes: the directory of its token")
       ->capture_default_str();
   CLI::Option_group& storage = *app.add_option_group("Storage");
-  storage.add_option("--state-dir", options.state_dir, "Holds a run directory for each experiment");
-  storage.add_option("--run-dir", options.run_dir, "Serves only the run in this directory");
+  storage.add_option("--state-dir", flags.state_dir, "Holds the database");
+  storage.add_option("--run-dir", flags.run_dir, "Serves only the run in this directory");
   storage.require_option(1);
   app.footer("Example: dreamweir-coordinator --listen 127.0.0.1:7340 --state-dir state");
   if (const auto code = ParseFlags(app, argc, argv)) return *code;
   InitLogging("coordinator");
-  return ReportOutcome(CatchExceptions([&] { return Serve(options, stop); }));
+  return ReportOutcome(CatchExceptions([&] { return Serve(flags, stop); }));
 }
 
 }  // namespace

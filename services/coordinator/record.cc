@@ -62,6 +62,7 @@ absl::Status Record::Add(const v1::Evaluation& evaluation) {
 }
 
 absl::Status Record::Add(const v1::LearnerProgress& progress) {
+  if (progress.has_updates() && progress.updates() < status_.updates()) marks_.clear();
   if (progress.has_env_steps()) status_.set_env_steps(progress.env_steps());
   if (progress.has_updates()) status_.set_updates(progress.updates());
   if (progress.has_dream_steps()) status_.set_dream_steps(progress.dream_steps());

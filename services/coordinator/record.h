@@ -22,7 +22,13 @@ class Record {
 
   bool goal_met() const { return goal_met_; }
   // The learner's newest weights have been scored.
-  bool evaluated() const { return evaluated_updates_ >= status_.updates(); }
+  bool evaluated() const { return evaluated_updates_ == status_.updates(); }
+  int64_t evaluated_updates() const { return evaluated_updates_; }
+  // Goes on from where an earlier coordinator's was.
+  void Recall(int64_t evaluated_updates, bool goal_met) {
+    evaluated_updates_ = evaluated_updates;
+    goal_met_ = goal_met;
+  }
 
  private:
   struct Mark {

@@ -34,7 +34,7 @@ absl::Status Run(clients::Worker& worker) {
   DW_ASSIGN_OR_RETURN(const auto env, worker.MakeEnv(agents::EnvsFor(spec.evaluation()),
                                                      spec.evaluation().videos()));
   DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
-  clients::WeightSubscriber models(std::move(learners[0]), v1::TOPIC_EVALUATION, worker.timeout());
+  clients::WeightSubscriber models(std::move(learners[0]), v1::TOPIC_EVALUATION);
 
   bool warned = false;
   for (bool goal_met = false; !goal_met;) {

@@ -1,17 +1,27 @@
 #include "services/learner/batch_feed.h"
 
+#include <numeric>
+
 #include "common/data/space.h"
 
 namespace dreamweir::learner {
 
 BatchFeed::BatchFeed(Source source, torch::Device device)
-    : source_(std::move(source)), device_(device), thread_([this](const std::stop_token& stop) {
-        const absl::Status status = CatchExceptions([&] { return Run(stop); });
-        const absl::MutexLock lock(mutex_);
-        failure_ = status;
-      }) {}
+    : source_(std::move(source)), device_(device) {
+  if (source_.lock_step) return;
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    const absl::Status status = CatchExceptions([&] { return Run(stop); });
+    const absl::MutexLock lock(mutex_);
+    failure_ = status;
+  });
+}
 
-absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout) {
+absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout,
+                                                   const std::stop_token& stop) {
+  if (source_.lock_step) {
+    DW_RETURN_IF_ERROR(Exchange(stop));
+    timeout = absl::ZeroDuration();
+  }
   const LockWhen lock(
       mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return next_ || !failure_.ok(); }, {},
       timeout);
@@ -23,8 +33,10 @@ absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout) {
 BatchFeed::Item BatchFeed::Take() {
   const absl::MutexLock lock(mutex_);
   Delivery next = std::exchange(next_, std::nullopt).value();
-  return {
-      {next.rows.Open(), next.states.Open()}, std::move(next.keys), std::move(next.probabilities)};
+  return {{next.rows.Open(), next.states.Open()},
+          std::move(next.keys),
+          std::move(next.probabilities),
+          next.weight_version};
 }
 
 void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys,
@@ -38,22 +50,27 @@ absl::Status BatchFeed::Run(const std::stop_token& stop) {
   // A new thread is on GPU 0, where every rank would then take memory for a context.
   if (device_.is_cuda()) c10::impl::VirtualGuardImpl(device_.type()).setDevice(device_);
   while (!stop.stop_requested()) {
-    std::optional<Refresh> refresh;
-    {
-      const LockWhen lock(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !next_; }, stop);
-      refresh.swap(refresh_);
-    }
-    if (refresh) DW_RETURN_IF_ERROR(Send(*std::move(refresh), stop));
-    DW_RETURN_IF_ERROR(Fetch(stop));
+    LockWhen(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !next_; }, stop).ready();
+    DW_RETURN_IF_ERROR(Exchange(stop));
   }
   return absl::OkStatus();
+}
+
+absl::Status BatchFeed::Exchange(const std::stop_token& stop) {
+  std::optional<Refresh> refresh;
+  {
+    const absl::MutexLock lock(mutex_);
+    refresh.swap(refresh_);
+  }
+  if (refresh) DW_RETURN_IF_ERROR(Send(*std::move(refresh), stop));
+  return Fetch(stop);
 }
 
 absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
   if (!source_.dealer) {
     DW_ASSIGN_OR_RETURN(const bool drawn,
                         source_.sampler.Draw(source_.sequences, sequences_, stop));
-    if (!drawn) SleepFor(absl::Milliseconds(20), stop);
+    if (!drawn && !source_.lock_step) SleepFor(absl::Milliseconds(20), stop);
     return drawn;
   }
   v1::DealRequest request;
@@ -81,8 +98,11 @@ absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
     for (const auto& [name, column] : sequences_.columns)
       rows[name] = nn::View(column).transpose(0, 1);
     for (const auto& [name, state] : sequences_.states) states[name] = nn::View(state);
-    item = {sequences_.keys, sequences_.probabilities, row_courier_.Upload(rows),
-            state_courier_.Upload(states)};
+    const auto versions = sequences_.columns.at(column::kWeightVersion).values<int64_t>();
+    item = {
+        sequences_.keys, sequences_.probabilities, row_courier_.Upload(rows),
+        state_courier_.Upload(states),
+        std::reduce(versions.begin(), versions.end(), 0.0) / static_cast<double>(versions.size())};
   }
   const absl::MutexLock lock(mutex_);
   next_ = std::move(item);

@@ -32,18 +32,21 @@ class BatchFeed {
     std::optional<rpc::Peer<v1::DealingService>> dealer;
     int rank;
     std::optional<StaleRows> stale_rows;  // If the agent has a limit.
+    // No fetching ahead: all happens within the calls, and so in one order.
+    bool lock_step = false;
   };
 
   struct Item {
     agents::Batch batch;
     clients::ReplaySampler::Keys keys;
     std::vector<double> probabilities;
+    double weight_version;  // The mean of its rows'.
   };
 
   BatchFeed(Source source, torch::Device device);
 
   // Waits up to `timeout` for a batch. kStarved means that replay holds too few sequences.
-  absl::StatusOr<Supply> Await(absl::Duration timeout);
+  absl::StatusOr<Supply> Await(absl::Duration timeout, const std::stop_token& stop);
 
   // Only after kReady. The batch is for the calling thread's stream.
   Item Take();
@@ -56,6 +59,7 @@ class BatchFeed {
     clients::ReplaySampler::Keys keys;
     std::vector<double> probabilities;
     nn::Courier::Parcel rows, states;
+    double weight_version;
   };
   struct Refresh {
     clients::ReplaySampler::Keys keys;
@@ -65,6 +69,8 @@ class BatchFeed {
   };
 
   absl::Status Run(const std::stop_token& stop);
+  // Writes back what there is, and fetches a batch.
+  absl::Status Exchange(const std::stop_token& stop);
   // Into `sequences_`. False, after a short wait, if there are too few.
   absl::StatusOr<bool> Read(const std::stop_token& stop);
   absl::Status Fetch(const std::stop_token& stop);

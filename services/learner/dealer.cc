@@ -47,7 +47,8 @@ grpc::Status Dealer::Deal(grpc::ServerContext* /*context*/, const v1::DealReques
   return rpc::Answer(*response, [&] {
     const int64_t steps = pacer_.env_steps();
     absl::StatusOr<v1::DealResponse> hand = Take(request->rank());
-    if (hand.ok() && hand->shards().empty()) pacer_.AwaitMoreSteps(steps, absl::Milliseconds(100));
+    if (hand.ok() && hand->shards().empty() && !pacer_.lock_step())
+      pacer_.AwaitMoreSteps(steps, absl::Milliseconds(100));
     return hand;
   });
 }

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include "common/config/parts.h"
-#include "common/data/checkpoints.h"
 #include "services/learner/batch_feed.h"
 
 namespace dreamweir::learner {
@@ -21,7 +20,8 @@ int64_t PretrainUpdates(const config::Loop& loop) {
 
 absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
                                                      const agents::Trainer& trainer,
-                                                     const Start& start) {
+                                                     const Start& start,
+                                                     const CheckpointKeeper& keeper) {
   DW_ASSIGN_OR_RETURN(clients::Shards shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(const v1::DescribeResponse stored,
                       clients::AddUp(shards, worker.loop().table(), worker.exit()));
@@ -32,7 +32,7 @@ absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
     real_loop = std::move(pacers[0]);
   }
   std::unique_ptr<Leader> leader(
-      new Leader(worker, trainer, start, stored.rows(), std::move(real_loop)));
+      new Leader(worker, trainer, start, keeper, stored.rows(), std::move(real_loop)));
   if (worker.spec().replay().selector() != "queue") return leader;
 
   const v1::LearnersSpec& learners = worker.spec().learners();
@@ -46,15 +46,18 @@ absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
 }
 
 Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const Start& start,
-               int64_t stored_rows, std::optional<rpc::Peer<v1::PacingService>> real_loop)
+               const CheckpointKeeper& keeper, int64_t stored_rows,
+               std::optional<rpc::Peer<v1::PacingService>> real_loop)
     : worker_(worker),
       trainer_(trainer),
+      keeper_(keeper),
       updates_(start.updates),
       pacer_(spec_, loop_.dreamed ? start.dream_steps : start.env_steps, stored_rows,
              PretrainUpdates(loop_) - updates_),
       coupling_(real_loop ? std::make_unique<Coupling>(*std::move(real_loop), pacer_,
                                                        spec_.dream().ratio(), start.env_steps)
-                          : nullptr) {
+                          : nullptr),
+      has_checkpoint_(start.resumed) {
   if (loop_.trains_model) {
     pacer_.FollowDream(spec_.dream().ratio(), trainer_.rows_per_sequence() *
                                                   spec_.actors().count() * spec_.actors().envs());
@@ -70,11 +73,23 @@ std::vector<grpc::Service*> Leader::services() {
   return {&pacer_, &publisher_};
 }
 
-Weights Leader::Snapshot(const Tensors& tensors) const {
-  return {.arrays = nn::ToArrays(tensors),
-          .updates = updates_,
-          .env_steps = EnvSteps(),
-          .dream_steps = loop_.dreamed ? pacer_.env_steps() : 0};
+void Leader::Publish(v1::Topic topic, const Tensors& tensors) {
+  if (std::optional<Weights> weights = Snapshot(tensors))
+    publisher_.Publish(topic, *std::move(weights));
+}
+
+std::optional<Weights> Leader::Snapshot(const Tensors& tensors) {
+  Arrays arrays = nn::ToArrays(tensors);
+  for (const auto& [name, array] : arrays) {
+    if (!FindNonFinite(array)) continue;
+    diverged_.Update(absl::OutOfRangeError(
+        absl::StrCat("training diverged: ", name, " is not finite after ", updates_, " updates")));
+    return std::nullopt;
+  }
+  return Weights{.arrays = std::move(arrays),
+                 .updates = updates_,
+                 .env_steps = EnvSteps(),
+                 .dream_steps = loop_.dreamed ? pacer_.env_steps() : 0};
 }
 
 int64_t Leader::EnvSteps() const {
@@ -93,6 +108,9 @@ std::string Leader::ReachedLimit() const {
 void Leader::CountUpdate(const Tensors& metrics) {
   ++updates_;
   ++summed_;
+  update_counter_.Increment();
+  replayed_counter_.Increment(1.0 * spec_.learners().batch_size() *
+                              spec_.learners().sequence_length());
   pacer_.CountUpdate();
   for (const auto& [name, value] : metrics) {
     Tensor& sum = sums_[name];
@@ -102,13 +120,17 @@ void Leader::CountUpdate(const Tensors& metrics) {
 
 absl::Status Leader::Attend() {
   if (coupling_ != nullptr) DW_RETURN_IF_ERROR(coupling_->status());
-  if (updates_ > policy_updates_ && publish_.Due()) PublishPolicy();
+  if (updates_ > policy_updates_ && !pacer_.lock_step() && publish_.Due()) PublishPolicy();
   if (loop_.trains_model) Film();
   const int64_t period = EvaluationPeriod();
   if (std::exchange(evaluation_period_, period) < period) PublishModel();
   if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-    DW_RETURN_IF_ERROR(writing_.get());
+    const absl::Status written = writing_.get();
+    if (!std::exchange(has_checkpoint_, true) || absl::IsAborted(written))
+      DW_RETURN_IF_ERROR(written);
+    if (!written.ok()) worker_.Warn(absl::StrCat("no checkpoint this time: ", written.message()));
   }
+  DW_RETURN_IF_ERROR(diverged_);
   return report_.Due() ? Report(report_metrics_.Due()) : absl::OkStatus();
 }
 
@@ -125,7 +147,21 @@ void Leader::PublishPolicy(bool is_last) {
       loop_.trains_model ? config::HasAgent(worker_.experiment()) : spec_.actors().count() > 0;
   if (!has_readers || (updates_ < PretrainUpdates(loop_) && !is_last)) return;
   if (std::exchange(policy_updates_, updates_) == updates_) return;
-  publisher_.Publish(v1::TOPIC_POLICY, Snapshot(trainer_.policy_weights()));
+  Publish(v1::TOPIC_POLICY, trainer_.policy_weights());
+}
+
+void Leader::ReleaseActor() {
+  PublishPolicy();
+  pacer_.Release(updates_);
+}
+
+void Leader::ShowMetrics() {
+  collected_counter_.Increment(static_cast<double>(pacer_.env_steps() - first_steps_) -
+                               collected_counter_.Value());
+  worker_.metrics()
+      .Gauge("learner_weight_version",
+             "The updates behind the weights that it last sent to actors.")
+      .Set(static_cast<double>(std::max<int64_t>(0, policy_updates_)));
 }
 
 void Leader::Film() {
@@ -133,12 +169,13 @@ void Leader::Film() {
   const bool is_trained = updates_ >= every || spec_.dream().frozen();
   if (every == 0 || !is_trained || updates_ / every == video_period_ || filmer_.busy()) return;
   video_period_ = updates_ / every;
-  filmer_.Start(Snapshot(trainer_.model_weights()));
+  if (std::optional<Weights> model = Snapshot(trainer_.model_weights()))
+    filmer_.Start(*std::move(model));
 }
 
 void Leader::PublishModel() {
   if (loop_.trains_model || std::exchange(model_updates_, updates_) == updates_) return;
-  publisher_.Publish(v1::TOPIC_EVALUATION, Snapshot(trainer_.model_weights()));
+  Publish(v1::TOPIC_EVALUATION, trainer_.model_weights());
 }
 
 std::map<std::string, double> Leader::TakeMeans() {
@@ -149,6 +186,7 @@ std::map<std::string, double> Leader::TakeMeans() {
     spdlog::warn("skipped {:.0f}% of {} updates: their gradients were not finite", 100 * skipped,
                  summed_);
   }
+  skipped_counter_.Increment(std::round(means["skipped"] * static_cast<double>(summed_)));
   skipped_in_a_row_ = means["skipped"] == 1 ? skipped_in_a_row_ + summed_ : 0;
   sums_.clear();
   summed_ = 0;
@@ -156,6 +194,9 @@ std::map<std::string, double> Leader::TakeMeans() {
 }
 
 absl::Status Leader::Report(bool with_metrics, const std::string& finished) {
+  ShowMetrics();
+  if (const v1::Roster roster = worker_.roster(); roster.version() != 0)
+    pacer_.SetActors(loop_.dreamed ? roster.dream_actors() : roster.actors());
   v1::Report report;
   report.set_finished(finished);
   v1::LearnerProgress& progress = *report.mutable_progress();
@@ -174,8 +215,9 @@ absl::Status Leader::Report(bool with_metrics, const std::string& finished) {
   }
   worker_.Report(report);
   if (skipped_in_a_row_ < kMostSkippedInARow) return absl::OkStatus();
-  return absl::InternalError(absl::StrCat("training diverged: the gradients of ", skipped_in_a_row_,
-                                          " updates in a row were not finite"));
+  return absl::OutOfRangeError(absl::StrCat("training diverged: the gradients of ",
+                                            skipped_in_a_row_,
+                                            " updates in a row were not finite"));
 }
 
 bool Leader::CheckpointIsDue() {
@@ -184,17 +226,19 @@ bool Leader::CheckpointIsDue() {
 }
 
 void Leader::BeginCheckpoint() {
-  writing_ = std::async(std::launch::async, [this, state = Snapshot(trainer_.state())] {
-    DW_RETURN_IF_ERROR(
-        WriteCheckpoint(StoreOf(loop_, worker_.run()), state, spec_.checkpoint().keep()));
+  std::optional<Weights> snapshot = Snapshot(trainer_.state());
+  if (!snapshot) return;
+  writing_ = std::async(std::launch::async, [this, state = *std::move(snapshot)] {
+    DW_RETURN_IF_ERROR(keeper_.Write(state, spec_.checkpoint().keep()));
     spdlog::info("saved a checkpoint at {} steps and {} updates", state.env_steps, state.updates);
     return absl::OkStatus();
   });
 }
 
 absl::Status Leader::Finish() {
-  if (writing_.valid()) DW_RETURN_IF_ERROR(writing_.get());
+  if (writing_.valid()) writing_.get().IgnoreError();  // The next one takes its place.
   BeginCheckpoint();
+  DW_RETURN_IF_ERROR(diverged_);
   DW_RETURN_IF_ERROR(writing_.get());
   if (!worker_.exit().stop_requested()) {
     if (loop_.trains_model) PublishPolicy(/*is_last=*/true);

@@ -5,6 +5,7 @@
 
 #include "common/agents/trainer.h"
 #include "common/clients/worker.h"
+#include "common/data/checkpoints.h"
 #include "services/learner/coupling.h"
 #include "services/learner/dealer.h"
 #include "services/learner/filmer.h"
@@ -20,7 +21,8 @@ class Leader {
   // `start` has the counters of the checkpoint that `trainer` holds.
   static absl::StatusOr<std::unique_ptr<Leader>> Make(clients::Worker& worker,
                                                       const agents::Trainer& trainer,
-                                                      const Start& start);
+                                                      const Start& start,
+                                                      const CheckpointKeeper& keeper);
 
   Pacer& pacer() { return pacer_; }
   std::vector<grpc::Service*> services();
@@ -30,9 +32,13 @@ class Leader {
 
   void CountUpdate(const Tensors& metrics);
 
-  // Publishes and reports, as far as either is due. Fails if training has diverged, or if a
-  // checkpoint could not be written.
+  // Publishes and reports, as far as either is due. Fails if training has diverged, or if a new
+  // run's first checkpoint could not be written. For a later one, that is a warning.
   absl::Status Attend();
+
+  // For `deterministic`.
+  bool IsEvaluated() const { return worker_.roster().evaluated_updates() == model_updates_; }
+  void ReleaseActor();
 
   bool CheckpointIsDue();
   // Copies the state, and writes it on another thread.
@@ -43,9 +49,13 @@ class Leader {
 
  private:
   Leader(clients::Worker& worker, const agents::Trainer& trainer, const Start& start,
-         int64_t stored_rows, std::optional<rpc::Peer<v1::PacingService>> real_loop);
+         const CheckpointKeeper& keeper, int64_t stored_rows,
+         std::optional<rpc::Peer<v1::PacingService>> real_loop);
 
-  Weights Snapshot(const Tensors& tensors) const;
+  // Nothing if a value is not finite. Training has then failed.
+  std::optional<Weights> Snapshot(const Tensors& tensors);
+  void Publish(v1::Topic topic, const Tensors& tensors);
+  void ShowMetrics();
   // The real ones.
   int64_t EnvSteps() const;
   // A dream's model is held back until it is pretrained, or its training is over.
@@ -63,6 +73,7 @@ class Leader {
   const v1::ExperimentSpec& spec_ = worker_.spec();
   const bool has_real_actors_ = worker_.experiment().actors().count() > 0;
   const agents::Trainer& trainer_;
+  const CheckpointKeeper& keeper_;
   int64_t updates_;
   Pacer pacer_;
   std::optional<Dealer> dealer_;        // With a queue.
@@ -83,6 +94,17 @@ class Leader {
   int64_t skipped_in_a_row_ = 0;
 
   Every checkpoint_{absl::Seconds(spec_.checkpoint().every_seconds())};
+  bool has_checkpoint_;
+  absl::Status diverged_;
+  prometheus::Counter& update_counter_ =
+      worker_.metrics().Counter("learner_updates_total", "Updates made.");
+  prometheus::Counter& skipped_counter_ = worker_.metrics().Counter(
+      "learner_skipped_updates_total", "Updates whose gradients were not finite.");
+  prometheus::Counter& replayed_counter_ = worker_.metrics().Counter(
+      "learner_replayed_steps_total", "Steps that were trained on, over all ranks.");
+  prometheus::Counter& collected_counter_ = worker_.metrics().Counter(
+      "learner_collected_steps_total", "Steps of its actors that replay has acknowledged.");
+  const int64_t first_steps_ = pacer_.env_steps();
   std::future<absl::Status> writing_;
 };
 

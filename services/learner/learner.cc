@@ -36,7 +36,7 @@ Learner::Vote Learner::OwnVote() {
     return {.finish = true};
   }
   const absl::StatusOr<bool> ready = CanUpdate();
-  failure_ = ready.status();
+  if (!absl::IsCancelled(ready.status())) failure_ = ready.status();
   return {.wait = !ready.value_or(false),
           .checkpoint = leader != nullptr && leader->CheckpointIsDue()};
 }
@@ -47,14 +47,38 @@ absl::StatusOr<bool> Learner::CanUpdate() {
     worker.WaitFor("the end of the run", [&] { SleepFor(4 * kPatience, worker.finish()); });
     return false;
   }
-  DW_ASSIGN_OR_RETURN(const BatchFeed::Supply supply,
-                      worker.WaitFor("replay", [&] { return parts_.feed->Await(kPatience); }));
+  if (worker.spec().deterministic()) return TakeTurn();
+  DW_ASSIGN_OR_RETURN(const BatchFeed::Supply supply, AwaitBatch());
   const bool has_batch = supply == BatchFeed::Supply::kReady;
   if (parts_.leader == nullptr) return has_batch;
 
   Pacer& pacer = parts_.leader->pacer();
   if (supply == BatchFeed::Supply::kStarved) pacer.Starve();
   return has_batch && worker.WaitFor("actors", [&] { return pacer.AwaitTurn(kPatience); });
+}
+
+absl::StatusOr<BatchFeed::Supply> Learner::AwaitBatch() {
+  clients::Worker& worker = parts_.worker;
+  return worker.WaitFor("replay", [&] { return parts_.feed->Await(kPatience, worker.exit()); });
+}
+
+absl::StatusOr<bool> Learner::TakeTurn() {
+  clients::Worker& worker = parts_.worker;
+  Leader& leader = *parts_.leader;
+  Pacer& pacer = leader.pacer();
+  if (!worker.WaitFor("actors", [&] { return pacer.AwaitActor(kPatience); })) return false;
+  DW_RETURN_IF_ERROR(leader.Attend());
+  if (!leader.IsEvaluated()) {
+    worker.WaitFor("the evaluator", [&] { SleepFor(kPatience / 5, worker.finish()); });
+    return false;
+  }
+  if (pacer.AwaitTurn(absl::ZeroDuration())) {
+    DW_ASSIGN_OR_RETURN(const BatchFeed::Supply supply, AwaitBatch());
+    if (supply != BatchFeed::Supply::kStarved) return supply == BatchFeed::Supply::kReady;
+    pacer.Starve();
+  }
+  leader.ReleaseActor();
+  return false;
 }
 
 Learner::Vote Learner::Agree(Vote own) {
@@ -79,6 +103,7 @@ void Learner::Update() {
                                   parts_.ranks)
             .to(device, /*non_blocking=*/true);
   }
+  row_age_.Set(static_cast<double>(updates_ - 1) - item.weight_version);
   agents::Trainer::Result result;
   stopwatch_.Time(device, [&] { result = parts_.updater.Update(item.batch, noise); });
   parts_.feed->WriteBack(std::move(item.keys), result);

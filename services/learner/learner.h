@@ -39,6 +39,9 @@ class Learner {
   Vote OwnVote();
   // After a short wait.
   absl::StatusOr<bool> CanUpdate();
+  absl::StatusOr<BatchFeed::Supply> AwaitBatch();
+  // CanUpdate for `deterministic`: only while the actor waits and the evaluator is done.
+  absl::StatusOr<bool> TakeTurn();
   Vote Agree(Vote own);
   void Update();
   absl::Status CheckRanksAreEqual();
@@ -51,6 +54,8 @@ class Learner {
   prometheus::Counter& all_reduce_seconds_ = parts_.worker.metrics().Counter(
       "learner_all_reduce_seconds_total",
       "Time for which updates waited for the gradients' all-reduce.");
+  prometheus::Gauge& row_age_ = parts_.worker.metrics().Gauge(
+      "learner_row_age_updates", "Updates since the weights that collected the last batch's rows.");
   nn::Stopwatch stopwatch_;
 };
 

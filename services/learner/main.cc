@@ -49,7 +49,8 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
   BatchFeed::Source source{.sampler = {std::move(shards), worker.loop().table(), WindowOf(trainer),
                                        worker.Seed("shards")},
                            .sequences = spec.batch_size() / spec.count(),
-                           .rank = worker.index()};
+                           .rank = worker.index(),
+                           .lock_step = worker.spec().deterministic()};
   if (worker.spec().replay().selector() == "queue") {
     DW_ASSIGN_OR_RETURN(auto dealers, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));
     source.dealer = std::move(dealers[0]);
@@ -75,13 +76,13 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   watchdog.Expect("the first update");
   if (!IsFrozen(loop)) Rehearse(worker, *updater, choice);
 
-  Descriptor lock;
+  std::unique_ptr<CheckpointKeeper> keeper;
   if (ranks.rank() == 0) {
-    const Path checkpoints = StoreOf(loop, worker.run()).checkpoint(0).parent_path();
-    DW_RETURN_IF_ERROR(MakeDirectories(checkpoints));
     // One whose coordinator was killed may still be writing its last checkpoint.
-    DW_ASSIGN_OR_RETURN(lock, worker.WaitFor("an earlier learner", [&] {
-      return LockDirectory(checkpoints, worker.timeout(), worker.exit());
+    DW_ASSIGN_OR_RETURN(keeper, worker.WaitFor("an earlier learner", [&] {
+      return CheckpointKeeper::Take(StoreOf(loop, worker.run()),
+                                    worker.replaces() ? absl::Seconds(2) : worker.timeout(),
+                                    worker.exit());
     }));
   }
   watchdog.Expect("restoring the checkpoint");
@@ -91,7 +92,7 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   std::unique_ptr<Leader> leader;
   if (ranks.rank() == 0) {
     DW_RETURN_IF_ERROR(Preload(worker, trainer, start.resumed));
-    DW_ASSIGN_OR_RETURN(leader, Leader::Make(worker, trainer, start));
+    DW_ASSIGN_OR_RETURN(leader, Leader::Make(worker, trainer, start, *keeper));
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server,
                       worker.Serve(leader ? leader->services() : std::vector<grpc::Service*>()));

@@ -20,12 +20,11 @@ Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_r
                             ? 0
                             : 1.0 * spec.learners().batch_size() *
                                   spec.learners().sequence_length() / spec.replay().ratio()),
-      round_(1.0 * spec.actors().count() * spec.actors().envs() * spec.actors().chunk_length()),
-      lookahead_(queue_size_ > 0          ? 0
-                 : steps_per_update_ == 0 ? std::numeric_limits<double>::infinity()
-                                          : steps_per_update_ + round_),
+      chunk_steps_(1.0 * spec.actors().envs() * spec.actors().chunk_length()),
+      lock_step_(spec.deterministic()),
       limit_(spec.stop().has_env_steps() ? spec.stop().env_steps()
                                          : std::numeric_limits<int64_t>::max()),
+      round_(spec.actors().count() * chunk_steps_),
       free_updates_(free_updates),
       collected_(env_steps),
       needed_(static_cast<double>(env_steps)) {
@@ -35,8 +34,30 @@ Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_r
 
 int64_t Pacer::Headroom() const {
   const int64_t promised = collected_ + leased_;
-  const double most = std::min(needed_ + lookahead_, std::max(ceiling_, lowest_ceiling_));
+  if (lock_step_) return turn_ == Turn::kReleased ? limit_ - collected_ : 0;
+  const double lookahead = queue_size_ > 0          ? 0
+                           : steps_per_update_ == 0 ? std::numeric_limits<double>::infinity()
+                                                    : steps_per_update_ + round_;
+  const double most = std::min(needed_ + lookahead, std::max(ceiling_, lowest_ceiling_));
   return static_cast<double>(promised) < most ? limit_ - promised : 0;
+}
+
+void Pacer::SetActors(int count) {
+  const absl::MutexLock lock(mutex_);
+  round_ = count * chunk_steps_;
+}
+
+bool Pacer::AwaitActor(absl::Duration timeout) {
+  return LockWhen(
+             mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return turn_ == Turn::kLearner; }, {},
+             timeout)
+      .ready();
+}
+
+void Pacer::Release(int64_t weight_version) {
+  const absl::MutexLock lock(mutex_);
+  turn_ = Turn::kReleased;
+  released_version_ = weight_version;
 }
 
 void Pacer::HoldAt(double steps, bool for_good) {
@@ -60,7 +81,9 @@ bool Pacer::UpdateIsDue() const {
 
 int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout) {
   const absl::MutexLock lock(mutex_);
-  Account& account = accounts_[request.incarnation()];
+  Account& account =
+      accounts_.try_emplace(request.incarnation(), Account{request.counted_steps()}).first->second;
+  if (turn_ == Turn::kActor) turn_ = Turn::kLearner;
   collected_ += std::max<int64_t>(0, request.acknowledged_steps() - account.acknowledged);
   account.acknowledged = std::max(account.acknowledged, request.acknowledged_steps());
   const absl::Time now = SteadyNow();
@@ -74,6 +97,7 @@ int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration ti
   account.leased += granted;
   account.expiry = SteadyNow() + kLeaseLife;
   leased_ += granted;
+  turn_ = Turn::kActor;
   return granted;
 }
 
@@ -110,6 +134,7 @@ void Pacer::AwaitMoreSteps(int64_t than, absl::Duration timeout) const {
 
 bool Pacer::Exhausted() const {
   const absl::MutexLock lock(mutex_);
+  if (lock_step_ && turn_ != Turn::kReleased) return false;
   return !offline_ && collected_ >= limit_ && (steps_per_update_ == 0 || !UpdateIsDue());
 }
 
@@ -121,13 +146,19 @@ grpc::Status Pacer::AcquireSteps(grpc::ServerContext* /*context*/,
       return InvalidArgument("wanted_steps must be positive, and acknowledged_steps not negative");
     }
     response->set_granted_steps(Acquire(*request, absl::Milliseconds(250)));
+    const absl::MutexLock lock(mutex_);
+    if (lock_step_ && response->granted_steps() > 0)
+      response->set_weight_version(released_version_);
     return absl::OkStatus();
   });
 }
 
 grpc::Status Pacer::Couple(grpc::ServerContext* /*context*/, const v1::CoupleRequest* request,
                            v1::CoupleResponse* response) {
-  if (dream_ratio_ > 0) HoldAt(static_cast<double>(request->dream_steps()) / dream_ratio_ + round_);
+  if (dream_ratio_ > 0) {
+    const absl::MutexLock lock(mutex_);
+    ceiling_ = static_cast<double>(request->dream_steps()) / dream_ratio_ + round_;
+  }
   response->set_exhausted(Exhausted());
   response->set_env_steps(env_steps());
   return grpc::Status::OK;

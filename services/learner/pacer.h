@@ -45,6 +45,15 @@ class Pacer final : public v1::PacingService::Service {
   // within a round of chunks of what Couple hears of the dream.
   void FollowDream(double ratio, int64_t least_steps);
 
+  // After the experiment was scaled.
+  void SetActors(int count);
+
+  // With `deterministic`, the actor and the learner take turns. The actor's begins with Release,
+  // and ends when it asks for more.
+  bool lock_step() const { return lock_step_; }
+  bool AwaitActor(absl::Duration timeout);
+  void Release(int64_t weight_version);
+
   int64_t env_steps() const;
   void AwaitMoreSteps(int64_t than, absl::Duration timeout) const;
   // stop.env_steps are collected, and the updates for them are made.
@@ -70,12 +79,15 @@ class Pacer final : public v1::PacingService::Service {
   const int64_t sequence_length_;
   const int64_t queue_size_;       // In sequences; 0 without a queue.
   const double steps_per_update_;  // 0 with an unlimited ratio or a queue.
-  const double round_;             // The steps of a chunk from each environment.
-  const double lookahead_;
+  const double chunk_steps_;       // Of one actor.
+  const bool lock_step_;
   double dream_ratio_ = 0;  // Set before it serves.
 
   mutable absl::Mutex mutex_;
   int64_t limit_ ABSL_GUARDED_BY(mutex_);
+  double round_ ABSL_GUARDED_BY(mutex_);  // The steps of a chunk from each actor.
+  enum class Turn { kActor, kLearner, kReleased } turn_ ABSL_GUARDED_BY(mutex_) = Turn::kActor;
+  int64_t released_version_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t free_updates_ ABSL_GUARDED_BY(mutex_);
   double ceiling_ ABSL_GUARDED_BY(mutex_) = std::numeric_limits<double>::infinity();
   double lowest_ceiling_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -1,12 +1,30 @@
 #include "services/replay/shard.h"
 
+#include <deque>
+
 #include "common/base/text.h"
 #include "common/base/waiting.h"
 
 namespace dreamweir::replay {
 namespace {
 
-void Show(const std::string& name, const v1::DescribeResponse& table, telemetry::Metrics& metrics) {
+// Tells from a table's counts, once a second, when its oldest row came. Rows from disk count as
+// having come at the start.
+class RowAge {
+ public:
+  int64_t Seconds(const v1::DescribeResponse& table) {
+    const int64_t arrived = table.restored_rows() + table.appended_rows();
+    if (marks_.empty() || marks_.back().second < arrived) marks_.emplace_back(SteadyNow(), arrived);
+    while (marks_.size() > 1 && marks_.front().second <= arrived - table.rows()) marks_.pop_front();
+    return table.rows() == 0 ? 0 : absl::ToInt64Seconds(SteadyNow() - marks_.front().first);
+  }
+
+ private:
+  std::deque<std::pair<absl::Time, int64_t>> marks_;
+};
+
+void Show(const std::string& name, const v1::DescribeResponse& table, RowAge& age,
+          telemetry::Metrics& metrics) {
   const auto gauge = [&](const char* metric, const char* help, int64_t value) {
     metrics.Gauge(metric, help, {{"table", name}}).Set(static_cast<double>(value));
   };
@@ -17,6 +35,7 @@ void Show(const std::string& name, const v1::DescribeResponse& table, telemetry:
   gauge("replay_capacity_bytes", "The shard's budget.", table.capacity_bytes());
   gauge("replay_used_bytes", "Memory that rows take.", table.used_bytes());
   gauge("replay_rows", "Rows held.", table.rows());
+  gauge("replay_oldest_row_age_seconds", "Time since the oldest row came.", age.Seconds(table));
   counter("replay_appended_rows_total", "Rows stored.", table.appended_rows());
   counter("replay_sampled_rows_total", "Rows sent to learners.", table.sampled_rows());
   counter("replay_restored_rows_total", "Rows loaded from disk.", table.restored_rows());
@@ -38,8 +57,9 @@ Table& Shard::AddTable(const std::string& name, const Table::Options& options) {
 }
 
 void Shard::ShowMetrics(telemetry::Metrics& metrics, const std::stop_token& stop) const {
+  std::map<std::string, RowAge> ages;
   do {
-    for (const auto& [name, table] : tables_) Show(name, table.Describe(), metrics);
+    for (const auto& [name, table] : tables_) Show(name, table.Describe(), ages[name], metrics);
   } while (SleepFor(absl::Seconds(1), stop));
 }
 

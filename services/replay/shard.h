@@ -21,7 +21,8 @@ Table::Options OptionsFor(const v1::ReplaySpec& spec, double share, uint64_t see
 class Shard final : public v1::ReplayService::Service {
  public:
   // A call whose reader has stalled holds one response, so a connection may have only so many.
-  static constexpr rpc::ServerLimits kLimits{.calls_per_connection = 16};
+  static constexpr rpc::ServerLimits kLimits{.calls_per_connection = 16,
+                                             .largest_request = 1 << 30};
 
   // Only before it serves.
   Table& AddTable(const std::string& name, const Table::Options& options);

@@ -25,6 +25,7 @@ struct Flags {
   std::vector<std::string> tables = {"default"};
   std::vector<std::string> overrides;
   uint64_t seed = UniqueId();
+  rpc::ServerLimits limits = Shard::kLimits;
 };
 
 // A flag for a key of the experiment's replay section.
@@ -59,8 +60,7 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   }
   telemetry::Metrics metrics({{"role", "replay"}});
   DW_RETURN_IF_ERROR(metrics.Expose(flags.metrics_listen));
-  DW_ASSIGN_OR_RETURN(const auto server,
-                      rpc::Server::Start(flags.listen, {&shard}, Shard::kLimits));
+  DW_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(flags.listen, {&shard}, flags.limits));
   spdlog::info("listening on {}; metrics on {}; rows are kept {}", server.address(),
                metrics.address(),
                flags.directory.empty() ? "only in memory, without --dir" : "in " + flags.directory);
@@ -79,8 +79,9 @@ int RunStandalone(int argc, char** argv) {
       "A replay server for learners of your own. With --experiment, it joins one as a shard "
       "instead, and --help lists other flags.",
       "dreamweir-replay");
-  app.add_option("--listen", flags.listen, "HOST:PORT; anyone who reaches it can read and write")
-      ->capture_default_str();
+  app.add_option("--listen", flags.listen, "HOST:PORT")->capture_default_str();
+  app.add_flag("--insecure", flags.limits.insecure,
+               "Allow --listen beyond loopback without DREAMWEIR_CREDENTIALS");
   app.add_option("--dir", flags.directory, "Keep the rows here too, and reload them at start");
   app.add_option("--table", flags.tables, "The tables' names")->capture_default_str();
   AddSetting(app, "capacity", "Memory for rows, in equal parts for the tables", flags);

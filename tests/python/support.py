@@ -2,11 +2,16 @@
 
 import json
 import os
+import re
+import secrets
+import socket
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -38,6 +43,48 @@ def write_spawn(directory, small, full=None, actions=(0, 1, 2), later=(0, 2)):
     for name, array in arrays.items():
         np.save(directory / "0" / name, array)
     return directory
+
+
+def until(condition, seconds=120):
+    """The first true value that `condition` gives."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"{condition} did not come true"
+        time.sleep(0.1)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def make_credentials(directory):
+    """As docs/security.md does."""
+    directory.mkdir()
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650"
+    command += (
+        " -subj /CN=dreamweir -addext subjectAltName=DNS:dreamweir -keyout tls.key -out tls.crt"
+    )
+    subprocess.run(
+        [ROOT / "tools/setup/run", *command.split()], cwd=directory, check=True, capture_output=True
+    )
+    (directory / "ca.crt").write_bytes((directory / "tls.crt").read_bytes())
+    (directory / "token").write_text(secrets.token_hex(24) + "\n")
+    return directory
+
+
+def worker(status, role, index=0):
+    return next(
+        (one for one in status["workers"] if (one["role"], one["index"]) == (role, index)), {}
+    )
+
+
+def is_alive(pid):
+    try:
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    except OSError:
+        return False
 
 
 class ProgramTest(unittest.TestCase):
@@ -73,3 +120,47 @@ class ProgramTest(unittest.TestCase):
             if announcement in line:
                 return line.split(announcement)[1].split(";")[0].strip()
         self.fail(f"{command} did not start")
+
+    def spawn(self, *command, **options):
+        """Starts a process for this test, with its output in `.log`."""
+        with tempfile.NamedTemporaryFile(dir=self.directory, suffix=".log", delete=False) as log:
+            process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, **options)
+        process.log = Path(log.name)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.terminate)
+        return process
+
+    def set_variables(self, **variables):
+        self.enterContext(
+            mock.patch.dict(os.environ, {name: str(one) for name, one in variables.items()})
+        )
+
+    def serve(self, *flags, listen="127.0.0.1:0", prefix=()):
+        """Starts a coordinator, which the test's commands then call."""
+        self.state = self.directory / "state"
+        flags = ("--listen", listen, "--state-dir", self.state, *flags)
+        server = self.spawn(*prefix, PROGRAMS / "dreamweir", "serve", *flags)
+        found = until(
+            lambda: re.search(r"listening on (\S+); metrics on (\S+)|error", server.log.read_text())
+        )
+        self.assertTrue(found[1], server.log.read_text())
+        server.address, server.metrics = found.groups()
+        self.set_variables(DREAMWEIR_COORDINATOR=server.address)
+        return server
+
+    def submit(self, *overrides, config=TINY):
+        return self.report("submit", config, *overrides)["id"]
+
+    def progress(self, id, updates=1):
+        """The status, once all workers serve and that many more updates have been made."""
+        first = None
+
+        def look():
+            nonlocal first
+            status = self.report("status", id)
+            self.assertIn(status["state"], ("pending", "running"), status["error"])
+            first = status["updates"] if first is None else min(first, status["updates"])
+            serving = all(one["address"] for one in status["workers"])
+            return serving and status["updates"] >= first + updates and status
+
+        return until(look)

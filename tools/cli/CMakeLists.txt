@@ -2,10 +2,9 @@ dreamweir_library(
   options
   SOURCES options.cc
   LINKS dreamweir_base CLI11::CLI11)
-target_compile_definitions(dreamweir_options PRIVATE DREAMWEIR_VERSION="${PROJECT_VERSION}")
 dreamweir_program(
   dreamweir
   SOURCES bench_env.cc bench_replay.cc connection.cc dataset.cc display.cc local_experiment.cc main.cc
-          remote.cc train.cc
+          remote.cc serve.cc train.cc
   LINKS dreamweir_envs dreamweir_options dreamweir_replay_speed
   PRECOMPILED grpc)

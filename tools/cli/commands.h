@@ -9,6 +9,7 @@
 namespace dreamweir::cli {
 
 absl::Status Train(const Options& options);
+absl::Status Serve(const Options& options);
 absl::Status BenchReplay(const Options& options);
 absl::Status BenchEnv(const Options& options);
 absl::Status ExportDataset(const Options& options);
@@ -23,5 +24,7 @@ absl::Status Logs(const Options& options);
 absl::Status Stop(const Options& options);
 absl::Status Resume(const Options& options);
 absl::Status Fetch(const Options& options);
+absl::Status Scale(const Options& options);
+absl::Status Delete(const Options& options);
 
 }  // namespace dreamweir::cli

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "common/base/seeds.h"
 #include "common/bridge/environments.h"
 #include "common/telemetry/summary.h"
 #include "tools/cli/display.h"
@@ -9,13 +10,20 @@
 namespace dreamweir::cli {
 
 Connection::Outcome Connection::Submit(const v1::ExperimentSpec& spec,
+                                       const std::string& request_id,
                                        const std::stop_token& stop) const {
   const absl::Duration start =
       absl::Seconds(bridge::IsBuiltIn(spec.env()) ? 0 : 2 * spec.env().start_seconds());
   v1::SubmitRequest request;
   *request.mutable_spec() = spec;
-  DW_ASSIGN_OR_RETURN(const auto response, Patient(start).CallOnce(&Stub::Submit, request, stop));
-  return response.status();
+  request.set_request_id(request_id.empty() ? absl::StrCat(UniqueId()) : request_id);
+  for (int attempt = 1;; ++attempt) {
+    const auto response = Patient(start).CallOnce(&Stub::Submit, request, stop);
+    if (response.ok()) return response->status();
+    if (!absl::IsUnavailable(response.status()) || attempt == 3 ||
+        !SleepFor(absl::Milliseconds(500), stop))
+      return response.status();
+  }
 }
 
 Connection::Outcome Connection::Status(const std::string& id, const std::stop_token& stop) const {
@@ -25,17 +33,22 @@ Connection::Outcome Connection::Status(const std::string& id, const std::stop_to
   return response.status();
 }
 
-Connection::Outcome Connection::Watch(const std::string& id, const std::stop_token& stop) const {
+Connection::Outcome Connection::Watch(const std::string& id, const std::stop_token& stop,
+                                      bool patient) const {
   v1::WatchRequest request;
   request.set_id(id);
   ProgressDisplay display;
   v1::ExperimentStatus last;
-  DW_RETURN_IF_ERROR(
-      peer_.Read(&Stub::Watch, request, stop, [&](const v1::WatchResponse& response) {
-        display.Show(last = response.status());
-        return absl::OkStatus();
-      }));
-  return last;
+  for (absl::Time since = absl::InfiniteFuture();; SleepFor(absl::Milliseconds(200), stop)) {
+    const absl::Status status =
+        peer_.Read(&Stub::Watch, request, stop, [&](const v1::WatchResponse& response) {
+          display.Show(last = response.status());
+          since = absl::InfiniteFuture();
+          return absl::OkStatus();
+        });
+    if (status.ok()) return last;
+    if (!patient || last.id().empty() || !peer_.link().MayRecover(status, since)) return status;
+  }
 }
 
 Connection::Outcome Connection::Stop(const std::string& id, const std::stop_token& stop) const {

@@ -24,11 +24,14 @@ class Connection {
     return {"a coordinator", address_, kTimeout + start};
   }
 
-  Outcome Submit(const v1::ExperimentSpec& spec, const std::stop_token& stop = {}) const;
+  // Tries a few times, which the request's id makes safe.
+  Outcome Submit(const v1::ExperimentSpec& spec, const std::string& request_id = "",
+                 const std::stop_token& stop = {}) const;
   Outcome Status(const std::string& id, const std::stop_token& stop) const;
 
-  // Shows progress until the experiment has ended.
-  Outcome Watch(const std::string& id, const std::stop_token& stop) const;
+  // Shows progress until the experiment has ended. With `patient`, it waits for a coordinator that
+  // is being restarted.
+  Outcome Watch(const std::string& id, const std::stop_token& stop, bool patient = false) const;
 
   // Asks for the end, and watches for it.
   Outcome Stop(const std::string& id, const std::stop_token& stop = {}) const;

@@ -45,10 +45,16 @@ std::string EvalReturn(const v1::ExperimentStatus& status) {
   return status.has_eval_return() ? Short(status.eval_return()) : "-";
 }
 
+std::string StateOf(const v1::ExperimentStatus& status) {
+  return status.queue_position() > 0 ? absl::StrCat("queued (", status.queue_position(), ")")
+                                     : telemetry::StateName(status.state());
+}
+
 std::string Figures(const v1::ExperimentStatus& status) {
+  if (status.queue_position() > 0) return StateOf(status);
   for (const v1::WorkerStatus& worker : status.workers()) {
     if (worker.pid() == 0)
-      return absl::StrCat("waiting for ", telemetry::NameOf(worker), " to be started");
+      return absl::StrCat(telemetry::NameOf(worker), " is waiting for ", worker.waiting_for());
   }
   if (status.state() == v1::STATE_PENDING) return "starting";
   std::string text =
@@ -84,7 +90,7 @@ std::string Bar(const v1::ExperimentStatus& status, size_t width) {
 }
 
 std::string Outcome(const v1::ExperimentStatus& status) {
-  const std::string state = telemetry::StateName(status.state());
+  const std::string state = StateOf(status);
   if (status.state() == v1::STATE_FAILED) return state + ": " + status.error();
   return status.state() == v1::STATE_SUCCEEDED ? state + ": reached stop." + status.stop_reason()
                                                : state;
@@ -111,7 +117,7 @@ void ProgressDisplay::Warn(const v1::ExperimentStatus& status) {
       std::cerr << telemetry::NameOf(worker) << " runs on " << worker.device() << '\n';
     }
     int& told = restarts_[telemetry::NameOf(worker)];
-    if (std::exchange(told, worker.restarts()) == worker.restarts()) continue;
+    if (std::exchange(told, worker.restarts()) >= worker.restarts()) continue;
     Erase();
     std::cerr << "restarting, because " << worker.restart_cause() << '\n';
   }
@@ -160,9 +166,9 @@ std::string Describe(const v1::ExperimentStatus& status) {
 std::string Tabulate(const v1::ListResponse& list) {
   Table rows = {{"ID", "STATE", "ENV STEPS", "UPDATES", "EVAL RETURN", "TIME"}};
   for (const v1::ExperimentStatus& status : list.experiments()) {
-    rows.push_back({status.id(), telemetry::StateName(status.state()),
-                    WithCommas(status.env_steps()), WithCommas(status.updates()),
-                    EvalReturn(status), FormatSeconds(status.wall_seconds())});
+    rows.push_back({status.id(), StateOf(status), WithCommas(status.env_steps()),
+                    WithCommas(status.updates()), EvalReturn(status),
+                    FormatSeconds(status.wall_seconds())});
   }
   return Align(rows);
 }

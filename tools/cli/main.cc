@@ -10,6 +10,7 @@
 #include "common/config/validation.h"
 #include "common/config/writer.h"
 #include "common/data/spawns.h"
+#include "common/rpc/credentials.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/local_experiment.h"
 
@@ -39,16 +40,17 @@ absl::Status Check(const Options& options) {
   return absl::OkStatus();
 }
 
-absl::Status Serve(const Options& options) {
-  if (options.launcher == "kubernetes") {
-    return InvalidArgument("--launcher ", options.launcher,
-                           " is not in this release; use local or manual");
-  }
-  return Execute({SiblingProgram("dreamweir-coordinator"), "--listen", options.listen, "--launcher",
-                  options.launcher, "--state-dir", options.state_dir});
+// A researcher's credentials, which have no key, are for a coordinator elsewhere. What these
+// commands start talks only on loopback.
+absl::Status ChooseCredentials(Command command) {
+  DW_ASSIGN_OR_RETURN(const auto credentials, rpc::ReadCredentials());
+  const bool is_local = command < Command::kServe || command > Command::kDelete;
+  if (is_local && credentials && !credentials->can_serve()) rpc::DropCredentials();
+  return absl::OkStatus();
 }
 
 absl::Status Run(const Options& options, std::vector<std::string> arguments) {
+  DW_RETURN_IF_ERROR(ChooseCredentials(options.command));
   switch (options.command) {
     case Command::kTrain:
       return Train(options);
@@ -70,6 +72,10 @@ absl::Status Run(const Options& options, std::vector<std::string> arguments) {
       return Stop(options);
     case Command::kResume:
       return Resume(options);
+    case Command::kScale:
+      return Scale(options);
+    case Command::kDelete:
+      return Delete(options);
     case Command::kBenchReplay:
       return BenchReplay(options);
     case Command::kBenchEnv:

@@ -4,6 +4,7 @@
 
 #include "common/base/flags.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -212,24 +213,40 @@ void AddServiceCommands(CLI::App& app, Options& options) {
   CLI::App& serve = Builder(app, options, Command::kServe, "serve", "Run a long-lived coordinator",
                             "serve --listen 127.0.0.1:7340 --state-dir state")
                         .app();
-  serve.add_option("--listen", options.listen, "HOST:PORT; anyone who reaches it can submit")
+  serve.add_option("--listen", options.listen, "HOST:PORT")->capture_default_str();
+  serve.add_option("--state-dir", options.state_dir, "Holds the database")->capture_default_str();
+  serve.add_option("--runs-dir", options.runs_dir,
+                   "Holds the run directories; by default runs/ in --state-dir");
+  serve
+      .add_option("--metrics-listen", options.metrics_listen,
+                  "HOST:PORT for Prometheus: /metrics and /targets")
       ->capture_default_str();
-  serve.add_option("--state-dir", options.state_dir, "Holds a run directory for each experiment")
-      ->capture_default_str();
+  serve.add_option("--advertise", options.advertise,
+                   "HOST:PORT for workers to call, if that is not --listen");
+  serve.add_flag("--insecure", options.insecure,
+                 "Allow --listen beyond loopback without DREAMWEIR_CREDENTIALS");
+  serve.add_option("--max-running", options.max_running, "Further experiments wait; 0 is no limit")
+      ->check(CLI::NonNegativeNumber);
+  serve.add_option("--workers-config", options.workers_config,
+                   "On Kubernetes: the ConfigMap with the workers' pod");
+  serve.add_option("--service-account", options.service_account,
+                   "On Kubernetes: the directory of its token, if it is not the usual one");
   serve
       .add_option("--launcher", options.launcher,
                   "How workers are started; manual leaves it to you")
       ->check(CLI::IsMember({"local", "kubernetes", "manual"}))
       ->capture_default_str();
 
-  Builder(app, options, Command::kSubmit, "submit",
-          "Start an experiment on a coordinator, and print its id",
-          "submit configs/cartpole.yaml --seeds 0-4")
-      .Config()
-      .Coordinator()
-      .Json()
-      .app()
-      .add_option("--seeds", options.seeds, "Start a run for each, such as 0-4 or 1,5,9");
+  CLI::App& submit = Builder(app, options, Command::kSubmit, "submit",
+                             "Start an experiment on a coordinator, and print its id",
+                             "submit configs/cartpole.yaml --seeds 0-4")
+                         .Config()
+                         .Coordinator()
+                         .Json()
+                         .app();
+  submit.add_option("--seeds", options.seeds, "Start a run for each, such as 0-4 or 1,5,9");
+  submit.add_option("--request-id", options.request_id,
+                    "Any unique text; a second submit with it starts nothing more");
   Builder(app, options, Command::kList, "list", "List a coordinator's experiments", "list")
       .Coordinator()
       .Json();
@@ -259,6 +276,17 @@ void AddServiceCommands(CLI::App& app, Options& options) {
       .Experiment("An experiment's id")
       .Overrides()
       .Json();
+  Builder(app, options, Command::kScale, "scale",
+          "Change the number of a running experiment's actors", "scale cartpole-1 actors=8")
+      .Experiment()
+      .Json()
+      .app()
+      .add_option("COUNT", options.overrides, "actors=N, dream.actors=N, or both")
+      ->required();
+  Builder(app, options, Command::kDelete, "delete",
+          "Remove an experiment that is not running, with all its files", "delete cartpole-1")
+      .Experiment("An experiment's id")
+      .Json();
   CLI::App& fetch = Builder(app, options, Command::kFetch, "fetch",
                             "Copy an experiment's files to a local run directory",
                             "fetch cartpole-1 --run-dir runs/mine")
@@ -277,7 +305,7 @@ std::optional<ExitCode> ParseOptions(int argc, char** argv, Options& options) {
       "learner processes.",
       "dreamweir");
   app.get_formatter()->enable_footer_formatting(false);
-  app.set_version_flag("--version", "dreamweir " DREAMWEIR_VERSION);
+  app.set_version_flag("--version", "dreamweir " + std::string(kVersion));
   app.require_subcommand(1);
   AddLocalCommands(app, options);
   AddServiceCommands(app, options);

@@ -13,7 +13,7 @@ namespace dreamweir::cli {
 enum class Command {
   kTrain,
   kCheck,
-  kServe,
+  kServe,  // From here to kDelete, they are a coordinator or call one.
   kSubmit,
   kList,
   kStatus,
@@ -22,6 +22,8 @@ enum class Command {
   kStop,
   kResume,
   kFetch,
+  kScale,
+  kDelete,
   kEvaluate,
   kExport,
   kDatasetExport,
@@ -49,6 +51,10 @@ struct Options {
   std::string listen = kDefaultAddress;
   std::string state_dir = "dreamweir-state";
   std::string launcher = "local";
+  std::string metrics_listen = "127.0.0.1:0";
+  std::string advertise, runs_dir, workers_config, service_account;
+  int max_running = 0;
+  bool insecure = false;
 
   std::string coordinator = kDefaultAddress;
   std::string experiment;  // An id, or a run directory.
@@ -56,6 +62,7 @@ struct Options {
   bool follow = false;
 
   std::string seeds;
+  std::string request_id;
   bool with_replay = false;
 
   std::string source, output;

@@ -2,12 +2,14 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include <iostream>
 
 #include "common/base/staged_directory.h"
 #include "common/bridge/environments.h"
 #include "common/envs/registry.h"
+#include "common/rpc/credentials.h"
 #include "common/telemetry/summary.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/connection.h"
@@ -47,6 +49,7 @@ absl::StatusOr<Target> Locate(const Options& options) {
         "the run in ", options.experiment, " has ended; its logs are in ", run.logs().string()));
   }
   DW_ASSIGN_OR_RETURN(const telemetry::Whereabouts where, telemetry::ReadWhereabouts(run));
+  if (!where.secure) rpc::DropCredentials();
   return Target{Connection(where.address), where.experiment};
 }
 
@@ -110,8 +113,11 @@ absl::Status Submit(const Options& options) {
   };
   for (const int64_t seed : seeds) {
     spec.set_seed(seed);
-    DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
-                        connection.Submit(spec, StopOnSignals()));
+    DW_ASSIGN_OR_RETURN(
+        const v1::ExperimentStatus status,
+        connection.Submit(
+            spec, options.request_id.empty() ? "" : absl::StrCat(options.request_id, "/", seed),
+            StopOnSignals()));
     if (!as_list) PrintStarted(status, options.json);
     started.push_back(telemetry::ToJson(status));
     started.back()["seed"] = seed;
@@ -145,8 +151,9 @@ absl::Status Status(const Options& options) {
 
 absl::Status Watch(const Options& options) {
   DW_ASSIGN_OR_RETURN(const Target target, Locate(options));
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
-                      target.connection.Watch(target.id, StopOnSignals()));
+  DW_ASSIGN_OR_RETURN(
+      const v1::ExperimentStatus status,
+      target.connection.Watch(target.id, StopOnSignals(), !NamesDirectory(options)));
   Print(status, options.json);
   return CheckNotFailed(status);
 }
@@ -186,6 +193,37 @@ absl::Status Resume(const Options& options) {
       const auto response,
       connection.Patient(absl::Minutes(10)).CallOnce(&Stub::Resume, request, StopOnSignals()));
   PrintStarted(response.status(), options.json);
+  return absl::OkStatus();
+}
+
+absl::Status Scale(const Options& options) {
+  v1::ScaleRequest request;
+  for (const std::string& assignment : options.overrides) {
+    const std::pair<std::string_view, std::string_view> parts =
+        absl::StrSplit(assignment, absl::MaxSplits('=', 1));
+    const std::string_view key = absl::StripSuffix(parts.first, ".count");
+    int count = 0;
+    if (!absl::SimpleAtoi(parts.second, &count) || (key != "actors" && key != "dream.actors"))
+      return InvalidArgument("scale takes actors=N or dream.actors=N, not ", assignment);
+    key == "actors" ? request.set_actors(count) : request.set_dream_actors(count);
+  }
+  DW_ASSIGN_OR_RETURN(const Target target, Locate(options));
+  request.set_id(target.id);
+  DW_ASSIGN_OR_RETURN(const auto response,
+                      target.connection.peer().CallOnce(&Stub::Scale, request, StopOnSignals()));
+  Print(response.status(), options.json);
+  return absl::OkStatus();
+}
+
+absl::Status Delete(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options));
+  v1::DeleteRequest request;
+  request.set_id(options.experiment);
+  DW_RETURN_IF_ERROR(connection.Patient(absl::Minutes(10))
+                         .CallOnce(&Stub::Delete, request, StopOnSignals())
+                         .status());
+  std::cout << (options.json ? telemetry::Format({{"deleted", options.experiment}})
+                             : "deleted " + options.experiment + "\n");
   return absl::OkStatus();
 }
 

@@ -41,7 +41,7 @@ void Await(Predicate ready) {
 
 // Does what is left when the coordinator is gone: waits for its workers, and ends the summary.
 Connection::Outcome RecordLoss(const RunDirectory& run, const std::string& cause) {
-  Await(ReapChildren);
+  Await([] { return ReapChildren(); });
   const absl::StatusOr<Descriptor> lock = LockDirectory(run.root());
   absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(run);
   if (!lock.ok() || !status.ok() || !Exists(run.coordinator())) return absl::AbortedError(cause);

@@ -17,12 +17,12 @@ namespace dreamweir::cli {
 absl::Status Export(const Options& options) {
   DW_ASSIGN_OR_RETURN(Weights model, telemetry::ReadSavedModel(options.source));
   // Those would only name this machine's files.
-  DW_ASSIGN_OR_RETURN(
-      const auto spec,
-      config::ParseExperiment(
-          model.settings, options.source,
-          {"env.python=null", "init_from=null", "replay.preload=null", "dream=null",
-           "stop.dream_steps=null", "replay.selector=null", "actors.count=1", "replay.shards=1"}));
+  DW_ASSIGN_OR_RETURN(const auto spec,
+                      config::ParseExperiment(
+                          model.settings, options.source,
+                          {"env.python=null", "init_from=null", "replay.preload=null", "dream=null",
+                           "cluster=null", "deterministic=null", "stop.dream_steps=null",
+                           "replay.selector=null", "actors.count=1", "replay.shards=1"}));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(model.spaces), options.source));
   const auto policy = agents::MakePolicy(spec, spaces);
   DW_RETURN_IF_ERROR(nn::Load(model.arrays, policy->weights()));

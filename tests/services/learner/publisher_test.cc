@@ -9,7 +9,7 @@ namespace {
 class PublisherTest : public ::testing::Test {
  protected:
   clients::WeightSubscriber Subscribe(v1::Topic topic) {
-    return {{"learner-0", server_.address(), absl::Minutes(1)}, topic, absl::Minutes(1)};
+    return {{"learner-0", server_.address(), absl::Minutes(1)}, topic};
   }
 
   learner::Publisher publisher_;

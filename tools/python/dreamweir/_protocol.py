@@ -10,6 +10,8 @@ import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, struct_pb2
 from numpy.typing import ArrayLike, NDArray
 
+from dreamweir._credentials import Directory, open_channel
+
 Array = NDArray[Any]
 Arrays = dict[str, Array]
 
@@ -20,6 +22,10 @@ LARGE_MESSAGES = [("grpc.max_receive_message_length", -1)]
 
 class DreamweirError(Exception):
     """A call was refused or failed, or an experiment failed."""
+
+
+class UnreachableError(DreamweirError):
+    """The call may or may not have arrived."""
 
 
 @functools.cache
@@ -72,7 +78,7 @@ def get_arrays(sources: Any) -> Arrays:
 class Peer:
     """One service at one address."""
 
-    def __init__(self, service: str, address: str) -> None:
+    def __init__(self, service: str, address: str, credentials: Directory = None) -> None:
         self._service = service
         self._address = address
         # Pings end a stream whose server has vanished. Servers allow one in 10 seconds.
@@ -81,7 +87,7 @@ class Peer:
             ("grpc.keepalive_time_ms", 20_000),
             ("grpc.http2.max_pings_without_data", 0),
         ]
-        self._channel = grpc.insecure_channel(address, options + LARGE_MESSAGES)
+        self._channel = open_channel(address, options + LARGE_MESSAGES, credentials)
 
     def call(self, method: str, request: Any, timeout: float) -> Any:
         try:
@@ -112,5 +118,5 @@ class Peer:
         if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
             return TimeoutError(f"the call to {self._address} did not end in time")
         if error.code() == grpc.StatusCode.UNAVAILABLE:
-            return DreamweirError(f"cannot reach {self._address}: {error.details()}")
+            return UnreachableError(f"cannot reach {self._address}: {error.details()}")
         return DreamweirError(error.details())

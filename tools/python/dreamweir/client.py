@@ -2,12 +2,15 @@
 
 import json
 import os
+import time
+import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dreamweir._protocol import DreamweirError, Peer, message
+from dreamweir._credentials import Directory
+from dreamweir._protocol import DreamweirError, Peer, UnreachableError, message
 
 Row = dict[str, float | None]
 
@@ -33,6 +36,7 @@ class Status:
     stop_reason: str | None
     error: str | None
     run_dir: str
+    queue_position: int
 
     @property
     def ended(self) -> bool:
@@ -65,28 +69,41 @@ def read_metrics(run_dir: str | os.PathLike[str]) -> list[Row]:
 
 
 class Client:
-    """A coordinator; by default that of DREAMWEIR_COORDINATOR. Calls raise DreamweirError."""
+    """A coordinator. Calls raise DreamweirError.
 
-    def __init__(self, address: str | None = None, timeout: float = 30) -> None:
+    By default, `address` is DREAMWEIR_COORDINATOR, and `credentials` DREAMWEIR_CREDENTIALS.
+    """
+
+    def __init__(
+        self, address: str | None = None, timeout: float = 30, credentials: Directory = None
+    ) -> None:
         address = address or os.environ.get("DREAMWEIR_COORDINATOR") or "127.0.0.1:7340"
-        self._peer = Peer("ExperimentService", address)
+        self._peer = Peer("ExperimentService", address, credentials)
         self._timeout = timeout
 
     def submit(
         self,
         config: str | os.PathLike[str] | Mapping[str, Any],
         overrides: Mapping[str, Any] | None = None,
+        request_id: str | None = None,
     ) -> str:
         """Starts the experiment of a YAML file or a dictionary, and returns its id.
 
-        `overrides` has dotted keys, such as {"learners.count": 2}. None unsets a key.
+        `overrides` has dotted keys, such as {"learners.count": 2}. None unsets a key. A second
+        call with the same `request_id` starts nothing more.
         """
         request = message("SubmitRequest")(overrides=self._assignments(overrides))
         if isinstance(config, Mapping):
             request.text = json.dumps(dict(config), indent=1, default=os.fspath).encode()
         else:
             request.text, request.file_name = Path(config).read_bytes(), os.fspath(config)
-        return str(self._peer.call("Submit", request, _SUBMIT_SECONDS).status.id)
+        request.request_id = request_id or uuid.uuid4().hex
+        try:
+            response = self._peer.call("Submit", request, _SUBMIT_SECONDS)
+        except UnreachableError:
+            time.sleep(1)
+            response = self._peer.call("Submit", request, _SUBMIT_SECONDS)
+        return str(response.status.id)
 
     def resume(self, id: str, overrides: Mapping[str, Any] | None = None) -> Status:
         request = message("ResumeRequest")(id=id, overrides=self._assignments(overrides))
@@ -116,6 +133,14 @@ class Client:
         """Returns once the checkpoint is written."""
         self._peer.call("Stop", message("StopRequest")(id=id), self._timeout)
         return self.wait(id, timeout)
+
+    def scale(self, id: str, actors: int | None = None, dream_actors: int | None = None) -> Status:
+        request = message("ScaleRequest")(id=id, actors=actors, dream_actors=dream_actors)
+        return _status_of(self._peer.call("Scale", request, self._timeout).status)
+
+    def delete(self, id: str) -> None:
+        """Removes an experiment that is not running, with all its files."""
+        self._peer.call("Delete", message("DeleteRequest")(id=id), _SUBMIT_SECONDS)
 
     def metrics(self, id: str) -> list[Row]:
         """As `read_metrics`, so far."""

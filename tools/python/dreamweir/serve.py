@@ -21,6 +21,7 @@ import numpy as np
 from google.protobuf import json_format
 
 from dreamweir._batch import Batch
+from dreamweir._credentials import Guard
 from dreamweir._layout import Layout
 from dreamweir._protocol import DTYPES, LARGE_MESSAGES, get_arrays, message, put_array, put_arrays
 from dreamweir._settings import EnvError, Settings
@@ -83,9 +84,13 @@ def _describe(layout: Layout, spaces: Any) -> None:
         spaces.actions[one.name].CopyFrom(space)
 
 
-def _start(play: Play, listen: str, sessions: int) -> Any:
+def _start(play: Play, guard: Guard, sessions: int) -> Any:
+    def guarded(requests: Iterator[Any], context: Any) -> Iterator[Any]:
+        guard.check(context)
+        return play(requests, context)
+
     handler = grpc.stream_stream_rpc_method_handler(
-        play, message("PlayRequest").FromString, message("PlayResponse").SerializeToString
+        guarded, message("PlayRequest").FromString, message("PlayResponse").SerializeToString
     )
     server = grpc.server(
         ThreadPoolExecutor(sessions),
@@ -103,16 +108,16 @@ def _start(play: Play, listen: str, sessions: int) -> Any:
         maximum_concurrent_rpcs=sessions,
     )
     try:
-        port = server.add_insecure_port(listen)
-    except RuntimeError:
-        print(f"error: cannot listen on {listen}", file=sys.stderr)
+        port = guard.listen(server)
+    except (OSError, RuntimeError) as error:
+        print(f"error: cannot listen on {guard.address}: {error}", file=sys.stderr)
         sys.exit(2)
     server.start()
-    print(f"listening on {listen.rpartition(':')[0]}:{port}", flush=True)
+    print(f"listening on {guard.address.rpartition(':')[0]}:{port}", flush=True)
     return server
 
 
-def serve_many(id: str, kwargs: dict[str, Any], listen: str) -> None:
+def serve_many(id: str, kwargs: dict[str, Any], guard: Guard) -> None:
     """Each caller has a thread."""
 
     def play(requests: Iterator[Any], _context: Any) -> Iterator[Any]:
@@ -122,7 +127,7 @@ def serve_many(id: str, kwargs: dict[str, Any], listen: str) -> None:
         finally:
             session.close()
 
-    _start(play, listen, _MOST_SESSIONS).wait_for_termination()
+    _start(play, guard, _MOST_SESSIONS).wait_for_termination()
 
 
 def _await_on_this_core(inbox: "queue.SimpleQueue[Any]") -> Any:
@@ -143,7 +148,7 @@ def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None)
 
 
-def serve_one(id: str, kwargs: dict[str, Any], listen: str) -> None:
+def serve_one(id: str, kwargs: dict[str, Any], guard: Guard) -> None:
     """Runs one caller's environments on the main thread, which some demand, and then exits."""
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -154,7 +159,7 @@ def serve_one(id: str, kwargs: dict[str, Any], listen: str) -> None:
             inbox.put(request)
             yield outbox.get()
 
-    server = _start(play, listen, 1)
+    server = _start(play, guard, 1)
     session = Session(id, kwargs)
     while (request := _await_on_this_core(inbox)) is not None:
         outbox.put(session.answer(request))
@@ -173,7 +178,16 @@ def main() -> None:
     parser.add_argument("--listen", default="127.0.0.1:7360", help="HOST:PORT; %(default)s")
     parser.add_argument("--kwargs", type=json.loads, default={}, help="JSON; env.kwargs add to it")
     parser.add_argument("--once", action="store_true", help="serve one caller, and exit")
+    parser.add_argument(
+        "--insecure",
+        action="store_true",
+        help="allow --listen beyond loopback without DREAMWEIR_CREDENTIALS",
+    )
     flags = parser.parse_args()
+    try:
+        guard = Guard(flags.listen, flags.insecure)
+    except (OSError, ValueError) as error:
+        parser.exit(2, f"error: {error}\n")
     # pygame would look for a screen and speakers, and keep this process from being ended.
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
@@ -182,7 +196,7 @@ def main() -> None:
     faulthandler.enable(all_threads=False)
     faulthandler.register(signal.SIGUSR1, all_threads=not flags.once)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    (serve_one if flags.once else serve_many)(flags.id, flags.kwargs, flags.listen)
+    (serve_one if flags.once else serve_many)(flags.id, flags.kwargs, guard)
 
 
 if __name__ == "__main__":

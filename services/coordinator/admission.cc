@@ -1,0 +1,65 @@
+#include "services/coordinator/admission.h"
+
+#include "common/base/status.h"
+#include "common/config/experiment.h"
+#include "common/config/validation.h"
+#include "common/data/dataset.h"
+#include "common/data/space_proto.h"
+#include "common/data/spawns.h"
+#include "common/telemetry/summary.h"
+
+namespace dreamweir::coordinator {
+namespace {
+
+bool HasCheckpoints(const RunDirectory& run) {
+  return !run.checkpoints().empty() || !run.dream().checkpoints().empty();
+}
+
+absl::Status CheckInputs(const v1::StoredExperiment& experiment, const RunDirectory& run) {
+  const v1::ExperimentSpec& spec = experiment.spec();
+  if (!spec.dream().spawn().empty()) {
+    DW_ASSIGN_OR_RETURN(const Spaces spaces, FromProto(experiment.spaces()));
+    DW_RETURN_IF_ERROR(ReadSpawns(spec.dream(), spaces).status());
+  }
+  if (HasCheckpoints(run)) return absl::OkStatus();
+  for (const auto& [key, path] :
+       {std::pair{"init_from", spec.init_from()}, {"dream.init_from", spec.dream().init_from()}}) {
+    if (!path.empty() && !Exists(path))
+      return absl::NotFoundError(absl::StrCat(key, ": ", path, " does not exist"));
+  }
+  if (spec.replay().preload().empty()) return absl::OkStatus();
+  return Annotate(ListDataset(spec.replay().preload()).status(), "replay.preload");
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ExperimentStatus> Admit(const v1::StoredExperiment& experiment,
+                                           bool sees_inputs) {
+  const RunDirectory run(experiment.status().run_dir());
+  if (sees_inputs) {
+    DW_RETURN_IF_ERROR(config::CheckRunsHere(experiment.spec()));
+    DW_RETURN_IF_ERROR(CheckInputs(experiment, run));
+  }
+  if (!Exists(run.summary())) {
+    if (!Exists(run.config()) && !Exists(run.metrics())) return v1::ExperimentStatus();
+    return absl::FailedPreconditionError(absl::StrCat(
+        run.root().string(), " is no run directory, for it has no summary.json, yet it ",
+        "holds files that a run would write over; choose another"));
+  }
+  if (Exists(run.config())) {
+    DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec before, config::LoadExperiment(run.config()));
+    DW_RETURN_IF_ERROR(config::CheckResumable(before, experiment.spec()));
+  }
+  if (experiment.has_spaces()) DW_RETURN_IF_ERROR(CheckSpacesOfRun(experiment.spaces(), run));
+  return telemetry::ReadSummary(run);
+}
+
+absl::Status CheckSpacesOfRun(const v1::Spaces& spaces, const RunDirectory& run) {
+  if (!HasCheckpoints(run) || !Exists(run.spaces())) return absl::OkStatus();
+  DW_ASSIGN_OR_RETURN(const Spaces now, FromProto(spaces));
+  DW_ASSIGN_OR_RETURN(const std::string json, ReadFile(run.spaces()));
+  DW_ASSIGN_OR_RETURN(const Spaces before, Annotate(SpacesFromJson(json), run.spaces().string()));
+  return CheckSameSpaces(now, before);
+}
+
+}  // namespace dreamweir::coordinator

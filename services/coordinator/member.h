@@ -1,0 +1,33 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <string>
+
+#include "dreamweir/v1/stored.pb.h"
+
+namespace dreamweir::coordinator {
+
+// A place in a crew, and what is known of the process that fills it.
+struct Member {
+  const v1::WorkerStatus& status() const { return stored.status(); }
+  std::string name() const;
+  bool is_learner() const { return status().role() == v1::ROLE_LEARNER; }
+  bool leads() const { return is_learner() && status().index() == 0; }
+  bool present() const { return status().pid() != 0; }
+  bool registered() const { return stored.incarnation() != 0; }
+
+  // True if that changed what has to be stored.
+  bool Hear(const v1::HeartbeatRequest& beat);
+  // Forgets the process.
+  void Vacate();
+
+  v1::StoredWorker stored;
+  absl::Time launched, heard;
+  bool left = false;  // It has sent its last heartbeat.
+  std::string error;  // That it reported, and when.
+  bool fatal = false;
+  absl::Time failed_at = absl::InfinitePast();
+};
+
+}  // namespace dreamweir::coordinator

@@ -1,0 +1,297 @@
+"""A real Kubernetes control plane on loopback, and a stand-in for its one node's kubelet."""
+
+import base64
+import contextlib
+import json
+import os
+import re
+import signal
+import ssl
+import subprocess
+import threading
+import time
+import urllib.error
+import urllib.request
+
+from support import PROGRAMS, ROOT, free_port, make_credentials, until
+
+IMAGE = "dreamweir:test"
+CONTROLLERS = (
+    "deployment,replicaset,statefulset,garbagecollector,serviceaccount,root-ca-cert-publisher"
+)
+
+
+def tools():
+    specification = ROOT / "tests/data/cluster/environment.yml"
+    prefix = subprocess.check_output([ROOT / "tools/setup/environment", specification], text=True)
+    return prefix.strip() + "/bin"
+
+
+class Cluster:
+    def __init__(self, directory):
+        self.directory, self.tools, self.processes = directory, tools(), []
+        keys = make_credentials(directory / "keys")
+        self.token = (keys / "token").read_text().strip()
+        (keys / "users").write_text(f"{self.token},admin,admin,system:masters")
+        etcd, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+        self.port = free_port()
+        self.run(
+            "etcd",
+            data_dir=directory / "etcd",
+            listen_client_urls=etcd,
+            advertise_client_urls=etcd,
+            listen_peer_urls=peer,
+        )
+        self.run(
+            "kube-apiserver", etcd_servers=etcd, bind_address="127.0.0.1", advertise_address="127.0.0.1",
+            secure_port=self.port, cert_dir=directory / "served", endpoint_reconciler_type="none",
+            token_auth_file=keys / "users", authorization_mode="RBAC", service_cluster_ip_range="10.0.0.0/24",
+            service_account_issuer="https://kubernetes.default.svc", service_account_key_file=keys / "tls.crt",
+            service_account_signing_key_file=keys / "tls.key", disable_admission_plugins="TaintNodesByCondition",
+            enable_admission_plugins="OwnerReferencesPermissionEnforcement",
+        )  # fmt: skip
+        self.authority = directory / "served/apiserver.crt"
+        until(self.is_ready)
+        self.config = directory / "kubeconfig"
+        server = {
+            "server": f"https://127.0.0.1:{self.port}",
+            "certificate-authority": str(self.authority),
+        }
+        self.config.write_text(json.dumps({
+            "apiVersion": "v1", "kind": "Config", "current-context": "test",
+            "clusters": [{"name": "test", "cluster": server}],
+            "users": [{"name": "test", "user": {"token": self.token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        }))  # fmt: skip
+        self.config.chmod(0o600)
+        shared = {"kubeconfig": self.config, "leader_elect": "false", "secure_port": 0}
+        self.run("kube-controller-manager", controllers=CONTROLLERS, **shared)
+        self.run("kube-scheduler", **shared)
+
+    def run(self, program, **flags):
+        words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
+        with (self.directory / f"{program}.log").open("w") as log:
+            self.processes.append(
+                subprocess.Popen([f"{self.tools}/{program}", *words], stdout=log, stderr=log)
+            )
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+
+    def is_ready(self):
+        with contextlib.suppress(OSError):
+            return self.call("GET", "/api/v1/namespaces/default")
+
+    def call(self, method, path, body=None):
+        """A path without a slash before it is within the namespace "lab"."""
+        if not path.startswith("/"):
+            path = (
+                "/apis/apps/v1" if path.startswith("stateful") else "/api/v1"
+            ) + f"/namespaces/lab/{path}"
+        kind = "merge-patch+json" if method == "PATCH" else "json"
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": f"application/{kind}"}
+        data = json.dumps(body).encode() if body else None
+        request = urllib.request.Request(
+            f"https://127.0.0.1:{self.port}{path}", data, headers, method=method
+        )
+        secure = urllib.request.HTTPSHandler(
+            context=ssl.create_default_context(cafile=self.authority)
+        )
+        try:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({}), secure).open(
+                request, timeout=30
+            ) as reply:
+                return json.load(reply)
+        except urllib.error.HTTPError as error:
+            with error:
+                raise OSError(error.read().decode()) from None
+
+    def list(self, kind):
+        return self.call("GET", kind)["items"]
+
+    def helm(self, *arguments):
+        command = [
+            f"{self.tools}/helm",
+            f"--kubeconfig={self.config}",
+            "--namespace=lab",
+            *map(str, arguments),
+        ]
+        result = subprocess.run(
+            command, capture_output=True, text=True, env={"HOME": str(self.directory)}
+        )
+        assert result.returncode == 0, result.stderr
+        return result
+
+
+class Container:
+    def __init__(self, address, directory):
+        self.address, self.directory = address, directory
+        self.process, self.ended, self.restarts, self.due, self.told = None, None, -1, 0, None
+
+    def signal(self, number):
+        if self.process and self.process.poll() is None:
+            os.killpg(self.process.pid, number)
+
+
+class Kubelet(threading.Thread):
+    """Runs each pod's command on a loopback address of its own.
+
+    In place of mounts and the Service's name, it rewrites those words in commands and variables.
+    """
+
+    COORDINATOR = "127.0.7.1"
+
+    def __init__(self, cluster):
+        super().__init__()
+        self.cluster, self.containers, self.count = cluster, {}, 1
+        self.done = threading.Event()
+        room = {
+            "cpu": "64",
+            "memory": "256Gi",
+            "pods": "100",
+            "nvidia.com/gpu": "1",
+            "ephemeral-storage": "1Ti",
+        }
+        cluster.call("POST", "/api/v1/nodes", {
+            "metadata": {"name": "node", "labels": {"pool": "big"}},
+            "status": {"capacity": room, "allocatable": room},
+        })  # fmt: skip
+
+    def close(self):
+        self.done.set()
+        self.join()
+        for container in self.containers.values():
+            container.signal(signal.SIGKILL)
+            container.process and container.process.wait()
+
+    def run(self):
+        while not self.done.wait(0.3):
+            with contextlib.suppress(OSError):  # An object has changed meanwhile.
+                self.bind_claims()
+                pods = {pod["metadata"]["uid"]: pod for pod in self.cluster.list("pods")}
+                for uid in self.containers.keys() - pods.keys():
+                    self.containers[uid].signal(signal.SIGKILL)
+                for pod in pods.values():
+                    if "nodeName" in pod["spec"]:
+                        self.tend(pod)
+
+    def bind_claims(self):
+        for claim in self.cluster.list("persistentvolumeclaims"):
+            if "volumeName" not in claim["spec"]:
+                name = claim["metadata"]["name"]
+                self.cluster.call("POST", "/api/v1/persistentvolumes", {
+                    "metadata": {"name": name},
+                    "spec": {"accessModes": ["ReadWriteMany"], "capacity": {"storage": "1Ti"}, "hostPath": {"path": "/unused"}},
+                })  # fmt: skip
+                self.cluster.call("PATCH", f"persistentvolumeclaims/{name}", {
+                    "metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+                    "spec": {"volumeName": name},
+                })  # fmt: skip
+
+    def container(self, name):
+        """Of the pod whose name ends with this."""
+        (pod,) = (
+            pod
+            for pod in self.cluster.list("pods")
+            if re.search(f"{name}$", pod["metadata"]["name"])
+        )
+        return self.containers[pod["metadata"]["uid"]]
+
+    def tend(self, pod):
+        metadata, (spec,) = pod["metadata"], pod["spec"]["containers"]
+        if metadata["uid"] not in self.containers:
+            self.count += 1
+            address = self.COORDINATOR if spec["name"] == "coordinator" else f"127.0.7.{self.count}"
+            self.containers[metadata["uid"]] = Container(
+                address, self.cluster.directory / metadata["uid"]
+            )
+        own = self.containers[metadata["uid"]]
+        if own.process and (code := own.process.poll()) is not None:
+            own.ended = {"exitCode": code if code >= 0 else 128 - code, "reason": "Error" if code else "Completed",
+                         "message": (own.directory / "log").read_text()[-2000:] if code else ""}  # fmt: skip
+            own.process, own.due = None, time.monotonic() + 1
+        if "deletionTimestamp" in metadata:
+            own.signal(
+                signal.SIGKILL if metadata["deletionGracePeriodSeconds"] <= 1 else signal.SIGTERM
+            )
+            if not own.process:
+                self.cluster.call(
+                    "DELETE",
+                    f"pods/{metadata['name']}",
+                    {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}},
+                )
+            return
+        pullable = spec["image"].startswith("dreamweir:")
+        if not own.process and pullable and time.monotonic() > own.due:
+            self.launch(pod, spec, own)
+        waiting = {
+            "reason": "CrashLoopBackOff" if pullable else "ImagePullBackOff",
+            "message": spec["image"],
+        }
+        status = {"name": spec["name"], "image": spec["image"], "imageID": "", "ready": bool(own.process),
+                  "restartCount": max(0, own.restarts), "state": {"running": {}} if own.process else {"waiting": waiting},
+                  "lastState": {"terminated": own.ended} if own.ended else {}}  # fmt: skip
+        if status != own.told:
+            whole = {"phase": "Running" if pullable else "Pending", "containerStatuses": [status]}
+            self.cluster.call("PATCH", f"pods/{metadata['name']}/status", {"status": whole})
+            own.told = status
+
+    def secret(self, name):
+        return {
+            key: base64.b64decode(one)
+            for key, one in self.cluster.call("GET", f"secrets/{name}")["data"].items()
+        }
+
+    def materialize(self, pod, volume, own):
+        claim = volume.get("persistentVolumeClaim")
+        directory = (
+            self.cluster.directory / claim["claimName"] if claim else own.directory / volume["name"]
+        )
+        directory.mkdir(parents=True, exist_ok=True)
+        files = self.secret(volume["secret"]["secretName"]) if "secret" in volume else {}
+        if "projected" in volume:
+            path = f"serviceaccounts/{pod['spec']['serviceAccountName']}/token"
+            token = self.cluster.call("POST", path, {"spec": {}})["status"]["token"]
+            files = {
+                "token": token.encode(),
+                "namespace": b"lab",
+                "ca.crt": self.cluster.authority.read_bytes(),
+            }
+        for name, content in files.items():
+            (directory / name).write_bytes(content)
+        return directory
+
+    def launch(self, pod, spec, own):
+        volumes = {one["name"]: self.materialize(pod, one, own) for one in pod["spec"]["volumes"]}
+        words = {mount["mountPath"]: str(volumes[mount["name"]]) for mount in spec["volumeMounts"]
+                 if mount["mountPath"].startswith(("/var/", "/etc/")) and "subPath" not in mount}  # fmt: skip
+        words |= {"0.0.0.0": own.address, "dw.lab.svc": self.COORDINATOR, "$$": "$"}
+        fields = {"status.podIP": own.address}
+        fields |= {
+            f"metadata.labels['{name}']": value for name, value in pod["metadata"]["labels"].items()
+        }
+
+        def rewrite(text):
+            return re.sub("|".join(map(re.escape, words)), lambda match: words[match[0]], text)
+
+        env = {"PATH": f"{PROGRAMS}:{os.environ['PATH']}", "KUBERNETES_SERVICE_HOST": "127.0.0.1",
+               "KUBERNETES_SERVICE_PORT": str(self.cluster.port)}  # fmt: skip
+        for variable in spec["env"]:
+            source = variable.get("valueFrom", {})
+            if "fieldRef" in source:
+                value = fields[source["fieldRef"]["fieldPath"]]
+            elif key := source.get("secretKeyRef"):
+                value = self.secret(key["name"])[key["key"]].decode()
+            else:
+                value = rewrite(variable["value"])
+            env[variable["name"]] = words[f"$({variable['name']})"] = value
+        command = [rewrite(word) for word in spec["command"]]
+        if spec["image"] == "dreamweir:broken":
+            command = ["sh", "-c", "echo no such library; exit 3"]
+        with (own.directory / "log").open("w") as log:
+            own.process = subprocess.Popen(
+                command, env=env, stdout=log, stderr=log, start_new_session=True
+            )
+        own.env, own.restarts = env, own.restarts + 1

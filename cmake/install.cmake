@@ -3,14 +3,27 @@
 set(programs dreamweir dreamweir-actor dreamweir-coordinator dreamweir-evaluator dreamweir-learner
              dreamweir-model dreamweir-replay)
 set(libraries lib/dreamweir)
-set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/../${libraries})
-install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION bin)
 cmake_path(GET TORCH_LIBRARY PARENT_PATH torch_libraries)
-install(
-  RUNTIME_DEPENDENCY_SET needed
-  DIRECTORIES ${torch_libraries}
-  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(anl|c|dl|m|pthread|resolv|rt|util|cuda|nvidia-ml)\\.so"
-  LIBRARY DESTINATION ${libraries})
+set(system "^(ld-linux.*|lib(anl|c|dl|m|pthread|resolv|rt|util|cuda|nvidia-ml))[.]so")
+# By hand, since install(TARGETS) would keep the run path that the compiler adds.
+list(TRANSFORM programs PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ OUTPUT_VARIABLE built)
+install(PROGRAMS ${built} DESTINATION bin)
+string(CONFIGURE [[
+  if(POLICY CMP0207)
+    cmake_policy(SET CMP0207 NEW)
+  endif()
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES @built@ RESOLVED_DEPENDENCIES_VAR needed
+       CONFLICTING_DEPENDENCIES_PREFIX twice PRE_EXCLUDE_REGEXES "@system@")
+  foreach(name IN LISTS twice_FILENAMES) # By two spellings of one path.
+    list(GET twice_${name} 0 path)
+    list(APPEND needed ${path})
+  endforeach()
+  file(INSTALL ${needed} DESTINATION "${CMAKE_INSTALL_PREFIX}/@libraries@" FOLLOW_SYMLINK_CHAIN)
+  foreach(program @programs@)
+    file(RPATH_SET FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/${program}"
+         NEW_RPATH "$ORIGIN/../@libraries@")
+  endforeach()]] code @ONLY)
+install(CODE "${code}")
 
 # Those that MKL, cuDNN and NVRTC open by name.
 set(opened libmkl_avx* libmkl_def* libmkl_mc3* libmkl_vml_* libcudnn*.so.9 libnvrtc*.so.*

@@ -139,6 +139,11 @@ absl::Status Crew::Supervise() {
   // One that has reported is left a moment to write the same to its log.
   if (IsBeingSaved(first) || (!launcher_->Ending(first) && now - first.failed_at < kGrace))
     return absl::OkStatus();
+  // A rank that has not been heard since may be the one that it lost.
+  for (Member& other : members_) {
+    if (!FallTogether(other, first) || !other.registered() || other.left || first.fatal || other.heard >= first.failed_at) continue;
+    return now - first.failed_at < kGrace ? absl::OkStatus() : Replace(other, Obituary(other));
+  }
   return Replace(first, Obituary(first));
 }
 

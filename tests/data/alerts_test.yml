@@ -1,7 +1,8 @@
 # In each case, experiment a is ill and b is well.
 rule_files: [../../deploy/prometheus/alerts.yml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'dreamweir_experiment_running{experiment="a"}', values: 1x30}
       - {series: 'dreamweir_experiment_updates{experiment="a"}', values: 0+10x5 50x25}
       - {series: 'dreamweir_experiment_model_updates{experiment="a"}', values: 0x30}
@@ -17,7 +18,8 @@ tests:
         exp_alerts:
           - exp_labels: {experiment: a, severity: critical}
             exp_annotations: {summary: a has made no progress for 10 minutes; see dreamweir status}
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'dreamweir_learner_weight_version{experiment="a",group="main"}', values: 0+5x20}
       - {series: 'dreamweir_actor_weight_version{experiment="a",index="0"}', values: 0+5x20}
       - {series: 'dreamweir_actor_steps_total{experiment="a",index="0"}', values: 0+9x20}
@@ -32,7 +34,8 @@ tests:
         exp_alerts:
           - exp_labels: {experiment: a, index: 1, severity: warning}
             exp_annotations: {summary: Actor 1 of a acts on without new weights}
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'dreamweir_experiment_restarts_total{experiment="a"}', values: 0x15 1 2 3 3x20}
       - {series: 'dreamweir_experiment_restarts_total{experiment="b"}', values: 0x15 1 2 2 2x20}
     alert_rule_test:
@@ -42,7 +45,8 @@ tests:
           - exp_labels: {experiment: a, severity: warning}
             exp_annotations: {summary: Workers of a keep being restarted; dreamweir status gives the causes}
       - {eval_time: 38m, alertname: DreamweirRestartLoop}
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'dreamweir_learner_skipped_updates_total{experiment="a"}', values: 0x5 1x10}
       - {series: 'dreamweir_learner_skipped_updates_total{experiment="b"}', values: 0x15}
     alert_rule_test:

@@ -34,6 +34,9 @@ class KubernetesTest(ProgramTest):
             DREAMWEIR_COORDINATOR=f"{Kubelet.COORDINATOR}:7340",
         )
         self.await_coordinator()
+        for left in self.report("list"):
+            if left["workers"]:
+                self.call("stop", left["id"])
 
     def await_coordinator(self):
         until(
@@ -66,7 +69,8 @@ class KubernetesTest(ProgramTest):
             "name=Cart_Pole.v1",
             "learners={count: 2, pod: {cpus: 1.5, memory: 2GiB, resources: {ephemeral-storage: 1Gi},"
             " node_selector: {pool: big}, tolerations: {spot: {}, team: {value: rl, effect: NoSchedule}}}}",
-            "replay.shards=2",
+            "replay={shards: 2}",
+            "actors.envs=8",
             "evaluation.pod.gpus=1",
             "cluster={image: 'dreamweir:mine', shared_memory: 64MiB, volumes: {/data: {claim: dw-runs, read_only: true}},"
             " env: {PLAIN: '$(HOME) 1', NUMBER: 2, HIDDEN: {secret: mine, key: key}}}",

@@ -9,7 +9,7 @@ export DREAMWEIR_CUDA := $(if $(filter 1,$(CUDA)),1,0)
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
 RUN := tools/setup/run
 
-.PHONY: build build-tests python train install package image test gpu-test cuda-files lint format learn bench docs clean help
+.PHONY: build build-tests python train install package image test gpu-test cuda-files lint format learn bench soak sanitize fuzz docs clean help
 .NOTPARALLEL:
 
 build: ## Build the programs into build/bin (the default)
@@ -50,7 +50,7 @@ cuda-files: DREAMWEIR_CUDA := 1
 cuda-files: ## Compile only the files that need CUDA
 	@tools/setup/build dreamweir_gpu_runtime
 
-lint format learn bench docs: DREAMWEIR_CUDA := 0
+lint format learn bench soak sanitize fuzz docs: DREAMWEIR_CUDA := 0
 
 lint: build-tests python ## Run the linters, on FILES if given
 	$(RUN) tools/lint/lint $(FILES)
@@ -64,6 +64,9 @@ learn: build python ## Check that the example configurations learn
 bench: build ## Measure speed on the CPU
 	$(RUN) tools/bench/speed
 	build/bin/dreamweir bench replay
+
+soak: build ## Kill workers for 30 minutes, and check that no process grows
+	$(RUN) tools/bench/soak
 
 docs: build ## Regenerate docs/configuration.md
 	build/bin/dreamweir check --reference > build/configuration.md

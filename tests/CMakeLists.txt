@@ -73,6 +73,9 @@ dreamweir_test(
           end_to_end/train_test.cc
   LINKS dreamweir_rpc dreamweir_test_support httplib::httplib anl
   PRECOMPILED grpc)
+add_library(file_faults SHARED EXCLUDE_FROM_ALL support/file_faults.cc)
+target_link_libraries(file_faults PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(tests file_faults)
 dreamweir_test(
   gpu
   SOURCES gpu/gpu_test.cc

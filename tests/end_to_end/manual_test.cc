@@ -70,7 +70,7 @@ TEST_F(ManualTest, AWorkerWithoutAPlaceIsRefusedAndHarmsNobody) {
   EXPECT_EQ(Call({"watch", "tiny-1", "--json"}).json().at("state"), "succeeded");
 }
 
-TEST_F(ManualTest, AKilledActorCanBeReplacedAndALearnerThatLeavesFailsTheRun) {
+TEST_F(ManualTest, AKilledActorAndALearnerThatLeavesCanBeReplaced) {
   Submit({});
   Client& actor = Start("actor");
   Client& learner = Start("learner");
@@ -83,9 +83,12 @@ TEST_F(ManualTest, AKilledActorCanBeReplacedAndALearnerThatLeavesFailsTheRun) {
   AwaitUpdates("tiny-1", Status().at("updates").get<int64_t>() + 50);
 
   learner.Signal(SIGTERM);
-  const Result result = Call({"watch", "tiny-1"});
-  EXPECT_EQ(result.code, 1);
-  EXPECT_THAT(result.err, HasSubstr("learner-0 was stopped from outside"));
+  EXPECT_EQ(learner.Wait().code, 0);
+  const int64_t updates = Status().at("updates");
+  Start("learner");
+  const Json status = AwaitUpdates("tiny-1", updates + 50);
+  EXPECT_EQ(WorkerOf(status, "learner").at("restart_cause"), "learner-0 was stopped from outside");
+  EXPECT_THAT(status.at("warnings"), IsEmpty());
 }
 
 TEST_F(ManualTest, ARankThatNeverComesFailsTheRunByName) {

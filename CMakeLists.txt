@@ -11,6 +11,14 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(proto)
+if(DREAMWEIR_SANITIZE)
+  foreach(folder base data config replay)
+    add_subdirectory(common/${folder} EXCLUDE_FROM_ALL)
+  endforeach()
+  include(tests/sanitized.cmake)
+  return()
+endif()
+
 # A folder may include only those before it.
 foreach(folder base data config telemetry rpc replay envs bridge clients nn agents dreams)
   add_subdirectory(common/${folder})

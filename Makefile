@@ -68,12 +68,28 @@ bench: build ## Measure speed on the CPU
 soak: build ## Kill workers for 30 minutes, and check that no process grows
 	$(RUN) tools/bench/soak
 
+# The prebuilt libraries do not mark their containers.
+sanitize fuzz: export ASAN_OPTIONS := detect_container_overflow=0
+sanitize: ## Run replay's and the readers' tests under ASan and UBSan, and replay's under TSan
+	@DREAMWEIR_SANITIZE=address tools/setup/build sanitized_tests
+	build-address/bin/sanitized_tests --gtest_brief=1
+	@DREAMWEIR_SANITIZE=thread tools/setup/build sanitized_tests
+	build-thread/bin/sanitized_tests --gtest_brief=1
+
+fuzz: ## Fuzz each reader for SECONDS, by default 60; what it finds goes to tests/data/fuzz
+	@DREAMWEIR_SANITIZE=address tools/setup/build fuzzer
+	for reader in $(or $(READERS),$(notdir $(wildcard tests/data/fuzz/*))); do \
+	  mkdir -p build-address/corpus/$$reader && DREAMWEIR_READER=$$reader build-address/bin/fuzzer \
+	    -max_total_time=$(or $(SECONDS),60) -timeout=10 -max_len=8192 -verbosity=0 -print_final_stats=1 \
+	    -artifact_prefix=tests/data/fuzz/$$reader/ build-address/corpus/$$reader tests/data/fuzz/$$reader || exit; \
+	done
+
 docs: build ## Regenerate docs/configuration.md
 	build/bin/dreamweir check --reference > build/configuration.md
 	mv build/configuration.md docs/configuration.md
 
 clean: ## Remove the builds; the environments and the compiler cache stay
-	rm -rf build build-cuda
+	rm -rf build build-cuda build-address build-thread
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12

@@ -1,5 +1,6 @@
 option(DREAMWEIR_WERROR "Treat compiler warnings as errors" OFF)
 option(DREAMWEIR_CUDA "Train on NVIDIA GPUs too; needs nvcc, and LibTorch with CUDA and NCCL" OFF)
+set(DREAMWEIR_SANITIZE "" CACHE STRING "address or thread, for the tests of tests/sanitized.cmake")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -24,6 +25,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     -fclang-abi-compat=17 # LibTorch is built by GCC, which mangles some templates the older way.
     "SHELL:-Xclang -fno-pch-timestamp" # Lets ccache reuse what was built on a precompiled header.
   )
+endif()
+if(DREAMWEIR_SANITIZE)
+  set(sanitizers -fsanitize=thread)
+  if(DREAMWEIR_SANITIZE STREQUAL address)
+    set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  endif()
+  # NDEBUG_SANITIZER keeps Abseil's containers laid out as in the libraries, which have no sanitizer.
+  list(APPEND cxx_options ${sanitizers} -O1 -gline-tables-only -DNDEBUG_SANITIZER)
+  add_link_options(${sanitizers})
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
 

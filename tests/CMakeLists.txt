@@ -37,7 +37,8 @@ dreamweir_test(
           common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
           common/data/checkpoints_test.cc common/data/weights_test.cc common/envs/envs_test.cc
           common/replay/journal_test.cc common/replay/model_test.cc common/replay/table_test.cc
-          common/rpc/peer_test.cc common/telemetry/summary_test.cc
+          common/rpc/peer_test.cc common/telemetry/summary_test.cc fuzz/readers.cc
+          fuzz/readers_test.cc
   LINKS dreamweir_test_support
   PRECOMPILED grpc)
 dreamweir_test(

@@ -1,6 +1,9 @@
 #include "common/config/reader.h"
 
 #include <absl/log/absl_check.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <vector>
@@ -38,6 +41,8 @@ class Reader {
       const std::string key = JoinKey(section, name.Scalar());
       origins_.Record(key, source_.Place(name.Mark()));
       const Field* field = message.GetDescriptor()->FindFieldByName(name.Scalar());
+      if (field == nullptr && value.IsNull() && std::ranges::all_of(name.Scalar(), absl::ascii_isdigit))
+        return origins_.Blame(key, "follows a comma; a decimal needs a point, and a count no separator");
       if (field == nullptr) return origins_.Blame(key, UnknownKey(message, section, name.Scalar()));
       DW_RETURN_IF_ERROR(RefuseSecondChoice(key, message, *field));
       DW_RETURN_IF_ERROR(ReadField(value, key, message, *field));
@@ -75,8 +80,10 @@ class Reader {
 
  private:
   absl::Status WrongType(const YAML::Node& node, std::string_view key, const Field& field) const {
-    return origins_.Blame(key,
-                          absl::StrCat("must be ", DescribeType(field), ", not ", Describe(node)));
+    const bool has_comma = node.IsScalar() && absl::StrContains(node.Scalar(), ',') &&
+                           ParseNumber(absl::StrReplaceAll(node.Scalar(), {{",", ""}}));
+    return origins_.Blame(key, absl::StrCat("must be ", DescribeType(field), ", not ", Describe(node),
+                                            has_comma ? "; write a decimal with a point, and no comma" : ""));
   }
 
   // Protobuf would drop the first member of a oneof without a word.

@@ -3,6 +3,8 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
+#include <iconv.h>
+
 #include <set>
 
 #include "common/base/status.h"
@@ -13,15 +15,36 @@ namespace {
 
 constexpr int kDeepest = 32;
 constexpr int kMostNodes = 100'000;
+// A value counts once more for each so many bytes of its text.
+constexpr int kBytesOfANode = 100;
 
 // An alias can hold itself, or double the tree at each level.
 bool WithinLimits(const YAML::Node& node, int depth, int& nodes) {
-  if (depth > kDeepest || ++nodes > kMostNodes) return false;
+  nodes += 1 + static_cast<int>(node.Scalar().size() / kBytesOfANode);
+  if (depth > kDeepest || nodes > kMostNodes) return false;
   for (const auto& item : node) {
+    if (node.IsMap() && !WithinLimits(item.first, depth + 1, nodes)) return false;
     if (!WithinLimits(node.IsMap() ? item.second : YAML::Node(item), depth + 1, nodes))
       return false;
   }
   return true;
+}
+
+// As Windows's editors and shells write it, with a byte-order mark.
+absl::StatusOr<std::string> FromUtf16(std::string text, const Source& source) {
+  if (!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff")) return text;
+  std::string utf8(2 * text.size(), '\0');
+  char* from = text.data();
+  char* to = utf8.data();
+  size_t left = text.size();
+  size_t room = utf8.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1)
+    return InvalidArgument(source.name, " is UTF-16, which this system cannot read; save it as UTF-8");
+  iconv(converter, &from, &left, &to, &room);
+  iconv_close(converter);
+  if (left > 0) return InvalidArgument(source.name, " begins as UTF-16, but is not; save it as UTF-8");
+  return utf8.substr(0, utf8.size() - room);
 }
 
 // What editors and web pages leave in a line, and yaml-cpp misreads or blames on something else.
@@ -57,7 +80,8 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
   if (std::ssize(text) > kLargestConfig) {
     return InvalidArgument(source.name, " is larger than ", FormatBytes(kLargestConfig));
   }
-  const std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+  DW_ASSIGN_OR_RETURN(const std::string utf8, FromUtf16(text, source));
+  const std::string lines = absl::StrReplaceAll(utf8, {{"\r\n", "\n"}, {"\r", "\n"}});
   DW_RETURN_IF_ERROR(CheckLines(lines, source));
   std::vector<YAML::Node> documents;
   try {
@@ -74,7 +98,7 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
   if (int nodes = 0; !WithinLimits(documents[0], 0, nodes)) {
     return InvalidArgument(source.name, " is more than ", kDeepest,
                            " levels deep or has more than ", WithCommas(kMostNodes),
-                           " values, with its aliases expanded");
+                           " values or 10 MB, with its aliases expanded");
   }
   return documents[0];
 }

@@ -37,12 +37,14 @@ absl::StatusOr<Safetensors> Decode(std::string_view bytes) {
   const nlohmann::json header = nlohmann::json::parse(bytes.substr(0, header_size));
   if (!header.is_object()) return InvalidArgument("its header is not a JSON object");
   Safetensors file;
-  for (const auto& [name, entry] : header.items()) {
+  for (uint64_t total = header_size; const auto& [name, entry] : header.items()) {
     if (name == kMetadata) {
       entry.get_to(file.metadata);
     } else {
       DW_ASSIGN_OR_RETURN(file.arrays[name],
                           Annotate(DecodeArray(entry, bytes.substr(header_size)), name));
+      total += file.arrays[name].bytes().size();
+      if (total > bytes.size()) return InvalidArgument("its tensors overlap");
     }
   }
   return file;

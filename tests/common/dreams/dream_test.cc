@@ -227,6 +227,17 @@ TEST(ModelTrainerTest, ResumesExactlyAndAGraphDoesTheSame) {
   });
 }
 
+TEST(ModelTrainerTest, ResumesBitForBitWithTheFusedOptimizer) {
+  TinyDream tiny;
+  const auto whole = tiny.MakeTrainer(tiny.alone), resumed = tiny.MakeTrainer(tiny.alone);
+  for (const int seed : {0, 1, 2, 3}) {
+    if (seed == 2) Must(nn::Load(nn::ToArrays(whole->state()), resumed->state()));
+    if (seed >= 2) resumed->Update(tiny.MakeBatch(seed), nn::SeededNoise(seed, 0, 4));
+    whole->Update(tiny.MakeBatch(seed), nn::SeededNoise(seed, 0, 4));
+  }
+  EXPECT_EQ(Checksum(nn::ToArrays(resumed->state())), Checksum(nn::ToArrays(whole->state())));
+}
+
 TEST(ModelTrainerTest, NothingIsLearnedAcrossTheStartOfAnEpisode) {
   TinyDream tiny;
   const auto losses = [&](int start, int changed_row) {
@@ -254,7 +265,7 @@ TEST(ModelTrainerTest, Bfloat16GivesNearlyTheSameLosses) {
   EXPECT_FALSE(CloseOverall(metrics("bfloat16"), metrics("float32"), 1e-6));
 }
 
-class ContextRowsTest : public ::testing::TestWithParam<const char*> {
+class DreamingAgentTest : public ::testing::TestWithParam<const char*> {
  protected:
   const std::string agent_ = GetParam();
   TinyDream tiny_{{"agent=null", absl::StrCat("agent.", agent_, "=", Settings()),
@@ -269,15 +280,15 @@ class ContextRowsTest : public ::testing::TestWithParam<const char*> {
       return "{size: 1m, deter: 16, width: 8, latents: 2, conv_multipliers: [2], "
              "imagination_horizon: 2}";
     return absl::StrCat("{network: {width: 8, memory_size: 5, conv_depths: [3]}",
-                        agent_ == "r2d2" ? ", burn_in: 1, n_steps: 1}" : "}");
+                        agent_ == "r2d2" ? ", burn_in: 1, n_steps: 1, target_interval: 2}" : ", optimizer: {anneal_updates: 8}}");
   }
 };
-INSTANTIATE_TEST_SUITE_P(, ContextRowsTest,
+INSTANTIATE_TEST_SUITE_P(, DreamingAgentTest,
                          ::testing::Values("dreamer_v3", "diamond", "r2d2", "ppo", "impala",
                                            "option_critic", "dual_policy"),
                          [](const auto& info) { return std::string(info.param); });
 
-TEST_P(ContextRowsTest, KeepTheirActionsAdvanceTheStateAndAreNoSteps) {
+TEST_P(DreamingAgentTest, ContextRowsKeepTheirActionsAdvanceTheStateAndAreNoSteps) {
   const auto model = tiny_.MakeModel();
   const auto policy = agents::MakePolicy(spec_, tiny_.spaces);
   const auto burn_in = [&](int first_shade) {
@@ -298,7 +309,22 @@ TEST_P(ContextRowsTest, KeepTheirActionsAdvanceTheStateAndAreNoSteps) {
   EXPECT_NE(burn_in(0), burn_in(255));
 }
 
-TEST_P(ContextRowsTest, CarryNoLoss) {
+TEST_P(DreamingAgentTest, ResumesBitForBit) {
+  const auto make = [&] { return agents::MakeTrainer(spec_, tiny_.spaces, torch::kCPU, tiny_.alone); };
+  const auto train = [&](agents::Trainer& trainer, int first, int count) {
+    for (int seed = first; seed < first + count; ++seed)
+      trainer.Update(agents::SyntheticBatch(spec_, tiny_.spaces, trainer, 4, seed), nn::SeededNoise(seed, 0, 4));
+    return EncodeWeights({nn::ToArrays(trainer.state())});
+  };
+  const auto resumed = make();
+  const std::string half = train(*make(), 0, 3);
+  Must(nn::Load(Must(DecodeWeights(half)).arrays, resumed->state()));
+  const std::string whole = train(*make(), 0, 6);
+  EXPECT_TRUE(train(*resumed, 3, 3) == whole);
+  EXPECT_FALSE(half == whole);
+}
+
+TEST_P(DreamingAgentTest, ContextRowsCarryNoLoss) {
   const auto gradient_norm = [&](int is_context) {
     const auto trainer = agents::MakeTrainer(spec_, tiny_.spaces, torch::kCPU, tiny_.alone);
     const agents::Batch batch = agents::SyntheticBatch(spec_, tiny_.spaces, *trainer, 4, 0);

@@ -16,7 +16,7 @@ TEST_F(RunFilesTest, ASummaryOfFormat1Opens) {
   Must(WriteFileAtomically(run_.summary(), R"({"id": "a-1", "name": "a", "state": "succeeded",
       "env_steps": 9000000000, "dream_steps": 0, "updates": 7, "eval_return": -1.5, "train_return": null,
       "wall_seconds": 2.5, "starts": 2, "restarts": 1, "stop_reason": "updates", "error": null,
-      "env_frames": 8, "revision": "abc", "format_version": 1,
+      "env_frames": 8, "model_updates": 0, "revision": "abc", "format_version": 1,
       "hardware": {"cpu": "x", "cores": 2, "memory_bytes": 9000000000, "learner": null}})"));
   const std::string before = Must(ReadFile(run_.summary()));
   const v1::ExperimentStatus status = Must(telemetry::ReadSummary(run_));

@@ -1,4 +1,4 @@
-# The real parts that the cluster tests run against. Prometheus and promtool come from Debian.
+# The real parts that the cluster tests run against.
 name: dreamweir-cluster-tests
 channels:
   - conda-forge
@@ -8,3 +8,4 @@ dependencies:
   - kubernetes-helm=4.2.0
   - etcd=3.4.16
   - docker-compose
+  - prometheus=2.34.0

@@ -1,0 +1,31 @@
+# With DREAMWEIR_SANITIZE, these are all that is built: replay's tests, and under ASan also the
+# readers' and the fuzzer.
+set(sources common/replay/journal_test.cc common/replay/model_test.cc common/replay/table_test.cc
+            support/basics.cc support/replay.cc)
+if(DREAMWEIR_SANITIZE STREQUAL thread)
+  list(APPEND sources support/tsan_mutex.cc)
+else()
+  list(APPEND sources common/data/weights_test.cc fuzz/readers.cc fuzz/readers_test.cc)
+  dreamweir_program(
+    fuzzer
+    SOURCES tests/fuzz/fuzzer.cc tests/fuzz/readers.cc
+    LINKS dreamweir_config dreamweir_replay
+    PRECOMPILED grpc)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+list(TRANSFORM sources PREPEND tests/)
+dreamweir_program(
+  sanitized_tests
+  SOURCES ${sources}
+  LINKS dreamweir_config dreamweir_replay gRPC::grpc++ GTest::gmock GTest::gtest_main
+  PRECOMPILED grpc)
+target_compile_definitions(sanitized_tests PRIVATE DREAMWEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                   DREAMWEIR_PROGRAM_DIR="")
+
+if(DREAMWEIR_SANITIZE STREQUAL thread)
+  set(mutex _ZN4absl12lts_${absl_VERSION}5Mutex)
+  target_compile_definitions(sanitized_tests PRIVATE DREAMWEIR_LOCK="${mutex}4lockEv"
+                                                     DREAMWEIR_UNLOCK="${mutex}6unlockEv")
+  target_link_options(sanitized_tests PRIVATE LINKER:--wrap=${mutex}4lockEv
+                      LINKER:--wrap=${mutex}6unlockEv)
+endif()

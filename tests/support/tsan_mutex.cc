@@ -1,0 +1,23 @@
+// Abseil comes without ThreadSanitizer's instrumentation, which so cannot see its locks. The linker
+// sends the project's calls through these.
+#include <sanitizer/tsan_interface.h>
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+void RealLock(void* mutex) __asm__("__real_" DREAMWEIR_LOCK);
+void RealUnlock(void* mutex) __asm__("__real_" DREAMWEIR_UNLOCK);
+void Lock(void* mutex) __asm__("__wrap_" DREAMWEIR_LOCK);
+void Unlock(void* mutex) __asm__("__wrap_" DREAMWEIR_UNLOCK);
+
+void Lock(void* mutex) {
+  RealLock(mutex);
+  __tsan_acquire(mutex);
+}
+
+void Unlock(void* mutex) {
+  __tsan_release(mutex);
+  RealUnlock(mutex);
+}
+}
+// NOLINTEND(readability-identifier-naming)

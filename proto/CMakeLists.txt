@@ -1,5 +1,5 @@
-set(messages array setting cluster dreamer model_free diffusion experiment spaces coordinator
-             environment replay stored weights)
+set(messages array setting cluster dreamer model_free diffusion world_models experiment spaces
+             coordinator environment replay stored weights)
 set(services coordinator environment replay weights)
 
 foreach(name IN LISTS messages)

@@ -50,8 +50,9 @@ dreamweir_test(
   PRECOMPILED grpc)
 dreamweir_test(
   algorithms
-  SOURCES common/agents/dreamer_v3_test.cc common/agents/evaluation_test.cc
-          common/agents/gpu_path_test.cc
+  SOURCES common/agents/dreamer_family_test.cc common/agents/dreamer_v3_test.cc
+          common/agents/evaluation_test.cc common/agents/gpu_path_test.cc
+          common/agents/retrieval_test.cc common/agents/world_models_test.cc
           common/agents/model_free_test.cc common/agents/policy_gradient_test.cc
           common/agents/r2d2_test.cc common/agents/ranks_test.cc common/agents/transitions_test.cc
           common/agents/updater_test.cc common/dreams/dream_test.cc
@@ -62,8 +63,8 @@ dreamweir_test(
 dreamweir_test(
   reference
   SOURCES reference/cases.cc reference/classic_control_test.cc reference/diamond_test.cc
-          reference/dreamer_v3_test.cc           reference/formulas_test.cc reference/model_free_test.cc reference/replay_test.cc
-          reference/upstream_model.cc
+          reference/dreamer_v3_test.cc reference/formulas_test.cc reference/model_free_test.cc
+          reference/replay_test.cc reference/retrieval_test.cc reference/upstream_model.cc
   LINKS dreamweir_tensor_test_support
   PRECOMPILED torch)
 dreamweir_test(

@@ -2,18 +2,23 @@
 
 #include <map>
 
-#include "common/agents/dreamer_v3/policy.h"
-#include "common/agents/dreamer_v3/predictor.h"
-#include "common/agents/dreamer_v3/trainer.h"
+#include "common/agents/dreamer/policy.h"
+#include "common/agents/dreamer/predictor.h"
+#include "common/agents/dreamer/trainer.h"
 #include "common/agents/model_free/agents.h"
+#include "common/agents/retrieval/agent.h"
 
 namespace dreamweir::agents {
 namespace {
 
 Agent AgentOf(const v1::ExperimentSpec& spec) {
+  const Agent of_dreamers = {dreamer::MakePolicy, dreamer::MakeTrainer, dreamer::MakePredictor};
   const std::map<v1::AgentSpec::KindCase, Agent> agents = {
-      {v1::AgentSpec::kDreamerV3,
-       {dreamer_v3::MakePolicy, dreamer_v3::MakeTrainer, dreamer_v3::MakePredictor}},
+      {v1::AgentSpec::kDreamerV3, of_dreamers},
+      {v1::AgentSpec::kDreamerV2, of_dreamers},
+      {v1::AgentSpec::kDreamerV1, of_dreamers},
+      {v1::AgentSpec::kPlanet, of_dreamers},
+      {v1::AgentSpec::kRetrieval, retrieval::kAgent},
       {v1::AgentSpec::kR2D2, model_free::kR2d2},
       {v1::AgentSpec::kPpo, model_free::kPpo},
       {v1::AgentSpec::kImpala, model_free::kImpala},

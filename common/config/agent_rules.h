@@ -28,10 +28,18 @@ extern const AgentRules kDreamerRules;
 extern const AgentRules kModelFreeRules;
 extern const AgentRules kDiamondRules;
 extern const AgentRules kDiffusionRules;
+extern const AgentRules kLatentModelRules;  // DreamerV2, Dreamer v1 and PlaNet.
+extern const AgentRules kRetrievalRules;
+
+absl::Status CheckOneImage(std::string_view key, const v1::ExperimentSpec& spec,
+                           const Spaces& spaces);
 
 // For what a loop trains.
 inline const AgentRules& RulesOf(const v1::ExperimentSpec& spec) {
-  if (!HasAgent(spec)) return kDiffusionRules;
+  if (!HasAgent(spec)) return spec.dream().has_retrieval() ? kRetrievalRules : kDiffusionRules;
+  if (spec.agent().has_retrieval()) return kRetrievalRules;
+  if (spec.agent().has_dreamer_v2() || spec.agent().has_dreamer_v1() || spec.agent().has_planet())
+    return kLatentModelRules;
   if (spec.agent().has_diamond()) return kDiamondRules;
   return spec.agent().has_dreamer_v3() ? kDreamerRules : kModelFreeRules;
 }

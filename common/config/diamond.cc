@@ -10,14 +10,6 @@ namespace {
 
 constexpr int kMostLevels = 8;
 
-absl::Status CheckOneImage(std::string_view key, const v1::ExperimentSpec& spec,
-                           const Spaces& spaces) {
-  if (spaces.observations.size() == 1 && IsImage(spaces.observations.begin()->second))
-    return absl::OkStatus();
-  return InvalidArgument(key, " needs an environment that shows one image and nothing else, which ",
-                         spec.env().id(), " does not; see env.pixels");
-}
-
 absl::Status CheckGroups(std::string_view key, int channels) {
   if (channels % std::max(1, channels / 32) == 0) return absl::OkStatus();
   return InvalidArgument(key, " gives a norm of ", channels, " channels, which its ", channels / 32,
@@ -154,6 +146,14 @@ Footprint AgentFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
 }
 
 }  // namespace
+
+absl::Status CheckOneImage(std::string_view key, const v1::ExperimentSpec& spec,
+                           const Spaces& spaces) {
+  if (spaces.observations.size() == 1 && IsImage(spaces.observations.begin()->second))
+    return absl::OkStatus();
+  return InvalidArgument(key, " needs an environment that shows one image and nothing else, which ",
+                         spec.env().id(), " does not; see env.pixels");
+}
 
 const AgentRules kDiffusionRules = {CheckModel, CheckModelSpaces, ModelFootprint};
 const AgentRules kDiamondRules = {CheckAgent, CheckAgentSpaces, AgentFootprint};

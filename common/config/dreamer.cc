@@ -1,19 +1,42 @@
+#include <google/protobuf/util/message_differencer.h>
+
 #include <algorithm>
 
 #include "common/base/status.h"
 #include "common/config/agent_rules.h"
+#include "common/config/reader.h"
 
 namespace dreamweir::config {
 namespace {
 
+// A setting of the other recipe would do nothing.
+absl::Status CheckRecipe(const v1::DreamerV3Spec& agent) {
+  if (agent.recipe() != "2023") {
+    if (agent.has_optimizers())
+      return InvalidArgument("agent.dreamer_v3.optimizers is for recipe 2023; use optimizer");
+    if (agent.conv_kernel() % 2 == 1) return absl::OkStatus();
+    return InvalidArgument("agent.dreamer_v3.conv_kernel must be odd, not ", agent.conv_kernel());
+  }
+  v1::LaPropSpec untouched;
+  ApplyDefaults(untouched);
+  if (!google::protobuf::util::MessageDifferencer::Equals(agent.optimizer(), untouched)) {
+    return InvalidArgument("agent.dreamer_v3.optimizer is not used by recipe 2023; unset it, and ",
+                           "set optimizers.model, optimizers.actor and optimizers.critic");
+  }
+  if (agent.blocks() != 1)
+    return InvalidArgument("agent.dreamer_v3.blocks must be 1 in recipe 2023, not ",
+                           agent.blocks());
+  if (agent.conv_kernel() == 4) return absl::OkStatus();
+  return InvalidArgument("agent.dreamer_v3.conv_kernel must be 4 in recipe 2023, not ",
+                         agent.conv_kernel());
+}
+
 absl::Status Check(const v1::ExperimentSpec& spec) {
   const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
+  DW_RETURN_IF_ERROR(CheckRecipe(agent));
   if (agent.deter() % agent.blocks() != 0) {
     return InvalidArgument("agent.dreamer_v3.deter must be a multiple of blocks (", agent.blocks(),
                            "), not ", agent.deter());
-  }
-  if (agent.conv_kernel() % 2 == 0) {
-    return InvalidArgument("agent.dreamer_v3.conv_kernel must be odd, not ", agent.conv_kernel());
   }
   if (agent.conv_multipliers_size() > 8) {
     return InvalidArgument("agent.dreamer_v3.conv_multipliers must have at most 8 stages");
@@ -49,6 +72,11 @@ Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
     pixels += IsImage(type) ? static_cast<double>(type.shape[0] * type.shape[1]) : 0;
   const double features = 1.0 * agent.deter() + 1.0 * agent.latents() * agent.classes();
   const double imagined = features + 12.0 * agent.width() + 2.0 * agent.bins();
+  if (agent.recipe() == "2023") {  // Its GRU is dense, and imagination may keep its gradients.
+    return {.parameters = 3.0 * agent.deter() * agent.deter() + 12 * features * agent.width(),
+            .bytes_per_trained_step = 20 * (agent.imagination_horizon() + 1.0) * imagined +
+                                      48 * pixels * agent.conv_depth()};
+  }
   return {.parameters = 20.0 * agent.width() * agent.deter(),
           .bytes_per_trained_step =
               6 * (agent.imagination_horizon() + 1.0) * imagined + 48 * pixels * agent.conv_depth(),

@@ -30,9 +30,8 @@ absl::StatusOr<v1::ExperimentSpec> Resolve(v1::ExperimentSpec spec,
   for (const std::string& assignment : overrides) {
     DW_RETURN_IF_ERROR(ApplyOverride(assignment, spec, origins));
   }
-  ApplyAgentPreset(spec);
+  ApplyPresets(spec);
   ApplyDefaults(spec);
-  ApplySizePreset(spec);
   MakePathsAbsolute(spec);
   DW_RETURN_IF_ERROR(origins.Locate(Validate(spec)));
   if (check) DW_RETURN_IF_ERROR(origins.Locate(check(spec)));

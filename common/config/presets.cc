@@ -1,11 +1,15 @@
 #include "common/config/presets.h"
 
 #include <absl/log/absl_check.h>
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
 
 #include "common/config/parts.h"
 #include "common/config/reader.h"
 
 namespace dreamweir::config {
+namespace {
 
 void ApplyAgentPreset(v1::ExperimentSpec& spec) {
   if (AgentField(spec) == nullptr) return;
@@ -21,16 +25,28 @@ void ApplyAgentPreset(v1::ExperimentSpec& spec) {
   spec = std::move(preset);
 }
 
-void ApplySizePreset(v1::ExperimentSpec& spec) {
-  if (!spec.agent().has_dreamer_v3()) return;
-  v1::DreamerV3Spec& agent = *spec.mutable_agent()->mutable_dreamer_v3();
-  for (const SizePreset& preset : kSizePresets) {
-    if (preset.name != agent.size()) continue;
-    if (!agent.has_width()) agent.set_width(preset.width);
-    if (!agent.has_deter()) agent.set_deter(preset.deter());
-    if (!agent.has_classes()) agent.set_classes(preset.classes());
-    if (!agent.has_conv_depth()) agent.set_conv_depth(preset.conv_depth());
-  }
+void ApplySize(v1::AgentSpec& agent) {
+  const Field& dreamer = *v1::AgentSpec::descriptor()->FindFieldByName("dreamer_v3");
+  if (agent.dreamer_v3().recipe() == "2023") FillUnset(kRecipe2023, agent, dreamer);
+  const std::string name =
+      agent.dreamer_v3().has_size()
+          ? agent.dreamer_v3().size()
+          : SettingOf(*dreamer.message_type()->FindFieldByName("size")).default_();
+  const auto* size = std::ranges::find(kSizePresets, name, &SizePreset::name);
+  if (size == std::end(kSizePresets)) return;  // Validation says so.
+  FillUnset(absl::StrCat("{width: ", size->width, ", deter: ", size->deter,
+                         ", classes: ", size->classes, ", conv_depth: ", size->conv_depth, "}"),
+            agent, dreamer);
+  if (size->layers == 0) return;
+  for (const char* network : {"encoder", "decoder", "reward", "continuation", "actor", "critic"})
+    FillUnset(absl::StrCat("{layers: {", network, ": ", size->layers, "}}"), agent, dreamer);
+}
+
+}  // namespace
+
+void ApplyPresets(v1::ExperimentSpec& spec) {
+  ApplyAgentPreset(spec);
+  if (spec.agent().has_dreamer_v3()) ApplySize(*spec.mutable_agent());
 }
 
 }  // namespace dreamweir::config

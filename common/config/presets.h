@@ -6,24 +6,25 @@
 
 namespace dreamweir::config {
 
-// One of DreamerV3's sizes, named for its rough number of parameters.
+// One of DreamerV3's sizes. Today's are named for their rough number of parameters.
 struct SizePreset {
   std::string_view name;
-  int width;
-
-  int deter() const { return 8 * width; }
-  int classes() const { return width / 16; }
-  int conv_depth() const { return width / 16; }
+  int width, deter, classes, conv_depth;
+  int layers = 0;  // Of the encoder, the decoder and each head; 0 leaves them their defaults.
 };
 
-inline constexpr SizePreset kSizePresets[] = {{"1m", 64},    {"12m", 256},  {"25m", 384},
-                                              {"50m", 512},  {"100m", 768}, {"200m", 1024},
-                                              {"400m", 1536}};
+inline constexpr SizePreset kSizePresets[] = {
+    {"1m", 64, 512, 4, 4},         {"12m", 256, 2048, 16, 16},  {"25m", 384, 3072, 24, 24},
+    {"50m", 512, 4096, 32, 32},    {"100m", 768, 6144, 48, 48}, {"200m", 1024, 8192, 64, 64},
+    {"400m", 1536, 12288, 96, 96}, {"xs", 256, 256, 32, 24, 1}, {"s", 512, 512, 32, 32, 2},
+    {"m", 640, 1024, 32, 48, 3},   {"l", 768, 2048, 32, 64, 4}, {"xl", 1024, 4096, 32, 96, 5}};
 
-// Fills the keys for which the chosen agent has defaults of its own, where they are unset.
-void ApplyAgentPreset(v1::ExperimentSpec& spec);
+// The defaults of DreamerV3's 2023 recipe, where they differ.
+inline constexpr std::string_view kRecipe2023 =
+    "{size: s, blocks: 1, conv_multipliers: [1, 2, 4, 8], conv_kernel: 4, norm_eps: 1e-3, "
+    "layers: {prior: 1}, loss_scales: {dynamics: 0.5, replay_critic: 0}, optimizers: {}}";
 
-// Fills the keys that the agent's size stands for, where they are unset.
-void ApplySizePreset(v1::ExperimentSpec& spec);
+// Fills the keys that the chosen agent, its recipe and its size stand for, where they are unset.
+void ApplyPresets(v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::config

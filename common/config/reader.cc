@@ -41,8 +41,10 @@ class Reader {
       const std::string key = JoinKey(section, name.Scalar());
       origins_.Record(key, source_.Place(name.Mark()));
       const Field* field = message.GetDescriptor()->FindFieldByName(name.Scalar());
-      if (field == nullptr && value.IsNull() && std::ranges::all_of(name.Scalar(), absl::ascii_isdigit))
-        return origins_.Blame(key, "follows a comma; a decimal needs a point, and a count no separator");
+      if (field == nullptr && value.IsNull() &&
+          std::ranges::all_of(name.Scalar(), absl::ascii_isdigit))
+        return origins_.Blame(key,
+                              "follows a comma; a decimal needs a point, and a count no separator");
       if (field == nullptr) return origins_.Blame(key, UnknownKey(message, section, name.Scalar()));
       DW_RETURN_IF_ERROR(RefuseSecondChoice(key, message, *field));
       DW_RETURN_IF_ERROR(ReadField(value, key, message, *field));
@@ -82,8 +84,9 @@ class Reader {
   absl::Status WrongType(const YAML::Node& node, std::string_view key, const Field& field) const {
     const bool has_comma = node.IsScalar() && absl::StrContains(node.Scalar(), ',') &&
                            ParseNumber(absl::StrReplaceAll(node.Scalar(), {{",", ""}}));
-    return origins_.Blame(key, absl::StrCat("must be ", DescribeType(field), ", not ", Describe(node),
-                                            has_comma ? "; write a decimal with a point, and no comma" : ""));
+    return origins_.Blame(
+        key, absl::StrCat("must be ", DescribeType(field), ", not ", Describe(node),
+                          has_comma ? "; write a decimal with a point, and no comma" : ""));
   }
 
   // Protobuf would drop the first member of a oneof without a word.
@@ -183,12 +186,16 @@ absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec
   return Reader(source, origins).ReadSection(tree, "", spec);
 }
 
+void FillUnset(std::string_view yaml, Message& message, const Field& field) {
+  Fill(YAML::Load(std::string(yaml)), message, field);
+}
+
 void ApplyDefaults(Message& message) {
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const Field& field = *message.GetDescriptor()->field(i);
     if (IsOptional(field) && !IsSet(message, field)) continue;
     if (SettingOf(field).has_default_() && (IsSection(field) || !IsSet(message, field)))
-      Fill(YAML::Load(SettingOf(field).default_()), message, field);
+      FillUnset(SettingOf(field).default_(), message, field);
     if (IsSection(field)) ApplyDefaults(*message.GetReflection()->MutableMessage(&message, &field));
   }
 }

@@ -20,4 +20,7 @@ absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec
 // Gives each unset key of `message`, and of its sections, the schema's default.
 void ApplyDefaults(Message& message);
 
+// Gives the keys at or below `field` that are unset their values from `yaml`, which must be valid.
+void FillUnset(std::string_view yaml, Message& message, const Field& field);
+
 }  // namespace dreamweir::config

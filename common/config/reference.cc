@@ -41,9 +41,10 @@ std::string SectionNotes(const v1::Setting& setting) {
   if (setting.has_default_())
     return absl::StrCat("\nHere these defaults come first: `", setting.default_(), "`\n");
   if (setting.preset().empty()) return "";
+  const std::string selectors = absl::StrJoin(setting.selectors(), " or ");
   return absl::StrCat(
-      "\nIts `replay.selector` must be ", absl::StrJoin(setting.selectors(), " or "),
-      ". It changes these defaults:\n\n```\n", absl::StrJoin(setting.preset(), "\n"), "\n```\n");
+      "\n", selectors.empty() ? "" : "Its `replay.selector` must be " + selectors + ". ",
+      "It changes these defaults:\n\n```\n", absl::StrJoin(setting.preset(), "\n"), "\n```\n");
 }
 
 // `described` has the first key of each type of section so far.
@@ -82,11 +83,13 @@ std::string ReferencePage() {
   std::map<const void*, std::string> described;
   std::string page = absl::StrCat(
       kIntroduction, Section(*v1::ExperimentSpec::descriptor(), "", false, described),
-      "\n## Size presets\n\n| `size` | `width` | `deter` | `classes` | `conv_depth` |\n"
-      "|---|---|---|---|---|\n");
+      "\n## Size presets\n\nWith `recipe: \"2023\"`, these defaults come first: `", kRecipe2023,
+      "`\n\n| `size` | `width` | `deter` | `classes` | `conv_depth` | Layers of the encoder, "
+      "decoder and heads |\n|---|---|---|---|---|---|\n");
   for (const SizePreset& preset : kSizePresets) {
-    absl::StrAppend(&page, "| ", preset.name, " | ", preset.width, " | ", preset.deter(), " | ",
-                    preset.classes(), " | ", preset.conv_depth(), " |\n");
+    absl::StrAppend(&page, "| ", preset.name, " | ", preset.width, " | ", preset.deter, " | ",
+                    preset.classes, " | ", preset.conv_depth, " | ",
+                    preset.layers > 0 ? absl::StrCat(preset.layers) : "", " |\n");
   }
   return page;
 }

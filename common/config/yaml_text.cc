@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-
 #include <iconv.h>
 
 #include <set>
@@ -40,10 +39,12 @@ absl::StatusOr<std::string> FromUtf16(std::string text, const Source& source) {
   size_t room = utf8.size();
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<intptr_t>(converter) == -1)
-    return InvalidArgument(source.name, " is UTF-16, which this system cannot read; save it as UTF-8");
+    return InvalidArgument(source.name,
+                           " is UTF-16, which this system cannot read; save it as UTF-8");
   iconv(converter, &from, &left, &to, &room);
   iconv_close(converter);
-  if (left > 0) return InvalidArgument(source.name, " begins as UTF-16, but is not; save it as UTF-8");
+  if (left > 0)
+    return InvalidArgument(source.name, " begins as UTF-16, but is not; save it as UTF-8");
   return utf8.substr(0, utf8.size() - room);
 }
 

@@ -84,7 +84,7 @@ absl::StatusOr<Spawn> ReadEntry(const Path& entry, const v1::DiffusionSpec& mode
   const auto& [image_name, image] = *spaces.observations.begin();
   const auto& [action_name, action] = *spaces.actions.begin();
   const std::string observation = column::Observation(image_name);
-  const int64_t factor = model.upsampling();
+  const int64_t factor = std::max(1, model.upsampling());  // 0 for another model than diffusion.
   DW_ASSIGN_OR_RETURN(
       Array small, ReadFrames(entry / kSmall,
                               {image.shape[0] / factor, image.shape[1] / factor, image.shape[2]}));

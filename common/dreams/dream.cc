@@ -8,10 +8,7 @@
 namespace dreamweir::dreams {
 namespace {
 
-Tensors Select(Tensors tensors, const Tensor& indices) {
-  for (auto& [name, tensor] : tensors) tensor = tensor.index_select(0, indices);
-  return tensors;
-}
+using nn::Select;
 
 Arrays BlankActions(const Spaces& spaces, int64_t count) {
   Arrays actions;

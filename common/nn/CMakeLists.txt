@@ -10,7 +10,8 @@ dreamweir_library(
           action_head.cc adam.cc captured_function.cc categorical.cc convolution.cc device.cc
           encoder.cc gradient_averager.cc image_engine.cc laprop.cc layer.cc memory.cc modules.cc
           noise.cc parameters.cc process_group.cc recording.cc returns.cc rssm_core.cc streams.cc
-          tensors.cc two_hot.cc gpu/checks.cc gpu/laprop.cc gpu/launch.cc gpu/operations.cc
+          tensors.cc transposed_decoder.cc two_hot.cc gpu/checks.cc gpu/laprop.cc gpu/launch.cc
+          gpu/operations.cc
   LINKS dreamweir_data dreamweir_gpu_runtime torch OpenMP::OpenMP_CXX
   PRECOMPILED torch)
 target_include_directories(dreamweir_nn PRIVATE gloo_declarations)

@@ -5,13 +5,16 @@
 namespace dreamweir::nn {
 
 ActionCodec::ActionCodec(const Spaces& spaces, torch::Device device) {
+  std::vector<int64_t> continuous;
   for (const auto& [name, space] : spaces.actions) {
     const Tensor low = torch::tensor(space.low).to(device);
     const Tensor high = torch::tensor(space.high).to(device);
     const int64_t width = std::ssize(space.low) + c10::sum_integers(space.choices);
     parts_.push_back({name, space, width, (high + low) / 2, (high - low) / 2});
     width_ += width;
+    continuous.resize(width_, space.continuous() ? 1 : 0);
   }
+  is_continuous_ = torch::tensor(continuous).to(device, torch::kBool);
 }
 
 Tensor ActionCodec::Encode(const Tensors& rows) const {

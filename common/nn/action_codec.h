@@ -32,10 +32,15 @@ class ActionCodec {
   Tensor FollowContext(const Tensors& rows, const Tensor& chosen) const;
   // Back to columns. Continuous actions are clipped to their range.
   Tensors Decode(const Tensor& vector) const;
+  // The action that is nearest to any vector: each choice's largest entry, and clipped values.
+  Tensor Nearest(const Tensor& vector) const { return Encode(Decode(vector)); }
+  // [width]: whether an entry is that of a continuous action.
+  const Tensor& is_continuous() const { return is_continuous_; }
 
  private:
   std::vector<Part> parts_;
   int64_t width_ = 0;
+  Tensor is_continuous_;
 };
 
 }  // namespace dreamweir::nn

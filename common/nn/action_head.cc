@@ -11,10 +11,51 @@ namespace {
 
 constexpr double kInitialGain = 0.01;  // So that a new policy is nearly uniform.
 constexpr double kLeastDeviation = 0.1;
+constexpr double kTiny = 1e-6;
 
 double LogSqrtTwoPi() { return std::log(2 * std::numbers::pi) / 2; }
 
 Tensor Add(const Tensor& sum, const Tensor& term) { return sum.defined() ? sum + term : term; }
+
+Tensor NormalCdf(const Tensor& x) { return (1 + (x / std::numbers::sqrt2).erf()) / 2; }
+
+// Where [-1, 1] lies in a normal, in its deviations and in its probability.
+struct Truncation {
+  explicit Truncation(const ActionDistribution::Factor& normal)
+      : low((-1 - normal.location) / normal.deviation),
+        high((1 - normal.location) / normal.deviation),
+        below(NormalCdf(low)),
+        mass(NormalCdf(high) - below) {}
+
+  // Carries standard normal noise to the same quantile within the bounds.
+  Tensor Confine(const Tensor& noise) const {
+    const Tensor quantile = (below + NormalCdf(noise) * mass).clamp(kTiny, 1 - kTiny);
+    return (2 * quantile - 1).erfinv() * std::numbers::sqrt2;
+  }
+
+  Tensor ChangeOfEntropy() const {
+    const auto moment = [](const Tensor& x) {
+      return x * (-x.square() / 2 - LogSqrtTwoPi()).exp();
+    };
+    return mass.log() + (moment(low) - moment(high)) / (2 * mass);
+  }
+
+  Tensor low, high, below, mass;
+};
+
+Tensor LogSlopeOfTanh(const Tensor& result) { return (1 - result.square() + kTiny).log(); }
+
+ActionDistribution::Factor NormalOf(const Tensor& m, const Tensor& s, Bounding bounding) {
+  if (bounding == Bounding::kTruncated) return {m.tanh(), kLeastDeviation + 2 * (s / 2).sigmoid()};
+  if (bounding == Bounding::kSquashed)
+    return {5 * (m / 5).tanh(), torch::softplus(s + std::log(std::expm1(5))) + 1e-4};
+  return {m.tanh(), kLeastDeviation + (1 - kLeastDeviation) * (s + 2).sigmoid()};
+}
+
+Tensor Mixed(const Tensor& logits, double unimix) {
+  if (unimix == 0) return logits;
+  return ((1 - unimix) * logits.softmax(-1) + unimix / static_cast<double>(logits.size(-1))).log();
+}
 
 }  // namespace
 
@@ -29,7 +70,7 @@ ActionDistribution ActionDistribution::Concatenate(const std::vector<ActionDistr
       factors[i].*member = torch::cat(pieces);
     }
   }
-  return ActionDistribution(std::move(factors));
+  return ActionDistribution(std::move(factors), parts.front().bounding_);
 }
 
 std::vector<Tensor> ActionDistribution::Split(const Tensor& vector) const {
@@ -42,14 +83,35 @@ std::vector<Tensor> ActionDistribution::Split(const Tensor& vector) const {
 
 Tensor ActionDistribution::Sample(const Tensor& noise) const {
   const torch::NoGradGuard no_grad;
+  return SampleWithGradient(noise);
+}
+
+Tensor ActionDistribution::SampleWithGradient(const Tensor& noise) const {
   std::vector<Tensor> pieces = Split(noise);
   for (size_t i = 0; i < factors_.size(); ++i) {
     const auto& [location, deviation] = factors_[i];
-    pieces[i] = deviation.defined() ? location + deviation * pieces[i]
-                                    : OneHot((location + pieces[i]).argmax(-1, true),
-                                             location.size(-1), location.scalar_type());
+    Tensor& piece = pieces[i];
+    if (deviation.defined()) {
+      if (bounding_ == Bounding::kTruncated) piece = Truncation(factors_[i]).Confine(piece);
+      piece = location + deviation * piece;
+      if (bounding_ == Bounding::kSquashed) piece = piece.tanh();
+      continue;
+    }
+    piece = OneHot((location + piece).argmax(-1, true), location.size(-1), location.scalar_type());
+    if (!torch::GradMode::is_enabled()) continue;
+    const Tensor probabilities = location.softmax(-1);
+    piece = piece + (probabilities - probabilities.detach());
   }
   return Join(pieces);
+}
+
+Tensor ActionDistribution::Mode() const {
+  std::vector<Tensor> zeros;
+  zeros.reserve(factors_.size());
+  for (const Factor& factor : factors_) zeros.push_back(torch::zeros_like(factor.location));
+  // Truncation moves the median, but not the mode.
+  const Bounding bounding = bounding_ == Bounding::kTruncated ? Bounding::kNone : bounding_;
+  return ActionDistribution(factors_, bounding).Sample(Join(zeros));
 }
 
 Tensor ActionDistribution::LogProbability(const Tensor& action) const {
@@ -57,27 +119,35 @@ Tensor ActionDistribution::LogProbability(const Tensor& action) const {
   Tensor total;
   for (size_t i = 0; i < factors_.size(); ++i) {
     const auto& [location, deviation] = factors_[i];
-    if (!deviation.defined() && fused::Handles(location)) {
-      total = Add(total, fused::LogProbability(location, pieces[i]));
+    if (!deviation.defined()) {
+      total = Add(total, fused::Handles(location) ? fused::LogProbability(location, pieces[i])
+                                                  : (pieces[i] * location.log_softmax(-1)).sum(-1));
       continue;
     }
-    const Tensor terms = deviation.defined() ? -((pieces[i] - location) / deviation).square() / 2 -
-                                                   deviation.log() - LogSqrtTwoPi()
-                                             : pieces[i] * location.log_softmax(-1);
+    const bool squashed = bounding_ == Bounding::kSquashed;
+    const Tensor x = squashed ? pieces[i].clamp(kTiny - 1, 1 - kTiny).atanh() : pieces[i];
+    Tensor terms = -((x - location) / deviation).square() / 2 - deviation.log() - LogSqrtTwoPi();
+    if (squashed) terms = terms - LogSlopeOfTanh(pieces[i]);
+    if (bounding_ == Bounding::kTruncated) terms = terms - Truncation(factors_[i]).mass.log();
     total = Add(total, terms.sum(-1));
   }
   return total;
 }
 
-Tensor ActionDistribution::Entropy() const {
+Tensor ActionDistribution::Entropy(const Tensor& sample) const {
   Tensor total;
-  for (const auto& [location, deviation] : factors_) {
-    if (deviation.defined()) {
-      total = Add(total, (deviation.log() + (LogSqrtTwoPi() + 0.5)).sum(-1));
-    } else {
+  for (size_t i = 0; i < factors_.size(); ++i) {
+    const auto& [location, deviation] = factors_[i];
+    if (!deviation.defined()) {
       const Tensor log_probability = location.log_softmax(-1);
       total = Add(total, -(log_probability.exp() * log_probability).sum(-1));
+      continue;
     }
+    Tensor terms = deviation.log() + (LogSqrtTwoPi() + 0.5);
+    if (bounding_ == Bounding::kSquashed) terms = terms + LogSlopeOfTanh(Split(sample)[i]);
+    if (bounding_ == Bounding::kTruncated)
+      terms = terms + Truncation(factors_[i]).ChangeOfEntropy();
+    total = Add(total, terms.sum(-1));
   }
   return total;
 }
@@ -113,7 +183,9 @@ ActionDistribution::Drawn ActionDistribution::DrawUniformly(const Tensor& noise)
   return {Join(pieces), torch::full_like(noise.select(-1, 0), log_probability), Join(parameters)};
 }
 
-ActionHead::ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants) {
+ActionHead::ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants,
+                       Style style)
+    : style_(style) {
   for (const ActionCodec::Part& part : codec.parts()) {
     const auto layer = [&](std::string_view name) {
       return Layer::Linear(scope / part.name / name, in, variants * part.width, kInitialGain);
@@ -131,17 +203,16 @@ ActionDistribution ActionHead::operator()(const Tensor& hidden, const Tensor& va
   std::vector<ActionDistribution::Factor> factors;
   for (const auto& [part, location, deviation] : outputs_) {
     if (part.space.continuous()) {
-      const Tensor spread = (apply(deviation) + 2).sigmoid();
-      factors.push_back({apply(location).tanh(), kLeastDeviation + (1 - kLeastDeviation) * spread});
+      factors.push_back(NormalOf(apply(location), apply(deviation), style_.bounding));
     } else if (part.space.choices.size() == 1) {
-      factors.push_back({apply(location)});
+      factors.push_back({Mixed(apply(location), style_.unimix)});
     } else {
       for (const Tensor& logits : apply(location).split_with_sizes(part.space.choices, -1)) {
-        factors.push_back({logits});
+        factors.push_back({Mixed(logits, style_.unimix)});
       }
     }
   }
-  return ActionDistribution(std::move(factors));
+  return ActionDistribution(std::move(factors), style_.bounding);
 }
 
 Tensor ActionHead::DrawNoise(const Noise& noise, torch::IntArrayRef leading) const {

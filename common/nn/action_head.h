@@ -10,6 +10,14 @@
 
 namespace dreamweir::nn {
 
+// How a continuous action is distributed, given a network's outputs m and s.
+enum class Bounding {
+  kNone,       // Normal(tanh(m), 0.1 + 0.9 sigmoid(s + 2))
+  kTruncated,  // Normal(tanh(m), 0.1 + 2 sigmoid(s / 2)), cut to [-1, 1]
+  kSquashed,   // The tanh of Normal(5 tanh(m / 5), softplus(s + c) + 1e-4), whose deviation starts
+               // at 5
+};
+
 // Independent categoricals and normals over the vectors of an ActionCodec.
 class ActionDistribution {
  public:
@@ -25,17 +33,23 @@ class ActionDistribution {
     Tensor parameters;
   };
 
-  explicit ActionDistribution(std::vector<Factor> factors) : factors_(std::move(factors)) {}
+  explicit ActionDistribution(std::vector<Factor> factors, Bounding bounding = Bounding::kNone)
+      : factors_(std::move(factors)), bounding_(bounding) {}
 
   // Joins distributions along their first axis.
   static ActionDistribution Concatenate(const std::vector<ActionDistribution>& parts);
 
   const std::vector<Factor>& factors() const { return factors_; }
 
-  // `noise` is from ActionHead::DrawNoise; zeros give the most likely action. No gradient.
+  // `noise` is from ActionHead::DrawNoise. Without bounding, zeros give the mode. No gradient.
   Tensor Sample(const Tensor& noise) const;
+  // The same with gradients, which for a choice are those of its probabilities.
+  Tensor SampleWithGradient(const Tensor& noise) const;
+  // The most likely choices, and each normal's centre.
+  Tensor Mode() const;
   Tensor LogProbability(const Tensor& action) const;
-  Tensor Entropy() const;
+  // That of squashed normals has no closed form, and is estimated from a `sample`.
+  Tensor Entropy(const Tensor& sample = {}) const;
 
   // A sample, and what an actor records of it.
   Drawn Draw(const Tensor& noise) const;
@@ -47,15 +61,21 @@ class ActionDistribution {
   std::vector<Tensor> Split(const Tensor& vector) const;
 
   std::vector<Factor> factors_;
+  Bounding bounding_;
 };
 
 class ActionHead {
  public:
-  // It has outputs for each of `variants` policies.
-  ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants = 1);
+  struct Style {
+    Bounding bounding;
+    double unimix;  // The share of the uniform distribution in each choice.
+  };
 
-  // A continuous action is Normal(tanh(m), 0.1 + 0.9 sigmoid(s + 2)). With several variants,
-  // `variant` chooses one, one-hot.
+  // It has outputs for each of `variants` policies.
+  ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants = 1,
+             Style style = {});
+
+  // With several variants, `variant` chooses one, one-hot.
   ActionDistribution operator()(const Tensor& hidden, const Tensor& variant = {}) const;
 
   // [leading..., sequences, codec width]
@@ -68,6 +88,7 @@ class ActionHead {
     Layer deviation;  // Of a continuous action.
   };
 
+  Style style_;
   std::vector<Output> outputs_;
 };
 

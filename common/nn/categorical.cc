@@ -24,6 +24,7 @@ Tensor Categoricals::Sample(const Tensor& logits, const Tensor& uniform) const {
 
 std::pair<Tensor, Tensor> Categoricals::SampleStraightThrough(const Tensor& logits,
                                                               const Tensor& uniform) const {
+  if (fused::Handles(logits)) return fused::SampleStraightThrough(*this, logits, uniform);
   if (gpu::Handles(logits)) return gpu::SampleStraightThrough(*this, logits, uniform);
   const Tensor sample = Sample(logits, uniform);
   const Tensor probabilities = Probabilities(logits).flatten(-2);

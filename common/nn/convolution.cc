@@ -34,8 +34,15 @@ Tensor ConvolveEnlargedAtLowResolution(const Tensor& images, const Tensor& weigh
 }  // namespace
 
 Convolution::Convolution(const Scope& scope, int64_t in, int64_t out, int64_t kernel)
-    : weight_(scope.Random("weight", {out, kernel, kernel, in}, kernel * kernel * in)),
-      type_(scope.bfloat16() ? torch::kBFloat16 : torch::kFloat32) {}
+    : Convolution(scope, scope.Random("weight", {out, kernel, kernel, in}, kernel * kernel * in)) {}
+
+Convolution::Convolution(const Scope& scope, Tensor weight)
+    : weight_(std::move(weight)), type_(scope.bfloat16() ? torch::kBFloat16 : torch::kFloat32) {}
+
+Convolution Convolution::ToTranspose(const Scope& scope, int64_t from, int64_t to, int64_t kernel) {
+  // Each pixel of the result meets a quarter of the taps.
+  return {scope, scope.Random("weight", {from, kernel, kernel, to}, kernel * kernel * from / 4)};
+}
 
 Tensor Convolution::ThenShrink(const Tensor& images) const {
   return ChannelsLast(torch::max_pool2d(ChannelsFirst(Convolve(images.to(type_), weight_)), 2));
@@ -48,6 +55,17 @@ Tensor Convolution::AfterEnlarging(const Tensor& images) const {
   const int64_t size[] = {2 * images.size(1), 2 * images.size(2)};
   return Convolve(ChannelsLast(torch::upsample_nearest2d(ChannelsFirst(images.to(type_)), size)),
                   weight_);
+}
+
+Tensor Convolution::Strided(const Tensor& images, int64_t padding) const {
+  return ChannelsLast(torch::conv2d(ChannelsFirst(images.to(type_)),
+                                    ChannelsFirst(weight_.to(type_)), {}, /*stride=*/2, padding));
+}
+
+Tensor Convolution::Transposed(const Tensor& images, int64_t padding) const {
+  return ChannelsLast(torch::conv_transpose2d(ChannelsFirst(images.to(type_)),
+                                              ChannelsFirst(weight_.to(type_)), {}, /*stride=*/2,
+                                              padding));
 }
 
 }  // namespace dreamweir::nn

@@ -4,22 +4,38 @@
 
 namespace dreamweir::nn {
 
+EncoderOptions DoublingStages(int64_t first_depth, int stages) {
+  EncoderOptions options{.kernel = 4, .halving = Halving::kUnpadded, .symlog = false};
+  for (int stage = 0; stage < stages; ++stage) options.depths.push_back(first_depth << stage);
+  return options;
+}
+
 ObservationLayout::ObservationLayout(const EncoderOptions& options, const Spaces& spaces)
-    : depths(options.depths) {
-  const int64_t cell = int64_t{1} << depths.size();
+    : depths(options.depths), halving(options.halving), symlog(options.symlog) {
   for (const auto& [name, type] : spaces.observations) {
     if (IsImage(type)) {
       images.push_back({name, type});
-      grid_height = std::max(grid_height, (type.shape[0] + cell - 1) / cell);
-      grid_width = std::max(grid_width, (type.shape[1] + cell - 1) / cell);
+      image_height = std::max(image_height, type.shape[0]);
+      image_width = std::max(image_width, type.shape[1]);
       channels += type.shape[2];
     } else {
       vectors.push_back({name, type});
       vector_width += type.elements();
     }
   }
-  height = grid_height * cell;
-  width = grid_width * cell;
+  if (images.empty()) return;
+  const int64_t cell = int64_t{1} << depths.size();
+  const int64_t lost = halving == Halving::kUnpadded ? std::min<int64_t>(2, std::ssize(depths)) : 0;
+  const auto grid = [&](int64_t side) {
+    // Unpadded stages never see the canvas's last two pixels, which in a small image may be a whole
+    // object. From 64 on, they keep PlaNet's shapes.
+    const int64_t margin = lost == 2 && side < 64 ? 2 : 0;
+    return std::max<int64_t>(1, (side + margin + cell - 1) / cell - lost);
+  };
+  grid_height = grid(image_height);
+  grid_width = grid(image_width);
+  height = (grid_height + lost) * cell;
+  width = (grid_width + lost) * cell;
 }
 
 Tensor FlatObservation(const Tensors& rows, const ObservationLayout::Entry& entry) {
@@ -55,7 +71,7 @@ Tensor Encoder::EncodeVectors(const Tensors& rows) const {
   std::vector<Tensor> vectors;
   vectors.reserve(layout_.vectors.size());
   for (const auto& entry : layout_.vectors) vectors.push_back(FlatObservation(rows, entry));
-  return vectors_(Symlog(Join(vectors)));
+  return vectors_(layout_.symlog ? Symlog(Join(vectors)) : Join(vectors));
 }
 
 Tensor Encoder::EncodeImages(const Tensors& rows) const {
@@ -68,7 +84,11 @@ Tensor Encoder::EncodeImages(const Tensors& rows) const {
         right + below == 0 ? image : torch::constant_pad_nd(image, {0, 0, 0, right, 0, below}));
   }
   Tensor x = Join(images).flatten(0, 1).to(torch::kFloat32).div_(255).sub_(0.5);
-  for (const Stage& stage : stages_) x = stage.norm.Activate(stage.convolution.ThenShrink(x));
+  for (const auto& [convolution, norm] : stages_) {
+    x = norm.Activate(layout_.halving == Halving::kPooled
+                          ? convolution.ThenShrink(x)
+                          : convolution.Strided(x, layout_.halving == Halving::kStrided ? 1 : 0));
+  }
   return x.reshape({images[0].size(0), images[0].size(1), -1});
 }
 

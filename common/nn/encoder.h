@@ -9,13 +9,25 @@
 
 namespace dreamweir::nn {
 
+// How an image stage halves the resolution.
+enum class Halving {
+  kPooled,    // A convolution that keeps the size, and the maximum of each 2x2 window.
+  kStrided,   // A 4x4 convolution of stride 2, padded.
+  kUnpadded,  // The same without padding, as in PlaNet.
+};
+
 struct EncoderOptions {
   int64_t width;
   int layers;                   // For vectors. With none, they are only squashed.
   std::vector<int64_t> depths;  // The channels after each image stage, which halves the resolution.
   int64_t kernel;
   double eps;
+  Halving halving = Halving::kPooled;
+  bool symlog = true;  // Of vectors.
 };
+
+// For unpadded stages, each of which doubles the channels.
+EncoderOptions DoublingStages(int64_t first_depth, int stages);
 
 // How observations reach the networks. Vectors are joined end to end. Images are joined along
 // their channels, on a canvas that holds the largest and that every stage can halve.
@@ -29,9 +41,12 @@ struct ObservationLayout {
 
   std::vector<Entry> vectors, images;  // By name.
   int64_t vector_width = 0;
+  int64_t image_height = 0, image_width = 0;    // The largest.
   int64_t height = 0, width = 0, channels = 0;  // Of the canvas.
   int64_t grid_height = 0, grid_width = 0;      // After the last stage.
   std::vector<int64_t> depths;                  // The channels after each stage.
+  Halving halving;
+  bool symlog;
 };
 
 // A vector observation of `rows` as floats, [T, B, elements].

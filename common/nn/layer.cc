@@ -6,6 +6,13 @@
 #include "common/nn/gpu/operations.h"
 
 namespace dreamweir::nn {
+namespace {
+
+Tensor Rectify(Activation activation, const Tensor& x) {
+  return activation == Activation::kElu ? torch::elu(x) : x.relu();
+}
+
+}  // namespace
 
 Layer Layer::Linear(const Scope& scope, int64_t in, int64_t out, double gain, int64_t blocks) {
   return {.weight = scope.Random("weight", {in / blocks, out}, in, gain),
@@ -22,19 +29,27 @@ Layer Layer::Hidden(const Scope& scope, int64_t in, int64_t out, double eps, int
 }
 
 Layer Layer::Norm(const Scope& scope, int64_t size, double eps) {
+  const bool normed = scope.activation() <= Activation::kLayerNormSilu;
   return {.bias = scope.Constant("bias", size, 0),
-          .scale = scope.Constant("scale", size, 1),
+          .scale = normed ? scope.Constant("scale", size, 1) : Tensor(),
           .eps = eps,
-          .bfloat16 = scope.bfloat16()};
+          .bfloat16 = scope.bfloat16(),
+          .activation = scope.activation()};
 }
 
-Tensor Layer::operator()(const Tensor& x, const Tensor& classes) const {
-  if (!bfloat16 && fused::Handles(x)) return fused::Apply(*this, x, classes);
-  if (!classes.defined()) return Activate(Project(x));
-  const int64_t class_count = (weight.size(0) - x.size(-1)) / classes.size(-1);
+Tensor Layer::operator()(const Tensor& x, const Tensor& more) const {
+  if (more.defined() && more.is_floating_point()) return (*this)(torch::cat({x, more}, -1));
+  if (!bfloat16 && fused::Handles(x)) {
+    if (activation == Activation::kRmsNormSilu) return fused::Apply(*this, x, more);
+    if (scale.defined())
+      return Activate(fused::Apply({.weight = weight, .blocks = blocks}, x, more));
+    return Rectify(activation,
+                   fused::Apply({.weight = weight, .bias = bias, .blocks = blocks}, x, more));
+  }
+  if (!more.defined()) return Activate(Project(x));
+  const int64_t class_count = (weight.size(0) - x.size(-1)) / more.size(-1);
   const Tensor dense = Rounded(x);
-  return Activate(
-      Project(torch::cat({dense, OneHot(classes, class_count, dense.scalar_type())}, -1)));
+  return Activate(Project(torch::cat({dense, OneHot(more, class_count, dense.scalar_type())}, -1)));
 }
 
 Tensor Layer::Project(const Tensor& x) const {
@@ -46,6 +61,13 @@ Tensor Layer::Project(const Tensor& x) const {
 }
 
 Tensor Layer::Activate(const Tensor& projected) const {
+  if (activation == Activation::kLayerNormSilu) {
+    return torch::silu(torch::layer_norm(projected.to(scale.scalar_type()), scale.sizes(), scale,
+                                         bias, eps))
+        .to(projected.scalar_type());
+  }
+  if (activation != Activation::kRmsNormSilu)
+    return Rectify(activation, projected + bias).to(projected.scalar_type());
   if (!scale.defined()) return bias.defined() ? projected + bias : projected;
   if (fused::Handles(projected)) return fused::Activate(*this, projected);
   if (gpu::Handles(projected)) return gpu::Activate(*this, projected);
@@ -69,8 +91,8 @@ Mlp Mlp::WithOutput(const Scope& scope, int64_t in, int64_t width, int count, do
   return mlp;
 }
 
-Tensor Mlp::operator()(Tensor x, Tensor classes) const {
-  for (const Layer& layer : layers) x = layer(x, std::exchange(classes, {}));
+Tensor Mlp::operator()(Tensor x, Tensor more) const {
+  for (const Layer& layer : layers) x = layer(x, std::exchange(more, {}));
   return x;
 }
 

@@ -8,7 +8,8 @@
 
 namespace dreamweir::nn {
 
-// x W + bias; a hidden layer then applies an RMS norm and SiLU.
+// x W + bias; a hidden layer then applies its scope's activation. A layer norm comes before the
+// bias.
 //
 // With `bfloat16`, that is the type of the product and of a hidden layer's result. The norm's
 // arithmetic and a linear layer's result, and so all logits and losses, stay float32.
@@ -16,11 +17,12 @@ struct Layer {
   static Layer Linear(const Scope& scope, int64_t in, int64_t out, double gain = 1,
                       int64_t blocks = 1);
   static Layer Hidden(const Scope& scope, int64_t in, int64_t out, double eps, int64_t blocks = 1);
-  // Only a bias, the norm and SiLU, to follow an operation that is no matrix product.
+  // Only a bias and the activation, to follow an operation that is no matrix product.
   static Layer Norm(const Scope& scope, int64_t size, double eps);
 
-  // With `classes` (bytes, [..., variables]) the input is x followed by their one-hot vectors.
-  Tensor operator()(const Tensor& x, const Tensor& classes = {}) const;
+  // The input is x followed by `more`. If those are bytes, [..., variables], they are classes, and
+  // stand for their one-hot vectors.
+  Tensor operator()(const Tensor& x, const Tensor& more = {}) const;
 
   // The two halves of operator(): x W, and all that follows it.
   Tensor Project(const Tensor& x) const;
@@ -31,11 +33,12 @@ struct Layer {
   // [in / blocks, out]. The g-th slice of the input meets the g-th group of columns.
   Tensor weight;
   Tensor bias;   // May be undefined, unless the layer is hidden.
-  Tensor scale;  // Of the norm. Undefined in a linear layer.
+  Tensor scale;  // Of the norm, if it has one.
   int64_t blocks = 1;
   double eps = 0;
   bool bfloat16 = false;
-  std::function<Tensor(const Tensor&)> product;  // If set, takes the place of Project.
+  Activation activation = Activation::kRmsNormSilu;  // Which without a scale is none.
+  std::function<Tensor(const Tensor&)> product;      // If set, takes the place of Project.
 };
 
 // Layers, one after the other.
@@ -46,7 +49,7 @@ struct Mlp {
   static Mlp WithOutput(const Scope& scope, int64_t in, int64_t width, int count, double eps,
                         int64_t out, double gain = 1);
 
-  Tensor operator()(Tensor x, Tensor classes = {}) const;
+  Tensor operator()(Tensor x, Tensor more = {}) const;
 
   std::vector<Layer> layers;
 };

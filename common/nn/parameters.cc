@@ -28,8 +28,21 @@ Scope Scope::Dotted() const {
   return dotted;
 }
 
+Scope Scope::With(Activation activation) const {
+  Scope other = *this;
+  other.activation_ = activation;
+  return other;
+}
+
+Scope Scope::Frozen() const {
+  Scope frozen = *this;
+  frozen.frozen_ = true;
+  return frozen;
+}
+
 Tensor Scope::Random(std::string_view name, torch::IntArrayRef shape, int64_t fan_in,
                      double gain) const {
+  if (frozen_) return Add(name, {});
   if (device_.is_meta()) return Add(name, torch::empty(shape, device_));
   constexpr double kUndoTruncation = 1.1368;
   const double bound = std::erf(std::numbers::sqrt2);  // 2 Φ(2) - 1
@@ -44,6 +57,7 @@ Tensor Scope::Constant(std::string_view name, int64_t size, double value) const 
 }
 
 Tensor Scope::Add(std::string_view name, const Tensor& values) const {
+  if (frozen_) return parameters_->at(absl::StrCat(prefix_, name)).detach();
   const auto [entry, added] =
       parameters_->emplace(absl::StrCat(prefix_, name), values.to(device_).requires_grad_());
   TORCH_CHECK(added, "two parameters are named ", entry->first);
@@ -73,6 +87,17 @@ Tensors FlatParameters::Split(const Tensor& flat) const {
     offset += Padded(parameter.numel());
   }
   return views;
+}
+
+FlatParameters FlatParameters::Part(std::string_view prefix) const {
+  FlatParameters part = *this;
+  std::erase_if(part.parameters_, [&](const auto& one) { return !one.first.starts_with(prefix); });
+  const int64_t first = part.parameters_.begin()->second.storage_offset();
+  const Tensor& last = part.parameters_.rbegin()->second;
+  const int64_t end = last.storage_offset() + Padded(last.numel());
+  part.values_ = values_.slice(0, first, end);
+  part.gradients_ = gradients_.slice(0, first, end);
+  return part;
 }
 
 int64_t CountElements(const Tensors& tensors) {

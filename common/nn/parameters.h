@@ -8,6 +8,9 @@
 
 namespace dreamweir::nn {
 
+// What follows a hidden layer's product.
+enum class Activation { kRmsNormSilu, kLayerNormSilu, kElu, kRelu };
+
 // Makes trainable tensors, named like paths, and enters them in a map. A tensor's initial values
 // depend only on the seed and its name.
 class Scope {
@@ -21,12 +24,17 @@ class Scope {
 
   // From here on, names are joined by dots, as PyTorch's modules do it.
   Scope Dotted() const;
+  Scope With(Activation activation) const;
+  // Makes nothing, but gives the tensors of the same names again, as constants on the same memory.
+  // Gradients then pass through a network without reaching its weights.
+  Scope Frozen() const;
 
   // All that this scope and its relatives have made.
   const Tensors& parameters() const { return *parameters_; }
   torch::Device device() const { return device_; }
   // Whether layers round their operands to bfloat16. Parameters are float32 regardless.
   bool bfloat16() const { return bfloat16_; }
+  Activation activation() const { return activation_; }
 
   // Normal, truncated at two deviations, with variance gain² / fan_in.
   Tensor Random(std::string_view name, torch::IntArrayRef shape, int64_t fan_in,
@@ -40,6 +48,8 @@ class Scope {
   uint64_t seed_;
   torch::Device device_;
   bool bfloat16_;
+  bool frozen_ = false;
+  Activation activation_ = Activation::kRmsNormSilu;
   std::string prefix_;
   std::string_view separator_ = "/";
 };
@@ -56,6 +66,8 @@ class FlatParameters {
 
   // Cuts a buffer shaped like values() into a view for each parameter.
   Tensors Split(const Tensor& flat) const;
+  // Those whose names begin with `prefix`, on the same memory. There must be one.
+  FlatParameters Part(std::string_view prefix) const;
 
  private:
   Tensors parameters_;

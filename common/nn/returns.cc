@@ -4,14 +4,13 @@ namespace dreamweir::nn {
 
 Tensor LambdaReturns(const Tensor& rewards, const Tensor& discounts, const Tensor& values,
                      const Tensor& lambdas) {
-  const torch::NoGradGuard no_grad;
   const Tensor carried = discounts * lambdas;
-  const Tensor returns = (rewards + (discounts - carried) * values).slice(0, 1);
+  const std::vector<Tensor> shares = carried.unbind();
+  std::vector<Tensor> returns = (rewards + (discounts - carried) * values).slice(0, 1).unbind();
   Tensor later = values[-1];
-  for (int64_t t = returns.size(0) - 1; t >= 0; --t) {
-    later = returns[t].addcmul_(carried[t + 1], later);
-  }
-  return returns;
+  for (int64_t t = std::ssize(returns) - 1; t >= 0; --t)
+    later = returns[t] = returns[t].addcmul(shares[t + 1], later);
+  return torch::stack(returns);
 }
 
 Tensor LambdaReturns(const Tensor& rewards, const Tensor& discounts, const Tensor& values,

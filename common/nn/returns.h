@@ -8,7 +8,7 @@
 namespace dreamweir::nn {
 
 // R[t] = r[t+1] + g[t+1] ((1 - lambda[t+1]) V[t+1] + lambda[t+1] R[t+1]), from R[H] = V[H].
-// Inputs [H+1, ...], result [H, ...]. No gradient.
+// Inputs [H+1, ...], result [H, ...].
 Tensor LambdaReturns(const Tensor& rewards, const Tensor& discounts, const Tensor& values,
                      const Tensor& lambdas);
 Tensor LambdaReturns(const Tensor& rewards, const Tensor& discounts, const Tensor& values,

@@ -10,8 +10,8 @@ namespace dreamweir::nn {
 
 // A state of the model. Leading axes are up to the caller.
 struct Latent {
-  Tensor deter;    // [..., deter]
-  Tensor classes;  // [..., variables], bytes
+  Tensor deter;   // [..., deter]
+  Tensor sample;  // [..., variables]: classes, as bytes. Or floats, as layers read them.
 };
 
 // What the model saw, [T, B, ...].
@@ -26,15 +26,21 @@ struct Evidence {
 struct Beliefs {
   Latent latent;
   Tensor logits;
-  Tensor stoch;  // The classes, one-hot, with straight-through gradients.
+  Tensor stoch;  // The sample as floats, with gradients: for classes, one-hot and straight-through.
 };
+
+// The state of a GRU after `deter`, from the product of its `gates`, whose bias is still to be
+// added. For each block, that has the reset gate, the candidate and the update gate.
+Tensor GruUpdate(const Layer& gates, const Tensor& projected, const Tensor& deter);
 
 // A block GRU, and the posterior that feeds a sample back into it.
 struct RssmCore {
   // The posteriors of a sequence that follows `initial`, which gets no gradient.
   Beliefs Observe(const Latent& initial, const Evidence& evidence) const;
 
-  // Writes the recurrent state after `state` and an embedded action to `next`. No gradient.
+  // The recurrent state after one with the latents `one_hot`, and an embedded action.
+  Tensor Step(const Tensor& deter, const Tensor& one_hot, const Tensor& action) const;
+  // The same from classes, written to `next`. No gradient.
   void Advance(const Latent& state, const Tensor& action, const Tensor& next) const;
 
   Layer embed_deter;
@@ -44,7 +50,7 @@ struct RssmCore {
   Layer mix_embeddings;
   Layer mix_deter;
   Mlp deeper;
-  Layer gates;  // For each block: reset, candidate, update.
+  Layer gates;
   Mlp posterior;
   Categoricals stoch;
 };

@@ -49,6 +49,11 @@ Tensors Clone(Tensors tensors) {
   return tensors;
 }
 
+Tensors Select(Tensors tensors, const Tensor& indices) {
+  for (auto& [name, tensor] : tensors) tensor = tensor.index_select(0, indices);
+  return tensors;
+}
+
 void CopyInto(const Tensors& targets, const Tensors& sources) {
   for (const auto& [name, target] : targets) target.copy_(sources.at(name));
 }

@@ -39,6 +39,8 @@ Arrays ToArrays(const Tensors& tensors);
 // Copies without a gradient. An undefined tensor stays so.
 Tensor Clone(const Tensor& tensor);
 Tensors Clone(Tensors tensors);
+// Those rows of each.
+Tensors Select(Tensors tensors, const Tensor& indices);
 // Overwrites each target with the source of its name.
 void CopyInto(const Tensors& targets, const Tensors& sources);
 

@@ -10,7 +10,7 @@ DREAMWEIR_COORDINATOR=$(hostname):7340
 export DREAMWEIR_COORDINATOR
 dreamweir serve --launcher manual --listen "$DREAMWEIR_COORDINATOR" --state-dir "state-$SLURM_JOB_ID" &
 server=$!
-for _ in {1..30}; do dreamweir list >/dev/null 2>&1 && break || sleep 1; done
+for _ in {1..30}; do dreamweir list >/dev/null 2>&1 && break; sleep 1; done
 id=$(dreamweir submit "$1" learners.count="$ranks" actors.count="$actors" replay.shards=1)
 
 # ROLE COUNT [FLAG...]. Each task takes its index from Slurm, and is started again if it is lost.

@@ -141,7 +141,9 @@ absl::Status Crew::Supervise() {
     return absl::OkStatus();
   // A rank that has not been heard since may be the one that it lost.
   for (Member& other : members_) {
-    if (!FallTogether(other, first) || !other.registered() || other.left || first.fatal || other.heard >= first.failed_at) continue;
+    if (!FallTogether(other, first) || !other.registered() || other.left || first.fatal ||
+        other.heard >= first.failed_at)
+      continue;
     return now - first.failed_at < kGrace ? absl::OkStatus() : Replace(other, Obituary(other));
   }
   return Replace(first, Obituary(first));

@@ -7,7 +7,8 @@ namespace {
 
 class FaultsTest : public RunTest {
  protected:
-  // Sends `signal` to a worker of a healthy run, which may not restart it and must fail with `cause`.
+  // Sends `signal` to a worker of a healthy run, which may not restart it and must fail with
+  // `cause`.
   void ExpectFailure(Words overrides, const std::string& role, int index, int signal,
                      const std::string& cause) {
     overrides.emplace_back("supervision.max_restarts=0");
@@ -24,8 +25,7 @@ class FaultsTest : public RunTest {
 };
 
 TEST_F(FaultsTest, AnActorBeyondItsRestartsFailsTheRun) {
-  ExpectFailure({}, "actor", 1, SIGKILL,
-                "actor-1 was killed by signal 9");
+  ExpectFailure({}, "actor", 1, SIGKILL, "actor-1 was killed by signal 9");
 }
 
 TEST_F(FaultsTest, AShardBeyondItsRestartsFailsTheRunAfterACheckpoint) {

@@ -38,7 +38,8 @@ bool Npy(std::string_view bytes) {
 }
 
 replay::Table::Options TableOptions(size_t variant) {
-  return {.capacity = 1 << 16, .selector = {static_cast<replay::Selector::Kind>(variant % 4), 0.9, 100}};
+  return {.capacity = 1 << 16,
+          .selector = {static_cast<replay::Selector::Kind>(variant % 4), 0.9, 100}};
 }
 
 // As a learner does, and as a client that leaves decompression to the shard.
@@ -93,7 +94,11 @@ bool Segments(std::string_view bytes) {
 
 const std::map<std::string, bool (*)(std::string_view)>& Readers() {
   static const std::map<std::string, bool (*)(std::string_view)> readers = {
-      {"config", Config}, {"safetensors", Tensors}, {"npy", Npy}, {"chunks", Chunks}, {"segments", Segments}};
+      {"config", Config},
+      {"safetensors", Tensors},
+      {"npy", Npy},
+      {"chunks", Chunks},
+      {"segments", Segments}};
   return readers;
 }
 

@@ -8,6 +8,7 @@ from support import ONE_ACTOR, TINY, ProgramTest, env
 
 import dreamweir
 from dreamweir._protocol import Arrays
+from dreamweir._retrieval import encode_action
 
 NETWORK = {"width": 12, "memory_size": 9, "conv_depths": [3, 4], "frame_stack": 2}
 
@@ -90,6 +91,41 @@ class ExportTest(ProgramTest):
         # The classes that C++ drew must be likelier than chance under the posterior in Python.
         chances = np.exp(logits) / np.exp(logits).sum(-1, keepdims=True)
         self.assertGreater((chances * np.load(file)[:, 36:].reshape(12, 3, 5)).sum(-1).mean(), 0.22)
+
+    def test_the_other_dreamers_act_alike_in_python(self):
+        model = (
+            "model: {width: 8, deter: 10, latents: 3, conv_depth: 2, conv_stages: 2, image_bits: 4}"
+        )
+        v3 = "recipe: 2023, width: 8, deter: 10, latents: 3, classes: 5, conv_depth: 2"
+        planner = "planner: {horizon: 2, iterations: 2, candidates: 6, elites: 3}"
+        for agent in (
+            f"dreamer_v3={{{v3}, conv_multipliers: [1, 2]}}",
+            f"dreamer_v2={{{model}, classes: 5}}",
+            f"dreamer_v1={{{model}}}",
+            f"planet={{{model}, {planner}}}",
+        ):
+            with self.subTest(agent):
+                self.setUp()
+                rich = env("Rich", continuous=True)
+                self.train(*rich, *ONE_ACTOR, "agent=null", f"agent.{agent}", "stop.updates=3")
+                self.check_same_beliefs(plans=agent.startswith("planet"))
+
+    def check_same_beliefs(self, plans):
+        file, drawn = self.directory / "latents/latents-0.npy", []
+
+        def same_samples(policy, episode, t):
+            agent = policy._agent
+            if t == 0 and plans:  # Its plans are random, so it only has to make them.
+                self.assertEqual(len(policy.act(raw_observation(episode, t))), 2)
+            if plans:
+                taken = {leaf.name: episode[f"action/{leaf.name}"][t] for leaf in policy._actions}
+                numbers = np.concatenate([action.ravel() for action in taken.values()])
+                agent._choose = lambda *_: encode_action(numbers, policy._actions)
+            agent._latents = lambda parameters, _: drawn.append(parameters) or np.load(file)[t, 10:]
+
+        state = self.check_same_actions("--latents", file.parent, prepare=same_samples)
+        np.testing.assert_allclose(state["deter"], np.load(file)[-1, :10], atol=1e-4)
+        self.assertEqual(len(drawn), 12)
 
     def test_an_export_scores_as_its_run_does_and_can_start_another(self):
         self.train("stop.updates=20")

@@ -35,7 +35,11 @@ class FaultTest(ProgramTest):
         for stream, episode, frame in rows:
             streams.setdefault(stream, []).append((episode, frame))
         for seen in streams.values():
-            whole = ((episode, frame) for episode in itertools.count() for frame in range(4 + episode % 4))
+            whole = (
+                (episode, frame)
+                for episode in itertools.count()
+                for frame in range(4 + episode % 4)
+            )
             self.assertEqual(sorted(seen), list(itertools.islice(whole, len(seen))))
         return stopped
 
@@ -69,11 +73,17 @@ class ProcessTest(FaultTest):
         for count, (role, index) in enumerate(victims, 1):
             status = self.hit(id, role, index, signal.SIGKILL)
             self.assertEqual(status["restarts"], count)
-            self.assertIn(f"{role}-{index} was killed by signal 9", worker(status, role, index)["restart_cause"])
+            self.assertIn(
+                f"{role}-{index} was killed by signal 9",
+                worker(status, role, index)["restart_cause"],
+            )
         self.assertIn("its newest whole checkpoint", str(status["warnings"]))
 
         after = self.hit(id, "coordinator", 0, signal.SIGKILL)
-        self.assertEqual([one["pid"] for one in after["workers"]][1:], [one["pid"] for one in status["workers"]][1:])
+        self.assertEqual(
+            [one["pid"] for one in after["workers"]][1:],
+            [one["pid"] for one in status["workers"]][1:],
+        )
         self.assertEqual((after["restarts"], after["starts"]), (5, 1))
         # Nor does it matter that the workers are no longer its children.
         self.assertEqual(self.hit(id, "replay", 0, signal.SIGKILL)["restarts"], 6)
@@ -94,11 +104,28 @@ class ProcessTest(FaultTest):
 
     def test_every_frozen_process_is_noticed_and_nobody_grows_meanwhile(self):
         self.serve()
-        id = self.submit(*COUNTING, PATIENT, "actors.count=1", "learners.count=2", "supervision.timeout_seconds=5")
-        for role, index in (("actor", 0), ("replay", 1), ("learner", 1), ("learner", 0), ("evaluator", 0)):
-            before = {one["pid"]: resident_mib(one["pid"]) for one in self.progress(id, 50)["workers"]}
+        id = self.submit(
+            *COUNTING,
+            PATIENT,
+            "actors.count=1",
+            "learners.count=2",
+            "supervision.timeout_seconds=5",
+        )
+        for role, index in (
+            ("actor", 0),
+            ("replay", 1),
+            ("learner", 1),
+            ("learner", 0),
+            ("evaluator", 0),
+        ):
+            before = {
+                one["pid"]: resident_mib(one["pid"]) for one in self.progress(id, 50)["workers"]
+            }
             status = self.hit(id, role, index, signal.SIGSTOP)
-            self.assertRegex(worker(status, role, index)["restart_cause"] or "", f"{role}-{index} was (silent|lost)")
+            self.assertRegex(
+                worker(status, role, index)["restart_cause"] or "",
+                f"{role}-{index} was (silent|lost)",
+            )
             for pid in before.keys() & {one["pid"] for one in status["workers"]}:
                 self.assertLess(resident_mib(pid), before[pid] + 50)
         coordinator = worker(status, "coordinator")["pid"]
@@ -110,10 +137,19 @@ class ProcessTest(FaultTest):
 
     def test_a_queue_and_a_dream_go_on_too(self):
         self.serve()
-        id = self.submit(PATIENT, "checkpoint.every_seconds=0.5", "dream.ratio=20", config=TINY.with_name("tiny_dream.yaml"))
+        id = self.submit(
+            PATIENT,
+            "checkpoint.every_seconds=0.5",
+            "dream.ratio=20",
+            config=TINY.with_name("tiny_dream.yaml"),
+        )
         for role, group in itertools.product(("replay", "learner"), ("dream", "main")):
             status = self.progress(id, 3)
-            (pid,) = (one["pid"] for one in status["workers"] if (one["role"], one["group"]) == (role, group))
+            (pid,) = (
+                one["pid"]
+                for one in status["workers"]
+                if (one["role"], one["group"]) == (role, group)
+            )
             os.kill(pid, signal.SIGKILL)
             until(lambda status=status: self.report("status", id)["restarts"] > status["restarts"])
         first = self.progress(id, 3)
@@ -122,18 +158,28 @@ class ProcessTest(FaultTest):
 
     def test_a_kill_or_a_full_disk_at_any_step_of_a_checkpoint_leaves_one_that_loads(self):
         order = self.directory / "fault"
-        self.serve(prefix=("env", f"LD_PRELOAD={PROGRAMS.parent}/tests/libfile_faults.so", f"DREAMWEIR_TEST_FAULT={order}"))
+        self.serve(
+            prefix=(
+                "env",
+                f"LD_PRELOAD={PROGRAMS.parent}/tests/libfile_faults.so",
+                f"DREAMWEIR_TEST_FAULT={order}",
+            )
+        )
         id = self.submit(*ONE_ACTOR, PATIENT, "checkpoint={every_seconds: 0.2, keep: 1}")
         checkpoints = self.state / "runs" / id / "checkpoints"
         self.progress(id)
         until(lambda: max(checkpoints.glob("update-*.safetensors")).name > "update-000000000001")
-        for fault, step in itertools.product(("full", "kill"), ("open", "write", "sync", "rename", "prune")):
+        for fault, step in itertools.product(
+            ("full", "kill"), ("open", "write", "sync", "rename", "prune")
+        ):
             before = self.progress(id)
             newest = int(max(checkpoints.glob("update-*.safetensors")).stem.removeprefix("update-"))
             order.write_text(f"{step} {fault}")
             until(lambda: not order.exists())
             if fault == "kill":
-                until(lambda before=before: self.report("status", id)["restarts"] > before["restarts"])
+                until(
+                    lambda before=before: self.report("status", id)["restarts"] > before["restarts"]
+                )
             self.assertGreater(self.progress(id)["updates"], newest)
         last = self.report("stop", id)
         self.assertEqual((last["state"], last["restarts"]), ("stopped", 5))
@@ -147,7 +193,9 @@ class ByHandTest(FaultTest):
         self.serve("--launcher=manual")
 
     def join(self, role, index=0, *flags):
-        return self.spawn(PROGRAMS / f"dreamweir-{role}", "--experiment=tiny-1", f"--index={index}", *flags)
+        return self.spawn(
+            PROGRAMS / f"dreamweir-{role}", "--experiment=tiny-1", f"--index={index}", *flags
+        )
 
     def behind_proxy(self, role):
         port = free_port()
@@ -157,7 +205,12 @@ class ByHandTest(FaultTest):
 
     def test_cut_and_black_holed_links_lose_and_double_nothing(self):
         # Its weights take several pieces of 64 KiB.
-        id = self.submit(*COUNTING, *ONE_ACTOR, "supervision.timeout_seconds=5", "agent.dreamer_v3={width: 128, deter: 64}")
+        id = self.submit(
+            *COUNTING,
+            *ONE_ACTOR,
+            "supervision.timeout_seconds=5",
+            "agent.dreamer_v3={width: 128, deter: 64}",
+        )
         shard, learner = self.behind_proxy("replay"), self.behind_proxy("learner")
         self.join("actor")
         self.join("evaluator")
@@ -173,7 +226,9 @@ class ByHandTest(FaultTest):
         self.assertEqual(status["restarts"], 0)
         self.assert_samples_are_sequences(status)
         last = self.finish(id)
-        rows = sum(len(one["reward"]) - 1 for one in dreamweir.read_episodes(self.directory / "data"))
+        rows = sum(
+            len(one["reward"]) - 1 for one in dreamweir.read_episodes(self.directory / "data")
+        )
         self.assertAlmostEqual(rows, last["env_steps"], delta=32)
 
     def test_learners_go_on_with_the_other_shard(self):
@@ -205,6 +260,9 @@ class ByHandTest(FaultTest):
         old.send_signal(signal.SIGCONT)
         self.assertEqual(old.wait(), 1)
         checkpoints = self.state / "runs" / id / "checkpoints"
-        self.assertEqual([path.name for path in checkpoints.glob("update-*")], ["update-000000000000.safetensors"])
+        self.assertEqual(
+            [path.name for path in checkpoints.glob("update-*")],
+            ["update-000000000000.safetensors"],
+        )
         self.progress(id, 20)
         self.finish(id)

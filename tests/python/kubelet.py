@@ -43,13 +43,22 @@ class Cluster:
             listen_peer_urls=peer,
         )
         self.run(
-            "kube-apiserver", etcd_servers=etcd, bind_address="127.0.0.1", advertise_address="127.0.0.1",
-            secure_port=self.port, cert_dir=directory / "served", endpoint_reconciler_type="none",
-            token_auth_file=keys / "users", authorization_mode="RBAC", service_cluster_ip_range="10.0.0.0/24",
-            service_account_issuer="https://kubernetes.default.svc", service_account_key_file=keys / "tls.crt",
-            service_account_signing_key_file=keys / "tls.key", disable_admission_plugins="TaintNodesByCondition",
+            "kube-apiserver",
+            etcd_servers=etcd,
+            bind_address="127.0.0.1",
+            advertise_address="127.0.0.1",
+            secure_port=self.port,
+            cert_dir=directory / "served",
+            endpoint_reconciler_type="none",
+            token_auth_file=keys / "users",
+            authorization_mode="RBAC",
+            service_cluster_ip_range="10.0.0.0/24",
+            service_account_issuer="https://kubernetes.default.svc",
+            service_account_key_file=keys / "tls.crt",
+            service_account_signing_key_file=keys / "tls.key",
+            disable_admission_plugins="TaintNodesByCondition",
             enable_admission_plugins="OwnerReferencesPermissionEnforcement",
-        )  # fmt: skip
+        )
         self.authority = directory / "served/apiserver.crt"
         until(self.is_ready)
         self.config = directory / "kubeconfig"
@@ -57,12 +66,18 @@ class Cluster:
             "server": f"https://127.0.0.1:{self.port}",
             "certificate-authority": str(self.authority),
         }
-        self.config.write_text(json.dumps({
-            "apiVersion": "v1", "kind": "Config", "current-context": "test",
-            "clusters": [{"name": "test", "cluster": server}],
-            "users": [{"name": "test", "user": {"token": self.token}}],
-            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
-        }))  # fmt: skip
+        self.config.write_text(
+            json.dumps(
+                {
+                    "apiVersion": "v1",
+                    "kind": "Config",
+                    "current-context": "test",
+                    "clusters": [{"name": "test", "cluster": server}],
+                    "users": [{"name": "test", "user": {"token": self.token}}],
+                    "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+                }
+            )
+        )
         self.config.chmod(0o600)
         shared = {"kubeconfig": self.config, "leader_elect": "false", "secure_port": 0}
         self.run("kube-controller-manager", controllers=CONTROLLERS, **shared)
@@ -154,10 +169,14 @@ class Kubelet(threading.Thread):
             "nvidia.com/gpu": "1",
             "ephemeral-storage": "1Ti",
         }
-        cluster.call("POST", "/api/v1/nodes", {
-            "metadata": {"name": "node", "labels": {"pool": "big"}},
-            "status": {"capacity": room, "allocatable": room},
-        })  # fmt: skip
+        cluster.call(
+            "POST",
+            "/api/v1/nodes",
+            {
+                "metadata": {"name": "node", "labels": {"pool": "big"}},
+                "status": {"capacity": room, "allocatable": room},
+            },
+        )
 
     def close(self):
         self.done.set()
@@ -181,14 +200,26 @@ class Kubelet(threading.Thread):
         for claim in self.cluster.list("persistentvolumeclaims"):
             if "volumeName" not in claim["spec"]:
                 name = claim["metadata"]["name"]
-                self.cluster.call("POST", "/api/v1/persistentvolumes", {
-                    "metadata": {"name": name},
-                    "spec": {"accessModes": ["ReadWriteMany"], "capacity": {"storage": "1Ti"}, "hostPath": {"path": "/unused"}},
-                })  # fmt: skip
-                self.cluster.call("PATCH", f"persistentvolumeclaims/{name}", {
-                    "metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
-                    "spec": {"volumeName": name},
-                })  # fmt: skip
+                self.cluster.call(
+                    "POST",
+                    "/api/v1/persistentvolumes",
+                    {
+                        "metadata": {"name": name},
+                        "spec": {
+                            "accessModes": ["ReadWriteMany"],
+                            "capacity": {"storage": "1Ti"},
+                            "hostPath": {"path": "/unused"},
+                        },
+                    },
+                )
+                self.cluster.call(
+                    "PATCH",
+                    f"persistentvolumeclaims/{name}",
+                    {
+                        "metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+                        "spec": {"volumeName": name},
+                    },
+                )
 
     def container(self, name):
         """Of the pod whose name ends with this."""
@@ -209,8 +240,11 @@ class Kubelet(threading.Thread):
             )
         own = self.containers[metadata["uid"]]
         if own.process and (code := own.process.poll()) is not None:
-            own.ended = {"exitCode": code if code >= 0 else 128 - code, "reason": "Error" if code else "Completed",
-                         "message": (own.directory / "log").read_text()[-2000:] if code else ""}  # fmt: skip
+            own.ended = {
+                "exitCode": code if code >= 0 else 128 - code,
+                "reason": "Error" if code else "Completed",
+                "message": (own.directory / "log").read_text()[-2000:] if code else "",
+            }
             own.process, own.due = None, time.monotonic() + 1
         if "deletionTimestamp" in metadata:
             own.signal(
@@ -230,9 +264,15 @@ class Kubelet(threading.Thread):
             "reason": "CrashLoopBackOff" if pullable else "ImagePullBackOff",
             "message": spec["image"],
         }
-        status = {"name": spec["name"], "image": spec["image"], "imageID": "", "ready": bool(own.process),
-                  "restartCount": max(0, own.restarts), "state": {"running": {}} if own.process else {"waiting": waiting},
-                  "lastState": {"terminated": own.ended} if own.ended else {}}  # fmt: skip
+        status = {
+            "name": spec["name"],
+            "image": spec["image"],
+            "imageID": "",
+            "ready": bool(own.process),
+            "restartCount": max(0, own.restarts),
+            "state": {"running": {}} if own.process else {"waiting": waiting},
+            "lastState": {"terminated": own.ended} if own.ended else {},
+        }
         if status != own.told:
             whole = {"phase": "Running" if pullable else "Pending", "containerStatuses": [status]}
             self.cluster.call("PATCH", f"pods/{metadata['name']}/status", {"status": whole})
@@ -265,8 +305,11 @@ class Kubelet(threading.Thread):
 
     def launch(self, pod, spec, own):
         volumes = {one["name"]: self.materialize(pod, one, own) for one in pod["spec"]["volumes"]}
-        words = {mount["mountPath"]: str(volumes[mount["name"]]) for mount in spec["volumeMounts"]
-                 if mount["mountPath"].startswith(("/var/", "/etc/")) and "subPath" not in mount}  # fmt: skip
+        words = {
+            mount["mountPath"]: str(volumes[mount["name"]])
+            for mount in spec["volumeMounts"]
+            if mount["mountPath"].startswith(("/var/", "/etc/")) and "subPath" not in mount
+        }
         words |= {"0.0.0.0": own.address, "dw.lab.svc": self.COORDINATOR, "$$": "$"}
         fields = {"status.podIP": own.address}
         fields |= {
@@ -276,8 +319,11 @@ class Kubelet(threading.Thread):
         def rewrite(text):
             return re.sub("|".join(map(re.escape, words)), lambda match: words[match[0]], text)
 
-        env = {"PATH": f"{PROGRAMS}:{os.environ['PATH']}", "KUBERNETES_SERVICE_HOST": "127.0.0.1",
-               "KUBERNETES_SERVICE_PORT": str(self.cluster.port)}  # fmt: skip
+        env = {
+            "PATH": f"{PROGRAMS}:{os.environ['PATH']}",
+            "KUBERNETES_SERVICE_HOST": "127.0.0.1",
+            "KUBERNETES_SERVICE_PORT": str(self.cluster.port),
+        }
         for variable in spec["env"]:
             source = variable.get("valueFrom", {})
             if "fieldRef" in source:

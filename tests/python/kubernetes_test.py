@@ -67,12 +67,14 @@ class KubernetesTest(ProgramTest):
         )
         id = self.submit(
             "name=Cart_Pole.v1",
-            "learners={count: 2, pod: {cpus: 1.5, memory: 2GiB, resources: {ephemeral-storage: 1Gi},"
-            " node_selector: {pool: big}, tolerations: {spot: {}, team: {value: rl, effect: NoSchedule}}}}",
+            "learners={count: 2, pod: {cpus: 1.5, memory: 2GiB,"
+            " resources: {ephemeral-storage: 1Gi}, node_selector: {pool: big},"
+            " tolerations: {spot: {}, team: {value: rl, effect: NoSchedule}}}}",
             "replay={shards: 2}",
             "actors.envs=8",
             "evaluation.pod.gpus=1",
-            "cluster={image: 'dreamweir:mine', shared_memory: 64MiB, volumes: {/data: {claim: dw-runs, read_only: true}},"
+            "cluster={image: 'dreamweir:mine', shared_memory: 64MiB,"
+            " volumes: {/data: {claim: dw-runs, read_only: true}},"
             " env: {PLAIN: '$(HOME) 1', NUMBER: 2, HIDDEN: {secret: mine, key: key}}}",
             "stop={eval_return: null, env_steps: null}",
             config=ROOT / "configs/cartpole_ppo.yaml",
@@ -211,7 +213,8 @@ class KubernetesTest(ProgramTest):
 
 class FilesTest(ProgramTest):
     def test_the_chart_renders_with_its_other_options(self):
-        options = "image=x,credentials.insecure=true,podMonitor.enabled=true,storage.runs.existingClaim=mine"
+        options = "image=x,credentials.insecure=true,podMonitor.enabled=true"
+        options += ",storage.runs.existingClaim=mine"
         helm = f"{tools()}/helm"
         subprocess.run([helm, "lint", "--quiet", "--strict", CHART, "--set=image=x"], check=True)
         text = subprocess.check_output(

@@ -21,7 +21,9 @@ def get(url):
 
 class MonitoringTest(ProgramTest):
     def promtool(self, *arguments, page=b""):
-        result = subprocess.run([f"{tools()}/promtool", *arguments], input=page, capture_output=True)
+        result = subprocess.run(
+            [f"{tools()}/promtool", *arguments], input=page, capture_output=True
+        )
         self.assertEqual(result.returncode, 0, (result.stdout + result.stderr).decode())
 
     def test_the_alerts_fire_when_they_should(self):

@@ -17,7 +17,13 @@ PPO = ("agent=null", f"agent.ppo={{{SMALL}, minibatches: 2}}")
 class RepeatTest(ProgramTest):
     def outcome(self, *overrides):
         shutil.rmtree(self.run_dir, ignore_errors=True)
-        self.train("deterministic=true", *ONE_ACTOR, "stop.env_steps=1200", "evaluation.every_env_steps=300", *overrides)
+        self.train(
+            "deterministic=true",
+            *ONE_ACTOR,
+            "stop.env_steps=1200",
+            "evaluation.every_env_steps=300",
+            *overrides,
+        )
         returns = [
             (line["env_steps"], line["updates"], line["eval_return"])
             for line in dreamweir.read_metrics(self.run_dir)
@@ -35,7 +41,9 @@ class RepeatTest(ProgramTest):
                 self.assertEqual(first[0], second[0])
                 self.assertTrue(first[1] == second[1])
         self.assertTrue(first[1] != self.outcome(*PPO, "seed=1")[1])
-        self.assertIn("needs actors.count to be 1", self.refusal("check", TINY, "deterministic=true"))
+        self.assertIn(
+            "needs actors.count to be 1", self.refusal("check", TINY, "deterministic=true")
+        )
 
     def test_a_resume_without_replay_or_on_other_ranks_owes_no_updates(self):
         first = self.train("stop.env_steps=1000")
@@ -66,11 +74,17 @@ class RepeatTest(ProgramTest):
                 )
                 achieved = summary["updates"] * batch * 6 / (summary["env_steps"] - 100)
                 self.assertAlmostEqual(achieved / ratio, 1, delta=0.05)
-        for setting, key in (("learners.count=3", "learners.count"), ("replay.shards=5", "replay.shards"), ("learners.sequence_length=60000", "replay.capacity")):
+        for setting, key in (
+            ("learners.count=3", "learners.count"),
+            ("replay.shards=5", "replay.shards"),
+            ("learners.sequence_length=60000", "replay.capacity"),
+        ):
             self.assertIn(f"{key} must", self.refusal("check", TINY, setting))
 
     def test_a_second_train_is_refused_and_sigterm_saves(self):
-        first = self.spawn(PROGRAMS / "dreamweir", "train", TINY, *ONE_ACTOR, "--run-dir", self.run_dir)
+        first = self.spawn(
+            PROGRAMS / "dreamweir", "train", TINY, *ONE_ACTOR, "--run-dir", self.run_dir
+        )
         until((self.run_dir / "summary.json").exists)
         status = self.progress(self.run_dir)
         self.assertIn("in use", self.refusal("train", TINY, *ONE_ACTOR, "--run-dir", self.run_dir))
@@ -84,11 +98,16 @@ class RepeatTest(ProgramTest):
     def test_what_the_first_release_stored_opens_whole(self):
         shutil.copytree(ROOT / "tests/data/state_v1", self.directory / "state")
         self.serve()
-        self.assertEqual({one["id"]: one["state"] for one in self.report("list")}, {"tiny-1": "succeeded", "tiny_dream-1": "succeeded"})
+        self.assertEqual(
+            {one["id"]: one["state"] for one in self.report("list")},
+            {"tiny-1": "succeeded", "tiny_dream-1": "succeeded"},
+        )
         for id in ("tiny-1", "tiny_dream-1"):
             run, before = self.state / "runs" / id, self.report("status", id)
             self.report("evaluate", run, "--episodes", 1)
-            self.assertGreater(self.report("dataset", "export", run, self.directory / id, "--partial")["steps"], 90)
+            self.assertGreater(
+                self.report("dataset", "export", run, self.directory / id, "--partial")["steps"], 90
+            )
             self.call("resume", id, f"stop.env_steps={before['env_steps'] + 24}")
             after = self.report("watch", id)
             self.assertEqual((after["starts"], after["warnings"]), (2, []))

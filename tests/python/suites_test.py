@@ -36,7 +36,8 @@ class SuitesTest(ProgramTest):
         small = (
             "agent.diamond={widths: [4, 4], memory_size: 4}",
             f"dream.diffusion={{denoiser: {network}, reward_end: {network}}}",
-            "dream={pretrain_updates: 1, actors: {envs: 4}, learners: {batch_size: 2, sequence_length: 2}}",
+            "dream={pretrain_updates: 1, actors: {envs: 4}}",
+            "dream.learners={batch_size: 2, sequence_length: 2}",
         )
         self.assertEqual(
             self.shapes_in("diamond_atari100k", *small, repeat=4), {"image": [64, 64, 3]}

@@ -1,12 +1,12 @@
 // One evaluation of the whole loss and its gradient, against the official DreamerV3.
-#include "common/agents/dreamer_v3/trainer.h"
+#include "common/agents/dreamer/trainer.h"
 #include "common/data/safetensors.h"
 #include "tests/reference/upstream_model.h"
 
 namespace dreamweir::test {
 namespace {
 
-namespace dreamer = agents::dreamer_v3;
+namespace dreamer = agents::dreamer;
 
 // Noise under which the trainer draws the samples that the file prescribes.
 class ForcedNoise final : public nn::Noise {
@@ -80,10 +80,10 @@ Tensors BehaviourOutputs(const dreamer::Objective& objective, const dreamer::Mod
   const auto& [states, predictions, critic_logits, policy, actions] = objective.imagined;
   const dreamer::BehaviourLosses& losses = objective.behaviour;
   // Training keeps neither the prior's logits nor the policy at the last state.
-  const nn::ActionDistribution last = model.Actor({states.deter[-1], states.classes[-1]});
+  const nn::ActionDistribution last = (*model.actor)({states.deter[-1], states.sample[-1]});
   const auto factor = nn::ActionDistribution::Concatenate({policy, last}).factors().at(0);
   return {{"imagined.deter", states.deter.slice(0, 1)},
-          {"imagined.prior_logits", model.rssm.PriorLogits(states.deter.slice(0, 1))},
+          {"imagined.prior_logits", model.rssm->Prior(states.deter.slice(0, 1))},
           {"imagined.reward", predictions.reward},
           {"imagined.continue", predictions.continuation},
           {"imagined.value", predictions.value},
@@ -115,8 +115,8 @@ void CheckWholeModel(const Json& json, const Tensors& file) {
     start[name] = InOurLayout(file.at(UpstreamName(name)));
   for (const auto& [name, values] : start) trainer.state().at(name).detach().copy_(values);
 
-  const dreamer::Objective objective =
-      trainer.Evaluate(SequencesOf(file, spaces, model), ForcedNoise(file, model.rssm.stoch()));
+  const dreamer::Objective objective = trainer.Evaluate(
+      SequencesOf(file, spaces, model), ForcedNoise(file, model.recipe.latents.shape));
   objective.total.backward();
 
   Tensors got = WorldModelOutputs(objective.observed, config);

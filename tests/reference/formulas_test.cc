@@ -1,5 +1,5 @@
-// The pieces of DreamerV3's loss and optimizer, one at a time.
-#include "common/agents/dreamer_v3/losses.h"
+// The pieces of the Dreamer family's losses and optimizer, one at a time.
+#include "common/agents/dreamer/losses.h"
 #include "common/nn/laprop.h"
 #include "common/nn/symlog.h"
 #include "tests/reference/cases.h"
@@ -7,9 +7,15 @@
 namespace dreamweir::test {
 namespace {
 
-namespace dreamer = agents::dreamer_v3;
+namespace dreamer = agents::dreamer;
 
-dreamer::Spec Defaults() { return TinySpec().agent().dreamer_v3(); }
+// The recipe that a case's name begins with.
+dreamer::Recipe RecipeFor(const Case& one) {
+  const char* agent = one.name.starts_with("v2")        ? "agent.dreamer_v2={}"
+                      : one.name.starts_with("v3_2023") ? "agent.dreamer_v3.recipe=2023"
+                                                        : "agent.dreamer_v3={}";
+  return dreamer::RecipeOf(TinySpec({"agent=null", agent}), {});
+}
 
 TEST(FormulaReference, SymlogAndItsLoss) {
   ForEachCase("symlog_twohot", NamedLike("sym"), [](const Case& one) {
@@ -23,13 +29,16 @@ TEST(FormulaReference, SymlogAndItsLoss) {
 }
 
 TEST(FormulaReference, TwoHot) {
-  ForEachCase("symlog_twohot", NamedLike("twohot_official"), [](const Case& one) {
+  ForEachCase("symlog_twohot", NamedLike("twohot"), [](const Case& one) {
     const Tensor logits = one.Input("logits");
-    const nn::TwoHot two_hot(logits.size(-1), logits.options());
+    const nn::TwoHot two_hot(logits.size(-1), logits.options(),
+                             one.name.starts_with("twohot_2023"));
     one.Expect("bins", two_hot.bins());
     one.Expect("mean", two_hot.Mean(logits));
+    one.Expect("mean", two_hot.MeanWithGradient(logits));
     one.Expect("loss", two_hot.Loss(logits, {{one.Input("target")}}));
-    EXPECT_EQ(two_hot.Mean(torch::zeros_like(logits)).abs().max().item<double>(), 0);
+    EXPECT_LE(two_hot.Mean(torch::zeros_like(logits)).abs().max().item<double>(),
+              one.name.starts_with("twohot_2023") ? 1e-5 : 0);
 
     const Tensor encoding = torch::zeros(logits.sizes(), torch::kFloat64);
     for (int64_t row = 0; const Json& sparse : one.expected.at("encoding")) {
@@ -41,13 +50,17 @@ TEST(FormulaReference, TwoHot) {
 }
 
 TEST(FormulaReference, BalancedKl) {
-  const auto per_step = [](const Case& one) { return one.inputs.at("clip") == "per_step"; };
-  ForEachCase("kl_balance", per_step, [](const Case& one) {
+  ForEachCase("kl_balance", NamedLike(""), [](const Case& one) {
     const Tensor posterior = one.Input("posterior_logits").requires_grad_();
     const Tensor prior = one.Input("prior_logits").requires_grad_();
     const nn::Categoricals stoch{prior.size(-2), prior.size(-1), one.Number("unimix")};
-    const dreamer::KlLosses kl = dreamer::BalancedKl(stoch, posterior.flatten(-2),
-                                                     prior.flatten(-2), one.Number("free_nats"));
+    dreamer::Recipe recipe = RecipeFor(one);
+    recipe.latents = {stoch};
+    recipe.free_nats = one.Number("free_nats");
+    EXPECT_EQ(recipe.clips_mean_kl, one.inputs.at("clip") == "mean");
+    nn::Collective alone;
+    const dreamer::KlLosses kl =
+        dreamer::BalancedKl(recipe, posterior.flatten(-2), prior.flatten(-2), alone);
     const Tensor loss = one.Number("dynamics_weight") * kl.dynamics.mean() +
                         one.Number("representation_weight") * kl.representation.mean();
     loss.backward();
@@ -59,19 +72,35 @@ TEST(FormulaReference, BalancedKl) {
   });
 }
 
+TEST(FormulaReference, Harmonizer) {
+  ForEachCase("harmonizer", NamedLike(""), [](const Case& one) {
+    const Tensor s = one.Input("s").requires_grad_();
+    const Tensor loss = one.Input("loss").requires_grad_();
+    const Tensor harmonized = dreamer::Harmonize(loss, s);
+    harmonized.mean().backward();
+    one.Expect("harmonized", harmonized);
+    one.Expect("without_regularizer", harmonized - dreamer::Harmonize(0 * loss, s));
+    one.Expect("mean", harmonized.mean());
+    one.Expect("grad_s", s.grad());
+    one.Expect("grad_loss", loss.grad());
+  });
+}
+
 TEST(FormulaReference, LambdaReturns) {
+  ForEachCase("lambda_returns", NamedLike("v2"), [](const Case& one) {
+    one.Expect("returns", dreamer::OwnStepReturns(one.Input("reward"), one.Input("discount"),
+                                                  one.Input("value"), one.Number("lambda")));
+  });
   ForEachCase("lambda_returns", NamedLike("v3"), [](const Case& one) {
     if (one.inputs.contains("discount")) {
       return one.Expect("returns", nn::LambdaReturns(one.Input("reward"), one.Input("discount"),
                                                      one.Input("value"), one.Number("lambda")));
     }
-    dreamer::Spec spec = Defaults();
-    spec.set_discount_horizon(1 / (1 - one.Number("gamma")));
-    spec.set_lambda(one.Number("lambda"));
+    const dreamer::Recipe recipe{.discount = one.Number("gamma"), .lambda = one.Number("lambda")};
     Tensors rows;
     for (const char* name : {column::kReward, column::kIsLast, column::kIsTerminal})
       rows[name] = one.Input(name);
-    one.Expect("returns", dreamer::ReplayReturns(spec, rows, one.Input("value")));
+    one.Expect("returns", dreamer::ReplayReturns(recipe, rows, one.Input("value")));
   });
 }
 
@@ -96,28 +125,36 @@ TEST(FormulaReference, ReturnNormalizer) {
 
 TEST(FormulaReference, ImaginationLosses) {
   const auto check = [](const Case& one) {
-    dreamer::Spec spec = Defaults();
-    spec.set_lambda(one.Number("lambda"));
-    spec.set_entropy_scale(one.Number("entropy_weight"));
-    spec.mutable_return_normalizer()->set_decay(one.Number("normalizer_decay"));
-    const auto all_but_last = [&](const char* key) { return one.Input(key).slice(0, 0, -1); };
-    const Tensor logits = all_but_last("policy_logits");
-    const Tensor actions =
-        torch::one_hot(all_but_last("action").to(torch::kInt64), logits.size(-1)).to(one.type);
-    const nn::TwoHot two_hot(one.Input("value_logits").size(-1), one.type);
-    const dreamer::Predictions predictions{
-        one.Input("reward"), one.Input("continue_logit").sigmoid(),
-        two_hot.Mean(one.Input("value_logits")), two_hot.Mean(one.Input("slow_value_logits"))};
-    nn::ReturnNormalizer normalizer(spec.return_normalizer(), one.type);
+    dreamer::Recipe recipe = RecipeFor(one);
+    recipe.lambda = one.Number("lambda");
+    recipe.entropy_scale = one.Number("entropy_weight");
+    recipe.discount = one.inputs.value("gamma", recipe.discount);
+    recipe.reinforce = one.inputs.value("reinforce_mix", 1.0);
+    recipe.normalizer.set_decay(one.inputs.value("normalizer_decay", 0.0));
+    const bool is_v2 = recipe.bins == 0;
+    const Tensor outputs = is_v2 ? one.Input("value").unsqueeze(-1) : one.Input("value_logits");
+    if (!is_v2) recipe.bins = outputs.size(-1);
+    const dreamer::Scalars scalars(recipe, one.type);
+    const Tensor logits = one.Input("policy_logits").slice(0, 0, -1);
+    const Tensor actions = one.Input("action").slice(0, 0, -1).to(torch::kInt64);
+    const dreamer::Imagined imagined{
+        .predictions = {one.Input("reward"), one.Input("continue_logit").sigmoid(),
+                        is_v2 ? one.Input("target_value") : scalars.Mean(outputs),
+                        is_v2 ? Tensor() : scalars.Mean(one.Input("slow_value_logits"))},
+        .critic_outputs = outputs.slice(0, 0, -1),
+        .policy = nn::ActionDistribution({{.location = logits}}),
+        .actions = torch::one_hot(actions, logits.size(-1)).to(one.type)};
+    nn::ReturnNormalizer normalizer(recipe.normalizer, one.type);
     nn::Collective alone;
     const dreamer::BehaviourLosses losses = dreamer::ImaginationLosses(
-        spec, two_hot, predictions, nn::ActionDistribution({{.location = logits}}), actions,
-        all_but_last("value_logits"), normalizer, alone);
+        recipe, scalars, imagined,
+        one.inputs.contains("start_is_terminal") ? one.Input("start_is_terminal") : Tensor(),
+        normalizer, alone);
     one.Expect("returns", losses.returns);
     one.Expect("actor_loss", losses.actor.mean());
     one.Expect("critic_loss", losses.critic.mean());
   };
-  ForEachCase("imagination_losses", NamedLike("v3_official"), check, 1e-5);
+  ForEachCase("imagination_losses", NamedLike(""), check, 1e-5);
 }
 
 TEST(FormulaReference, LaPropWithAdaptiveClipping) {

@@ -47,7 +47,8 @@ ssize_t writev(int descriptor, const iovec* pieces, int count) {
   if (Strikes("open", path)) return -1;
   // A checkpoint goes out in halves, so that a fault can leave one of them.
   if (path.ends_with(".safetensors.partial")) {
-    if (lseek(descriptor, 0, SEEK_CUR) == 0) return write(descriptor, pieces->iov_base, pieces->iov_len / 2);
+    if (lseek(descriptor, 0, SEEK_CUR) == 0)
+      return write(descriptor, pieces->iov_base, pieces->iov_len / 2);
     if (Strikes("write", path)) return -1;
   }
   return Real(writev, "writev")(descriptor, pieces, count);
@@ -61,6 +62,8 @@ int rename(const char* from, const char* to) noexcept {
   return Strikes("rename", to) ? -1 : Real(rename, "rename")(from, to);
 }
 
-int remove(const char* path) noexcept { return Strikes("prune", path) ? -1 : Real(remove, "remove")(path); }
+int remove(const char* path) noexcept {
+  return Strikes("prune", path) ? -1 : Real(remove, "remove")(path);
+}
 }
 // NOLINTEND(readability-identifier-naming)

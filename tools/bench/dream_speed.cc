@@ -18,7 +18,9 @@ Tensors RandomWeights(v1::ExperimentSpec spec, const Spaces& spaces) {
   nn::Collective alone;
   Tensors weights =
       nn::Clone(dreams::MakeTrainer(spec, spaces, torch::kCPU, alone)->model_weights());
-  for (const auto& [name, weight] : weights) weight.add_(torch::randn_like(weight), 0.01);
+  for (const auto& [name, weight] : weights) {
+    if (weight.is_floating_point()) weight.add_(torch::randn_like(weight), 0.01);
+  }
   return weights;
 }
 

@@ -92,6 +92,8 @@ absl::Status Run(const Options& options, std::vector<std::string> arguments) {
     case Command::kPlay:
     case Command::kBenchLearner:
     case Command::kBenchDream:
+    case Command::kBenchRetrieval:
+    case Command::kPredict:
       break;
   }
   arguments[0] = SiblingProgram("dreamweir-model");

@@ -124,6 +124,26 @@ void AddResultCommands(CLI::App& app, Options& options) {
   play.add_option("--seed", options.seed, "Of the dream")->capture_default_str();
   play.add_option("--threads", options.threads, "By default all cores")->check(CLI::Range(1, 1024));
 
+  CLI::App& predict = Builder(app, options, Command::kPredict, "predict",
+                              "Measure how well a run's world model foresees a dataset's episodes",
+                              "predict runs/first data/first --context 5 --horizon 20")
+                          .Json()
+                          .app();
+  predict
+      .add_option("RUN_DIR", options.source,
+                  "A run's directory. Its dream's model comes before its agent's")
+      ->required();
+  predict.add_option("DATASET", options.dataset, "A directory of episodes")->required();
+  predict.add_option("--context", options.context, "The rows of each episode that the model sees")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
+  predict
+      .add_option("--horizon", options.horizon,
+                  "The steps that it then predicts, from the actions alone")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
+  predict.add_option("--seed", options.seed, "Of the model's samples")->capture_default_str();
+
   const std::string example = "dataset export runs/first data/first";
   CLI::App& dataset =
       *app.add_subcommand("dataset", "Move episodes out and in")->require_subcommand(1);
@@ -178,6 +198,25 @@ void AddBenchCommands(CLI::App& app, Options& options) {
   dream.add_option("--seconds", options.seconds, "How long to measure, after at least 3 steps")
       ->check(CLI::Range(0.0, 86'400.0))
       ->default_str("10");
+
+  CLI::App& retrieval = Builder(bench, options, Command::kBenchRetrieval, "retrieval",
+                                "Time the search of a memory of random latents, on the CPU",
+                                "bench retrieval --queries 1 --threads 1")
+                            .Json()
+                            .app();
+  retrieval.add_option("--entries", options.entries, "In the memory")
+      ->check(CLI::Range(1, 10'000'000))
+      ->capture_default_str();
+  retrieval.add_option("--dimensions", options.dimensions, "Of a latent")
+      ->check(CLI::Range(1, 4096))
+      ->capture_default_str();
+  retrieval.add_option("--queries", options.queries, "In a batch")
+      ->check(CLI::Range(1, 4096))
+      ->capture_default_str();
+  retrieval.add_option("--threads", options.threads, "By default 1")->check(CLI::Range(1, 1024));
+  retrieval.add_option("--seconds", options.seconds, "How long to measure each distance")
+      ->check(CLI::Range(0.0, 86'400.0))
+      ->default_str("3");
 
   CLI::App& replay =
       Builder(bench, options, Command::kBenchReplay, "replay",

@@ -30,8 +30,10 @@ enum class Command {
   kDatasetImport,
   kDoctor,
   kPlay,
+  kPredict,
   kBenchLearner,
   kBenchDream,
+  kBenchRetrieval,
   kBenchReplay,
   kBenchEnv,
 };
@@ -81,6 +83,10 @@ struct Options {
 
   std::string spawn;
   int port = 7341;
+
+  std::string dataset;
+  int context = 1, horizon = 15;
+  int entries = 100'000, dimensions = 128, queries = 32;
 };
 
 // Nothing if the program should go on. Else it has printed the help or an error, and should exit.

@@ -8,6 +8,6 @@ dreamweir_library(
 target_include_directories(dreamweir_play_page PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 dreamweir_program(
   dreamweir-model
-  SOURCES doctor.cc evaluate.cc export.cc main.cc play/game.cc play/play.cc
+  SOURCES bench.cc doctor.cc evaluate.cc export.cc main.cc play/game.cc play/play.cc predict.cc
   LINKS dreamweir_model_speed dreamweir_options dreamweir_play_page dreamweir_telemetry
   PRECOMPILED torch)

@@ -10,6 +10,10 @@ namespace dreamweir::cli {
 absl::Status Evaluate(const Options& options);
 absl::Status Export(const Options& options);
 absl::Status Play(const Options& options);
+absl::Status Predict(const Options& options);
 absl::Status Doctor(const Options& options);
+absl::Status BenchLearner(const Options& options);
+absl::Status BenchDream(const Options& options);
+absl::Status BenchRetrieval(const Options& options);
 
 }  // namespace dreamweir::cli

@@ -1,79 +1,10 @@
 // The commands that need a model. The client executes this program with its own command line.
-#include <absl/strings/str_format.h>
-
-#include <iostream>
-
 #include "common/base/logging.h"
 #include "common/base/status.h"
-#include "common/base/text.h"
-#include "common/telemetry/summary.h"
-#include "tools/bench/dream_speed.h"
-#include "tools/bench/learner_speed.h"
-#include "tools/bench/spec.h"
 #include "tools/model/commands.h"
 
 namespace dreamweir::cli {
 namespace {
-
-absl::Status BenchLearner(const Options& options) {
-  DW_ASSIGN_OR_RETURN(const bench::Subject subject,
-                      bench::LoadSubject(options.config, options.overrides,
-                                         {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
-  const auto& [spec, spaces] = subject;
-  const int threads = options.threads.value_or(
-      spec.learners().has_threads() ? spec.learners().threads() : AvailableCores());
-  DW_ASSIGN_OR_RETURN(
-      const bench::LearnerSpeed speed,
-      bench::MeasureLearner(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)),
-                            StopOnSignals()));
-  if (options.json) {
-    std::cout << telemetry::Format({{"seconds_per_update", speed.seconds_per_update},
-                                    {"parameters", speed.parameters},
-                                    {"updates", speed.updates},
-                                    {"device", speed.device},
-                                    {"path", speed.path},
-                                    {"threads", threads},
-                                    {"matrix_product_gflops", speed.matrix_product_gflops}});
-  } else {
-    std::cout << absl::StrFormat(
-        "%.4f seconds per update (median of %d), %s parameters\n"
-        "on %s; %s\nthreads: %d; the CPU's best matrix product: %.1f GFLOP/s\n",
-        speed.seconds_per_update, speed.updates, WithCommas(speed.parameters), speed.device,
-        speed.path, threads, speed.matrix_product_gflops);
-  }
-  return absl::OkStatus();
-}
-
-absl::Status BenchDream(const Options& options) {
-  DW_ASSIGN_OR_RETURN(const bench::Subject subject,
-                      bench::LoadSubject(options.config, options.overrides,
-                                         {"env={id: Catch-v0, kwargs: {size: 64}}",
-                                          "agent.diamond={}", "dream.diffusion={}"}));
-  const auto& [spec, spaces] = subject;
-  const int threads = options.threads.value_or(spec.dream().actors().threads());
-  DW_ASSIGN_OR_RETURN(
-      const bench::DreamSpeed speed,
-      bench::MeasureDream(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)),
-                          StopOnSignals()));
-  if (options.json) {
-    std::cout << telemetry::Format({{"frames_per_second", speed.frames_per_second},
-                                    {"parameters", speed.parameters},
-                                    {"batch", spec.dream().actors().envs()},
-                                    {"steps", speed.step.calls},
-                                    {"device", speed.device},
-                                    {"path", speed.path},
-                                    {"threads", threads},
-                                    {"matrix_product_gflops", speed.step.matrix_product_gflops}});
-  } else {
-    std::cout << absl::StrFormat(
-        "%.2f frames per second in batches of %d (median of %d), %s parameters\n"
-        "on %s; %s\nthreads: %d; the CPU's best matrix product: %.1f GFLOP/s\n",
-        speed.frames_per_second, spec.dream().actors().envs(), speed.step.calls,
-        WithCommas(speed.parameters), speed.device, speed.path, threads,
-        speed.step.matrix_product_gflops);
-  }
-  return absl::OkStatus();
-}
 
 int Main(int argc, char** argv) {
   Options options;
@@ -86,8 +17,11 @@ int Main(int argc, char** argv) {
     if (options.command == Command::kPlay) return Play(options);
     if (options.command == Command::kBenchLearner) return BenchLearner(options);
     if (options.command == Command::kBenchDream) return BenchDream(options);
+    if (options.command == Command::kBenchRetrieval) return BenchRetrieval(options);
+    if (options.command == Command::kPredict) return Predict(options);
     return InvalidArgument(
-        "dreamweir-model runs only evaluate, export, play, doctor and bench; use dreamweir");
+        "dreamweir-model runs only evaluate, export, play, predict, doctor and bench; use "
+        "dreamweir");
   }));
 }
 

@@ -11,10 +11,7 @@ namespace {
 
 constexpr int64_t kLeastHeight = 32;
 
-Tensors Select(Tensors tensors, const Tensor& indices) {
-  for (auto& [name, tensor] : tensors) tensor = tensor.index_select(0, indices);
-  return tensors;
-}
+using nn::Select;
 
 Tensor Distances(const Tensors& rows, const Predictor::Belief& belief) {
   Tensor total = torch::zeros_like(belief.reward);

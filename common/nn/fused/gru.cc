@@ -1,7 +1,9 @@
 #include "common/nn/fused/gru.h"
 
+#include "common/nn/fused/autograd.h"
 #include "common/nn/fused/dispatch.h"
 #include "common/nn/fused/elements.h"
+#include "common/nn/fused/norm.h"
 
 namespace dreamweir::nn::fused {
 namespace {
@@ -39,6 +41,21 @@ void GruUpdateBackward(Matrix gates, const float* bias, Matrix previous, Matrix 
       state[i] = gradients.before;
     });
   });
+}
+
+Tensor GruUpdate(const Tensor& gates, const Tensor& bias, const Tensor& previous) {
+  const Tensor x = gates.contiguous();
+  const Tensor before = previous.contiguous();
+  const Tensor after = torch::empty(before.sizes());
+  GruUpdate(AsMatrix(x), bias.data_ptr<float>(), AsMatrix(before), AsMatrix(after));
+  return Record({x, bias, before}, {after}, [=](const TensorList& incoming) {
+    const Tensor of_state = incoming[0].clone();
+    const Tensor of_gates = torch::empty(x.sizes());
+    GruUpdateBackward(AsMatrix(x), bias.data_ptr<float>(), AsMatrix(before), AsMatrix(of_state),
+                      AsMatrix(of_gates));
+    return TensorList{of_gates, bias.requires_grad() ? SumRows(AsMatrix(of_gates)) : Tensor(),
+                      of_state};
+  })[0];
 }
 
 }  // namespace dreamweir::nn::fused

@@ -11,4 +11,8 @@ void GruUpdate(Matrix gates, const float* bias, Matrix previous, Matrix next);
 void GruUpdateBackward(Matrix gates, const float* bias, Matrix previous, Matrix state_gradient,
                        Matrix gates_gradient);
 
+// One step, as an autograd node.
+torch::Tensor GruUpdate(const torch::Tensor& gates, const torch::Tensor& bias,
+                        const torch::Tensor& previous);
+
 }  // namespace dreamweir::nn::fused

@@ -53,7 +53,10 @@ void Forward(const Layer& layer, const Operands& in, Matrix projected, Matrix ou
 // The gradients of (projected, bias, scale).
 TensorList ActivationGradients(const Layer& layer, const Tensor& projected,
                                const Tensor& incoming) {
-  if (!layer.scale.defined()) return {incoming, SumRows(AsMatrix(incoming)), {}};
+  if (!layer.scale.defined()) {
+    const bool trained = layer.bias.defined() && layer.bias.requires_grad();
+    return {incoming, trained ? SumRows(AsMatrix(incoming)) : Tensor(), {}};
+  }
   const NormSiluBackward backward(layer);
   const Tensor gradient = torch::empty_like(incoming);
   backward(AsMatrix(projected), AsMatrix(incoming), AsMatrix(gradient));
@@ -67,10 +70,11 @@ TensorList Gradients(const Layer& layer, const Tensor& x, const Tensor& classes,
   TensorList gradients = ActivationGradients(layer, projected, incoming);
   const Tensor projected_gradient = std::exchange(gradients[0], {});
   const Matrix rows = AsMatrix(projected_gradient);
-  const Matrix weight_gradient = AsMatrix(gradients.emplace_back(torch::empty_like(layer.weight)));
-  WeightGradient(in.x, rows, layer.blocks, in.Dense(weight_gradient));
-  if (in.classes != nullptr) {
-    OneHotWeightGradient(in.classes, in.variables, rows, in.Sparse(weight_gradient));
+  if (layer.weight.requires_grad()) {
+    const Matrix of_weight = AsMatrix(gradients.emplace_back(torch::empty_like(layer.weight)));
+    WeightGradient(in.x, rows, layer.blocks, in.Dense(of_weight));
+    if (in.classes != nullptr)
+      OneHotWeightGradient(in.classes, in.variables, rows, in.Sparse(of_weight));
   }
   if (x.requires_grad()) {
     gradients[0] = torch::empty_like(x);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "common/nn/fused/arithmetic.h"
+#include "common/nn/fused/autograd.h"
 #include "common/nn/fused/dispatch.h"
 
 namespace dreamweir::nn::fused {
@@ -131,6 +132,23 @@ void StraightThroughBackward(const Categoricals& shape, Matrix softmax, Matrix s
       }
     });
   });
+}
+
+std::pair<Tensor, Tensor> SampleStraightThrough(const Categoricals& shape, const Tensor& logits,
+                                                const Tensor& uniform) {
+  const Tensor input = logits.contiguous();
+  const Tensor softmax = torch::empty(input.sizes());
+  const Tensor one_hot = torch::empty(input.sizes());
+  const Tensor classes = torch::empty(uniform.sizes(), torch::kUInt8);
+  Sample(shape, AsMatrix(input), AsMatrix(uniform.contiguous()), AsMatrix(softmax),
+         classes.data_ptr<uint8_t>());
+  WriteOneHot(shape, classes.data_ptr<uint8_t>(), AsMatrix(one_hot));
+  const auto backward = [=](const TensorList& incoming) {
+    const Tensor gradient = torch::zeros_like(softmax);
+    StraightThroughBackward(shape, AsMatrix(softmax), AsMatrix(incoming[0]), AsMatrix(gradient));
+    return TensorList{gradient};
+  };
+  return {classes, Record({input}, {one_hot}, backward)[0]};
 }
 
 }  // namespace dreamweir::nn::fused

@@ -26,4 +26,8 @@ Tensor Sample(const Categoricals& shape, const Tensor& logits, const Tensor& uni
 void StraightThroughBackward(const Categoricals& shape, Matrix softmax, Matrix sample_gradient,
                              Matrix logits_gradient);
 
+// Categoricals::SampleStraightThrough.
+std::pair<Tensor, Tensor> SampleStraightThrough(const Categoricals& shape, const Tensor& logits,
+                                                const Tensor& uniform);
+
 }  // namespace dreamweir::nn::fused

@@ -77,8 +77,8 @@ class Scan {
   const Beliefs& Forward(const Latent& initial) {
     Matrix deter = tape_.Keep(initial.deter);
     Matrix sample = tape_.Keep(torch::empty({batch_, stoch_.size()}));
-    WriteOneHot(stoch_, initial.classes.contiguous().data_ptr<uint8_t>(), sample);
-    uint8_t* classes = beliefs_.latent.classes.data_ptr<uint8_t>();
+    WriteOneHot(stoch_, initial.sample.contiguous().data_ptr<uint8_t>(), sample);
+    uint8_t* classes = beliefs_.latent.sample.data_ptr<uint8_t>();
     for (Step step{0, batch_}; step.index < steps_; ++step.index) {
       ScaleRows(deter, step(keep_), step(embed_deter_.input));
       ScaleRows(sample, step(keep_), step(embed_stoch_.input));
@@ -213,7 +213,7 @@ Beliefs Observe(const RssmCore& core, const Latent& initial, const Evidence& evi
   const TensorList outputs =
       Record(scan->Inputs(evidence), {latent.deter, logits, stoch},
              [scan](const TensorList& incoming) { return scan->Backward(incoming); });
-  return {{outputs[0], latent.classes}, outputs[1], outputs[2]};
+  return {{outputs[0], latent.sample}, outputs[1], outputs[2]};
 }
 
 void Advance(const RssmCore& core, const Latent& state, const Tensor& action, const Tensor& next) {
@@ -225,7 +225,7 @@ void Advance(const RssmCore& core, const Latent& state, const Tensor& action, co
 
   const Matrix embeddings = tape.Make(core.mix_embeddings.weight.size(0));
   Stage{core.embed_deter, previous, embeddings.Block(0, 3), embeddings.Block(0, 3)}.Forward(all);
-  OneHotProduct(state.classes.contiguous().data_ptr<uint8_t>(), core.stoch.variables,
+  OneHotProduct(state.sample.contiguous().data_ptr<uint8_t>(), core.stoch.variables,
                 AsMatrix(core.embed_stoch.weight), embeddings.Block(1, 3), Write::kAssign);
   NormSilu(core.embed_stoch, embeddings.Block(1, 3), embeddings.Block(1, 3));
   CopyRows(tape.Keep(action), embeddings.Block(2, 3));

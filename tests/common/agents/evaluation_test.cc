@@ -50,6 +50,17 @@ TEST(EvaluationTest, ARewardIsComparedWithTheBeliefOnArrival) {
       ElementsAre(0, 0));
 }
 
+TEST(EvaluationTest, SeveralEpisodesCanBePlayedWithTheActorsExploration) {
+  const auto mean_length = [](const char* policy) {
+    // With latents that hardly matter, this untrained actor mostly pushes the same way.
+    return Must(Play({"agent=null", "agent.dreamer_v1={model: {width: 1, deter: 4, latents: 1}}",
+                      "agent.dreamer_v1.exploration.epsilon=1", "evaluation.episodes=130", policy}, 0))
+        .summary.mean_return();
+  };
+  EXPECT_NEAR(mean_length("evaluation.policy=exploring"), 22, 5);
+  EXPECT_LT(mean_length("evaluation.greedy=true"), 17);
+}
+
 TEST(EvaluationTest, TheIntervalIsStudents) {
   EXPECT_FALSE(agents::MarginOfError(std::vector{1.0}).has_value());
   EXPECT_NEAR(agents::MarginOfError(std::vector{1.0, 3.0}).value_or(0), 12.706, 1e-3);

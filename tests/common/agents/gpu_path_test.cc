@@ -4,6 +4,7 @@
 
 #include "common/nn/gpu/checks.h"
 #include "tests/support/model_free.h"
+#include "tests/support/world_models.h"
 
 namespace dreamweir::test {
 namespace {
@@ -40,10 +41,11 @@ std::vector<std::string> Trace(const std::function<void()>& function) {
 
 // Those that read from the device, or whose result's shape depends on values.
 auto Synchronises() {
-  return ::testing::ContainsRegex(
+  static const auto matcher = ::testing::ContainsRegex(
       "^aten::(item|_local_scalar_dense|is_nonzero|equal|allclose|nonzero|argwhere|masked_select|"
       "index|index_put_?|"
       "_?unique.*|bincount|repeat_interleave|one_hot|quantile|multinomial)( |$)");
+  return matcher;
 }
 
 TEST(GpuPathTest, TheTraceSeesASynchronisation) {
@@ -86,6 +88,17 @@ TEST(GpuPathTest, NorDoesThatOfAModelFreeAgent) {
       EXPECT_TRUE(traces.back() == traces.front()) << name;
     }
     for (const std::string& operation : traces[0])
+      EXPECT_THAT(operation, Not(Synchronises())) << name;
+  }
+}
+
+TEST(GpuPathTest, NorThoseOfTheOtherWorldModels) {
+  for (const char* name : {"v3_2023", "v2", "v2_reinforce", "v1", "planet", "retrieval"}) {
+    Subject subject(name);
+    const auto trainer = subject.MakeTrainer(subject.alone);
+    const agents::Batch batch = subject.MakeBatch(0);
+    const auto update = [&] { trainer->Update(batch, nn::SeededNoise(0, 0, 4)); };
+    for (const std::string& operation : OnPath(Path::kGpuOnHost, [&] { return Trace(update); }))
       EXPECT_THAT(operation, Not(Synchronises())) << name;
   }
 }

@@ -280,7 +280,8 @@ class DreamingAgentTest : public ::testing::TestWithParam<const char*> {
       return "{size: 1m, deter: 16, width: 8, latents: 2, conv_multipliers: [2], "
              "imagination_horizon: 2}";
     return absl::StrCat("{network: {width: 8, memory_size: 5, conv_depths: [3]}",
-                        agent_ == "r2d2" ? ", burn_in: 1, n_steps: 1, target_interval: 2}" : ", optimizer: {anneal_updates: 8}}");
+                        agent_ == "r2d2" ? ", burn_in: 1, n_steps: 1, target_interval: 2}"
+                                         : ", optimizer: {anneal_updates: 8}}");
   }
 };
 INSTANTIATE_TEST_SUITE_P(, DreamingAgentTest,
@@ -310,10 +311,13 @@ TEST_P(DreamingAgentTest, ContextRowsKeepTheirActionsAdvanceTheStateAndAreNoStep
 }
 
 TEST_P(DreamingAgentTest, ResumesBitForBit) {
-  const auto make = [&] { return agents::MakeTrainer(spec_, tiny_.spaces, torch::kCPU, tiny_.alone); };
+  const auto make = [&] {
+    return agents::MakeTrainer(spec_, tiny_.spaces, torch::kCPU, tiny_.alone);
+  };
   const auto train = [&](agents::Trainer& trainer, int first, int count) {
     for (int seed = first; seed < first + count; ++seed)
-      trainer.Update(agents::SyntheticBatch(spec_, tiny_.spaces, trainer, 4, seed), nn::SeededNoise(seed, 0, 4));
+      trainer.Update(agents::SyntheticBatch(spec_, tiny_.spaces, trainer, 4, seed),
+                     nn::SeededNoise(seed, 0, 4));
     return EncodeWeights({nn::ToArrays(trainer.state())});
   };
   const auto resumed = make();

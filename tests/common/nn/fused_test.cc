@@ -2,7 +2,7 @@
 #include <ATen/Parallel.h>
 #include <torch/optim/adam.h>
 
-#include "common/agents/dreamer_v3/rssm.h"
+#include "common/agents/dreamer/rssm.h"
 #include "common/nn/action_head.h"
 #include "common/nn/adam.h"
 #include "common/nn/convolution.h"
@@ -165,9 +165,9 @@ TEST_F(FusedTest, CategoricalSamples) {
 TEST_F(FusedTest, TheRecurrentScanAndAnImaginedStep) {
   for (const char* layers : {"{recurrent: 1, posterior: 1}", "{recurrent: 3, posterior: 2}"}) {
     leaves_.clear();
-    const auto spec =
-        TinySpec({absl::StrCat("agent.dreamer_v3.layers=", layers)}).agent().dreamer_v3();
-    const agents::dreamer_v3::Rssm rssm(scope_, spec, 9, 2);
+    const auto experiment = TinySpec({absl::StrCat("agent.dreamer_v3.layers=", layers)});
+    const v1::DreamerV3Spec& spec = experiment.agent().dreamer_v3();
+    const auto rssm = MakeBlockRssm(scope_, agents::dreamer::RecipeOf(experiment, {}), 9, 2);
     const Tensor tokens = Input("tokens", {7, 5, 9});
     Perturb(leaves_, 0);
     const Tensor actions = torch::randn({7, 5, 2});
@@ -177,12 +177,12 @@ TEST_F(FusedTest, TheRecurrentScanAndAnImaginedStep) {
                              torch::randint(spec.classes(), {5, spec.latents()}, torch::kUInt8)};
     ExpectTwinsAgree(leaves_, [&] {
       const nn::Beliefs beliefs =
-          rssm.Observe(initial, tokens, actions, is_first, nn::SeededNoise(0, 0, 5));
-      const nn::Latent next{torch::empty_like(initial.deter), torch::empty_like(initial.classes)};
-      rssm.Imagine(initial, actions[0], uniform, next);
-      return Tensors{{"deter", beliefs.latent.deter}, {"classes", beliefs.latent.classes},
+          rssm->Observe(initial, tokens, actions, is_first, nn::SeededNoise(0, 0, 5));
+      const nn::Latent next{torch::empty_like(initial.deter), torch::empty_like(initial.sample)};
+      rssm->Imagine(initial, actions[0], uniform, next);
+      return Tensors{{"deter", beliefs.latent.deter}, {"classes", beliefs.latent.sample},
                      {"logits", beliefs.logits},      {"stoch", beliefs.stoch},
-                     {"next deter", next.deter},      {"next classes", next.classes}};
+                     {"next deter", next.deter},      {"next classes", next.sample}};
     });
   }
 }

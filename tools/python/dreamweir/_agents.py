@@ -1,15 +1,16 @@
 """The acting halves of the agents in common/agents, in NumPy."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from dreamweir._dreamer import DreamerV1, DreamerV2, DreamerV3, Planet
 from dreamweir._layout import Action
 from dreamweir._networks import (
     Network,
-    block_product,
+    Step,
     convolve,
     gru,
     is_image,
@@ -19,56 +20,7 @@ from dreamweir._networks import (
     symlog,
 )
 from dreamweir._protocol import Array, Arrays
-
-
-@dataclass(frozen=True)
-class Step:
-    """What an agent has to act on. It may change `state`, which is empty at an episode's start."""
-
-    observations: Arrays
-    previous_action: Array  # Encoded, as the result is.
-    previous_reward: float
-    state: Arrays
-    random: np.random.Generator
-    greedy: bool
-
-
-class Dreamer:
-    def __init__(self, spec: dict[str, Any], weights: Arrays, actions: list[Action]) -> None:
-        self._spec, self._actions = spec, actions
-        self._net = Network(weights, spec["norm_eps"])
-
-    def __call__(self, step: Step) -> Array:
-        spec, net, state = self._spec, self._net, step.state
-        deter = state.get("deter", np.zeros(spec["deter"], np.float32))
-        stoch = state.get("stoch", np.zeros(spec["latents"] * spec["classes"], np.float32))
-        embedded = [
-            net.layer("rssm/embed_deter", deter),
-            net.layer("rssm/embed_stoch", stoch),
-            net.layer("rssm/embed_action", step.previous_action),
-        ]
-        first, *deeper = net.numbered("rssm/recurrent")
-        own, shared = np.split(net.weights[f"{first}/weight"], [len(deter) // spec["blocks"]])
-        hidden = net.activate(first, block_product(deter, own) + np.concatenate(embedded) @ shared)
-        for layer in deeper:
-            hidden = net.layer(layer, hidden)
-        deter = gru(net.layer("rssm/gates", hidden).reshape(spec["blocks"], 3, -1), deter)
-
-        tokens = net.encode("encoder", step.observations)
-        logits = net.mlp("rssm/posterior", np.concatenate([deter, tokens]))
-        stoch = one_hot(self.sample(logits.reshape(spec["latents"], -1), step), spec["classes"])
-        state.update(deter=deter, stoch=stoch)
-        hidden = net.mlp("actor", np.concatenate([deter, stoch]))
-        return net.choose(
-            "actor/output", hidden, self._actions, None if step.greedy else step.random
-        )
-
-    def sample(self, logits: Array, step: Step) -> Array:
-        """The latents are drawn even for a greedy action: the model has only ever seen samples."""
-        odds = np.exp(logits - logits.max(-1, keepdims=True))
-        unimix = self._spec["unimix"]
-        chances = (1 - unimix) * odds / odds.sum(-1, keepdims=True) + unimix / logits.shape[-1]
-        return np.asarray((np.log(chances) + step.random.gumbel(size=logits.shape)).argmax(-1))
+from dreamweir._retrieval import Retrieval
 
 
 class ActorCritic:
@@ -192,12 +144,16 @@ class Diamond:
         return x.transpose(2, 0, 1).ravel()
 
 
-AGENTS: dict[str, type[Dreamer | ActorCritic | Diamond]] = {
+AGENTS: dict[str, Callable[[dict[str, Any], Arrays, list[Action]], Callable[[Step], Array]]] = {
     "diamond": Diamond,
-    "dreamer_v3": Dreamer,
+    "dreamer_v1": DreamerV1,
+    "dreamer_v2": DreamerV2,
+    "dreamer_v3": DreamerV3,
     "dual_policy": DualPolicy,
     "impala": ActorCritic,
     "option_critic": OptionCritic,
+    "planet": Planet,
     "ppo": ActorCritic,
     "r2d2": R2d2,
+    "retrieval": Retrieval,
 }

@@ -1,14 +1,27 @@
 """The layers of common/nn in NumPy, for one observation at a time."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dreamweir._layout import Action
 from dreamweir._protocol import Array, Arrays
+
+
+@dataclass(frozen=True)
+class Step:
+    """What an agent has to act on. It may change `state`, which is empty at an episode's start."""
+
+    observations: Arrays
+    previous_action: Array  # Encoded, as the result is.
+    previous_reward: float
+    state: Arrays
+    random: np.random.Generator
+    greedy: bool
 
 
 def sigmoid(x: Array) -> Array:
@@ -19,6 +32,25 @@ def symlog(x: Array) -> Array:
     return np.asarray(np.sign(x) * np.log1p(np.abs(x)))
 
 
+def softplus(x: Array) -> Array:
+    return np.asarray(np.logaddexp(x, 0))
+
+
+def layer_norm(x: Array, eps: float) -> Array:
+    return np.asarray((x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + eps))
+
+
+def nearest_action(vector: Array, actions: list[Action]) -> Array:
+    """Each choice's largest entry as a one-hot vector, and values clipped; along the last axis."""
+    pieces = []
+    for action in actions:
+        for width in action.choices or [len(action.low)]:
+            own, vector = np.split(vector, [width], -1)
+            chosen = own.argmax(-1, keepdims=True) == np.arange(width)
+            pieces.append(chosen if action.choices else own.clip(-1, 1))
+    return np.concatenate(pieces, -1, dtype=np.float32)
+
+
 def one_hot(index: int | Array, count: int) -> Array:
     """Several indices give their vectors end to end."""
     return np.asarray(np.expand_dims(index, -1) == np.arange(count), np.float32).ravel()
@@ -27,6 +59,8 @@ def one_hot(index: int | Array, count: int) -> Array:
 def block_product(x: Array, weight: Array) -> Array:
     """Each slice of `x` meets its own group of columns; with one slice, a plain product."""
     rows = len(weight)
+    if x.shape[-1] == rows:
+        return np.asarray(x @ weight)
     groups = weight.reshape(rows, len(x) // rows, -1).swapaxes(0, 1)
     return np.asarray(x.reshape(-1, 1, rows) @ groups).ravel()
 
@@ -37,11 +71,12 @@ def gru(gates: Array, before: Array) -> Array:
     return np.asarray(before + sigmoid(update - 1) * (np.tanh(sigmoid(reset) * candidate) - before))
 
 
-def convolve(image: Array, kernel: Array) -> Array:
-    """`kernel` is [out, side, side, in]. The size stays."""
+def convolve(image: Array, kernel: Array, stride: int = 1, padding: int | None = None) -> Array:
+    """`kernel` is [out, side, side, in]. By default the size stays."""
     side = kernel.shape[1]
-    padded = np.pad(image, ((side // 2,) * 2, (side // 2,) * 2, (0, 0)))
-    windows = sliding_window_view(padded, (side, side), (0, 1))
+    margin = side // 2 if padding is None else padding
+    padded = np.pad(image, ((margin, margin), (margin, margin), (0, 0)))
+    windows = sliding_window_view(padded, (side, side), (0, 1))[::stride, ::stride]
     return np.tensordot(windows, kernel, ((3, 4, 2), (1, 2, 3)))
 
 
@@ -51,19 +86,33 @@ def shrink(image: Array) -> Array:
     return np.asarray(image[: 2 * height, : 2 * width].reshape(height, 2, width, 2, -1).max((1, 3)))
 
 
+def draw_normal(mean: Array, spread: Array, random: np.random.Generator | None) -> Array:
+    noise = random.normal(size=len(mean)) if random else 0
+    return np.asarray(np.tanh(mean) + (0.1 + 0.9 * sigmoid(spread + 2)) * noise).clip(-1, 1)
+
+
 @dataclass(frozen=True)
 class Network:
     """Applies the layers that lie under a name."""
 
     weights: Arrays
     eps: float
+    activation: Literal["rms_norm", "layer_norm", "elu", "relu"] = "rms_norm"
+    halving: Literal["pooled", "strided", "unpadded"] = "pooled"
+    action_unimix: float = 0
 
     def activate(self, name: str, projected: Array) -> Array:
-        x: Array = projected + self.weights[f"{name}/bias"]
-        if f"{name}/scale" not in self.weights:
+        bias, scale = self.weights[f"{name}/bias"], self.weights.get(f"{name}/scale")
+        x: Array = projected + bias
+        if self.activation in ("elu", "relu") and name.rpartition("/")[2].isdigit():
+            below = np.expm1(np.minimum(x, 0)) if self.activation == "elu" else 0
+            return np.asarray(np.maximum(x, 0) + below)
+        if scale is None:
             return x
-        x = x / np.sqrt(np.square(x).mean(-1, keepdims=True) + self.eps)
-        x = x * self.weights[f"{name}/scale"]
+        if self.activation == "layer_norm":
+            x = layer_norm(projected, self.eps) * scale + bias
+        else:
+            x = x / np.sqrt(np.square(x).mean(-1, keepdims=True) + self.eps) * scale
         return np.asarray(x * sigmoid(x))
 
     def layer(self, name: str, x: Array) -> Array:
@@ -82,7 +131,9 @@ class Network:
         ordered = [observations[key] for key in sorted(observations)]
         images = [one for one in ordered if is_image(one)]
         vectors = [one.ravel().astype(np.float32) for one in ordered if not is_image(one)]
-        tokens = [self.mlp(f"{name}/vectors", symlog(np.concatenate(vectors)))] if vectors else []
+        # The encoders with PlaNet's stages are those that have no symlog.
+        seen = vectors if self.halving == "unpadded" else [symlog(one) for one in vectors]
+        tokens = [self.mlp(f"{name}/vectors", np.concatenate(seen))] if vectors else []
         if images:
             tokens.append(self._see(list(self.numbered(f"{name}/images")), images))
         return np.concatenate(tokens)
@@ -94,8 +145,9 @@ class Network:
         actions: list[Action],
         random: np.random.Generator | None,
         variant: int = 0,
+        draw: Callable[[Array, Array, np.random.Generator | None], Array] = draw_normal,
     ) -> Array:
-        """An encoded action; without `random`, the most likely."""
+        """An encoded action; without `random`, the most likely. `draw` makes a continuous one."""
         pieces = []
         for action in actions:
             width = sum(action.choices) + len(action.low)
@@ -104,24 +156,34 @@ class Network:
                 logits = self.layer(f"{name}/{action.name}/logits", hidden)[own]
                 scores = logits + (random.gumbel(size=width) if random else 0)
                 parts = np.split(scores, np.cumsum(action.choices)[:-1])
-                pieces += [one_hot(int(part.argmax()), len(part)) for part in parts]
+                for part in parts:
+                    index = int(part.argmax())
+                    if random and self.action_unimix and random.random() < self.action_unimix:
+                        index = int(random.integers(len(part)))
+                    pieces.append(one_hot(index, len(part)))
             else:
-                mean = np.tanh(self.layer(f"{name}/{action.name}/mean", hidden)[own])
-                spread = sigmoid(self.layer(f"{name}/{action.name}/stddev", hidden)[own] + 2)
-                noise = random.normal(size=width) if random else 0
-                pieces.append((mean + (0.1 + 0.9 * spread) * noise).clip(-1, 1))
+                mean = self.layer(f"{name}/{action.name}/mean", hidden)[own]
+                spread = self.layer(f"{name}/{action.name}/stddev", hidden)[own]
+                pieces.append(draw(mean, spread, random))
         return np.concatenate(pieces, dtype=np.float32)
 
     def _see(self, stages: list[str], images: list[Array]) -> Array:
         cell = 2 ** len(stages)
-        height, width = (-(-max(one.shape[i] for one in images) // cell) * cell for i in (0, 1))
+        lost = min(2, len(stages)) if self.halving == "unpadded" else 0
+        sides = (max(one.shape[i] for one in images) for i in (0, 1))
+        needed = (side + 2 * (lost == 2 and side < 64) for side in sides)
+        height, width = (max(lost + 1, -(-side // cell)) * cell for side in needed)
         padded = [
             np.pad(one, ((0, height - one.shape[0]), (0, width - one.shape[1]), (0, 0)))
             for one in images
         ]
         x = np.concatenate(padded, -1).astype(np.float32) / 255 - 0.5
         for stage in stages:
-            x = self.activate(stage, shrink(convolve(x, self.weights[f"{stage}/weight"])))
+            kernel = self.weights[f"{stage}/weight"]
+            if self.halving == "pooled":
+                x = self.activate(stage, shrink(convolve(x, kernel)))
+            else:
+                x = self.activate(stage, convolve(x, kernel, 2, int(self.halving == "strided")))
         return x.ravel()
 
 

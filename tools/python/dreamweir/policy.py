@@ -9,9 +9,10 @@ import gymnasium
 import numpy as np
 import safetensors
 
-from dreamweir._agents import AGENTS, Step
+from dreamweir._agents import AGENTS
 from dreamweir._layout import Action, Layout, Observation
 from dreamweir._making import make_env
+from dreamweir._networks import Step
 from dreamweir._protocol import Array, Arrays
 from dreamweir._settings import EnvError, Settings
 

@@ -1,0 +1,62 @@
+#include "common/agents/dreamer/policy.h"
+
+#include "common/agents/dreamer/planner.h"
+#include "common/agents/exploration.h"
+
+namespace dreamweir::agents::dreamer {
+namespace {
+
+class DreamerPolicy final : public Policy {
+ public:
+  DreamerPolicy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
+      : model_(nn::Scope(weights_, WeightSeed(spec), device), RecipeOf(spec, spaces), spaces) {
+    for (const auto& [name, weight] : weights_) weight.requires_grad_(false);
+  }
+
+  Tensors InitialState(Seats seats) const override {
+    const int64_t count = seats.count;
+    return {{"deter", torch::zeros({count, model_.recipe.deter}, device())},
+            {"sample", model_.recipe.latents.Zeros(count, device())},
+            {"action", torch::zeros({count, model_.actions.width()}, device())}};
+  }
+
+  // The latents are sampled in either mode: the model has only ever seen samples.
+  Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
+               const nn::Noise& noise) const override {
+    Tensors step;
+    for (const auto& [name, column] : model_.Coarsen(rows)) step[name] = column.unsqueeze(0);
+    const nn::Beliefs beliefs =
+        model_.rssm->Observe({state.at("deter"), state.at("sample")}, model_.encoder(step),
+                             state.at("action").unsqueeze(0), step.at(column::kIsFirst), noise);
+    const nn::Latent latent{beliefs.latent.deter[0], beliefs.latent.sample[0]};
+    Tensor action = Choose(latent, mode, noise);
+    if (mode == ActingMode::kCollect && model_.recipe.exploration)
+      action = Explore(*model_.recipe.exploration, model_.actions, action, noise);
+    action = model_.actions.FollowContext(rows, action);
+    return {.columns = model_.actions.Decode(action),
+            .state = {{"deter", latent.deter}, {"sample", latent.sample}, {"action", action}},
+            .stored_state = model_.recipe.stores_states ? ToStored(latent) : Tensors()};
+  }
+
+  const Tensors& weights() const override { return weights_; }
+
+ private:
+  Tensor Choose(const nn::Latent& state, ActingMode mode, const nn::Noise& noise) const {
+    if (model_.recipe.planner) return Plan(*model_.recipe.planner, model_, state, noise);
+    const nn::ActionDistribution policy = (*model_.actor)(state);
+    return mode == ActingMode::kGreedy ? policy.Mode()
+                                       : policy.Sample(model_.actor->head.DrawNoise(noise, {}));
+  }
+
+  Tensors weights_;
+  ActingModel model_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                   torch::Device device) {
+  return std::make_unique<DreamerPolicy>(spec, spaces, device);
+}
+
+}  // namespace dreamweir::agents::dreamer

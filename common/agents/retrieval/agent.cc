@@ -1,0 +1,107 @@
+#include "common/agents/retrieval/agent.h"
+
+#include "common/agents/exploration.h"
+#include "common/agents/retrieval/model.h"
+#include "common/agents/retrieval/trainer.h"
+#include "common/agents/retrieval/votes.h"
+
+namespace dreamweir::agents::retrieval {
+namespace {
+
+class RetrievalPolicy final : public Policy {
+ public:
+  RetrievalPolicy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
+      : spec_(spec.agent().retrieval()), model_(spec, spec_.model(), spaces, device) {
+    for (const auto& [name, weight] : model_.parameters()) weight.requires_grad_(false);
+  }
+
+  Tensors InitialState(Seats seats) const override {
+    const int64_t width = weights().at("memory/action").size(-1);
+    return {{"plan", torch::zeros({seats.count, spec_.plan_horizon(), width}, device())},
+            {"left", torch::zeros(seats.count, torch::device(device()).dtype(torch::kInt64))}};
+  }
+
+  Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
+               const nn::Noise& noise) const override {
+    const Code code = model_.Encode(rows);
+    const Tensor plan = state.at("plan").clone();
+    const Tensor left = state.at("left") * (rows.at(column::kIsFirst) == 0);
+    if (const Tensor idle = (left == 0).nonzero().squeeze(-1); idle.numel() > 0) {
+      const Votes votes(model_.memory(),
+                        model_.Search(Code::From(nn::Select(code.ToState(), idle))),
+                        spec_.plan_horizon());
+      plan.index_copy_(0, idle, Elect(votes, idle, noise));
+      left.index_copy_(0, idle, votes.Length());
+    }
+
+    const nn::ActionCodec& codec = model_.actions();
+    const Tensor planned = codec.Encode(model_.ToColumns(plan.select(1, 0)));
+    // An empty memory has no plan.
+    Tensor action = planned.where((left > 0).unsqueeze(-1), RandomAction(codec, noise));
+    if (mode == ActingMode::kCollect) action = Explore(spec_.exploration(), codec, action, noise);
+    action = codec.FollowContext(rows, action);
+    // After another action than the planned one, the rest of the plan is void.
+    const Tensor followed = (action == planned).all(-1);
+    Decision decision{codec.Decode(action), code.ToState()};
+    decision.state.insert(
+        {{"plan", plan.roll(-1, 1)}, {"left", (left - 1).clamp_min(0) * followed}});
+    return decision;
+  }
+
+  const Tensors& weights() const override { return model_.weights(); }
+
+ private:
+  Tensor Elect(const Votes& votes, const Tensor& envs, const nn::Noise& noise) const {
+    if (!spec_.sample_votes()) return votes.Majority();
+    const Tensor gumbel = noise.Draw("votes", nn::Noise::Kind::kGumbel, {spec_.plan_horizon()},
+                                     votes.voting.size(-1));
+    return votes.Sample(gumbel.transpose(0, 1).index_select(0, envs));
+  }
+
+  v1::RetrievalAgentSpec spec_;
+  Model model_;
+};
+
+class RetrievalPredictor final : public Predictor {
+ public:
+  RetrievalPredictor(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
+      : model_(spec, spec.agent().retrieval().model(), spaces, device) {}
+
+  Belief Decode(const Tensors& state) const override {
+    const Code code = Code::From(state);
+    const Tensor nearest = model_.Search(code).entries.select(-1, 0);
+    return {{{model_.image_name(), model_.Decode(code.mean)}},
+            model_.memory().At(nearest).reward,
+            code.mean};
+  }
+
+  Tensors Imagine(const Tensors& state, const Tensors& actions,
+                  const nn::Noise& noise) const override {
+    const Entries next = model_.Successor(Code::From(state), actions, noise);
+    return Code{next.mean, next.log_variance}.ToState();
+  }
+
+  const Tensors& weights() const override { return model_.weights(); }
+
+ private:
+  Model model_;
+};
+
+template <typename Base, typename Derived>
+std::unique_ptr<Base> Make(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                           torch::Device device) {
+  return std::make_unique<Derived>(spec, spaces, device);
+}
+
+std::unique_ptr<Trainer> MakeOwnTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                        torch::Device device, nn::Collective& ranks) {
+  return MakeTrainer(spec, spec.agent().retrieval().model(), spec.learners(), spaces, device,
+                     ranks);
+}
+
+}  // namespace
+
+const Agent kAgent = {Make<Policy, RetrievalPolicy>, MakeOwnTrainer,
+                      Make<Predictor, RetrievalPredictor>};
+
+}  // namespace dreamweir::agents::retrieval

@@ -1,0 +1,94 @@
+// The benchmarks that need LibTorch.
+#include <absl/strings/str_format.h>
+
+#include <iostream>
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/telemetry/summary.h"
+#include "tools/bench/dream_speed.h"
+#include "tools/bench/learner_speed.h"
+#include "tools/bench/retrieval_speed.h"
+#include "tools/bench/spec.h"
+#include "tools/model/commands.h"
+
+namespace dreamweir::cli {
+
+absl::Status BenchLearner(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const bench::Subject subject,
+                      bench::LoadSubject(options.config, options.overrides,
+                                         {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
+  const auto& [spec, spaces] = subject;
+  const int threads = options.threads.value_or(
+      spec.learners().has_threads() ? spec.learners().threads() : AvailableCores());
+  DW_ASSIGN_OR_RETURN(
+      const bench::LearnerSpeed speed,
+      bench::MeasureLearner(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)),
+                            StopOnSignals()));
+  if (options.json) {
+    std::cout << telemetry::Format({{"seconds_per_update", speed.seconds_per_update},
+                                    {"parameters", speed.parameters},
+                                    {"updates", speed.updates},
+                                    {"device", speed.device},
+                                    {"path", speed.path},
+                                    {"threads", threads},
+                                    {"matrix_product_gflops", speed.matrix_product_gflops}});
+  } else {
+    std::cout << absl::StrFormat(
+        "%.4f seconds per update (median of %d), %s parameters\n"
+        "on %s; %s\nthreads: %d; the CPU's best matrix product: %.1f GFLOP/s\n",
+        speed.seconds_per_update, speed.updates, WithCommas(speed.parameters), speed.device,
+        speed.path, threads, speed.matrix_product_gflops);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BenchDream(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const bench::Subject subject,
+                      bench::LoadSubject(options.config, options.overrides,
+                                         {"env={id: Catch-v0, kwargs: {size: 64}}",
+                                          "agent.diamond={}", "dream.diffusion={}"}));
+  const auto& [spec, spaces] = subject;
+  const int threads = options.threads.value_or(spec.dream().actors().threads());
+  DW_ASSIGN_OR_RETURN(
+      const bench::DreamSpeed speed,
+      bench::MeasureDream(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)),
+                          StopOnSignals()));
+  if (options.json) {
+    std::cout << telemetry::Format({{"frames_per_second", speed.frames_per_second},
+                                    {"parameters", speed.parameters},
+                                    {"batch", spec.dream().actors().envs()},
+                                    {"steps", speed.step.calls},
+                                    {"device", speed.device},
+                                    {"path", speed.path},
+                                    {"threads", threads},
+                                    {"matrix_product_gflops", speed.step.matrix_product_gflops}});
+  } else {
+    std::cout << absl::StrFormat(
+        "%.2f frames per second in batches of %d (median of %d), %s parameters\n"
+        "on %s; %s\nthreads: %d; the CPU's best matrix product: %.1f GFLOP/s\n",
+        speed.frames_per_second, spec.dream().actors().envs(), speed.step.calls,
+        WithCommas(speed.parameters), speed.device, speed.path, threads,
+        speed.step.matrix_product_gflops);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BenchRetrieval(const Options& options) {
+  const int threads = options.threads.value_or(1);
+  DW_ASSIGN_OR_RETURN(
+      const bench::RetrievalSpeed speed,
+      bench::MeasureRetrieval({options.entries, options.dimensions, options.queries}, threads,
+                              absl::Seconds(options.seconds.value_or(3)), StopOnSignals()));
+  if (options.json) {
+    std::cout << telemetry::Format(
+        {{"queries_per_second", {{"l2", speed.l2}, {"kl", speed.kl}}}, {"threads", threads}});
+  } else {
+    std::cout << absl::StrFormat(
+        "queries per second: %.1f for the 10 nearest by l2, %.1f for the nearest by kl\n", speed.l2,
+        speed.kl);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace dreamweir::cli

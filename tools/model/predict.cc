@@ -123,7 +123,8 @@ absl::Status Predict(const Options& options) {
   DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(saved.spaces), options.source));
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
   DW_ASSIGN_OR_RETURN(const Seer seer,
-                      Annotate(dreams ? OfDream(spec, spaces, saved) : OfAgent(spec, spaces, saved), options.source));
+                      Annotate(dreams ? OfDream(spec, spaces, saved) : OfAgent(spec, spaces, saved),
+                               options.source));
 
   const c10::InferenceMode inference;
   std::vector<Errors> steps;

@@ -89,7 +89,8 @@ TEST(DreamerFamilyTest, AStateLearnsTheRewardOfArrivingAtIt) {
   dreamer::DreamerTrainer trainer(subject.spec, subject.spaces, torch::kCPU, subject.alone);
   const Tensors rows = subject.MakeBatch(0).rows;
   const dreamer::Observed observed = Evaluate(trainer, rows).observed;
-  const Tensor errors = trainer.model().Reward(observed.posterior.latent) - rows.at(column::kReward);
+  const Tensor errors =
+      trainer.model().Reward(observed.posterior.latent) - rows.at(column::kReward);
   EXPECT_TRUE(CloseOverall(observed.reward_loss, errors.square() / 2 + 0.918939));
 }
 

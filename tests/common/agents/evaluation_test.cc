@@ -54,7 +54,8 @@ TEST(EvaluationTest, SeveralEpisodesCanBePlayedWithTheActorsExploration) {
   const auto mean_length = [](const char* policy) {
     // With latents that hardly matter, this untrained actor mostly pushes the same way.
     return Must(Play({"agent=null", "agent.dreamer_v1={model: {width: 1, deter: 4, latents: 1}}",
-                      "agent.dreamer_v1.exploration.epsilon=1", "evaluation.episodes=130", policy}, 0))
+                      "agent.dreamer_v1.exploration.epsilon=1", "evaluation.episodes=130", policy},
+                     0))
         .summary.mean_return();
   };
   EXPECT_NEAR(mean_length("evaluation.policy=exploring"), 22, 5);

@@ -107,7 +107,9 @@ class DreamerV3(Dreamer):
     def __init__(self, spec: dict[str, Any], weights: Arrays, actions: list[Action]) -> None:
         if spec.get("recipe") == "2023":
             super().__init__(
-                Network(weights, spec["norm_eps"], "layer_norm", "strided", spec["unimix"]), spec, actions
+                Network(weights, spec["norm_eps"], "layer_norm", "strided", spec["unimix"]),
+                spec,
+                actions,
             )
         else:
             super().__init__(Network(weights, spec["norm_eps"]), spec, actions)

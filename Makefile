@@ -61,9 +61,8 @@ format: ## Apply the formatters, to FILES if given
 learn: build python ## Check that the example configurations learn
 	$(RUN) tools/bench/learn
 
-bench: build ## Measure speed on the CPU
-	$(RUN) tools/bench/speed
-	build/bin/dreamweir bench replay
+bench: build ## Measure speed on the CPU, alone and beside the peers; only NAMES if given
+	$(RUN) tools/bench/all $(NAMES)
 
 soak: build ## Kill workers for 30 minutes, and check that no process grows
 	$(RUN) tools/bench/soak

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -96,6 +97,14 @@ std::vector<std::string> CommandOf(pid_t pid) {
                         absl::SkipEmpty());
 }
 
+void AllowManyConnections() {
+  constexpr rlim_t kEnough = 1 << 20;  // Some containers allow a billion.
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int AvailableCores() {
   cpu_set_t allowed;
   int cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
@@ -179,6 +188,13 @@ ChildProcess::~ChildProcess() {
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);  // It may have left the group.
   waitpid(pid_, nullptr, 0);
+}
+
+double ChildProcess::CpuSeconds() const {
+  clockid_t clock = 0;
+  timespec spent{};
+  if (clock_getcpuclockid(pid_, &clock) == 0) clock_gettime(clock, &spent);
+  return absl::ToDoubleSeconds(absl::DurationFromTimespec(spent));
 }
 
 void ChildProcess::Signal(int signal) {

@@ -37,6 +37,10 @@ std::vector<std::string> CommandOf(pid_t pid);
 // The cores that this process may use, within its affinity and its container's quota.
 int AvailableCores();
 
+// Lifts the soft limit on open files to the hard one. The usual 1,024 is too few for a server with a
+// connection from each of a thousand actors.
+void AllowManyConnections();
+
 // Which of the visible GPUs a process should take.
 struct GpuWish {
   int index = 0;
@@ -76,6 +80,8 @@ class ChildProcess {
 
   pid_t pid() const { return pid_; }
   void Signal(int signal);
+  // The user and system time of all its threads so far; 0 once it is gone.
+  double CpuSeconds() const;
 
   struct Ending {
     int code;                 // The exit status, or 128 plus the signal.

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <limits>
 
+#include "common/base/process.h"
 #include "common/rpc/credentials.h"
 
 namespace dreamweir::rpc {
@@ -111,6 +112,7 @@ absl::StatusOr<Server> Server::Start(const std::string& address,
                                      const ServerLimits& limits) {
   DW_RETURN_IF_ERROR(CheckAddress(address));
   DW_ASSIGN_OR_RETURN(const auto credentials, ServerCredentials(address, limits.insecure));
+  AllowManyConnections();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 

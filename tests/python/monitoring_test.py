@@ -3,10 +3,10 @@
 import json
 import shutil
 import subprocess
+import unittest
 import urllib.parse
 import urllib.request
 
-from kubelet import tools
 from support import ROOT, ProgramTest, free_port, until
 
 DEPLOY = ROOT / "deploy"
@@ -19,11 +19,10 @@ def get(url):
         return reply.read()
 
 
+@unittest.skipUnless(shutil.which("promtool"), "there is no Prometheus")
 class MonitoringTest(ProgramTest):
     def promtool(self, *arguments, page=b""):
-        result = subprocess.run(
-            [f"{tools()}/promtool", *arguments], input=page, capture_output=True
-        )
+        result = subprocess.run(["promtool", *arguments], input=page, capture_output=True)
         self.assertEqual(result.returncode, 0, (result.stdout + result.stderr).decode())
 
     def test_the_alerts_fire_when_they_should(self):
@@ -39,7 +38,7 @@ class MonitoringTest(ProgramTest):
         )
         address = f"127.0.0.1:{free_port()}"
         self.spawn(
-            f"{tools()}/prometheus",
+            "prometheus",
             "--config.file=prometheus.yml",
             "--storage.tsdb.path=data",
             f"--web.listen-address={address}",

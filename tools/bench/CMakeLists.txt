@@ -10,6 +10,12 @@ dreamweir_library(
   PRECOMPILED torch)
 dreamweir_library(
   replay_speed
-  SOURCES bare_stream.cc replay_speed.cc
+  SOURCES bare_stream.cc local_shards.cc replay_load.cc replay_speed.cc
   LINKS dreamweir_bench_spec dreamweir_clients
+  PRECOMPILED grpc)
+# For tools/bench/scale. It is not installed.
+dreamweir_program(
+  swarm
+  SOURCES swarm.cc
+  LINKS dreamweir_learner_services dreamweir_replay_speed CLI11::CLI11
   PRECOMPILED grpc)

@@ -1,6 +1,7 @@
 """Runs Dreamweir and its peers, for the benchmarks."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -9,6 +10,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = ROOT / "tools/bench/peers"
+PROGRAM = Path(os.environ.get("DREAMWEIR_PROGRAMS", ROOT / "build/bin")) / "dreamweir"
+# Otherwise PyTorch would get each of its large temporaries afresh from the system.
+KEEP_MEMORY = ("MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=4000000000")
 
 
 def install(name: str | None) -> Path:
@@ -31,13 +35,33 @@ def output_of(*command: str | Path, quiet: bool = True) -> str:
     return result.stdout
 
 
+def torch_peer(python: Path, script: str, *arguments: str) -> dict[str, Any]:
+    """Runs one of the peers' scripts, and returns the JSON on its last line."""
+    output = output_of("env", *KEEP_MEMORY, python, PEERS / script, *arguments)
+    result: dict[str, Any] = json.loads(output.splitlines()[-1])
+    return result
+
+
 def dreamweir(*arguments: str | Path) -> dict[str, Any]:
     """Runs a command, and returns its JSON."""
-    program = ROOT / "build/bin/dreamweir"
-    if not program.exists():
-        sys.exit(f"there is no {program}; run make first")
-    result: dict[str, Any] = json.loads(output_of(program, *arguments, "--json"))
+    if not PROGRAM.exists():
+        sys.exit(f"there is no {PROGRAM}; run make first")
+    result: dict[str, Any] = json.loads(output_of(PROGRAM, *arguments, "--json"))
     return result
+
+
+def bench(work: str, name: str, *overrides: str, threads: int = 1) -> dict[str, Any]:
+    """Times the learner or the dream of a file in configs/bench, on the CPU."""
+    device = "dream.actors.device=cpu" if work == "dream" else "learners.device=cpu"
+    config = ROOT / f"configs/bench/{name}.yaml"
+    return dreamweir("bench", work, config, device, *overrides, f"--threads={threads}")
+
+
+def finish(figures: dict[str, float], targets: dict[str, bool]) -> int:
+    """Prints a benchmark's result, and returns its exit status."""
+    missed = [target for target, met in targets.items() if not met]
+    print(json.dumps({"figures": figures, "missed": missed}, indent=2))
+    return int(bool(missed))
 
 
 def cpu_seconds() -> float:

@@ -1,8 +1,10 @@
 // The benchmarks that need LibTorch.
 #include <absl/strings/str_format.h>
+#include <unistd.h>
 
 #include <iostream>
 
+#include "common/base/memory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/telemetry/summary.h"
@@ -32,6 +34,7 @@ absl::Status BenchLearner(const Options& options) {
                                     {"device", speed.device},
                                     {"path", speed.path},
                                     {"threads", threads},
+                                    {"peak_resident_bytes", PeakResidentBytes(getpid())},
                                     {"matrix_product_gflops", speed.matrix_product_gflops}});
   } else {
     std::cout << absl::StrFormat(

@@ -1,4 +1,4 @@
-# The real parts that the cluster tests run against.
+# The real parts that the cluster tests run against. Prometheus and promtool come from Debian.
 name: dreamweir-cluster-tests
 channels:
   - conda-forge
@@ -8,4 +8,3 @@ dependencies:
   - kubernetes-helm=4.2.0
   - etcd=3.4.16
   - docker-compose
-  - prometheus=2.34.0

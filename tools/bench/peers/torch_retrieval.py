@@ -4,23 +4,11 @@ Arguments: the entries, their dimensions, and the queries in a batch.
 """
 
 import json
-import statistics
 import sys
-import time
-from collections.abc import Callable
 
 import torch
+from timing import seconds
 from torch.distributions import Normal, kl_divergence
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """The median of at least 3 calls, and of 3 seconds."""
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < 3:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def normals(count: int, dimensions: int) -> Normal:

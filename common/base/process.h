@@ -37,8 +37,8 @@ std::vector<std::string> CommandOf(pid_t pid);
 // The cores that this process may use, within its affinity and its container's quota.
 int AvailableCores();
 
-// Lifts the soft limit on open files to the hard one. The usual 1,024 is too few for a server with a
-// connection from each of a thousand actors.
+// Lifts the soft limit on open files to the hard one. The usual 1,024 is too few for a server with
+// a connection from each of a thousand actors.
 void AllowManyConnections();
 
 // Which of the visible GPUs a process should take.

@@ -2,7 +2,7 @@ add_subdirectory(gpu)
 
 set(kernels
     fused/gru.cc fused/image_engine.cc fused/image_kernels.cc fused/layer.cc fused/memory.cc
-    fused/norm.cc fused/one_hot.cc fused/optimizers.cc fused/policy_loss.cc fused/product.cc
+    fused/norm.cc fused/one_hot.cc fused/optimizers.cc fused/policy_loss.cc fused/pool.cc fused/product.cc
     fused/two_hot.cc fused/winograd.cc)
 dreamweir_library(
   nn

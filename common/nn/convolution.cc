@@ -1,6 +1,7 @@
 #include "common/nn/convolution.h"
 
 #include "common/nn/fused/dispatch.h"
+#include "common/nn/fused/pool.h"
 
 namespace dreamweir::nn {
 namespace {
@@ -45,7 +46,14 @@ Convolution Convolution::ToTranspose(const Scope& scope, int64_t from, int64_t t
 }
 
 Tensor Convolution::ThenShrink(const Tensor& images) const {
-  return ChannelsLast(torch::max_pool2d(ChannelsFirst(Convolve(images.to(type_), weight_)), 2));
+  if (type_ != torch::kFloat32 || !fused::Handles(images))
+    return ChannelsLast(torch::max_pool2d(ChannelsFirst(Convolve(images.to(type_), weight_)), 2));
+  // A few images at a time, so that neither way ever holds the whole batch at full size.
+  constexpr int64_t kGroupFloats = 1 << 22;
+  const int64_t each = images.size(1) * images.size(2) * weight_.size(0);
+  std::vector<Tensor> groups = images.split(1 + kGroupFloats / each);
+  for (Tensor& group : groups) group = fused::MaxPool(Convolve(group, weight_));
+  return groups.size() == 1 ? groups[0] : torch::cat(groups);
 }
 
 Tensor Convolution::AfterEnlarging(const Tensor& images) const {

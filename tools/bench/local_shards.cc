@@ -41,7 +41,8 @@ absl::Status LocalShards::Start(const v1::ReplaySpec& spec, const std::stop_toke
 
 clients::Shards LocalShards::Connect() const {
   clients::Shards shards;
-  for (const LocalServer& server : servers_) shards.emplace_back("a shard", server.address, kTimeout);
+  for (const LocalServer& server : servers_)
+    shards.emplace_back("a shard", server.address, kTimeout);
   return shards;
 }
 

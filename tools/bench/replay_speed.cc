@@ -59,7 +59,8 @@ absl::StatusOr<ReplaySpeed> MeasureReplay(const v1::ExperimentSpec& spec, const 
 
   DW_ASSIGN_OR_RETURN(const v1::DescribeResponse table, clients::AddUp(shards, "", stop));
   speed.rows = table.rows();
-  for (const auto& [name, column] : steps[0]) speed.raw_bytes_per_step += column.type().Row().bytes();
+  for (const auto& [name, column] : steps[0])
+    speed.raw_bytes_per_step += column.type().Row().bytes();
   speed.stored_bytes_per_step =
       static_cast<double>(table.used_bytes()) / static_cast<double>(table.rows());
   speed.peak_resident_bytes = servers.PeakResidentBytes();

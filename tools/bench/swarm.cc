@@ -47,7 +47,11 @@ class Swarm {
  public:
   Swarm(const Flags& flags, const v1::ExperimentSpec& spec, std::vector<Arrays> steps,
         const LocalShards& shards, const LocalServer& publisher)
-      : flags_(flags), spec_(spec), steps_(std::move(steps)), shards_(shards), publisher_(publisher) {}
+      : flags_(flags),
+        spec_(spec),
+        steps_(std::move(steps)),
+        shards_(shards),
+        publisher_(publisher) {}
 
   absl::StatusOr<telemetry::Json> Measure(const std::stop_token& stop) {
     const int actors = spec_.actors().count();
@@ -60,9 +64,8 @@ class Swarm {
       slowest_delivery_ = 0;
       return joined_ == 2 * actors;
     };
-    DW_ASSIGN_OR_RETURN(
-        const double rate,
-        MeasureRate(2 * actors, work, all_joined, absl::Seconds(flags_.seconds), stop));
+    DW_ASSIGN_OR_RETURN(const double rate, MeasureRate(2 * actors, work, all_joined,
+                                                       absl::Seconds(flags_.seconds), stop));
     const Totals after = Now();
     DW_ASSIGN_OR_RETURN(const v1::DescribeResponse table,
                         clients::AddUp(shards_.Connect(), "", stop));
@@ -94,7 +97,8 @@ class Swarm {
   absl::Status Write(int actor, std::atomic<int64_t>& count, const std::stop_token& stop) {
     const v1::ActorsSpec& actors = spec_.actors();
     const int64_t rows = int64_t{actors.envs()} * actors.chunk_length();
-    const absl::Duration period = absl::Seconds(static_cast<double>(rows) / flags_.steps_per_second);
+    const absl::Duration period =
+        absl::Seconds(static_cast<double>(rows) / flags_.steps_per_second);
     clients::ReplayWriter writer(shards_.Connect(), "", int64_t{actor} * actors.envs());
     const absl::Time first = SteadyNow() + period * actor / actors.count();
     uint64_t t = MixBits(actor);
@@ -155,9 +159,9 @@ absl::Status Run(const Flags& flags, const std::stop_token& stop) {
 
   const double before = shards.CpuSeconds();
   const absl::Time start = SteadyNow();
-  DW_ASSIGN_OR_RETURN(
-      const double rate,
-      MeasureRate(1, Reading(spec, shards), [] { return true; }, absl::Seconds(flags.seconds / 6), stop));
+  DW_ASSIGN_OR_RETURN(const double rate, MeasureRate(
+                                             1, Reading(spec, shards), [] { return true; },
+                                             absl::Seconds(flags.seconds / 6), stop));
   report["shard_seconds_per_sampled_step"] =
       (shards.CpuSeconds() - before) / absl::ToDoubleSeconds(SteadyNow() - start) / rate;
   report["shard_peak_resident_bytes"] = shards.PeakResidentBytes();
@@ -175,7 +179,8 @@ int Main(int argc, char** argv) {
   app.add_option("--steps-per-second", flags.steps_per_second, "Of each actor")
       ->check(CLI::Range(0.1, 1e6));
   app.add_option("--weight-bytes", flags.weight_bytes)->check(CLI::Range(1, 1 << 30));
-  app.add_option("--publish-every", flags.publish_every, "Seconds")->check(CLI::Range(0.01, 3600.0));
+  app.add_option("--publish-every", flags.publish_every, "Seconds")
+      ->check(CLI::Range(0.01, 3600.0));
   app.add_option("--seconds", flags.seconds, "From when all have joined")
       ->check(CLI::Range(0.1, 86'400.0));
   app.add_option("--address-file", flags.address_file, "Be the publisher")->group("");

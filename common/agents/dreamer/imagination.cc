@@ -8,7 +8,7 @@ namespace {
 // How many states to take through all layers at a time. On a CPU, small models run fastest on as
 // many as stay in the cache; large ones are better off reading their weights only once.
 int64_t BlockRows(const Tensor& deter) {
-  constexpr int64_t kCachedFloats = 96 * 1024;
+  constexpr int64_t kCachedFloats = 256 * 1024;
   constexpr int64_t kLargestBlockedState = 1024;
   if (!deter.is_cpu() || deter.size(-1) > kLargestBlockedState) return deter.numel();
   return kCachedFloats / deter.size(-1) * at::get_num_threads();

@@ -9,17 +9,22 @@
 #endif
 
 // Marks a loop whose iterations are independent, apart from sums that may be reordered. The second
-// is for one that runs over whole vectors.
+// is for one that runs over whole vectors. The third takes 32 iterations at a time, whose long
+// chains of dependent instructions then overlap.
 #if defined(__CUDACC__)
 #define DW_VECTORIZE
 #define DW_VECTORIZE_WHOLE
+#define DW_VECTORIZE_WIDE
 #elif defined(__clang__)
 #define DW_VECTORIZE \
   _Pragma("clang loop vectorize(assume_safety) vectorize_predicate(enable) interleave_count(1)")
 #define DW_VECTORIZE_WHOLE _Pragma("clang loop vectorize(assume_safety) interleave_count(1)")
+#define DW_VECTORIZE_WIDE \
+  _Pragma("clang loop vectorize(assume_safety) vectorize_width(32) interleave_count(1)")
 #else
 #define DW_VECTORIZE _Pragma("GCC ivdep")
 #define DW_VECTORIZE_WHOLE DW_VECTORIZE
+#define DW_VECTORIZE_WIDE DW_VECTORIZE
 #endif
 
 #ifdef __x86_64__

@@ -54,6 +54,15 @@ DW_INLINE inline void ForLanes(int64_t begin, int64_t end, Body body) {
   for (int64_t i = begin + whole; i < end; ++i) body(i);
 }
 
+// The same for a `body` with an exponential in it.
+template <typename Body>
+DW_INLINE inline void ForSlowLanes(int64_t count, Body body) {
+  const int64_t wide = count & ~int64_t{31};
+  DW_VECTORIZE_WIDE
+  for (int64_t i = 0; i < wide; ++i) body(i);
+  ForLanes(wide, count, body);
+}
+
 // Calls `kernel(row)`, a DW_INLINE lambda, for the rows in [begin, end) on this thread.
 template <typename Kernel>
 void ForRowsInOrder(int64_t begin, int64_t end, Kernel kernel) {

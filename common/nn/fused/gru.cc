@@ -20,8 +20,8 @@ void GruUpdate(Matrix gates, const float* bias, Matrix previous, Matrix next) {
     const float* x = gates[row];
     const float* before = previous[row];
     float* after = next[row];
-    ForLanes(0, width,
-             [&](int64_t i) DW_INLINE { after[i] = GatesOf(x, bias, width, i).After(before[i]); });
+    ForSlowLanes(width, [&](int64_t i)
+                            DW_INLINE { after[i] = GatesOf(x, bias, width, i).After(before[i]); });
   });
 }
 
@@ -33,7 +33,7 @@ void GruUpdateBackward(Matrix gates, const float* bias, Matrix previous, Matrix 
     const float* before = previous[row];
     float* state = state_gradient[row];
     float* out = gates_gradient[row];
-    ForLanes(0, width, [&](int64_t i) DW_INLINE {
+    ForSlowLanes(width, [&](int64_t i) DW_INLINE {
       const Gates::Gradients gradients = GatesOf(x, bias, width, i).Backward(before[i], state[i]);
       out[i] = gradients.reset;
       out[width + i] = gradients.candidate;

@@ -50,7 +50,7 @@ void NormSilu(const Layer& layer, Matrix projected, Matrix out) {
       const float* x = projected[first + r];
       float* result = out[first + r];
       const float inverse = inverse_rms[r];
-      ForLanes(0, norm.width, [&](int64_t i) DW_INLINE {
+      ForSlowLanes(norm.width, [&](int64_t i) DW_INLINE {
         result[i] = Silu((x[i] + norm.bias[i]) * inverse * norm.scale[i]);
       });
     }
@@ -100,7 +100,7 @@ void NormSiluBackward::operator()(Matrix projected, Matrix out_gradient,
         float* gradient = projected_gradient[first + r];
         const float inverse = inverse_rms[r];
         float alignment = 0;
-        ForLanes(0, norm.width, [&](int64_t i) DW_INLINE {
+        ForSlowLanes(norm.width, [&](int64_t i) DW_INLINE {
           const float unit = (x[i] + norm.bias[i]) * inverse;
           const float y = unit * norm.scale[i];
           const float y_gradient = incoming[i] * SiluSlope(y);

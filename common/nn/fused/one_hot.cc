@@ -90,7 +90,7 @@ void Sample(const Categoricals& shape, Matrix logits, Matrix uniform, Matrix sof
         for (int64_t i = 1; i < count; ++i) largest = x[i] > largest ? x[i] : largest;
         for (int64_t i = 0; i < count; ++i) all[v * count + i] = x[i] - largest;
       }
-      ForLanes(0, softmax.columns, [&](int64_t i) DW_INLINE { all[i] = Exp(all[i]); });
+      ForSlowLanes(softmax.columns, [&](int64_t i) DW_INLINE { all[i] = Exp(all[i]); });
       for (int64_t v = 0; v < variables; ++v) {
         float* p = all + v * count;
         float total = 0;

@@ -8,7 +8,13 @@
 namespace dreamweir::nn::fused {
 namespace {
 
-constexpr int64_t kPanelDepth = 128;  // Keeps a panel of b in the level-1 cache.
+constexpr int64_t kPanelDepth = 128;
+constexpr int64_t kBlockDepth = 512;
+constexpr int64_t kBlockFloats = 32 * 1024;
+constexpr int64_t kWidestPanel = 64;
+constexpr int64_t kFewRows = 24;  // For so few, packing costs more than it saves.
+
+int64_t Ceil(int64_t size, int64_t unit) { return (size + unit - 1) / unit; }
 
 // Copies `from` to `to`, with zeros in the columns that only `to` has.
 DW_INLINE inline void Copy(Matrix from, Matrix to) {
@@ -20,62 +26,149 @@ DW_INLINE inline void Copy(Matrix from, Matrix to) {
   }
 }
 
-// At most kBandRows rows of the product.
+// Asks for a matrix's cache lines a few at a time, so that they arrive during other work.
+class Prefetcher {
+ public:
+  Prefetcher() = default;
+  DW_INLINE Prefetcher(Matrix matrix, int64_t turns)
+      : rest_(matrix), lines_(matrix.rows * Ceil(matrix.columns, kLine) / turns + 1) {}
+
+  DW_INLINE void Turn() {
+    for (int64_t i = 0; i < lines_ && rest_.rows > 0; ++i) {
+      __builtin_prefetch(rest_.data + column_, /*rw=*/0, /*locality=*/2);
+      column_ += kLine;
+      if (column_ < rest_.columns) continue;
+      column_ = 0;
+      rest_ = rest_.Rows(1, rest_.rows - 1);
+    }
+  }
+
+ private:
+  static constexpr int64_t kLine = 16;
+
+  Matrix rest_;
+  int64_t lines_ = 0, column_ = 0;
+};
+
+// A block of the right operand, as one contiguous panel after another, so that it streams from the
+// level-2 cache past a few rows of the left one, which stay in the level-1 cache.
 template <typename Isa>
-DW_INLINE inline void Band(Left a, Matrix b, Matrix out, Write write) {
-  constexpr int64_t kWidth = Isa::kLanes * Isa::kVectors;
-  alignas(64) float packed[kPanelDepth * kWidth];
-  alignas(64) float padded[kBandRows * kWidth];
-  for (int64_t column = 0; column < b.columns; column += kWidth) {
-    const int64_t width = std::min(kWidth, b.columns - column);
-    const int64_t whole = (width + Isa::kLanes - 1) / Isa::kLanes * Isa::kLanes;
-    const bool ragged = whole != width;
-    const Matrix result = out.Columns(column, width);
-    const Matrix target = ragged ? Matrix{padded, a.rows, whole, whole} : result;
-    if (ragged && write == Write::kAdd) Copy(result, target);
+class PackedBlock {
+ public:
+  static constexpr int64_t kWidth = Isa::kLanes * Isa::kVectors;
+
+  DW_INLINE explicit PackedBlock(Matrix b) : depth_(b.rows) {
+    const int64_t whole = b.columns / kWidth * kWidth;
+    for (int64_t k = 0; k < depth_; ++k) {
+      for (int64_t column = 0; column < whole; column += kWidth)
+        std::memcpy(At(column, kWidth)[k], b[k] + column, kWidth * sizeof(float));
+    }
+    if (whole < b.columns) Copy(b.Columns(whole, b.columns - whole), At(whole, b.columns - whole));
+  }
+
+  // At most kTileRows rows of the product.
+  DW_INLINE void Multiply(Left a, Matrix out, Write write, Prefetcher& prefetcher) {
+    alignas(64) float padded[kTileRows * kWidth];
+    for (int64_t column = 0; column < out.columns; column += kWidth) {
+      prefetcher.Turn();
+      const Matrix result = out.Columns(column, std::min(kWidth, out.columns - column));
+      const Matrix panel = At(column, result.columns);
+      if (result.columns == kWidth && a.rows == kTileRows) {
+        Tile<Isa, kTileRows, Isa::kVectors>(a, panel, result, write);
+        continue;
+      }
+      const Matrix target{padded, a.rows, panel.columns, kWidth};
+      if (write == Write::kAdd) Copy(result, target);
+      Panel<Isa>(a, panel, target, write);
+      Copy(target, result);
+    }
+  }
+
+ private:
+  // Its width is rounded up to whole vectors.
+  DW_INLINE Matrix At(int64_t column, int64_t width) {
+    return {floats_ + column * depth_, depth_, Ceil(width, Isa::kLanes) * Isa::kLanes, kWidth};
+  }
+
+  int64_t depth_;
+  alignas(64) float floats_[kBlockFloats];
+};
+
+// How many columns of a block of this depth there is room for.
+int64_t BlockColumns(int64_t depth) { return kBlockFloats / depth / kWidestPanel * kWidestPanel; }
+
+template <typename Isa>
+DW_INLINE inline void Band(Matrix a, Matrix b, Matrix out, Write write) {
+  constexpr int64_t kWidth = PackedBlock<Isa>::kWidth;
+  const auto left = [](Matrix m) { return Left{m.data, m.rows, m.columns, m.stride, 1}; };
+  if (a.rows <= kFewRows && b.columns % Isa::kLanes == 0) {
     for (int64_t k = 0; k < b.rows; k += kPanelDepth) {
       const int64_t depth = std::min(kPanelDepth, b.rows - k);
-      Matrix panel = b.Rows(k, depth).Columns(column, width);
-      if (ragged || (panel.stride != width && a.rows > 8 * kTileRows)) {
-        const Matrix copy{packed, depth, whole, whole};
-        Copy(panel, copy);
-        panel = copy;
+      for (int64_t column = 0; column < b.columns; column += kWidth) {
+        const int64_t width = std::min(kWidth, b.columns - column);
+        Panel<Isa>(left(a.Columns(k, depth)), b.Rows(k, depth).Columns(column, width),
+                   out.Columns(column, width), k == 0 ? write : Write::kAdd);
       }
-      Panel<Isa>(a.Columns(k, depth), panel, target, k == 0 ? write : Write::kAdd);
     }
-    if (ragged) Copy(target, result);
+    return;
+  }
+  const int64_t most_depth = Ceil(b.rows, Ceil(b.rows, kBlockDepth));
+  const int64_t most_width = BlockColumns(most_depth);
+  for (int64_t k = 0; k < b.rows; k += most_depth) {
+    const Matrix slab = a.Columns(k, std::min(most_depth, b.rows - k));
+    for (int64_t column = 0; column < b.columns; column += most_width) {
+      const Matrix result = out.Columns(column, std::min(most_width, b.columns - column));
+      PackedBlock<Isa> block(b.Rows(k, slab.columns).Columns(column, result.columns));
+      for (int64_t row = 0; row < a.rows; row += kTileRows) {
+        const int64_t rows = std::min<int64_t>(kTileRows, a.rows - row);
+        Prefetcher next(slab.Rows(row + rows, std::min(rows, a.rows - row - rows)),
+                        Ceil(result.columns, kWidth));
+        block.Multiply(left(slab.Rows(row, rows)), result.Rows(row, rows),
+                       k == 0 ? write : Write::kAdd, next);
+      }
+    }
   }
 }
 
-// The same for the transpose of `a`, of which it copies a panel at a time: read in place, each
+// The same for the transpose of `a`, of which it copies a slab at a time: read in place, each
 // step would land on another cache line, and most of those in the same set.
 template <typename Isa>
 DW_INLINE inline void TransposedBand(Matrix a, Matrix b, Matrix out) {
-  constexpr int64_t kStride = kBandRows + 16;
+  constexpr int64_t kStride = 272;  // An odd number of cache lines.
+  static_assert(kBandRows <= kStride);
   alignas(64) float packed[kPanelDepth * kStride];
+  const int64_t most_width = BlockColumns(kPanelDepth);
+  const int64_t tiles = Ceil(out.rows, kTileRows) * Ceil(out.columns, PackedBlock<Isa>::kWidth);
   for (int64_t k = 0; k < a.rows; k += kPanelDepth) {
     const int64_t depth = std::min(kPanelDepth, a.rows - k);
     Copy(a.Rows(k, depth), {packed, depth, a.columns, kStride});
-    Band<Isa>({packed, a.columns, depth, 1, kStride}, b.Rows(k, depth), out,
-              k == 0 ? Write::kAssign : Write::kAdd);
+    const Left slab{packed, a.columns, depth, 1, kStride};
+    Prefetcher next(a.Rows(k + depth, std::min(depth, a.rows - k - depth)), tiles);
+    for (int64_t column = 0; column < b.columns; column += most_width) {
+      const Matrix result = out.Columns(column, std::min(most_width, b.columns - column));
+      PackedBlock<Isa> block(b.Rows(k, depth).Columns(column, result.columns));
+      for (int64_t row = 0; row < out.rows; row += kTileRows) {
+        const int64_t rows = std::min<int64_t>(kTileRows, out.rows - row);
+        block.Multiply(slab.Rows(row, rows), result.Rows(row, rows),
+                       k == 0 ? Write::kAssign : Write::kAdd, next);
+      }
+    }
   }
 }
 
 DW_AVX512 void BandAvx512(Matrix a, Matrix b, Matrix out, Write write) {
-  Band<Avx512>({a.data, a.rows, a.columns, a.stride, 1}, b, out, write);
+  Band<Avx512>(a, b, out, write);
 }
-DW_AVX2 void BandAvx2(Matrix a, Matrix b, Matrix out, Write write) {
-  Band<Avx2>({a.data, a.rows, a.columns, a.stride, 1}, b, out, write);
-}
+DW_AVX2 void BandAvx2(Matrix a, Matrix b, Matrix out, Write write) { Band<Avx2>(a, b, out, write); }
 DW_AVX512 void TransposedAvx512(Matrix a, Matrix b, Matrix out) {
   TransposedBand<Avx512>(a, b, out);
 }
 DW_AVX2 void TransposedAvx2(Matrix a, Matrix b, Matrix out) { TransposedBand<Avx2>(a, b, out); }
 
 // Shares `out` among the threads: visit(first row, rows, first column, columns), with at most
-// kBandRows rows. `depth` is the length of the sum behind each element.
+// `most_rows` rows. `depth` is the length of the sum behind each element.
 template <typename Visit>
-void ForEachPatch(Matrix out, int64_t depth, Visit visit) {
+void ForEachPatch(Matrix out, int64_t depth, int64_t most_rows, Visit visit) {
   constexpr int64_t kColumns = 64;
   constexpr int64_t kProductsWorthAThread = 1 << 20;
   const bool by_rows = out.rows >= out.columns;
@@ -88,8 +181,8 @@ void ForEachPatch(Matrix out, int64_t depth, Visit visit) {
     const std::pair whole(int64_t{0}, across);
     const auto [top, bottom] = by_rows ? share : whole;
     const auto [left, right] = by_rows ? whole : share;
-    for (int64_t row = top; row < bottom; row += kBandRows) {
-      visit(row, std::min(kBandRows, bottom - row), left, right - left);
+    for (int64_t row = top; row < bottom; row += most_rows) {
+      visit(row, std::min(most_rows, bottom - row), left, right - left);
     }
   });
 }
@@ -102,10 +195,11 @@ void TransposedProduct(Matrix a, Matrix b, Matrix out) {
     return;
   }
   const auto band = path == Path::kAvx512 ? TransposedAvx512 : TransposedAvx2;
-  ForEachPatch(out, a.rows, [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
-    band(a.Columns(row, rows), b.Columns(column, columns),
-         out.Rows(row, rows).Columns(column, columns));
-  });
+  ForEachPatch(out, a.rows, kBandRows,
+               [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
+                 band(a.Columns(row, rows), b.Columns(column, columns),
+                      out.Rows(row, rows).Columns(column, columns));
+               });
 }
 
 }  // namespace
@@ -117,10 +211,11 @@ void Product(Matrix a, Matrix b, Matrix out, Write write) {
     return;
   }
   const auto band = path == Path::kAvx512 ? BandAvx512 : BandAvx2;
-  ForEachPatch(out, b.rows, [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
-    band(a.Rows(row, rows), b.Columns(column, columns),
-         out.Rows(row, rows).Columns(column, columns), write);
-  });
+  ForEachPatch(out, b.rows, 4 * kBandRows,
+               [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
+                 band(a.Rows(row, rows), b.Columns(column, columns),
+                      out.Rows(row, rows).Columns(column, columns), write);
+               });
 }
 
 void BlockProduct(Matrix a, Matrix b, int64_t blocks, Matrix out, Write write) {

@@ -6,7 +6,7 @@ namespace dreamweir::nn::fused {
 
 enum class Write { kAssign, kAdd };
 
-inline constexpr int64_t kBandRows = 192;  // Rows that share one pass over a weight.
+inline constexpr int64_t kBandRows = 258;  // Rows that share one pass over a weight: whole tiles.
 
 // out = a b, or out += a b.
 //

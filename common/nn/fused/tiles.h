@@ -34,9 +34,6 @@ struct Left {
   int64_t rows, columns;
   int64_t row_stride, column_stride;
 
-  DW_INLINE float At(int64_t row, int64_t column) const {
-    return data[row * row_stride + column * column_stride];
-  }
   Left Rows(int64_t first, int64_t count) const {
     return {data + first * row_stride, count, columns, row_stride, column_stride};
   }
@@ -45,11 +42,22 @@ struct Left {
   }
 };
 
+// Keeps a pointer in a register of its own. The compiler would work it out from another at each
+// use.
+DW_INLINE inline const float* Opaque(const float* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 // A whole tile of the result, summed in registers. `b` and `out` have kVectors full vectors a row.
 template <typename Isa, int kRows, int kVectors>
 DW_INLINE inline void Tile(Left a, Matrix b, Matrix out, Write write) {
   using Vector = typename Isa::Vector;
   Vector sums[kRows][kVectors] = {};
+  const float* rows[kRows];
+#pragma GCC unroll 6
+  for (int r = 0; r < kRows; ++r) rows[r] = Opaque(a.data + r * a.row_stride);
+#pragma GCC unroll 4
   for (int64_t k = 0; k < a.columns; ++k) {
     Vector weights[kVectors];
 #pragma GCC unroll 4
@@ -59,7 +67,7 @@ DW_INLINE inline void Tile(Left a, Matrix b, Matrix out, Write write) {
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) sums[r][v] += a.At(r, k) * weights[v];
+      for (int v = 0; v < kVectors; ++v) sums[r][v] += rows[r][k * a.column_stride] * weights[v];
     }
   }
 #pragma GCC unroll 6

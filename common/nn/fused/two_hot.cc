@@ -29,7 +29,7 @@ Tensor TwoHotMean(const Tensor& logits, const Tensor& bins) {
     const float largest = Maximum(x, count);
     float total = count % 2 == 1 ? Exp(x[count / 2] - largest) : 0;
     float moment = 0;
-    ForLanes(0, count / 2, [&](int64_t i) DW_INLINE {
+    ForSlowLanes(count / 2, [&](int64_t i) DW_INLINE {
       const float own = Exp(x[i] - largest);
       const float mirrored = Exp(x[count - 1 - i] - largest);
       total += own + mirrored;
@@ -66,7 +66,7 @@ Tensor TwoHotLoss(const Tensor& logits, const Tensor& bins,
     const float* x = rows[row];
     const float largest = Maximum(x, rows.columns);
     float total = 0;
-    ForLanes(0, rows.columns, [&](int64_t i) DW_INLINE { total += Exp(x[i] - largest); });
+    ForSlowLanes(rows.columns, [&](int64_t i) DW_INLINE { total += Exp(x[i] - largest); });
     const float log_total = log_totals[row] = largest + std::log(total);
     losses[row] = 0;
     for (size_t i = row; i < all.size(); i += rows.rows) {
@@ -85,8 +85,9 @@ Tensor TwoHotLoss(const Tensor& logits, const Tensor& bins,
       float* y = out[row];
       const float factor = factors[row];
       const float log_total = logs[row];
-      ForLanes(0, rows.columns,
-               [&](int64_t i) DW_INLINE { y[i] = factor * total_weight * Exp(x[i] - log_total); });
+      ForSlowLanes(rows.columns, [&](int64_t i) DW_INLINE {
+        y[i] = factor * total_weight * Exp(x[i] - log_total);
+      });
       for (size_t i = row; i < all.size(); i += rows.rows) {
         y[all[i].below] -= factor * all[i].low;
         y[all[i].below + 1] -= factor * all[i].high;

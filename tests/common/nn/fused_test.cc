@@ -90,6 +90,36 @@ TEST_F(FusedTest, ProductsCoverEveryRemainderOfATile) {
   }
 }
 
+TEST_F(FusedTest, ProductsCoverSeveralBlocksOnEachAxis) {
+  using nn::fused::AsMatrix;
+  for (const auto& [rows, depth, columns] :
+       std::vector<std::array<int64_t, 3>>{{1100, 70, 531}, {31, 1031, 203}, {16, 300, 48}}) {
+    const Tensor a = torch::randn({rows, depth});
+    const Tensor b = torch::randn({depth, columns});
+    const Tensor product = a.mm(b);
+    for (const auto path : AllPaths()) {
+      const Tensor out = torch::full_like(product, NAN);
+      const Tensor gradient = torch::full_like(b, NAN);
+      OnPath(path, [&] {
+        nn::fused::Product(AsMatrix(a), AsMatrix(b), AsMatrix(out));
+        nn::fused::WeightGradient(AsMatrix(a), AsMatrix(product), 1, AsMatrix(gradient));
+        EXPECT_TRUE(CloseOverall(out, product)) << rows;
+        EXPECT_TRUE(CloseOverall(gradient, a.t().mm(product))) << rows;
+      });
+    }
+  }
+}
+
+TEST_F(FusedTest, PoolingAfterAConvolution) {
+  // The second is taken in two groups.
+  for (const auto& [count, side, channels] :
+       std::vector<std::array<int64_t, 3>>{{3, 6, 19}, {36, 64, 32}}) {
+    const nn::Convolution convolution(scope_ / channels, 1, channels, 1);
+    const Tensor images = Input("images", {count, side, side - 2, 1});
+    ExpectAgreement([&] { return convolution.ThenShrink(images); });
+  }
+}
+
 TEST_F(FusedTest, Layers) {
   for (const auto& [rows, in, out, blocks] :
        std::vector<std::array<int64_t, 4>>{{1, 1, 3, 1},

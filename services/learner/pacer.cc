@@ -91,8 +91,9 @@ int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration ti
     if (&other == &account || other.expiry < now) leased_ -= std::exchange(other.leased, 0);
   }
 
-  const auto has_room = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return Headroom() > 0; };
-  if (!mutex_.AwaitWithTimeout(absl::Condition(&has_room), timeout)) return 0;
+  // Not a lambda: the mutex can tell that this condition is the same for all actors, and tests it
+  // once.
+  if (!mutex_.AwaitWithTimeout(absl::Condition(this, &Pacer::HasRoom), timeout)) return 0;
   const int64_t granted = std::min(request.wanted_steps(), Headroom());
   account.leased += granted;
   account.expiry = SteadyNow() + kLeaseLife;

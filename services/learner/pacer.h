@@ -73,6 +73,7 @@ class Pacer final : public v1::PacingService::Service {
 
   // The steps that may still be leased.
   int64_t Headroom() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  bool HasRoom() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return Headroom() > 0; }
   bool UpdateIsDue() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
   const bool offline_;

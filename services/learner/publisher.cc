@@ -1,6 +1,6 @@
 #include "services/learner/publisher.h"
 
-#include <absl/base/call_once.h>
+#include <algorithm>
 
 #include "common/base/waiting.h"
 #include "common/rpc/transport.h"
@@ -10,59 +10,132 @@ namespace {
 
 constexpr size_t kPieceBytes = size_t{1} << 20;
 
-bool Send(std::string_view file, grpc::ServerWriter<v1::SubscribeResponse>& writer) {
+std::vector<grpc::ByteBuffer> Serialize(std::string_view file) {
+  std::vector<grpc::ByteBuffer> messages;
   for (size_t offset = 0; offset < file.size(); offset += kPieceBytes) {
     v1::SubscribeResponse piece;
     piece.set_data(file.substr(offset, kPieceBytes));
     piece.set_last(offset + kPieceBytes >= file.size());
-    if (!writer.Write(piece)) return false;
+    const grpc::Slice bytes(piece.SerializeAsString());
+    messages.emplace_back(&bytes, 1);
   }
-  return true;
+  return messages;
+}
+
+absl::StatusOr<v1::Topic> TopicOf(grpc::ByteBuffer bytes) {
+  v1::SubscribeRequest request;
+  if (!grpc::SerializationTraits<v1::SubscribeRequest>::Deserialize(&bytes, &request).ok())
+    return InvalidArgument("that is no SubscribeRequest");
+  const v1::Topic topic = request.topic();
+  if (topic == v1::TOPIC_UNSPECIFIED || !v1::Topic_IsValid(topic))
+    return InvalidArgument("there is no topic ", topic);
+  return topic;
 }
 
 }  // namespace
 
-class Publisher::Edition {
+// One subscriber's call. It finishes the set that it has begun, and then goes on to the newest.
+class Publisher::Stream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
  public:
-  explicit Edition(Weights weights) : weights_(std::move(weights)) {}
+  Stream(Publisher& publisher, v1::Topic topic, int64_t first)
+      : publisher_(publisher), topic_(topic), first_(first) {}
 
-  std::string_view File() {
-    absl::call_once(encoded_, [&] { file_ = EncodeWeights(std::exchange(weights_, {})); });
-    return file_;
+  // Not a set that was already outdated when it subscribed.
+  bool Wants(int topic, int64_t number) const { return topic == topic_ && number >= first_; }
+
+  void Offer(Messages messages) {
+    const absl::MutexLock lock(mutex_);
+    next_ = std::move(messages);
+    GoOn();
+  }
+
+  void End(const grpc::Status& status) {
+    const absl::MutexLock lock(mutex_);
+    if (!std::exchange(ended_, true)) Finish(status);
   }
 
  private:
-  Weights weights_;
-  absl::once_flag encoded_;
-  std::string file_;
+  void OnWriteDone(bool ok) override {
+    if (!ok) return End(grpc::Status::CANCELLED);
+    const absl::MutexLock lock(mutex_);
+    writing_ = false;
+    GoOn();
+  }
+
+  void OnCancel() override { End(grpc::Status::CANCELLED); }
+
+  void OnDone() override {
+    std::shared_ptr<Stream> self;  // Outlives the lock.
+    const absl::MutexLock lock(publisher_.mutex_);
+    self = std::move(publisher_.streams_.extract(this).mapped());
+  }
+
+  void GoOn() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (writing_ || ended_) return;
+    if (current_ == nullptr || sent_ == current_->size()) {
+      current_ = std::exchange(next_, nullptr);
+      sent_ = 0;
+    }
+    writing_ = current_ != nullptr;
+    if (writing_) StartWrite(&(*current_)[sent_++]);
+  }
+
+  Publisher& publisher_;
+  const v1::Topic topic_;
+  const int64_t first_;
+
+  absl::Mutex mutex_;
+  Messages current_ ABSL_GUARDED_BY(mutex_), next_ ABSL_GUARDED_BY(mutex_);
+  size_t sent_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool writing_ ABSL_GUARDED_BY(mutex_) = false;
+  bool ended_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 void Publisher::Publish(v1::Topic topic, Weights weights) {
-  auto edition = std::make_shared<Edition>(std::move(weights));
   const absl::MutexLock lock(mutex_);
-  newest_[topic].swap(edition);
+  topics_[topic] = {topics_[topic].published + 1, std::move(weights)};
 }
 
-grpc::Status Publisher::Subscribe(grpc::ServerContext* context, const v1::SubscribeRequest* request,
-                                  grpc::ServerWriter<v1::SubscribeResponse>* writer) {
-  return rpc::Handle([&] {
-    const v1::Topic topic = request->topic();
-    if (topic == v1::TOPIC_UNSPECIFIED || !v1::Topic_IsValid(topic)) {
-      return InvalidArgument("there is no topic ", topic);
-    }
-    std::weak_ptr<Edition> sent;
-    const auto is_news = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
-      return newest_.contains(topic) && newest_.at(topic) != sent.lock();
-    };
-    while (!context->IsCancelled()) {
-      std::shared_ptr<Edition> edition;
-      if (const LockWhen lock(mutex_, is_news, {}, absl::Milliseconds(250)); lock.ready()) {
-        sent = edition = newest_.at(topic);
-      }
-      if (edition != nullptr && !Send(edition->File(), *writer)) break;
-    }
-    return absl::OkStatus();
-  });
+void Publisher::Encode(const std::stop_token& stop) {
+  const auto has_work = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    return std::ranges::any_of(topics_, [](const Topic& one) { return one.pending.has_value(); });
+  };
+  while (LockWhen(mutex_, has_work, stop).ready() && !stop.stop_requested()) {
+    for (int topic = 0; topic < v1::Topic_ARRAYSIZE; ++topic) EncodePending(topic);
+  }
+}
+
+void Publisher::EncodePending(int topic) {
+  absl::ReleasableMutexLock taking(mutex_);
+  const std::optional<Weights> weights = std::exchange(topics_[topic].pending, std::nullopt);
+  const int64_t number = topics_[topic].published;
+  taking.Release();
+  if (!weights) return;
+  const Messages messages =
+      std::make_shared<Messages::element_type>(Serialize(EncodeWeights(*weights)));
+
+  absl::ReleasableMutexLock storing(mutex_);
+  if (topics_[topic].published == number) topics_[topic].newest = messages;
+  const auto streams = streams_;
+  storing.Release();
+  for (const auto& [key, stream] : streams) {
+    if (stream->Wants(topic, number)) stream->Offer(messages);
+  }
+}
+
+grpc::ServerWriteReactor<grpc::ByteBuffer>* Publisher::Subscribe(
+    grpc::CallbackServerContext* /*context*/, const grpc::ByteBuffer* request) {
+  const absl::StatusOr<v1::Topic> asked = TopicOf(*request);
+  const v1::Topic topic = asked.value_or(v1::TOPIC_UNSPECIFIED);
+  const absl::MutexLock lock(mutex_);
+  const auto stream = std::make_shared<Stream>(*this, topic, topics_[topic].published);
+  streams_[stream.get()] = stream;
+  if (asked.ok()) {
+    stream->Offer(topics_[topic].newest);
+  } else {
+    stream->End(rpc::Handle([&] { return asked.status(); }));
+  }
+  return stream.get();
 }
 
 }  // namespace dreamweir::learner

@@ -59,12 +59,13 @@ class Swarm {
       return thread < actors ? Write(thread, rows, ending) : Listen(ending);
     };
     Totals before;
-    const auto all_joined = [&] {
+    const absl::Time filled = SteadyNow() + absl::Seconds(flags_.seconds);
+    const auto is_warm = [&] {
       before = Now();
       slowest_delivery_ = 0;
-      return joined_ == 2 * actors;
+      return joined_ == 2 * actors && SteadyNow() > filled;
     };
-    DW_ASSIGN_OR_RETURN(const double rate, MeasureRate(2 * actors, work, all_joined,
+    DW_ASSIGN_OR_RETURN(const double rate, MeasureRate(2 * actors, work, is_warm,
                                                        absl::Seconds(flags_.seconds), stop));
     const Totals after = Now();
     DW_ASSIGN_OR_RETURN(const v1::DescribeResponse table,
@@ -142,7 +143,8 @@ absl::Status Run(const Flags& flags, const std::stop_token& stop) {
       const Subject subject,
       LoadSubject("", flags.overrides,
                   {"env={id: Catch-v0, kwargs: {size: 64}}", "agent.dreamer_v3.size=1m",
-                   "actors={count: 1000, envs: 4}", "replay={shards: 4, capacity: 2GiB}"}));
+                   "learners={batch_size: 128, sequence_length: 8}",
+                   "actors={count: 1000, envs: 4}", "replay={shards: 4, capacity: 3GiB}"}));
   const auto& [spec, spaces] = subject;
   DW_ASSIGN_OR_RETURN(std::vector<Arrays> steps, MakeSteps(spec, spaces, {}));
   LocalShards shards;
@@ -181,7 +183,7 @@ int Main(int argc, char** argv) {
   app.add_option("--weight-bytes", flags.weight_bytes)->check(CLI::Range(1, 1 << 30));
   app.add_option("--publish-every", flags.publish_every, "Seconds")
       ->check(CLI::Range(0.01, 3600.0));
-  app.add_option("--seconds", flags.seconds, "From when all have joined")
+  app.add_option("--seconds", flags.seconds, "To warm up, and again to measure")
       ->check(CLI::Range(0.1, 86'400.0));
   app.add_option("--address-file", flags.address_file, "Be the publisher")->group("");
   CLI11_PARSE(app, argc, argv);

@@ -1,5 +1,7 @@
 #include "services/learner/publisher.h"
 
+#include <deque>
+
 #include "common/clients/weight_subscriber.h"
 #include "tests/support/basics.h"
 
@@ -8,9 +10,10 @@ namespace {
 
 class PublisherTest : public ::testing::Test {
  protected:
-  clients::WeightSubscriber Subscribe(v1::Topic topic) {
-    return {{"learner-0", server_.address(), absl::Minutes(1)}, topic};
+  rpc::Peer<v1::WeightsService> Learner() const {
+    return {"learner-0", server_.address(), absl::Minutes(1)};
   }
+  clients::WeightSubscriber Subscribe(v1::Topic topic) { return {Learner(), topic}; }
 
   learner::Publisher publisher_;
   rpc::Server server_ = Must(rpc::Server::Start("127.0.0.1:0", {&publisher_}));
@@ -29,6 +32,23 @@ TEST_F(PublisherTest, ASubscriberGetsItsTopicsNewestWeightsWhole) {
 
   publisher_.Publish(v1::TOPIC_POLICY, {.updates = 4});
   EXPECT_EQ(Must(subscriber.Next({})).updates, 4);
+}
+
+TEST_F(PublisherTest, AllEndOnTheLastSetWhileOthersComeAndGo) {
+  const Arrays large = {{"a", Numbers(std::vector<int64_t>(200'000, 3))}};
+  std::deque<clients::WeightSubscriber> subscribers;
+  constexpr int64_t kSets = 40;
+  for (int64_t set = 1; set <= kSets; ++set) {
+    subscribers.emplace_back(Learner(), v1::TOPIC_POLICY);
+    if (set % 2 == 0) subscribers.pop_front();
+    publisher_.Publish(v1::TOPIC_POLICY, {large, set});
+  }
+  for (clients::WeightSubscriber& subscriber : subscribers) {
+    for (int64_t seen = 0; seen < kSets;) {
+      const int64_t next = Must(subscriber.Next({})).updates;
+      ASSERT_GT(next, std::exchange(seen, next));
+    }
+  }
 }
 
 TEST_F(PublisherTest, ARefusalReachesTheSubscriber) {

@@ -67,8 +67,8 @@ bench: build ## Measure speed on the CPU, alone and beside the peers; only NAMES
 soak: build ## Kill workers for 30 minutes, and check that no process grows
 	$(RUN) tools/bench/soak
 
-# The prebuilt libraries do not mark their containers.
-sanitize fuzz: export ASAN_OPTIONS := detect_container_overflow=0
+# The prebuilt libraries do not keep up the marks that their headers put on containers and cords.
+sanitize fuzz: export ASAN_OPTIONS := detect_container_overflow=0:allow_user_poisoning=0
 sanitize: ## Run replay's and the readers' tests under ASan and UBSan, and replay's under TSan
 	@DREAMWEIR_SANITIZE=address tools/setup/build sanitized_tests
 	build-address/bin/sanitized_tests --gtest_brief=1

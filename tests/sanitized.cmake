@@ -23,9 +23,13 @@ target_compile_definitions(sanitized_tests PRIVATE DREAMWEIR_SOURCE_DIR="${PROJE
                                                    DREAMWEIR_PROGRAM_DIR="")
 
 if(DREAMWEIR_SANITIZE STREQUAL thread)
-  set(mutex _ZN4absl12lts_${absl_VERSION}5Mutex)
-  target_compile_definitions(sanitized_tests PRIVATE DREAMWEIR_LOCK="${mutex}4lockEv"
-                                                     DREAMWEIR_UNLOCK="${mutex}6unlockEv")
-  target_link_options(sanitized_tests PRIVATE LINKER:--wrap=${mutex}4lockEv
-                      LINKER:--wrap=${mutex}6unlockEv)
+  set(LOCK 5Mutex4lockEv)
+  set(UNLOCK 5Mutex6unlockEv)
+  set(RELEASE 19ReleasableMutexLock7ReleaseEv)
+  foreach(call LOCK UNLOCK RELEASE)
+    set(symbol _ZN4absl12lts_${absl_VERSION}${${call}})
+    set_property(SOURCE tests/support/tsan_mutex.cc APPEND
+                 PROPERTY COMPILE_DEFINITIONS DREAMWEIR_${call}="${symbol}")
+    target_link_options(sanitized_tests PRIVATE LINKER:--wrap=${symbol})
+  endforeach()
 endif()

@@ -5,6 +5,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <utf8_validity.h>
 
 #include <vector>
 
@@ -174,6 +175,8 @@ absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec
     return InvalidArgument("\"", assignment,
                            "\" is not an override; write key=value, such as seed=1");
   }
+  if (!utf8_range::IsStructurallyValid(assignment.substr(0, equals)))
+    return InvalidArgument("the key of an override is not UTF-8");
   const Source source{absl::StrCat("override ", assignment), /*has_lines=*/false};
   DW_ASSIGN_OR_RETURN(YAML::Node tree,
                       ParseYaml(std::string(assignment.substr(equals + 1)), source));

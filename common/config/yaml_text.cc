@@ -3,8 +3,11 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <iconv.h>
+#include <utf8_validity.h>
+#include <yaml-cpp/eventhandler.h>
 
 #include <set>
+#include <sstream>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -27,6 +30,17 @@ bool WithinLimits(const YAML::Node& node, int depth, int& nodes) {
       return false;
   }
   return true;
+}
+
+// Comments may be in any encoding.
+absl::Status CheckUtf8(const YAML::Node& node, const Source& source) {
+  if (!utf8_range::IsStructurallyValid(node.Scalar()))
+    return InvalidArgument(source.Place(node.Mark()), ": this text is not UTF-8; save it as that");
+  for (const auto& item : node) {
+    if (node.IsMap()) DW_RETURN_IF_ERROR(CheckUtf8(item.first, source));
+    DW_RETURN_IF_ERROR(CheckUtf8(node.IsMap() ? item.second : YAML::Node(item), source));
+  }
+  return absl::OkStatus();
 }
 
 // As Windows's editors and shells write it, with a byte-order mark.
@@ -71,6 +85,36 @@ absl::Status CheckLines(std::string_view text, const Source& source) {
   return absl::OkStatus();
 }
 
+// At a comma outside brackets, yaml-cpp finds one empty document after another, without end.
+class ProgressCheck final : public YAML::EventHandler {
+ public:
+  static void Run(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    for (ProgressCheck check; parser.HandleNextDocument(check);) {
+    }
+  }
+
+ private:
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+
+  void OnDocumentStart(Mark mark) override {
+    if (std::exchange(position_, mark.pos) == mark.pos)
+      throw YAML::ParserException(mark, "a stray comma or bracket");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
+  void OnSequenceStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+  int position_ = -1;
+};
+
 }  // namespace
 
 std::string Source::Place(const YAML::Mark& mark) const {
@@ -86,6 +130,7 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
   DW_RETURN_IF_ERROR(CheckLines(lines, source));
   std::vector<YAML::Node> documents;
   try {
+    ProgressCheck::Run(lines);
     documents = YAML::LoadAll(lines);
   } catch (const YAML::Exception& exception) {
     return InvalidArgument(source.Place(exception.mark), ": not valid YAML: ", exception.msg);
@@ -101,6 +146,7 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
                            " levels deep or has more than ", WithCommas(kMostNodes),
                            " values or 10 MB, with its aliases expanded");
   }
+  DW_RETURN_IF_ERROR(CheckUtf8(documents[0], source));
   return documents[0];
 }
 

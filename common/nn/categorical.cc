@@ -11,6 +11,8 @@ Tensor OneHot(const Tensor& classes, int64_t count, torch::ScalarType type) {
 }
 
 Tensor Categoricals::Probabilities(const Tensor& logits) const {
+  if (fused::Handles(logits))
+    return fused::Probabilities(*this, logits).unflatten(-1, {variables, classes});
   return (1 - unimix) * logits.unflatten(-1, {variables, classes}).softmax(-1) +
          unimix / static_cast<double>(classes);
 }

@@ -213,5 +213,16 @@ TEST(BenchTest, ReplayReportsBothRates) {
   EXPECT_GT(result.at("stored_bytes_per_step"), 64 * 64 * 3);
 }
 
+TEST(BenchTest, ASwarmsRowsAreStoredOnceAndAllGetWeights) {
+  const Json result = Client({"actors.count=20", "replay.capacity=128MiB", "--seconds=3",
+                              "--steps-per-second=64", "--publish-every=0.2"},
+                             "swarm")
+                          .Wait()
+                          .json();
+  EXPECT_GE(result.at("acknowledged_steps"), 20 * 64);
+  EXPECT_EQ(result.at("stored_steps"), result.at("acknowledged_steps"));
+  EXPECT_GT(result.at("fewest_deliveries_to_one"), 0);
+}
+
 }  // namespace
 }  // namespace dreamweir::test

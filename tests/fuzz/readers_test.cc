@@ -57,6 +57,9 @@ TEST(ReadersTest, AConfigMeansTheSameHoweverItWasSaved) {
 }
 
 TEST(ReadersTest, AFlawInAConfigIsNamedWithItsLine) {
+  EXPECT_THAT(Resolved("{\"seed\": 1}\n,\n"), IsRefused("x.yaml:2: not valid YAML: a stray comma"));
+  EXPECT_THAT(Resolved("# caf\xe9\ninit_from: caf\xe9\n"),
+              IsRefused("x.yaml:2: this text is not UTF-8"));
   const std::string tabs = With("  prefill", "\tprefill");
   EXPECT_THAT(Resolved(tabs), IsRefused("x.yaml:6: YAML is indented with spaces"));
   EXPECT_THAT(Resolved(Utf16(absl::StrReplaceAll(tabs, {{"\n", "\r\n"}}), false)),

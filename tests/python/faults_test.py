@@ -231,6 +231,24 @@ class ByHandTest(FaultTest):
         )
         self.assertAlmostEqual(rows, last["env_steps"], delta=32)
 
+    def test_an_idle_stream_of_weights_stays_up_and_a_black_holed_one_is_replaced(self):
+        id = self.submit(*COUNTING, *ONE_ACTOR, "supervision.timeout_seconds=5")
+        self.join("replay")
+        learner = self.behind_proxy("learner")
+        self.join("evaluator")
+        # Without an actor, the evaluator gets the first weights, and then nothing.
+        until(lambda: self.report("status", id)["eval_return"] is not None)
+        self.assertEqual(learner.connections, 1)
+        time.sleep(125)
+        self.assertEqual(learner.connections, 1)
+
+        learner.black_hole()
+        until(lambda: learner.connections > 1, seconds=90)
+        self.join("actor")
+        evaluations = self.state / "runs" / id / "metrics.jsonl"
+        until(lambda: evaluations.read_text().count('"eval_return"') > 1)
+        self.assertEqual(self.report("status", id)["restarts"], 0)
+
     def test_learners_go_on_with_the_other_shard(self):
         id = self.submit(*COUNTING, "actors.count=1", "replay.ratio=unlimited")
         lost = self.join("replay", 1)

@@ -19,7 +19,9 @@ def get(url):
         return reply.read()
 
 
-@unittest.skipUnless(shutil.which("promtool"), "there is no Prometheus")
+@unittest.skipUnless(
+    shutil.which("promtool") and shutil.which("prometheus"), "there is no Prometheus"
+)
 class MonitoringTest(ProgramTest):
     def promtool(self, *arguments, page=b""):
         result = subprocess.run(["promtool", *arguments], input=page, capture_output=True)

@@ -12,7 +12,7 @@ class Proxy:
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self._holes = 0
         self._cut = None
-        self.cuts = 0
+        self.cuts = self.connections = 0
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self):
@@ -47,6 +47,7 @@ class Proxy:
                     self._end(client)
                     continue
                 self._sockets.append(server)
+                self.connections += 1
                 state = {"holes": self._holes, "request": 0}
                 for source, target in ((client, server), (server, client)):
                     source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

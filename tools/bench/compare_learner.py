@@ -30,5 +30,12 @@ def run(python: Path) -> dict[str, Any]:
     }
     times = {name: statistics.median(all) for name, all in report["seconds_per_update"].items()}
     ratios = {name: times["sheeprl"] / times[name] for name in ("1m", "same_network")}
-    missed = [] if ratios["1m"] >= TARGET else [f"{TARGET} times SheepRL's speed"]
-    return report | {"ratios": ratios, "missed": missed}
+    counts = {name: all[0] for name, all in report["parameters"].items()}
+    targets = {
+        f"{TARGET} times SheepRL's speed with the 1m preset": ratios["1m"] >= TARGET,
+        "SheepRL's speed with its own network": ratios["same_network"] >= 1,
+        "a network within 1% of SheepRL's size": (
+            abs(counts["same_network"] / counts["sheeprl"] - 1) < 0.01
+        ),
+    }
+    return report | {"ratios": ratios, "missed": [name for name, met in targets.items() if not met]}

@@ -21,6 +21,7 @@ PATIENCE = 300
 @dataclass
 class LiveRun:
     directory: Path
+    errors: Path
     train: subprocess.Popen[bytes]
 
     def status(self) -> Status:
@@ -36,7 +37,7 @@ class LiveRun:
         deadline = time.monotonic() + PATIENCE
         while not (self.directory / "logs/learner-0.log").exists() or not condition(self.status()):
             if self.train.poll() is not None or time.monotonic() > deadline:
-                sys.exit("the run did not get that far")
+                sys.exit(f"{self.errors.read_text()}the run did not get that far")
             time.sleep(0.2)
 
     def stop(self) -> None:
@@ -46,14 +47,18 @@ class LiveRun:
 
 @contextmanager
 def live_run(config: str, *overrides: str) -> Iterator[LiveRun]:
-    with tempfile.TemporaryDirectory() as directory:
+    with tempfile.TemporaryDirectory() as directory, tempfile.NamedTemporaryFile() as errors:
         command = [str(PROGRAM), "train", str(ROOT / config), *overrides, "--run-dir", directory]
-        train = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        run = LiveRun(Path(directory), train)
+        train = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        run = LiveRun(Path(directory), Path(errors.name), train)
         try:
             yield run
         finally:
             run.stop()
+
+
+def has_updated(status: Status) -> bool:
+    return bool(status["updates"])
 
 
 def metrics_of(worker: Status) -> dict[str, float]:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
+
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -24,6 +26,8 @@ inline absl::StatusOr<double> MeasureRate(int threads, const Work& work,
   const std::stop_callback relay(stop, [&] { ending.request_stop(); });
   std::atomic<int64_t> count = 0;
   std::vector<std::future<absl::Status>> outcomes;
+  // If a thread cannot be started, the others must not be waited for without end.
+  const absl::Cleanup end = [&] { ending.request_stop(); };
   outcomes.reserve(threads);
   for (int thread = 0; thread < threads; ++thread) {
     outcomes.push_back(std::async(std::launch::async, [&, thread] {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <iostream>
 
 #include "common/base/logging.h"
@@ -55,22 +56,24 @@ class Swarm {
 
   absl::StatusOr<telemetry::Json> Measure(const std::stop_token& stop) {
     const int actors = spec_.actors().count();
+    std::vector<Receipts> receipts(actors);
     const Work work = [&](int thread, std::atomic<int64_t>& rows, const std::stop_token& ending) {
-      return thread < actors ? Write(thread, rows, ending) : Listen(ending);
+      return thread < actors ? Write(thread, rows, ending)
+                             : Listen(receipts[thread - actors], ending);
     };
     Totals before;
     const absl::Time filled = SteadyNow() + absl::Seconds(flags_.seconds);
     const auto is_warm = [&] {
       before = Now();
-      slowest_delivery_ = 0;
-      return joined_ == 2 * actors && SteadyNow() > filled;
+      warm_ = joined_ == 2 * actors && SteadyNow() > filled;
+      return warm_.load();
     };
     DW_ASSIGN_OR_RETURN(const double rate, MeasureRate(2 * actors, work, is_warm,
                                                        absl::Seconds(flags_.seconds), stop));
     const Totals after = Now();
     DW_ASSIGN_OR_RETURN(const v1::DescribeResponse table,
                         clients::AddUp(shards_.Connect(), "", stop));
-    const double deliveries = after.deliveries - before.deliveries;
+    const double deliveries = std::max(1.0, after.deliveries - before.deliveries);
     return telemetry::Json{
         {"actors", actors},
         {"asked_steps_per_second", actors * flags_.steps_per_second},
@@ -79,13 +82,17 @@ class Swarm {
         {"stored_steps", table.appended_rows()},
         {"shard_seconds_per_inserted_step",
          (after.shard_seconds - before.shard_seconds) / (after.rows - before.rows)},
-        {"deliveries", deliveries},
-        {"slowest_delivery_seconds", 1e-6 * static_cast<double>(slowest_delivery_)},
+        {"fewest_deliveries_to_one", std::ranges::min(receipts, {}, &Receipts::count).count},
+        {"slowest_delivery_seconds",
+         1e-6 * static_cast<double>(std::ranges::max(receipts, {}, &Receipts::slowest).slowest)},
         {"publisher_seconds_per_delivery",
          (after.publisher_seconds - before.publisher_seconds) / deliveries}};
   }
 
  private:
+  struct Receipts {
+    int64_t count = 0, slowest = 0;
+  };
   struct Totals {
     double rows = 0, deliveries = 0, shard_seconds = 0, publisher_seconds = 0;
   };
@@ -113,18 +120,17 @@ class Swarm {
     return absl::OkStatus();
   }
 
-  absl::Status Listen(const std::stop_token& stop) {
+  absl::Status Listen(Receipts& receipts, const std::stop_token& stop) {
     clients::WeightSubscriber subscriber({"the publisher", publisher_.address, kTimeout},
                                          v1::TOPIC_POLICY);
     DW_RETURN_IF_ERROR(subscriber.Next(stop).status());
     ++joined_;
     while (true) {
       DW_ASSIGN_OR_RETURN(const Weights weights, subscriber.Next(stop));
+      if (!warm_) continue;
       ++deliveries_;
-      const int64_t delay = Microseconds() - weights.env_steps;
-      for (int64_t slowest = slowest_delivery_;
-           slowest < delay && !slowest_delivery_.compare_exchange_weak(slowest, delay);) {
-      }
+      ++receipts.count;
+      receipts.slowest = std::max(receipts.slowest, Microseconds() - weights.env_steps);
     }
   }
 
@@ -134,7 +140,8 @@ class Swarm {
   const LocalShards& shards_;
   const LocalServer& publisher_;
   std::atomic<int> joined_ = 0;  // Writers that have been answered, and subscribers with a set.
-  std::atomic<int64_t> acknowledged_ = 0, deliveries_ = 0, slowest_delivery_ = 0;
+  std::atomic<int64_t> acknowledged_ = 0, deliveries_ = 0;
+  std::atomic<bool> warm_ = false;
 };
 
 absl::Status Run(const Flags& flags, const std::stop_token& stop) {

@@ -38,6 +38,35 @@ void WithClassCount(int64_t count, Body body) {
   body(count);
 }
 
+// Of each variable in a row.
+template <typename Count>
+DW_INLINE inline void Softmax(const float* logits, int64_t variables, Count count, float* out) {
+  for (int64_t v = 0; v < variables; ++v) {
+    const float* x = logits + v * count;
+    float largest = x[0];
+    for (int64_t i = 1; i < count; ++i) largest = x[i] > largest ? x[i] : largest;
+    for (int64_t i = 0; i < count; ++i) out[v * count + i] = x[i] - largest;
+  }
+  ForSlowLanes(variables * count, [&](int64_t i) DW_INLINE { out[i] = Exp(out[i]); });
+  for (int64_t v = 0; v < variables; ++v) {
+    float* p = out + v * count;
+    float total = 0;
+    for (int64_t i = 0; i < count; ++i) total += p[i];
+    const float inverse = 1.0f / total;
+    for (int64_t i = 0; i < count; ++i) p[i] *= inverse;
+  }
+}
+
+// Gives `output` the gradient of the probabilities.
+Tensor AsProbabilities(const Categoricals& shape, const Tensor& logits, const Tensor& softmax,
+                       const Tensor& output) {
+  return Record({logits}, {output}, [=](const TensorList& incoming) {
+    const Tensor gradient = torch::zeros_like(softmax);
+    StraightThroughBackward(shape, AsMatrix(softmax), AsMatrix(incoming[0]), AsMatrix(gradient));
+    return TensorList{gradient};
+  })[0];
+}
+
 }  // namespace
 
 void OneHotProduct(const uint8_t* classes, int64_t variables, Matrix weight, Matrix out,
@@ -83,20 +112,9 @@ void Sample(const Categoricals& shape, Matrix logits, Matrix uniform, Matrix sof
   const auto floor = static_cast<float>(shape.unimix / static_cast<double>(shape.classes));
   WithClassCount(shape.classes, [&](auto count) {
     ForRows(logits.rows, logits.columns, [=](int64_t row) DW_INLINE {
-      float* all = softmax[row];
+      Softmax(logits[row], variables, count, softmax[row]);
       for (int64_t v = 0; v < variables; ++v) {
-        const float* x = logits[row] + v * count;
-        float largest = x[0];
-        for (int64_t i = 1; i < count; ++i) largest = x[i] > largest ? x[i] : largest;
-        for (int64_t i = 0; i < count; ++i) all[v * count + i] = x[i] - largest;
-      }
-      ForSlowLanes(softmax.columns, [&](int64_t i) DW_INLINE { all[i] = Exp(all[i]); });
-      for (int64_t v = 0; v < variables; ++v) {
-        float* p = all + v * count;
-        float total = 0;
-        for (int64_t i = 0; i < count; ++i) total += p[i];
-        const float inverse = 1.0f / total;
-        for (int64_t i = 0; i < count; ++i) p[i] *= inverse;
+        const float* p = softmax[row] + v * count;
         const float threshold = uniform[row][v];
         float cumulative = 0;
         int passed = 0;
@@ -143,12 +161,20 @@ std::pair<Tensor, Tensor> SampleStraightThrough(const Categoricals& shape, const
   Sample(shape, AsMatrix(input), AsMatrix(uniform.contiguous()), AsMatrix(softmax),
          classes.data_ptr<uint8_t>());
   WriteOneHot(shape, classes.data_ptr<uint8_t>(), AsMatrix(one_hot));
-  const auto backward = [=](const TensorList& incoming) {
-    const Tensor gradient = torch::zeros_like(softmax);
-    StraightThroughBackward(shape, AsMatrix(softmax), AsMatrix(incoming[0]), AsMatrix(gradient));
-    return TensorList{gradient};
-  };
-  return {classes, Record({input}, {one_hot}, backward)[0]};
+  return {classes, AsProbabilities(shape, input, softmax, one_hot)};
+}
+
+Tensor Probabilities(const Categoricals& shape, const Tensor& logits) {
+  const Tensor input = logits.contiguous();
+  const Tensor softmax = torch::empty(input.sizes());
+  const Matrix in = AsMatrix(input);
+  const Matrix out = AsMatrix(softmax);
+  WithClassCount(shape.classes, [&, variables = shape.variables](auto count) {
+    ForRows(in.rows, in.columns,
+            [=](int64_t row) DW_INLINE { Softmax(in[row], variables, count, out[row]); });
+  });
+  const double floor = shape.unimix / static_cast<double>(shape.classes);
+  return AsProbabilities(shape, input, softmax, (softmax * (1 - shape.unimix)).add_(floor));
 }
 
 }  // namespace dreamweir::nn::fused

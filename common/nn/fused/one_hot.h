@@ -26,6 +26,9 @@ Tensor Sample(const Categoricals& shape, const Tensor& logits, const Tensor& uni
 void StraightThroughBackward(const Categoricals& shape, Matrix softmax, Matrix sample_gradient,
                              Matrix logits_gradient);
 
+// Categoricals::Probabilities, in the shape of the logits.
+Tensor Probabilities(const Categoricals& shape, const Tensor& logits);
+
 // Categoricals::SampleStraightThrough.
 std::pair<Tensor, Tensor> SampleStraightThrough(const Categoricals& shape, const Tensor& logits,
                                                 const Tensor& uniform);

@@ -189,6 +189,8 @@ TEST_F(FusedTest, CategoricalSamples) {
     const Tensor logits = 3 * torch::randn({60, stoch.size()});
     const Tensor uniform = torch::rand({60, variables});
     ExpectTwinsAgree({}, [&] { return Tensors{{"classes", stoch.Sample(logits, uniform)}}; });
+    const Tensor trained = Input("logits", {3, 20, stoch.size()});
+    ExpectAgreement([&] { return stoch.Probabilities(trained); });
   }
 }
 

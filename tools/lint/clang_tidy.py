@@ -90,8 +90,9 @@ def precompiled_header(unit: Unit) -> str:
 def check_names(units: list[Unit]) -> bool:
     """Checks files with the same precompiled header as one. Names that clash there do no harm."""
     flags = shlex.split(units[0].command)[1:-4]  # Without the compiler, its output and its input.
-    own = {flag for unit in units for flag in shlex.split(unit.command)}
-    flags += sorted(flag for flag in own - set(flags) if flag.startswith(("-I", "-DDREAMWEIR")))
+    commands = (unit.command.replace("-isystem ", "-isystem") for unit in units)
+    own = {flag for command in commands for flag in shlex.split(command)} - set(flags)
+    flags += sorted(flag for flag in own if flag.startswith(("-I", "-isystem", "-DDREAMWEIR")))
     joined = BUILD / f"names_{precompiled_header(units[0])}.cc"
     joined.write_text("".join(f'#include "{unit.source}"\n' for unit in units))
     command = [*CLANG_TIDY, f"--checks=-*,{NAMING}", str(joined), "--", *flags, "-ferror-limit=0"]
@@ -123,10 +124,11 @@ def check(sources: list[Path]) -> bool:
     for unit in pending:
         groups.setdefault(precompiled_header(unit), []).append(unit)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        names = {header: pool.submit(check_names, group) for header, group in groups.items()}
-        results = dict(zip(pending, pool.map(check_unit, pending), strict=True))
-    for unit, stamp in pending.items():
-        results[unit] &= names[precompiled_header(unit)].result()
-        if results[unit] and unit.inputs:
-            stamp.touch()
-    return all(results.values())
+        named = dict(zip(groups, pool.map(check_names, groups.values()), strict=True))
+        passed = True
+        for unit, is_clean in zip(pending, pool.map(check_unit, pending), strict=True):
+            if not (is_clean and named[precompiled_header(unit)]):
+                passed = False
+            elif unit.inputs:
+                pending[unit].touch()
+    return passed

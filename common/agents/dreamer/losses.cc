@@ -18,7 +18,7 @@ Tensor Discounts(const Recipe& recipe, const Tensor& continuation, const Tensor&
 
 // The discounted chance of reaching each state but the last.
 Tensor Weights(const Recipe& recipe, const Tensor& discounts) {
-  const Tensor products = AllButLast(discounts.detach()).cumprod(0);
+  Tensor products = AllButLast(discounts.detach()).cumprod(0);
   if (recipe.returns == Returns::kPredicted) return products;
   if (recipe.returns == Returns::kThresholded) return products / std::max(recipe.discount, 1e-30);
   return torch::cat({torch::ones_like(products.slice(0, 0, 1)), AllButLast(products)});

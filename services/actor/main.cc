@@ -39,6 +39,8 @@ class Actor {
     while (true) {
       DW_ASSIGN_OR_RETURN(const int64_t granted,
                           worker_.WaitFor("step credits", [&] { return AcquireSteps(); }));
+      // Sending the first row by itself would make the chunks depend on timing.
+      if (granted == 0) continue;
       const int64_t limit = steps_ + granted;
       for (int turn = 0; turn < spec_.chunk_length() && steps_ < limit; ++turn) {
         DW_ASSIGN_OR_RETURN(const std::optional<Weights> newer, weights_.Take());

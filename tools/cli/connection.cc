@@ -40,7 +40,7 @@ Connection::Outcome Connection::Watch(const std::string& id, const std::stop_tok
   ProgressDisplay display;
   v1::ExperimentStatus last;
   for (absl::Time since = absl::InfiniteFuture();; SleepFor(absl::Milliseconds(200), stop)) {
-    const absl::Status status =
+    absl::Status status =
         peer_.Read(&Stub::Watch, request, stop, [&](const v1::WatchResponse& response) {
           display.Show(last = response.status());
           since = absl::InfiniteFuture();

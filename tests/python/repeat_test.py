@@ -1,11 +1,13 @@
 """Runs that repeat, resume and keep their ratio."""
 
 import json
+import os
 import shutil
 import signal
+import time
 
 import safetensors.numpy
-from support import ONE_ACTOR, PROGRAMS, ROOT, TINY, ProgramTest, is_alive, until
+from support import ONE_ACTOR, PROGRAMS, ROOT, TINY, ProgramTest, is_alive, until, worker
 
 import dreamweir
 
@@ -44,6 +46,21 @@ class RepeatTest(ProgramTest):
         self.assertIn(
             "needs actors.count to be 1", self.refusal("check", TINY, "deterministic=true")
         )
+
+    def test_a_slow_evaluator_changes_nothing(self):
+        checkpoints = []
+        for pause in (0, 1.5):
+            run = self.directory / str(pause)
+            settings = ("deterministic=true", *ONE_ACTOR, "stop.env_steps=300")
+            train = self.spawn(PROGRAMS / "dreamweir", "train", TINY, *settings, "--run-dir", run)
+            until((run / "logs/evaluator-0.log").exists)
+            pid = until(lambda run=run: worker(self.report("status", run), "evaluator").get("pid"))
+            os.kill(pid, signal.SIGSTOP)
+            time.sleep(pause)
+            os.kill(pid, signal.SIGCONT)
+            self.assertEqual(train.wait(), 0)
+            checkpoints.append(max(run.glob("checkpoints/update-*")).read_bytes())
+        self.assertTrue(checkpoints[0] == checkpoints[1])
 
     def test_a_resume_without_replay_or_on_other_ranks_owes_no_updates(self):
         first = self.train("stop.env_steps=1000")

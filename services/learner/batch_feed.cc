@@ -84,7 +84,10 @@ absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
 }
 
 absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
+  // Counted first: steps that arrive during a failed read still owe their updates.
+  const int64_t steps = source_.pacer == nullptr ? 0 : source_.pacer->env_steps();
   DW_ASSIGN_OR_RETURN(const bool read, Read(stop));
+  if (!read && source_.pacer != nullptr) source_.pacer->Starve(steps);
   std::optional<Delivery> item;
   if (read) {
     Tensors rows;

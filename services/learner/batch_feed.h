@@ -10,6 +10,7 @@
 #include "common/clients/replay_sampler.h"
 #include "common/nn/streams.h"
 #include "dreamweir/v1/weights.grpc.pb.h"
+#include "services/learner/pacer.h"
 #include "services/learner/stale_rows.h"
 
 namespace dreamweir::learner {
@@ -32,6 +33,7 @@ class BatchFeed {
     std::optional<rpc::Peer<v1::DealingService>> dealer;
     int rank;
     std::optional<StaleRows> stale_rows;  // If the agent has a limit.
+    Pacer* pacer = nullptr;  // The first rank's, which is told when replay has too little.
     // No fetching ahead: all happens within the calls, and so in one order.
     bool lock_step = false;
   };

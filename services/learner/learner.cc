@@ -53,7 +53,6 @@ absl::StatusOr<bool> Learner::CanUpdate() {
   if (parts_.leader == nullptr) return has_batch;
 
   Pacer& pacer = parts_.leader->pacer();
-  if (supply == BatchFeed::Supply::kStarved) pacer.Starve();
   return has_batch && worker.WaitFor("actors", [&] { return pacer.AwaitTurn(kPatience); });
 }
 
@@ -75,7 +74,6 @@ absl::StatusOr<bool> Learner::TakeTurn() {
   if (pacer.AwaitTurn(absl::ZeroDuration())) {
     DW_ASSIGN_OR_RETURN(const BatchFeed::Supply supply, AwaitBatch());
     if (supply != BatchFeed::Supply::kStarved) return supply == BatchFeed::Supply::kReady;
-    pacer.Starve();
   }
   leader.ReleaseActor();
   return false;

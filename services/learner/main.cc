@@ -99,6 +99,7 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   // The other ranks wait here, and not in a collective with its deadline, while the first preloads.
   DW_RETURN_IF_ERROR(worker.Connect<v1::PacingService>(v1::ROLE_LEARNER).status());
   DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer, start.updates));
+  if (leader) source.pacer = &leader->pacer();
   const auto feed =
       IsFrozen(loop) ? nullptr : std::make_unique<BatchFeed>(std::move(source), choice.device);
   Learner learner({worker, ranks, *updater, feed.get(), leader.get(), watchdog}, start.updates);

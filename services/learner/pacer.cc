@@ -112,9 +112,9 @@ void Pacer::CountUpdate() {
   if (free_updates_-- <= 0) needed_ += steps_per_update_;
 }
 
-void Pacer::Starve() {
+void Pacer::Starve(int64_t steps) {
   const absl::MutexLock lock(mutex_);
-  needed_ = std::max(needed_, static_cast<double>(collected_ + 1));
+  needed_ = std::max(needed_, static_cast<double>(steps + 1));
   if (dream_ratio_ > 0) lowest_ceiling_ = std::max(lowest_ceiling_, needed_);
 }
 

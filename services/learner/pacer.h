@@ -32,8 +32,9 @@ class Pacer final : public v1::PacingService::Service {
   // Whether an update is due, after waiting up to `timeout` for that.
   bool AwaitTurn(absl::Duration timeout);
   void CountUpdate();
-  // Replay holds no sequence to draw. Lets the actors go on, and excuses the updates owed so far.
-  void Starve();
+  // Replay held no sequence to draw after `steps`. Lets the actors go on, and excuses the updates
+  // owed for those steps.
+  void Starve(int64_t steps);
 
   // The queue has this many sequences that nobody has reserved.
   void SeeQueue(int64_t waiting);

@@ -70,8 +70,17 @@ TEST(PacerTest, AResumeCollectsThePrefillAgain) {
 TEST(PacerTest, ActorsGoOnWhileReplayHoldsNoSequence) {
   Simulation run({"replay.prefill=0"});
   run.ActUntilRefused();
-  run.pacer.Starve();
+  run.pacer.Starve(run.pacer.env_steps());
   EXPECT_GT(run.Act(0), 0);
+}
+
+TEST(PacerTest, StepsThatArriveDuringAFailedDrawOweTheirUpdates) {
+  Simulation run({"replay.ratio=24", "stop.env_steps=120"});
+  const int64_t before_the_draw = run.pacer.env_steps();
+  run.ActUntilRefused();
+  run.pacer.Starve(before_the_draw);
+  EXPECT_FALSE(run.pacer.Exhausted());
+  EXPECT_EQ(run.LearnUntilRefused(), 21);
 }
 
 TEST(PacerTest, WithAnUnlimitedRatioNobodyWaits) {

@@ -1,17 +1,28 @@
 #include "common/agents/dreamer/imagination.h"
 
-#include <ATen/Parallel.h>
+#include <absl/functional/function_ref.h>
+
+#include "common/nn/fused/dispatch.h"
 
 namespace dreamweir::agents::dreamer {
 namespace {
+
+bool IsSmallOnACpu(const Tensor& deter) { return deter.is_cpu() && deter.size(-1) <= 1024; }
 
 // How many states to take through all layers at a time. On a CPU, small models run fastest on as
 // many as stay in the cache; large ones are better off reading their weights only once.
 int64_t BlockRows(const Tensor& deter) {
   constexpr int64_t kCachedFloats = 256 * 1024;
-  constexpr int64_t kLargestBlockedState = 1024;
-  if (!deter.is_cpu() || deter.size(-1) > kLargestBlockedState) return deter.numel();
+  if (!IsSmallOnACpu(deter)) return deter.numel();
   return kCachedFloats / deter.size(-1) * at::get_num_threads();
+}
+
+// Calls visit(begin, end), which must record no gradients, for parts of the states in `deter`. A
+// small model's operations are too short to share among threads, so each thread takes a part.
+void ShareRows(const Tensor& deter, absl::FunctionRef<void(int64_t, int64_t)> visit) {
+  constexpr int64_t kFewestRows = 64;
+  if (!IsSmallOnACpu(deter) || !nn::fused::Handles(deter)) return visit(0, deter.size(0));
+  at::parallel_for(0, deter.size(0), kFewestRows, visit);
 }
 
 // Rows of the flattened trajectories. Autograd does not see that they share memory with the rest,
@@ -23,7 +34,6 @@ nn::Latent Rows(const nn::Latent& states, int64_t first, int64_t count) {
 
 // All heads but the critic, which needs gradients.
 void Predict(const Model& model, const nn::Latent& state, int64_t first, const Predictions& out) {
-  const torch::NoGradGuard no_grad;
   const auto write = [&](const Tensor& all, const Tensor& values) {
     all.view(-1).narrow(0, first, values.size(0)).copy_(values);
   };
@@ -78,12 +88,19 @@ Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& 
       const int64_t first = step * rollouts + offset;
       const int64_t count = std::min(block, rollouts - offset);
       const nn::Latent state = Rows(flat, first, count);
-      Predict(model, state, first, predictions);
-      if (step == horizon) continue;
-      policies.push_back((*model.actor)(state));
-      actions.push_back(policies.back().Sample(draws.actions[step].narrow(0, offset, count)));
-      model.rssm->Imagine(state, actions.back(), draws.states[step].narrow(0, offset, count),
-                          Rows(flat, first + rollouts, count));
+      if (step < horizon) {
+        policies.push_back((*model.actor)(state));
+        actions.push_back(policies.back().Sample(draws.actions[step].narrow(0, offset, count)));
+      }
+      ShareRows(state.deter, [&](int64_t begin, int64_t end) {
+        const torch::NoGradGuard no_grad;
+        const nn::Latent part = Rows(flat, first + begin, end - begin);
+        Predict(model, part, first + begin, predictions);
+        if (step == horizon) return;
+        model.rssm->Imagine(part, actions.back().slice(0, begin, end),
+                            draws.states[step].slice(0, offset + begin, offset + end),
+                            Rows(flat, first + rollouts + begin, end - begin));
+      });
     }
   }
 

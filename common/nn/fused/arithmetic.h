@@ -37,11 +37,15 @@ DW_INLINE inline float Tanh(float x) { return 2.0f * Sigmoid(2.0f * x) - 1.0f; }
 DW_INLINE inline float Maximum(const float* values, int64_t count) {
   const auto ordered = [](int32_t bits) { return bits ^ ((bits >> 31) & 0x7fffffff); };
   int32_t best = std::numeric_limits<int32_t>::min();
-  DW_VECTORIZE
-  for (int64_t i = 0; i < count; ++i) {
+  const auto take = [&](int64_t i) {
     const int32_t key = ordered(std::bit_cast<int32_t>(values[i]));
     best = key > best ? key : best;
-  }
+  };
+  const int64_t whole = count & ~int64_t{15};
+  DW_VECTORIZE_WHOLE
+  for (int64_t i = 0; i < whole; ++i) take(i);
+  DW_VECTORIZE
+  for (int64_t i = whole; i < count; ++i) take(i);
   return std::bit_cast<float>(ordered(best));
 }
 

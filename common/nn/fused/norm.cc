@@ -123,6 +123,8 @@ void NormSiluBackward::operator()(Matrix projected, Matrix out_gradient,
       }
     });
   };
+  // In a nested parallel_for, every thread has the number 0.
+  if (at::in_parallel_region()) return run(0, Groups(projected.rows));
   at::parallel_for(0, Groups(projected.rows), Grain(kGroup * norm.width), run);
 }
 

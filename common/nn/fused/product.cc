@@ -15,6 +15,7 @@ constexpr int64_t kWidestPanel = 64;
 constexpr int64_t kFewRows = 24;  // For so few, packing costs more than it saves.
 
 int64_t Ceil(int64_t size, int64_t unit) { return (size + unit - 1) / unit; }
+bool IsEmpty(Matrix matrix) { return matrix.rows == 0 || matrix.columns == 0; }
 
 // Copies `from` to `to`, with zeros in the columns that only `to` has.
 DW_INLINE inline void Copy(Matrix from, Matrix to) {
@@ -190,7 +191,7 @@ void ForEachPatch(Matrix out, int64_t depth, int64_t most_rows, Visit visit) {
 // out = transpose(a) b
 void TransposedProduct(Matrix a, Matrix b, Matrix out) {
   const Path path = CurrentPath();
-  if (path < Path::kAvx2) {
+  if (path < Path::kAvx2 || IsEmpty(a) || IsEmpty(b)) {
     AsTensor(out).addmm_(AsTensor(a).t(), AsTensor(b), /*beta=*/0);
     return;
   }
@@ -206,7 +207,7 @@ void TransposedProduct(Matrix a, Matrix b, Matrix out) {
 
 void Product(Matrix a, Matrix b, Matrix out, Write write) {
   const Path path = CurrentPath();
-  if (path < Path::kAvx2) {
+  if (path < Path::kAvx2 || IsEmpty(a) || IsEmpty(b)) {
     AsTensor(out).addmm_(AsTensor(a), AsTensor(b), /*beta=*/write == Write::kAdd ? 1 : 0);
     return;
   }

@@ -1,7 +1,10 @@
 #include "common/nn/fused/scan.h"
 
+#include <absl/functional/function_ref.h>
+
 #include <memory>
 
+#include "common/nn/fused/dispatch.h"
 #include "common/nn/fused/gru.h"
 #include "common/nn/fused/one_hot.h"
 #include "common/nn/fused/stage.h"
@@ -75,20 +78,24 @@ class Scan {
   }
 
   const Beliefs& Forward(const Latent& initial) {
-    Matrix deter = tape_.Keep(initial.deter);
-    Matrix sample = tape_.Keep(torch::empty({batch_, stoch_.size()}));
-    WriteOneHot(stoch_, initial.sample.contiguous().data_ptr<uint8_t>(), sample);
-    uint8_t* classes = beliefs_.latent.sample.data_ptr<uint8_t>();
-    for (Step step{0, batch_}; step.index < steps_; ++step.index) {
-      ScaleRows(deter, step(keep_), step(embed_deter_.input));
-      ScaleRows(sample, step(keep_), step(embed_stoch_.input));
-      deter = step(AsMatrix(beliefs_.latent.deter));
-      sample = step(AsMatrix(beliefs_.stoch));
-      Recur(step, deter);
-      Infer(step, classes);
-      WriteOneHot(stoch_, classes, sample);
-      classes += batch_ * stoch_.variables;
-    }
+    const Matrix first_deter = tape_.Keep(initial.deter);
+    const Matrix first_sample = tape_.Keep(torch::empty({batch_, stoch_.size()}));
+    WriteOneHot(stoch_, initial.sample.contiguous().data_ptr<uint8_t>(), first_sample);
+    ShareSequences([&](Step step) {
+      Matrix deter = step(first_deter);
+      Matrix sample = step(first_sample);
+      for (; step.index < steps_; ++step.index) {
+        ScaleRows(deter, step(keep_), step(embed_deter_.input));
+        ScaleRows(sample, step(keep_), step(embed_stoch_.input));
+        deter = step(AsMatrix(beliefs_.latent.deter));
+        sample = step(AsMatrix(beliefs_.stoch));
+        uint8_t* classes =
+            beliefs_.latent.sample.data_ptr<uint8_t>() + step.row() * stoch_.variables;
+        Recur(step, deter);
+        Infer(step, classes);
+        WriteOneHot(stoch_, classes, sample);
+      }
+    });
     return beliefs_;
   }
 
@@ -108,16 +115,19 @@ class Scan {
     const Matrix embeddings_gradient = tape_.Make(mix_embeddings_.input.columns);
     PrepareBackward(logits_gradient);
     const Matrix carried = tape_.Keep(torch::empty({batch_, stoch_.size()}));
-    for (Step step{steps_ - 1, batch_}; step.index >= 0; --step.index) {
-      StraightThroughBackward(stoch_, step(softmax_), step(sample_gradient), step(logits_gradient));
-      BackwardThrough(posterior_, step, step(deter_gradient));
-      RecurBackward(step, step(deter_gradient), step(embeddings_gradient));
-      if (step.index == 0) break;
-      const Step earlier{step.index - 1, batch_};
-      embed_stoch_.BackwardThroughProduct(step, carried);
-      AddScaledRows(carried, step(keep_), earlier(sample_gradient));
-      AddScaledRows(step(deter_gradient), step(keep_), earlier(deter_gradient));
-    }
+    ShareSequences([&](Step start) {
+      for (Step step = start.At(steps_ - 1); step.index >= 0; --step.index) {
+        StraightThroughBackward(stoch_, step(softmax_), step(sample_gradient),
+                                step(logits_gradient));
+        BackwardThrough(posterior_, step, step(deter_gradient));
+        RecurBackward(step, step(deter_gradient), step(embeddings_gradient));
+        if (step.index == 0) break;
+        const Step earlier = step.At(step.index - 1);
+        embed_stoch_.BackwardThroughProduct(step, start(carried));
+        AddScaledRows(start(carried), step(keep_), earlier(sample_gradient));
+        AddScaledRows(step(deter_gradient), step(keep_), earlier(deter_gradient));
+      }
+    });
     TensorList gradients;
     for (const Matrix rows : {embeddings_gradient.Block(2, 3), posterior_[0].projected_gradient}) {
       gradients.push_back(AsTensor(rows).clone().view({steps_, batch_, -1}));
@@ -127,6 +137,16 @@ class Scan {
   }
 
  private:
+  // Gives each thread the first step of some sequences, if the products of a step are too small to
+  // share. A large core's are shared instead, so that each weight is read once.
+  void ShareSequences(absl::FunctionRef<void(Step)> run) const {
+    constexpr int64_t kMostGateWeights = 1 << 19;
+    constexpr int64_t kFewestSequences = 4;
+    if (recurrent_.back().layer.weight.numel() > kMostGateWeights) return run({0, batch_});
+    at::parallel_for(0, batch_, kFewestSequences,
+                     [&](int64_t begin, int64_t end) { run({0, batch_, begin, end - begin}); });
+  }
+
   Stage MakeStage(const Layer& layer, Matrix input, std::optional<Matrix> output = {}) {
     const int64_t width = layer.weight.size(1);
     return {layer, input, tape_.Make(width), output ? *output : tape_.Make(width)};

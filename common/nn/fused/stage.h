@@ -22,12 +22,16 @@ class Tape {
   TensorList tensors_;
 };
 
-// Picks one step's rows from the matrices of a tape.
+// Picks one step's rows from the matrices of a tape: `count` of its `batch`, from `first` on.
 struct Step {
-  Matrix operator()(Matrix all) const { return all.Rows(index * batch, batch); }
+  Matrix operator()(Matrix all) const { return all.Rows(row(), count); }
+  int64_t row() const { return index * batch + first; }
+  Step At(int64_t other) const { return {other, batch, first, count}; }
 
   int64_t index;
   int64_t batch;
+  int64_t first = 0;
+  int64_t count = batch;
 };
 
 // Going back, each step computes only the gradient of its input. Those of the parameters wait until

@@ -94,6 +94,7 @@ DW_INLINE inline void Panel(Left a, Matrix b, Matrix out, Write write) {
   }
   int64_t row = 0;
   for (; row + kRows <= a.rows; row += kRows) {
+    if (kRows == kTileRows && a.rows - row == 8) break;  // 4 and 4 take less time than 6 and 2.
     Tile<Isa, kRows, kVectors>(a.Rows(row, kRows), b, out.Rows(row, kRows), write);
   }
   if constexpr (kRows > 1) {

@@ -51,6 +51,19 @@ TEST_F(DreamerV3Test, FusedAndPlainUpdatesHaveTheSameGradients) {
     OnPath(path, [&] { EXPECT_TRUE(CloseOverall(MetricsAndGradients(spec_), plain, 1e-3)); });
 }
 
+TEST_F(DreamerV3Test, ThreadsThatShareTheSequencesGiveTheSameGradientsAndRepeat) {
+  const auto spec = TinySpec({"learners={batch_size: 14, sequence_length: 11}"});
+  const auto on_threads = [&, before = at::get_num_threads()](int threads) {
+    at::set_num_threads(threads);
+    Tensors results = MetricsAndGradients(spec);
+    at::set_num_threads(before);
+    return results;
+  };
+  const Tensors shared = on_threads(3);
+  EXPECT_TRUE(CloseOverall(shared, on_threads(1), 1e-3));
+  EXPECT_TRUE(CloseOverall(shared, on_threads(3), 0));
+}
+
 TEST_F(DreamerV3Test, ItsStateIsAllThatTrainingNeedsToGoOnExactly) {
   const auto original = MakeTrainer();
   for (const uint64_t seed : {0, 1, 2}) Update(*original, seed);

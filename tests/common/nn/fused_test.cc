@@ -75,7 +75,7 @@ TEST_F(FusedTest, ExpIsAccurateOverItsRange) {
 TEST_F(FusedTest, ProductsCoverEveryRemainderOfATile) {
   using nn::fused::AsMatrix;
   for (const auto path : AllPaths()) {
-    for (const int64_t rows : {1, 5, 6, 7, 13, 200}) {
+    for (const int64_t rows : {1, 5, 6, 7, 8, 13, 14, 200}) {
       for (const int64_t columns : {1, 7, 8, 16, 17, 47, 64, 65, 130}) {
         const Tensor a = torch::randn({rows, 19});
         const Tensor b = torch::randn({19, columns});
@@ -88,6 +88,16 @@ TEST_F(FusedTest, ProductsCoverEveryRemainderOfATile) {
       }
     }
   }
+}
+
+TEST_F(FusedTest, AWeightThatMetNoRowsHasNoGradient) {
+  using nn::fused::AsMatrix;
+  const Tensor input = torch::empty({0, 19});
+  const Tensor output = torch::empty({0, 7});
+  const Tensor weight = torch::ones({19, 7});
+  nn::fused::Product(AsMatrix(input), AsMatrix(weight), AsMatrix(output));
+  nn::fused::WeightGradient(AsMatrix(input), AsMatrix(output), 1, AsMatrix(weight));
+  EXPECT_FALSE(weight.any().item<bool>());
 }
 
 TEST_F(FusedTest, ProductsCoverSeveralBlocksOnEachAxis) {

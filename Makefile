@@ -36,7 +36,7 @@ image: ## Build the container image with buildah, on BASE if given, and try it
 test: build-tests python ## Run the tests; those that need a GPU are skipped without one
 	$(RUN) ctest --test-dir $(BUILD) --output-on-failure --parallel 2
 	$(RUN) python -m unittest discover -s tests/setup -p '*_test.py'
-	cd tests/python && ls *_test.py | \
+	cd tests/python && ls -S *_test.py | \
 	  DREAMWEIR_PROGRAMS=$(BUILD)/bin xargs -n 1 -P 2 ../../build/venv/bin/python -m unittest
 
 gpu-test: DREAMWEIR_CUDA := 1
@@ -71,9 +71,8 @@ soak: build ## Kill workers for 30 minutes, and check that no process grows
 sanitize fuzz: export ASAN_OPTIONS := detect_container_overflow=0:allow_user_poisoning=0
 sanitize: ## Run replay's and the readers' tests under ASan and UBSan, and replay's under TSan
 	@DREAMWEIR_SANITIZE=address tools/setup/build sanitized_tests
-	build-address/bin/sanitized_tests --gtest_brief=1
 	@DREAMWEIR_SANITIZE=thread tools/setup/build sanitized_tests
-	build-thread/bin/sanitized_tests --gtest_brief=1
+	printf '%s\n' address thread | xargs -P 2 -I % env build-%/bin/sanitized_tests --gtest_brief=1
 
 fuzz: ## Fuzz each reader for SECONDS, by default 60; what it finds goes to tests/data/fuzz
 	@DREAMWEIR_SANITIZE=address tools/setup/build fuzzer

@@ -17,8 +17,9 @@ foreach(name IN LISTS messages)
 endforeach()
 
 # Messages apart from services, so that the algorithms can read a config without linking gRPC.
-dreamweir_library(messages SOURCES ${message_sources} LINKS protobuf::libprotobuf)
+dreamweir_library(messages SOURCES ${message_sources} LINKS protobuf::libprotobuf PRECOMPILED grpc)
 dreamweir_library(services SOURCES ${service_sources} LINKS dreamweir_messages gRPC::grpc++)
+set_target_properties(dreamweir_messages PROPERTIES UNITY_BUILD OFF) # Their static names clash.
 target_include_directories(dreamweir_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(dreamweir_messages PRIVATE -w)
 target_compile_options(dreamweir_services PRIVATE -w)

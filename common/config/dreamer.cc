@@ -31,7 +31,7 @@ absl::Status CheckRecipe(const v1::DreamerV3Spec& agent) {
                          agent.conv_kernel());
 }
 
-absl::Status Check(const v1::ExperimentSpec& spec) {
+absl::Status CheckDreamer(const v1::ExperimentSpec& spec) {
   const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
   DW_RETURN_IF_ERROR(CheckRecipe(agent));
   if (agent.deter() % agent.blocks() != 0) {
@@ -50,7 +50,7 @@ absl::Status Check(const v1::ExperimentSpec& spec) {
   return absl::OkStatus();
 }
 
-absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+absl::Status CheckDreamerSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
   if (std::ranges::any_of(spaces.observations,
                           [](const auto& named) { return IsImage(named.second); })) {
@@ -65,7 +65,7 @@ absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
 }
 
 // From 1m to 50m, the estimate lies 10 to 30% above the peak memory of `dreamweir bench learner`.
-Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+Footprint DreamerFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
   double pixels = 0;
   for (const auto& [name, type] : spaces.observations)
@@ -85,6 +85,6 @@ Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
 
 }  // namespace
 
-const AgentRules kDreamerRules = {Check, CheckSpaces, FootprintOf};
+const AgentRules kDreamerRules = {CheckDreamer, CheckDreamerSpaces, DreamerFootprint};
 
 }  // namespace dreamweir::config

@@ -18,7 +18,7 @@ std::string Key(const v1::ExperimentSpec& spec, std::string_view name) {
   return absl::StrCat("agent.", AgentField(spec)->name(), ".", name);
 }
 
-absl::Status Check(const v1::ExperimentSpec& spec) {
+absl::Status CheckModelFree(const v1::ExperimentSpec& spec) {
   const auto& network = PartOf<v1::NetworkSpec>(spec);
   if (network.conv_kernel() % 2 == 0) {
     return InvalidArgument(Key(spec, "network.conv_kernel"), " must be odd, not ",
@@ -50,13 +50,13 @@ absl::Status CheckJointActions(const v1::ExperimentSpec& spec, const Spaces& spa
                          "; use ppo, impala or option_critic");
 }
 
-absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+absl::Status CheckModelFreeSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   if (spec.agent().has_r2d2()) DW_RETURN_IF_ERROR(CheckJointActions(spec, spaces));
   if (!PartOf<v1::PixelControlSpec>(spec).enabled()) return absl::OkStatus();
   return FindPixelWindow(spec, spaces).status();
 }
 
-Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+Footprint ModelFreeFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const auto& network = PartOf<v1::NetworkSpec>(spec);
   const double width = network.width();
   double inputs = 0;
@@ -98,7 +98,7 @@ Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
 
 }  // namespace
 
-const AgentRules kModelFreeRules = {Check, CheckSpaces, FootprintOf};
+const AgentRules kModelFreeRules = {CheckModelFree, CheckModelFreeSpaces, ModelFreeFootprint};
 
 absl::StatusOr<PixelWindow> FindPixelWindow(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const auto& task = PartOf<v1::PixelControlSpec>(spec);

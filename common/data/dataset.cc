@@ -11,7 +11,7 @@
 namespace dreamweir {
 namespace {
 
-constexpr int64_t kFormatVersion = 1;
+constexpr int64_t kEpisodeVersion = 1;
 constexpr char kVersionKey[] = "format_version";
 constexpr char kNormalizedKey[] = "normalized_actions";
 
@@ -158,7 +158,7 @@ absl::Status CheckColumns(const Arrays& columns) {
 
 absl::Status WriteEpisode(const Path& directory, int64_t index, Episode episode) {
   DW_RETURN_IF_ERROR(CheckEpisode(episode.columns));
-  episode.columns[kVersionKey] = Scalar(kFormatVersion);
+  episode.columns[kVersionKey] = Scalar(kEpisodeVersion);
   if (episode.normalized_actions) episode.columns[kNormalizedKey] = Scalar(1);
   return WriteNpz(directory / absl::StrFormat("episode-%08d.npz", index), episode.columns);
 }
@@ -167,12 +167,12 @@ absl::StatusOr<Episode> ReadEpisode(const Path& path) {
   Episode episode;
   DW_ASSIGN_OR_RETURN(episode.columns, ReadNpz(path));
   const double version = TakeScalar(episode.columns, kVersionKey);
-  if (version > kFormatVersion) {
+  if (version > kEpisodeVersion) {
     return absl::FailedPreconditionError(
         absl::StrCat(path.string(), " has format version ", version,
                      ", which needs a later release of Dreamweir"));
   }
-  if (version != kFormatVersion) {
+  if (version != kEpisodeVersion) {
     return InvalidArgument(path.string(),
                            " is no episode of Dreamweir's, for it has no format_version; ",
                            "dreamweir dataset import --format converts others");

@@ -15,6 +15,8 @@ dreamweir_library(
   LINKS dreamweir_data dreamweir_gpu_runtime torch OpenMP::OpenMP_CXX
   PRECOMPILED torch)
 target_include_directories(dreamweir_nn PRIVATE gloo_declarations)
+# It defines a macro for LibTorch's headers.
+set_source_files_properties(process_group.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # Some loops that AVX2 can vectorize, the portable build of the same kernel cannot.
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)

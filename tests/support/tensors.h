@@ -18,6 +18,10 @@ namespace dreamweir::test {
 // Each error is at most `tolerance` times (1 + |expected|).
 ::testing::AssertionResult CloseEach(const Tensor& got, const Tensor& expected, double tolerance);
 
+inline Tensor Column(const std::vector<double>& values, torch::ScalarType type = torch::kFloat32) {
+  return torch::tensor(values, torch::kFloat64).to(type).unsqueeze(1);
+}
+
 // Those that this processor has, the plain one first.
 std::vector<nn::fused::Path> AllPaths();
 

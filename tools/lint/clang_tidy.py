@@ -28,7 +28,7 @@ NAMING = "readability-identifier-naming"
 
 @dataclass(frozen=True)
 class Unit:
-    """A source file as the build compiles it."""
+    """What the build compiles: a source file, or a generated one that includes several."""
 
     source: Path
     command: str
@@ -40,7 +40,7 @@ class Unit:
         The command names the conda environment, which stands for clang-tidy and the libraries.
         """
         parts = [self.command.replace(str(ROOT), "")]
-        for path in sorted({*self.inputs, self.source, ROOT / ".clang-tidy", Path(__file__)}):
+        for path in sorted({*self.inputs, ROOT / ".clang-tidy", Path(__file__)}):
             parts += [os.path.relpath(path, ROOT), digest(path)]
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
@@ -59,7 +59,7 @@ def project_file(dependency: str) -> Path | None:
 
 
 def read_units() -> dict[Path, Unit]:
-    """Joins the compilation database with the dependencies that Ninja recorded."""
+    """Finds each source's unit, in the compilation database and Ninja's record of dependencies."""
     log = subprocess.check_output(["ninja", "-C", BUILD, "-t", "deps"], text=True)
     inputs = {}
     for record in log.strip().split("\n\n"):
@@ -71,7 +71,10 @@ def read_units() -> dict[Path, Unit]:
     for entry in json.loads(DATABASE.read_text()):
         source = Path(entry["file"])
         built_from = inputs.get(BUILD / entry["output"], frozenset())
-        units[source] = Unit(source, entry["command"], built_from)
+        unit = Unit(source, entry["command"], built_from)
+        is_joined = source.parent.name == "Unity"
+        members = re.findall(r'#include "(.*)"', source.read_text()) if is_joined else [source]
+        units.update((Path(member), unit) for member in members)
     return units
 
 

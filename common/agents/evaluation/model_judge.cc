@@ -9,7 +9,7 @@
 namespace dreamweir::agents {
 namespace {
 
-constexpr int64_t kLeastHeight = 32;
+constexpr int64_t kLeastTileHeight = 32;
 
 using nn::Select;
 
@@ -90,7 +90,7 @@ absl::Status ModelJudge::Film(const std::string& name, const Moment& moment, con
                               const Predictor::Belief& belief) {
   if (image_.empty() || outputs_.videos.empty()) return absl::OkStatus();
   const auto picture = [](const Array& image) {
-    return telemetry::Enlarge(telemetry::ToRgb(image), kLeastHeight);
+    return telemetry::Enlarge(telemetry::ToRgb(image), kLeastTileHeight);
   };
   for (int64_t i = 0; i < std::ssize(seats) && seats[i].episode < spec_.videos(); ++i) {
     const Tensor believed =

@@ -7,10 +7,6 @@ namespace {
 
 namespace free = agents::model_free;
 
-Tensor Column(const std::vector<double>& values, torch::ScalarType type = torch::kFloat32) {
-  return torch::tensor(values, torch::kFloat64).to(type).unsqueeze(1);
-}
-
 // After a lead row: two steps that end at a last observation worth 16, and one of a new episode.
 TEST(TargetsTest, ATimeLimitBootstrapsFromTheLastObservationAndATerminationDoesNot) {
   const Tensor values = Column({4, 8, 16, 100, 200});

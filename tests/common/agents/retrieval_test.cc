@@ -19,8 +19,6 @@ retrieval::Memory Line(int64_t capacity, const Tensor& actions,
   return memory;
 }
 
-Tensor Column(const std::vector<float>& values) { return torch::tensor(values).unsqueeze(-1); }
-
 std::vector<int64_t> List(const Tensor& x) {
   const Tensor flat = x.flatten().to(torch::kInt64).contiguous();
   return {flat.data_ptr<int64_t>(), flat.data_ptr<int64_t>() + flat.numel()};

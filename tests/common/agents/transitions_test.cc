@@ -6,10 +6,6 @@
 namespace dreamweir::test {
 namespace {
 
-Tensor Column(const std::vector<double>& values, torch::ScalarType type = torch::kFloat32) {
-  return torch::tensor(values, torch::kFloat64).to(type).unsqueeze(1);
-}
-
 // A lead row and one of burn-in; an episode cut by a time limit at row 4; one that terminates at 7.
 TEST(TransitionsTest, ATimeLimitBootstrapsFromTheLastObservationAndATerminationDoesNot) {
   const Tensors rows = {

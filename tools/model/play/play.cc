@@ -22,7 +22,7 @@ namespace {
 constexpr int64_t kRealEnvs = 4;
 constexpr int64_t kRealRows = 200;
 
-absl::StatusOr<v1::ExperimentSpec> SpecFor(const Options& options, const Weights& model) {
+absl::StatusOr<v1::ExperimentSpec> SpecToPlay(const Options& options, const Weights& model) {
   DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec,
                       config::ParseExperiment(model.settings, options.source, {}));
   if (!spec.has_dream()) return InvalidArgument(options.source, " has no dream");
@@ -88,7 +88,7 @@ absl::StatusOr<std::vector<Spawn>> PlayForReal(const v1::ExperimentSpec& spec, c
 absl::Status Play(const Options& options) {
   const std::stop_token stop = StopOnSignals();
   DW_ASSIGN_OR_RETURN(Weights saved, telemetry::ReadSavedDreamModel(options.source));
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecFor(options, saved));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecToPlay(options, saved));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(saved.spaces), options.source));
   DW_RETURN_IF_ERROR(config::CheckFitsSpaces(spec, spaces));
   DW_ASSIGN_OR_RETURN(Keymap keymap, Keymap::Parse(spec.dream().keys(), spaces));

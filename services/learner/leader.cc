@@ -97,12 +97,16 @@ int64_t Leader::EnvSteps() const {
   return coupling_ == nullptr ? 0 : coupling_->env_steps();
 }
 
-std::string Leader::ReachedLimit() const {
-  if (spec_.stop().has_updates() && updates_ >= spec_.stop().updates()) return "updates";
-  if (!pacer_.Exhausted()) return "";
-  const bool dreamed_enough = loop_.dreamed && spec_.stop().has_dream_steps() &&
-                              pacer_.env_steps() >= spec_.stop().dream_steps();
-  return dreamed_enough ? "dream_steps" : "env_steps";
+const std::string& Leader::ReachedLimit() {
+  if (!reached_limit_.empty()) return reached_limit_;
+  if (spec_.stop().has_updates() && updates_ >= spec_.stop().updates()) {
+    reached_limit_ = "updates";
+  } else if (pacer_.Exhausted()) {
+    const bool dreamed_enough = loop_.dreamed && spec_.stop().has_dream_steps() &&
+                                pacer_.env_steps() >= spec_.stop().dream_steps();
+    reached_limit_ = dreamed_enough ? "dream_steps" : "env_steps";
+  }
+  return reached_limit_;
 }
 
 void Leader::CountUpdate(const Tensors& metrics) {
@@ -244,7 +248,7 @@ absl::Status Leader::Finish() {
     if (loop_.trains_model) PublishPolicy(/*is_last=*/true);
     PublishModel();
   }
-  const std::string limit = ReachedLimit();
+  const std::string& limit = ReachedLimit();
   return Report(/*with_metrics=*/true, limit.empty() ? "requested" : limit);
 }
 

@@ -27,8 +27,9 @@ class Leader {
   Pacer& pacer() { return pacer_; }
   std::vector<grpc::Service*> services();
 
-  // The key of `stop` that has been reached, or "".
-  std::string ReachedLimit() const;
+  // The key of `stop` that has been reached, or "". It stays so, although an actor's last steps may
+  // come later and make another update due.
+  const std::string& ReachedLimit();
 
   void CountUpdate(const Tensors& metrics);
 
@@ -95,6 +96,7 @@ class Leader {
 
   Every checkpoint_{absl::Seconds(spec_.checkpoint().every_seconds())};
   bool has_checkpoint_;
+  std::string reached_limit_;
   absl::Status diverged_;
   prometheus::Counter& update_counter_ =
       worker_.metrics().Counter("learner_updates_total", "Updates made.");

@@ -163,11 +163,12 @@ TEST_F(TrainTest, EveryProcessServesHealthReflectionAndMetrics) {
     EXPECT_THAT(Ask(worker.at("address"),
                     "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", "\x3a\x01*"),
                 HasSubstr("grpc.health.v1.Health"));  // For list_services.
-    const auto page = httplib::Client("http://" + worker.at("metrics_address").get<std::string>())
-                          .Get("/metrics");
-    ASSERT_TRUE(page);
-    EXPECT_THAT(page->body, HasSubstr(role == "coordinator" ? "dreamweir_experiment_"
-                                                            : "dreamweir_" + role + "_"));
+    const std::string prefix = "dreamweir_" + (role == "coordinator" ? "experiment" : role) + "_";
+    httplib::Client metrics("http://" + worker.at("metrics_address").get<std::string>());
+    Await(prefix, [&] {
+      const auto page = metrics.Get("/metrics");
+      return page && page->body.find(prefix) != std::string::npos;
+    });
     const bool has_torch =
         Must(ReadFile(absl::StrCat("/proc/", worker.at("pid").dump(), "/maps"))).find("libtorch") !=
         std::string::npos;

@@ -32,7 +32,7 @@ class CoordinatorTest(ProgramTest):
         server.terminate()
         self.assertEqual(server.wait(), 0)
         self.serve("--max-running=1")
-        self.assertEqual(self.report("status", waiting[3])["queue_position"], 1)
+        until(lambda: self.report("status", waiting[3])["queue_position"] == 1)
         self.call("resume", waiting[0])
         for id in (*waiting[2:], waiting[0]):
             self.assertEqual(self.report("watch", id)["updates"], 3)

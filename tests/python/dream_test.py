@@ -32,7 +32,8 @@ class DreamTest(ProgramTest):
         )
         self.assertEqual(summary["stop_reason"], "env_steps")
         self.assertAlmostEqual(summary["env_steps"], 400, delta=4)
-        self.assertAlmostEqual(summary["dream_steps"], 3 * summary["env_steps"], delta=12)
+        # A lease that began just before the end is a whole one.
+        self.assertAlmostEqual(summary["dream_steps"], 3 * summary["env_steps"], delta=28)
         self.assertAlmostEqual(summary["model_updates"], 3 + 300 / 8, delta=3)
         self.assertEqual(summary["env_frames"], summary["env_steps"])
         self.assertGreater(summary["updates"], 20)

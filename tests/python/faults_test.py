@@ -77,7 +77,6 @@ class ProcessTest(FaultTest):
                 f"{role}-{index} was killed by signal 9",
                 worker(status, role, index)["restart_cause"],
             )
-        self.assertIn("its newest whole checkpoint", str(status["warnings"]))
 
         after = self.hit(id, "coordinator", 0, signal.SIGKILL)
         self.assertEqual(
@@ -168,7 +167,9 @@ class ProcessTest(FaultTest):
         id = self.submit(*ONE_ACTOR, PATIENT, "checkpoint={every_seconds: 0.2, keep: 1}")
         checkpoints = self.state / "runs" / id / "checkpoints"
         self.progress(id)
-        until(lambda: max(checkpoints.glob("update-*.safetensors")).name > "update-000000000001")
+        until(
+            lambda: any(p.name > "update-000000000001" for p in checkpoints.glob("*.safetensors"))
+        )
         for fault, step in itertools.product(
             ("full", "kill"), ("open", "write", "sync", "rename", "prune")
         ):

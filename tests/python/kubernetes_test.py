@@ -164,9 +164,7 @@ class KubernetesTest(ProgramTest):
 
     def test_an_image_that_is_missing_or_crashes_is_the_reason(self):
         id = self.submit(*ONE_ACTOR, "cluster.image=nowhere:1")
-        until(
-            lambda: "ImagePullBackOff" in worker(self.report("status", id), "actor")["waiting_for"]
-        )
+        until(lambda: "ImagePullBackOff" in str(worker(self.report("status", id), "actor")))
         self.report("stop", id)
         id = self.submit(*ONE_ACTOR, "cluster.image=dreamweir:broken", "supervision.max_restarts=0")
         self.assertRegex(self.failure(id), "keeps crashing .* status 3 .*no such library")

@@ -19,6 +19,13 @@ def get(url):
         return reply.read()
 
 
+def answers(url):
+    try:
+        return get(url)
+    except OSError:
+        return None
+
+
 @unittest.skipUnless(
     shutil.which("promtool") and shutil.which("prometheus"), "there is no Prometheus"
 )
@@ -48,6 +55,7 @@ class MonitoringTest(ProgramTest):
         )
         id = self.submit("learners.count=2")
         status = self.progress(id, 20)
+        until(lambda: answers(f"http://{address}/-/ready"))
 
         def values(query):
             query = query.replace("$experiment", id).replace("$__rate_interval", "20s")

@@ -21,9 +21,8 @@ class SuitesTest(ProgramTest):
     def shapes_in(self, suite, *overrides, repeat=1):
         summary = self.train(*SHORT, *overrides, config=ROOT / f"configs/suites/{suite}.yaml")
         self.assertEqual((summary["updates"], summary["restarts"]), (2, 0))
-        self.assertAlmostEqual(
-            summary["env_frames"] / summary["env_steps"], repeat, delta=repeat / 2
-        )
+        # The frames may include a chunk that ended after the last update.
+        self.assertAlmostEqual(summary["env_frames"] / summary["env_steps"] / repeat, 1.5, delta=1)
         spaces = json.loads((self.run_dir / "spaces.json").read_text())
         return {name: list(map(int, one["shape"])) for name, one in spaces["observations"].items()}
 

@@ -67,7 +67,7 @@ def read_units() -> dict[Path, Unit]:
         files = (project_file(line.strip()) for line in lines)
         inputs[BUILD / heading.partition(": #deps")[0]] = frozenset(filter(None, files))
 
-    units = {}
+    units: dict[Path, Unit] = {}
     for entry in json.loads(DATABASE.read_text()):
         source = Path(entry["file"])
         built_from = inputs.get(BUILD / entry["output"], frozenset())

@@ -1,5 +1,5 @@
 dreamweir_library(
   base
   SOURCES files.cc logging.cc memory.cc process.cc staged_directory.cc text.cc waiting.cc watchdog.cc
-  LINKS absl::status absl::statusor absl::strings absl::str_format absl::synchronization absl::time
-        Crc32c::crc32c spdlog::spdlog Threads::Threads)
+  LINKS absl::log_globals absl::log_initialize absl::status absl::statusor absl::strings
+        absl::str_format absl::synchronization absl::time Crc32c::crc32c spdlog::spdlog Threads::Threads)

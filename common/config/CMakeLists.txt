@@ -1,7 +1,8 @@
 dreamweir_library(
   config
-  SOURCES diamond.cc dreamer.cc experiment.cc loops.cc memory.cc model_free.cc presets.cc reader.cc
-          reference.cc scalars.cc schema.cc validation.cc world_models.cc writer.cc yaml_text.cc
+  SOURCES annealing.cc diamond.cc dreamer.cc experiment.cc loops.cc memory.cc model_free.cc
+          presets.cc reader.cc reference.cc resuming.cc scalars.cc schema.cc validation.cc
+          world_models.cc writer.cc yaml_text.cc
   LINKS dreamweir_data
   PRECOMPILED grpc)
 set_source_files_properties(validation.cc PROPERTIES COMPILE_DEFINITIONS

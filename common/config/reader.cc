@@ -29,6 +29,11 @@ std::string UnknownKey(const Message& message, std::string_view section, std::st
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     known.emplace_back(message.GetDescriptor()->field(i)->name());
   }
+  for (const std::string& inner : known) {
+    const auto* type = message.GetDescriptor()->FindFieldByName(inner)->message_type();
+    if (section.empty() || type == nullptr || type->FindFieldByName(name) == nullptr) continue;
+    return absl::StrCat("is not a setting; did you mean ", section, ".", inner, ".", name, "?");
+  }
   return absl::StrCat("is not a setting; ", Suggest(name, known, JoinKey(section, "")));
 }
 

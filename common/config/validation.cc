@@ -201,26 +201,4 @@ absl::Status CheckRunsHere(const v1::ExperimentSpec& spec) {
   return absl::OkStatus();
 }
 
-absl::Status CheckResumable(const v1::ExperimentSpec& before, const v1::ExperimentSpec& after) {
-  std::map<std::string, std::pair<std::string, std::string>> values;
-  std::vector<std::string> keys;
-  // An optional section may be in only one of them.
-  for (const bool is_new : {true, false}) {
-    DW_RETURN_IF_ERROR(ForEachEntry(is_new ? after : before, [&](const Entry& entry) {
-      if (entry.resumable) return absl::OkStatus();
-      keys.push_back(entry.key);
-      auto& [old_value, value] = values.try_emplace(entry.key, "null", "null").first->second;
-      (is_new ? value : old_value) = FormatValue(entry.message, entry.field);
-      return absl::OkStatus();
-    }));
-  }
-  for (const std::string& key : keys) {
-    const auto& [old_value, value] = values.at(key);
-    if (value == old_value) continue;
-    return InvalidArgument(key, " cannot change on resume: the run has ", old_value, ", not ",
-                           value, "; start a new run for that");
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace dreamweir::config

@@ -23,7 +23,4 @@ absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& space
 // Refuses what is valid, but beyond this build of Dreamweir or this machine's memory.
 absl::Status CheckRunsHere(const v1::ExperimentSpec& spec);
 
-// Refuses a change to a key that the schema does not mark as resumable.
-absl::Status CheckResumable(const v1::ExperimentSpec& before, const v1::ExperimentSpec& after);
-
 }  // namespace dreamweir::config

@@ -2,6 +2,7 @@
 
 #include "common/base/status.h"
 #include "common/config/experiment.h"
+#include "common/config/resuming.h"
 #include "common/config/validation.h"
 #include "common/data/dataset.h"
 #include "common/data/space_proto.h"

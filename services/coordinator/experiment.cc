@@ -119,6 +119,15 @@ void Experiment::WarnOfLimits() {
   }
 }
 
+void Experiment::WarnOfAnnealing() {
+  std::erase_if(standstills_, [&](const config::Standstill& standstill) {
+    if (status_.updates() <= standstill.updates + 1) return false;
+    Warn(absl::StrCat("the learning rate has been 0 since update ", standstill.updates,
+                      "; raise or unset ", standstill.key, " to learn on"));
+    return true;
+  });
+}
+
 void Experiment::Tick() {
   record_.Advance(SteadyNow());
   if (directive_ != v1::DIRECTIVE_EXIT) Steer();
@@ -319,6 +328,7 @@ void Experiment::Note(const Member& member, const v1::Report& report) {
     Warn(std::string(written.message()));
   changed_ |= !report.evaluations().empty();
   if (&member != &chief()) return;
+  WarnOfAnnealing();
   if (!report.device().empty()) status_.mutable_hardware()->set_learner(report.device());
   // A request that this coordinator did not make was a signal from outside, which the crew will
   // see.

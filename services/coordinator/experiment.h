@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "common/config/annealing.h"
 #include "services/coordinator/crew.h"
 #include "services/coordinator/record.h"
 
@@ -51,6 +52,7 @@ class Experiment {
 
   absl::Status Begin();
   void WarnOfLimits();
+  void WarnOfAnnealing();
   void Steer();
   // The first rank of the agent's learners; without an agent, of the model's.
   const Member& chief() const;
@@ -73,6 +75,7 @@ class Experiment {
   std::shared_ptr<spdlog::logger> log_;
   Record record_;
   Crew crew_;
+  std::vector<config::Standstill> standstills_ = config::StandstillsOf(spec_);  // Not yet told of.
   const int earlier_restarts_ = status_.restarts();
   std::map<std::string, std::string> rendezvous_;
   v1::Directive directive_ = std::max(v1::DIRECTIVE_RUN, stored_.run().directive());

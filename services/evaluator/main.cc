@@ -36,16 +36,22 @@ absl::Status Run(clients::Worker& worker) {
   DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
   clients::WeightSubscriber models(std::move(learners[0]), v1::TOPIC_EVALUATION);
 
+  const auto on_long_episode = [&](int64_t steps) {
+    if (spec.env().has_max_episode_steps()) return;
+    worker.Warn(
+        absl::StrCat("an evaluation episode has lasted ", steps,
+                     " steps; if the environment has no time limit, set env.max_episode_steps"));
+  };
   bool warned = false;
   for (bool goal_met = false; !goal_met;) {
     DW_ASSIGN_OR_RETURN(const Weights model,
                         worker.WaitFor("weights", [&] { return models.Next(worker.exit()); }));
     const absl::Time start = SteadyNow();
     const uint64_t seed = DeriveSeed(worker.Seed("episodes"), model.updates);
-    DW_ASSIGN_OR_RETURN(
-        const agents::Scores scores,
-        agents::Evaluate(spec, model, *env,
-                         {seed, choice.device, OutputsFor(worker, model), worker.exit()}));
+    DW_ASSIGN_OR_RETURN(const agents::Scores scores,
+                        agents::Evaluate(spec, model, *env,
+                                         {seed, choice.device, OutputsFor(worker, model),
+                                          worker.exit(), on_long_episode}));
     const v1::Evaluation& result = scores.summary;
     if (scores.cut > 0 && !std::exchange(warned, true))
       worker.Warn("episodes were cut at evaluation.max_episode_steps");

@@ -79,7 +79,7 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   std::unique_ptr<CheckpointKeeper> keeper;
   if (ranks.rank() == 0) {
     // One whose coordinator was killed may still be writing its last checkpoint.
-    DW_ASSIGN_OR_RETURN(keeper, worker.WaitFor("an earlier learner", [&] {
+    DW_ASSIGN_OR_RETURN(keeper, worker.WaitFor("the checkpoints' lock", [&] {
       return CheckpointKeeper::Take(StoreOf(loop, worker.run()),
                                     worker.replaces() ? absl::Seconds(2) : worker.timeout(),
                                     worker.exit());

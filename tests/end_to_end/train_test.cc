@@ -136,6 +136,23 @@ TEST_F(TrainTest, ARunThatCannotReachItsFirstUpdateIsToldSo) {
               HasSubstr("warning: there will be no update"));
 }
 
+TEST_F(TrainTest, ARunsDirectoryResumesItAndChangesAreListed) {
+  ASSERT_EQ(Dreamweir(Train({"stop.updates=2", "replay.ratio=5"})).code, 0);
+  const Result same = Dreamweir({"train", run_.root(), "stop.updates=4"});
+  EXPECT_EQ(Summary().at("updates"), 4);
+  EXPECT_THAT(same.err, HasSubstr("stop.updates was 2, and is 4"));
+  EXPECT_THAT(same.err, ::testing::Not(HasSubstr("replay.ratio")));
+  EXPECT_THAT(Dreamweir(Train({"stop.updates=6"})).err, HasSubstr("replay.ratio was 5, and is 4"));
+  EXPECT_THAT(Dreamweir({"train", run_.logs()}).err, HasSubstr("is no run directory"));
+}
+
+TEST_F(TrainTest, ARunThatOutlastsItsLearningRateIsToldSo) {
+  const Result result = Dreamweir(Train(
+      {"agent=null", "agent.r2d2={network: {width: 8}, burn_in: 2, n_steps: 2, state_interval: 2}",
+       "agent.r2d2.optimizer.anneal_updates=3", "stop.updates=8"}));
+  EXPECT_THAT(result.err, HasSubstr("warning: the learning rate has been 0 since update 3"));
+}
+
 // The bytes of the first answer to `request`.
 std::string Ask(const std::string& address, const std::string& method, const std::string& request) {
   grpc::GenericStub stub(rpc::Connect(address));

@@ -36,6 +36,11 @@ class BridgeTest(ProgramTest):
         self.assertAlmostEqual(summary["env_frames"], frames, delta=64)
         self.assertGreater(frames, 700)
 
+    def test_an_episode_without_an_end_is_pointed_out(self):
+        evaluation = "evaluation={episodes: 1, policy: random, max_episode_steps: 30001}"
+        summary = self.train(*env("Endless"), evaluation, "stop.env_steps=1")
+        self.assertIn("set env.max_episode_steps", str(summary["warnings"]))
+
     def test_a_server_elsewhere_serves_all_actors_and_the_evaluator(self):
         serve = ("-m", "dreamweir.serve", "toy_envs:Counting-v0", "--listen", "127.0.0.1:0")
         address = self.start(sys.executable, *serve)
@@ -97,7 +102,8 @@ class BridgeTest(ProgramTest):
             "there is no program python9": (*env("Counting"), "env.python=python9"),
             "needs the module absent": ("env.id=gymnasium:absent:X-v0",),
             "Did you mean: `CartPole`": ("env.id=gymnasium:CartPol-v1",),
-            "unexpected keyword argument 'size'": env("Counting", size=3),
+            "write gymnasium:MODULE:ID": ("env.id=gymnasium:Maze-v0",),
+            "env.kwargs do not fit": env("Counting", size=3),
             "mission is Text": env("Wordy"),
             "env.grey needs an image": (*env("Counting"), "env.grey=true"),
             "env.grey is for gymnasium: ids": ("env.grey=true",),

@@ -51,6 +51,9 @@ class SuitesTest(ProgramTest):
     def test_control_from_pixels(self):
         self.assertEqual(self.shapes_in("control_pixels", SMALL, repeat=2), {"image": [64, 64, 3]})
 
+    def test_acrobot(self):
+        self.assertEqual(self.shapes_in("acrobot"), {"state": [6]})
+
     def test_minatar(self):
         self.assertEqual(self.shapes_in("minatar"), {"state": [400]})
 

@@ -98,5 +98,10 @@ class Wordy(Counting):
     observation_space = spaces.Dict(mission=spaces.Text(5))
 
 
-for one in (Counting, Rich, Wordy):
+class Endless(Counting):
+    def step(self, action):
+        return self.state, 0.0, False, False, {}
+
+
+for one in (Counting, Rich, Wordy, Endless):
     gymnasium.register(f"{one.__name__}-v0", one)

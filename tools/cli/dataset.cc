@@ -74,8 +74,9 @@ absl::Status ExportDataset(const Options& options) {
   if (!Exists(run.replay(0, clients::kRealTable))) {
     return absl::NotFoundError(
         options.source +
-        " has no stored rows: replay.durable was false, or it was fetched without "
-        "--replay. dreamweir evaluate --record plays new episodes");
+        " has no stored rows: replay.durable was false, as it is by default for agents that learn "
+        "from a queue, or it was fetched without --replay. dreamweir evaluate --record plays new "
+        "episodes");
   }
   return WriteDataset(options, [&](EpisodeSink take) -> absl::StatusOr<int64_t> {
     int64_t left_out = 0;

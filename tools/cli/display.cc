@@ -67,7 +67,9 @@ std::string Figures(const v1::ExperimentStatus& status) {
   } else if (status.model_updates() > 0) {
     absl::StrAppend(&text, "  ", WithCommas(status.model_updates()), " model updates");
   }
-  if (!status.stop_reason().empty()) return text + "  ending";
+  if (const std::string& reason = status.stop_reason(); !reason.empty())
+    return text +
+           (reason == "requested" || reason == "eval_return" ? "  ending" : "  last evaluation");
   return status.has_seconds_left() ? text + "  " + FormatSeconds(status.seconds_left()) + " left"
                                    : text;
 }

@@ -55,14 +55,17 @@ class Builder {
 };
 
 void AddLocalCommands(CLI::App& app, Options& options) {
-  Builder(app, options, Command::kTrain, "train", "Run one experiment on this machine",
-          "train configs/cartpole.yaml seed=1 --run-dir runs/first")
-      .Config()
-      .Json()
-      .app()
-      .add_option(
-          "--run-dir", options.run_dir,
-          "Where its files go; one that holds a run is resumed. By default a new one in runs/");
+  CLI::App& train =
+      Builder(app, options, Command::kTrain, "train", "Run one experiment on this machine",
+              "train configs/cartpole.yaml seed=1 --run-dir runs/first")
+          .Config()
+          .Json()
+          .app();
+  train.get_option("CONFIG")->description(
+      "The experiment, a YAML file; or a run's directory, to resume it");
+  train.add_option(
+      "--run-dir", options.run_dir,
+      "Where its files go; one that holds a run is resumed. By default a new one in runs/");
 
   Builder(app, options, Command::kCheck, "check", "Validate an experiment, and print it resolved",
           "check configs/cartpole.yaml learners.count=2")

@@ -7,7 +7,9 @@
 
 #include "common/base/seeds.h"
 #include "common/base/text.h"
+#include "common/config/experiment.h"
 #include "common/config/memory.h"
+#include "common/config/resuming.h"
 #include "common/config/validation.h"
 #include "common/telemetry/summary.h"
 #include "tools/cli/commands.h"
@@ -52,10 +54,14 @@ Connection::Outcome RecordLoss(const RunDirectory& run, const std::string& cause
 }
 
 Connection::Outcome RunToEnd(const Connection& connection, const v1::ExperimentSpec& spec,
-                             const std::stop_token& interrupt) {
+                             const RunDirectory& run, const std::stop_token& interrupt) {
+  const absl::StatusOr<v1::ExperimentSpec> before = config::LoadExperiment(run.config());
   DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus first, connection.Submit(spec));
   std::cerr << (first.starts() > 1 ? "Resuming " : "Training ") << first.name() << " in "
             << first.run_dir() << '\n';
+  for (const config::Change& change : config::ChangesBetween(before.value_or(spec), spec))
+    std::cerr << "  " << change.key << " was " << change.before << ", and is " << change.after
+              << '\n';
   Connection::Outcome last = connection.Watch(first.id(), interrupt);
   if (!absl::IsCancelled(last.status())) return last;
   std::cerr << "Saving a checkpoint and stopping; Ctrl-C again to stop waiting\n";
@@ -74,8 +80,8 @@ Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const Run
   Await([&] { return Exists(address_file) || coordinator.Poll(); });
   const absl::StatusOr<std::string> address = ReadFile(address_file);
   unlink(address_file.c_str());
-  Connection::Outcome outcome =
-      address.ok() ? RunToEnd(Connection(*address), spec, interrupt) : absl::UnavailableError("");
+  Connection::Outcome outcome = address.ok() ? RunToEnd(Connection(*address), spec, run, interrupt)
+                                             : absl::UnavailableError("");
   coordinator.Signal(SIGTERM);
   Await([&] { return coordinator.Poll().has_value(); });
   if (!absl::IsUnavailable(outcome.status())) return outcome;
@@ -86,9 +92,20 @@ Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const Run
       run, absl::StrCat("the coordinator ", fate, "; see ", run.log("coordinator").string()));
 }
 
+// A run's directory stands for its config, and is where the files go.
+absl::StatusOr<Options> WithRunAsConfig(Options options) {
+  if (std::error_code ignored; !is_directory(Path(options.config), ignored)) return options;
+  const RunDirectory run(options.config);
+  DW_RETURN_IF_ERROR(run.CheckHoldsRun());
+  if (options.run_dir.empty()) options.run_dir = options.config;
+  options.config = run.config();
+  return options;
+}
+
 }  // namespace
 
-absl::Status Train(const Options& options) {
+absl::Status Train(const Options& given) {
+  DW_ASSIGN_OR_RETURN(const Options options, WithRunAsConfig(given));
   DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options));
   const auto& [spec, spaces] = local;
   DW_RETURN_IF_ERROR(config::CheckRunsHere(spec));
@@ -103,8 +120,9 @@ absl::Status Train(const Options& options) {
   DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
                       RunWithCoordinator(spec, RunDirectory(root)));
   Print(status, options.json);
-  return status.state() == v1::STATE_STOPPED ? absl::CancelledError("stopped")
-                                             : CheckNotFailed(status);
+  if (status.state() != v1::STATE_STOPPED) return CheckNotFailed(status);
+  std::cerr << "To go on: dreamweir train " << root.string() << '\n';
+  return absl::CancelledError("stopped");
 }
 
 }  // namespace dreamweir::cli

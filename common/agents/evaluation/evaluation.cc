@@ -12,6 +12,8 @@
 namespace dreamweir::agents {
 namespace {
 
+constexpr int64_t kLongEpisode = 30'000;  // Atari's end after 27,000 steps.
+
 using Audience = std::vector<std::unique_ptr<Spectator>>;
 
 absl::StatusOr<Audience> Gather(const v1::ExperimentSpec& spec, const Weights& weights,
@@ -70,6 +72,8 @@ absl::Status PlayOneEach(const v1::EvaluationSpec& spec, const Policy& policy, e
     for (const auto& spectator : audience)
       DW_RETURN_IF_ERROR(spectator->See({time, seats, turn.rows, player.state()}));
     std::erase_if(seats, [](const Moment::Seat& seat) { return seat.last; });
+    if (time == kLongEpisode && !seats.empty() && trial.on_long_episode)
+      trial.on_long_episode(time);
   }
   return absl::OkStatus();
 }

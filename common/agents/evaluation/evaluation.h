@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <stop_token>
 
 #include "common/agents/evaluation/spectator.h"
@@ -23,6 +24,8 @@ struct Trial {
   torch::Device device = torch::kCPU;
   Outputs outputs;
   std::stop_token stop;
+  // Called when an episode has gone on for so long that it may never end.
+  std::function<void(int64_t steps)> on_long_episode;
 };
 
 struct Scores {

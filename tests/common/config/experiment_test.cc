@@ -1,6 +1,7 @@
 #include "common/config/experiment.h"
 
 #include "common/config/reference.h"
+#include "common/config/resuming.h"
 #include "common/config/validation.h"
 #include "common/config/writer.h"
 #include "common/envs/registry.h"
@@ -56,6 +57,8 @@ TEST(ExperimentTest, AMistypedKeyGivesItsLineAndTheNearestKey) {
   EXPECT_THAT(
       LoadWith("replay:\n  capcity: 1GiB"),
       IsRefused("run.yaml:4: replay.capcity is not a setting; did you mean replay.capacity?"));
+  EXPECT_THAT(config::ResolveExperiment({}, {"env.id=CartPole-v1", "agent.ppo.learning_rate=1"}),
+              IsRefused("did you mean agent.ppo.optimizer.learning_rate?"));
   EXPECT_THAT(Load(kSmallest, {"actor.count=2"}), IsRefused("did you mean actors?"));
 }
 

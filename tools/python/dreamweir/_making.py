@@ -82,6 +82,13 @@ def make_env(settings: Settings, drawn: bool = False) -> Stepping:
     def make(**more: Any) -> Env:
         try:
             return gymnasium.make(id, disable_env_checker=True, **(more | kwargs))
+        except gymnasium.error.NameNotFound as error:
+            hint = "" if ":" in settings.id else " For one of your own, write gymnasium:MODULE:ID."
+            raise EnvError(f"cannot make {settings.id}: {error}{hint}") from None
+        except TypeError as error:
+            if not any(f"keyword argument '{key}'" in str(error) for key in kwargs):
+                raise
+            raise EnvError(f"env.kwargs do not fit {settings.id}: {error}") from None
         except gymnasium.error.Error as error:
             raise EnvError(f"cannot make {settings.id}: {error}") from None
         except ModuleNotFoundError as error:

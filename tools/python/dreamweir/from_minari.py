@@ -54,7 +54,8 @@ def main() -> int:
         print(f"error: {error}; pip install 'minari[hdf5]'", file=sys.stderr)
         return 2
     except (EnvError, KeyError, OSError, ValueError) as error:
-        print(f"error: {flags.source}: {error}", file=sys.stderr)
+        cause = str(error).replace("Use download=True", f"Run `minari download {flags.source}`")
+        print(f"error: {flags.source}: {cause}", file=sys.stderr)
         return 2
     counts = {"episodes": episodes, "steps": int(dataset.total_steps)}
     words = f"wrote {episodes} episodes of {counts['steps']:,} steps to {flags.target}"

@@ -29,7 +29,7 @@ class BridgeTest(ProgramTest):
     def test_rows_are_aligned_and_frames_counted_apart(self):
         summary = self.train(*env("Counting"), "env.action_repeat=2", "stop.env_steps=400")
         episodes = self.check_stored_rows(repeat=2)
-        # Two for each actor, of which one may start too late. Equal seeds would have repeated a key.
+        # Two for each actor, of which one may start too late. Equal seeds would repeat a key.
         self.assertIn(len({stream for stream, _ in episodes}), (2, 4))
         self.assertEqual(sum(len(one["reward"]) - 1 for one in episodes.values()), 400)
         frames = sum(one["observation/state"][-1, 2] for one in episodes.values())

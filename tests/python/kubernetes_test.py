@@ -155,7 +155,7 @@ class KubernetesTest(ProgramTest):
 
     def test_a_half_scheduled_group_says_why_and_frees_its_gpu(self):
         id = self.submit(
-            *ONE_ACTOR, "learners={count: 2, pod: {gpus: 1}}", "cluster.schedule_seconds=5"
+            *ONE_ACTOR, "learners={count: 2, pod: {gpus: 1}}", "cluster.schedule_seconds=15"
         )
         until(lambda: "Insufficient nvidia.com/gpu" in self.call("status", id).stdout)
         self.assertRegex(

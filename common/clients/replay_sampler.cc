@@ -149,6 +149,15 @@ absl::StatusOr<bool> ReplaySampler::Ask(std::vector<v1::SampleRequest> requests,
 
 absl::StatusOr<bool> ReplaySampler::Draw(int count, Sequences& sequences,
                                          const std::stop_token& stop) {
+  // A shard that has just been lost spoils one draw, and has no share in the next.
+  for (size_t spoilt = 1;; ++spoilt) {
+    DW_ASSIGN_OR_RETURN(const bool whole, DrawOnce(count, sequences, stop));
+    if (whole || spoilt == shards_.size() || std::ranges::max(masses_) == 0) return whole;
+  }
+}
+
+absl::StatusOr<bool> ReplaySampler::DrawOnce(int count, Sequences& sequences,
+                                             const std::stop_token& stop) {
   std::vector<v1::SampleRequest> requests(shards_.size(), request_);
   if (std::ranges::max(masses_) == 0) DW_RETURN_IF_ERROR(Ask(requests, sequences, stop).status());
   if (std::ranges::max(masses_) == 0) return false;

@@ -52,6 +52,8 @@ class ReplaySampler {
                             const std::stop_token& stop) const;
 
  private:
+  absl::StatusOr<bool> DrawOnce(int count, Sequences& sequences, const std::stop_token& stop);
+
   // Sends each shard its request, all at once, and notes their masses.
   absl::StatusOr<bool> Ask(std::vector<v1::SampleRequest> requests, Sequences& sequences,
                            const std::stop_token& stop);

@@ -17,6 +17,8 @@ class LocalShards {
 
   replay::Table& table(size_t shard) { return served_[shard].table; }
 
+  std::string address(size_t shard) const { return served_[shard].server.address(); }
+
   clients::Shards Connect() const {
     clients::Shards shards;
     for (const Served& served : served_)

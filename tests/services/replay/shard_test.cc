@@ -75,6 +75,26 @@ TEST(ShardTest, AProbabilityIsTrueAlsoWhenTheMassesHaveMovedOn) {
   EXPECT_DOUBLE_EQ(batch.probabilities.front(), 1.0 / 40);
 }
 
+TEST(ShardTest, TheFirstDrawAfterAShardIsLostComesWholeFromTheOther) {
+  LocalShards shards(2, {1 << 24});
+  std::vector<std::shared_ptr<rpc::Route>> routes;
+  clients::Shards supervised;
+  for (const uint64_t shard : {0, 1}) {
+    Must(shards.table(shard).Append(AppendOf({MakeChunk({shard}, 10)})));
+    routes.push_back(std::make_shared<rpc::Route>(shards.address(shard)));
+    supervised.emplace_back("a shard", routes.back(), absl::Minutes(1));
+  }
+  clients::ReplaySampler sampler(std::move(supervised), "", MakeWindow(0, 1), 0);
+  Sequences batch;
+  ASSERT_TRUE(Must(sampler.Draw(100, batch, {})));
+  routes[1]->Move("");
+  ASSERT_TRUE(Must(sampler.Draw(100, batch, {})));
+  EXPECT_EQ(batch.keys[0].size(), 100);
+  EXPECT_DOUBLE_EQ(batch.probabilities.back(), 1.0 / 10);
+  routes[0]->Move("");
+  EXPECT_FALSE(Must(sampler.Draw(100, batch, {})));
+}
+
 TEST(ShardTest, ImagesComeBackExactlyWhetherTheyCompressOrNot) {
   LocalShards shards(2, {1 << 26});
   const auto frame = [](int64_t number) {

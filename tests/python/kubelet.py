@@ -81,7 +81,8 @@ class Cluster:
         self.config.chmod(0o600)
         shared = {"kubeconfig": self.config, "leader_elect": "false", "secure_port": 0}
         self.run("kube-controller-manager", controllers=CONTROLLERS, **shared)
-        self.run("kube-scheduler", **shared)
+        # It can miss that a pod's claim has been bound, and would look again only after 5 minutes.
+        self.run("kube-scheduler", pod_max_in_unschedulable_pods_duration="1s", **shared)
 
     def run(self, program, **flags):
         words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]

@@ -9,7 +9,7 @@ export DREAMWEIR_CUDA := $(if $(filter 1,$(CUDA)),1,0)
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
 RUN := tools/setup/run
 
-.PHONY: build build-tests python train install package image test gpu-test cuda-files lint format learn bench soak sanitize fuzz docs clean help
+.PHONY: build build-tests python train install package image test gpu-test cuda-files lint format learn scoreboard bench soak sanitize fuzz docs clean help
 .NOTPARALLEL:
 
 build: ## Build the programs into build/bin (the default)
@@ -50,7 +50,7 @@ cuda-files: DREAMWEIR_CUDA := 1
 cuda-files: ## Compile only the files that need CUDA
 	@tools/setup/build dreamweir_gpu_runtime
 
-lint format learn bench soak sanitize fuzz docs: DREAMWEIR_CUDA := 0
+lint format learn scoreboard bench soak sanitize fuzz docs: DREAMWEIR_CUDA := 0
 
 lint: build-tests python ## Run the linters, on FILES if given
 	$(RUN) tools/lint/lint $(FILES)
@@ -60,6 +60,9 @@ format: ## Apply the formatters, to FILES if given
 
 learn: build python ## Check that the example configurations learn
 	$(RUN) tools/bench/learn
+
+scoreboard: build python ## Train the defaults on real tasks, only ROWS if given, RUNS at a time
+	build/venv/bin/python tools/bench/scoreboard --jobs $(or $(RUNS),1) $(ROWS)
 
 bench: build ## Measure speed on the CPU, alone and beside the peers; only NAMES if given
 	$(RUN) tools/bench/all $(NAMES)

@@ -36,6 +36,9 @@ foreach(library IN LISTS opened)
   install(FILES ${library} DESTINATION ${libraries} RENAME ${name})
 endforeach()
 
+# The programs look for the shipped configs at the same place in the build directory.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/dreamweir)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/dreamweir/configs SYMBOLIC)
 install(DIRECTORY configs deploy docs proto DESTINATION share/dreamweir PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY tools/python DESTINATION share/dreamweir/tools PATTERN __pycache__ EXCLUDE)
 install(FILES README.md DESTINATION share/dreamweir)

@@ -1,6 +1,5 @@
 # DreamerV2 balances a pole.
 name: cartpole_dreamer_v2
-seed: 0
 env: {id: CartPole-v1}
 agent:
   dreamer_v2:

@@ -1,6 +1,5 @@
 # The DreamerV3 of the 2023 paper balances a pole.
 name: cartpole_dreamer_v3_2023
-seed: 0
 env: {id: CartPole-v1}
 agent:
   dreamer_v3:

@@ -1,6 +1,5 @@
 # An agent learns Catch inside a diffusion model's dream of it, and never from a real row.
 name: catch_dream
-seed: 0
 env: {id: Catch-v0, kwargs: {size: 16}}
 agent:
   diamond:

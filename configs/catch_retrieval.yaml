@@ -3,7 +3,6 @@
 #   dreamweir evaluate runs/teacher --episodes 300 --record data/catch
 #   dreamweir train configs/catch_retrieval.yaml
 name: catch_retrieval
-seed: 0
 env: {id: Catch-v0, kwargs: {size: 16}}
 agent:
   retrieval:

@@ -1,6 +1,5 @@
 # PPO learns Catch inside a dream that is pieced together from remembered steps.
 name: catch_retrieval_dream
-seed: 0
 env: {id: Catch-v0, kwargs: {size: 16}}
 agent:
   ppo:

@@ -1,6 +1,5 @@
 # The first Dreamer swings a pendulum up, with gradients through its model.
 name: pendulum_dreamer_v1
-seed: 0
 env: {id: Pendulum-v1, action_repeat: 2}
 agent:
   dreamer_v1:

@@ -1,6 +1,5 @@
 # PlaNet swings a pendulum up by planning, with a hundredth of the paper's planner.
 name: pendulum_planet
-seed: 0
 env: {id: Pendulum-v1, action_repeat: 2}
 agent:
   planet:

@@ -35,6 +35,7 @@ dreamweir_test(
   SOURCES common/base/files_test.cc common/base/watchdog_test.cc common/bridge/remote_env_test.cc
           common/clients/placement_test.cc
           common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
+          common/config/presets_test.cc
           common/data/checkpoints_test.cc common/data/weights_test.cc common/envs/envs_test.cc
           common/replay/journal_test.cc common/replay/model_test.cc common/replay/table_test.cc
           common/rpc/peer_test.cc common/telemetry/summary_test.cc fuzz/readers.cc
@@ -57,7 +58,7 @@ dreamweir_test(
           common/agents/r2d2_test.cc common/agents/ranks_test.cc common/agents/transitions_test.cc
           common/agents/updater_test.cc common/dreams/dream_test.cc
           common/nn/actions_test.cc common/nn/device_test.cc
-          common/nn/fused_test.cc common/nn/gradient_averager_test.cc
+          common/nn/fused_test.cc common/nn/gradient_averager_test.cc common/nn/normalizer_test.cc
   LINKS dreamweir_tensor_test_support
   PRECOMPILED torch)
 dreamweir_test(

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+
+#include "common/agents/policy.h"
 #include "common/nn/action_codec.h"
 #include "common/nn/noise.h"
 #include "dreamweir/v1/experiment.pb.h"
@@ -19,5 +22,10 @@ inline Tensor Explore(const v1::ExplorationSpec& spec, const nn::ActionCodec& co
   return torch::where(codec.is_continuous(), action.add(jitter, spec.noise()).clamp(-1, 1),
                       torch::where(strays, RandomAction(codec, noise), action));
 }
+
+// `policy`, but that it collects with a random action at the rate `epsilon`. It remembers the
+// action that was taken.
+std::unique_ptr<Policy> WithRandomActions(std::unique_ptr<Policy> policy, const Spaces& spaces,
+                                          double epsilon);
 
 }  // namespace dreamweir::agents

@@ -43,6 +43,10 @@ class Policy {
   virtual int64_t priority_rows() const { return 0; }
   virtual Tensor Priorities(const Tensors& /*rows*/) const { return {}; }
 
+  // Those of the agent's columns that follow from the environment's alone, for the rows of a whole
+  // `episode` that it did not play. Both are [rows, ...].
+  virtual Tensors DeriveColumns(const Tensors& /*episode*/) const { return {}; }
+
   // Live views, named as the trainer's.
   virtual const Tensors& weights() const = 0;
   torch::Device device() const {

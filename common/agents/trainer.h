@@ -38,9 +38,13 @@ class Trainer {
   virtual std::optional<int64_t> max_weight_lag() const { return std::nullopt; }
   virtual int64_t parameter_count() const = 0;
 
-  // A function of the state, the batch and the noise alone. Runs the same operations each time
-  // and reads nothing back from the device, so that an Updater can capture it.
+  // A function of the state, the batch, the noise and the spent budget alone. Runs the same
+  // operations each time and reads nothing back from the device, so that an Updater can capture it.
   virtual Result Update(const Batch& batch, const nn::Noise& noise) = 0;
+
+  // Tells the updates that follow which share of the run's budget is spent, from 0 to 1. All ranks
+  // must be told the same.
+  virtual void SetBudgetSpent(double /*share*/) {}
 
   // Live views; each set includes the one before. What acting needs; all networks; and all that
   // training must restore to go on exactly.

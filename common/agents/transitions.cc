@@ -23,6 +23,7 @@ NStepReturns ComputeNStepReturns(const Tensors& rows, int64_t n, double gamma) {
   Tensor reached = torch::arange(length, reward.options().dtype(torch::kInt64)).unsqueeze(1);
   for (int64_t k = 0; k < n; ++k) {
     goes_on = goes_on & (ahead(column::kIsLast, k) == 0);
+    if (k > 0) goes_on = goes_on & (ahead(column::kIsTerminal, k) == 0);  // A lost life.
     returns = returns + ZeroUnless(goes_on, discounts * ahead(column::kReward, k + 1));
     discounts = torch::where(goes_on, discounts * gamma, discounts);
     reached = reached + goes_on;

@@ -34,6 +34,8 @@ class Updater {
   absl::Status Rehearse(const Batch& first, const Batch& second, const absl::Status& kernels,
                         nn::GraphRecorder* recorder);
 
+  void SetBudgetSpent(double share) { trainer_->SetBudgetSpent(share); }
+
   // `batch` is on the device. The result stays valid.
   Trainer::Result Update(const Batch& batch, const nn::Noise& noise);
 

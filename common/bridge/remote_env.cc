@@ -141,7 +141,7 @@ class RemoteEnv final : public envs::Env {
       starts_[i] = flag(column::kIsLast);
       if (idle_[i]) continue;
       if (flag(column::kIsFirst) != starts || (starts && flag(column::kIsLast)) ||
-          (flag(column::kIsTerminal) && !flag(column::kIsLast))) {
+          (flag(column::kIsTerminal) && !flag(column::kIsLast) && !spec_.life_loss())) {
         return InvalidArgument(
             "the flags of environment ", i, " are out of order: is_first marks ",
             "just the row after a reset or is_last, and is_terminal needs is_last");

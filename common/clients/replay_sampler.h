@@ -33,6 +33,8 @@ class ReplaySampler {
   ReplaySampler(Shards shards, std::string table, const v1::Window& window, uint64_t seed);
 
   const v1::Window& window() const { return request_.window(); }
+  // Has Draw take the sequences that arrive from now on once each, before it draws others.
+  void TakeNewOnesFirst() { request_.set_online(true); }
 
   // Takes each shard in proportion to the mass that it gave with its last answer. Decodes into the
   // memory that `sequences` has. False if the shards hold no sequence yet.

@@ -1,7 +1,7 @@
 dreamweir_library(
   config
-  SOURCES annealing.cc diamond.cc dreamer.cc experiment.cc loops.cc memory.cc model_free.cc
-          presets.cc reader.cc reference.cc resuming.cc scalars.cc schema.cc validation.cc
+  SOURCES annealing.cc budget.cc command_line.cc diamond.cc dreamer.cc experiment.cc loops.cc memory.cc migration.cc
+          model_free.cc presets.cc reader.cc reference.cc resuming.cc scalars.cc schema.cc validation.cc
           world_models.cc writer.cc yaml_text.cc
   LINKS dreamweir_data
   PRECOMPILED grpc)

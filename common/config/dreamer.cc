@@ -52,8 +52,9 @@ absl::Status CheckDreamer(const v1::ExperimentSpec& spec) {
 
 absl::Status CheckDreamerSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
-  if (std::ranges::any_of(spaces.observations,
-                          [](const auto& named) { return IsImage(named.second); })) {
+  const bool has_images = std::ranges::any_of(
+      spaces.observations, [](const auto& named) { return IsImage(named.second); });
+  if (dreamer.dense_boards() ? HasPictures(spaces) : has_images) {
     const int multiplier = *dreamer.conv_multipliers().rbegin();
     if (dreamer.conv_depth() * multiplier % dreamer.blocks() != 0) {
       return InvalidArgument("agent.dreamer_v3.conv_depth (", dreamer.conv_depth(),
@@ -73,7 +74,9 @@ Footprint DreamerFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces)
   const double features = 1.0 * agent.deter() + 1.0 * agent.latents() * agent.classes();
   const double imagined = features + 12.0 * agent.width() + 2.0 * agent.bins();
   if (agent.recipe() == "2023") {  // Its GRU is dense, and imagination may keep its gradients.
-    return {.parameters = 3.0 * agent.deter() * agent.deter() + 12 * features * agent.width(),
+    const double vector_layers = 2.0 * agent.layers().encoder() * agent.vector_width();
+    return {.parameters = 3.0 * agent.deter() * agent.deter() + 12 * features * agent.width() +
+                          (pixels > 0 ? 0 : vector_layers * agent.vector_width()),
             .bytes_per_trained_step = 20 * (agent.imagination_horizon() + 1.0) * imagined +
                                       48 * pixels * agent.conv_depth()};
   }

@@ -1,10 +1,16 @@
 #include "common/config/experiment.h"
 
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+
 #include "common/base/status.h"
+#include "common/config/migration.h"
 #include "common/config/presets.h"
 #include "common/config/reader.h"
 #include "common/config/validation.h"
 #include "common/config/yaml_text.h"
+#include "common/data/run_directory.h"
 
 namespace dreamweir::config {
 namespace {
@@ -24,9 +30,16 @@ void MakePathsAbsolute(v1::ExperimentSpec& spec) {
     spec.mutable_env()->set_python(absolute(spec.env().python()));
 }
 
+bool ChoosesAgent(std::string_view assignment) {
+  return absl::ConsumePrefix(&assignment, "agent=") &&
+         v1::AgentSpec::descriptor()->FindFieldByName(assignment) != nullptr;
+}
+
 absl::StatusOr<v1::ExperimentSpec> Resolve(v1::ExperimentSpec spec,
-                                           const std::vector<std::string>& overrides,
+                                           std::vector<std::string> overrides,
                                            const ExtraCheck& check, Origins origins) {
+  // Or it would drop the overrides of that agent's settings that come before it.
+  std::ranges::stable_partition(overrides, ChoosesAgent);
   for (const std::string& assignment : overrides) {
     DW_RETURN_IF_ERROR(ApplyOverride(assignment, spec, origins));
   }
@@ -44,7 +57,28 @@ absl::StatusOr<v1::ExperimentSpec> LoadExperiment(const Path& file,
                                                   const std::vector<std::string>& overrides,
                                                   const ExtraCheck& check) {
   DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, 0, kLargestConfig + 1));
-  return ParseExperiment(text, file.string(), overrides, check);
+  const RunDirectory run(absolute(file).parent_path());
+  const bool is_stored = file.filename() == run.config().filename() && run.CheckHoldsRun().ok();
+  return (is_stored ? ParseStoredExperiment : ParseExperiment)(text, file.string(), overrides,
+                                                               check);
+}
+
+absl::StatusOr<v1::ExperimentSpec> ParseStoredExperiment(const std::string& text,
+                                                         const std::string& name,
+                                                         const std::vector<std::string>& overrides,
+                                                         const ExtraCheck& check) {
+  v1::ExperimentSpec spec;
+  spec.set_settings_version(kFirstSettingsVersion);
+  Origins origins;
+  DW_RETURN_IF_ERROR(ApplyYaml(text, name, spec, origins));
+  return Resolve(std::move(spec), overrides, check, std::move(origins));
+}
+
+void Migrate(v1::ExperimentSpec& stored) {
+  if (stored.has_settings_version()) return;
+  stored.set_settings_version(kFirstSettingsVersion);
+  ApplyPresets(stored);
+  ApplyDefaults(stored);
 }
 
 absl::StatusOr<v1::ExperimentSpec> ParseExperiment(const std::string& text, const std::string& name,

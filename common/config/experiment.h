@@ -25,7 +25,16 @@ absl::StatusOr<v1::ExperimentSpec> ParseExperiment(const std::string& text, cons
                                                    const std::vector<std::string>& overrides = {},
                                                    const ExtraCheck& check = nullptr);
 
-// The same for an experiment that came as a message.
+// The same for the settings that a run or a model was stored with, which may be an earlier
+// release's. LoadExperiment reads a run's own config.yaml so.
+absl::StatusOr<v1::ExperimentSpec> ParseStoredExperiment(
+    const std::string& text, const std::string& name,
+    const std::vector<std::string>& overrides = {}, const ExtraCheck& check = nullptr);
+
+// Brings a stored experiment that has been resolved by any release up to this one.
+void Migrate(v1::ExperimentSpec& stored);
+
+// The same as ParseExperiment for an experiment that came as a message.
 absl::StatusOr<v1::ExperimentSpec> ResolveExperiment(v1::ExperimentSpec spec,
                                                      const std::vector<std::string>& overrides = {},
                                                      const ExtraCheck& check = nullptr);

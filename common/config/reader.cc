@@ -23,12 +23,17 @@ std::string Describe(const YAML::Node& node) {
   return node.IsMap() ? "a mapping" : "null";
 }
 
-std::string UnknownKey(const Message& message, std::string_view section, std::string_view name) {
+std::vector<std::string> KeysOf(const Message& message) {
   std::vector<std::string> known;
   known.reserve(message.GetDescriptor()->field_count());
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     known.emplace_back(message.GetDescriptor()->field(i)->name());
   }
+  return known;
+}
+
+std::string UnknownKey(const Message& message, std::string_view section, std::string_view name) {
+  const std::vector<std::string> known = KeysOf(message);
   for (const std::string& inner : known) {
     const auto* type = message.GetDescriptor()->FindFieldByName(inner)->message_type();
     if (section.empty() || type == nullptr || type->FindFieldByName(name) == nullptr) continue;
@@ -67,6 +72,8 @@ class Reader {
       if (source_.has_lines && IsSection(field)) reflection.MutableMessage(&message, &field);
       return absl::OkStatus();
     }
+    if (node.IsScalar() && field.message_type() == v1::AgentSpec::descriptor())
+      return ChooseAgent(node.Scalar(), key, *reflection.MutableMessage(&message, &field));
     if (node.IsMap() && field.message_type() != nullptr) {
       Message& inner = *reflection.MutableMessage(&message, &field);
       if (IsSection(field)) return ReadSection(node, key, inner);
@@ -87,6 +94,16 @@ class Reader {
   }
 
  private:
+  absl::Status ChooseAgent(const std::string& name, const std::string& key, Message& agent) const {
+    const Field* chosen = agent.GetDescriptor()->FindFieldByName(name);
+    if (chosen == nullptr)
+      return origins_.Blame(key,
+                            absl::StrCat(name, " is no agent; ", Suggest(name, KeysOf(agent))));
+    agent.Clear();
+    agent.GetReflection()->MutableMessage(&agent, chosen);
+    return absl::OkStatus();
+  }
+
   absl::Status WrongType(const YAML::Node& node, std::string_view key, const Field& field) const {
     const bool has_comma = node.IsScalar() && absl::StrContains(node.Scalar(), ',') &&
                            ParseNumber(absl::StrReplaceAll(node.Scalar(), {{",", ""}}));
@@ -146,6 +163,17 @@ class Reader {
   Origins& origins_;
 };
 
+// The mappings that lead along a dotted `key` to `tree`.
+YAML::Node Nest(std::string_view key, YAML::Node tree) {
+  const std::vector<std::string> names = absl::StrSplit(key, '.');
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    YAML::Node parent;
+    parent[*name] = tree;
+    tree.reset(parent);
+  }
+  return tree;
+}
+
 // Writes `value`, which is from the schema, to the keys at or below `field` that are unset.
 void Fill(const YAML::Node& value, Message& message, const Field& field) {
   if (IsSection(field)) {
@@ -183,19 +211,17 @@ absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec
   if (!utf8_range::IsStructurallyValid(assignment.substr(0, equals)))
     return InvalidArgument("the key of an override is not UTF-8");
   const Source source{absl::StrCat("override ", assignment), /*has_lines=*/false};
-  DW_ASSIGN_OR_RETURN(YAML::Node tree,
+  DW_ASSIGN_OR_RETURN(const YAML::Node tree,
                       ParseYaml(std::string(assignment.substr(equals + 1)), source));
-  const std::vector<std::string> names = absl::StrSplit(assignment.substr(0, equals), '.');
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
-    YAML::Node parent;
-    parent[*name] = tree;
-    tree.reset(parent);
-  }
-  return Reader(source, origins).ReadSection(tree, "", spec);
+  return Reader(source, origins).ReadSection(Nest(assignment.substr(0, equals), tree), "", spec);
 }
 
-void FillUnset(std::string_view yaml, Message& message, const Field& field) {
-  Fill(YAML::Load(std::string(yaml)), message, field);
+void FillUnset(std::string_view assignment, v1::ExperimentSpec& spec) {
+  const size_t equals = assignment.find('=');
+  const YAML::Node tree =
+      Nest(assignment.substr(0, equals), YAML::Load(std::string(assignment.substr(equals + 1))));
+  const auto only = *tree.begin();
+  Fill(only.second, spec, *v1::ExperimentSpec::descriptor()->FindFieldByName(only.first.Scalar()));
 }
 
 void ApplyDefaults(Message& message) {
@@ -203,7 +229,7 @@ void ApplyDefaults(Message& message) {
     const Field& field = *message.GetDescriptor()->field(i);
     if (IsOptional(field) && !IsSet(message, field)) continue;
     if (SettingOf(field).has_default_() && (IsSection(field) || !IsSet(message, field)))
-      FillUnset(SettingOf(field).default_(), message, field);
+      Fill(YAML::Load(SettingOf(field).default_()), message, field);
     if (IsSection(field)) ApplyDefaults(*message.GetReflection()->MutableMessage(&message, &field));
   }
 }

@@ -14,13 +14,13 @@ namespace dreamweir::config {
 absl::Status ApplyYaml(const std::string& text, const std::string& name, v1::ExperimentSpec& spec,
                        Origins& origins);
 
-// "learners.count=2". The value is YAML; null unsets the key.
+// "learners.count=2". The value is YAML; null unsets the key. "agent=ppo" replaces the agent.
 absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec, Origins& origins);
 
 // Gives each unset key of `message`, and of its sections, the schema's default.
 void ApplyDefaults(Message& message);
 
-// Gives the keys at or below `field` that are unset their values from `yaml`, which must be valid.
-void FillUnset(std::string_view yaml, Message& message, const Field& field);
+// Applies an override, which must be valid, to those of its keys that are unset.
+void FillUnset(std::string_view assignment, v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::config

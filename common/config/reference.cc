@@ -18,7 +18,8 @@ constexpr std::string_view kIntroduction = R"(# Configuration
 
 An experiment is a YAML or JSON file. Values apply in this order: defaults, the agent's presets, file,
 overrides. An override is a dotted key and a YAML value, such as `learners.count=2`; `key=null`
-unsets a key. `dreamweir check CONFIG` prints the result.
+unsets a key. `agent=NAME` chooses that agent with its defaults, in place of any other.
+`dreamweir check CONFIG` prints the result.
 
 Counts may be written `1e5` or `100_000`. `2GiB` and `2Gi` count in 1024s, `2GB` and `2G` in 1000s.
 Keys marked under Resume may change when a run is resumed.
@@ -77,15 +78,30 @@ std::string Section(const google::protobuf::Descriptor& type, const std::string&
                       table, inner);
 }
 
+std::string Conditionals() {
+  std::string text =
+      "\n## Defaults that depend on other settings\n\nAn earlier one comes before a later one, and "
+      "all before the agent's own. `AGENT` is the agent's name.\n";
+  for (const ConditionalPreset& preset : ConditionalPresets()) {
+    absl::StrAppend(&text, "\nIf ", preset.condition, ":\n\n```\n",
+                    absl::StrJoin(preset.assignments, "\n"), "\n```\n");
+  }
+  return absl::StrCat(text, "\nWith the quick recipe, `replay.ratio` is ",
+                      WithCommas(static_cast<int64_t>(kQuickReplayedSteps)),
+                      " over `stop.env_steps`, but from ", kLeastQuickRatio, " to ",
+                      kMostQuickRatio, ".\n");
+}
+
 }  // namespace
 
 std::string ReferencePage() {
   std::map<const void*, std::string> described;
-  std::string page = absl::StrCat(
-      kIntroduction, Section(*v1::ExperimentSpec::descriptor(), "", false, described),
-      "\n## Size presets\n\nWith `recipe: \"2023\"`, these defaults come first: `", kRecipe2023,
-      "`\n\n| `size` | `width` | `deter` | `classes` | `conv_depth` | Layers of the encoder, "
-      "decoder and heads |\n|---|---|---|---|---|---|\n");
+  std::string page =
+      absl::StrCat(kIntroduction, Section(*v1::ExperimentSpec::descriptor(), "", false, described),
+                   Conditionals(),
+                   "\n## Size presets\n\n| `size` | `width` | `deter` | `classes` | `conv_depth` | "
+                   "Layers of the encoder, "
+                   "decoder and heads |\n|---|---|---|---|---|---|\n");
   for (const SizePreset& preset : kSizePresets) {
     absl::StrAppend(&page, "| ", preset.name, " | ", preset.width, " | ", preset.deter, " | ",
                     preset.classes, " | ", preset.conv_depth, " | ",

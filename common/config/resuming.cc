@@ -28,7 +28,9 @@ absl::Status CheckResumable(const v1::ExperimentSpec& before, const v1::Experime
   for (const Change& change : ChangesBetween(before, after)) {
     if (change.resumable) continue;
     return InvalidArgument(change.key, " cannot change on resume: the run has ", change.before,
-                           ", not ", change.after, "; start a new run for that");
+                           ", not ", change.after,
+                           "; start a new run for that, or name the run's directory in place of a "
+                           "config to keep its settings");
   }
   return absl::OkStatus();
 }

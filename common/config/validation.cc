@@ -44,9 +44,10 @@ absl::Status CheckEntry(const Entry& entry) {
 absl::Status CheckSelector(const Loop& loop) {
   const std::string& selector = loop.spec.replay().selector();
   if (loop.trains_model) {
-    if (selector == "uniform" || selector == "recency") return absl::OkStatus();
-    return InvalidArgument("replay.selector must be uniform or recency for a dream's model, not ",
-                           selector, "; the agent learns from dream.replay");
+    if (selector != "prioritized" && selector != "queue") return absl::OkStatus();
+    return InvalidArgument(
+        "replay.selector must be uniform, recency or newest_quarter for a dream's model, not ",
+        selector, "; the agent learns from dream.replay");
   }
   const auto& selectors = SettingOf(*AgentField(loop.spec)).selectors();
   if (selectors.empty() || std::ranges::count(selectors, selector) > 0) return absl::OkStatus();

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int64_t kEpisodeVersion = 1;
 constexpr char kVersionKey[] = "format_version";
+constexpr char kLifeLossKey[] = "life_loss";
 constexpr char kNormalizedKey[] = "normalized_actions";
 
 Array Scalar(int64_t value) {
@@ -27,14 +28,15 @@ double TakeScalar(Arrays& arrays, const std::string& name) {
   return node && node.mapped().type().elements() == 1 ? ElementOf(node.mapped(), 0) : 0;
 }
 
-absl::Status CheckEpisode(const Arrays& columns) {
+absl::Status CheckEpisode(const Episode& episode) {
+  const Arrays& columns = episode.columns;
   DW_RETURN_IF_ERROR(CheckColumns(columns));
   const int64_t rows = columns.at(column::kReward).rows();
   if (rows < 2) return InvalidArgument("an episode has at least 2 rows, not ", rows);
   for (int64_t row = 0; row < rows; ++row) {
     const auto flag = [&](const char* name) { return ElementOf(columns.at(name), row) != 0; };
     if (flag(column::kIsFirst) != (row == 0) || flag(column::kIsLast) != (row == rows - 1) ||
-        (flag(column::kIsTerminal) && row != rows - 1)) {
+        (flag(column::kIsTerminal) && row != rows - 1 && !episode.life_loss)) {
       return InvalidArgument("is_first must mark the first row, and is_last and any is_terminal ",
                              "the last, but row ", row, " of ", rows, " differs");
     }
@@ -157,9 +159,10 @@ absl::Status CheckColumns(const Arrays& columns) {
 }
 
 absl::Status WriteEpisode(const Path& directory, int64_t index, Episode episode) {
-  DW_RETURN_IF_ERROR(CheckEpisode(episode.columns));
+  DW_RETURN_IF_ERROR(CheckEpisode(episode));
   episode.columns[kVersionKey] = Scalar(kEpisodeVersion);
   if (episode.normalized_actions) episode.columns[kNormalizedKey] = Scalar(1);
+  if (episode.life_loss) episode.columns[kLifeLossKey] = Scalar(1);
   return WriteNpz(directory / absl::StrFormat("episode-%08d.npz", index), episode.columns);
 }
 
@@ -178,7 +181,8 @@ absl::StatusOr<Episode> ReadEpisode(const Path& path) {
                            "dreamweir dataset import --format converts others");
   }
   episode.normalized_actions = TakeScalar(episode.columns, kNormalizedKey) != 0;
-  DW_RETURN_IF_ERROR(Annotate(CheckEpisode(episode.columns), path.string()));
+  episode.life_loss = TakeScalar(episode.columns, kLifeLossKey) != 0;
+  DW_RETURN_IF_ERROR(Annotate(CheckEpisode(episode), path.string()));
   return episode;
 }
 

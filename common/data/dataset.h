@@ -19,6 +19,8 @@ struct Episode {
   Arrays columns;
   // Continuous actions lie in [-1, 1], and not in the environment's range.
   bool normalized_actions = false;
+  // It was played with env.life_loss, so rows before the last may be is_terminal too.
+  bool life_loss = false;
 };
 
 // InvalidArgument unless all have as many rows, and the reward and the flags are there.

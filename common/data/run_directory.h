@@ -24,6 +24,7 @@ class RunDirectory {
   const Path& root() const { return root_; }
   Path config() const { return root_ / "config.yaml"; }
   Path metrics() const { return root_ / "metrics.jsonl"; }
+  Path episodes() const { return root_ / "episodes.jsonl"; }
   Path summary() const { return root_ / "summary.json"; }
   Path spaces() const { return root_ / "spaces.json"; }
   Path videos() const { return root_ / "videos"; }

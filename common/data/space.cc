@@ -1,5 +1,6 @@
 #include "common/data/space.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace dreamweir {
@@ -19,6 +20,13 @@ ActionSpace ActionSpace::MultiBinary(int64_t size) {
 ActionSpace ActionSpace::Continuous(std::vector<float> low, std::vector<float> high) {
   return {
       .type = {DType::kFloat32, {std::ssize(low)}}, .low = std::move(low), .high = std::move(high)};
+}
+
+bool HasPictures(const Spaces& spaces) {
+  constexpr int64_t kLargestBoard = 256;
+  return std::ranges::any_of(spaces.observations, [](const auto& named) {
+    return IsImage(named.second) && named.second.shape[0] * named.second.shape[1] > kLargestBoard;
+  });
 }
 
 Arrays BlankRows(const Spaces& spaces, int64_t count) {

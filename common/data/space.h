@@ -32,10 +32,17 @@ struct Spaces {
   std::map<std::string, ArrayType> observations;
   std::map<std::string, ActionSpace> actions;
   std::string layout;  // An environment server's own description of them.
+  // The observations that are choices: the lengths of their one-hot vectors, or none for booleans.
+  std::map<std::string, std::vector<int64_t>> discrete;
 };
 
+// Whether some image is more than a board: one of up to 256 pixels, each a cell of its own, which a
+// dense layer reads best.
+bool HasPictures(const Spaces& spaces);
+
 // A row holds an observation, what was received on arriving at it, and the action taken next. An
-// episode of L actions has L + 1 rows. A time limit is kIsLast without kIsTerminal.
+// episode of L actions has L + 1 rows. A time limit is kIsLast without kIsTerminal, and a life
+// lost with env.life_loss is kIsTerminal without kIsLast.
 namespace column {
 
 inline std::string Observation(std::string_view name) { return "observation/" + std::string(name); }

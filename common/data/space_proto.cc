@@ -54,6 +54,21 @@ absl::StatusOr<ActionSpace> ActionOf(const v1::ActionSpace& message) {
   return space;
 }
 
+absl::StatusOr<std::vector<int64_t>> ChoicesOf(const v1::DiscreteObservation& message,
+                                               const std::string& name, const Spaces& spaces) {
+  const auto found = spaces.observations.find(name);
+  if (found == spaces.observations.end()) return InvalidArgument("there is no such observation");
+  int64_t total = 0;
+  for (const int64_t choices : message.choices()) {
+    if (choices < 1 || choices > kMostChoices)
+      return InvalidArgument("it cannot have ", choices, " choices");
+    total += choices;
+  }
+  if (total > 0 && found->second.shape != Shape{total})
+    return InvalidArgument("its choices need the shape [", total, "]");
+  return std::vector<int64_t>(message.choices().begin(), message.choices().end());
+}
+
 std::string Describe(const Spaces& spaces) {
   std::vector<std::string> parts;
   parts.reserve(spaces.observations.size() + spaces.actions.size());
@@ -83,6 +98,8 @@ v1::Spaces ToProto(const Spaces& spaces) {
     action.mutable_low()->Assign(space.low.begin(), space.low.end());
     action.mutable_high()->Assign(space.high.begin(), space.high.end());
   }
+  for (const auto& [name, choices] : spaces.discrete)
+    (*message.mutable_discrete())[name].mutable_choices()->Assign(choices.begin(), choices.end());
   return message;
 }
 
@@ -96,6 +113,10 @@ absl::StatusOr<Spaces> FromProto(const v1::Spaces& message) {
   }
   for (const auto& [name, action] : message.actions()) {
     DW_ASSIGN_OR_RETURN(spaces.actions[name], Annotate(ActionOf(action), "action " + name));
+  }
+  for (const auto& [name, discrete] : message.discrete()) {
+    DW_ASSIGN_OR_RETURN(spaces.discrete[name], Annotate(ChoicesOf(discrete, name, spaces),
+                                                        "discrete observation " + name));
   }
   return spaces;
 }

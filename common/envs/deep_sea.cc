@@ -12,7 +12,10 @@ class DeepSea final : public Simulation {
   explicit DeepSea(int size) : size_(size) {}
 
   Description Describe() const override {
-    return {{DType::kFloat32, {int64_t{size_} * size_}}, ActionSpace::Discrete(2), size_};
+    return {{DType::kFloat32, {int64_t{size_} * size_}},
+            ActionSpace::Discrete(2),
+            size_,
+            /*is_boolean=*/true};
   }
 
   State Start(Random& /*random*/) const override { return {0, 0}; }

@@ -10,7 +10,7 @@ class Recall final : public Simulation {
   explicit Recall(int delay) : delay_(delay) {}
 
   Description Describe() const override {
-    return {{DType::kFloat32, {3}}, ActionSpace::Discrete(2), delay_ + 1};
+    return {{DType::kFloat32, {3}}, ActionSpace::Discrete(2), delay_ + 1, /*is_boolean=*/true};
   }
 
   State Start(Random& random) const override { return {static_cast<double>(random.Below(2)), 0}; }

@@ -35,7 +35,9 @@ absl::Status RefuseBridgeSettings(const v1::EnvSpec& spec) {
                                  {"image_size", !spec.image_size().empty()},
                                  {"grey", spec.grey()},
                                  {"flatten", spec.flatten()},
-                                 {"channels", spec.has_channels()}}) {
+                                 {"channels", spec.has_channels()},
+                                 {"life_loss", spec.life_loss()},
+                                 {"fire_reset", spec.fire_reset()}}) {
     if (set)
       return InvalidArgument("env.", key, " is for gymnasium: ids, but ", spec.id(),
                              " is built in");

@@ -19,6 +19,7 @@ SimulatedEnv::SimulatedEnv(std::unique_ptr<const Simulation> simulation, int64_t
   const Simulation::Description description = simulation_->Describe();
   spaces_.observations[IsImage(description.observation) ? "image" : "state"] =
       description.observation;
+  if (description.is_boolean) spaces_.discrete[spaces_.observations.begin()->first] = {};
   spaces_.actions["action"] = description.action;
   max_episode_frames_ = max_episode_steps > 0
                             ? std::min(max_episode_steps, INT64_MAX / action_repeat) * action_repeat

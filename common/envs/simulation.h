@@ -41,6 +41,7 @@ class Simulation {
     ArrayType observation;
     ActionSpace action;
     int64_t max_episode_steps;
+    bool is_boolean = false;  // Each element of the observation is 0 or 1.
   };
 
   virtual ~Simulation() = default;

@@ -8,7 +8,7 @@ dreamweir_library(
   nn
   SOURCES ${kernels} fused/autograd.cc fused/dispatch.cc fused/scan.cc action_codec.cc
           action_head.cc adam.cc captured_function.cc categorical.cc convolution.cc device.cc
-          encoder.cc gradient_averager.cc image_engine.cc laprop.cc layer.cc memory.cc modules.cc
+          encoder.cc gradient_averager.cc image_engine.cc image_networks.cc normalizer.cc laprop.cc layer.cc memory.cc modules.cc
           noise.cc parameters.cc process_group.cc recording.cc returns.cc rssm_core.cc streams.cc
           tensors.cc transposed_decoder.cc two_hot.cc gpu/checks.cc gpu/laprop.cc gpu/launch.cc
           gpu/operations.cc

@@ -9,7 +9,6 @@
 namespace dreamweir::nn {
 namespace {
 
-constexpr double kInitialGain = 0.01;  // So that a new policy is nearly uniform.
 constexpr double kLeastDeviation = 0.1;
 constexpr double kTiny = 1e-6;
 
@@ -188,21 +187,33 @@ ActionHead::ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec,
     : style_(style) {
   for (const ActionCodec::Part& part : codec.parts()) {
     const auto layer = [&](std::string_view name) {
-      return Layer::Linear(scope / part.name / name, in, variants * part.width, kInitialGain);
+      return Layer::Linear(scope / part.name / name, in, variants * part.width, style.gain);
     };
-    outputs_.push_back(part.space.continuous() ? Output{part, layer("mean"), layer("stddev")}
-                                               : Output{part, layer("logits")});
+    Output& output =
+        outputs_.emplace_back(part, layer(part.space.continuous() ? "mean" : "logits"));
+    if (!part.space.continuous()) continue;
+    if (style.bounding == Bounding::kFree) {
+      output.log_deviation =
+          (scope / part.name)
+              .Constant("log_deviation", variants * part.width, std::log(style.initial_deviation));
+    } else {
+      output.deviation = layer("stddev");
+    }
   }
 }
 
 ActionDistribution ActionHead::operator()(const Tensor& hidden, const Tensor& variant) const {
-  const auto apply = [&](const Layer& layer) {
-    if (!variant.defined()) return layer(hidden);
-    return (layer(hidden).unflatten(-1, {variant.size(-1), -1}) * variant.unsqueeze(-1)).sum(-2);
+  const auto choose = [&](const Tensor& all) {
+    if (!variant.defined()) return all;
+    return (all.unflatten(-1, {variant.size(-1), -1}) * variant.unsqueeze(-1)).sum(-2);
   };
+  const auto apply = [&](const Layer& layer) { return choose(layer(hidden)); };
   std::vector<ActionDistribution::Factor> factors;
-  for (const auto& [part, location, deviation] : outputs_) {
-    if (part.space.continuous()) {
+  for (const auto& [part, location, deviation, log_deviation] : outputs_) {
+    if (log_deviation.defined()) {
+      const Tensor mean = apply(location);
+      factors.push_back({mean, choose(log_deviation).exp().expand_as(mean)});
+    } else if (part.space.continuous()) {
       factors.push_back(NormalOf(apply(location), apply(deviation), style_.bounding));
     } else if (part.space.choices.size() == 1) {
       factors.push_back({Mixed(apply(location), style_.unimix)});

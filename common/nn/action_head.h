@@ -16,6 +16,7 @@ enum class Bounding {
   kTruncated,  // Normal(tanh(m), 0.1 + 2 sigmoid(s / 2)), cut to [-1, 1]
   kSquashed,   // The tanh of Normal(5 tanh(m / 5), softplus(s + c) + 1e-4), whose deviation starts
                // at 5
+  kFree,       // Normal(m, exp(p)), with a parameter p in place of s
 };
 
 // Independent categoricals and normals over the vectors of an ActionCodec.
@@ -67,13 +68,18 @@ class ActionDistribution {
 class ActionHead {
  public:
   struct Style {
-    Bounding bounding;
-    double unimix;  // The share of the uniform distribution in each choice.
+    Bounding bounding = Bounding::kNone;
+    double unimix = 0;  // The share of the uniform distribution in each choice.
+    double gain =
+        0.01;  // Of the initial weights. With a small one, a new policy is nearly uniform.
+    double initial_deviation = 1;  // With kFree.
   };
 
   // It has outputs for each of `variants` policies.
-  ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants = 1,
-             Style style = {});
+  ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants,
+             Style style);
+  ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec)
+      : ActionHead(scope, in, codec, 1, Style()) {}
 
   // With several variants, `variant` chooses one, one-hot.
   ActionDistribution operator()(const Tensor& hidden, const Tensor& variant = {}) const;
@@ -85,7 +91,9 @@ class ActionHead {
   struct Output {
     ActionCodec::Part part;
     Layer location;
-    Layer deviation;  // Of a continuous action.
+    // A continuous action has one of these.
+    Layer deviation;
+    Tensor log_deviation;
   };
 
   Style style_;

@@ -17,7 +17,8 @@ Adam::Adam(const v1::AdamSpec& spec, const FlatParameters& parameters, int64_t s
       gradients_(parameters.gradients()),
       momenta_(torch::zeros_like(values_)),
       mean_squares_(torch::zeros_like(values_)),
-      steps_(torch::zeros({}, values_.options().dtype(torch::kInt64))) {
+      steps_(torch::zeros({}, values_.options().dtype(torch::kInt64))),
+      budget_decline_(torch::zeros({}, values_.options().dtype(torch::kFloat64))) {
   for (const auto& [name, view] : parameters.Split(momenta_))
     state_["optimizer/momentum/" + name] = view;
   for (const auto& [name, view] : parameters.Split(mean_squares_))
@@ -28,8 +29,19 @@ Adam::Adam(const v1::AdamSpec& spec, const FlatParameters& parameters, int64_t s
   for (const auto& [name, view] : parameters.Split(decayed_)) view.fill_(view.dim() > 1 ? 1 : 0);
 }
 
+void Adam::SetBudgetSpent(double share) {
+  if (!spec_.has_anneal_updates()) budget_decline_.fill_(share * (1 - spec_.anneal_to()));
+}
+
 Tensor Adam::Remaining() const {
-  return (1 - steps_.to(torch::kFloat64) * decline_per_step_).clamp_min(spec_.anneal_to());
+  return (1 - budget_decline_ - steps_.to(torch::kFloat64) * decline_per_step_)
+      .clamp_min(spec_.anneal_to());
+}
+
+Tensor Adam::Rate() const {
+  const Tensor rate = spec_.learning_rate() * Remaining();
+  if (spec_.warmup() == 0) return rate;
+  return rate * ((steps_ + 1).to(torch::kFloat64) / spec_.warmup()).clamp_max(1);
 }
 
 Tensor Adam::Step() {
@@ -37,9 +49,8 @@ Tensor Adam::Step() {
   if (fused::Handles(values_)) return StepOnCpu();
   Tensor norm = gradients_.norm();
   const Tensor finite = norm.isfinite();
-  Tensor rate = spec_.learning_rate() * Remaining();
+  const Tensor rate = Rate();
   const Tensor step = steps_.add_(finite).to(torch::kFloat64);
-  if (spec_.warmup() > 0) rate = rate * (step / spec_.warmup()).clamp_max(1);
   if (decayed_.defined()) values_.mul_(1 - decayed_ * (rate * finite * spec_.weight_decay()));
   const auto assign = [&](const Tensor& old, const Tensor& fresh) {
     old.copy_(torch::where(finite, fresh, old));
@@ -57,7 +68,9 @@ Tensor Adam::StepOnCpu() {
   const double norm = fused::Norm(gradients_);
   if (std::isfinite(static_cast<float>(norm))) {
     const auto step = static_cast<double>(++*steps_.data_ptr<int64_t>());
-    const double remaining = std::max(1 - (step - 1) * decline_per_step_, spec_.anneal_to());
+    const double remaining =
+        std::max(1 - *budget_decline_.data_ptr<double>() - (step - 1) * decline_per_step_,
+                 spec_.anneal_to());
     const double rate = spec_.learning_rate() * remaining *
                         std::min(1.0, step / std::max(1.0, static_cast<double>(spec_.warmup())));
     if (decayed_.defined()) values_.addcmul_(values_, decayed_, -rate * spec_.weight_decay());

@@ -16,8 +16,13 @@ class Adam {
   // the parameters and the optimizer stay as they were.
   Tensor Step();
 
+  // Without anneal_updates, the rate falls with this share of the run's budget, from 0 to 1.
+  void SetBudgetSpent(double share);
+
   // The share of the learning rate that the schedule has left for the next step.
   Tensor Remaining() const;
+  // The learning rate of the next step.
+  Tensor Rate() const;
 
   const Tensor& steps() const { return steps_; }
   // Live views of all that a checkpoint needs.
@@ -29,7 +34,8 @@ class Adam {
   v1::AdamSpec spec_;
   double decline_per_step_;
   Tensor values_, gradients_, momenta_, mean_squares_, steps_;
-  Tensor decayed_;  // With weight decay: 1 for the elements that have it.
+  Tensor budget_decline_;  // On the device, where a captured update can read it.
+  Tensor decayed_;         // With weight decay: 1 for the elements that have it.
   Tensors state_;
 };
 

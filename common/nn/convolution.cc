@@ -65,9 +65,9 @@ Tensor Convolution::AfterEnlarging(const Tensor& images) const {
                   weight_);
 }
 
-Tensor Convolution::Strided(const Tensor& images, int64_t padding) const {
+Tensor Convolution::Strided(const Tensor& images, int64_t padding, int64_t stride) const {
   return ChannelsLast(torch::conv2d(ChannelsFirst(images.to(type_)),
-                                    ChannelsFirst(weight_.to(type_)), {}, /*stride=*/2, padding));
+                                    ChannelsFirst(weight_.to(type_)), {}, stride, padding));
 }
 
 Tensor Convolution::Transposed(const Tensor& images, int64_t padding) const {

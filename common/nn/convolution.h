@@ -20,8 +20,8 @@ class Convolution {
   // Each pixel repeated 2x2, then the convolution.
   Tensor AfterEnlarging(const Tensor& images) const;
 
+  Tensor Strided(const Tensor& images, int64_t padding, int64_t stride = 2) const;
   // With a stride of 2.
-  Tensor Strided(const Tensor& images, int64_t padding) const;
   Tensor Transposed(const Tensor& images, int64_t padding) const;
 
  private:

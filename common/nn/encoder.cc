@@ -1,5 +1,6 @@
 #include "common/nn/encoder.h"
 
+#include "common/nn/image_networks.h"
 #include "common/nn/symlog.h"
 
 namespace dreamweir::nn {
@@ -11,19 +12,23 @@ EncoderOptions DoublingStages(int64_t first_depth, int stages) {
 }
 
 ObservationLayout::ObservationLayout(const EncoderOptions& options, const Spaces& spaces)
-    : depths(options.depths), halving(options.halving), symlog(options.symlog) {
+    : depths(options.depths), halving(options.halving) {
   for (const auto& [name, type] : spaces.observations) {
-    if (IsImage(type)) {
+    if (IsImage(type) && options.image_network != ImageNetwork::kDense) {
       images.push_back({name, type});
       image_height = std::max(image_height, type.shape[0]);
       image_width = std::max(image_width, type.shape[1]);
       channels += type.shape[2];
     } else {
-      vectors.push_back({name, type});
+      const bool categorical = options.categorical && spaces.discrete.contains(name);
+      vectors.push_back({{name, type}, options.symlog && !categorical && !IsImage(type)});
+      if (categorical) vectors.back().choices = spaces.discrete.at(name);
       vector_width += type.elements();
     }
   }
-  if (images.empty()) return;
+  height = image_height;
+  width = image_width;
+  if (images.empty() || options.image_network != ImageNetwork::kStages) return;
   const int64_t cell = int64_t{1} << depths.size();
   const int64_t lost = halving == Halving::kUnpadded ? std::min<int64_t>(2, std::ssize(depths)) : 0;
   const auto grid = [&](int64_t side) {
@@ -38,21 +43,35 @@ ObservationLayout::ObservationLayout(const EncoderOptions& options, const Spaces
   width = (grid_width + lost) * cell;
 }
 
-Tensor FlatObservation(const Tensors& rows, const ObservationLayout::Entry& entry) {
-  return rows.at(column::Observation(entry.name)).unsqueeze(-1).flatten(2).to(torch::kFloat32);
+Tensor ObservationLayout::Vector::From(const Tensors& rows) const {
+  const Tensor flat =
+      rows.at(column::Observation(name)).unsqueeze(-1).flatten(2).to(torch::kFloat32);
+  if (IsImage(type)) return flat / 255;
+  return symlog ? Symlog(flat) : flat;
 }
 
 Encoder::Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces)
     : layout_(options, spaces) {
   if (!layout_.vectors.empty()) {
-    vectors_ = Mlp::Hidden(scope / "vectors", layout_.vector_width, options.width, options.layers,
-                           options.eps);
-    size_ += options.layers > 0 ? options.width : layout_.vector_width;
+    vectors_ = Mlp::Hidden(scope / "vectors", layout_.vector_width, options.widths, options.eps);
+    size_ += options.widths.empty() ? layout_.vector_width : options.widths.back();
   }
   if (layout_.images.empty()) return;
+  const Shape canvas = {layout_.height, layout_.width, layout_.channels};
+  if (options.image_network == ImageNetwork::kNature) {
+    image_network_ = NatureNetwork(scope / "nature", canvas);
+    size_ += NatureNetwork::kFeatures;
+    return;
+  }
+  if (options.image_network == ImageNetwork::kImpala) {
+    image_network_ = ImpalaNetwork(scope / "impala", canvas, layout_.depths);
+    size_ += ImpalaNetwork::kFeatures;
+    return;
+  }
   int64_t channels = layout_.channels;
   for (const int64_t depth : layout_.depths) {
-    const Scope stage = scope / "images" / std::ssize(stages_);
+    const Scope stage = scope.With(options.stage_activation.value_or(scope.activation())) /
+                        "images" / std::ssize(stages_);
     stages_.push_back({nn::Convolution(stage, channels, depth, options.kernel),
                        Layer::Norm(stage, depth, options.eps)});
     channels = depth;
@@ -70,8 +89,8 @@ Tensor Encoder::operator()(const Tensors& rows) const {
 Tensor Encoder::EncodeVectors(const Tensors& rows) const {
   std::vector<Tensor> vectors;
   vectors.reserve(layout_.vectors.size());
-  for (const auto& entry : layout_.vectors) vectors.push_back(FlatObservation(rows, entry));
-  return vectors_(layout_.symlog ? Symlog(Join(vectors)) : Join(vectors));
+  for (const auto& entry : layout_.vectors) vectors.push_back(entry.From(rows));
+  return vectors_(Join(vectors));
 }
 
 Tensor Encoder::EncodeImages(const Tensors& rows) const {
@@ -83,7 +102,8 @@ Tensor Encoder::EncodeImages(const Tensors& rows) const {
     images.push_back(
         right + below == 0 ? image : torch::constant_pad_nd(image, {0, 0, 0, right, 0, below}));
   }
-  Tensor x = Join(images).flatten(0, 1).to(torch::kFloat32).div_(255).sub_(0.5);
+  Tensor x = Join(images).flatten(0, 1).to(torch::kFloat32).div_(255);
+  x = image_network_ ? image_network_(x) : x.sub_(0.5);
   for (const auto& [convolution, norm] : stages_) {
     x = norm.Activate(layout_.halving == Halving::kPooled
                           ? convolution.ThenShrink(x)

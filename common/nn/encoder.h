@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,14 +18,23 @@ enum class Halving {
   kUnpadded,  // The same without padding, as in PlaNet.
 };
 
+enum class ImageNetwork {
+  kStages,  // One convolution for each of the depths, and an activation.
+  kDense,   // Images join the vectors.
+  kNature,
+  kImpala,
+};
+
 struct EncoderOptions {
-  int64_t width;
-  int layers;                   // For vectors. With none, they are only squashed.
+  std::vector<int64_t> widths;  // Of the layers for vectors. With none, they are only squashed.
   std::vector<int64_t> depths;  // The channels after each image stage, which halves the resolution.
   int64_t kernel;
   double eps;
   Halving halving = Halving::kPooled;
   bool symlog = true;  // Of vectors.
+  ImageNetwork image_network = ImageNetwork::kStages;
+  std::optional<Activation> stage_activation;  // Else the scope's.
+  bool categorical = false;  // Discrete observations are told apart from quantities.
 };
 
 // For unpadded stages, each of which doubles the channels.
@@ -36,21 +47,27 @@ struct ObservationLayout {
     std::string name;
     ArrayType type;
   };
+  struct Vector : Entry {
+    // Its column of `rows` as the networks see it, [T, B, elements]. Pixels are from 0 to 1.
+    Tensor From(const Tensors& rows) const;
+
+    bool symlog;
+    // If it is categorical: as in Spaces::discrete.
+    std::optional<std::vector<int64_t>> choices;
+  };
 
   ObservationLayout(const EncoderOptions& options, const Spaces& spaces);
 
-  std::vector<Entry> vectors, images;  // By name.
+  // By name.
+  std::vector<Vector> vectors;
+  std::vector<Entry> images;
   int64_t vector_width = 0;
   int64_t image_height = 0, image_width = 0;    // The largest.
   int64_t height = 0, width = 0, channels = 0;  // Of the canvas.
   int64_t grid_height = 0, grid_width = 0;      // After the last stage.
   std::vector<int64_t> depths;                  // The channels after each stage.
   Halving halving;
-  bool symlog;
 };
-
-// A vector observation of `rows` as floats, [T, B, elements].
-Tensor FlatObservation(const Tensors& rows, const ObservationLayout::Entry& entry);
 
 class Encoder {
  public:
@@ -71,7 +88,9 @@ class Encoder {
 
   ObservationLayout layout_;
   Mlp vectors_;
+  // Images pass through one of these.
   std::vector<Stage> stages_;
+  std::function<Tensor(Tensor)> image_network_;
   int64_t size_ = 0;
 };
 

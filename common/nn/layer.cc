@@ -9,6 +9,7 @@ namespace dreamweir::nn {
 namespace {
 
 Tensor Rectify(Activation activation, const Tensor& x) {
+  if (activation == Activation::kTanh) return x.tanh();
   return activation == Activation::kElu ? torch::elu(x) : x.relu();
 }
 
@@ -77,9 +78,14 @@ Tensor Layer::Activate(const Tensor& projected) const {
 }
 
 Mlp Mlp::Hidden(const Scope& scope, int64_t in, int64_t width, int count, double eps) {
+  return Hidden(scope, in, std::vector<int64_t>(count, width), eps);
+}
+
+Mlp Mlp::Hidden(const Scope& scope, int64_t in, const std::vector<int64_t>& widths, double eps) {
   Mlp mlp;
-  for (int i = 0; i < count; ++i) {
-    mlp.layers.push_back(Layer::Hidden(scope / i, i == 0 ? in : width, width, eps));
+  for (const int64_t width : widths) {
+    mlp.layers.push_back(
+        Layer::Hidden(scope / std::ssize(mlp.layers), std::exchange(in, width), width, eps));
   }
   return mlp;
 }

@@ -45,7 +45,9 @@ struct Layer {
 struct Mlp {
   // `count` hidden layers.
   static Mlp Hidden(const Scope& scope, int64_t in, int64_t width, int count, double eps);
-  // The same, and then a linear layer.
+  // A hidden layer for each of `widths`.
+  static Mlp Hidden(const Scope& scope, int64_t in, const std::vector<int64_t>& widths, double eps);
+  // `count` hidden layers, and then a linear layer.
   static Mlp WithOutput(const Scope& scope, int64_t in, int64_t width, int count, double eps,
                         int64_t out, double gain = 1);
 

@@ -34,6 +34,12 @@ Scope Scope::With(Activation activation) const {
   return other;
 }
 
+Scope Scope::With(Fan fan) const {
+  Scope other = *this;
+  other.fan_ = fan;
+  return other;
+}
+
 Scope Scope::Frozen() const {
   Scope frozen = *this;
   frozen.frozen_ = true;
@@ -48,8 +54,10 @@ Tensor Scope::Random(std::string_view name, torch::IntArrayRef shape, int64_t fa
   const double bound = std::erf(std::numbers::sqrt2);  // 2 Φ(2) - 1
   const Tensor uniform = torch::empty(shape).uniform_(
       -bound, bound, at::detail::createCPUGenerator(DeriveSeed(seed_, prefix_, name)));
-  return Add(name, uniform.erfinv_().mul_(std::numbers::sqrt2 * kUndoTruncation * gain /
-                                          std::sqrt(fan_in)));
+  const int64_t both_fans = uniform.numel() / shape.front() + uniform.numel() / shape.back();
+  const double fan = static_cast<double>(fan_ == Fan::kIn ? 2 * fan_in : both_fans) / 2;
+  return Add(name,
+             uniform.erfinv_().mul_(std::numbers::sqrt2 * kUndoTruncation * gain / std::sqrt(fan)));
 }
 
 Tensor Scope::Constant(std::string_view name, int64_t size, double value) const {

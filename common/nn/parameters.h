@@ -9,7 +9,11 @@
 namespace dreamweir::nn {
 
 // What follows a hidden layer's product.
-enum class Activation { kRmsNormSilu, kLayerNormSilu, kElu, kRelu };
+enum class Activation { kRmsNormSilu, kLayerNormSilu, kElu, kRelu, kTanh };
+
+// What the variance of a layer's initial weights is divided by: its inputs, or the mean of its
+// inputs and its outputs.
+enum class Fan { kIn, kAverage };
 
 // Makes trainable tensors, named like paths, and enters them in a map. A tensor's initial values
 // depend only on the seed and its name.
@@ -25,6 +29,7 @@ class Scope {
   // From here on, names are joined by dots, as PyTorch's modules do it.
   Scope Dotted() const;
   Scope With(Activation activation) const;
+  Scope With(Fan fan) const;
   // Makes nothing, but gives the tensors of the same names again, as constants on the same memory.
   // Gradients then pass through a network without reaching its weights.
   Scope Frozen() const;
@@ -36,7 +41,8 @@ class Scope {
   bool bfloat16() const { return bfloat16_; }
   Activation activation() const { return activation_; }
 
-  // Normal, truncated at two deviations, with variance gain² / fan_in.
+  // Normal, truncated at two deviations, with variance gain² / fan_in. With Fan::kAverage,
+  // `shape` must have the inputs and the outputs at its two ends.
   Tensor Random(std::string_view name, torch::IntArrayRef shape, int64_t fan_in,
                 double gain = 1) const;
   Tensor Constant(std::string_view name, int64_t size, double value) const;
@@ -50,6 +56,7 @@ class Scope {
   bool bfloat16_;
   bool frozen_ = false;
   Activation activation_ = Activation::kRmsNormSilu;
+  Fan fan_ = Fan::kIn;
   std::string prefix_;
   std::string_view separator_ = "/";
 };

@@ -58,6 +58,11 @@ void CopyInto(const Tensors& targets, const Tensors& sources) {
   for (const auto& [name, target] : targets) target.copy_(sources.at(name));
 }
 
+void CopyIntoUnless(const Tensor& keep, const Tensors& targets, const Tensors& sources) {
+  for (const auto& [name, target] : targets)
+    target.copy_(torch::where(keep, target, sources.at(name)));
+}
+
 absl::Status Load(const Arrays& arrays, const Tensors& tensors) {
   for (const auto& [name, tensor] : tensors) {
     const auto found = arrays.find(name);

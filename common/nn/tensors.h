@@ -43,6 +43,8 @@ Tensors Clone(Tensors tensors);
 Tensors Select(Tensors tensors, const Tensor& indices);
 // Overwrites each target with the source of its name.
 void CopyInto(const Tensors& targets, const Tensors& sources);
+// The same unless `keep`, a scalar on their device, is true.
+void CopyIntoUnless(const Tensor& keep, const Tensors& targets, const Tensors& sources);
 
 // Overwrites each of `tensors` with the array of its name. If one is missing or has another shape,
 // says which and changes nothing. Other arrays are ignored.

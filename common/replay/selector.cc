@@ -6,17 +6,24 @@
 namespace dreamweir::replay {
 namespace {
 
-constexpr std::string_view kNames[] = {"uniform", "prioritized", "recency", "queue"};
+constexpr std::string_view kNames[] = {"uniform", "prioritized", "recency", "newest_quarter",
+                                       "queue"};
 // With more windows in use than this, trees are rebuilt all the time.
 constexpr size_t kMostViews = 4;
 // Recency weights stay within 2 to plus or minus this, so that sums neither overflow nor vanish.
 constexpr double kMostHalfLives = 400;
+// Of the draws, with kNewestQuarter.
+constexpr double kShareOfNewestQuarter = 0.7;
 
 // The starts in `chunk` of whole sequences that need no row before `floor`.
 std::pair<int64_t, int64_t> StartsIn(const Chunk& chunk, const Window& window, int64_t floor) {
   const int64_t first = std::max(chunk.begin(), std::max(floor, chunk.run->begin) + window.lead);
   const int64_t end = std::min(chunk.end(), chunk.run->end - window.length + 1);
   return {(first + window.stride - 1) / window.stride * window.stride, std::max<int64_t>(end, 0)};
+}
+
+bool IsUnweighted(Selector::Kind kind) {
+  return kind == Selector::Kind::kUniform || kind == Selector::Kind::kNewestQuarter;
 }
 
 }  // namespace
@@ -74,12 +81,18 @@ double Selector::Mass(const Window& window) {
 
 Selector::Choice Selector::Choose(const Window& window, double fraction) {
   const View& view = ViewOf(window);
+  double density = 1;  // Of the draws at this place, against an even spread.
+  if (options_.kind == Kind::kNewestQuarter) {
+    const bool is_new = fraction >= 1 - kShareOfNewestQuarter;
+    density = is_new ? kShareOfNewestQuarter / 0.25 : (1 - kShareOfNewestQuarter) / 0.75;
+    fraction = is_new ? 1 - (1 - fraction) / density : fraction / density;
+  }
   auto [leaf, rest] = view.tree.Find(fraction * view.tree.total());
   Chunk& chunk = ring_.chunks()[view.first_serial + leaf - ring_.oldest_serial()];
   Choice choice{};
   for (auto [row, end] = StartsIn(chunk, window, 0); row < end && rest >= 0; row += window.stride) {
     const double weight = WeightOf(view, chunk, row);
-    if (weight > 0) choice = {{&chunk, row}, weight / view.tree.total()};
+    if (weight > 0) choice = {{&chunk, row}, density * weight / view.tree.total()};
     rest -= weight;
   }
   return choice;
@@ -100,7 +113,7 @@ Selector::View& Selector::ViewOf(const Window& window) {
 }
 
 double Selector::WeightOf(const View& view, const Chunk& chunk, int64_t start) const {
-  if (options_.kind == Kind::kUniform) return 1;
+  if (IsUnweighted(options_.kind)) return 1;
   if (options_.kind != Kind::kRecency) return std::max(0.0, chunk.weights[chunk.SlotOf(start)]);
   const double half_lives = HalfLivesSince(view, chunk.position + start - chunk.begin() + 1);
   return std::exp2(std::max(half_lives, -kMostHalfLives));
@@ -108,7 +121,7 @@ double Selector::WeightOf(const View& view, const Chunk& chunk, int64_t start) c
 
 double Selector::MassOf(const View& view, const Chunk& chunk, int64_t floor) const {
   auto [row, end] = StartsIn(chunk, view.window, floor);
-  if (options_.kind == Kind::kUniform)
+  if (IsUnweighted(options_.kind))
     return static_cast<double>(CountStarts(row, end, view.window.stride));
   double mass = 0;
   for (; row < end; row += view.window.stride) mass += WeightOf(view, chunk, row);

@@ -27,7 +27,7 @@ struct Window {
 // there is a sum tree with a leaf for each chunk, so that the cost per row is small.
 class Selector {
  public:
-  enum class Kind { kUniform, kPrioritized, kRecency, kQueue };
+  enum class Kind { kUniform, kPrioritized, kRecency, kNewestQuarter, kQueue };
 
   struct Options {
     Kind kind = Kind::kUniform;

@@ -101,7 +101,9 @@ absl::StatusOr<bool> Table::Store(v1::Chunk& message, bool reloading) {
   if (journal_ != nullptr) DW_RETURN_IF_ERROR(journal_->Write(message, serial));
 
   const absl::MutexLock relock(mutex_);
-  selector_.Pushed(ring_.Push(message.first(), std::move(chunk)), message.priorities());
+  Chunk& pushed = ring_.Push(message.first(), std::move(chunk));
+  selector_.Pushed(pushed, message.priorities());
+  if (online_) online_->Pushed(pushed);
   for (const float priority : message.priorities())
     highest_priority_ = std::max(highest_priority_, priority);
   counts_.set_appended_rows(counts_.appended_rows() + RowsOf(message));
@@ -190,6 +192,8 @@ absl::StatusOr<v1::SampleResponse> Table::Draw(const v1::SampleRequest& request,
   DW_ASSIGN_OR_RETURN(const Window window, Resolve(request.window(), request.count()));
   DW_RETURN_IF_ERROR(done == 0 ? schema_.CheckAreStarts(request.keys()) : absl::OkStatus());
   const int wanted = std::min(request.count() + request.keys_size() - done, kResponseSequences);
+  const bool online = request.online() && !is(Kind::kQueue) && !is(Kind::kPrioritized);
+  if (online && (!online_ || online_->window() != window)) online_.emplace(window);
   SampleBuilder builder(schema_, window);
   std::vector<double> probabilities;
   while (builder.count() < wanted && builder.bytes(request.keep_compressed()) < kResponseBytes) {
@@ -200,6 +204,9 @@ absl::StatusOr<v1::SampleResponse> Table::Draw(const v1::SampleRequest& request,
       break;
     } else if (is(Kind::kQueue)) {
       start = selector_.Choose(window, 0).start;
+    } else if (const std::optional<Start> fresh = online ? online_->Pop(ring_) : std::nullopt) {
+      start = *fresh;
+      probabilities.push_back(1);
     } else {
       const auto choice = selector_.Choose(window, std::uniform_real_distribution()(random_));
       start = choice.start;

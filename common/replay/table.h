@@ -11,6 +11,7 @@
 #include <stop_token>
 
 #include "common/replay/journal.h"
+#include "common/replay/online_queue.h"
 #include "common/replay/selector.h"
 
 namespace dreamweir::replay {
@@ -80,6 +81,7 @@ class Table {
   Schema schema_ ABSL_GUARDED_BY(mutex_);  // Without columns at first; then it never changes.
   Ring ring_ ABSL_GUARDED_BY(mutex_);
   Selector selector_ ABSL_GUARDED_BY(mutex_){options_.selector, ring_};
+  std::optional<OnlineQueue> online_ ABSL_GUARDED_BY(mutex_);  // Once a reader has asked for it.
   std::mt19937_64 random_ ABSL_GUARDED_BY(mutex_);
   float highest_priority_ ABSL_GUARDED_BY(mutex_) = 1;
   std::optional<Window> queue_window_ ABSL_GUARDED_BY(mutex_);

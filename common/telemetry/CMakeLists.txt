@@ -1,6 +1,6 @@
 dreamweir_library(
   telemetry
-  SOURCES metrics.cc saved_model.cc scalar_log.cc summary.cc
+  SOURCES episode_log.cc metrics.cc saved_model.cc scalar_log.cc summary.cc
   LINKS dreamweir_data prometheus-cpp::pull
   PRECOMPILED grpc)
 dreamweir_library(

@@ -53,12 +53,16 @@ ScalarLog::ScalarLog(const RunDirectory& run, int start, bool offline)
       events_(run.tensorboard() / absl::StrCat("events.out.tfevents.",
                                                absl::ToUnixSeconds(absl::Now()), ".dreamweir")) {}
 
-absl::Status ScalarLog::Begin() {
+absl::Status EndTornLine(const Path& path) {
   std::error_code missing;
-  if (const auto size = std::filesystem::file_size(lines_, missing); !missing && size > 0) {
-    DW_ASSIGN_OR_RETURN(const std::string last, ReadFile(lines_, static_cast<int64_t>(size) - 1));
-    if (last != "\n") DW_RETURN_IF_ERROR(AppendToFile(lines_, "\n"));
-  }
+  const auto size = std::filesystem::file_size(path, missing);
+  if (missing || size == 0) return absl::OkStatus();
+  DW_ASSIGN_OR_RETURN(const std::string last, ReadFile(path, static_cast<int64_t>(size) - 1));
+  return last == "\n" ? absl::OkStatus() : AppendToFile(path, "\n");
+}
+
+absl::Status ScalarLog::Begin() {
+  DW_RETURN_IF_ERROR(EndTornLine(lines_));
   begun_ = true;
   return AppendToFile(events_, EventRecord(0, kEventFileVersion, "brain.Event:2"));
 }

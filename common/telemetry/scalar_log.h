@@ -17,6 +17,9 @@ struct Scalars {
   std::map<std::string, double> values;
 };
 
+// Ends a file's last line, if a crash cut it short. The file need not exist.
+absl::Status EndTornLine(const Path& path);
+
 // Appends to a run's metrics.jsonl, and to a TensorBoard event file of its own.
 class ScalarLog {
  public:

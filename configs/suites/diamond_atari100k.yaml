@@ -1,6 +1,5 @@
 # DIAMOND on Atari 100k. The model and the agent have its settings by default. For a GPU; needs ale-py.
 name: diamond_atari100k
-seed: 0
 env:
   id: gymnasium:ALE/Boxing-v5
   kwargs: {frameskip: 1, repeat_action_probability: 0, max_num_frames_per_episode: 108000}
@@ -8,6 +7,7 @@ env:
   max_pool: true
   noops: 30
   image_size: [64, 64]
+  life_loss: true
 agent:
   diamond: {}
 actors: {count: 1, envs: 1}
@@ -18,6 +18,8 @@ dream:
   horizon: 15
   ratio: 1920  # And 4 of the agent, each of 32 dreams of 15 steps.
   pretrain_updates: 10000
+  prefill_worth: 1250  # 5,000 opening updates of the agent.
+  final_phase: 5000  # 50 more epochs of 400 updates.
   video_every_updates: 20000
 evaluation: {every_env_steps: 10000, episodes: 10, greedy: false, videos: 1}
 stop: {env_steps: 100000}

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "common/agents/appraiser.h"
+#include "common/agents/exploration.h"
 #include "common/agents/player.h"
 #include "common/agents/registry.h"
 #include "common/clients/replay_writer.h"
@@ -15,6 +16,13 @@ namespace {
 
 using Pacing = rpc::Peer<v1::PacingService>;
 
+std::unique_ptr<agents::Policy> PolicyFor(const clients::Worker& worker, const Spaces& spaces,
+                                          torch::Device device) {
+  if (!worker.loop().trains_model) return agents::MakePolicy(worker.spec(), spaces, device);
+  return agents::WithRandomActions(agents::MakePolicy(worker.experiment(), spaces, device), spaces,
+                                   worker.experiment().dream().epsilon());
+}
+
 class Actor {
  public:
   Actor(clients::Worker& worker, envs::Env& env, clients::Shards shards,
@@ -23,8 +31,7 @@ class Actor {
         env_(env),
         weights_(weights),
         pacing_(pacing),
-        policy_(agents::MakePolicy(for_model_ ? worker.experiment() : worker.spec(), env.spaces(),
-                                   device)),
+        policy_(PolicyFor(worker, env.spaces(), device)),
         player_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), seats_),
         writer_(std::move(shards), worker.loop().table(), seats_.first,
                 for_model_ ? 1 : policy_->state_interval()) {}

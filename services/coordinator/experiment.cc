@@ -7,6 +7,7 @@
 #include "common/base/logging.h"
 #include "common/base/seeds.h"
 #include "common/base/status.h"
+#include "common/config/budget.h"
 #include "common/config/parts.h"
 #include "common/config/validation.h"
 #include "common/config/writer.h"
@@ -109,14 +110,9 @@ void Experiment::WarnOfLimits() {
   if (spec_.actors().count() == 0 && !spec_.stop().has_updates() && !spec_.stop().has_seconds() &&
       !spec_.stop().has_dream_steps())
     Warn("without actors no steps are collected, and neither stop.updates nor stop.seconds is set");
-  const int64_t left = spec_.stop().env_steps() - status_.env_steps();
-  const int64_t stored = spec_.replay().durable() ? status_.env_steps() : 0;
-  if (left > 0 && stored + left < spec_.replay().prefill() &&
-      spec_.replay().selector() != "queue" && spec_.replay().preload().empty() &&
-      !spec_.dream().frozen()) {
-    Warn(absl::StrCat("there will be no update: stop.env_steps leaves ", left,
-                      " steps, and replay.prefill is ", spec_.replay().prefill()));
-  }
+  if (const auto warning =
+          config::DescribeShortBudget(spec_, status_.env_steps(), status_.updates()))
+    Warn(*warning);
 }
 
 void Experiment::WarnOfAnnealing() {
@@ -237,6 +233,8 @@ void Experiment::Conclude() {
         absl::StrCat(member.stored.finished() ? "" : "the last checkpoint was not written: ",
                      crew_.Obituary(member))));
   }
+  if (const absl::Status written = record_.LogEpisodes(); !written.ok())
+    Warn(std::string(written.message()));
   if (record_.goal_met()) status_.set_stop_reason("eval_return");
   status_.set_state(!status_.error().empty()               ? v1::STATE_FAILED
                     : status_.stop_reason() == "requested" ? v1::STATE_STOPPED

@@ -26,6 +26,7 @@ Record::Record(const v1::StopSpec& stop, const RunDirectory& run, v1::Experiment
     : stop_(stop),
       status_(status),
       log_(run, status.starts(), offline),
+      episode_log_(run, status.starts()),
       start_(SteadyNow() - absl::Seconds(status.wall_seconds())) {}
 
 absl::Status Record::Add(const v1::Report& report) {
@@ -39,10 +40,12 @@ absl::Status Record::Add(const v1::Report& report) {
   }
   for (const v1::Evaluation& evaluation : report.evaluations()) written.Update(Add(evaluation));
   if (report.has_progress()) written.Update(Add(report.progress()));
+  if (episode_log_.IsDue(status_.env_steps())) written.Update(LogEpisodes());
   return written;
 }
 
 void Record::Add(const v1::Episode& episode) {
+  episode_log_.Add(episode.total_reward(), episode.length());
   episodes_.push_back(episode);
   if (episodes_.size() > kRecentEpisodes) episodes_.pop_front();
   status_.set_train_return(Mean(episodes_, &v1::Episode::total_reward));

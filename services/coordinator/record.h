@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "common/base/waiting.h"
+#include "common/telemetry/episode_log.h"
 #include "common/telemetry/scalar_log.h"
 #include "dreamweir/v1/coordinator.pb.h"
 
@@ -16,6 +17,8 @@ class Record {
          bool offline = false);
 
   absl::Status Add(const v1::Report& report);
+  // Writes the episodes that no line of episodes.jsonl counts yet.
+  absl::Status LogEpisodes() { return episode_log_.Write(status_.env_steps()); }
 
   // Brings the time, the rates and the time left up to `now`.
   void Advance(absl::Time now);
@@ -45,6 +48,7 @@ class Record {
   const v1::StopSpec stop_;
   v1::ExperimentStatus& status_;
   telemetry::ScalarLog log_;
+  telemetry::EpisodeLog episode_log_;
   const absl::Time start_;  // Moved back by the time that earlier starts took.
   std::deque<Mark> marks_;
   std::deque<v1::Episode> episodes_, dreams_;

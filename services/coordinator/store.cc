@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include "common/base/status.h"
+#include "common/config/experiment.h"
 
 namespace dreamweir::coordinator {
 namespace {
@@ -63,6 +64,7 @@ absl::StatusOr<std::vector<v1::StoredExperiment>> Store::Load() const {
   for (const std::string& row : rows) {
     if (!experiments.emplace_back().ParseFromString(row))
       return absl::DataLossError(name_ + " has a damaged experiment");
+    if (experiments.back().has_spec()) config::Migrate(*experiments.back().mutable_spec());
   }
   return experiments;
 }

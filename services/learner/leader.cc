@@ -61,6 +61,10 @@ Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const St
   if (loop_.trains_model) {
     pacer_.FollowDream(spec_.dream().ratio(), trainer_.rows_per_sequence() *
                                                   spec_.actors().count() * spec_.actors().envs());
+    const v1::DreamSpec& dream = spec_.dream();
+    const int64_t unearned =
+        dream.has_prefill_worth() ? spec_.replay().prefill() - dream.prefill_worth() : 0;
+    pacer_.ShiftDream(std::max<int64_t>(0, unearned), dream.final_phase());
   }
   PublishPolicy();
   // If memory or the disk will not do for these, that should show now and not hours later.
@@ -95,6 +99,20 @@ std::optional<Weights> Leader::Snapshot(const Tensors& tensors) {
 int64_t Leader::EnvSteps() const {
   if (!loop_.dreamed) return pacer_.env_steps();
   return coupling_ == nullptr ? 0 : coupling_->env_steps();
+}
+
+double Leader::BudgetSpent() const {
+  const auto share = [](int64_t done, int64_t limit) {
+    return limit == 0 ? 0 : std::min(1.0, static_cast<double>(done) / static_cast<double>(limit));
+  };
+  double spent = std::max(share(updates_, spec_.stop().updates()),
+                          share(pacer_.env_steps(), spec_.stop().env_steps()));
+  if (const v1::ExperimentSpec& whole = worker_.experiment();
+      coupling_ != nullptr && whole.stop().has_env_steps()) {
+    const int64_t all = whole.stop().env_steps() + whole.dream().final_phase();
+    spent = std::max(spent, share(coupling_->earned_steps(), all));
+  }
+  return spent;
 }
 
 const std::string& Leader::ReachedLimit() {

@@ -30,6 +30,8 @@ class Leader {
   // The key of `stop` that has been reached, or "". It stays so, although an actor's last steps may
   // come later and make another update due.
   const std::string& ReachedLimit();
+  // How far it is towards the nearest limit of steps or updates, from 0 to 1.
+  double BudgetSpent() const;
 
   void CountUpdate(const Tensors& metrics);
 

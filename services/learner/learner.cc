@@ -9,6 +9,7 @@ namespace {
 
 // Between votes, while there is nothing to do.
 constexpr absl::Duration kPatience = absl::Milliseconds(50);
+constexpr double kMillion = 1e6;
 
 }  // namespace
 
@@ -16,7 +17,7 @@ absl::Status Learner::Run() {
   Leader* const leader = parts_.leader;
   for (Vote vote = Agree(OwnVote()); !vote.finish; vote = Agree(OwnVote())) {
     parts_.watchdog.Expect("an update or a collective");
-    if (!vote.wait) Update();
+    if (!vote.wait) Update(vote.budget_spent / kMillion);
     if (vote.checkpoint) {
       DW_RETURN_IF_ERROR(CheckRanksAreEqual());
       if (leader != nullptr) leader->BeginCheckpoint();
@@ -37,8 +38,10 @@ Learner::Vote Learner::OwnVote() {
   }
   const absl::StatusOr<bool> ready = CanUpdate();
   if (!absl::IsCancelled(ready.status())) failure_ = ready.status();
-  return {.wait = !ready.value_or(false),
-          .checkpoint = leader != nullptr && leader->CheckpointIsDue()};
+  return {
+      .wait = !ready.value_or(false),
+      .checkpoint = leader != nullptr && leader->CheckpointIsDue(),
+      .budget_spent = leader == nullptr ? 0 : static_cast<int>(leader->BudgetSpent() * kMillion)};
 }
 
 absl::StatusOr<bool> Learner::CanUpdate() {
@@ -81,14 +84,15 @@ absl::StatusOr<bool> Learner::TakeTurn() {
 
 Learner::Vote Learner::Agree(Vote own) {
   if (parts_.ranks.size() == 1) return own;
-  const Tensor counts =
-      torch::tensor({int{own.wait}, int{own.checkpoint}, int{own.finish}}, torch::kInt32);
+  const Tensor counts = torch::tensor(
+      {int{own.wait}, int{own.checkpoint}, int{own.finish}, own.budget_spent}, torch::kInt32);
   parts_.worker.WaitFor("other ranks", [&] { parts_.ranks.Sum(counts); });
   const int* count = counts.const_data_ptr<int>();
-  return {count[0] > 0, count[1] > 0, count[2] > 0};
+  return {count[0] > 0, count[1] > 0, count[2] > 0, count[3]};
 }
 
-void Learner::Update() {
+void Learner::Update(double budget_spent) {
+  parts_.updater.SetBudgetSpent(budget_spent);
   const v1::ExperimentSpec& spec = parts_.worker.spec();
   const torch::Device device = parts_.updater.device();
   const int64_t sequences = spec.learners().batch_size() / parts_.ranks.size();

@@ -34,6 +34,7 @@ class Learner {
     bool wait = false;
     bool checkpoint = false;
     bool finish = false;
+    int budget_spent = 0;  // In millionths. Only the first rank knows it.
   };
 
   Vote OwnVote();
@@ -43,7 +44,7 @@ class Learner {
   // CanUpdate for `deterministic`: only while the actor waits and the evaluator is done.
   absl::StatusOr<bool> TakeTurn();
   Vote Agree(Vote own);
-  void Update();
+  void Update(double budget_spent);
   absl::Status CheckRanksAreEqual();
 
   Parts parts_;

@@ -51,6 +51,7 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
                            .sequences = spec.batch_size() / spec.count(),
                            .rank = worker.index(),
                            .lock_step = worker.spec().deterministic()};
+  if (worker.spec().replay().online()) source.sampler.TakeNewOnesFirst();
   if (worker.spec().replay().selector() == "queue") {
     DW_ASSIGN_OR_RETURN(auto dealers, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));
     source.dealer = std::move(dealers[0]);

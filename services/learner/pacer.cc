@@ -75,9 +75,17 @@ void Pacer::FollowDream(double ratio, int64_t least_steps) {
   lowest_ceiling_ = std::max(needed_, static_cast<double>(collected_ + least_steps));
 }
 
-bool Pacer::UpdateIsDue() const {
-  return offline_ || queue_size_ > 0 || static_cast<double>(collected_) >= needed_;
+void Pacer::ShiftDream(int64_t unearned, int64_t final_phase) {
+  unearned_ = unearned;
+  final_phase_ = final_phase;
 }
+
+double Pacer::Credited() const {
+  const int64_t most = collected_ + (collected_ >= limit_ ? final_phase_ : 0);
+  return std::clamp(ceiling_, static_cast<double>(collected_), static_cast<double>(most));
+}
+
+bool Pacer::UpdateIsDue() const { return offline_ || queue_size_ > 0 || Credited() >= needed_; }
 
 int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout) {
   const absl::MutexLock lock(mutex_);
@@ -136,6 +144,7 @@ void Pacer::AwaitMoreSteps(int64_t than, absl::Duration timeout) const {
 bool Pacer::Exhausted() const {
   const absl::MutexLock lock(mutex_);
   if (lock_step_ && turn_ != Turn::kReleased) return false;
+  if (Credited() < static_cast<double>(collected_ + final_phase_)) return false;
   return !offline_ && collected_ >= limit_ && (steps_per_update_ == 0 || !UpdateIsDue());
 }
 
@@ -158,10 +167,13 @@ grpc::Status Pacer::Couple(grpc::ServerContext* /*context*/, const v1::CoupleReq
                            v1::CoupleResponse* response) {
   if (dream_ratio_ > 0) {
     const absl::MutexLock lock(mutex_);
-    ceiling_ = static_cast<double>(request->dream_steps()) / dream_ratio_ + round_;
+    ceiling_ = static_cast<double>(request->dream_steps()) / dream_ratio_ + round_ +
+               static_cast<double>(unearned_);
   }
   response->set_exhausted(Exhausted());
-  response->set_env_steps(env_steps());
+  const absl::MutexLock lock(mutex_);
+  response->set_env_steps(collected_);
+  response->set_earned_steps(std::max<int64_t>(0, static_cast<int64_t>(Credited()) - unearned_));
   return grpc::Status::OK;
 }
 

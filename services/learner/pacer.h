@@ -45,6 +45,9 @@ class Pacer final : public v1::PacingService::Service {
   // Makes it the real loop's. Once the model and the spawns have rows to begin with, it stays
   // within a round of chunks of what Couple hears of the dream.
   void FollowDream(double ratio, int64_t least_steps);
+  // Also for the real loop: its first `unearned` steps earn no dreams, and after the limit both
+  // learners go on as if `final_phase` more steps came.
+  void ShiftDream(int64_t unearned, int64_t final_phase);
 
   // After the experiment was scaled.
   void SetActors(int count);
@@ -75,6 +78,8 @@ class Pacer final : public v1::PacingService::Service {
   // The steps that may still be leased.
   int64_t Headroom() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   bool HasRoom() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return Headroom() > 0; }
+  // The steps that updates are owed for: those collected, and then the final phase so far.
+  double Credited() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   bool UpdateIsDue() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
   const bool offline_;
@@ -83,7 +88,9 @@ class Pacer final : public v1::PacingService::Service {
   const double steps_per_update_;  // 0 with an unlimited ratio or a queue.
   const double chunk_steps_;       // Of one actor.
   const bool lock_step_;
-  double dream_ratio_ = 0;  // Set before it serves.
+  // Set before it serves.
+  double dream_ratio_ = 0;
+  int64_t unearned_ = 0, final_phase_ = 0;
 
   mutable absl::Mutex mutex_;
   int64_t limit_ ABSL_GUARDED_BY(mutex_);

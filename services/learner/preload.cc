@@ -20,16 +20,17 @@ constexpr int64_t kChunkRows = 64;
 struct Filler {
   Arrays columns, states;
   int64_t state_interval;
+  std::shared_ptr<const agents::Policy> policy;  // Null for a dream's model.
 };
 
 Filler FillerFor(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const c10::InferenceMode inference;
   if (spec.has_dream()) return {{{column::kWeightVersion, Array({DType::kInt64, {1}})}}, {}, 1};
-  const auto policy = agents::MakePolicy(spec, spaces);
+  const std::shared_ptr<const agents::Policy> policy = agents::MakePolicy(spec, spaces);
   const auto decision = policy->Act(nn::ToTensors(BlankRows(spaces, 1)), policy->InitialState({1}),
                                     agents::ActingMode::kCollect, nn::SeededNoise(0, 0, 1));
   Filler filler{nn::ToArrays(decision.columns), nn::ToArrays(decision.stored_state),
-                policy->state_interval()};
+                policy->state_interval(), policy};
   for (Arrays* arrays : {&filler.columns, &filler.states}) {
     for (auto& [name, array] : *arrays) array = Array(array.type());
   }
@@ -51,8 +52,13 @@ absl::Status Send(clients::Worker& worker, const clients::Shards& shards, const 
       ReadDataset(worker.spec().replay().preload(), worker.spaces(), [&](const Arrays& episode) {
         const auto shortest = std::ranges::min_element(rows_by_stream);
         clients::ReplayWriter& writer = writers[shortest - rows_by_stream.begin()];
+        const Arrays derived =
+            filler.policy == nullptr
+                ? Arrays()
+                : nn::ToArrays(filler.policy->DeriveColumns(nn::ToTensors(episode)));
         for (int64_t t = 0; t < episode.at(column::kReward).rows(); ++t) {
           Arrays row = SliceRows(episode, t, 1);
+          row.merge(SliceRows(derived, t, 1));
           row.insert(filler.columns.begin(), filler.columns.end());
           writer.Add(row, filler.states);
           if (++*shortest % kChunkRows == 0) DW_RETURN_IF_ERROR(writer.Flush(worker.exit()));

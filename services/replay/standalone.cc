@@ -85,7 +85,7 @@ int RunStandalone(int argc, char** argv) {
   app.add_option("--dir", flags.directory, "Keep the rows here too, and reload them at start");
   app.add_option("--table", flags.tables, "The tables' names")->capture_default_str();
   AddSetting(app, "capacity", "Memory for rows, in equal parts for the tables", flags);
-  AddSetting(app, "selector", "uniform, prioritized, recency or queue", flags);
+  AddSetting(app, "selector", "uniform, prioritized, recency, newest_quarter or queue", flags);
   AddSetting(app, "priority_exponent", "", flags);
   AddSetting(app, "half_life", "", flags);
   app.add_option("--seed", flags.seed, "Of the draws; by default a random one");

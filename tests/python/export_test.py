@@ -1,6 +1,7 @@
 """Exported policies, in `dreamweir evaluate` and in NumPy."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import toy_envs
@@ -27,6 +28,16 @@ def raw_observation(episode: Arrays, t):
     }
 
 
+def as_recorded(layout):
+    """Takes images at the size that an episode has them in."""
+
+    def resized(leaf):
+        shape = [leaf.picture[2], *leaf.picture[:2]] if leaf.channels_first else leaf.picture[:2]
+        return replace(leaf, raw_shape=shape) if leaf.picture else leaf
+
+    return replace(layout, observations=[resized(leaf) for leaf in layout.observations])
+
+
 class ExportTest(ProgramTest):
     def check_same_actions(self, *evaluate, prepare=lambda policy, episode, t: None):
         """Shows the Python policy an episode that the C++ one has played."""
@@ -34,6 +45,7 @@ class ExportTest(ProgramTest):
         self.report("evaluate", self.run_dir, "--episodes", 1, "--record", played, *evaluate)
         (episode,) = dreamweir.read_episodes(played)
         policy = dreamweir.Policy(self.report("export", self.run_dir)["path"])
+        policy._layout = as_recorded(policy._layout)
         space, state, actions = (
             toy_envs.Rich(**policy.settings["env"]["kwargs"]).action_space,
             None,
@@ -74,8 +86,32 @@ class ExportTest(ProgramTest):
                 self.train(*rich, small, "actors.envs=2", "stop.updates=3", config=config)
                 self.check_same_actions(prepare=same_terminations)
 
+    def test_each_kind_of_network_acts_alike_in_python(self):
+        for network in (
+            "{}",
+            "{image_network: nature, activation: elu, widths: [5, 4], deviation: state}",
+            "{image_network: impala, conv_depths: [2, 3], activation: relu, head_widths: [6, 3]}",
+            "{image_network: pooled, activation: tanh}",
+            "{image_network: dense, activation: rms_silu, frame_stack: 2}",
+        ):
+            with self.subTest(network):
+                self.setUp()
+                size = ["env.image_size=[37, 44]"] * ("nature" in network)
+                small = "learners={batch_size: 4, sequence_length: 4}", "actors.envs=2"
+                settings = *env("Rich", continuous=True), *size, *small, "stop.updates=2"
+                self.report(
+                    "train", *settings, f"agent.ppo.network={network}", "--run-dir", self.run_dir
+                )
+                self.check_same_actions()
+
     def test_dreamer_acts_alike_in_python_given_the_same_latents(self):
-        self.train(*env("Rich", continuous=True), *ONE_ACTOR, "stop.updates=5")
+        self.check_dreamer()
+
+    def test_the_quick_recipes_inputs_are_alike_in_python(self):
+        self.check_dreamer("agent.dreamer_v3={normalize_observations: true, dense_boards: true}")
+
+    def check_dreamer(self, *overrides):
+        self.train(*env("Rich", continuous=True), *ONE_ACTOR, "stop.updates=5", *overrides)
         file, logits = self.directory / "latents/latents-0.npy", []
 
         def same_samples(policy, episode, t):

@@ -56,6 +56,24 @@ class LayoutTest(unittest.TestCase):
         np.testing.assert_equal(convert(space, board, image_size=[10]), np.full((10, 10, 6), 255))
         np.testing.assert_equal(convert(space, board, flatten=True), np.ones(150))
 
+    def test_booleans_are_marked_as_such(self):
+        def marked(space, **settings):
+            layout = Layout.of(space, spaces.Discrete(2), Settings(**settings))
+            return layout.observations[0].boolean
+
+        board = spaces.Box(0, 1, (5, 5, 6), bool)
+        for space in (spaces.MultiBinary(2), spaces.Box(0, 1, (3,), bool), board):
+            self.assertTrue(marked(space))
+        self.assertFalse(marked(spaces.Box(0, 1, (3,))))
+        self.assertFalse(marked(board, image_size=[4]))
+
+    def test_area_weighs_each_pixel_by_the_part_of_it_that_is_covered(self):
+        image = np.zeros((9, 12, 1), np.uint8)
+        image[4] = 180  # Half of it lies in each of two rows.
+        space = spaces.Box(0, 255, image.shape, np.uint8)
+        self.assertEqual(convert(space, image, image_size=[2, 1]).ravel().tolist(), [20, 20])
+        self.assertIn(0, convert(space, image, image_size=[2, 1], resize="box"))
+
     def test_max_pool_joins_the_last_two_frames_and_noops_are_not_counted(self):
         class Blinking(gymnasium.Env):
             observation_space, action_space = spaces.Box(0, 1, (64,)), spaces.Discrete(2)

@@ -6,6 +6,8 @@ import unittest
 
 from support import ROOT, ProgramTest
 
+import dreamweir
+
 SHORT = (
     "actors={count: 1, envs: 2}",
     "replay={capacity: 64MiB, prefill: 40}",
@@ -30,6 +32,22 @@ class SuitesTest(ProgramTest):
         self.assertEqual(self.shapes_in("atari100k", SMALL, repeat=4), {"image": [64, 64, 3]})
         self.assertTrue(list(self.run_dir.glob("videos/*episode-0.gif")))
 
+    def test_a_lost_life_is_terminal_but_the_game_is_scored_whole(self):
+        self.shapes_in("atari_ppo", "agent.ppo.network.image_network=impala", repeat=4)
+        played = self.directory / "played"
+        whole = "env.max_episode_steps=3000"
+        self.report("evaluate", self.run_dir, whole, "--record", played)
+        (episode,) = dreamweir.read_episodes(played)
+        # Breakout has five lives, and a policy that never fires would lose none.
+        self.assertEqual((episode["is_terminal"].sum(), episode["is_last"].sum()), (5, 1))
+        self.call("dataset", "import", played, self.directory / "imported")
+
+    def test_impala_and_r2d2_on_atari(self):
+        for suite, *more in (("atari_impala",), ("atari_r2d2", "agent.r2d2.burn_in=2")):
+            with self.subTest(suite):
+                self.setUp()
+                self.assertEqual(self.shapes_in(suite, *more, repeat=4), {"image": [84, 84, 1]})
+
     def test_diamond_on_atari(self):
         network = "{network: {widths: [4, 4, 4, 4], depths: [1], condition: 4}}"
         small = (
@@ -44,7 +62,7 @@ class SuitesTest(ProgramTest):
 
     def test_control_from_the_state(self):
         self.assertEqual(
-            self.shapes_in("control_state", repeat=5), {"position": [3], "velocity": [2]}
+            self.shapes_in("control_state", repeat=2), {"position": [3], "velocity": [2]}
         )
 
     @unittest.skipUnless(ctypes.util.find_library("OSMesa"), "there is no OSMesa")
@@ -54,8 +72,14 @@ class SuitesTest(ProgramTest):
     def test_acrobot(self):
         self.assertEqual(self.shapes_in("acrobot"), {"state": [6]})
 
+    def test_lunar_lander(self):
+        self.assertEqual(self.shapes_in("lunar_lander"), {"state": [8]})
+
+    def test_hopper(self):
+        self.assertEqual(self.shapes_in("hopper"), {"state": [11]})
+
     def test_minatar(self):
-        self.assertEqual(self.shapes_in("minatar"), {"state": [400]})
+        self.assertEqual(self.shapes_in("minatar"), {"image": [10, 10, 4]})
 
     def test_crafter(self):
         self.assertEqual(self.shapes_in("crafter", SMALL), {"image": [64, 64, 3]})

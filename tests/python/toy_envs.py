@@ -103,5 +103,35 @@ class Endless(Counting):
         return self.state, 0.0, False, False, {}
 
 
-for one in (Counting, Rich, Wordy, Endless):
+class Gauge(gymnasium.Env):
+    """A cue in physical units, which each of ten actions must name. Chance earns half of them."""
+
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, low=0, high=1, reward=1):
+        self.readings, self.reward = (float(low), float(high)), float(reward)
+        self.observation_space = spaces.Box(*self.readings, (1,), np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self.read(), {}
+
+    def step(self, action):
+        reward = self.reward * (action == self.cue)
+        self.time += 1
+        return self.read(), reward, self.time == 10, False, {}
+
+    def read(self):
+        self.cue = int(self.np_random.integers(2))
+        return np.array([self.readings[self.cue]])
+
+
+def Normalized(wrapper, frozen=False):
+    env = getattr(gymnasium.wrappers, wrapper)(Gauge())
+    env.update_running_mean = not frozen
+    return gymnasium.Wrapper(env)
+
+
+for one in (Counting, Rich, Wordy, Endless, Gauge, Normalized):
     gymnasium.register(f"{one.__name__}-v0", one)

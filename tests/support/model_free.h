@@ -17,7 +17,7 @@ struct TinyAgent {
   explicit TinyAgent(const std::string& name, const std::vector<std::string>& overrides = {}) {
     std::vector<std::string> all = {
         "env.id=CartPole-v1", "learners={batch_size: 8, sequence_length: 6, bucket_size: 4KiB}",
-        ".network={width: 20, memory_size: 11, conv_depths: [3, 5], frame_stack: 3}",
+        ".network={width: 20, layers: 2, memory_size: 11, conv_depths: [3, 5], frame_stack: 3}",
         ".pixel_control={enabled: true, cell: 2, crop: 6}",
         ".optimizer={learning_rate: 1e-2, eps: 1e-2, anneal_updates: 10}"};
     if (name == "ppo") all.emplace_back("agent.ppo={epochs: 2, minibatches: 2}");

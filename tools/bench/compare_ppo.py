@@ -16,16 +16,14 @@ TARGET = 3
 def cost_of(steps: int) -> tuple[int, float]:
     """The steps that a run trained on, and the CPU seconds of all its processes."""
     settings = (
-        "stop.eval_return=null",
         f"stop.updates={steps // 256}",
-        "stop.env_steps=null",
         "evaluation={every_env_steps: 1000000, episodes: 1}",
         "learners.device=cpu",
         "learners.threads=1",
     )
     with tempfile.TemporaryDirectory() as directory:
         before = cpu_seconds()
-        config = ROOT / "configs/cartpole_ppo.yaml"
+        config = ROOT / "configs/bench/ppo_cartpole.yaml"
         summary = dreamweir("train", config, *settings, "--run-dir", directory)
         return summary["env_steps"], cpu_seconds() - before
 

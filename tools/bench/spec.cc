@@ -2,6 +2,7 @@
 
 #include "common/base/status.h"
 #include "common/bridge/environments.h"
+#include "common/config/command_line.h"
 
 namespace dreamweir::bench {
 
@@ -10,12 +11,9 @@ absl::StatusOr<Subject> LoadSubject(const std::string& config,
                                     std::vector<std::string> defaults) {
   Subject subject;
   const config::ExtraCheck check = bridge::CheckWithEnv(subject.spaces);
-  const bool is_override = config.find('=') != std::string::npos && !Exists(config);
-  if (is_override) defaults.push_back(config);
   defaults.insert(defaults.end(), overrides.begin(), overrides.end());
-  DW_ASSIGN_OR_RETURN(subject.spec, config.empty() || is_override
-                                        ? config::ResolveExperiment({}, defaults, check)
-                                        : config::LoadExperiment(config, overrides, check));
+  DW_ASSIGN_OR_RETURN(subject.spec, config::LoadFromCommandLine(
+                                        config, config.empty() ? defaults : overrides, check));
   return subject;
 }
 

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/bridge/python_server.h"
 #include "common/clients/shards.h"
+#include "common/config/experiment.h"
 #include "common/data/dreamer_files.h"
 #include "common/replay/stored_episodes.h"
 #include "common/telemetry/summary.h"
@@ -78,13 +79,17 @@ absl::Status ExportDataset(const Options& options) {
         "from a queue, or it was fetched without --replay. dreamweir evaluate --record plays new "
         "episodes");
   }
+  const auto spec = config::LoadExperiment(run.config());  // The rows are worth having without it.
+  const bool life_loss = spec.ok() && spec->env().life_loss();
   return WriteDataset(options, [&](EpisodeSink take) -> absl::StatusOr<int64_t> {
     int64_t left_out = 0;
     for (int shard = 0; Exists(run.replay(shard, clients::kRealTable)); ++shard) {
       DW_ASSIGN_OR_RETURN(
           const int64_t rows,
-          replay::ReadStoredEpisodes(run.replay(shard, clients::kRealTable), options.partial,
-                                     [&](Arrays columns) { return take({std::move(columns)}); }));
+          replay::ReadStoredEpisodes(
+              run.replay(shard, clients::kRealTable), options.partial, [&](Arrays columns) {
+                return take({.columns = std::move(columns), .life_loss = life_loss});
+              }));
       left_out += rows;
     }
     return left_out;

@@ -2,15 +2,29 @@
 
 #include "common/base/status.h"
 #include "common/bridge/environments.h"
+#include "common/config/command_line.h"
 #include "common/data/dataset.h"
 #include "common/telemetry/saved_model.h"
 
 namespace dreamweir::cli {
+namespace {
+
+// The config that began a run must mean the same when it resumes that run, under a later release
+// too.
+std::vector<std::string> OverridesOf(const Options& options) {
+  std::vector<std::string> overrides = options.overrides;
+  if (options.run_dir.empty()) return overrides;
+  if (const auto run = config::LoadExperiment(RunDirectory(options.run_dir).config()); run.ok())
+    overrides.insert(overrides.begin(), absl::StrCat("settings_version=", run->settings_version()));
+  return overrides;
+}
+
+}  // namespace
 
 absl::StatusOr<LocalExperiment> LoadLocally(const Options& options) {
   LocalExperiment local;
-  DW_ASSIGN_OR_RETURN(local.spec, config::LoadExperiment(options.config, options.overrides,
-                                                         bridge::CheckWithEnv(local.spaces)));
+  DW_ASSIGN_OR_RETURN(local.spec, config::LoadFromCommandLine(options.config, OverridesOf(options),
+                                                              bridge::CheckWithEnv(local.spaces)));
   if (!options.run_dir.empty() && !RunDirectory(options.run_dir).checkpoints().empty())
     return local;
   if (const std::string& dataset = local.spec.replay().preload(); !dataset.empty()) {

@@ -5,6 +5,7 @@
 
 #include "common/base/logging.h"
 #include "common/base/status.h"
+#include "common/config/budget.h"
 #include "common/config/memory.h"
 #include "common/config/reference.h"
 #include "common/config/validation.h"
@@ -22,7 +23,8 @@ absl::Status Check(const Options& options) {
     std::cout << config::ReferencePage();
     return absl::OkStatus();
   }
-  if (options.config.empty()) return InvalidArgument("check needs a CONFIG, or --reference");
+  if (options.config.empty() && options.overrides.empty())
+    return InvalidArgument("check needs a CONFIG, settings or --reference");
   DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options));
   const auto& [spec, spaces] = local;
   absl::Status here = config::CheckRunsHere(spec);
@@ -36,6 +38,8 @@ absl::Status Check(const Options& options) {
     std::cout << config::ToYaml(spec) << "\n# " << absl::StrReplaceAll(memory, {{"\n", "\n# "}})
               << '\n';
   }
+  if (const auto warning = config::DescribeShortBudget(spec))
+    std::cerr << "warning: " << *warning << '\n';
   if (!here.ok()) std::cerr << "warning: train would refuse it here: " << here.message() << '\n';
   return absl::OkStatus();
 }

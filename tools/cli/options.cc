@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "common/base/files.h"
 #include "common/base/flags.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -24,8 +25,9 @@ class Builder {
     return *this;
   }
 
-  Builder& Config(bool required = true) {
-    app_.add_option("CONFIG", options_.config, "The experiment, a YAML file")->required(required);
+  Builder& Config() {
+    app_.add_option("CONFIG", options_.config,
+                    "The experiment: a YAML file, or a shipped one's name. Settings alone also do");
     return Overrides();
   }
 
@@ -57,19 +59,20 @@ class Builder {
 void AddLocalCommands(CLI::App& app, Options& options) {
   CLI::App& train =
       Builder(app, options, Command::kTrain, "train", "Run one experiment on this machine",
-              "train configs/cartpole.yaml seed=1 --run-dir runs/first")
+              "train env.id=CartPole-v1 agent=ppo stop.env_steps=1e5 --run-dir runs/first")
           .Config()
           .Json()
           .app();
   train.get_option("CONFIG")->description(
-      "The experiment, a YAML file; or a run's directory, to resume it");
+      "The experiment: a YAML file, or a shipped one's name; or a run's directory, to resume it. "
+      "Settings alone also do");
   train.add_option(
       "--run-dir", options.run_dir,
       "Where its files go; one that holds a run is resumed. By default a new one in runs/");
 
   Builder(app, options, Command::kCheck, "check", "Validate an experiment, and print it resolved",
           "check configs/cartpole.yaml learners.count=2")
-      .Config(/*required=*/false)
+      .Config()
       .Json()
       .app()
       .add_flag("--reference", options.reference, "Describe every setting instead")
@@ -181,7 +184,7 @@ void AddBenchCommands(CLI::App& app, Options& options) {
   bench.footer("Example:\n  dreamweir " + example);
   CLI::App& learner = Builder(bench, options, Command::kBenchLearner, "learner",
                               "Time the learner's update on synthetic data", example)
-                          .Config(/*required=*/false)
+                          .Config()
                           .Json()
                           .app();
   learner.add_option("--threads", options.threads, "By default learners.threads, else all cores")
@@ -193,7 +196,7 @@ void AddBenchCommands(CLI::App& app, Options& options) {
   CLI::App& dream = Builder(bench, options, Command::kBenchDream, "dream",
                             "Time a dream actor's step, with random weights",
                             "bench dream configs/bench/diamond_atari.yaml --threads 1")
-                        .Config(/*required=*/false)
+                        .Config()
                         .Json()
                         .app();
   dream.add_option("--threads", options.threads, "By default dream.actors.threads")
@@ -225,7 +228,7 @@ void AddBenchCommands(CLI::App& app, Options& options) {
       Builder(bench, options, Command::kBenchReplay, "replay",
               "Time writing to and sampling from shards; by default with 64x64 images",
               "bench replay replay.shards=2 replay.selector=prioritized --threads 2")
-          .Config(/*required=*/false)
+          .Config()
           .Json()
           .app();
   replay
@@ -242,8 +245,8 @@ void AddBenchCommands(CLI::App& app, Options& options) {
 
   Builder(bench, options, Command::kBenchEnv, "env",
           "Time one actor's environments, with random actions",
-          "bench env configs/atari100k.yaml actors.envs=16")
-      .Config(/*required=*/false)
+          "bench env atari100k actors.envs=16")
+      .Config()
       .Json()
       .app()
       .add_option("--seconds", options.seconds, "How long to measure")
@@ -339,6 +342,13 @@ void AddServiceCommands(CLI::App& app, Options& options) {
   fetch.add_flag("--replay", options.with_replay, "Also the rows in replay");
 }
 
+// Whether a command's first word is a setting, and it has no CONFIG. Run directories are often
+// named like lr=0.1/seed=1.
+bool IsOverride(const std::string& word) {
+  const size_t equals = word.find('=');
+  return equals != std::string::npos && word.find('/') > equals && !Exists(word);
+}
+
 }  // namespace
 
 std::optional<ExitCode> ParseOptions(int argc, char** argv, Options& options) {
@@ -365,7 +375,10 @@ std::optional<ExitCode> ParseOptions(int argc, char** argv, Options& options) {
     std::cerr << "error: " << argv[1] << " is not a command; " << Suggest(argv[1], names) << '\n';
     return kExitBadInput;
   }
-  return ParseFlags(app, argc, argv);
+  const std::optional<ExitCode> code = ParseFlags(app, argc, argv);
+  if (IsOverride(options.config))
+    options.overrides.insert(options.overrides.begin(), std::exchange(options.config, ""));
+  return code;
 }
 
 }  // namespace dreamweir::cli

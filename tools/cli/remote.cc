@@ -8,6 +8,7 @@
 
 #include "common/base/staged_directory.h"
 #include "common/bridge/environments.h"
+#include "common/config/command_line.h"
 #include "common/envs/registry.h"
 #include "common/rpc/credentials.h"
 #include "common/telemetry/summary.h"
@@ -102,7 +103,8 @@ absl::Status Submit(const Options& options) {
   const auto check = [](const v1::ExperimentSpec& spec) {
     return bridge::IsBuiltIn(spec.env()) ? envs::CheckWithEnv(spec) : absl::OkStatus();
   };
-  DW_ASSIGN_OR_RETURN(auto spec, config::LoadExperiment(options.config, options.overrides, check));
+  DW_ASSIGN_OR_RETURN(auto spec,
+                      config::LoadFromCommandLine(options.config, options.overrides, check));
   DW_ASSIGN_OR_RETURN(const std::vector<int64_t> seeds,
                       options.seeds.empty() ? std::vector{spec.seed()} : ParseSeeds(options.seeds));
   DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options));

@@ -94,6 +94,10 @@ Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const Run
 
 // A run's directory stands for its config, and is where the files go.
 absl::StatusOr<Options> WithRunAsConfig(Options options) {
+  if (options.config.empty() && options.overrides.empty() && options.run_dir.empty()) {
+    return InvalidArgument("train needs a CONFIG, or settings such as ",
+                           "env.id=CartPole-v1 agent=ppo stop.env_steps=1e5");
+  }
   if (std::error_code ignored; !is_directory(Path(options.config), ignored)) return options;
   const RunDirectory run(options.config);
   DW_RETURN_IF_ERROR(run.CheckHoldsRun());

@@ -28,7 +28,7 @@ absl::StatusOr<v1::ExperimentSpec> SpecFor(const Options& options, const Weights
   if (options.random) overrides.emplace_back("evaluation.policy=random");
   if (options.explore) overrides.emplace_back("evaluation.policy=exploring");
   overrides.insert(overrides.end(), options.overrides.begin(), options.overrides.end());
-  return config::ParseExperiment(model.settings, options.source, overrides);
+  return config::ParseStoredExperiment(model.settings, options.source, overrides);
 }
 
 absl::StatusOr<torch::Device> Prepare(const v1::ExperimentSpec& spec) {

@@ -18,7 +18,7 @@ absl::Status Export(const Options& options) {
   DW_ASSIGN_OR_RETURN(Weights model, telemetry::ReadSavedModel(options.source));
   // Those would only name this machine's files.
   DW_ASSIGN_OR_RETURN(const auto spec,
-                      config::ParseExperiment(
+                      config::ParseStoredExperiment(
                           model.settings, options.source,
                           {"env.python=null", "init_from=null", "replay.preload=null", "dream=null",
                            "cluster=null", "deterministic=null", "stop.dream_steps=null",

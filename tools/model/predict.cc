@@ -119,7 +119,8 @@ absl::Status Predict(const Options& options) {
   const bool dreams = !run.dream().checkpoints().empty();
   DW_ASSIGN_OR_RETURN(const Weights saved, (dreams ? telemetry::ReadSavedDreamModel
                                                    : telemetry::ReadSavedModel)(options.source));
-  DW_ASSIGN_OR_RETURN(const auto spec, config::ParseExperiment(saved.settings, options.source, {}));
+  DW_ASSIGN_OR_RETURN(const auto spec,
+                      config::ParseStoredExperiment(saved.settings, options.source, {}));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(saved.spaces), options.source));
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
   DW_ASSIGN_OR_RETURN(const Seer seer,

@@ -3,6 +3,22 @@
 #include "common/nn/symlog.h"
 
 namespace dreamweir::agents::dreamer {
+namespace {
+
+// Of the one-hot vectors that lie end to end along the last axis.
+Tensor LogChances(const Tensor& logits, const std::vector<int64_t>& choices) {
+  std::vector<Tensor> parts = logits.split_with_sizes(choices, -1);
+  for (Tensor& part : parts) part = part.log_softmax(-1);
+  return nn::Join(parts);
+}
+
+Tensor CrossEntropy(const Tensor& logits, const Tensor& target,
+                    const std::vector<int64_t>& choices) {
+  if (!choices.empty()) return -(LogChances(logits, choices) * target).sum(-1);
+  return (torch::softplus(logits) - logits * target).sum(-1);
+}
+
+}  // namespace
 
 ImageDecoder::ImageDecoder(const nn::Scope& scope, const Recipe& recipe,
                            const nn::ObservationLayout& layout)
@@ -37,13 +53,14 @@ Tensor ImageDecoder::operator()(const Tensor& deter, const Tensor& stoch) const 
 
 Decoder::Decoder(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces)
     : layout_(recipe.encoder, spaces), unit_gaussians_(recipe.bins == 0) {
+  const int64_t width = recipe.encoder.widths.back();
   if (!layout_.vectors.empty()) {
-    trunk_ = nn::Mlp::Hidden(scope / "vectors", recipe.latents.size() + recipe.deter, recipe.width,
+    trunk_ = nn::Mlp::Hidden(scope / "vectors", recipe.latents.size() + recipe.deter, width,
                              recipe.layers.decoder(), recipe.norm_eps);
   }
-  for (const auto& [name, type] : layout_.vectors) {
+  for (const auto& entry : layout_.vectors) {
     vector_outputs_.push_back(
-        nn::Layer::Linear(scope / "outputs" / name, recipe.width, type.elements()));
+        nn::Layer::Linear(scope / "outputs" / entry.name, width, entry.type.elements()));
   }
   if (layout_.images.empty()) return;
   if (layout_.halving == nn::Halving::kPooled) {
@@ -78,6 +95,19 @@ Tensors Decoder::operator()(const Tensor& deter, const Tensor& stoch) const {
   return reconstructions;
 }
 
+Tensors Decoder::Means(Tensors reconstructions) const {
+  for (const auto& entry : layout_.vectors) {
+    Tensor& mean = reconstructions.at(entry.name);
+    if (entry.symlog) mean = nn::Symexp(mean);
+    if (entry.choices)
+      mean = entry.choices->empty() ? mean.sigmoid() : LogChances(mean, *entry.choices).exp();
+    if (IsImage(entry.type)) mean = mean.clamp(0, 1).unflatten(-1, entry.type.shape);
+  }
+  for (const auto& [name, type] : layout_.images)
+    reconstructions.at(name) = reconstructions.at(name).clamp(0, 1);
+  return reconstructions;
+}
+
 Tensors Decoder::Losses(const Tensors& reconstructions, const Tensors& rows) const {
   Tensors losses;
   const auto add = [&](const std::string& name, const Tensor& target) {
@@ -88,8 +118,12 @@ Tensors Decoder::Losses(const Tensors& reconstructions, const Tensors& rows) con
     losses[name] = unit_gaussians_ ? squares / 2 : squares;
   };
   for (const auto& entry : layout_.vectors) {
-    const Tensor target = nn::FlatObservation(rows, entry);
-    add(entry.name, layout_.symlog ? nn::Symlog(target) : target);
+    if (entry.choices) {
+      losses[entry.name] =
+          CrossEntropy(reconstructions.at(entry.name), entry.From(rows), *entry.choices);
+    } else {
+      add(entry.name, entry.From(rows));
+    }
   }
   for (const auto& [name, type] : layout_.images)
     add(name, rows.at(column::Observation(name)).to(torch::kFloat32).div_(255));

@@ -30,11 +30,15 @@ class Decoder {
  public:
   Decoder(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces);
 
-  // By observation name, [T, B, ...]: vectors flat, as the encoder sees them, and images on a scale
-  // of 0 to 1.
+  // By observation name, [T, B, ...]: vectors flat, as the encoder sees them or as logits if they
+  // are categorical, and images on a scale of 0 to 1.
   Tensors operator()(const Tensor& deter, const Tensor& stoch) const;
 
-  // For each reconstruction, [T, B]: the summed squared error, or its unit Gaussian's loss.
+  // The observations that reconstructions expect: vectors flat, and images from 0 to 1.
+  Tensors Means(Tensors reconstructions) const;
+
+  // For each reconstruction, [T, B]: the summed squared error or its unit Gaussian's loss, or the
+  // cross-entropy if it is categorical.
   Tensors Losses(const Tensors& reconstructions, const Tensors& rows) const;
 
  private:

@@ -7,8 +7,8 @@ int64_t FeatureSize(const Recipe& recipe) { return recipe.deter + recipe.latents
 
 nn::Mlp Head(const nn::Scope& scope, const Recipe& recipe, int layers, int64_t out, double gain) {
   if (layers == 0) return {};
-  return nn::Mlp::WithOutput(scope.With(recipe.activation), FeatureSize(recipe), recipe.width,
-                             layers, recipe.norm_eps, out, gain);
+  return nn::Mlp::WithOutput(recipe.Style(scope), FeatureSize(recipe), recipe.width, layers,
+                             recipe.norm_eps, out, gain);
 }
 
 // Two-hot heads start out predicting 0.
@@ -20,21 +20,22 @@ nn::Mlp ScalarHead(const nn::Scope& scope, const Recipe& recipe, int layers) {
 }  // namespace
 
 Actor::Actor(const nn::Scope& scope, const Recipe& recipe, const nn::ActionCodec& actions)
-    : trunk(nn::Mlp::Hidden(scope.With(recipe.activation), FeatureSize(recipe), recipe.width,
+    : trunk(nn::Mlp::Hidden(recipe.Style(scope), FeatureSize(recipe), recipe.width,
                             recipe.layers.actor(), recipe.norm_eps)),
-      head(scope / "output", recipe.width, actions, 1, recipe.policy) {}
+      head(recipe.Style(scope) / "output", recipe.width, actions, 1, recipe.policy) {}
 
 ActingModel::ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces)
     : recipe(recipe),
       actions(spaces, scope.device()),
-      encoder(scope.With(recipe.activation) / "encoder", recipe.encoder, spaces),
+      encoder(recipe.Style(scope) / "encoder", recipe.encoder, spaces),
       rssm((recipe.core == Core::kBlockGru ? MakeBlockRssm : MakeDenseRssm)(
-          scope.With(recipe.activation) / "rssm", recipe, encoder.size(), actions.width())),
+          recipe.Style(scope) / "rssm", recipe, encoder.size(), actions.width())),
       actor(recipe.planner ? nullptr : std::make_unique<Actor>(scope / "actor", recipe, actions)),
       scalars(recipe, torch::dtype(torch::kFloat32).device(scope.device())) {
   for (const auto& [name, type] : spaces.observations) {
     if (IsImage(type)) image_columns.push_back(column::Observation(name));
   }
+  if (recipe.normalizes_observations) normalizer = {spaces, scope.device(), buffers};
   if (recipe.planner) MakeOutcomeHeads(scope);
 }
 
@@ -60,7 +61,7 @@ Tensor ActingModel::Continuation(const nn::Latent& state) const {
 Model::Model(ActingModel acting, const nn::Scope& scope, const nn::Scope& slow_scope,
              const Spaces& spaces)
     : ActingModel(std::move(acting)),
-      decoder(scope.With(recipe.activation) / "decoder", recipe, spaces),
+      decoder(recipe.Style(scope) / "decoder", recipe, spaces),
       critic(ScalarHead(scope / "critic", recipe, recipe.layers.critic())) {
   if (!recipe.planner) MakeOutcomeHeads(scope);
   if (recipe.slow.interval > 0)

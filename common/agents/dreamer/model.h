@@ -7,6 +7,7 @@
 #include "common/agents/dreamer/rssm.h"
 #include "common/agents/dreamer/scalars.h"
 #include "common/agents/weight_seed.h"
+#include "common/nn/normalizer.h"
 
 namespace dreamweir::agents::dreamer {
 
@@ -25,7 +26,8 @@ struct Actor {
 struct ActingModel {
   ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces);
 
-  // The rows with their images as the model sees them.
+  // The rows with their observations as the model sees them.
+  Tensors Perceive(const Tensors& rows) const { return normalizer(Coarsen(rows)); }
   Tensors Coarsen(Tensors rows) const;
   // What it predicts for arriving at a state.
   Tensor Reward(const nn::Latent& state) const {
@@ -35,6 +37,8 @@ struct ActingModel {
 
   Recipe recipe;
   std::vector<std::string> image_columns;
+  Tensors buffers;  // The normalizer's, which belong to the weights.
+  nn::ObservationNormalizer normalizer;
   nn::ActionCodec actions;
   nn::Encoder encoder;
   std::unique_ptr<const Rssm> rssm;

@@ -11,6 +11,7 @@ class DreamerPolicy final : public Policy {
   DreamerPolicy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
       : model_(nn::Scope(weights_, WeightSeed(spec), device), RecipeOf(spec, spaces), spaces) {
     for (const auto& [name, weight] : weights_) weight.requires_grad_(false);
+    weights_.merge(Tensors(model_.buffers));
   }
 
   Tensors InitialState(Seats seats) const override {
@@ -24,7 +25,7 @@ class DreamerPolicy final : public Policy {
   Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                const nn::Noise& noise) const override {
     Tensors step;
-    for (const auto& [name, column] : model_.Coarsen(rows)) step[name] = column.unsqueeze(0);
+    for (const auto& [name, column] : model_.Perceive(rows)) step[name] = column.unsqueeze(0);
     const nn::Beliefs beliefs =
         model_.rssm->Observe({state.at("deter"), state.at("sample")}, model_.encoder(step),
                              state.at("action").unsqueeze(0), step.at(column::kIsFirst), noise);

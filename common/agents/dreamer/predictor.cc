@@ -1,7 +1,6 @@
 #include "common/agents/dreamer/predictor.h"
 
 #include "common/agents/dreamer/model.h"
-#include "common/nn/symlog.h"
 
 namespace dreamweir::agents::dreamer {
 namespace {
@@ -11,18 +10,18 @@ class DreamerPredictor final : public Predictor {
   DreamerPredictor(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
       : scope_(weights_, 0, device),
         model_(ActingModel(scope_, RecipeOf(spec, spaces), spaces), scope_,
-               nn::Scope(slow_weights_, 0, device), spaces) {}
+               nn::Scope(slow_weights_, 0, device), spaces) {
+    weights_.merge(Tensors(model_.buffers));
+  }
 
   Belief Decode(const Tensors& state) const override {
     const Tensor& deter = state.at("deter");
     const Tensor stoch = model_.recipe.latents.Vector(state.at("sample"));
-    Belief belief{.observations = model_.decoder(deter.unsqueeze(0), stoch.unsqueeze(0)),
+    Belief belief{.observations =
+                      model_.decoder.Means(model_.decoder(deter.unsqueeze(0), stoch.unsqueeze(0))),
                   .latent = torch::cat({deter, stoch}, -1)};
-    for (auto& [name, value] : belief.observations) {
-      value = value[0];
-      if (value.dim() == 4) value = value.clamp(0, 1);
-      if (value.dim() == 2 && model_.recipe.encoder.symlog) value = nn::Symexp(value);
-    }
+    for (auto& [name, value] : belief.observations)
+      value = model_.normalizer.Restore(name, value[0]);
     belief.reward = model_.Reward({deter, stoch});
     return belief;
   }

@@ -11,12 +11,21 @@ double ReinforceFor(const Spaces& spaces) {
   return std::ranges::any_of(spaces.actions, continuous) ? 0 : 1;
 }
 
-Recipe DreamerV3(const v1::DreamerV3Spec& spec) {
+Recipe DreamerV3(const v1::DreamerV3Spec& spec, const Spaces& spaces) {
+  const int64_t vector_width = spec.has_vector_width() ? spec.vector_width() : spec.width();
   Recipe recipe{
+      .fan = spec.fan() == "average" ? nn::Fan::kAverage : nn::Fan::kIn,
       .norm_eps = spec.norm_eps(),
       .width = spec.width(),
+      .normalizes_observations = spec.normalize_observations(),
       .layers = spec.layers(),
-      .encoder = {spec.width(), spec.layers().encoder(), {}, spec.conv_kernel(), spec.norm_eps()},
+      .encoder = {.widths = std::vector<int64_t>(spec.layers().encoder(), vector_width),
+                  .kernel = spec.conv_kernel(),
+                  .eps = spec.norm_eps(),
+                  .image_network = spec.dense_boards() && !HasPictures(spaces)
+                                       ? nn::ImageNetwork::kDense
+                                       : nn::ImageNetwork::kStages,
+                  .categorical = spec.categorical_observations()},
       .deter = spec.deter(),
       .core_width = spec.width(),
       .blocks = spec.blocks(),
@@ -26,6 +35,7 @@ Recipe DreamerV3(const v1::DreamerV3Spec& spec) {
       .scales = spec.loss_scales(),
       .free_nats = spec.free_nats(),
       .harmony = spec.harmony(),
+      .policy = {.gain = spec.actor_gain()},
       .horizon = spec.imagination_horizon(),
       .discount = 1 - 1 / spec.discount_horizon(),
       .lambda = spec.lambda(),
@@ -39,7 +49,7 @@ Recipe DreamerV3(const v1::DreamerV3Spec& spec) {
 }
 
 Recipe DreamerV3Of2023(const v1::DreamerV3Spec& spec, const Spaces& spaces) {
-  Recipe recipe = DreamerV3(spec);
+  Recipe recipe = DreamerV3(spec, spaces);
   recipe.activation = nn::Activation::kLayerNormSilu;
   recipe.encoder.halving = nn::Halving::kStrided;
   recipe.core = Core::kNormedGru;
@@ -67,8 +77,7 @@ Recipe LatentModel(const v1::LatentModelSpec& spec) {
                 .latents = {{.variables = spec.latents()}},
                 .free_nats = spec.free_nats(),
                 .returns = Returns::kOwnStep};
-  recipe.encoder.width = spec.width();
-  recipe.encoder.layers = spec.layers();
+  recipe.encoder.widths.assign(spec.layers(), spec.width());
   recipe.layers.set_recurrent(1);
   recipe.layers.set_prior(1);
   recipe.layers.set_posterior(1);
@@ -138,7 +147,7 @@ Recipe RecipeOf(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   if (agent.has_dreamer_v1()) return DreamerV1(agent.dreamer_v1());
   if (agent.has_dreamer_v2()) return DreamerV2(agent.dreamer_v2(), spaces);
   return agent.dreamer_v3().recipe() == "2023" ? DreamerV3Of2023(agent.dreamer_v3(), spaces)
-                                               : DreamerV3(agent.dreamer_v3());
+                                               : DreamerV3(agent.dreamer_v3(), spaces);
 }
 
 }  // namespace dreamweir::agents::dreamer

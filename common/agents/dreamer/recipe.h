@@ -24,10 +24,15 @@ enum class Returns {
 };
 
 struct Recipe {
+  // `scope`, set to make this recipe's layers.
+  nn::Scope Style(const nn::Scope& scope) const { return scope.With(activation).With(fan); }
+
   // Networks.
   nn::Activation activation = nn::Activation::kRmsNormSilu;
+  nn::Fan fan = nn::Fan::kIn;
   double norm_eps = 0;
   int64_t width = 0;
+  bool normalizes_observations = false;
   v1::DreamerLayers layers;  // With none for the continuation, there is no such head.
   nn::EncoderOptions encoder{};
   int image_bits = 8;

@@ -44,7 +44,9 @@ DreamerTrainer::DreamerTrainer(const v1::ExperimentSpec& spec, const Spaces& spa
       optimizer_(recipe_, parameters_, ranks, spec.learners().bucket_size()),
       frozen_(MakeModel(spec, spaces, device, /*frozen=*/true)),
       normalizer_(recipe_.normalizer, torch::dtype(torch::kFloat32).device(device)) {
+  policy_weights_.merge(Tensors(model_.buffers));
   model_weights_ = parameters_;
+  model_weights_.merge(Tensors(model_.buffers));
   for (const auto& [name, slow] : slow_parameters_) {
     model_weights_["slow_" + name] = slow.requires_grad_(false);
   }
@@ -150,11 +152,14 @@ void DreamerTrainer::AddUp(Objective& objective, const Tensor& weights) const {
 
 Trainer::Result DreamerTrainer::Update(const Batch& batch, const nn::Noise& noise) {
   const Tensor earlier_range = normalizer_.range().clone();
+  const Tensors earlier_statistics = nn::Clone(model_.buffers);
+  model_.normalizer.Update(batch.rows, ranks_);
   const Objective objective = Evaluate(SequencesOf(batch), noise);
   const Tensor gradient_norm = optimizer_.Step(objective.total);
   const Tensor applied = gradient_norm.isfinite().to(torch::kFloat32);
   MoveSlowCritic(applied);
   normalizer_.range().lerp_(earlier_range, 1 - applied);
+  nn::CopyIntoUnless(gradient_norm.isfinite(), model_.buffers, earlier_statistics);
 
   Result result{objective.means};
   if (recipe_.stores_states) result.states = ToStored(objective.observed.posterior.latent);

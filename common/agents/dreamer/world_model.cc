@@ -4,7 +4,7 @@ namespace dreamweir::agents::dreamer {
 
 Observed ObserveSequences(const Model& model, const Sequences& sequences, const nn::Noise& noise,
                           nn::Collective& ranks) {
-  const Tensors rows = model.Coarsen(sequences.rows);
+  const Tensors rows = model.Perceive(sequences.rows);
   Observed out;
   out.tokens = model.encoder(rows);
   out.posterior = model.rssm->Observe(sequences.initial, out.tokens, sequences.previous_actions,

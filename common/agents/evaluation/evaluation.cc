@@ -22,7 +22,8 @@ absl::StatusOr<Audience> Gather(const v1::ExperimentSpec& spec, const Weights& w
   const Outputs& outputs = trial.outputs;
   if (!outputs.videos.empty())
     audience.push_back(MakeCamera(spec.evaluation(), env, outputs.videos));
-  if (!outputs.episodes.empty()) audience.push_back(MakeScribe(outputs.episodes));
+  if (!outputs.episodes.empty())
+    audience.push_back(MakeScribe(outputs.episodes, spec.env().life_loss()));
   std::unique_ptr<Predictor> predictor;
   if (spec.evaluation().world_model() && spec.evaluation().policy() != "random")
     predictor = MakePredictor(spec, env.spaces(), trial.device);

@@ -50,7 +50,8 @@ class Camera final : public Spectator {
 
 class Scribe final : public Spectator {
  public:
-  explicit Scribe(std::string directory) : directory_(std::move(directory)) {}
+  Scribe(std::string directory, bool life_loss)
+      : directory_(std::move(directory)), life_loss_(life_loss) {}
 
   absl::Status See(const Moment& moment) override {
     for (const auto [env, episode, last] : moment.seats) {
@@ -59,14 +60,16 @@ class Scribe final : public Spectator {
       if (!last) continue;
       columns.at(column::kIsLast).values<uint8_t>().back() =
           1;  // Also where the evaluation cut it.
-      DW_RETURN_IF_ERROR(
-          WriteEpisode(directory_, episode, {std::move(open_.extract(episode).mapped())}));
+      DW_RETURN_IF_ERROR(WriteEpisode(
+          directory_, episode,
+          {.columns = std::move(open_.extract(episode).mapped()), .life_loss = life_loss_}));
     }
     return absl::OkStatus();
   }
 
  private:
   std::string directory_;
+  bool life_loss_;
   std::map<int64_t, Arrays> open_;
 };
 
@@ -77,8 +80,8 @@ std::unique_ptr<Spectator> MakeCamera(const v1::EvaluationSpec& spec, envs::Env&
   return std::make_unique<Camera>(spec, env, std::move(prefix));
 }
 
-std::unique_ptr<Spectator> MakeScribe(std::string directory) {
-  return std::make_unique<Scribe>(std::move(directory));
+std::unique_ptr<Spectator> MakeScribe(std::string directory, bool life_loss) {
+  return std::make_unique<Scribe>(std::move(directory), life_loss);
 }
 
 Array EntryOf(const Array& column, int64_t env) {

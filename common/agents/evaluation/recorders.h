@@ -12,8 +12,8 @@ namespace dreamweir::agents {
 std::unique_ptr<Spectator> MakeCamera(const v1::EvaluationSpec& spec, envs::Env& env,
                                       std::string prefix);
 
-// Writes each episode to a dataset.
-std::unique_ptr<Spectator> MakeScribe(std::string directory);
+// Writes each episode to a dataset. `life_loss` is the environment's setting.
+std::unique_ptr<Spectator> MakeScribe(std::string directory, bool life_loss);
 
 // The entry of a batch's column for one environment.
 Array EntryOf(const Array& column, int64_t env);

@@ -30,7 +30,7 @@ Actor::Actor(const nn::Scope& scope, const Blueprint& blueprint, const std::stri
       torso_(scope, name, blueprint),
       trunk_(blueprint.Trunk(scope / name / "policy", torso_.size())),
       head_(scope / name / "policy" / "output", blueprint.TrunkWidth(torso_.size()),
-            blueprint.format.codec()) {}
+            blueprint.format.codec(), 1, blueprint.policy_style()) {}
 
 Behaviour::Choice Actor::Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
                                 const nn::Noise& noise) const {
@@ -61,6 +61,8 @@ void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& re
            (values.slice(0, 0, -1) - targets.values).square() / 2);
   loss.Add(prefix + "policy_entropy", -entropy_scale, policy.Entropy());
   loss.Note(prefix + "value", targets.values);
+  loss.Report(prefix + "explained_variance",
+              ExplainedVariance(values.slice(0, 0, -1), targets.values, experience.trained));
   pixels.AddLoss(hidden, experience.actions, experience.pixel_returns, loss);
 }
 

@@ -29,6 +29,16 @@ Tensor Gae(const Steps& steps, const Tensor& values, double lambda) {
   return SumBackwards(Errors(steps, values), steps.discounts * lambda * steps.trained);
 }
 
+Tensor ExplainedVariance(const Tensor& values, const Tensor& returns, const Tensor& trained) {
+  const torch::NoGradGuard no_grad;
+  const Tensor weights = trained / trained.sum().clamp_min(1);
+  const auto variance = [&](const Tensor& x) {
+    return ((x - (x * weights).sum()).square() * weights).sum();
+  };
+  const Tensor total = variance(returns);
+  return (total - variance(returns - values)) / total.clamp_min(1e-20);
+}
+
 VTrace ComputeVTrace(const v1::VTraceSpec& spec, const Steps& steps, const Tensor& values,
                      const Tensor& log_ratios) {
   const torch::NoGradGuard no_grad;

@@ -6,11 +6,6 @@
 
 namespace dreamweir::agents::model_free {
 
-inline Tensor ShapeRewards(const v1::RewardsSpec& spec, const Tensor& rewards) {
-  const Tensor scaled = (spec.sign() ? rewards.sign() : rewards) * spec.scale();
-  return spec.has_clip() ? scaled.clamp(-spec.clip(), spec.clip()) : scaled;
-}
-
 // Each [T, B]. A step that is not `trained` has no advantage, and the steps before it bootstrap
 // from its value. That is how an episode's last row serves a time limit.
 struct Steps {
@@ -22,6 +17,9 @@ Tensor SumBackwards(const Tensor& terms, const Tensor& carries);
 
 // Generalized advantage estimates, [T, B], from `values` [T + 1, B].
 Tensor Gae(const Steps& steps, const Tensor& values, double lambda);
+
+// The share of the variance of `returns` that `values` account for, over the `trained` steps.
+Tensor ExplainedVariance(const Tensor& values, const Tensor& returns, const Tensor& trained);
 
 // Each [T, B].
 struct VTrace {

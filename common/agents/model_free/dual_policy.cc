@@ -87,7 +87,9 @@ class DualPolicy final : public Algorithm {
         novelty_(scopes, blueprint, spec_.novelty()) {}
 
   Needs needs() const override {
-    return {.discount = spec_.discount(), .max_weight_lag = spec_.max_weight_lag()};
+    return {.discount = spec_.discount(),
+            .max_weight_lag = spec_.max_weight_lag(),
+            .anneals = spec_.anneal()};
   }
 
   Tensors statistics() const override { return {{"novelty/moments", novelty_.moments()}}; }

@@ -10,7 +10,9 @@ class Impala final : public Algorithm {
       : spec_(blueprint.spec.agent().impala()), model_(scopes, blueprint) {}
 
   Needs needs() const override {
-    return {.discount = spec_.discount(), .max_weight_lag = spec_.max_weight_lag()};
+    return {.discount = spec_.discount(),
+            .max_weight_lag = spec_.max_weight_lag(),
+            .anneals = spec_.anneal()};
   }
 
   Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,

@@ -1,5 +1,6 @@
 #include "common/agents/model_free/inputs.h"
 
+#include "common/config/parts.h"
 #include "common/nn/symlog.h"
 
 namespace dreamweir::agents::model_free {
@@ -13,15 +14,21 @@ Tensor JoinPrevious(const Tensor& action, const Tensor& reward) {
   return torch::cat({action, nn::Symlog(reward).unsqueeze(-1)}, -1);
 }
 
+// `spec` is empty for an agent with a network of its own.
+bool HasPreviousInputs(const v1::NetworkSpec& spec) {
+  return spec.has_previous_inputs() ? spec.previous_inputs()
+                                    : spec.has_memory() && spec.memory() != "none";
+}
+
 }  // namespace
 
-InputFormat::InputFormat(const v1::NetworkSpec& spec, const Spaces& spaces, torch::Device device)
+InputFormat::InputFormat(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
     : codec_(spaces, device),
+      scaling_(spec, spaces, device),
       single_(spaces),
       stacked_(spaces),
-      frame_stack_(std::max(1, spec.frame_stack())),
-      has_previous_(spec.has_previous_inputs() ? spec.previous_inputs()
-                                               : spec.has_memory() && spec.memory() != "none"),
+      frame_stack_(std::max(1, config::PartOf<v1::NetworkSpec>(spec).frame_stack())),
+      has_previous_(HasPreviousInputs(config::PartOf<v1::NetworkSpec>(spec))),
       device_(device) {
   if (frame_stack_ == 1) return;
   for (auto& [name, type] : stacked_.observations) {
@@ -50,18 +57,19 @@ Tensors InputFormat::FromSequences(const Transitions& transitions) const {
 }
 
 Tensors InputFormat::EmptyHistory(int64_t count) const {
-  Tensors history;
+  Tensors history = scaling_.InitialState(count);
   if (has_previous_) history[kLastAction] = torch::zeros({count, codec_.width()}, device_);
   if (frame_stack_ == 1) return history;
   for (const auto& [name, type] : single_.observations) {
-    history[FramesOf(name)] =
-        torch::zeros(type.Times(frame_stack_).Times(count).shape,
-                     torch::dtype(nn::ToScalarType(type.dtype)).device(device_));
+    const DType dtype = scaling_.observations().Covers(name) ? DType::kFloat32 : type.dtype;
+    history[FramesOf(name)] = torch::zeros(type.Times(frame_stack_).Times(count).shape,
+                                           torch::dtype(nn::ToScalarType(dtype)).device(device_));
   }
   return history;
 }
 
-Tensors InputFormat::FromStep(const Tensors& rows, Tensors& history) const {
+Tensors InputFormat::FromStep(const Tensors& raw_rows, Tensors& history) const {
+  const Tensors rows = scaling_.observations()(raw_rows);
   const Tensor& is_first = rows.at(column::kIsFirst);
   Tensors inputs = {{column::kIsFirst, is_first.unsqueeze(0)}};
   for (const auto& [name, type] : single_.observations) {
@@ -75,7 +83,8 @@ Tensors InputFormat::FromStep(const Tensors& rows, Tensors& history) const {
     inputs[column::Observation(name)] = JoinFrames(name, frames.unsqueeze(0));
   }
   if (has_previous_) {
-    const Tensor previous = JoinPrevious(history.at(kLastAction), rows.at(column::kReward));
+    const Tensor previous =
+        JoinPrevious(history.at(kLastAction), scaling_.RewardInputs(rows.at(column::kReward)));
     inputs[kPrevious] = ZeroUnless(is_first == 0, previous).unsqueeze(0);
   }
   return inputs;

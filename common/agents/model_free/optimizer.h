@@ -23,6 +23,7 @@ class Optimizer {
 
   nn::Collective& ranks() const { return ranks_; }
   const nn::Adam& adam() const { return adam_; }
+  nn::Adam& adam() { return adam_; }
   // Whether the last step was finite, and so was taken.
   Tensor applied() const { return norms_.back().isfinite(); }
 
@@ -45,6 +46,8 @@ class Loss {
   void Add(const std::string& name, double scale, const Tensor& values);
   // Only a metric.
   void Note(const std::string& name, const Tensor& values);
+  // A metric of the whole batch.
+  void Report(const std::string& name, const Tensor& value) { metrics_[name] = value; }
 
   // Takes a step, and returns the metrics.
   Tensors Minimize(Optimizer& optimizer);

@@ -19,7 +19,7 @@ class OptionActor final : public Behaviour {
         torso_(scope, "actor", blueprint, count_),
         trunk_(blueprint.Trunk(scope / "policy", torso_.size())),
         head_(scope / "policy" / "output", blueprint.TrunkWidth(torso_.size()),
-              blueprint.format.codec(), count_),
+              blueprint.format.codec(), count_, blueprint.policy_style()),
         choice_(blueprint.Head(scope / "choice", torso_.size(), count_, 0.01)),
         termination_(blueprint.Head(scope / "termination", torso_.size(), count_, 0.01)) {}
 
@@ -83,7 +83,9 @@ class OptionCritic final : public Algorithm {
         pixels_(scopes.training, blueprint, actor_.torso().size()) {}
 
   Needs needs() const override {
-    return {.discount = spec_.discount(), .max_weight_lag = spec_.max_weight_lag()};
+    return {.discount = spec_.discount(),
+            .max_weight_lag = spec_.max_weight_lag(),
+            .anneals = spec_.anneal()};
   }
 
   Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,

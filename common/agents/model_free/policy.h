@@ -36,6 +36,9 @@ class ModelFreePolicy : public Policy {
   Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                const nn::Noise& noise) const override;
   int64_t state_interval() const override { return state_interval_; }
+  Tensors DeriveColumns(const Tensors& episode) const override {
+    return blueprint_.format.scaling().ReturnsOf(episode);
+  }
   const Tensors& weights() const override { return weights_; }
 
  protected:

@@ -1,26 +1,45 @@
+#include <absl/functional/function_ref.h>
+
 #include "common/agents/model_free/actor_critic.h"
 #include "common/agents/model_free/agents.h"
+#include "common/config/model_free.h"
 #include "common/nn/policy_loss.h"
 
 namespace dreamweir::agents::model_free {
 namespace {
 
-// Whole sequences, with what stays fixed during an update.
+// The most that a step counts for when it has become likelier since it was collected.
+constexpr double kMostImportance = 2;
+
+// Sequences, with what stays fixed during an update.
 struct Minibatch {
-  Minibatch Select(const Tensor& sequences) const {
+  // Applies `change` to each tensor that is [T, B, ...].
+  Minibatch Map(absl::FunctionRef<Tensor(const Tensor&)> change) const {
     Minibatch part = *this;
-    for (auto& [name, input] : part.inputs) input = input.index_select(1, sequences);
-    for (auto& [name, state] : part.states) state = state.index_select(0, sequences);
+    for (auto& [name, input] : part.inputs) input = change(input);
     for (Tensor* column :
          {&part.trained, &part.actions, &part.clipped_actions, &part.log_probability,
           &part.advantages, &part.returns, &part.pixel_returns}) {
-      if (column->defined()) *column = column->index_select(1, sequences);
+      if (column->defined()) *column = change(*column);
     }
     return part;
   }
 
+  Minibatch Select(const Tensor& sequences) const {
+    Minibatch part = Map([&](const Tensor& x) { return x.index_select(1, sequences); });
+    part.states = nn::Select(states, sequences);
+    return part;
+  }
+
+  // Each step as a sequence of its own, in the order of the sequences. There must be no states.
+  Minibatch AsSteps() const {
+    return Map([](const Tensor& x) { return x.transpose(0, 1).flatten(0, 1).unsqueeze(0); });
+  }
+
   Tensors inputs, states;
-  Tensor trained, actions, clipped_actions, log_probability, advantages, returns, pixel_returns;
+  Tensor trained, actions, clipped_actions;
+  Tensor log_probability;  // Under the policy around which ratios are clipped.
+  Tensor advantages, returns, pixel_returns;
 };
 
 // To a mean of 0 and a deviation of 1 over all ranks.
@@ -42,15 +61,22 @@ class Ppo final : public Algorithm {
   Needs needs() const override {
     return {.discount = spec_.discount(),
             .steps_per_update = int64_t{spec_.epochs()} * spec_.minibatches(),
-            .max_weight_lag = spec_.max_weight_lag()};
+            .max_weight_lag = spec_.max_weight_lag(),
+            .anneals = spec_.anneal()};
   }
 
   Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
                         const nn::Noise& noise) override {
-    const Tensor weights = optimizer.MeanWeights(experience.trained);
-    const Minibatch whole = Prepare(experience, weights, optimizer.ranks());
-    const Tensor clip = (spec_.clip() * optimizer.adam().Remaining()).to(torch::kFloat32);
-    const Tensor order = spec_.minibatches() > 1 ? Shuffle(noise) : Tensor();
+    auto [whole, explained_variance] = Prepare(experience, optimizer);
+    const bool by_steps = config::ShufflesSteps(spec_);
+    if (by_steps) whole = whole.AsSteps();
+    const Tensor weights = optimizer.MeanWeights(whole.trained);
+    const Tensor remaining = optimizer.adam().Remaining().to(torch::kFloat32);
+    const Tensor clip =
+        spec_.clip() * (spec_.anneal_clip() ? remaining : torch::ones_like(remaining));
+    const Tensor order = spec_.minibatches() > 1
+                             ? Shuffle(noise, by_steps ? experience.trained.size(0) : 1)
+                             : Tensor();
     Tensors metrics;
     for (int epoch = 0; epoch < spec_.epochs(); ++epoch) {
       for (int index = 0; index < spec_.minibatches(); ++index) {
@@ -61,35 +87,53 @@ class Ppo final : public Algorithm {
                        last, optimizer);
       }
     }
+    metrics["explained_variance"] = explained_variance;
     return {metrics};
   }
 
  private:
-  Minibatch Prepare(const Experience& experience, const Tensor& weights,
-                    nn::Collective& ranks) const {
+  struct Prepared {
+    Minibatch whole;
+    Tensor explained_variance;
+  };
+
+  Prepared Prepare(const Experience& experience, const Optimizer& optimizer) const {
     const torch::NoGradGuard no_grad;
     const Recorded recorded(experience);
-    const Tensor values =
-        model_.Value(model_.actor.torso()(experience.inputs, experience.states).hidden);
-    const Tensor advantages = Gae(recorded.steps, values, spec_.lambda());
-    return {.inputs = SliceSteps(experience.inputs, 0, -1),
-            .states = experience.states,
-            .trained = experience.trained,
-            .actions = recorded.actions,
-            .clipped_actions = experience.actions,
-            .log_probability = recorded.log_probability,
-            .advantages =
-                spec_.normalize_advantages() ? Standardize(advantages, weights, ranks) : advantages,
-            .returns = values.slice(0, 0, -1) + advantages,
-            .pixel_returns = experience.pixel_returns};
+    const Tensor hidden = model_.actor.torso()(experience.inputs, experience.states).hidden;
+    const Tensor all_values = model_.Value(hidden);
+    const Tensor values = all_values.slice(0, 0, -1);
+    const Tensor advantages = Gae(recorded.steps, all_values, spec_.lambda());
+    Minibatch whole{.inputs = SliceSteps(experience.inputs, 0, -1),
+                    .states = experience.states,
+                    .trained = experience.trained,
+                    .actions = recorded.actions,
+                    .clipped_actions = experience.actions,
+                    .log_probability = recorded.log_probability,
+                    .advantages = advantages,
+                    .returns = values + advantages,
+                    .pixel_returns = experience.pixel_returns};
+    if (spec_.normalize_advantages()) {
+      whole.advantages =
+          Standardize(advantages, optimizer.MeanWeights(experience.trained), optimizer.ranks());
+    }
+    if (spec_.decoupled()) {
+      whole.log_probability =
+          model_.actor.Distribution(hidden.slice(0, 0, -1)).LogProbability(recorded.actions);
+      whole.advantages *=
+          (whole.log_probability - recorded.log_probability).exp().clamp_max(kMostImportance);
+    }
+    return {whole, ExplainedVariance(values, whole.returns, experience.trained)};
   }
 
-  // [epochs, sequences / minibatches, minibatches]. Each group of neighbouring sequences is dealt
-  // out at random, one to a minibatch, so that the minibatches do not depend on the ranks.
-  Tensor Shuffle(const nn::Noise& noise) const {
+  // [epochs, parts / minibatches, minibatches], where each sequence has so many `parts`. Each group
+  // of neighbours is dealt out at random, one to a minibatch, so that the minibatches do not depend
+  // on the ranks.
+  Tensor Shuffle(const nn::Noise& noise, int64_t parts) const {
     const int64_t count = spec_.minibatches();
-    const Tensor keys = noise.Draw("minibatches", nn::Noise::Kind::kUniform, {spec_.epochs()}, 1)
-                            .view({spec_.epochs(), -1, count});
+    const Tensor keys =
+        noise.Draw("minibatches", nn::Noise::Kind::kUniform, {spec_.epochs()}, parts)
+            .view({spec_.epochs(), -1, count});
     const Tensor places = keys.argsort(/*stable=*/true, -1);
     return places + torch::arange(keys.size(1), places.options()).unsqueeze(1) * count;
   }

@@ -114,7 +114,7 @@ class R2d2Policy final : public ModelFreePolicy {
   // The learner's, with the values that were acted on in place of both networks'.
   Tensor Priorities(const Tensors& all_rows) const override {
     Tensors rows = SliceSteps(all_rows, spec_.burn_in());
-    rows[column::kReward] = ShapeRewards(spec_.rewards(), rows.at(column::kReward));
+    rows[column::kReward] = blueprint_.format.scaling().Rewards(rows.at(column::kReward));
     const Tensor targets = QTargets(
         spec_, ComputeNStepReturns(rows, spec_.n_steps(), spec_.discount()), rows.at(kBestValue));
     rows = SliceSteps(rows, 0, length_);
@@ -138,7 +138,10 @@ class R2d2 final : public Algorithm {
         scopes_(scopes) {}
 
   Needs needs() const override {
-    return {.discount = spec_.discount(), .burn_in = spec_.burn_in(), .n = spec_.n_steps()};
+    return {.discount = spec_.discount(),
+            .burn_in = spec_.burn_in(),
+            .n = spec_.n_steps(),
+            .anneals = spec_.anneal()};
   }
 
   Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,

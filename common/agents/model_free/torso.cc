@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "common/config/model_free.h"
 #include "common/config/parts.h"
 
 namespace dreamweir::agents::model_free {
@@ -10,23 +11,42 @@ Blueprint::Blueprint(const v1::ExperimentSpec& spec, const Spaces& spaces, torch
     : spec(spec),
       network(config::PartOf<v1::NetworkSpec>(spec)),
       acting(config::PartOf<v1::ActingSpec>(spec)),
-      format(network, spaces, device) {}
+      format(spec, spaces, device),
+      head_widths(config::HeadWidths(network)) {}
 
 nn::Mlp Blueprint::Trunk(const nn::Scope& scope, int64_t in) const {
-  return nn::Mlp::Hidden(scope, in, network.width(), network.head_layers(), network.norm_eps());
+  return nn::Mlp::Hidden(scope, in, head_widths, network.norm_eps());
 }
 
 nn::Mlp Blueprint::Head(const nn::Scope& scope, int64_t in, int64_t out, double gain) const {
-  return nn::Mlp::WithOutput(scope, in, network.width(), network.head_layers(), network.norm_eps(),
-                             out, gain);
+  nn::Mlp head = Trunk(scope, in);
+  head.layers.push_back(nn::Layer::Linear(scope / "output", TrunkWidth(in), out, gain));
+  return head;
 }
 
 nn::EncoderOptions Blueprint::encoder() const {
-  return {.width = network.width(),
-          .layers = network.layers(),
+  const std::map<std::string_view, nn::ImageNetwork> image_networks = {
+      {"pooled", nn::ImageNetwork::kStages},
+      {"dense", nn::ImageNetwork::kDense},
+      {"nature", nn::ImageNetwork::kNature},
+      {"impala", nn::ImageNetwork::kImpala}};
+  return {.widths = config::SharedWidths(network),
           .depths = {network.conv_depths().begin(), network.conv_depths().end()},
           .kernel = network.conv_kernel(),
-          .eps = network.norm_eps()};
+          .eps = network.norm_eps(),
+          .image_network = image_networks.at(config::ImageNetworkOf(network, format.spaces())),
+          .stage_activation = nn::Activation::kRmsNormSilu};
+}
+
+nn::Activation Blueprint::activation() const {
+  if (network.activation() == "tanh") return nn::Activation::kTanh;
+  if (network.activation() == "relu") return nn::Activation::kRelu;
+  return network.activation() == "elu" ? nn::Activation::kElu : nn::Activation::kRmsNormSilu;
+}
+
+nn::ActionHead::Style Blueprint::policy_style() const {
+  return {.bounding = network.deviation() == "free" ? nn::Bounding::kFree : nn::Bounding::kNone,
+          .initial_deviation = network.initial_deviation()};
 }
 
 Torso::Torso(const nn::Scope& scope, const std::string& name, const Blueprint& blueprint,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/agents/model_free/inputs.h"
+#include "common/nn/action_head.h"
 #include "common/nn/encoder.h"
 #include "common/nn/memory.h"
 
@@ -15,15 +16,18 @@ struct Blueprint {
 
   // A head's hidden layers, for a torso's output of `in` units.
   nn::Mlp Trunk(const nn::Scope& scope, int64_t in) const;
-  int64_t TrunkWidth(int64_t in) const { return network.head_layers() > 0 ? network.width() : in; }
+  int64_t TrunkWidth(int64_t in) const { return head_widths.empty() ? in : head_widths.back(); }
   // Those, and a linear layer.
   nn::Mlp Head(const nn::Scope& scope, int64_t in, int64_t out, double gain = 1) const;
   nn::EncoderOptions encoder() const;
+  nn::Activation activation() const;
+  nn::ActionHead::Style policy_style() const;
 
   const v1::ExperimentSpec spec;
   const v1::NetworkSpec network;
   const v1::ActingSpec acting;
   const InputFormat format;
+  const std::vector<int64_t> head_widths;
 };
 
 // The encoder and the memory, on which all of a network's heads sit.

@@ -1,6 +1,5 @@
 #include "common/agents/model_free/trainer.h"
 
-#include "common/agents/model_free/advantages.h"
 #include "common/agents/model_free/pixel_control.h"
 #include "common/agents/weight_seed.h"
 #include "common/config/parts.h"
@@ -25,6 +24,8 @@ class ModelFreeTrainer final : public Trainer {
     parameter_count_ = nn::CountElements(model_);
     for (const auto& [name, weight] : frozen_)
       model_["frozen/" + name] = weight.requires_grad_(false);
+    acting_.merge(Tensors(scaling_.buffers()));
+    model_.merge(Tensors(scaling_.buffers()));
     state_ = model_;
     state_.merge(Tensors(optimizer_->adam().state()));
     state_.merge(algorithm_->statistics());
@@ -38,9 +39,18 @@ class ModelFreeTrainer final : public Trainer {
   const Tensors& model_weights() const override { return model_; }
   const Tensors& state() const override { return state_; }
 
+  void SetBudgetSpent(double share) override {
+    if (needs_.anneals) optimizer_->adam().SetBudgetSpent(share);
+  }
+
   Result Update(const Batch& batch, const nn::Noise& noise) override {
+    const Tensors earlier_statistics = nn::Clone(scaling_.buffers());
+    scaling_.Update(batch.rows, optimizer_->ranks());
+    const Tensor rate = optimizer_->adam().Rate();
     const Experience experience = Read(batch);
     Result result = algorithm_->Learn(experience, *optimizer_, noise);
+    nn::CopyIntoUnless(optimizer_->applied(), scaling_.buffers(), earlier_statistics);
+    result.metrics["learning_rate"] = rate;
     result.metrics.merge(optimizer_->TakeMetrics());
     if (needs_.max_weight_lag) {
       const Tensor is_stale = experience.transitions.rows.at(column::kIsStale)
@@ -56,20 +66,20 @@ class ModelFreeTrainer final : public Trainer {
     const v1::ExperimentSpec& spec = blueprint_.spec;
     const bool bfloat16 = nn::UsesBfloat16(spec.learners().precision(), device);
     const auto scope = [&](Tensors& into) {
-      return nn::Scope(into, WeightSeed(spec), device, bfloat16);
+      return nn::Scope(into, WeightSeed(spec), device, bfloat16).With(blueprint_.activation());
     };
     return {scope(acting_), scope(model_), scope(frozen_)};
   }
 
   Experience Read(const Batch& batch) const {
-    Tensors rows = batch.rows;
-    rows[column::kReward] = ShapeRewards(rewards_, rows.at(column::kReward));
+    Tensors rows = scaling_.observations()(batch.rows);
+    rows[column::kReward] = scaling_.Rewards(rows.at(column::kReward));
     Experience out{.transitions = ToTransitions(rows, layout_, needs_.discount),
                    .states = batch.states,
                    .importance = batch.importance};
     Transitions& transitions = out.transitions;
-    // The input is the reward as the actor saw it.
-    transitions.previous_reward = batch.rows.at(column::kReward).slice(0, layout_.lead());
+    transitions.previous_reward =
+        scaling_.RewardInputs(batch.rows.at(column::kReward).slice(0, layout_.lead()));
     out.inputs = blueprint_.format.FromSequences(transitions);
 
     const Tensors onwards = SliceSteps(batch.rows, layout_.lead() + layout_.burn_in);
@@ -85,7 +95,7 @@ class ModelFreeTrainer final : public Trainer {
   }
 
   const Blueprint blueprint_;
-  const v1::RewardsSpec rewards_ = config::PartOf<v1::RewardsSpec>(blueprint_.spec);
+  const Scaling& scaling_ = blueprint_.format.scaling();
   Tensors acting_, model_, frozen_, state_;
   std::unique_ptr<Algorithm> algorithm_;
   const Algorithm::Needs needs_;

@@ -11,7 +11,7 @@ namespace dreamweir::agents::model_free {
 
 // A batch, as an algorithm reads it.
 struct Experience {
-  Transitions transitions;  // With the rewards scaled and clipped.
+  Transitions transitions;  // With observations and rewards after their Scaling.
   Tensors inputs;           // For all of its rows.
   Tensors states;           // From before the first of those.
   Tensor importance;        // May be undefined.
@@ -38,6 +38,7 @@ class Algorithm {
     int64_t n = 1;  // The rows after the trained steps.
     int64_t steps_per_update = 1;
     std::optional<int64_t> max_weight_lag;
+    bool anneals = false;  // The learning rate follows the budget.
   };
 
   virtual ~Algorithm() = default;

@@ -31,6 +31,44 @@ TEST_F(DreamerV3Test, PresetsHaveTheOfficialParameterCounts) {
   EXPECT_EQ(count("12m", {DType::kUint8, {64, 64, 3}}), 10'490'564);
 }
 
+TEST_F(DreamerV3Test, DiscreteObservationsHaveACrossEntropy) {
+  const Spaces spaces{
+      .observations = {{"slots", {DType::kUint8, {5}}}, {"board", {DType::kUint8, {2, 2, 3}}}},
+      .actions = {{"action", ActionSpace::Discrete(2)}},
+      .discrete = {{"slots", {2, 3}}, {"board", {}}}};
+  const auto spec = TinySpec({"agent.dreamer_v3.dense_boards=true"});
+  const auto trainer = agents::MakeTrainer(spec, spaces, torch::kCPU, alone_);
+  const agents::Batch batch = agents::SyntheticBatch(spec, spaces, *trainer, 4, 0, torch::kCPU);
+  batch.rows.at("observation/slots").copy_(torch::tensor({0, 1, 0, 0, 1}));
+  batch.rows.at("observation/board").fill_(255);
+  const auto predictor = agents::MakePredictor(spec, spaces, torch::kCPU);
+  for (const auto& [name, weight] : trainer->model_weights()) {
+    if (name.starts_with("decoder/outputs/")) weight.detach().zero_();
+  }
+  Must(nn::Load(nn::ToArrays(trainer->model_weights()), predictor->weights()));
+  const Tensors expected =
+      predictor->Decode(agents::MakePolicy(spec, spaces)->InitialState({1})).observations;
+  EXPECT_TRUE(
+      CloseOverall(expected.at("slots")[0], 1 / torch::tensor({2.0F, 2.0F, 3.0F, 3.0F, 3.0F})));
+  EXPECT_TRUE(CloseOverall(expected.at("board"), torch::full({1, 2, 2, 3}, 0.5)));
+
+  const Tensors metrics = trainer->Update(batch, nn::SeededNoise(0, 0, 4)).metrics;
+  EXPECT_NEAR(metrics.at("loss/reconstruction/slots").item<double>(), std::log(2 * 3), 1e-5);
+  EXPECT_NEAR(metrics.at("loss/reconstruction/board").item<double>(), 12 * std::log(2), 1e-5);
+}
+
+TEST_F(DreamerV3Test, The2023RecipeStartsFromTheMeanOfBothFans) {
+  const auto spec = Must(config::ResolveExperiment(
+      {}, {"env.id=Catch-v0", "agent.dreamer_v3={recipe: 2023, size: xs}"}));
+  const Spaces spaces{{{"state", {DType::kFloat32, {16}}}},
+                      {{"action", ActionSpace::Discrete(64)}}};
+  const Tensors weights = agents::MakePolicy(spec, spaces)->weights();
+  EXPECT_NEAR(weights.at("encoder/vectors/0/weight").var().item<double>() * (16 + 1024) / 2, 1,
+              0.05);
+  EXPECT_NEAR(weights.at("actor/output/action/logits/weight").var().item<double>() * (256 + 64) / 2,
+              1, 0.05);
+}
+
 TEST_F(DreamerV3Test, UpdatesMoveEveryParameterAndFitEveryObservation) {
   const auto trainer = MakeTrainer();
   const Tensors before = nn::ToTensors(nn::ToArrays(trainer->model_weights()));

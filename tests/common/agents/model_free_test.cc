@@ -1,6 +1,7 @@
 // What holds for each model-free agent.
 #include "tests/support/model_free.h"
 
+#include "common/agents/exploration.h"
 #include "common/agents/rehearsal.h"
 #include "tests/support/host_graphs.h"
 #include "tests/support/ranks.h"
@@ -69,6 +70,80 @@ TEST_P(ModelFreeTest, PlainOperationsAndTheirCapturedGraphsMakeTheSameUpdates) {
   EXPECT_TRUE(CloseOverall(OnPath(nn::fused::Path::kPlain, [&] { return train(true); }), plain, 0));
   for (const auto& [name, tensor] : train(false))
     EXPECT_TRUE(CloseEach(tensor, plain.at(name), 1e-4)) << name;
+}
+
+TEST_P(ModelFreeTest, TheUnitsOfObservationsAndRewardsDoNotMatter) {
+  const auto loss = [](double unit, double offset) {
+    TinyAgent agent(GetParam());
+    const agents::Batch batch = agent.MakeBatch(0);
+    batch.rows.at("observation/joints").add_(offset).mul_(unit);
+    for (const char* name : {column::kReward, "discounted_return"}) batch.rows.at(name).mul_(unit);
+    return agent.MakeTrainer()->Update(batch, agent.Noise()).metrics.at("loss/total");
+  };
+  EXPECT_TRUE(CloseEach(loss(4096, 50), loss(1, 0), 1e-4));
+  EXPECT_TRUE(CloseEach(loss(1.0 / 4096, 0), loss(1, 0), 1e-4));
+}
+
+TEST_P(ModelFreeTest, TheLearningRateFollowsTheBudgetUnlessItHasAScheduleOfItsOwn) {
+  const auto halfway = [](const std::vector<std::string>& overrides, double spent = 0.5) {
+    TinyAgent agent(GetParam(), overrides);
+    const auto trainer = agent.MakeTrainer();
+    trainer->SetBudgetSpent(spent);
+    const Tensor weight = trainer->model_weights().begin()->second;
+    const Tensor before = weight.detach().clone();
+    double rate = 0;
+    for (int i = 0; i < (spent == 1 ? 2 : 1); ++i)
+      rate = trainer->Update(agent.MakeBatch(0), agent.Noise())
+                 .metrics.at("learning_rate")
+                 .item<double>();
+    EXPECT_TRUE(spent < 1 || weight.equal(before));
+    return rate;
+  };
+  EXPECT_DOUBLE_EQ(halfway({".optimizer.anneal_updates=null"}), 5e-3);
+  EXPECT_DOUBLE_EQ(halfway({".optimizer.anneal_updates=null"}, 1), 0);
+  EXPECT_DOUBLE_EQ(halfway({".optimizer.anneal_updates=null", ".anneal=false"}), 1e-2);
+  EXPECT_DOUBLE_EQ(halfway({}), 1e-2);
+}
+
+TEST_P(ModelFreeTest, ADatasetGetsTheDiscountedReturnsThatAnActorRecords) {
+  const TinyAgent agent(GetParam(), {".discount=0.5"});
+  const auto policy = agent.MakePolicy();
+  const Tensor rewards = torch::tensor({0.0F, 4.0F, 1.0F});
+  const Tensor expected = torch::tensor({0.0F, 4.0F, 3.0F});
+  EXPECT_TRUE(
+      policy->DeriveColumns({{column::kReward, rewards}}).at("discounted_return").equal(expected));
+  Tensors state = policy->InitialState({1});
+  for (int64_t t = 0; t < 6; ++t) {
+    const Tensors row = nn::ToTensors(BlankRows(agent.spaces, 1));
+    row.at(column::kReward).fill_(rewards[t % 3]);
+    row.at(column::kIsFirst).fill_(t % 3 == 0);
+    const auto decision = policy->Act(row, state, ActingMode::kCollect, nn::SeededNoise(0, 0, 1));
+    EXPECT_TRUE(decision.columns.at("discounted_return")[0].equal(expected[t % 3])) << t;
+    state = decision.state;
+  }
+}
+
+TEST_P(ModelFreeTest, RandomActionsComeAtTheirRateAndAreRemembered) {
+  const TinyAgent agent(GetParam());
+  constexpr int64_t kCount = 2000;
+  const Tensors rows = nn::ToTensors(BlankRows(agent.spaces, kCount));
+  const auto act = [&](double epsilon, ActingMode mode) {
+    const auto policy = agents::WithRandomActions(agent.MakePolicy(), agent.spaces, epsilon);
+    return policy->Act(rows, policy->InitialState({kCount}), mode, nn::SeededNoise(0, 0, kCount));
+  };
+  const auto changed = [&](ActingMode mode) {
+    return (act(0.3, mode).columns.at("action/gear") != act(0, mode).columns.at("action/gear"))
+               .sum()
+               .item<double>() /
+           kCount;
+  };
+  EXPECT_NEAR(changed(ActingMode::kCollect), 0.3 * 2 / 3, 0.04);
+  EXPECT_EQ(changed(ActingMode::kSample), 0);
+  const auto decision = act(0.3, ActingMode::kCollect);
+  EXPECT_TRUE(decision.state.at("history/action")
+                  .narrow(1, 0, 3)
+                  .argmax(1)
+                  .equal(decision.columns.at("action/gear")));
 }
 
 TEST_P(ModelFreeTest, Bfloat16StaysCloseToFloat32) {

@@ -1,6 +1,7 @@
 #include "common/agents/model_free/advantages.h"
 #include "common/agents/model_free/q_learning.h"
 #include "tests/support/model_free.h"
+#include "tests/support/ranks.h"
 
 namespace dreamweir::test {
 namespace {
@@ -53,10 +54,14 @@ double Metric(const Tensors& metrics, const std::string& name) {
 TEST(PpoTest, TheLearnerReplaysWhatTheActorComputed) {
   for (const char* network : {".network.memory=lstm", ".network={memory: gru, frame_stack: 1}",
                               ".network={memory: none, previous_inputs: true, layers: 0}"}) {
-    TinyAgent agent("ppo", {network, "agent.ppo={epochs: 1, minibatches: 1, clip: 0.003}"});
+    TinyAgent agent(
+        "ppo", {network, "agent.ppo={epochs: 1, minibatches: 1, clip: 0.003, decoupled: false}"});
     const auto trainer = agent.MakeTrainer();
     const auto policy = agent.MakePolicy();
     Perturb(trainer->policy_weights(), 0);
+    for (const auto& [name, weight] : trainer->policy_weights()) {
+      if (name.ends_with("/count")) weight.fill_(1e12);  // One more batch moves no statistic.
+    }
     Must(nn::Load(nn::ToArrays(trainer->policy_weights()), policy->weights()));
 
     agents::Batch batch = agent.MakeBatch(0);
@@ -77,9 +82,73 @@ TEST(PpoTest, TheLearnerReplaysWhatTheActorComputed) {
   }
 }
 
+TEST(PpoTest, DecoupledClipsAroundItsOwnPolicyAndWeighsByTheCollectors) {
+  const auto metrics = [](double log_ratio) {
+    return MetricsOf(
+        TinyAgent("ppo", {"agent.ppo={epochs: 1, minibatches: 1, normalize_advantages: false}"}),
+        [&](agents::Batch& batch) { batch.rows.at("behaviour/log_probability").sub_(log_ratio); });
+  };
+  const Tensors stale = metrics(std::log(0.5));
+  EXPECT_EQ(Metric(stale, "clipped_share"), 0);
+  EXPECT_NEAR(Metric(stale, "loss/policy") / Metric(metrics(0), "loss/policy"), 0.5, 0.05);
+  EXPECT_NEAR(Metric(metrics(9), "loss/policy") / Metric(metrics(0), "loss/policy"), 2, 0.2);
+}
+
+TEST(PpoTest, ShuffledStepsAreTheSameOnAnyNumberOfRanks) {
+  const auto train = [](nn::Collective& ranks, bool shuffle = true) {
+    const TinyAgent agent("ppo", {".network.memory=none",
+                                  absl::StrCat(".shuffle_steps=", shuffle ? "true" : "false")});
+    const auto trainer = agents::MakeTrainer(agent.spec, agent.spaces, torch::kCPU, ranks);
+    const int64_t count = 8 / ranks.size();
+    trainer->Update(ShareOf(agent.MakeBatch(0), ranks),
+                    nn::SeededNoise(0, ranks.rank() * count, count));
+    return trainer->state();
+  };
+  nn::Collective alone;
+  const auto states = OnRanks(2, [&](nn::Collective& ranks) { return train(ranks); });
+  for (const auto& [name, tensor] : train(alone))
+    EXPECT_TRUE(CloseEach(states[1].at(name), tensor, 2e-5)) << name;
+  EXPECT_FALSE(CloseOverall(train(alone, false), train(alone)));
+}
+
+TEST(PpoTest, NetworksHaveThePublishedParameterCounts) {
+  const auto count = [](const std::string& network, const ArrayType& observation) {
+    const auto spec =
+        Must(config::ResolveExperiment({}, {"env.id=Catch-v0", "agent.ppo.network=" + network}));
+    nn::Collective alone;
+    const Spaces spaces{{{"seen", observation}}, {{"action", ActionSpace::Discrete(4)}}};
+    return agents::MakeTrainer(spec, spaces, torch::kCPU, alone)->parameter_count();
+  };
+  EXPECT_EQ(count("{head_layers: 0}", {DType::kUint8, {84, 84, 4}}), 1'684'128 + 513 * 5);
+  // Procgen's.
+  EXPECT_EQ(count("{head_layers: 0, image_network: impala}", {DType::kUint8, {64, 64, 3}}),
+            622'144 + 257 * 5);
+  EXPECT_EQ(count("{widths: [3], head_widths: [5, 7], activation: relu}", {DType::kFloat32, {2}}),
+            3 * 3 + 2 * (4 * 5 + 6 * 7) + 8 * 5);
+}
+
+TEST(TargetsTest, ALostLifeEndsAReturnAlthoughTheEpisodeGoesOn) {
+  const agents::NStepReturns got =
+      agents::ComputeNStepReturns({{column::kReward, Column({0, 1, 2, 4})},
+                                   {column::kIsLast, Column({0, 0, 0, 0})},
+                                   {column::kIsTerminal, Column({0, 1, 0, 0})}},
+                                  2, 0.5);
+  EXPECT_TRUE(CloseOverall(got.returns, Column({1, 2 + 0.5 * 4})));
+  EXPECT_TRUE(CloseOverall(got.discounts, Column({0, 0.25})));
+}
+
+TEST(TargetsTest, ExplainedVarianceIgnoresAnOffsetAndUntrainedSteps) {
+  const auto explained = [](const Tensor& values) {
+    return free::ExplainedVariance(values, Column({0, 2, 50}), Column({1, 1, 0}) != 0)
+        .item<double>();
+  };
+  EXPECT_NEAR(explained(Column({5, 7, 0})), 1, 1e-6);
+  EXPECT_NEAR(explained(Column({0, 1, 0})), 0.75, 1e-6);
+}
+
 TEST(PpoTest, StaleRowsCarryNoLoss) {
   const auto with_reward = [](double reward, bool stale) {
-    return MetricsOf(TinyAgent("ppo"), [&](agents::Batch& batch) {
+    return MetricsOf(TinyAgent("ppo", {".rewards.normalize=false"}), [&](agents::Batch& batch) {
       batch.rows.at(column::kIsStale).slice(1, 0, 2).fill_(stale);
       batch.rows.at(column::kReward).slice(1, 0, 2).fill_(reward);
     });
@@ -92,7 +161,9 @@ TEST(PpoTest, StaleRowsCarryNoLoss) {
 TEST(ImpalaTest, RewardsAreScaledAndThenClipped) {
   const auto value = [](const std::string& rewards) {
     const auto fill = [](agents::Batch& batch) { batch.rows.at(column::kReward).fill_(10); };
-    return Metric(MetricsOf(TinyAgent("impala", {".discount=0", ".rewards=" + rewards}), fill),
+    return Metric(MetricsOf(TinyAgent("impala", {".discount=0", ".rewards.normalize=false",
+                                                 ".rewards=" + rewards}),
+                            fill),
                   "value");
   };
   EXPECT_NEAR(value("{scale: 0.5}"), 5, 0.05);

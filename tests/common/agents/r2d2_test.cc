@@ -23,7 +23,9 @@ TEST(R2d2Test, EachEnvironmentExploresAtItsRungOfTheLadder) {
 // While nothing has been learned, both of the learner's networks are the actor's.
 TEST(R2d2Test, AnActorsFirstPrioritiesAreThoseThatTheLearnerComputes) {
   for (const char* whole : {".whole_sequences=false", ".whole_sequences=true"}) {
-    TinyAgent agent("r2d2", {whole, "learners.batch_size=64", ".rewards.scale=0.1"});
+    TinyAgent agent("r2d2",
+                    {whole, "learners.batch_size=64", ".rewards={scale: 0.1, normalize: false}",
+                     ".network.normalize_observations=false"});
     const auto trainer = agent.MakeTrainer();
     const agents::Batch batch = agent.MakeBatch(0);
     const auto policy = agent.MakePolicy();
@@ -54,7 +56,9 @@ TEST(R2d2Test, TheTargetNetworkIsCopiedAtItsInterval) {
 
 TEST(R2d2Test, TheBurnInReachesTheLossOnlyThroughTheState) {
   for (const std::string memory : {"lstm", "none"}) {
-    TinyAgent agent("r2d2", {".network={frame_stack: 1, memory: " + memory + "}"});
+    TinyAgent agent(
+        "r2d2",
+        {".network={frame_stack: 1, normalize_observations: false, memory: " + memory + "}"});
     const auto loss = [&](double shift) {
       const agents::Batch batch = agent.MakeBatch(0);
       batch.rows.at("observation/joints").slice(0, 1, 3).add_(shift);

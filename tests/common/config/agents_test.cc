@@ -17,9 +17,9 @@ TEST(AgentConfigTest, AnAgentsPresetLiesBetweenTheDefaultsAndTheUsersValues) {
       Must(Resolve("CartPole-v1", {"agent.r2d2.optimizer.eps=0.5", "learners.batch_size=4"}));
   EXPECT_EQ(spec.replay().selector(), "prioritized");
   EXPECT_EQ(spec.learners().batch_size(), 4);
-  EXPECT_EQ(spec.learners().sequence_length(), 80);
+  EXPECT_EQ(spec.learners().sequence_length(), 32);
   EXPECT_EQ(spec.agent().r2d2().optimizer().eps(), 0.5);
-  EXPECT_EQ(spec.agent().r2d2().optimizer().clip_norm(), 80);
+  EXPECT_EQ(spec.agent().r2d2().optimizer().learning_rate(), 1e-3);
   EXPECT_EQ(spec.agent().r2d2().optimizer().beta1(), 0.9);
 }
 
@@ -43,8 +43,13 @@ TEST(AgentConfigTest, WhatAnAgentCannotServeIsRefusedByName) {
               IsRefused("agent.ppo.pixel_control.crop must be a multiple of cell (4) within"));
   EXPECT_THAT(Resolve("CartPole-v1", {"agent.ppo={}", "replay.selector=uniform"}),
               IsRefused("replay.selector must be queue for ppo"));
-  EXPECT_THAT(Resolve("CartPole-v1", {"agent.ppo.minibatches=16", "learners.count=2"}),
+  EXPECT_THAT(Resolve("CartPole-v1",
+                      {"agent.ppo={minibatches: 16, shuffle_steps: false}", "learners.count=2"}),
               IsRefused("agent.ppo.minibatches must divide the sequences of a rank (8"));
+  EXPECT_THAT(Resolve("CartPole-v1", {"agent.ppo.minibatches=3"}),
+              IsRefused("agent.ppo.minibatches must divide the steps of a rank"));
+  EXPECT_THAT(Resolve("Catch-v0", {"agent.ppo.network.image_network=nature"}),
+              IsRefused("nature needs images of at least 36 pixels a side, but Catch-v0 has 32"));
   EXPECT_THAT(Resolve("CartPole-v1", {"agent.ppo={}", "agent.impala={}"}),
               IsRefused("agent.impala is a second agent, beside ppo"));
 }

@@ -47,6 +47,26 @@ TEST(TableTest, PrioritiesAreRaisedToTheExponentAndNewRowsGetTheHighest) {
   ExpectWeights(table, 2, {{{1, 0, 1}, 2}, {{1, 0, 2}, 4}, {{1, 0, 3}, 3}, {{1, 0, 4}, 4}});
 }
 
+TEST(TableTest, TheNewestQuarterHasSevenTenthsOfTheDraws) {
+  Table table({kPlenty, {Kind::kNewestQuarter}});
+  for (int64_t row = 0; row < 4; ++row) Add(table, {1, 0, row}, 1);
+  ExpectWeights(table, 1, {{{1, 0, 0}, 0.4}, {{1, 0, 1}, 0.4}, {{1, 0, 2}, 0.4}, {{1, 0, 3}, 2.8}});
+}
+
+TEST(TableTest, OnlineGivesEachNewSequenceOnceAndThenDraws) {
+  Table table({kPlenty});
+  Add(table, {1, 0, 0}, 900);
+  v1::SampleRequest request = SampleOf(4, 4);
+  request.set_online(true);
+  Must(Draw(table, request));
+  Add(table, {2, 0, 0}, 5);
+  Add(table, {1, 0, 900}, 2);
+  Add(table, {2, 0, 5}, 5);
+  EXPECT_THAT(Must(Draw(table, request)).keys(),
+              ElementsAre(Key{2, 0, 0}, Key{1, 0, 897}, Key{2, 0, 3}, Key{2, 0, 6}));
+  for (const Drawn& one : Must(Draw(table, request)).sequences) EXPECT_LT(one.probability, 0.01);
+}
+
 TEST(TableTest, HugePrioritiesLeaveNoRoundingErrorBehind) {
   Table table({kPlenty, {Kind::kPrioritized, 1}});
   for (int64_t row = 0; row < 3; ++row) Add(table, {1, 0, row}, 1, {.priorities = {0x1p-100}});

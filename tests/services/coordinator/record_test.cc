@@ -32,6 +32,18 @@ TEST_F(RecordTest, TheReturnThatMetTheGoalStays) {
   EXPECT_EQ(status_.eval_return(), 6);
 }
 
+TEST_F(RecordTest, EachTrainingEpisodeCountsInOneLine) {
+  Add("episodes { total_reward: 1 length: 2 } episodes { total_reward: 4 length: 4 }");
+  Add("progress { env_steps: 10000 }");
+  Add("episodes { total_reward: 7 length: 1 } progress { env_steps: 10001 }");
+  Add("episodes { total_reward: 9 length: 1 }");
+  Must(record_.LogEpisodes());
+  EXPECT_EQ(Must(ReadFile(run_.episodes())),
+            R"({"env_steps":10000,"start":0,"episodes":2,"mean_return":2.5,"mean_length":3.0}
+{"env_steps":10001,"start":0,"episodes":2,"mean_return":8.0,"mean_length":1.0}
+)");
+}
+
 TEST_F(RecordTest, ProgressAndTimeLeftFollowTheNearestLimit) {
   Add("progress { env_steps: 100 updates: 0 }");
   Add("progress { env_steps: 200 updates: 40 }");

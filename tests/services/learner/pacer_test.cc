@@ -119,6 +119,29 @@ TEST(PacerTest, RealActorsStayWithinARoundOfTheDream) {
   EXPECT_FALSE(response.exhausted());
 }
 
+TEST(PacerTest, ThePrefillEarnsItsWorthAndTheFinalPhaseFollowsTheDream) {
+  Simulation real({"replay.ratio=24", "stop.env_steps=100"});  // An update for each step.
+  real.pacer.FollowDream(10, 0);
+  real.pacer.ShiftDream(/*unearned=*/75, /*final_phase=*/500);
+  const auto couple = [&](int64_t dream_steps) {
+    v1::CoupleRequest request;
+    v1::CoupleResponse response;
+    request.set_dream_steps(dream_steps);
+    real.pacer.Couple(nullptr, &request, &response);
+    return response;
+  };
+  real.ActUntilRefused();
+  EXPECT_NEAR(couple(0).earned_steps(), 25, kRound);
+  EXPECT_EQ(couple(2000).earned_steps(), 200 + kRound);
+  int64_t updates = real.LearnUntilRefused();
+  EXPECT_FALSE(couple(2000).exhausted());
+  EXPECT_EQ(couple(9000).earned_steps(), 25 + 500);
+  updates += real.LearnUntilRefused();
+  EXPECT_EQ(updates, 1 + 500);
+  EXPECT_TRUE(couple(9000).exhausted());
+  EXPECT_EQ(couple(9000).env_steps(), 100);
+}
+
 TEST(PacerTest, DreamActorsEndWhereTheRealLoopHas) {
   Simulation dreamed({"replay.ratio=unlimited"});
   dreamed.pacer.HoldAt(200);

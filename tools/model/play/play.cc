@@ -24,7 +24,7 @@ constexpr int64_t kRealRows = 200;
 
 absl::StatusOr<v1::ExperimentSpec> SpecToPlay(const Options& options, const Weights& model) {
   DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec,
-                      config::ParseExperiment(model.settings, options.source, {}));
+                      config::ParseStoredExperiment(model.settings, options.source, {}));
   if (!spec.has_dream()) return InvalidArgument(options.source, " has no dream");
   spec.mutable_dream()->set_horizon(1000);
   if (!options.spawn.empty()) spec.mutable_dream()->set_spawn(options.spawn);

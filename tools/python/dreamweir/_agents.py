@@ -30,7 +30,7 @@ class ActorCritic:
 
     def __init__(self, spec: dict[str, Any], weights: Arrays, actions: list[Action]) -> None:
         self._spec, self._actions = spec, actions
-        self._net = Network(weights, spec["network"]["norm_eps"])
+        self._net = Network(weights, spec["network"]["norm_eps"], spec["network"]["activation"])
 
     def __call__(self, step: Step) -> Array:
         return self._policy(f"{self.name}/policy", self._torso(step), step)
@@ -45,7 +45,7 @@ class ActorCritic:
         stacked = {name: self._stack(name, step) for name in step.observations}
         parts = [net.encode(f"{self.name}/encoder", stacked)]
         if network.get("previous_inputs", network["memory"] != "none"):
-            parts += [step.previous_action, symlog(np.array([step.previous_reward], np.float32))]
+            parts += [step.previous_action, symlog(self._reward_input(step.previous_reward))]
         inputs = np.concatenate([*parts, *extra])
         if network["memory"] == "none":
             return inputs
@@ -63,6 +63,15 @@ class ActorCritic:
             step.state["cell"] = kept + sigmoid(gates[0]) * np.tanh(gates[2])
             step.state["hidden"] = sigmoid(gates[3]) * np.tanh(step.state["cell"])
         return step.state["hidden"]
+
+    def _reward_input(self, reward: float) -> Array:
+        rewards, weights = self._spec["rewards"], self._net.weights
+        if rewards["normalize"]:
+            limit = rewards.get("clip", math.inf)
+            scaled = (np.sign(reward) if rewards["sign"] else reward) * rewards["scale"]
+            moments = (weights[f"normalizer/return/{name}"][0] for name in ("mean", "deviation"))
+            reward = np.clip(scaled, -limit, limit) / math.hypot(*moments)
+        return np.array([reward], np.float32)
 
     def _stack(self, name: str, step: Step) -> Array:
         newest = step.observations[name]

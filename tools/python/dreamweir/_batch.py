@@ -74,7 +74,7 @@ class Batch:
                 self._ended[index] = terminated or truncated
                 rows["reward"][index] = reward
                 rows["is_last"][index] = self._ended[index]
-                rows["is_terminal"][index] = terminated
+                rows["is_terminal"][index] = terminated or env.lost_life
             for name, value in self.layout.observe(observation).items():
                 rows[f"observation/{name}"][index] = value
         except EnvError as error:

@@ -1,6 +1,7 @@
 """The acting halves of common/agents/dreamer, in NumPy."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -113,6 +114,8 @@ class DreamerV3(Dreamer):
             )
         else:
             super().__init__(Network(weights, spec["norm_eps"]), spec, actions)
+        if spec["categorical_observations"]:
+            self._net = replace(self._net, categorical=spec["discrete"])
 
 
 class DreamerV2(Dreamer):

@@ -12,6 +12,7 @@ from gymnasium import spaces
 from PIL import Image
 
 from dreamweir._protocol import Array, Arrays
+from dreamweir._resizing import resize
 from dreamweir._settings import EnvError, Settings
 
 # A string is a key of a Dict, and a number an index of a Tuple.
@@ -38,6 +39,9 @@ class Observation:
     picture: list[int] = field(default_factory=list)
     scale: float = 1
     channels_first: bool = False
+    # A layout that was stored without a method is of the first release, which had only this one.
+    resize: str = "box"
+    boolean: bool = False
 
     def convert(self, observation: Any) -> Array:
         value = self._find(observation)
@@ -93,10 +97,7 @@ class Observation:
             image = np.atleast_3d(np.asarray(Image.fromarray(image[..., :3]).convert("L")))
         if image.shape[:2] == (height, width):
             return image
-        planes = [image] if channels == 3 else list(np.moveaxis(image, -1, 0))
-        area = Image.Resampling.BOX
-        resized = (Image.fromarray(one).resize((width, height), area) for one in planes)
-        return np.dstack([np.asarray(one) for one in resized])
+        return resize(image, height, width, self.resize)
 
 
 @dataclass(frozen=True)
@@ -226,9 +227,10 @@ def _observation(space: Any, path: Path, settings: Settings) -> Observation:
         choices, starts = _choices(space, name)
         return Observation(name, path, raw, [sum(choices)], "uint8", choices, starts)
     if isinstance(space, spaces.MultiBinary):
-        return Observation(name, path, raw, [math.prod(raw)], "uint8")
+        return Observation(name, path, raw, [math.prod(raw)], "uint8", boolean=True)
+    boolean = space.dtype.kind in "biu" and (space.low == 0).all() and (space.high == 1).all()
     if not _is_image(space):
-        return Observation(name, path, raw, raw, "float32")
+        return Observation(name, path, raw, raw, "float32", boolean=bool(boolean))
 
     first = len(raw) == 3 and (
         settings.channels == "first"
@@ -252,6 +254,8 @@ def _observation(space: Any, path: Path, settings: Settings) -> Observation:
         picture=picture,
         scale=255 if unit else 1,
         channels_first=first,
+        resize=settings.resize,
+        boolean=space.dtype == np.bool_ and not settings.image_size and not settings.grey,
     )
 
 

@@ -15,13 +15,16 @@ Outcome = tuple[Any, float, bool, bool, dict[str, Any]]
 
 
 class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """No-ops at the start, action repeat, the time limit, and observations by rendering."""
+    """No-ops at the start, action repeat, the time limit, lives, and observations by rendering."""
 
     def __init__(self, env: Env, settings: Settings) -> None:
         super().__init__(env)
         self.frames = 0
+        self.lost_life = False  # In the last step, with env.life_loss.
         self._settings = settings
         self._steps = 0
+        self._lives = 0
+        self._fire = _fire_action(env) if settings.fire_reset else None
         if settings.noops and not isinstance(env.action_space, gymnasium.spaces.Discrete):
             raise EnvError(f"env.noops needs a Discrete action, not {env.action_space}")
         if settings.pixels:
@@ -38,15 +41,25 @@ class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
                 observation, _, terminated, truncated, info = self.env.step(0)
                 if terminated or truncated:
                     observation, info = self.env.reset()
+        if self._fire is not None:
+            observation, _, _, _, info = self.env.step(self._fire)
+        if self._settings.life_loss and "lives" not in info:
+            raise EnvError('env.life_loss needs info["lives"], as Atari games give it')
+        self._lives = info.get("lives", 0)
         return self._see(observation), info
 
     def step(self, action: Any) -> Outcome:
         settings = self._settings
-        total, before = 0.0, None
+        total, before, lost_life = 0.0, None, False
         for left in reversed(range(settings.action_repeat)):
             observation, reward, terminated, truncated, info = self.env.step(action)
             self.frames += 1
             total += _finite(reward)
+            if (settings.life_loss or settings.fire_reset) and self._loses_life(info):
+                lost_life = True
+                if self._fire is not None and not (terminated or truncated):
+                    observation, reward, terminated, truncated, info = self.env.step(self._fire)
+                    total += _finite(reward)
             if terminated or truncated:
                 break
             if settings.max_pool and left == 1:
@@ -55,11 +68,41 @@ class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
         if before is not None:
             observation = np.maximum(before, observation)
         self._steps += 1
+        self.lost_life = lost_life and settings.life_loss
         truncated = bool(truncated) or self._steps == settings.max_episode_steps
         return observation, total, bool(terminated), truncated, info
 
+    def _loses_life(self, info: dict[str, Any]) -> bool:
+        earlier, self._lives = self._lives, info.get("lives", 0)
+        return self._lives < earlier
+
     def _see(self, observation: Any) -> Any:
         return np.asarray(self.env.render()) if self._settings.pixels else observation
+
+
+def _fire_action(env: Env) -> int | None:
+    """None for a game without one."""
+    meanings = getattr(env.unwrapped, "get_action_meanings", None)
+    if meanings is None:
+        raise EnvError("env.fire_reset needs get_action_meanings(), as Atari games have it")
+    return meanings().index("FIRE") if "FIRE" in meanings() else None
+
+
+def _refuse_running_statistics(env: Env) -> None:
+    remedies = {
+        gymnasium.wrappers.NormalizeObservation: "network.normalize_observations",
+        gymnasium.wrappers.NormalizeReward: "rewards.normalize",
+    }
+    while isinstance(env, gymnasium.Wrapper):
+        for kind, setting in remedies.items():
+            if isinstance(env, kind) and env.update_running_mean:
+                raise EnvError(
+                    f"the environment is wrapped in {kind.__name__}, so each actor and evaluator "
+                    "would have statistics of its own, and an export none. Remove that wrapper, "
+                    f"and any clipping after it: the agent's {setting} does its work, and is on "
+                    "by default for ppo"
+                )
+        env = env.env
 
 
 def _finite(reward: Any) -> float:
@@ -95,6 +138,8 @@ def make_env(settings: Settings, drawn: bool = False) -> Stepping:
             raise EnvError(f"{settings.id} needs {error.name}; install it with pip") from None
 
     env = make()
+    if not settings.normalizing_wrappers:
+        _refuse_running_statistics(env)
     if drawn or settings.pixels:
         if os.environ.get("MUJOCO_GL") == "off":
             raise EnvError("MuJoCo cannot draw here; install libosmesa6, or set MUJOCO_GL")

@@ -1,8 +1,8 @@
 """The layers of common/nn in NumPy, for one observation at a time."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -86,6 +86,28 @@ def shrink(image: Array) -> Array:
     return np.asarray(image[: 2 * height, : 2 * width].reshape(height, 2, width, 2, -1).max((1, 3)))
 
 
+def canvas(images: list[Array], height: int = 0, width: int = 0) -> Array:
+    """Joined along their channels, from 0 to 1, and padded to the largest or the given size."""
+    height = height or max(one.shape[0] for one in images)
+    width = width or max(one.shape[1] for one in images)
+    padded = [
+        np.pad(one, ((0, height - one.shape[0]), (0, width - one.shape[1]), (0, 0)))
+        for one in images
+    ]
+    return np.asarray(np.concatenate(padded, -1).astype(np.float32) / 255)
+
+
+def normalize(observations: Arrays, weights: Arrays) -> Arrays:
+    """Standardizes those for which the weights have running statistics."""
+    normalized = dict(observations)
+    for name, value in observations.items():
+        key = f"normalizer/observation/{name}"
+        if f"{key}/mean" in weights:
+            deviations = (value.ravel() - weights[f"{key}/mean"]) / weights[f"{key}/deviation"]
+            normalized[name] = deviations.clip(-10, 10).astype(np.float32)
+    return normalized
+
+
 def draw_normal(mean: Array, spread: Array, random: np.random.Generator | None) -> Array:
     noise = random.normal(size=len(mean)) if random else 0
     return np.asarray(np.tanh(mean) + (0.1 + 0.9 * sigmoid(spread + 2)) * noise).clip(-1, 1)
@@ -97,14 +119,17 @@ class Network:
 
     weights: Arrays
     eps: float
-    activation: Literal["rms_norm", "layer_norm", "elu", "relu"] = "rms_norm"
+    activation: Literal["rms_silu", "layer_norm", "elu", "relu", "tanh"] = "rms_silu"
     halving: Literal["pooled", "strided", "unpadded"] = "pooled"
     action_unimix: float = 0
+    categorical: Collection[str] = ()  # The observations that enter without symlog.
 
     def activate(self, name: str, projected: Array) -> Array:
         bias, scale = self.weights[f"{name}/bias"], self.weights.get(f"{name}/scale")
         x: Array = projected + bias
-        if self.activation in ("elu", "relu") and name.rpartition("/")[2].isdigit():
+        if scale is None and name.rpartition("/")[2].isdigit():
+            if self.activation == "tanh":
+                return np.tanh(x)
             below = np.expm1(np.minimum(x, 0)) if self.activation == "elu" else 0
             return np.asarray(np.maximum(x, 0) + below)
         if scale is None:
@@ -128,15 +153,20 @@ class Network:
         return self.layer(f"{name}/output", x) if f"{name}/output/weight" in self.weights else x
 
     def encode(self, name: str, observations: Arrays) -> Array:
-        ordered = [observations[key] for key in sorted(observations)]
-        images = [one for one in ordered if is_image(one)]
-        vectors = [one.ravel().astype(np.float32) for one in ordered if not is_image(one)]
-        # The encoders with PlaNet's stages are those that have no symlog.
-        seen = vectors if self.halving == "unpadded" else [symlog(one) for one in vectors]
-        tokens = [self.mlp(f"{name}/vectors", np.concatenate(seen))] if vectors else []
-        if images:
-            tokens.append(self._see(list(self.numbered(f"{name}/images")), images))
-        return np.concatenate(tokens)
+        see = self._image_network(name)
+        images, vectors = [], []
+        for key, value in sorted(observations.items()):
+            flat = value.ravel().astype(np.float32)
+            if is_image(value) and see:
+                images.append(value)
+            elif is_image(value):
+                vectors.append(flat / 255)
+            else:
+                # The encoders with PlaNet's stages are those that have no symlog.
+                as_it_is = self.halving == "unpadded" or key in self.categorical
+                vectors.append(flat if as_it_is else symlog(flat))
+        tokens = [self.mlp(f"{name}/vectors", np.concatenate(vectors))] if vectors else []
+        return np.concatenate([*tokens, see(images)] if see else tokens)
 
     def choose(
         self,
@@ -163,9 +193,44 @@ class Network:
                     pieces.append(one_hot(index, len(part)))
             else:
                 mean = self.layer(f"{name}/{action.name}/mean", hidden)[own]
-                spread = self.layer(f"{name}/{action.name}/stddev", hidden)[own]
-                pieces.append(draw(mean, spread, random))
+                if (free := self.weights.get(f"{name}/{action.name}/log_deviation")) is not None:
+                    noise = random.normal(size=width) if random else 0
+                    pieces.append((mean + np.exp(free[own]) * noise).clip(-1, 1))
+                else:
+                    spread = self.layer(f"{name}/{action.name}/stddev", hidden)[own]
+                    pieces.append(draw(mean, spread, random))
         return np.concatenate(pieces, dtype=np.float32)
+
+    def _image_network(self, name: str) -> Callable[[list[Array]], Array] | None:
+        """The weights tell which it is. Without one, images join the vectors."""
+        if stages := list(self.numbered(f"{name}/images")):
+            return lambda images: self._see(stages, images)
+        relu = replace(self, activation="relu")
+        if f"{name}/nature/0/weight" in self.weights:
+            return lambda images: relu._nature(f"{name}/nature", canvas(images))
+        if f"{name}/impala/output/weight" in self.weights:
+            return lambda images: self._impala(f"{name}/impala", canvas(images))
+        return None
+
+    def _nature(self, name: str, x: Array) -> Array:
+        for index, stride in enumerate((4, 2, 1)):
+            kernel = self.weights[f"{name}/{index}/weight"]
+            x = self.activate(f"{name}/{index}", convolve(x, kernel, stride, 0))
+        return self.layer(f"{name}/3", x.ravel())
+
+    def _impala(self, name: str, x: Array) -> Array:
+        def biased(layer: str, x: Array) -> Array:
+            projected = convolve(x, self.weights[f"{layer}/weight"])
+            return np.asarray(projected + self.weights[f"{layer}/bias"])
+
+        for stage in itertools.count():
+            if not (layers := list(self.numbered(f"{name}/{stage}"))):
+                break
+            padded = np.pad(biased(layers[0], x), ((1, 1), (1, 1), (0, 0)), mode="edge")
+            x = sliding_window_view(padded, (3, 3), (0, 1))[::2, ::2].max((3, 4))
+            for first, second in zip(layers[1::2], layers[2::2], strict=True):
+                x = x + biased(second, biased(first, x.clip(0)).clip(0))
+        return self.layer(f"{name}/output", x.clip(0).ravel()).clip(0)
 
     def _see(self, stages: list[str], images: list[Array]) -> Array:
         cell = 2 ** len(stages)
@@ -173,11 +238,7 @@ class Network:
         sides = (max(one.shape[i] for one in images) for i in (0, 1))
         needed = (side + 2 * (lost == 2 and side < 64) for side in sides)
         height, width = (max(lost + 1, -(-side // cell)) * cell for side in needed)
-        padded = [
-            np.pad(one, ((0, height - one.shape[0]), (0, width - one.shape[1]), (0, 0)))
-            for one in images
-        ]
-        x = np.concatenate(padded, -1).astype(np.float32) / 255 - 0.5
+        x = canvas(images, height, width) - 0.5
         for stage in stages:
             kernel = self.weights[f"{stage}/weight"]
             if self.halving == "pooled":

@@ -25,6 +25,10 @@ class Settings:
     flatten: bool = False
     channels: str = "auto"
     action_range: float = 1
+    resize: str = "area"
+    life_loss: bool = False
+    fire_reset: bool = False
+    normalizing_wrappers: bool = False
 
     @staticmethod
     def parse(section: Mapping[str, Any]) -> "Settings":

@@ -20,6 +20,7 @@ def read_episodes(directory: str | os.PathLike[str]) -> Iterator[Arrays]:
             episode = dict(file)
         if episode.pop("format_version", None) != FORMAT_VERSION:
             raise ValueError(f"{path} is no episode of Dreamweir's format {FORMAT_VERSION}")
+        episode.pop("life_loss", None)
         yield episode
 
 

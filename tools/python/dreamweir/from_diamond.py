@@ -128,7 +128,7 @@ def describe(
     checkpoint = _Checkpoint(tensors)
     dream: Json = {"diffusion": checkpoint.model(upsampling)}
     actions = checkpoint.shape(_ACTIONS)[0]
-    settings: Json = {"name": "diamond", "dream": dream}
+    settings: Json = {"name": "diamond", "settings_version": 2, "dream": dream}
     if checkpoint.has("upsampler"):
         size = size or [150, 280]
         action = {"shape": [actions], "choices": [2] * actions}

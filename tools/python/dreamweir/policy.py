@@ -12,7 +12,7 @@ import safetensors
 from dreamweir._agents import AGENTS
 from dreamweir._layout import Action, Layout, Observation
 from dreamweir._making import make_env
-from dreamweir._networks import Step
+from dreamweir._networks import Step, normalize
 from dreamweir._protocol import Array, Arrays
 from dreamweir._settings import EnvError, Settings
 
@@ -20,6 +20,7 @@ from dreamweir._settings import EnvError, Settings
 State = Mapping[str, Array]
 
 FORMAT_VERSION = 1
+SETTINGS_VERSION = 2
 
 
 class Policy:
@@ -34,12 +35,20 @@ class Policy:
             raise ValueError(f"{path} is no exported policy; make one with dreamweir export")
         self.settings: dict[str, Any] = json.loads(metadata["settings"])
         ((agent, spec),) = self.settings["agent"].items()
-        if int(metadata["format_version"]) > FORMAT_VERSION or agent not in AGENTS:
+        if (
+            int(metadata["format_version"]) > FORMAT_VERSION
+            or self.settings.get("settings_version", 1) > SETTINGS_VERSION
+            or agent not in AGENTS
+        ):
             raise ValueError(f"{path} needs a later release of the dreamweir package")
+        if "settings_version" not in self.settings:
+            _migrate(self.settings["env"], spec)
         self.spaces: dict[str, Any] = json.loads(metadata["spaces"])
         self._layout = _layout_of(self.spaces)
         self._actions = sorted(self._layout.actions, key=lambda action: action.name)
-        self._agent = AGENTS[agent](spec, weights, self._actions)
+        self._weights = weights
+        discrete = set(self.spaces.get("discrete", ()))
+        self._agent = AGENTS[agent](spec | {"discrete": discrete}, weights, self._actions)
         self._random = np.random.default_rng(seed)
 
     def act(
@@ -51,7 +60,7 @@ class Policy:
         one that came with the observation.
         """
         try:
-            observations = self._layout.observe(observation)
+            observations = normalize(self._layout.observe(observation), self._weights)
         except EnvError as error:
             raise ValueError(str(error)) from None
         width = sum(sum(action.choices) + len(action.low) for action in self._actions)
@@ -82,6 +91,16 @@ class Policy:
                 low, high = np.array(action.low), np.array(action.high)
                 actions[action.name] = low + (own + 1) / 2 * (high - low)
         return actions
+
+
+def _migrate(env: dict[str, Any], agent: dict[str, Any]) -> None:
+    """The part of common/config/migration.cc that acting reads."""
+    env.update(resize="box", normalizing_wrappers=True)
+    if "network" in agent:
+        agent["network"]["activation"] = "rms_silu"
+        agent["rewards"]["normalize"] = False
+    if "deter" in agent:
+        agent["categorical_observations"] = False
 
 
 def _layout_of(spaces: dict[str, Any]) -> Layout:

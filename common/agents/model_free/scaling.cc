@@ -1,0 +1,54 @@
+#include "common/agents/model_free/scaling.h"
+
+#include "common/agents/model_free/advantages.h"
+#include "common/config/model_free.h"
+#include "common/config/parts.h"
+
+namespace dreamweir::agents::model_free {
+
+Scaling::Scaling(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
+    : rewards_(config::PartOf<v1::RewardsSpec>(spec)), discount_(config::DiscountOf(spec)) {
+  if (config::PartOf<v1::NetworkSpec>(spec).normalize_observations())
+    observations_ = {spaces, device, buffers_};
+  if (rewards_.normalize()) returns_.emplace("return", 1, device, buffers_);
+}
+
+Tensor Scaling::SignScaleAndClip(const Tensor& rewards) const {
+  const Tensor scaled = (rewards_.sign() ? rewards.sign() : rewards) * rewards_.scale();
+  return rewards_.has_clip() ? scaled.clamp(-rewards_.clip(), rewards_.clip()) : scaled;
+}
+
+// The root mean square, and not the deviation: rewards that lie close together far from 0 would
+// otherwise become huge.
+Tensor Scaling::Rewards(const Tensor& rewards) const {
+  if (!returns_) return SignScaleAndClip(rewards);
+  const Tensor size = returns_->mean().hypot(returns_->deviation());
+  return SignScaleAndClip(rewards) / size.to(rewards.options());
+}
+
+Tensors Scaling::InitialState(int64_t count) const {
+  if (!returns_) return {};
+  return {{kDiscountedReturn, torch::zeros({count}, returns_->mean().device())}};
+}
+
+void Scaling::TrackReturn(const Tensors& rows, Tensors& state, Tensors& columns) const {
+  if (!returns_) return;
+  Tensor& sum = state.at(kDiscountedReturn);
+  sum = SignScaleAndClip(rows.at(column::kReward))
+            .add_(sum, discount_)
+            .masked_fill_(rows.at(column::kIsFirst) != 0, 0);
+  columns[kDiscountedReturn] = sum;
+}
+
+Tensors Scaling::ReturnsOf(const Tensors& episode) const {
+  if (!returns_) return {};
+  const Tensor rewards = SignScaleAndClip(episode.at(column::kReward)).flip(0);
+  return {{kDiscountedReturn, SumBackwards(rewards, torch::full_like(rewards, discount_)).flip(0)}};
+}
+
+void Scaling::Update(const Tensors& rows, nn::Collective& ranks) const {
+  observations_.Update(rows, ranks);
+  if (returns_) returns_->Add(rows.at(kDiscountedReturn).reshape({-1, 1}), ranks);
+}
+
+}  // namespace dreamweir::agents::model_free

@@ -42,6 +42,8 @@ void Selector::Pushed(Chunk& chunk, std::span<const float> priorities) {
     chunk.weights.reserve(priorities.size());
     for (const float priority : priorities) chunk.weights.push_back(WeightFor(priority));
   }
+  // A window that was asked for before the first chunk could not know the state interval.
+  if (chunk.serial == 0) views_.clear();
   // A tree that is used up is built anew when it is next needed.
   views_.remove_if([&](const View& view) {
     return chunk.serial - view.first_serial >= view.tree.size() ||

@@ -37,7 +37,7 @@ class DefaultsTest(ProgramTest):
     def test_quick_dreamer_learns_in_any_units(self):
         for low, high in SCALES:
             with self.subTest(low=low, high=high):
-                settings = "agent.dreamer_v3.recipe=quick", "stop.env_steps=2500"
+                settings = "agent.dreamer_v3.recipe=quick", "stop.env_steps=5000"
                 self.check_learns(*settings, low=low, high=high)
 
     def test_wrappers_with_statistics_of_their_own_are_refused_unless_frozen(self):

@@ -47,6 +47,14 @@ TEST(TableTest, PrioritiesAreRaisedToTheExponentAndNewRowsGetTheHighest) {
   ExpectWeights(table, 2, {{{1, 0, 1}, 2}, {{1, 0, 2}, 4}, {{1, 0, 3}, 3}, {{1, 0, 4}, 4}});
 }
 
+TEST(TableTest, AReaderMayAskBeforeTheFirstChunkHasFixedTheStateInterval) {
+  Table table({kPlenty, {Kind::kPrioritized}});
+  Must(Draw(table, SampleOf(1, 2)));
+  Add(table, {1, 0, 0}, 3, {.state_interval = 40});
+  Add(table, {1, 0, 3}, 5, {.state_interval = 40});  // It has no start.
+  ExpectWeights(table, 2, {{{1, 0, 0}, 1}});
+}
+
 TEST(TableTest, TheNewestQuarterHasSevenTenthsOfTheDraws) {
   Table table({kPlenty, {Kind::kNewestQuarter}});
   for (int64_t row = 0; row < 4; ++row) Add(table, {1, 0, row}, 1);

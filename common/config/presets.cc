@@ -117,11 +117,12 @@ void ApplyPresets(v1::ExperimentSpec& spec) {
     if (!spec.replay().has_preload()) FillUnset("replay.selector=newest_quarter", spec);
   }
   if (!HasAgent(spec)) return;
+  const bool is_quick = HasRecipe(spec, "quick");  // Version 1 had no such recipe.
   for (const ConditionalPreset& preset : ConditionalPresets()) {
-    if (!is_current || !preset.holds(spec)) continue;
+    if (!(is_current || is_quick) || !preset.holds(spec)) continue;
     for (const std::string_view assignment : preset.assignments) FillAgentLoop(assignment, spec);
   }
-  if (HasRecipe(spec, "quick")) FitQuickRatio(spec);
+  if (is_quick) FitQuickRatio(spec);
   for (const auto& assignment : SettingOf(*AgentField(spec)).preset())
     FillAgentLoop(assignment, spec);
   if (spec.agent().has_dreamer_v3()) ApplySize(spec);

@@ -9,7 +9,8 @@
 namespace dreamweir {
 namespace {
 
-constexpr int64_t kFormatVersion = 1;
+// An export of version 2 may hold what a reader of version 1 would pass over: a normalizer.
+int64_t FormatVersion(bool is_export) { return is_export ? 2 : 1; }
 
 uint32_t ChecksumOfAll(const Weights& weights) {
   return Checksum(
@@ -36,10 +37,11 @@ uint32_t Checksum(const Arrays& arrays) {
 }
 
 std::string EncodeWeights(const Weights& weights) {
-  std::map<std::string, std::string> metadata = {{"format_version", absl::StrCat(kFormatVersion)},
-                                                 {"crc32c", absl::StrCat(ChecksumOfAll(weights))},
-                                                 {"updates", absl::StrCat(weights.updates)},
-                                                 {"env_steps", absl::StrCat(weights.env_steps)}};
+  std::map<std::string, std::string> metadata = {
+      {"format_version", absl::StrCat(FormatVersion(!weights.settings.empty()))},
+      {"crc32c", absl::StrCat(ChecksumOfAll(weights))},
+      {"updates", absl::StrCat(weights.updates)},
+      {"env_steps", absl::StrCat(weights.env_steps)}};
   if (!weights.settings.empty())
     metadata.insert({{"settings", weights.settings}, {"spaces", weights.spaces}});
   if (weights.dream_steps != 0) metadata["dream_steps"] = absl::StrCat(weights.dream_steps);
@@ -49,7 +51,7 @@ std::string EncodeWeights(const Weights& weights) {
 absl::StatusOr<Weights> DecodeWeights(std::string_view bytes) {
   DW_ASSIGN_OR_RETURN(Safetensors file, DecodeSafetensors(bytes));
   DW_ASSIGN_OR_RETURN(const int64_t version, Number(file, "format_version"));
-  if (version > kFormatVersion) {
+  if (version > FormatVersion(file.metadata.contains("settings"))) {
     return absl::FailedPreconditionError(
         absl::StrCat("format version ", version, " needs a later release of Dreamweir"));
   }

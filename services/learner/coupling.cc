@@ -20,11 +20,6 @@ int64_t Coupling::env_steps() const {
   return env_steps_;
 }
 
-int64_t Coupling::earned_steps() const {
-  const absl::MutexLock lock(mutex_);
-  return earned_steps_;
-}
-
 absl::Status Coupling::status() const {
   const absl::MutexLock lock(mutex_);
   return status_;
@@ -39,7 +34,6 @@ absl::Status Coupling::Run(const std::stop_token& stop) {
     {
       const absl::MutexLock lock(mutex_);
       env_steps_ = real.env_steps();
-      earned_steps_ = real.earned_steps();
     }
     dreamed_.HoldAt(std::isinf(ratio_) ? ratio_ : ratio_ * static_cast<double>(real.earned_steps()),
                     real.exhausted());

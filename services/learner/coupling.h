@@ -18,8 +18,6 @@ class Coupling {
 
   // The real ones, as last heard.
   int64_t env_steps() const;
-  // Those that count for dream.ratio.
-  int64_t earned_steps() const;
   // An error once the other learner is lost.
   absl::Status status() const;
 
@@ -32,7 +30,6 @@ class Coupling {
 
   mutable absl::Mutex mutex_;
   int64_t env_steps_ ABSL_GUARDED_BY(mutex_);
-  int64_t earned_steps_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
 
   std::jthread thread_;

@@ -16,6 +16,12 @@ int64_t PretrainUpdates(const config::Loop& loop) {
                                                           : 0;
 }
 
+// The real steps that earn no dreams.
+int64_t UnearnedSteps(const v1::ExperimentSpec& spec) {
+  if (!spec.dream().has_prefill_worth()) return 0;
+  return std::max<int64_t>(0, spec.replay().prefill() - spec.dream().prefill_worth());
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
@@ -61,10 +67,8 @@ Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const St
   if (loop_.trains_model) {
     pacer_.FollowDream(spec_.dream().ratio(), trainer_.rows_per_sequence() *
                                                   spec_.actors().count() * spec_.actors().envs());
-    const v1::DreamSpec& dream = spec_.dream();
-    const int64_t unearned =
-        dream.has_prefill_worth() ? spec_.replay().prefill() - dream.prefill_worth() : 0;
-    pacer_.ShiftDream(std::max<int64_t>(0, unearned), dream.final_phase());
+    pacer_.ShiftDream(UnearnedSteps(spec_), spec_.dream().final_phase(),
+                      updates_ - PretrainUpdates(loop_));
   }
   PublishPolicy();
   // If memory or the disk will not do for these, that should show now and not hours later.
@@ -103,14 +107,18 @@ int64_t Leader::EnvSteps() const {
 
 double Leader::BudgetSpent() const {
   const auto share = [](int64_t done, int64_t limit) {
-    return limit == 0 ? 0 : std::min(1.0, static_cast<double>(done) / static_cast<double>(limit));
+    return limit <= 0 ? 0 : std::min(1.0, static_cast<double>(done) / static_cast<double>(limit));
   };
   double spent = std::max(share(updates_, spec_.stop().updates()),
                           share(pacer_.env_steps(), spec_.stop().env_steps()));
   if (const v1::ExperimentSpec& whole = worker_.experiment();
       coupling_ != nullptr && whole.stop().has_env_steps()) {
-    const int64_t all = whole.stop().env_steps() + whole.dream().final_phase();
-    spent = std::max(spent, share(coupling_->earned_steps(), all));
+    const v1::DreamSpec& dream = whole.dream();
+    const int64_t earned = whole.stop().env_steps() - UnearnedSteps(whole) + dream.final_phase();
+    spent = std::max(spent, std::isinf(dream.ratio())
+                                ? share(EnvSteps(), whole.stop().env_steps())
+                                : share(pacer_.env_steps(),
+                                        std::llround(dream.ratio() * static_cast<double>(earned))));
   }
   return spent;
 }

@@ -13,6 +13,7 @@ Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_r
              int64_t free_updates)
     : offline_(spec.actors().count() == 0),
       sequence_length_(spec.learners().sequence_length()),
+      prefill_(spec.replay().prefill()),
       queue_size_(spec.replay().selector() == "queue"
                       ? int64_t{spec.replay().queue_batches()} * spec.learners().batch_size()
                       : 0),
@@ -75,9 +76,14 @@ void Pacer::FollowDream(double ratio, int64_t least_steps) {
   lowest_ceiling_ = std::max(needed_, static_cast<double>(collected_ + least_steps));
 }
 
-void Pacer::ShiftDream(int64_t unearned, int64_t final_phase) {
+void Pacer::ShiftDream(int64_t unearned, int64_t final_phase, int64_t paid_updates) {
+  const absl::MutexLock lock(mutex_);
   unearned_ = unearned;
+  if (final_phase == 0 || needed_ > static_cast<double>(std::max(limit_, collected_))) return;
   final_phase_ = final_phase;
+  if (collected_ < limit_) return;
+  needed_ = std::max(needed_, static_cast<double>(prefill_) +
+                                  steps_per_update_ * static_cast<double>(paid_updates));
 }
 
 double Pacer::Credited() const {
@@ -122,6 +128,7 @@ void Pacer::CountUpdate() {
 
 void Pacer::Starve(int64_t steps) {
   const absl::MutexLock lock(mutex_);
+  if (steps >= limit_ && needed_ <= static_cast<double>(steps)) final_phase_ = 0;
   needed_ = std::max(needed_, static_cast<double>(steps + 1));
   if (dream_ratio_ > 0) lowest_ceiling_ = std::max(lowest_ceiling_, needed_);
 }

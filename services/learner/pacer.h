@@ -46,8 +46,9 @@ class Pacer final : public v1::PacingService::Service {
   // within a round of chunks of what Couple hears of the dream.
   void FollowDream(double ratio, int64_t least_steps);
   // Also for the real loop: its first `unearned` steps earn no dreams, and after the limit both
-  // learners go on as if `final_phase` more steps came.
-  void ShiftDream(int64_t unearned, int64_t final_phase);
+  // learners go on as if `final_phase` more steps came. Before a resume, the model had
+  // `paid_updates` beyond the free ones. A model that never gets to train has no final phase.
+  void ShiftDream(int64_t unearned, int64_t final_phase, int64_t paid_updates = 0);
 
   // After the experiment was scaled.
   void SetActors(int count);
@@ -84,16 +85,18 @@ class Pacer final : public v1::PacingService::Service {
 
   const bool offline_;
   const int64_t sequence_length_;
+  const int64_t prefill_;
   const int64_t queue_size_;       // In sequences; 0 without a queue.
   const double steps_per_update_;  // 0 with an unlimited ratio or a queue.
   const double chunk_steps_;       // Of one actor.
   const bool lock_step_;
   // Set before it serves.
   double dream_ratio_ = 0;
-  int64_t unearned_ = 0, final_phase_ = 0;
+  int64_t unearned_ = 0;
 
   mutable absl::Mutex mutex_;
   int64_t limit_ ABSL_GUARDED_BY(mutex_);
+  int64_t final_phase_ ABSL_GUARDED_BY(mutex_) = 0;
   double round_ ABSL_GUARDED_BY(mutex_);  // The steps of a chunk from each actor.
   enum class Turn { kActor, kLearner, kReleased } turn_ ABSL_GUARDED_BY(mutex_) = Turn::kActor;
   int64_t released_version_ ABSL_GUARDED_BY(mutex_) = 0;

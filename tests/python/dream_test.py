@@ -23,6 +23,16 @@ class DreamTest(ProgramTest):
     def dream(self, *overrides):
         return self.train(*overrides, config=TINY_DREAM)
 
+    def test_the_opening_and_the_final_phase_set_the_dream_steps_and_the_rate_follows_them(self):
+        phases = "dream={prefill_worth: 20, final_phase: 300}", "stop.env_steps=100"
+        agent = "agent=impala", "learners.batch_size=4", "dream.actors.chunk_length=6"
+        summary = self.train(*agent, *phases, config=TINY_DREAM)
+        self.assertEqual((summary["env_steps"], summary["dream_steps"]), (100, 3 * (20 + 300)))
+        self.assertGreater(summary["model_updates"], 300 / 8)
+        lines = map(json.loads, (self.run_dir / "metrics.jsonl").read_text().splitlines())
+        rates = [line["learning_rate"] for line in lines if "learning_rate" in line]
+        self.assertTrue(0 < max(rates) <= 1e-3 and min(rates) < 8e-4, rates)
+
     def test_both_loops_keep_their_ratios_on_two_ranks_and_resume(self):
         many = "{count: 2}"
         summary = self.dream(

@@ -1,5 +1,7 @@
 #include "tools/bench/spec.h"
 
+#include <algorithm>
+
 #include "common/base/status.h"
 #include "common/bridge/environments.h"
 #include "common/config/command_line.h"
@@ -11,6 +13,8 @@ absl::StatusOr<Subject> LoadSubject(const std::string& config,
                                     std::vector<std::string> defaults) {
   Subject subject;
   const config::ExtraCheck check = bridge::CheckWithEnv(subject.spaces);
+  if (std::ranges::any_of(overrides, [](const auto& one) { return one.starts_with("agent="); }))
+    std::erase_if(defaults, [](const auto& one) { return one.starts_with("agent."); });
   defaults.insert(defaults.end(), overrides.begin(), overrides.end());
   DW_ASSIGN_OR_RETURN(subject.spec, config::LoadFromCommandLine(
                                         config, config.empty() ? defaults : overrides, check));

@@ -5,6 +5,13 @@
 #include "common/config/parts.h"
 
 namespace dreamweir::agents::model_free {
+namespace {
+
+// After a long time without any, a first reward is enormous beside the running statistics. A lower
+// limit would change which of two rare outcomes is the better.
+constexpr double kLargestReward = 100;
+
+}  // namespace
 
 Scaling::Scaling(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
     : rewards_(config::PartOf<v1::RewardsSpec>(spec)), discount_(config::DiscountOf(spec)) {
@@ -23,7 +30,8 @@ Tensor Scaling::SignScaleAndClip(const Tensor& rewards) const {
 Tensor Scaling::Rewards(const Tensor& rewards) const {
   if (!returns_) return SignScaleAndClip(rewards);
   const Tensor size = returns_->mean().hypot(returns_->deviation());
-  return SignScaleAndClip(rewards) / size.to(rewards.options());
+  return (SignScaleAndClip(rewards) / size.to(rewards.options()))
+      .clamp_(-kLargestReward, kLargestReward);
 }
 
 Tensors Scaling::InitialState(int64_t count) const {

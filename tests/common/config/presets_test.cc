@@ -38,6 +38,9 @@ TEST(PresetsTest, TheQuickRecipeReplaysASmallBudgetMoreOften) {
   };
   EXPECT_GT(ratio("seed=0"), ratio("stop.env_steps=1e6"));
   EXPECT_EQ(ratio("replay.ratio=3"), 3);
+  EXPECT_EQ(
+      Spec({"agent.dreamer_v3.recipe=quick", "settings_version=1"}).agent().dreamer_v3().size(),
+      "1m");
 }
 
 TEST(PresetsTest, The2023RecipeHasThatYearsValues) {

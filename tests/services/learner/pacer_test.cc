@@ -142,6 +142,20 @@ TEST(PacerTest, ThePrefillEarnsItsWorthAndTheFinalPhaseFollowsTheDream) {
   EXPECT_EQ(couple(9000).env_steps(), 100);
 }
 
+TEST(PacerTest, AModelThatNeverTrainsHasNoFinalPhaseAndAResumedOneDoesNotRepeatIt) {
+  Simulation unfilled({"stop.env_steps=50"});
+  unfilled.pacer.FollowDream(10, 0);
+  unfilled.pacer.ShiftDream(0, 500);
+  unfilled.ActUntilRefused();
+  EXPECT_TRUE(unfilled.pacer.Exhausted());
+
+  learner::Pacer resumed(TinySpec({"replay.ratio=24", "stop.env_steps=100"}), 100, 100);
+  resumed.ShiftDream(0, 500, /*paid_updates=*/490);
+  int updates = 0;
+  for (; resumed.AwaitTurn(absl::ZeroDuration()); ++updates) resumed.CountUpdate();
+  EXPECT_EQ(490 + updates, 1 + 500);
+}
+
 TEST(PacerTest, DreamActorsEndWhereTheRealLoopHas) {
   Simulation dreamed({"replay.ratio=unlimited"});
   dreamed.pacer.HoldAt(200);

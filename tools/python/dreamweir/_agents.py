@@ -70,7 +70,7 @@ class ActorCritic:
             limit = rewards.get("clip", math.inf)
             scaled = (np.sign(reward) if rewards["sign"] else reward) * rewards["scale"]
             moments = (weights[f"normalizer/return/{name}"][0] for name in ("mean", "deviation"))
-            reward = np.clip(scaled, -limit, limit) / math.hypot(*moments)
+            reward = np.clip(np.clip(scaled, -limit, limit) / math.hypot(*moments), -100, 100)
         return np.array([reward], np.float32)
 
     def _stack(self, name: str, step: Step) -> Array:

@@ -19,7 +19,7 @@ from dreamweir._settings import EnvError, Settings
 # What a policy remembers of an episode.
 State = Mapping[str, Array]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SETTINGS_VERSION = 2
 
 

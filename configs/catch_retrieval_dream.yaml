@@ -3,7 +3,7 @@ name: catch_retrieval_dream
 env: {id: Catch-v0, kwargs: {size: 16}}
 agent:
   ppo:
-    network: {width: 64, memory: none, conv_depths: [8, 16], conv_kernel: 3}
+    network: {conv_depths: [8, 16]}
     optimizer: {learning_rate: 1e-3}
     entropy_scale: 0.03
     epochs: 2

@@ -68,10 +68,10 @@ std::optional<std::string> DescribeShortBudget(const v1::ExperimentSpec& spec, i
           "there may be no update: stop.env_steps leaves ", left,
           " steps, and a batch is learners.batch_size times learners.sequence_length");
     }
-    planned += static_cast<double>(updates);
   }
   if (spec.stop().has_updates())
     planned = std::min(planned, static_cast<double>(spec.stop().updates()));
+  if (updates > 0) return std::nullopt;  // It was told of its warm-up when it began.
   const Warmup warmup = WarmupOf(spec);
   if (planned >= static_cast<double>(warmup.updates)) return std::nullopt;
   return absl::StrCat("the run ends inside its warm-up, and will learn little: it has about ",

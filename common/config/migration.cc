@@ -46,7 +46,7 @@ constexpr std::string_view kSharedValues[] = {
 
 void FillDreamerV3(v1::ExperimentSpec& spec) {
   FillAgentLoop("replay.online=false", spec);
-  FillUnset("agent.dreamer_v3.categorical_observations=false", spec);
+  FillUnset("agent.dreamer_v3={categorical_observations: false, entropy_scale: 3e-4}", spec);
   if (spec.agent().dreamer_v3().recipe() != "2023") return;
   FillUnset(kRecipe2023, spec);
   FillUnset(

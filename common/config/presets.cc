@@ -79,7 +79,7 @@ const std::vector<ConditionalPreset>& ConditionalPresets() {
         "agent.dreamer_v3.layers={encoder: 2, decoder: 2, prior: 1, actor: 2, critic: 2}",
         "agent.dreamer_v3={conv_depth: 8, conv_multipliers: [1, 2, 2], conv_kernel: 3}",
         "agent.dreamer_v3={normalize_observations: true, dense_boards: true}",
-        "agent.dreamer_v3={imagination_horizon: 10, discount_horizon: 100, entropy_scale: 0.01}",
+        "agent.dreamer_v3={imagination_horizon: 10, discount_horizon: 100}",
         "agent.dreamer_v3.loss_scales.reconstruction=5",
         "agent.dreamer_v3.optimizer={learning_rate: 2e-3, warmup: 50}",
         "actors={envs: 4, chunk_length: 8}", "learners.sequence_length=16"}},

@@ -39,7 +39,7 @@ Tensor Adam::Remaining() const {
 }
 
 Tensor Adam::Rate() const {
-  const Tensor rate = spec_.learning_rate() * Remaining();
+  Tensor rate = spec_.learning_rate() * Remaining();
   if (spec_.warmup() == 0) return rate;
   return rate * ((steps_ + 1).to(torch::kFloat64) / spec_.warmup()).clamp_max(1);
 }

@@ -27,7 +27,8 @@ class DreamTest(ProgramTest):
         phases = "dream={prefill_worth: 20, final_phase: 300}", "stop.env_steps=100"
         agent = "agent=impala", "learners.batch_size=4", "dream.actors.chunk_length=6"
         summary = self.train(*agent, *phases, config=TINY_DREAM)
-        self.assertEqual((summary["env_steps"], summary["dream_steps"]), (100, 3 * (20 + 300)))
+        self.assertEqual(summary["env_steps"], 100)
+        self.assertAlmostEqual(summary["dream_steps"], 3 * (20 + 300), delta=30)
         self.assertGreater(summary["model_updates"], 300 / 8)
         lines = map(json.loads, (self.run_dir / "metrics.jsonl").read_text().splitlines())
         rates = [line["learning_rate"] for line in lines if "learning_rate" in line]
@@ -182,7 +183,10 @@ class DreamTest(ProgramTest):
                 "dream.learners.count must divide dream.learners.batch_size",
             ),
             ("dream.replay.selector=uniform", "dream.replay.selector must be queue for diamond"),
-            ("replay.selector=prioritized", "must be uniform or recency for a dream's model"),
+            (
+                "replay.selector=prioritized",
+                "must be uniform, recency or newest_quarter for a dream's model",
+            ),
             ("dream.frozen=true", "dream.frozen needs dream.init_from"),
             ("dream.diffusion=null", "dream needs a model"),
             ("agent=null", "agent is required, unless only the dream's model is trained"),

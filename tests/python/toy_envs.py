@@ -127,10 +127,12 @@ class Gauge(gymnasium.Env):
         return np.array([self.readings[self.cue]])
 
 
-def Normalized(wrapper, frozen=False):
-    env = getattr(gymnasium.wrappers, wrapper)(Gauge())
-    env.update_running_mean = not frozen
-    return gymnasium.Wrapper(env)
+class Normalized(gymnasium.Wrapper):
+    metadata = Gauge.metadata
+
+    def __init__(self, wrapper, frozen=False):
+        super().__init__(getattr(gymnasium.wrappers, wrapper)(Gauge()))
+        self.env.update_running_mean = not frozen
 
 
 for one in (Counting, Rich, Wordy, Endless, Gauge, Normalized):

@@ -94,7 +94,7 @@ class WorldModelTest(ProgramTest):
 
     def test_what_cannot_work_is_refused_by_name(self):
         for config, setting, message in (
-            ("cartpole", "agent.dreamer_v3.recipe=2023", "optimizer is not used by recipe 2023"),
+            ("cartpole_dreamer_v3_2023", "agent.dreamer_v3.optimizer.warmup=5", "is not used by"),
             ("cartpole", "agent.dreamer_v3.optimizers={}", "optimizers is for recipe 2023"),
             ("pendulum_planet", "agent.planet.planner.elites=101", "at most candidates (100)"),
             ("catch_retrieval", "agent.retrieval.model.capacity=100", "the 128 rows of a batch"),

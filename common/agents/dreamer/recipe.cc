@@ -5,10 +5,19 @@
 namespace dreamweir::agents::dreamer {
 namespace {
 
+bool HasContinuousAction(const Spaces& spaces) {
+  return std::ranges::any_of(spaces.actions,
+                             [](const auto& named) { return named.second.continuous(); });
+}
+
 // Gradients through the dynamics serve continuous actions better, and REINFORCE discrete ones.
-double ReinforceFor(const Spaces& spaces) {
-  const auto continuous = [](const auto& named) { return named.second.continuous(); };
-  return std::ranges::any_of(spaces.actions, continuous) ? 0 : 1;
+double ReinforceFor(const Spaces& spaces) { return HasContinuousAction(spaces) ? 0 : 1; }
+
+// At the quick recipe's learning rate, choices would settle before the model knows the task. The
+// same bonus would hold a continuous action at its widest, since one step of it changes so little.
+double EntropyScaleFor(const v1::DreamerV3Spec& spec, const Spaces& spaces) {
+  if (spec.has_entropy_scale()) return spec.entropy_scale();
+  return spec.recipe() == "quick" && !HasContinuousAction(spaces) ? 0.01 : 3e-4;
 }
 
 Recipe DreamerV3(const v1::DreamerV3Spec& spec, const Spaces& spaces) {
@@ -39,7 +48,7 @@ Recipe DreamerV3(const v1::DreamerV3Spec& spec, const Spaces& spaces) {
       .horizon = spec.imagination_horizon(),
       .discount = 1 - 1 / spec.discount_horizon(),
       .lambda = spec.lambda(),
-      .entropy_scale = spec.entropy_scale(),
+      .entropy_scale = EntropyScaleFor(spec, spaces),
       .normalizer = spec.return_normalizer(),
       .slow = {.rate = spec.slow_critic_rate(), .interval = 1, .scale = spec.slow_critic_scale()},
       .laprop = spec.optimizer()};

@@ -95,7 +95,7 @@ def _refuse_running_statistics(env: Env) -> None:
     }
     while isinstance(env, gymnasium.Wrapper):
         for kind, setting in remedies.items():
-            if isinstance(env, kind) and env.update_running_mean:
+            if isinstance(env, kind) and getattr(env, "update_running_mean", True):
                 raise EnvError(
                     f"the environment is wrapped in {kind.__name__}, so each actor and evaluator "
                     "would have statistics of its own, and an export none. Remove that wrapper, "

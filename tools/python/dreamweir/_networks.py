@@ -154,7 +154,8 @@ class Network:
 
     def encode(self, name: str, observations: Arrays) -> Array:
         see = self._image_network(name)
-        images, vectors = [], []
+        images: list[Array] = []
+        vectors: list[Array] = []
         for key, value in sorted(observations.items()):
             flat = value.ravel().astype(np.float32)
             if is_image(value) and see:

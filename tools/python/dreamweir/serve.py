@@ -78,7 +78,9 @@ def _describe(layout: Layout, spaces: Any) -> None:
         spaces.observations[leaf.name].data_type = DTYPES.index(np.dtype(leaf.dtype)) + 1
         spaces.observations[leaf.name].shape.extend(leaf.shape)
         if leaf.choices or leaf.boolean:
-            spaces.discrete[leaf.name].CopyFrom(message("DiscreteObservation")(choices=leaf.choices))
+            spaces.discrete[leaf.name].CopyFrom(
+                message("DiscreteObservation")(choices=leaf.choices)
+            )
     for one in layout.actions:
         space = message("ActionSpace")(
             shape=one.shape, choices=one.choices, low=one.low, high=one.high

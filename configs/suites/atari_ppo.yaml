@@ -15,6 +15,8 @@ agent:
     network: {frame_stack: 4, head_layers: 0}
     rewards: {sign: true, normalize: false}
     optimizer: {learning_rate: 2.5e-4}
+    discount: 0.99
+    lambda: 0.95
     epochs: 4
     minibatches: 4
     clip: 0.1

@@ -52,7 +52,8 @@ TEST(TableTest, AReaderMayAskBeforeTheFirstChunkHasFixedTheStateInterval) {
   Must(Draw(table, SampleOf(1, 2)));
   Add(table, {1, 0, 0}, 3, {.state_interval = 40});
   Add(table, {1, 0, 3}, 5, {.state_interval = 40});  // It has no start.
-  ExpectWeights(table, 2, {{{1, 0, 0}, 1}});
+  const Draws draws = Must(Draw(table, SampleOf(2, 2)));
+  EXPECT_THAT(draws.keys(), ElementsAre(Key{1, 0, 0}, Key{1, 0, 0}));
 }
 
 TEST(TableTest, TheNewestQuarterHasSevenTenthsOfTheDraws) {

@@ -32,19 +32,22 @@ endfunction()
 
 dreamweir_test(
   common
-  SOURCES common/base/files_test.cc common/base/watchdog_test.cc common/bridge/remote_env_test.cc
+  SOURCES common/base/files_test.cc common/base/text_test.cc common/base/watchdog_test.cc
+          common/base/write_queue_test.cc common/bridge/remote_env_test.cc
           common/clients/placement_test.cc
           common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
           common/config/presets_test.cc
           common/data/checkpoints_test.cc common/data/weights_test.cc common/envs/envs_test.cc
-          common/replay/journal_test.cc common/replay/model_test.cc common/replay/table_test.cc
+          common/replay/journal_test.cc common/replay/model_test.cc common/replay/resharding_test.cc
+          common/replay/table_test.cc
           common/rpc/peer_test.cc common/telemetry/summary_test.cc fuzz/readers.cc
           fuzz/readers_test.cc
   LINKS dreamweir_test_support
   PRECOMPILED grpc)
 dreamweir_test(
   services
-  SOURCES services/coordinator/record_test.cc services/learner/dealer_test.cc
+  SOURCES services/coordinator/record_test.cc services/coordinator/stall_test.cc
+          services/learner/dealer_test.cc
           services/learner/pacer_test.cc services/learner/publisher_test.cc
           services/learner/stale_rows_test.cc services/replay/shard_test.cc
   LINKS dreamweir_coordinator dreamweir_learner_services dreamweir_shard dreamweir_test_support

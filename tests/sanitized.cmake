@@ -1,7 +1,7 @@
 # With DREAMWEIR_SANITIZE, these are all that is built: replay's tests, and under ASan also the
 # readers' and the fuzzer.
 set(sources common/replay/journal_test.cc common/replay/model_test.cc common/replay/table_test.cc
-            support/basics.cc support/replay.cc)
+            common/replay/resharding_test.cc support/basics.cc support/replay.cc)
 if(DREAMWEIR_SANITIZE STREQUAL thread)
   list(APPEND sources support/tsan_mutex.cc)
 else()

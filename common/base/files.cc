@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <span>
 
+#include "common/base/pinned_directory.h"
 #include "common/base/status.h"
 #include "common/base/waiting.h"
 
@@ -51,7 +52,8 @@ TemporaryDirectory::~TemporaryDirectory() {
 
 absl::Status LastError(std::string_view action, const Path& path) {
   const int error = errno;
-  return absl::ErrnoToStatus(error, absl::StrCat("cannot ", action, " ", path.string()));
+  return absl::ErrnoToStatus(error,
+                             absl::StrCat("cannot ", action, " ", WithRealPaths(path.string())));
 }
 
 absl::Status WriteAll(const Descriptor& file, const Path& path,
@@ -112,6 +114,12 @@ absl::Status MakeDirectories(const Path& path) {
   std::filesystem::create_directories(path, error);
   if (!error) return absl::OkStatus();
   return absl::ErrnoToStatus(error.value(), absl::StrCat("cannot create ", path.string()));
+}
+
+absl::Status RemoveAll(const Path& path) {
+  std::error_code error;
+  std::filesystem::remove_all(path, error);
+  return absl::ErrnoToStatus(error.value(), "cannot delete " + path.string());
 }
 
 bool Exists(const Path& path) {

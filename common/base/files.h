@@ -67,6 +67,8 @@ absl::Status WriteFileAtomically(const Path& path, std::string_view contents);
 absl::Status AppendToFile(const Path& path, std::string_view contents);
 absl::StatusOr<Descriptor> OpenForAppending(const Path& path);
 absl::Status MakeDirectories(const Path& path);
+// Deletes a file, or a directory with all that is in it. It need not exist.
+absl::Status RemoveAll(const Path& path);
 
 // False also for a path that cannot be looked at.
 bool Exists(const Path& path);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
 #ifdef __SSE2__
@@ -15,6 +14,15 @@
 #endif
 
 namespace dreamweir {
+namespace {
+
+int64_t BytesInStatus(const std::string& process, std::string_view label) {
+  const std::string status = ReadFile("/proc/" + process + "/status").value_or("");
+  const size_t at = status.find(label);
+  return at == std::string::npos ? 0 : 1024 * std::strtoll(&status[at + label.size()], nullptr, 10);
+}
+
+}  // namespace
 
 MemoryLimit FindMemoryLimit(const Path& root) {
   MemoryLimit limit{sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE), "this machine"};
@@ -35,11 +43,10 @@ MemoryLimit FindMemoryLimit(const Path& root) {
   return limit;
 }
 
-int64_t PeakResidentBytes(int pid) {
-  const std::string status = ReadFile("/proc/" + std::to_string(pid) + "/status").value_or("");
-  const size_t label = status.find("VmHWM:");
-  if (label == std::string::npos) return 0;
-  return 1024 * std::strtoll(&status[label + std::strlen("VmHWM:")], nullptr, 10);
+int64_t PeakResidentBytes(int pid) { return BytesInStatus(std::to_string(pid), "VmHWM:"); }
+
+void ReturnFreedMemoryAbove(int64_t bytes) {
+  if (BytesInStatus("self", "VmRSS:") > bytes) malloc_trim(0);
 }
 
 void KeepFreedMemory() {

@@ -19,6 +19,9 @@ MemoryLimit FindMemoryLimit(const Path& root = "/");
 // The most memory that a live process has had so far; 0 if there is none.
 int64_t PeakResidentBytes(int pid);
 
+// Hands freed memory back to the kernel, if this process holds more than `bytes`.
+void ReturnFreedMemoryAbove(int64_t bytes);
+
 // Tells malloc to keep freed memory. By default it hands each large tensor back to the kernel,
 // and the page faults of taking it again can cost 40% of an update.
 void KeepFreedMemory();

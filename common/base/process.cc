@@ -17,11 +17,15 @@
 #include <iostream>
 #include <thread>
 
+#include "common/base/pinned_directory.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/base/waiting.h"
 
 namespace dreamweir {
 namespace {
+
+constexpr size_t kLongestError = 8000;
 
 int signal_pipe[2];
 std::atomic<bool> interrupted = false;
@@ -50,7 +54,7 @@ absl::Status CannotRun(const std::string& program) {
 ExitCode ReportOutcome(const absl::Status& status) {
   if (status.ok()) return kExitDone;
   if (absl::IsCancelled(status)) return kExitInterrupted;
-  std::cerr << "error: " << status.message() << '\n';
+  std::cerr << "error: " << Abridge(WithRealPaths(status.message()), kLongestError) << '\n';
   const bool bad_input = absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
                          absl::IsFailedPrecondition(status) || absl::IsPermissionDenied(status);
   return bad_input ? kExitBadInput : kExitFailed;
@@ -192,9 +196,7 @@ ChildProcess::~ChildProcess() {
 
 double ChildProcess::CpuSeconds() const {
   clockid_t clock = 0;
-  timespec spent{};
-  if (clock_getcpuclockid(pid_, &clock) == 0) clock_gettime(clock, &spent);
-  return absl::ToDoubleSeconds(absl::DurationFromTimespec(spent));
+  return clock_getcpuclockid(pid_, &clock) == 0 ? absl::ToDoubleSeconds(CpuTime(clock)) : 0;
 }
 
 void ChildProcess::Signal(int signal) {

@@ -14,6 +14,13 @@ absl::StatusOr<std::unique_ptr<StagedDirectory>> StagedDirectory::Begin(const Pa
   }
   std::unique_ptr<StagedDirectory> staged(
       new StagedDirectory((weakly_canonical(absolute(target)) / "").parent_path()));
+  DW_ASSIGN_OR_RETURN(auto ends, MakeSocketPair());
+  staged->lifeline_ = std::move(ends.first);
+  DW_ASSIGN_OR_RETURN(
+      staged->sweeper_,
+      ChildProcess::Start(
+          {"/bin/sh", "-c", R"(read -r _; sleep 0.2; rm -rf -- "$0")", staged->path_}, ends.second,
+          ends.second, /*outlives=*/true));
   DW_RETURN_IF_ERROR(MakeDirectories(staged->path_));
   return staged;
 }

@@ -4,11 +4,12 @@
 
 #include <memory>
 
-#include "common/base/files.h"
+#include "common/base/process.h"
 
 namespace dreamweir {
 
-// A new directory that appears whole or not at all. It is filled under another name.
+// A new directory that appears whole or not at all. It is filled under another name, which is
+// removed even if this process is killed.
 class StagedDirectory {
  public:
   // FailedPrecondition if `target` exists and is not empty.
@@ -24,6 +25,9 @@ class StagedDirectory {
   explicit StagedDirectory(Path target);
 
   Path target_, path_;
+  // It removes `path_` once `lifeline_` is closed.
+  std::optional<ChildProcess> sweeper_;
+  Descriptor lifeline_;
 };
 
 }  // namespace dreamweir

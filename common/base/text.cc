@@ -33,6 +33,8 @@ std::string NearestWord(std::string_view word, const std::vector<std::string>& c
   std::string nearest;
   size_t least = std::max<size_t>(2, word.size() / 2) + 1;
   for (const std::string& candidate : candidates) {
+    // The distance is at least the difference in length, so a very long word costs nothing.
+    if (word.size() >= candidate.size() + least) continue;
     if (const size_t distance = EditDistance(word, candidate); distance < least) {
       least = distance;
       nearest = candidate;
@@ -47,6 +49,30 @@ std::string Suggest(std::string_view word, const std::vector<std::string>& candi
   if (!nearest.empty()) return absl::StrCat("did you mean ", prefix, nearest, "?");
   if (candidates.empty()) return "there are none";
   return absl::StrCat("choose from ", absl::StrJoin(candidates, ", "));
+}
+
+std::string Abridge(std::string_view text, size_t most) {
+  if (text.size() <= most) return std::string(text);
+  constexpr std::string_view kGap = " [...] ";
+  std::string_view head = text.substr(0, most / 4);
+  std::string_view tail = text.substr(text.size() - (most - head.size() - kGap.size()));
+  const auto within_character = [](char byte) { return (byte & 0xc0) == 0x80; };
+  while (!head.empty() && within_character(text[head.size()])) head.remove_suffix(1);
+  while (!tail.empty() && within_character(tail[0])) tail.remove_prefix(1);
+  // A line's or else a word's edge is taken, if one lies in the half beside the gap.
+  for (const char edge : {'\n', ' '}) {
+    const size_t at = head.substr(head.size() / 2).rfind(edge);
+    if (at == std::string_view::npos) continue;
+    head = head.substr(0, head.size() / 2 + at);
+    break;
+  }
+  for (const char edge : {'\n', ' '}) {
+    const size_t at = tail.substr(0, tail.size() / 2).find(edge);
+    if (at == std::string_view::npos) continue;
+    tail.remove_prefix(at);
+    break;
+  }
+  return absl::StrCat(head, kGap, tail);
 }
 
 std::string WithCommas(int64_t number) {

@@ -26,4 +26,8 @@ std::string FormatBytes(int64_t bytes);
 // Roughly: 2.4GiB, 310MiB.
 std::string RoundBytes(double bytes);
 
+// Returns at most `most` bytes, 100 or more: the start of `text` and, since that is what matters of
+// a traceback, mostly its end. It cuts between lines or words, and never within a character.
+std::string Abridge(std::string_view text, size_t most);
+
 }  // namespace dreamweir

@@ -4,12 +4,17 @@
 #include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
+#include <ctime>
 #include <stop_token>
 
 namespace dreamweir {
 
 // A clock that never jumps. Only differences between its times have meaning.
 absl::Time SteadyNow();
+
+// Returns the processor time that a thread's or a process's `clock` has counted, or 0 if it is
+// gone.
+absl::Duration CpuTime(clockid_t clock);
 
 // False if `stop` came first.
 bool SleepFor(absl::Duration duration, const std::stop_token& stop);

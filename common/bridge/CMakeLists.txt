@@ -1,5 +1,5 @@
 dreamweir_library(
   bridge
-  SOURCES environments.cc python_server.cc remote_env.cc session.cc
+  SOURCES environments.cc grpc_session.cc python_session.cc remote_env.cc
   LINKS dreamweir_envs dreamweir_rpc
   PRECOMPILED grpc)

@@ -7,6 +7,7 @@
 #include <stop_token>
 
 #include "common/config/experiment.h"
+#include "common/config/memory.h"
 #include "common/envs/env.h"
 
 namespace dreamweir::bridge {
@@ -21,16 +22,16 @@ inline bool IsBuiltIn(const v1::EnvSpec& spec) {
 struct BatchOptions {
   int64_t count = 1;
   uint64_t seed = 0;
-  int64_t drawn = 0;     // So many of the first may be asked to draw.
-  std::stop_token stop;  // Cuts its calls short.
+  int64_t drawn = 0;                // So many of the first may be asked to draw.
+  std::stop_token stop;             // Cuts its calls short.
+  v1::EnvMemory* memory = nullptr;  // If given, it is kept up to date with what the batch takes.
 };
 
-// Use and destroy it while the calling thread lives.
 absl::StatusOr<std::unique_ptr<envs::Env>> MakeEnv(const v1::EnvSpec& spec,
                                                    const BatchOptions& options);
 
-// Makes one environment to see its spaces, and checks the experiment against those. It leaves them
-// in `spaces`, which must outlive the result.
-config::ExtraCheck CheckWithEnv(Spaces& spaces);
+// Makes the environment, resets it and takes a step, and checks the experiment against its spaces.
+// It leaves what it found in `facts`, which must outlive the result.
+config::ExtraCheck CheckWithEnv(config::EnvFacts& facts);
 
 }  // namespace dreamweir::bridge

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "common/base/seeds.h"
-#include "common/bridge/python_server.h"
-#include "common/bridge/session.h"
+#include "common/base/text.h"
+#include "common/bridge/python_session.h"
+#include "common/config/free_form.h"
 #include "common/data/array_proto.h"
 #include "common/data/space_proto.h"
 #include "common/rpc/transport.h"
@@ -12,33 +13,36 @@
 namespace dreamweir::bridge {
 namespace {
 
-// An error may travel on in a call's trailers, which are small. A traceback's end matters most.
-std::string Shorten(const std::string& text) {
-  constexpr size_t kMost = 2500;
-  if (text.size() <= kMost) return text;
-  size_t from = text.size() - kMost;
-  while (from < text.size() && (text[from] & 0xc0) == 0x80) ++from;  // Within a character.
-  return "..." + text.substr(from);
-}
+constexpr size_t kLongestError = 2300;  // It may travel on in a call's trailers, which are small.
+
+// Many environments take no more than 31 bits.
+uint32_t SeedFor(uint64_t seed, int64_t index) { return DeriveSeed(seed, index) >> 33; }
 
 class RemoteEnv final : public envs::Env {
  public:
   RemoteEnv(v1::EnvSpec spec, const BatchOptions& options)
-      : spec_(std::move(spec)), size_(options.count), seed_(options.seed) {}
+      : spec_(std::move(spec)),
+        size_(options.count),
+        seed_(options.seed),
+        memory_(options.memory) {}
 
   absl::Status Open(const BatchOptions& options) {
-    const bool own = spec_.id().starts_with(kGymnasium);
-    const std::string rest = spec_.id().substr((own ? kGymnasium : kRemote).size());
-    if (own) {
-      DW_ASSIGN_OR_RETURN(server_, Blame(PythonServer::Start(spec_, rest, options.stop)));
+    if (spec_.id().starts_with(kGymnasium)) {
+      DW_ASSIGN_OR_RETURN(session_, Blame(StartPythonSession(spec_, options.stop)));
     } else {
-      DW_RETURN_IF_ERROR(Blame(rpc::CheckAddress(rest)));
+      const std::string address = spec_.id().substr(kRemote.size());
+      DW_RETURN_IF_ERROR(Blame(rpc::CheckAddress(address)));
+      session_ = ConnectSession(address, options.stop);
     }
-    session_ = std::make_unique<Session>(own ? server_->address() : rest, options.stop);
     v1::PlayRequest request;
-    *request.mutable_open()->mutable_env() = spec_;
-    request.mutable_open()->set_count(static_cast<int>(size_));
-    request.mutable_open()->set_drawn(static_cast<int>(options.drawn));
+    v1::PlayRequest::Open& open = *request.mutable_open();
+    *open.mutable_env() = spec_;
+    config::RoundNumbers(*open.mutable_env()->mutable_kwargs());
+    open.set_kwargs_json(config::FormatFreeForm(spec_.kwargs()));
+    open.set_count(static_cast<int>(size_));
+    open.set_drawn(static_cast<int>(std::min(size_, options.drawn)));
+    open.set_seed(SeedFor(options.seed, -1));
+    open.set_measure(memory_ != nullptr);
     DW_ASSIGN_OR_RETURN(const v1::PlayResponse response, Call(request));
     DW_ASSIGN_OR_RETURN(spaces_, Blame(FromProto(response.spaces())));
     for (const auto& [name, blank] : BlankRows(spaces_, 0))
@@ -56,8 +60,7 @@ class RemoteEnv final : public envs::Env {
     v1::PlayRequest request;
     v1::PlayRequest::Reset& reset = *request.mutable_reset();
     if (const std::optional<uint64_t> seed = std::exchange(seed_, std::nullopt)) {
-      // Many environments take no more than 31 bits.
-      for (int64_t i = 0; i < size_; ++i) reset.add_seeds(DeriveSeed(*seed, i) >> 33);
+      for (int64_t i = 0; i < size_; ++i) reset.add_seeds(SeedFor(*seed, i));
     }
     idle_.assign(size_, false);
     starts_.assign(size_, true);
@@ -82,7 +85,7 @@ class RemoteEnv final : public envs::Env {
     DW_ASSIGN_OR_RETURN(v1::PlayResponse response, Call(request));
     if (!response.has_picture()) return std::nullopt;
     DW_ASSIGN_OR_RETURN(Array picture, Blame(TakeFromProto(*response.mutable_picture())));
-    if (!IsImage(picture.type()) || picture.bytes().empty())
+    if (!IsByteImage(picture.type()) || picture.bytes().empty())
       return Blame(
           InvalidArgument("its picture must be an image, not ", picture.type().ToString()));
     return picture;
@@ -99,16 +102,15 @@ class RemoteEnv final : public envs::Env {
     const double seconds = request.has_open() ? spec_.start_seconds() : spec_.timeout_seconds();
     absl::StatusOr<v1::PlayResponse> response = session_->Exchange(request, absl::Seconds(seconds));
     if (absl::IsCancelled(response.status())) return response;
-    std::string error = response.ok() ? Shorten(response->error()) : "";
+    std::string error = response.ok() ? Abridge(response->error(), kLongestError)
+                                      : std::string(response.status().message());
     if (absl::IsDeadlineExceeded(response.status())) {
       error = absl::StrCat("no answer within env.", request.has_open() ? "start" : "timeout",
-                           "_seconds, ", seconds, server_ ? "; " + server_->Autopsy() : "");
-    } else if (!response.ok()) {
-      error = server_ ? server_->Autopsy()
-                      : absl::StrCat("cannot reach its server: ", response.status().message());
+                           "_seconds, ", seconds, error.empty() ? "" : "; ", error);
     }
     if (!error.empty()) return Blame(absl::AbortedError(error));
     frames_ = response->frames();
+    if (memory_ != nullptr) *memory_ = response->memory();
     return response;
   }
 
@@ -153,7 +155,7 @@ class RemoteEnv final : public envs::Env {
   const v1::EnvSpec spec_;
   const int64_t size_;
   std::optional<uint64_t> seed_;  // Until it has been sent.
-  std::unique_ptr<PythonServer> server_;
+  v1::EnvMemory* memory_;
   std::unique_ptr<Session> session_;
   Spaces spaces_;
   std::map<std::string, ArrayType> types_;

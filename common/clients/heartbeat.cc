@@ -1,5 +1,6 @@
 #include "common/clients/heartbeat.h"
 
+#include <pthread.h>
 #include <spdlog/spdlog.h>
 
 #include "common/base/process.h"
@@ -9,12 +10,19 @@ namespace {
 
 constexpr absl::Duration kPeriod = absl::Milliseconds(250);
 
+clockid_t OwnThreadClock() {
+  clockid_t clock = 0;
+  pthread_getcpuclockid(pthread_self(), &clock);
+  return clock;
+}
+
 }  // namespace
 
 Heartbeat::Heartbeat(const Membership& coordinator, v1::HeartbeatRequest introduction,
                      absl::Duration timeout)
     : coordinator_(coordinator),
       timeout_(timeout),
+      watched_clock_(OwnThreadClock()),
       next_(std::move(introduction)),
       thread_(std::bind_front(&Heartbeat::Run, this)) {}
 
@@ -27,6 +35,29 @@ void Heartbeat::SetAddress(const std::string& address) {
 void Heartbeat::SetWaitingFor(const std::string& cause) {
   const absl::MutexLock lock(mutex_);
   next_.set_waiting_for(cause);
+}
+
+void Heartbeat::SetPatience(absl::Duration patience) {
+  const absl::MutexLock lock(mutex_);
+  patience_ = patience;
+}
+
+// It counts beats and not the clock, so that a process that was suspended is not blamed.
+void Heartbeat::EndIfStuck() {
+  const absl::Duration time = CpuTime(watched_clock_);
+  const bool has_computed = std::exchange(watched_time_, time) != time;
+  {
+    const absl::MutexLock lock(mutex_);
+    stuck_for_ =
+        has_computed || !next_.waiting_for().empty() ? absl::ZeroDuration() : stuck_for_ + kPeriod;
+    if (stuck_for_ <= patience_) return;
+    next_.mutable_report()->set_error(absl::StrCat("it has been stuck in a call for ",
+                                                   absl::ToInt64Seconds(patience_),
+                                                   " seconds, such as a write to a file"));
+    next_.set_last(true);
+  }
+  Beat().IgnoreError();
+  std::_Exit(kExitFailed);  // Without a line in the log, which may be what blocks.
 }
 
 void Heartbeat::Report(const v1::Report& report) {
@@ -96,10 +127,12 @@ void Heartbeat::Run(const std::stop_token& stop) {
     const absl::Status status = Beat();
     if (status.ok()) {
       heard = SteadyNow();
-    } else if (!absl::IsUnavailable(status) || SteadyNow() - heard > timeout_) {
+    } else if (!(absl::IsUnavailable(status) || absl::IsResourceExhausted(status)) ||
+               SteadyNow() - heard > timeout_) {
       lost_ = absl::UnavailableError(absl::StrCat("lost the coordinator: ", status.message()));
       return RequestExit();
     }
+    EndIfStuck();
     const LockWhen lock(
         mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return urgent_; }, stop, kPeriod);
   }

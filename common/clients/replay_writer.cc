@@ -35,7 +35,7 @@ void ReplayWriter::Add(const Arrays& columns, const Arrays& states) {
     for (const auto& [name, state] : states) states_[name].row = state.type().Row();
     for (const auto& [name, column] : columns) {
       columns_[name].row = column.type().Row();
-      if (!IsImage(column.type().Row())) continue;
+      if (column.type().Row().shape.size() != 3) continue;
       columns_[name].compressor = std::make_unique<replay::Compressor>();
       has_images_ = true;
     }

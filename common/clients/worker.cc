@@ -79,7 +79,7 @@ int Worker::Main(int argc, char** argv, v1::Role role,
   app.add_option("--advertise", flags.advertise,
                  "HOST:PORT for the others to call, if that is not its own");
   app.add_flag("--insecure", flags.insecure,
-               "Allow a --host beyond loopback without DREAMWEIR_CREDENTIALS");
+               "Without DREAMWEIR_CREDENTIALS, serve anybody, also beyond loopback");
   app.add_option("--start", flags.start, "Join only this start of the experiment, counted from 1");
   if (role != v1::ROLE_EVALUATOR)
     app.add_flag("--dream", flags.dream, "Be one of those under the experiment's dream section");
@@ -144,6 +144,7 @@ absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
   *introduction.mutable_worker() = id_;
   introduction.set_metrics_address(metrics_.address());
   Heartbeat& heartbeat = heartbeat_.emplace(coordinator_, std::move(introduction), timeout());
+  ExpectWritesOf(0);
   const std::stop_callback on_signal(signal, [&] { heartbeat.RequestExit(); });
   spdlog::info("joined {}; metrics on {}", id_.experiment(), metrics_.address());
 
@@ -158,8 +159,10 @@ absl::Status Worker::LearnSpaces() {
   if (registration_.has_spaces()) {
     DW_ASSIGN_OR_RETURN(spaces_, FromProto(registration_.spaces()));
   } else if (id_.role() != v1::ROLE_REPLAY) {
+    config::EnvFacts env;
     DW_RETURN_IF_ERROR(
-        WaitFor("its environment", [&] { return bridge::CheckWithEnv(spaces_)(experiment()); }));
+        WaitFor("its environment", [&] { return bridge::CheckWithEnv(env)(experiment()); }));
+    spaces_ = std::move(env.spaces);
     v1::Report report;
     *report.mutable_spaces() = ToProto(spaces_);
     Report(report);
@@ -171,10 +174,21 @@ void Worker::SignOff(const absl::Status& status) {
   if (outcome_) return;
   outcome_ = absl::IsCancelled(status) && exit().stop_requested() ? absl::OkStatus() : status;
   v1::Report last;
-  last.set_error(outcome_->message());
+  last.set_error(WithRealPaths(outcome_->message()));
   last.set_fatal(IsFatal(id_.role(), *outcome_));
   Report(last);
   outcome_->Update(heartbeat_->Close());
+}
+
+absl::Duration Worker::ExpectWritesOf(int64_t bytes) {
+  constexpr double kSlowestDisk = 2 << 20;  // In bytes a second.
+  // A server elsewhere is waited for in one call, under its own limit.
+  const bool is_remote = spec().env().id().starts_with(bridge::kRemote);
+  const absl::Duration patience =
+      2 * timeout() + absl::Seconds(static_cast<double>(bytes) / kSlowestDisk +
+                                    (is_remote ? spec().env().timeout_seconds() : 0));
+  heartbeat_->SetPatience(patience);
+  return patience;
 }
 
 void Worker::AwaitExit() {
@@ -191,7 +205,7 @@ void Worker::ReportDevice(const std::string& description) {
 void Worker::Warn(const std::string& warning) {
   spdlog::warn("{}", warning);
   v1::Report report;
-  report.add_warnings(warning);
+  report.add_warnings(WithRealPaths(warning));
   Report(report);
 }
 
@@ -204,7 +218,7 @@ absl::StatusOr<std::unique_ptr<envs::Env>> Worker::MakeEnv(int64_t count, int64_
 }
 
 absl::Status Worker::CheckSeesRun() const {
-  return Annotate(run().CheckHoldsRun(),
+  return Annotate(directory_.ok() ? run().CheckHoldsRun() : directory_.status(),
                   "this role needs the coordinator's run directory at the same path");
 }
 

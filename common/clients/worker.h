@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/pinned_directory.h"
 #include "common/base/process.h"
 #include "common/base/seeds.h"
 #include "common/clients/heartbeat.h"
@@ -31,7 +32,10 @@ class Worker {
   const config::Loop& loop() const { return loop_; }
   const v1::ExperimentSpec& spec() const { return loop_.spec; }
   const Spaces& spaces() const { return spaces_; }
-  RunDirectory run() const { return RunDirectory(registration_.run_dir()); }
+  // It leads to the run's directory wherever that is moved.
+  RunDirectory run() const {
+    return RunDirectory(directory_.ok() ? directory_->path() : Path(registration_.run_dir()));
+  }
   const v1::WorkerId& id() const { return id_; }
   int index() const { return id_.index(); }
   const std::string& host() const { return flags_.host; }
@@ -51,6 +55,9 @@ class Worker {
   // Ends the heartbeat, with `status` as its last word. Main does this if `body` has not.
   void SignOff(const absl::Status& status);
   void AwaitExit();
+  // Lets the main thread be blocked for as much longer as a slow disk needs for so many bytes.
+  // Returns the whole time that it then has.
+  absl::Duration ExpectWritesOf(int64_t bytes);
   // These go to the log, and to whoever watches the run.
   void ReportDevice(const std::string& description);
   void Warn(const std::string& warning);
@@ -82,7 +89,7 @@ class Worker {
   }
 
   // Runs `wait` on the role's main thread, showing `cause` in the status and timing it in the
-  // metrics.
+  // metrics. A cause that begins with "its" is the worker's own work, and any other is a peer.
   template <typename Wait>
   auto WaitFor(const std::string& cause, Wait wait) {
     const Waiting waiting(*this, cause);
@@ -130,6 +137,7 @@ class Worker {
   Flags flags_;
   v1::WorkerId id_;
   v1::RegisterResponse registration_;
+  const absl::StatusOr<PinnedDirectory> directory_ = PinnedDirectory::Open(registration_.run_dir());
   config::Loop loop_;
   Spaces spaces_;
   Membership coordinator_;

@@ -10,6 +10,7 @@
 #include "common/config/loops.h"
 #include "common/config/parts.h"
 #include "common/config/schema.h"
+#include "common/data/checkpoints.h"
 
 namespace dreamweir::config {
 namespace {
@@ -80,6 +81,30 @@ std::optional<std::string> DescribeShortBudget(const v1::ExperimentSpec& spec, i
                       spec.agent().has_dreamer_v3() && spec.agent().dreamer_v3().recipe() != "quick"
                           ? ", or set agent.dreamer_v3.recipe=quick"
                           : ", or shorten it");
+}
+
+std::optional<std::string> DescribeSpentBudget(const v1::ExperimentSpec& spec,
+                                               const v1::ExperimentStatus& run) {
+  if (run.state() != v1::STATE_SUCCEEDED) return std::nullopt;
+  const v1::StopSpec& stop = spec.stop();
+  const bool has_final_phase_left =
+      spec.dream().final_phase() > 0 && run.stop_reason() != "env_steps";
+  for (const auto& [key, is_reached] :
+       {std::pair{"env_steps", stop.has_env_steps() && run.env_steps() >= stop.env_steps() &&
+                                   spec.actors().count() > 0 && !has_final_phase_left},
+        {"updates", stop.has_updates() && run.updates() >= stop.updates()},
+        {"dream_steps", stop.has_dream_steps() && run.dream_steps() >= stop.dream_steps()},
+        {"seconds", stop.has_seconds() && run.wall_seconds() >= stop.seconds()},
+        {"eval_return", stop.has_eval_return() && run.stop_reason() == "eval_return" &&
+                            run.eval_return() >= stop.eval_return()}}) {
+    if (!is_reached) continue;
+    const RunDirectory files(run.run_dir());
+    const auto newest = ReadNewestCheckpoint(HasAgent(spec) ? files : files.dream());
+    if (!newest.ok() || !*newest || (*newest)->updates < run.updates()) return std::nullopt;
+    return absl::StrCat("the budget is spent, and nothing was changed: the run has reached stop.",
+                        key, "; raise or unset that to go on");
+  }
+  return std::nullopt;
 }
 
 }  // namespace dreamweir::config

@@ -117,11 +117,6 @@ absl::Status CheckAgent(const v1::ExperimentSpec& spec) {
 
 absl::Status CheckAgentSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   DW_RETURN_IF_ERROR(CheckOneImage("agent.diamond", spec, spaces));
-  for (const auto& [name, action] : spaces.actions) {
-    if (!action.continuous()) continue;
-    return InvalidArgument("agent.diamond needs discrete actions, but \"", name, "\" of ",
-                           spec.env().id(), " is continuous; use ppo or impala");
-  }
   const Shape& image = spaces.observations.begin()->second.shape;
   const int stages = spec.agent().diamond().widths_size();
   if (stages <= kMostLevels && std::min(image[0], image[1]) >> stages > 0) return absl::OkStatus();
@@ -149,10 +144,12 @@ Footprint AgentFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
 
 absl::Status CheckOneImage(std::string_view key, const v1::ExperimentSpec& spec,
                            const Spaces& spaces) {
-  if (spaces.observations.size() == 1 && IsImage(spaces.observations.begin()->second))
+  if (spaces.observations.size() == 1 && IsByteImage(spaces.observations.begin()->second))
     return absl::OkStatus();
+  if (spaces.observations.size() == 1 && HasImages(spaces))
+    return InvalidArgument(key, " needs an image of bytes; set env.images=bytes");
   return InvalidArgument(key, " needs an environment that shows one image and nothing else, which ",
-                         spec.env().id(), " does not; see env.pixels");
+                         spec.env().id(), " does not; see env.pixels and env.observations");
 }
 
 const AgentRules kDiffusionRules = {CheckModel, CheckModelSpaces, ModelFootprint};

@@ -52,9 +52,7 @@ absl::Status CheckDreamer(const v1::ExperimentSpec& spec) {
 
 absl::Status CheckDreamerSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
-  const bool has_images = std::ranges::any_of(
-      spaces.observations, [](const auto& named) { return IsImage(named.second); });
-  if (dreamer.dense_boards() ? HasPictures(spaces) : has_images) {
+  if (dreamer.dense_boards() ? HasPictures(spaces) : HasImages(spaces)) {
     const int multiplier = *dreamer.conv_multipliers().rbegin();
     if (dreamer.conv_depth() * multiplier % dreamer.blocks() != 0) {
       return InvalidArgument("agent.dreamer_v3.conv_depth (", dreamer.conv_depth(),
@@ -70,7 +68,7 @@ Footprint DreamerFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces)
   const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
   double pixels = 0;
   for (const auto& [name, type] : spaces.observations)
-    pixels += IsImage(type) ? static_cast<double>(type.shape[0] * type.shape[1]) : 0;
+    pixels += spaces.IsImage(name) ? static_cast<double>(type.shape[0] * type.shape[1]) : 0;
   const double features = 1.0 * agent.deter() + 1.0 * agent.latents() * agent.classes();
   const double imagined = features + 12.0 * agent.width() + 2.0 * agent.bins();
   if (agent.recipe() == "2023") {  // Its GRU is dense, and imagination may keep its gradients.

@@ -5,10 +5,13 @@
 #include <algorithm>
 
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/config/migration.h"
 #include "common/config/presets.h"
 #include "common/config/reader.h"
+#include "common/config/stored_settings.h"
 #include "common/config/validation.h"
+#include "common/config/writer.h"
 #include "common/config/yaml_text.h"
 #include "common/data/run_directory.h"
 
@@ -47,6 +50,10 @@ absl::StatusOr<v1::ExperimentSpec> Resolve(v1::ExperimentSpec spec,
   ApplyDefaults(spec);
   MakePathsAbsolute(spec);
   DW_RETURN_IF_ERROR(origins.Locate(Validate(spec)));
+  if (std::ssize(ToJson(spec)) > kLargestStoredConfig) {
+    return InvalidArgument("the experiment is larger than ", FormatBytes(kLargestStoredConfig),
+                           ", with its aliases expanded and its overrides applied");
+  }
   if (check) DW_RETURN_IF_ERROR(origins.Locate(check(spec)));
   return spec;
 }
@@ -56,11 +63,13 @@ absl::StatusOr<v1::ExperimentSpec> Resolve(v1::ExperimentSpec spec,
 absl::StatusOr<v1::ExperimentSpec> LoadExperiment(const Path& file,
                                                   const std::vector<std::string>& overrides,
                                                   const ExtraCheck& check) {
-  DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, 0, kLargestConfig + 1));
   const RunDirectory run(absolute(file).parent_path());
-  const bool is_stored = file.filename() == run.config().filename() && run.CheckHoldsRun().ok();
-  return (is_stored ? ParseStoredExperiment : ParseExperiment)(text, file.string(), overrides,
-                                                               check);
+  if (file.filename() == run.config().filename() && run.CheckHoldsRun().ok()) {
+    DW_ASSIGN_OR_RETURN(const std::string text, ReadStoredSettings(run));
+    return ParseStoredExperiment(text, file.string(), overrides, check);
+  }
+  DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, 0, kLargestConfig + 1));
+  return ParseExperiment(text, file.string(), overrides, check);
 }
 
 absl::StatusOr<v1::ExperimentSpec> ParseStoredExperiment(const std::string& text,
@@ -70,13 +79,12 @@ absl::StatusOr<v1::ExperimentSpec> ParseStoredExperiment(const std::string& text
   v1::ExperimentSpec spec;
   spec.set_settings_version(kFirstSettingsVersion);
   Origins origins;
-  DW_RETURN_IF_ERROR(ApplyYaml(text, name, spec, origins));
+  DW_RETURN_IF_ERROR(ApplyYaml(text, name, spec, origins, /*is_stored=*/true));
   return Resolve(std::move(spec), overrides, check, std::move(origins));
 }
 
 void Migrate(v1::ExperimentSpec& stored) {
-  if (stored.has_settings_version()) return;
-  stored.set_settings_version(kFirstSettingsVersion);
+  if (!stored.has_settings_version()) stored.set_settings_version(kFirstSettingsVersion);
   ApplyPresets(stored);
   ApplyDefaults(stored);
 }

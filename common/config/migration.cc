@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "common/config/free_form.h"
 #include "common/config/parts.h"
 #include "common/config/presets.h"
 #include "common/config/reader.h"
@@ -43,6 +44,14 @@ constexpr std::string_view kSharedValues[] = {
     "learners={batch_size: 8, sequence_length: 32}",
     "actors.chunk_length=32"};
 
+void DropNulls(google::protobuf::Struct& mapping) {
+  auto& fields = *mapping.mutable_fields();
+  for (auto item = fields.begin(); item != fields.end();) {
+    if (item->second.has_struct_value()) DropNulls(*item->second.mutable_struct_value());
+    item = item->second.has_null_value() ? fields.erase(item) : std::next(item);
+  }
+}
+
 void FillDreamerV3(v1::ExperimentSpec& spec) {
   FillAgentLoop("replay.online=false", spec);
   FillUnset("agent.dreamer_v3={categorical_observations: false, entropy_scale: 3e-4}", spec);
@@ -56,7 +65,14 @@ void FillDreamerV3(v1::ExperimentSpec& spec) {
 }  // namespace
 
 void FillFirstVersion(v1::ExperimentSpec& spec) {
-  FillUnset("env={resize: box, normalizing_wrappers: true}", spec);
+  FillUnset("env={resize: box, normalizing_wrappers: true, images: version_1}", spec);
+  if (spec.env().has_kwargs()) {
+    RoundNumbers(*spec.mutable_env()->mutable_kwargs());
+    DropNulls(*spec.mutable_env()->mutable_kwargs());
+  }
+  if (spec.dream().has_diffusion()) FillUnset("dream.diffusion.reward_end.signs=true", spec);
+  if (spec.agent().has_diamond())
+    FillUnset("agent.diamond.rewards={sign: true, normalize: false}", spec);
   if (spec.agent().has_dreamer_v3()) FillDreamerV3(spec);
   if (!HasAgent(spec) || AgentField(spec)->message_type()->FindFieldByName("network") == nullptr)
     return;

@@ -27,7 +27,7 @@ int64_t CanvasSide(const Spaces& spaces) {
   int64_t height = 0;
   int64_t width = 0;
   for (const auto& [name, type] : spaces.observations) {
-    if (!IsImage(type)) continue;
+    if (!spaces.IsImage(name)) continue;
     height = std::max(height, type.shape[0]);
     width = std::max(width, type.shape[1]);
   }
@@ -134,7 +134,7 @@ Tally TallyEncoder(const v1::NetworkSpec& network, const Spaces& spaces) {
   Tally vectors;
   double pixels = 0;
   for (const auto& [name, type] : spaces.observations) {
-    if (IsImage(type) && kind != "dense") {
+    if (spaces.IsImage(name) && kind != "dense") {
       pixels = std::max(pixels, static_cast<double>(type.shape[0] * type.shape[1]));
     } else {
       vectors.activations = vectors.outputs +=
@@ -202,7 +202,8 @@ double DiscountOf(const v1::ExperimentSpec& spec) {
 absl::StatusOr<PixelWindow> FindPixelWindow(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   const auto& task = PartOf<v1::PixelControlSpec>(spec);
   const auto image = std::ranges::find_if(spaces.observations, [&](const auto& named) {
-    return IsImage(named.second) && (!task.has_observation() || named.first == task.observation());
+    return IsByteImage(named.second) &&
+           (!task.has_observation() || named.first == task.observation());
   });
   if (image == spaces.observations.end()) {
     return InvalidArgument(Key(spec, "pixel_control"), " needs an image, but ", spec.env().id(),

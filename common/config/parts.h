@@ -10,6 +10,10 @@ inline bool HasAgent(const v1::ExperimentSpec& spec) {
   return spec.agent().kind_case() != v1::AgentSpec::KIND_NOT_SET;
 }
 
+inline bool HasEvaluator(const v1::ExperimentSpec& spec) {
+  return HasAgent(spec) && spec.evaluation().episodes() > 0;
+}
+
 // The field of AgentSpec that is set; null if none is.
 inline const google::protobuf::FieldDescriptor* AgentField(const v1::ExperimentSpec& spec) {
   return v1::AgentSpec::descriptor()->FindFieldByNumber(spec.agent().kind_case());

@@ -111,6 +111,8 @@ void FillAgentLoop(std::string_view assignment, v1::ExperimentSpec& spec) {
 void ApplyPresets(v1::ExperimentSpec& spec) {
   const bool is_current = spec.settings_version() != kFirstSettingsVersion;
   if (!is_current) FillFirstVersion(spec);
+  if (spec.has_dream() || spec.agent().has_diamond() || spec.agent().has_retrieval())
+    FillUnset("env.images=bytes", spec);
   if (is_current && spec.dream().has_diffusion()) {
     FillUnset("dream.epsilon=0.01", spec);
     // A dataset's order says nothing of its worth.

@@ -11,6 +11,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/config/free_form.h"
 #include "common/config/scalars.h"
 #include "common/config/yaml_text.h"
 
@@ -42,9 +43,13 @@ std::string UnknownKey(const Message& message, std::string_view section, std::st
   return absl::StrCat("is not a setting; ", Suggest(name, known, JoinKey(section, "")));
 }
 
+bool IsArgument(std::string_view key) { return key.starts_with("env.kwargs."); }
+
 class Reader {
  public:
-  Reader(Source source, Origins& origins) : source_(std::move(source)), origins_(origins) {}
+  // `own_key` is an override's.
+  Reader(Source source, Origins& origins, std::string_view own_key = "")
+      : source_(std::move(source)), origins_(origins), own_key_(own_key) {}
 
   absl::Status ReadSection(const YAML::Node& node, const std::string& section, Message& message) {
     DW_ASSIGN_OR_RETURN(const auto items, ItemsOf(node, source_));
@@ -86,6 +91,11 @@ class Reader {
         if (!SetScalar(message, field, element.Scalar())) return WrongType(element, key, field);
       }
       return absl::OkStatus();
+    }
+    if (node.IsScalar() && field.is_repeated() && field.cpp_type() == Field::CPPTYPE_STRING) {
+      YAML::Node list;
+      list.push_back(node.Scalar());
+      return ReadField(list, key, message, field);
     }
     if (node.IsScalar() && !field.is_repeated() && SetScalar(message, field, node.Scalar())) {
       return absl::OkStatus();
@@ -129,7 +139,8 @@ class Reader {
     for (const auto& [name, value] : items) {
       const std::string key = JoinKey(section, name.Scalar());
       origins_.Record(key, source_.Place(name.Mark()));
-      if (value.IsNull()) {
+      // In env.kwargs, null is Python's None, except in an override of just that key.
+      if (value.IsNull() && (key == own_key_ || !IsArgument(key))) {
         mapping.mutable_fields()->erase(name.Scalar());
       } else {
         DW_RETURN_IF_ERROR(ReadFreeValue(value, key, (*mapping.mutable_fields())[name.Scalar()]));
@@ -149,18 +160,21 @@ class Reader {
       }
     } else if (node.IsNull()) {
       value.set_null_value(google::protobuf::NULL_VALUE);
-    } else if (const std::optional<double> number = ParseNumber(node.Scalar()); number && !quoted) {
-      value.set_number_value(*number);
-    } else if (const std::optional<bool> flag = ParseBool(node.Scalar()); flag && !quoted) {
-      value.set_bool_value(*flag);
-    } else {
+    } else if (quoted) {
       value.set_string_value(node.Scalar());
+    } else {
+      const bool is_typed =
+          IsArgument(key) || key.ends_with(".read_only") || key.ends_with(".seconds");
+      value = is_typed ? ParseArgument(node.Scalar()) : ParseVerbatim(node.Scalar());
+      if (!IsArgument(key) && value.has_struct_value())
+        value.set_number_value(ParseNumber(node.Scalar()).value());
     }
     return absl::OkStatus();
   }
 
   Source source_;
   Origins& origins_;
+  std::string_view own_key_;
 };
 
 // The mappings that lead along a dotted `key` to `tree`.
@@ -190,8 +204,8 @@ void Fill(const YAML::Node& value, Message& message, const Field& field) {
 }  // namespace
 
 absl::Status ApplyYaml(const std::string& text, const std::string& name, v1::ExperimentSpec& spec,
-                       Origins& origins) {
-  const Source source{name};
+                       Origins& origins, bool is_stored) {
+  const Source source{.name = name, .is_stored = is_stored};
   DW_ASSIGN_OR_RETURN(const YAML::Node root, ParseYaml(text, source));
   if (root.IsNull()) return InvalidArgument(name, " is empty; an experiment needs env and agent");
   if (!root.IsMap()) {
@@ -210,10 +224,13 @@ absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec
   }
   if (!utf8_range::IsStructurallyValid(assignment.substr(0, equals)))
     return InvalidArgument("the key of an override is not UTF-8");
-  const Source source{absl::StrCat("override ", assignment), /*has_lines=*/false};
+  const std::string_view key = assignment.substr(0, equals);
+  const Source source{absl::StrCat("override ", Abridge(assignment, 200)), /*has_lines=*/false};
+  if (std::ranges::count(key, '.') >= kDeepest)
+    return InvalidArgument(source.name, " is more than ", kDeepest, " levels deep");
   DW_ASSIGN_OR_RETURN(const YAML::Node tree,
                       ParseYaml(std::string(assignment.substr(equals + 1)), source));
-  return Reader(source, origins).ReadSection(Nest(assignment.substr(0, equals), tree), "", spec);
+  return Reader(source, origins, key).ReadSection(Nest(key, tree), "", spec);
 }
 
 void FillUnset(std::string_view assignment, v1::ExperimentSpec& spec) {

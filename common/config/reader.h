@@ -12,7 +12,7 @@ namespace dreamweir::config {
 
 // `name` is what errors call the text.
 absl::Status ApplyYaml(const std::string& text, const std::string& name, v1::ExperimentSpec& spec,
-                       Origins& origins);
+                       Origins& origins, bool is_stored = false);
 
 // "learners.count=2". The value is YAML; null unsets the key. "agent=ppo" replaces the agent.
 absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec, Origins& origins);

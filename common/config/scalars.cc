@@ -4,7 +4,6 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
-#include <google/protobuf/json/json.h>
 #include <spdlog/fmt/fmt.h>
 #include <yaml-cpp/yaml.h>
 
@@ -14,6 +13,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/config/free_form.h"
 
 namespace dreamweir::config {
 namespace {
@@ -51,11 +51,8 @@ std::string FormatString(std::string_view text) {
   return emitter.c_str();
 }
 
-// JSON is YAML. Parsing it again sorts the keys.
-std::string FormatFreeForm(const Message& value) {
-  std::string json;
-  const absl::Status status = google::protobuf::json::MessageToJsonString(value, &json);
-  return status.ok() ? nlohmann::json::parse(json).dump() : value.DebugString();
+bool IsTextList(const Field& field) {
+  return field.is_repeated() && field.cpp_type() == Field::CPPTYPE_STRING;
 }
 
 }  // namespace
@@ -77,6 +74,7 @@ std::string FormatNumber(double number) { return fmt::format("{}", number); }
 
 std::string_view DescribeType(const Field& field) {
   if (IsSection(field) || IsFreeForm(field)) return "a mapping of keys to values";
+  if (IsTextList(field)) return "a list of names";
   if (field.is_repeated()) return "a list of whole numbers";
   if (SettingOf(field).bytes()) return "a size such as 2GiB";
   if (SettingOf(field).unlimited()) return "a number or unlimited";
@@ -123,8 +121,9 @@ bool SetScalar(Message& message, const Field& field, std::string_view text) {
       return value.has_value();
     }
     case Field::CPPTYPE_STRING:
-      reflection.SetString(&message, &field, std::string(text));
-      return true;
+      field.is_repeated() ? reflection.AddString(&message, &field, std::string(text))
+                          : reflection.SetString(&message, &field, std::string(text));
+      return !field.is_repeated() || !text.empty();
     default:
       return false;
   }
@@ -132,7 +131,7 @@ bool SetScalar(Message& message, const Field& field, std::string_view text) {
 
 std::vector<double> NumbersOf(const Message& message, const Field& field) {
   const google::protobuf::Reflection& reflection = *message.GetReflection();
-  if (!IsSet(message, field)) return {};
+  if (!IsSet(message, field) || IsTextList(field)) return {};
   if (field.is_repeated()) {
     const auto list = reflection.GetRepeatedFieldRef<int32_t>(message, &field);
     return {list.begin(), list.end()};
@@ -152,6 +151,10 @@ std::vector<double> NumbersOf(const Message& message, const Field& field) {
 std::string FormatValue(const Message& message, const Field& field) {
   const google::protobuf::Reflection& reflection = *message.GetReflection();
   if (!IsSet(message, field)) return "null";
+  if (IsTextList(field)) {
+    const auto list = reflection.GetRepeatedFieldRef<std::string>(message, &field);
+    return nlohmann::json(std::vector<std::string>(list.begin(), list.end())).dump();
+  }
   if (field.is_repeated()) return "[" + absl::StrJoin(NumbersOf(message, field), ", ") + "]";
   switch (field.cpp_type()) {
     case Field::CPPTYPE_BOOL:
@@ -163,7 +166,8 @@ std::string FormatValue(const Message& message, const Field& field) {
     case Field::CPPTYPE_STRING:
       return FormatString(reflection.GetString(message, &field));
     case Field::CPPTYPE_MESSAGE:
-      return FormatFreeForm(reflection.GetMessage(message, &field));
+      return FormatFreeForm(google::protobuf::DownCastMessage<google::protobuf::Struct>(
+          reflection.GetMessage(message, &field)));
     default: {
       const double value = NumbersOf(message, field).front();
       const bool unlimited = value == std::numeric_limits<double>::infinity();

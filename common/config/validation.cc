@@ -1,7 +1,9 @@
 #include "common/config/validation.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <utf8_validity.h>
 
 #include <algorithm>
 #include <cmath>
@@ -142,11 +144,18 @@ absl::Status CheckCapacity(const Loop& loop, const Spaces& spaces) {
 }  // namespace
 
 absl::Status CheckName(std::string_view name) {
+  constexpr size_t kMostBytes = 200;  // A file's name has 255, with what is added to this one.
   const auto allowed = [](char letter) {
-    return absl::ascii_isalnum(letter) || letter == '.' || letter == '-' || letter == '_';
+    return !absl::ascii_isascii(letter) || absl::ascii_isalnum(letter) || letter == '.' ||
+           letter == '-' || letter == '_';
   };
-  if (!name.empty() && name.size() <= 64 && absl::ascii_isalnum(name[0]) &&
-      std::ranges::all_of(name, allowed)) {
+  const auto begins_letter = [](char byte) { return (byte & 0xc0) != 0x80; };
+  // In UTF-8, these begin the controls, spaces and punctuation that could disguise a name.
+  const auto has = [&](std::string_view start) { return absl::StrContains(name, start); };
+  if (!name.empty() && name.size() <= kMostBytes &&
+      std::ranges::count_if(name, begins_letter) <= 64 && !absl::ascii_ispunct(name[0]) &&
+      std::ranges::all_of(name, allowed) && utf8_range::IsStructurallyValid(name) && !has("\xc2") &&
+      !has("\xe2\x80") && !has("\xe2\x81")) {
     return absl::OkStatus();
   }
   return InvalidArgument("name must be up to 64 letters, digits, dots, dashes and underscores, ",
@@ -172,6 +181,8 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
   if (spec.actors().count() == 0 && spec.replay().preload().empty() && needs_real_rows)
     return InvalidArgument(
         "actors.count must be at least 1, unless replay.preload names a dataset");
+  if (spec.evaluation().episodes() == 0 && spec.stop().has_eval_return())
+    return InvalidArgument("stop.eval_return cannot be met while evaluation.episodes is 0");
   DW_RETURN_IF_ERROR(CheckDream(spec));
   if (spec.deterministic()) DW_RETURN_IF_ERROR(CheckLockStep(spec));
   for (const Loop& loop : LoopsOf(spec)) DW_RETURN_IF_ERROR(CheckLoop(loop));
@@ -186,8 +197,9 @@ absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& space
   return absl::OkStatus();
 }
 
-absl::Status CheckRunsHere(const v1::ExperimentSpec& spec) {
-  MemoryLimit memory = FindMemoryLimit();
+absl::Status CheckRunsHere(const v1::ExperimentSpec& spec, const EnvFacts& env) {
+  const MemoryLimit whole = FindMemoryLimit();
+  MemoryLimit memory = whole;
   for (const Loop& loop : LoopsOf(spec)) {
     if (const absl::Status fits = CheckReplayFits(loop.spec.replay(), memory); !fits.ok())
       return InvalidArgument(loop.Key(fits.message()));
@@ -199,7 +211,13 @@ absl::Status CheckRunsHere(const v1::ExperimentSpec& spec) {
                            ".device is cuda, but this build of Dreamweir has no CUDA; use cpu or "
                            "auto, or build with make CUDA=1");
   }
-  return absl::OkStatus();
+  if (EstimateMemory(spec, env).total() <= static_cast<double>(whole.bytes))
+    return absl::OkStatus();
+  return InvalidArgument(
+      "the experiment does not fit: ", whole.owner, " has only ",
+      RoundBytes(static_cast<double>(whole.bytes)),
+      ". Lower the batch, the model's size, the environments or replay.capacity. ",
+      DescribeMemory(spec, env));
 }
 
 }  // namespace dreamweir::config

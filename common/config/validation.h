@@ -2,7 +2,7 @@
 
 #include <absl/status/status.h>
 
-#include "common/data/space.h"
+#include "common/config/memory.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::config {
@@ -21,6 +21,6 @@ absl::Status Validate(const v1::ExperimentSpec& spec);
 absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces);
 
 // Refuses what is valid, but beyond this build of Dreamweir or this machine's memory.
-absl::Status CheckRunsHere(const v1::ExperimentSpec& spec);
+absl::Status CheckRunsHere(const v1::ExperimentSpec& spec, const EnvFacts& env);
 
 }  // namespace dreamweir::config

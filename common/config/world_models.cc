@@ -12,7 +12,7 @@ namespace {
 Footprint OfImages(const Spaces& spaces, double depth, int stages) {
   double pixels = 0;
   for (const auto& [name, type] : spaces.observations)
-    pixels += IsImage(type) ? static_cast<double>(type.shape[0] * type.shape[1]) : 0;
+    pixels += spaces.IsImage(name) ? static_cast<double>(type.shape[0] * type.shape[1]) : 0;
   const double deepest = depth * std::pow(2, stages - 1);
   return {.parameters = pixels > 0 ? 75 * deepest * deepest : 0,
           .bytes_per_trained_step = pixels * (80 + 12 * depth)};

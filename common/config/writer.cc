@@ -31,31 +31,32 @@ std::string SectionToYaml(const Message& message, const std::string& indent) {
   return text;
 }
 
-nlohmann::ordered_json SectionToJson(const Message& message) {
+// It is written as text, since a JSON library would round a free-form integer beyond 64 bits.
+std::string SectionToJson(const Message& message, const std::string& indent) {
   const google::protobuf::Reflection& reflection = *message.GetReflection();
-  nlohmann::ordered_json object = nlohmann::ordered_json::object();
+  std::string items;
   for (const Field* field : SetFields(message)) {
-    nlohmann::ordered_json& value = object[std::string(field->name())];
+    std::string value;
     if (IsSection(*field)) {
-      value = SectionToJson(reflection.GetMessage(message, field));
-    } else if (field->cpp_type() == Field::CPPTYPE_STRING) {
-      value = reflection.GetString(message, field);
+      value = SectionToJson(reflection.GetMessage(message, field), indent + "  ");
+    } else if (field->cpp_type() == Field::CPPTYPE_STRING && !field->is_repeated()) {
+      value = nlohmann::json(reflection.GetString(message, field)).dump();
     } else if (field->cpp_type() == Field::CPPTYPE_INT64) {
-      value = reflection.GetInt64(message, field);
-    } else if (const std::string text = FormatValue(message, *field);
-               nlohmann::json::accept(text)) {
-      value = nlohmann::ordered_json::parse(text);
+      value = absl::StrCat(reflection.GetInt64(message, field));
     } else {
-      value = text;  // unlimited
+      value = FormatValue(message, *field);
+      if (!nlohmann::json::accept(value)) value = nlohmann::json(value).dump();  // unlimited
     }
+    absl::StrAppend(&items, items.empty() ? "\n" : ",\n", indent, "  \"", field->name(),
+                    "\": ", value);
   }
-  return object;
+  return items.empty() ? "{}" : absl::StrCat("{", items, "\n", indent, "}");
 }
 
 }  // namespace
 
 std::string ToYaml(const v1::ExperimentSpec& spec) { return SectionToYaml(spec, ""); }
 
-std::string ToJson(const v1::ExperimentSpec& spec) { return SectionToJson(spec).dump(2) + "\n"; }
+std::string ToJson(const v1::ExperimentSpec& spec) { return SectionToJson(spec, "") + "\n"; }
 
 }  // namespace dreamweir::config

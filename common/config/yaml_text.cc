@@ -15,7 +15,6 @@
 namespace dreamweir::config {
 namespace {
 
-constexpr int kDeepest = 32;
 constexpr int kMostNodes = 100'000;
 // A value counts once more for each so many bytes of its text.
 constexpr int kBytesOfANode = 100;
@@ -122,9 +121,14 @@ std::string Source::Place(const YAML::Mark& mark) const {
 }
 
 absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& source) {
-  if (std::ssize(text) > kLargestConfig) {
-    return InvalidArgument(source.name, " is larger than ", FormatBytes(kLargestConfig));
-  }
+  const int64_t largest = source.is_stored ? kLargestStoredConfig : kLargestConfig;
+  if (std::ssize(text) > largest)
+    return InvalidArgument(source.name, " is larger than ", FormatBytes(largest));
+  // Each value of stored settings follows one of these, and a tree of millions would take
+  // gigabytes.
+  if (std::ranges::count_if(text, [](char one) { return one == ',' || one == '\n'; }) >
+      kLargestConfig)
+    return InvalidArgument(source.name, " has more than ", WithCommas(kMostNodes), " values");
   DW_ASSIGN_OR_RETURN(const std::string utf8, FromUtf16(text, source));
   const std::string lines = absl::StrReplaceAll(utf8, {{"\r\n", "\n"}, {"\r", "\n"}});
   DW_RETURN_IF_ERROR(CheckLines(lines, source));
@@ -141,7 +145,7 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
     return InvalidArgument(source.Place(documents[1].Mark()),
                            ": a second YAML document; a file holds one experiment");
   }
-  if (int nodes = 0; !WithinLimits(documents[0], 0, nodes)) {
+  if (int nodes = source.is_stored ? -kMostNodes : 0; !WithinLimits(documents[0], 0, nodes)) {
     return InvalidArgument(source.name, " is more than ", kDeepest,
                            " levels deep or has more than ", WithCommas(kMostNodes),
                            " values or 10 MB, with its aliases expanded");

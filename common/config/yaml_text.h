@@ -13,11 +13,15 @@
 namespace dreamweir::config {
 
 inline constexpr int64_t kLargestConfig = 1 << 20;
+// Settings are stored with their aliases expanded, and with every default.
+inline constexpr int64_t kLargestStoredConfig = 15 << 20;
+inline constexpr int kDeepest = 32;
 
 // A file or a command-line override.
 struct Source {
   std::string name;
   bool has_lines = true;
+  bool is_stored = false;
 
   // "cartpole.yaml:6"
   std::string Place(const YAML::Mark& mark) const;

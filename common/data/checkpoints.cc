@@ -11,10 +11,13 @@ absl::StatusOr<std::optional<Weights>> ReadNewestCheckpoint(const RunDirectory& 
   absl::Status damage;
   for (const Path& path : run.checkpoints()) {
     absl::StatusOr<Weights> state = ReadWeights(path);
-    if (!absl::IsDataLoss(state.status())) return state;
+    // The checksum does not cover the version. A later release's run is refused for its summary.
+    if (!absl::IsDataLoss(state.status()) && !absl::IsFailedPrecondition(state.status()))
+      return state;
     spdlog::warn("passing over a damaged checkpoint: {}", state.status().message());
     damage.Update(state.status());
   }
+  if (absl::IsFailedPrecondition(damage)) return damage;
   DW_RETURN_IF_ERROR(Annotate(damage, "every checkpoint is damaged"));
   return std::nullopt;
 }

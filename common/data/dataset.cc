@@ -57,11 +57,12 @@ absl::Status CheckEpisode(const Episode& episode) {
 
 // By its name. If the environment has just one of its kind, the file may call it otherwise.
 absl::StatusOr<const Array*> FindColumn(const Arrays& columns, const std::string& kind,
-                                        const std::string& name, const ArrayType& row, bool alone) {
+                                        const std::string& name, const ArrayType& row, bool alone,
+                                        bool is_image = false) {
   const auto fits = [&](const Array& array) {
     const Shape shape = array.type().Row().shape;
-    if (!IsImage(row)) return array.type().Row().elements() == row.elements();
-    return array.type().dtype == DType::kUint8 &&
+    if (!is_image) return array.type().Row().elements() == row.elements();
+    return (array.type().dtype == DType::kUint8 || !IsByteImage(row)) &&
            (shape == row.shape ||
             (shape == Shape{row.shape[0], row.shape[1]} && row.shape[2] == 1));
   };
@@ -124,7 +125,7 @@ absl::StatusOr<Arrays> Conform(const Episode& episode, const Spaces& spaces) {
   for (const auto& [name, type] : spaces.observations) {
     DW_ASSIGN_OR_RETURN(const Array* source,
                         FindColumn(episode.columns, column::Observation(""), name, type,
-                                   spaces.observations.size() == 1));
+                                   spaces.observations.size() == 1, spaces.IsImage(name)));
     DW_ASSIGN_OR_RETURN(rows[column::Observation(name)],
                         Annotate(Convert(*source, type), column::Observation(name)));
   }

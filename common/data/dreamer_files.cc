@@ -76,39 +76,65 @@ Episode ToEpisode(Arrays columns) {
   return {std::move(columns), real && !one_hot};
 }
 
-// Early versions have only a discount, which is 0 at a termination.
+// Some writers leave flags out. Early ones have only a discount, which is 0 at a termination.
 void SupplyFlags(Arrays& file) {
-  const auto discount = file.find("discount");
-  if (file.contains(column::kIsFirst) || discount == file.end()) return;
-  if (discount->second.type().shape.size() != 1 || discount->second.rows() == 0) return;
-  const int64_t rows = discount->second.rows();
+  const auto reward = file.find(column::kReward);
+  if (reward == file.end() || reward->second.type().shape.size() != 1 || reward->second.rows() == 0)
+    return;
+  const int64_t rows = reward->second.rows();
   const auto flag = [&](const char* name, int64_t row, bool value) {
     (file[name] = Array({DType::kUint8, {rows}})).values<uint8_t>()[row] = value ? 1 : 0;
   };
-  flag(column::kIsFirst, 0, true);
-  flag(column::kIsLast, rows - 1, true);
-  flag(column::kIsTerminal, rows - 1, ElementOf(discount->second, rows - 1) == 0);
+  if (!file.contains(column::kIsFirst)) flag(column::kIsFirst, 0, true);
+  flag(column::kIsLast, rows - 1, true);  // A time limit does not always set it.
+  const auto discount = file.find("discount");
+  if (!file.contains(column::kIsTerminal) && discount != file.end() &&
+      discount->second.type().shape == Shape{rows})
+    flag(column::kIsTerminal, rows - 1, ElementOf(discount->second, rows - 1) == 0);
 }
 
-absl::Status TakeV2(Arrays file, EpisodeSink take) {
+bool IsZero(const Array& action, int64_t row) {
+  const int64_t width = action.type().Row().elements();
+  for (int64_t i = row * width; i < (row + 1) * width; ++i) {
+    if (ElementOf(action, i) != 0) return false;  // By value, since -0.0 is a zero too.
+  }
+  return true;
+}
+
+// Returns whether the rows look like one episode whose actions are those that led to them: then the
+// first row has none. DreamerV3's have the action taken next, so there it is the last row.
+bool HasPrecedingActions(const Arrays& file) {
+  const auto action = file.find(kAction);
+  if (action == file.end() || action->second.type().shape.empty() || action->second.rows() < 2)
+    return false;
+  // Choice 0 by its number is an action like any other, but only those writers store a discount.
+  const bool may_be_choice = action->second.type().dtype < DType::kFloat16;
+  return IsZero(action->second, 0) && (!may_be_choice || file.contains("discount"));
+}
+
+absl::Status TakeV2(const Path& path, Arrays file, EpisodeSink take) {
+  if (IsDreamerV3Chunk(path) && !file.contains("discount"))
+    return InvalidArgument("it is a chunk of DreamerV3's replay; use --format dreamer_v3");
   SupplyFlags(file);
   DW_ASSIGN_OR_RETURN(Arrays columns, Rename(std::move(file)));
   Array& action = columns.at(column::Action(kAction));
   if (action.rows() < 2) return InvalidArgument("an episode has at least 2 rows");
-  if (!std::ranges::all_of(action.row<char>(0), std::logical_not())) {
+  if (!IsZero(action, 0)) {
     return InvalidArgument(
-        "its first row has an action, which DreamerV2's never has; try --format dreamer_v3");
+        "its first row has an action, which DreamerV2's and dreamerv3-torch's never have. If each "
+        "row has the action that was taken next, write it with dreamweir.write_episodes");
   }
   std::ranges::rotate(action.values<char>(),
                       action.values<char>().begin() + std::ssize(action.row<char>(0)));
-  // A time limit does not always set this.
-  Array is_last({DType::kUint8, {action.rows()}});
-  is_last.values<uint8_t>().back() = 1;
-  columns[column::kIsLast] = std::move(is_last);
   return take(ToEpisode(std::move(columns)));
 }
 
 absl::Status AddChunk(Arrays file, std::optional<int64_t> length, EpisodeSplitter& splitter) {
+  if ((!length || file.contains("discount")) && HasPrecedingActions(file)) {
+    return InvalidArgument(
+        "it is no chunk of DreamerV3's replay: its first row has no action, as in the "
+        "episodes of DreamerV2 and dreamerv3-torch. For those, use --format dreamer_v2");
+  }
   DW_ASSIGN_OR_RETURN(const Arrays columns, Rename(std::move(file)));
   const int64_t rows = columns.at(column::kReward).rows();
   if (length > rows) return InvalidArgument("its name says ", *length, " rows, but it has ", rows);
@@ -122,7 +148,7 @@ bool IsDreamerV3Chunk(const Path& file) { return ParseChunkName(file).has_value(
 absl::Status ReadDreamerV2(const std::vector<Path>& files, EpisodeSink take) {
   for (const Path& path : files) {
     DW_ASSIGN_OR_RETURN(Arrays file, ReadNpz(path));
-    DW_RETURN_IF_ERROR(Annotate(TakeV2(std::move(file), take), path.string()));
+    DW_RETURN_IF_ERROR(Annotate(TakeV2(path, std::move(file), take), path.string()));
   }
   return absl::OkStatus();
 }

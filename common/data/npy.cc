@@ -5,6 +5,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
+#include <sys/resource.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -12,7 +13,9 @@
 #include <deque>
 #include <memory>
 
+#include "common/base/memory.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 
 namespace dreamweir {
 namespace {
@@ -20,7 +23,7 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::string_view kCodes[] = {"u1", "i4", "i8", "f2", "f4", "f8"};  // As kDTypes.
 constexpr size_t kLongestHeader = 10'000;
-constexpr uint64_t kLargestArray = uint64_t{8} << 30;
+constexpr uint64_t kLargestArchive = uint64_t{8} << 30;
 
 // What follows 'key': in the header, which is a Python dictionary.
 std::string_view ValueOf(std::string_view header, std::string_view key) {
@@ -91,8 +94,38 @@ absl::StatusOr<Archive> OpenArchive(const Path& path, int flags) {
   return InvalidArgument(zip_error_strerror(&error));
 }
 
+// An episode is copied once or twice on its way.
+uint64_t LargestArchive() {
+  rlimit cap{};
+  getrlimit(RLIMIT_AS, &cap);
+  const auto memory = std::min<uint64_t>(FindMemoryLimit().bytes, cap.rlim_cur);
+  return std::min(kLargestArchive, memory / 4);
+}
+
+// Lists the members, if all of them together may be unpacked.
+absl::StatusOr<std::vector<zip_stat_t>> ListMembers(zip_t* archive) {
+  static const uint64_t kLargest = LargestArchive();
+  std::vector<zip_stat_t> members(zip_get_num_entries(archive, 0));
+  double bytes = 0;
+  for (size_t index = 0; index < members.size(); ++index) {
+    if (zip_stat_index(archive, index, 0, &members[index]) != 0)
+      return InvalidArgument(zip_strerror(archive));
+    bytes += static_cast<double>(members[index].size);
+  }
+  if (bytes <= static_cast<double>(kLargest)) return members;
+  return InvalidArgument("it unpacks to ", RoundBytes(bytes), ", and the limit is ",
+                         RoundBytes(static_cast<double>(kLargest)),
+                         ": 8GiB, or a quarter of the memory");
+}
+
+// Whoever unpacks the archive must not get a file outside their directory.
+absl::Status CheckMemberName(std::string_view name) {
+  const std::vector<std::string_view> parts = absl::StrSplit(name, absl::ByAnyChar("/\\"));
+  if (!parts[0].empty() && std::ranges::count(parts, "..") == 0) return absl::OkStatus();
+  return InvalidArgument("an array cannot be named ", name, ", which leads out of a directory");
+}
+
 absl::StatusOr<Array> ReadMember(zip_t* archive, const zip_stat_t& member) {
-  if (member.size > kLargestArray) return InvalidArgument("it is larger than 8 GiB");
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
       zip_fopen_index(archive, member.index, 0), zip_fclose);
   if (file == nullptr) return InvalidArgument(zip_strerror(archive));
@@ -145,6 +178,7 @@ absl::StatusOr<Array> DecodeNpy(std::string bytes) {
 }
 
 absl::Status WriteNpz(const Path& path, const Arrays& arrays) {
+  for (const auto& [name, array] : arrays) DW_RETURN_IF_ERROR(CheckMemberName(name));
   std::deque<std::string> members;  // Which libzip reads when it closes.
   DW_ASSIGN_OR_RETURN(Archive archive,
                       Annotate(OpenArchive(path, ZIP_CREATE | ZIP_TRUNCATE), path.string()));
@@ -170,10 +204,8 @@ absl::StatusOr<Arrays> ReadNpz(const Path& path) {
   DW_ASSIGN_OR_RETURN(const Archive archive,
                       Annotate(OpenArchive(path, ZIP_RDONLY), path.string()));
   Arrays arrays;
-  for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    zip_stat_t member;
-    if (zip_stat_index(archive.get(), index, 0, &member) != 0)
-      return InvalidArgument(path.string(), ": ", zip_strerror(archive.get()));
+  DW_ASSIGN_OR_RETURN(const auto members, Annotate(ListMembers(archive.get()), path.string()));
+  for (const zip_stat_t& member : members) {
     const std::string name(absl::StripSuffix(member.name, ".npy"));
     DW_ASSIGN_OR_RETURN(arrays[name], Annotate(ReadMember(archive.get(), member),
                                                absl::StrCat(path.string(), ": ", name)));

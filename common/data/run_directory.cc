@@ -9,14 +9,15 @@
 namespace dreamweir {
 
 absl::Status RunDirectory::Create() const {
-  for (const char* name : {"checkpoints", "logs", "replay", "tensorboard", "videos"}) {
+  for (const char* name : {"backup", "checkpoints", "logs", "replay", "tensorboard", "videos"}) {
     DW_RETURN_IF_ERROR(MakeDirectories(root_ / name));
   }
   return absl::OkStatus();
 }
 
 absl::Status RunDirectory::CheckHoldsRun() const {
-  if (Exists(summary())) return absl::OkStatus();
+  if (Exists(summary()) || Exists(backup().summary()) || !checkpoints().empty())
+    return absl::OkStatus();
   return absl::NotFoundError(
       absl::StrCat(root_.string(), Exists(root_) ? " is no run directory: it has no summary.json"
                                                  : " does not exist"));

@@ -32,9 +32,13 @@ class RunDirectory {
   Path tensorboard() const { return root_ / "tensorboard"; }
   Path logs() const { return root_ / "logs"; }
   Path log(std::string_view worker) const { return logs() / (std::string(worker) + ".log"); }
+  Path replay() const { return root_ / "replay"; }
   Path replay(int shard, std::string_view table) const {
-    return root_ / "replay" / ("shard-" + std::to_string(shard)) / table;
+    return replay() / ("shard-" + std::to_string(shard)) / table;
   }
+  // It holds copies of the summary, the config and the spaces.
+  RunDirectory backup() const { return RunDirectory(root_ / "backup"); }
+  Path exported_policy() const { return root_ / "policy.safetensors"; }
   // Says how to reach the run while it is live.
   Path coordinator() const { return root_ / "coordinator.json"; }
 

@@ -13,6 +13,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr uint64_t kLargestHeader = 16 << 20;
+// Parsed, each value of a header takes about a hundred bytes.
+constexpr int64_t kMostHeaderValues = 1'000'000;
 constexpr char kMetadata[] = "__metadata__";
 
 absl::StatusOr<Array> DecodeArray(const nlohmann::json& entry, std::string_view data) {
@@ -26,15 +28,28 @@ absl::StatusOr<Array> DecodeArray(const nlohmann::json& entry, std::string_view 
                           std::string(data.substr(begin, end - begin)));
 }
 
+absl::StatusOr<uint64_t> HeaderSize(std::string_view bytes, uint64_t file_size) {
+  uint64_t size = 0;
+  if (bytes.size() < sizeof(size)) return InvalidArgument("it has no header");
+  std::memcpy(&size, bytes.data(), sizeof(size));
+  if (size > std::min(file_size - sizeof(size), kLargestHeader))
+    return InvalidArgument("its header claims ", size, " bytes");
+  return size;
+}
+
+absl::Status AsDamage(const absl::Status& status) {
+  if (status.ok()) return status;
+  return absl::DataLossError(absl::StrCat("not a safetensors file: ", status.message()));
+}
+
 absl::StatusOr<Safetensors> Decode(std::string_view bytes) {
-  uint64_t header_size = 0;
-  if (bytes.size() < sizeof(header_size)) return InvalidArgument("it has no header");
-  std::memcpy(&header_size, bytes.data(), sizeof(header_size));
+  DW_ASSIGN_OR_RETURN(const uint64_t header_size, HeaderSize(bytes, bytes.size()));
   bytes.remove_prefix(sizeof(header_size));
-  if (header_size > std::min<uint64_t>(bytes.size(), kLargestHeader)) {
-    return InvalidArgument("its header claims ", header_size, " bytes");
-  }
-  const nlohmann::json header = nlohmann::json::parse(bytes.substr(0, header_size));
+  const std::string_view text = bytes.substr(0, header_size);
+  const auto begins_value = [](char one) { return one == '[' || one == '{' || one == ','; };
+  if (std::ranges::count_if(text, begins_value) > kMostHeaderValues)
+    return InvalidArgument("its header has more than ", kMostHeaderValues, " values");
+  const nlohmann::json header = nlohmann::json::parse(text);
   if (!header.is_object()) return InvalidArgument("its header is not a JSON object");
   Safetensors file;
   for (uint64_t total = header_size; const auto& [name, entry] : header.items()) {
@@ -76,7 +91,11 @@ std::string EncodeSafetensors(const Arrays& arrays,
 absl::StatusOr<Safetensors> DecodeSafetensors(std::string_view bytes) {
   absl::StatusOr<Safetensors> file = CatchExceptions([&] { return Decode(bytes); });
   if (file.ok()) return file;
-  return absl::DataLossError(absl::StrCat("not a safetensors file: ", file.status().message()));
+  return AsDamage(file.status());
+}
+
+absl::Status CheckSafetensorsStart(std::string_view start) {
+  return AsDamage(HeaderSize(start, std::numeric_limits<uint64_t>::max()).status());
 }
 
 }  // namespace dreamweir

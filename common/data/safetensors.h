@@ -22,4 +22,7 @@ std::string EncodeSafetensors(const Arrays& arrays,
 // DataLoss if `bytes` are malformed or cut short.
 absl::StatusOr<Safetensors> DecodeSafetensors(std::string_view bytes);
 
+// Tells from the first 8 bytes of a file whether the rest is worth reading.
+absl::Status CheckSafetensorsStart(std::string_view start);
+
 }  // namespace dreamweir

@@ -22,10 +22,19 @@ ActionSpace ActionSpace::Continuous(std::vector<float> low, std::vector<float> h
       .type = {DType::kFloat32, {std::ssize(low)}}, .low = std::move(low), .high = std::move(high)};
 }
 
-bool HasPictures(const Spaces& spaces) {
+bool IsBoard(const ArrayType& image) {
   constexpr int64_t kLargestBoard = 256;
-  return std::ranges::any_of(spaces.observations, [](const auto& named) {
-    return IsImage(named.second) && named.second.shape[0] * named.second.shape[1] > kLargestBoard;
+  return image.shape[0] * image.shape[1] <= kLargestBoard;
+}
+
+bool HasImages(const Spaces& spaces) {
+  return std::ranges::any_of(spaces.observations,
+                             [&](const auto& named) { return spaces.IsImage(named.first); });
+}
+
+bool HasPictures(const Spaces& spaces) {
+  return std::ranges::any_of(spaces.observations, [&](const auto& named) {
+    return spaces.IsImage(named.first) && !IsBoard(named.second);
   });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,8 +11,8 @@
 
 namespace dreamweir {
 
-// Bytes shaped [height, width, channels] are an image. Anything else is read as a flat vector.
-inline bool IsImage(const ArrayType& observation) {
+// Bytes shaped [height, width, channels] are always an image.
+inline bool IsByteImage(const ArrayType& observation) {
   return observation.dtype == DType::kUint8 && observation.shape.size() == 3;
 }
 
@@ -29,15 +30,24 @@ struct ActionSpace {
 };
 
 struct Spaces {
+  // Any other observation is read as a flat vector.
+  bool IsImage(const std::string& name) const {
+    return IsByteImage(observations.at(name)) || float_images.contains(name);
+  }
+
   std::map<std::string, ArrayType> observations;
   std::map<std::string, ActionSpace> actions;
   std::string layout;  // An environment server's own description of them.
   // The observations that are choices: the lengths of their one-hot vectors, or none for booleans.
   std::map<std::string, std::vector<int64_t>> discrete;
+  std::set<std::string> float_images;  // In any units, so an agent must normalize them.
+  std::vector<std::string> notes;      // For people, from the environment's server.
 };
 
-// Whether some image is more than a board: one of up to 256 pixels, each a cell of its own, which a
-// dense layer reads best.
+// A board is an image of up to 256 pixels, each a cell of its own, which a dense layer reads best.
+bool IsBoard(const ArrayType& image);
+bool HasImages(const Spaces& spaces);
+// Returns whether some image is more than a board.
 bool HasPictures(const Spaces& spaces);
 
 // A row holds an observation, what was received on arriving at it, and the action taken next. An

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/text.h"
 #include "common/data/array_proto.h"
 
 namespace dreamweir {
@@ -73,7 +74,8 @@ std::string Describe(const Spaces& spaces) {
   std::vector<std::string> parts;
   parts.reserve(spaces.observations.size() + spaces.actions.size());
   for (const auto& [name, type] : spaces.observations)
-    parts.push_back(absl::StrCat("observation ", name, " ", type.ToString()));
+    parts.push_back(absl::StrCat("observation ", name, " ", type.ToString(),
+                                 spaces.float_images.contains(name) ? " as an image" : ""));
   for (const auto& [name, space] : spaces.actions) {
     parts.push_back(space.continuous()
                         ? absl::StrCat("action ", name, " from [", absl::StrJoin(space.low, " "),
@@ -84,7 +86,40 @@ std::string Describe(const Spaces& spaces) {
   return absl::StrJoin(parts, ", ");
 }
 
+std::string Explain(const Spaces& spaces, const std::string& name, const ArrayType& type) {
+  const auto discrete = spaces.discrete.find(name);
+  const bool is_discrete = discrete != spaces.discrete.end();
+  if (spaces.IsImage(name)) {
+    return absl::StrCat("an image of ", absl::StrJoin(type.shape, "x"),
+                        is_discrete         ? " booleans"
+                        : IsByteImage(type) ? " bytes"
+                                            : " floats");
+  }
+  if (is_discrete && !discrete->second.empty())
+    return absl::StrCat("one-hot, of ", absl::StrJoin(discrete->second, ", "), " choices");
+  return absl::StrCat("a vector of ", type.elements(), is_discrete ? " booleans" : " numbers");
+}
+
+std::string Explain(const ActionSpace& space) {
+  if (!space.continuous())
+    return absl::StrCat("discrete, of ", absl::StrJoin(space.choices, ", "), " choices");
+  return absl::StrCat(space.low.size(), " continuous, from [", absl::StrJoin(space.low, ", "),
+                      "] to [", absl::StrJoin(space.high, ", "), "]");
+}
+
 }  // namespace
+
+std::string ExplainSpaces(const Spaces& spaces) {
+  constexpr size_t kLongest = 160;
+  std::string text = "The agent sees and does:";
+  for (const auto& [name, type] : spaces.observations)
+    absl::StrAppend(&text, "\n  observation ", name, ": ",
+                    Abridge(Explain(spaces, name, type), kLongest));
+  for (const auto& [name, space] : spaces.actions)
+    absl::StrAppend(&text, "\n  action ", name, ": ", Abridge(Explain(space), kLongest));
+  for (const std::string& note : spaces.notes) absl::StrAppend(&text, "\n  note: ", note);
+  return text;
+}
 
 v1::Spaces ToProto(const Spaces& spaces) {
   v1::Spaces message;
@@ -100,6 +135,8 @@ v1::Spaces ToProto(const Spaces& spaces) {
   }
   for (const auto& [name, choices] : spaces.discrete)
     (*message.mutable_discrete())[name].mutable_choices()->Assign(choices.begin(), choices.end());
+  message.mutable_float_images()->Assign(spaces.float_images.begin(), spaces.float_images.end());
+  message.mutable_notes()->Assign(spaces.notes.begin(), spaces.notes.end());
   return message;
 }
 
@@ -118,6 +155,15 @@ absl::StatusOr<Spaces> FromProto(const v1::Spaces& message) {
     DW_ASSIGN_OR_RETURN(spaces.discrete[name], Annotate(ChoicesOf(discrete, name, spaces),
                                                         "discrete observation " + name));
   }
+  for (const std::string& name : message.float_images()) {
+    const auto found = spaces.observations.find(name);
+    if (found == spaces.observations.end() || found->second.dtype != DType::kFloat32 ||
+        found->second.shape.size() != 3)
+      return InvalidArgument("the float image ", name,
+                             " must be an observation of F32 with 3 axes");
+    spaces.float_images.insert(name);
+  }
+  spaces.notes.assign(message.notes().begin(), message.notes().end());
   return spaces;
 }
 

@@ -20,4 +20,7 @@ absl::StatusOr<Spaces> SpacesFromJson(std::string_view json);
 // InvalidArgument if the arrays or the actions' ranges differ.
 absl::Status CheckSameSpaces(const Spaces& found, const Spaces& expected);
 
+// Returns a line for each observation, action and note, under a heading.
+std::string ExplainSpaces(const Spaces& spaces);
+
 }  // namespace dreamweir

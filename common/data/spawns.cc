@@ -14,6 +14,10 @@ namespace {
 
 constexpr std::string_view kSmall = "low_res.npy", kFull = "full_res.npy";
 constexpr std::string_view kActions = "act.npy", kLaterActions = "next_act.npy";
+constexpr std::string_view kInfo = "info.json";  // DIAMOND's entries say there where they are from.
+
+// Such as those that a file manager leaves.
+bool IsHidden(const Path& file) { return file.filename().string().starts_with('.'); }
 
 // An array of any number of rows, each shaped like `row`.
 absl::StatusOr<Array> ReadRows(const Path& path, const Shape& row) {
@@ -71,7 +75,9 @@ absl::Status CheckFiles(const Path& entry) {
   }
   for (const Path& file : ListDirectory(entry)) {
     const std::string name = file.filename().string();
-    if (name == kSmall || name == kFull || name == kActions || name == kLaterActions) continue;
+    if (name == kSmall || name == kFull || name == kActions || name == kLaterActions ||
+        name == kInfo || IsHidden(file))
+      continue;
     return InvalidArgument(file.string(), " is a stray file: an entry holds only ", kSmall, ", ",
                            kFull, ", ", kActions, " and ", kLaterActions);
   }
@@ -139,7 +145,8 @@ Spawn SpawnAt(const Arrays& stream, const Spaces& spaces, int64_t newest, int64_
 
 absl::StatusOr<std::vector<Spawn>> ReadSpawns(const v1::DreamSpec& dream, const Spaces& spaces) {
   const Path directory = dream.spawn();
-  const std::vector<Path> entries = ListDirectory(directory);
+  std::vector<Path> entries = ListDirectory(directory);
+  std::erase_if(entries, IsHidden);
   if (entries.empty()) {
     return InvalidArgument("dream.spawn: ", directory.string(),
                            !Exists(directory) ? " does not exist"

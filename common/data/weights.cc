@@ -68,6 +68,8 @@ absl::StatusOr<Weights> DecodeWeights(std::string_view bytes) {
 }
 
 absl::StatusOr<Weights> ReadWeights(const Path& path) {
+  DW_ASSIGN_OR_RETURN(const std::string start, ReadFile(path, 0, sizeof(uint64_t)));
+  DW_RETURN_IF_ERROR(Annotate(CheckSafetensorsStart(start), path.string()));
   DW_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
   return Annotate(DecodeWeights(bytes), path.string());
 }

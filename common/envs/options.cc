@@ -5,6 +5,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/config/free_form.h"
 
 namespace dreamweir::envs {
 
@@ -12,7 +13,10 @@ int Options::Integer(const std::string& name, int fallback, int least, int most)
   known_.push_back(name);
   const auto found = spec_.kwargs().fields().find(name);
   if (found == spec_.kwargs().fields().end()) return fallback;
-  const google::protobuf::Value& value = found->second;
+  google::protobuf::Struct plain = spec_.kwargs();
+  config::RoundNumbers(plain);
+  const google::protobuf::Value& value = plain.fields().at(name);
+  if (value.has_null_value()) return fallback;
   const double number = value.number_value();
   if (value.has_number_value() && number == std::floor(number) && number >= least &&
       number <= most) {

@@ -36,6 +36,7 @@ absl::Status RefuseBridgeSettings(const v1::EnvSpec& spec) {
                                  {"grey", spec.grey()},
                                  {"flatten", spec.flatten()},
                                  {"channels", spec.has_channels()},
+                                 {"observations", !spec.observations().empty()},
                                  {"life_loss", spec.life_loss()},
                                  {"fire_reset", spec.fire_reset()}}) {
     if (set)

@@ -17,7 +17,7 @@ SimulatedEnv::SimulatedEnv(std::unique_ptr<const Simulation> simulation, int64_t
                            uint64_t seed, int64_t max_episode_steps, int action_repeat)
     : simulation_(std::move(simulation)), action_repeat_(action_repeat) {
   const Simulation::Description description = simulation_->Describe();
-  spaces_.observations[IsImage(description.observation) ? "image" : "state"] =
+  spaces_.observations[IsByteImage(description.observation) ? "image" : "state"] =
       description.observation;
   if (description.is_boolean) spaces_.discrete[spaces_.observations.begin()->first] = {};
   spaces_.actions["action"] = description.action;

@@ -14,14 +14,15 @@ EncoderOptions DoublingStages(int64_t first_depth, int stages) {
 ObservationLayout::ObservationLayout(const EncoderOptions& options, const Spaces& spaces)
     : depths(options.depths), halving(options.halving) {
   for (const auto& [name, type] : spaces.observations) {
-    if (IsImage(type) && options.image_network != ImageNetwork::kDense) {
+    const bool is_image = spaces.IsImage(name);
+    if (is_image && options.image_network != ImageNetwork::kDense) {
       images.push_back({name, type});
       image_height = std::max(image_height, type.shape[0]);
       image_width = std::max(image_width, type.shape[1]);
       channels += type.shape[2];
     } else {
       const bool categorical = options.categorical && spaces.discrete.contains(name);
-      vectors.push_back({{name, type}, options.symlog && !categorical && !IsImage(type)});
+      vectors.push_back({{name, type}, options.symlog && !categorical && !is_image, is_image});
       if (categorical) vectors.back().choices = spaces.discrete.at(name);
       vector_width += type.elements();
     }
@@ -46,7 +47,7 @@ ObservationLayout::ObservationLayout(const EncoderOptions& options, const Spaces
 Tensor ObservationLayout::Vector::From(const Tensors& rows) const {
   const Tensor flat =
       rows.at(column::Observation(name)).unsqueeze(-1).flatten(2).to(torch::kFloat32);
-  if (IsImage(type)) return flat / 255;
+  if (is_image) return flat / 255;
   return symlog ? Symlog(flat) : flat;
 }
 
@@ -102,7 +103,7 @@ Tensor Encoder::EncodeImages(const Tensors& rows) const {
     images.push_back(
         right + below == 0 ? image : torch::constant_pad_nd(image, {0, 0, 0, right, 0, below}));
   }
-  Tensor x = Join(images).flatten(0, 1).to(torch::kFloat32).div_(255);
+  Tensor x = ToUnitRange(Join(images).flatten(0, 1));
   x = image_network_ ? image_network_(x) : x.sub_(0.5);
   for (const auto& [convolution, norm] : stages_) {
     x = norm.Activate(layout_.halving == Halving::kPooled

@@ -40,6 +40,11 @@ struct EncoderOptions {
 // For unpadded stages, each of which doubles the channels.
 EncoderOptions DoublingStages(int64_t first_depth, int stages);
 
+// Takes pixels from 0 to 255, as bytes or floats, to new floats from 0 to 1.
+inline Tensor ToUnitRange(const Tensor& pixels) {
+  return pixels.is_floating_point() ? pixels / 255 : pixels.to(torch::kFloat32).div_(255);
+}
+
 // How observations reach the networks. Vectors are joined end to end. Images are joined along
 // their channels, on a canvas that holds the largest and that every stage can halve.
 struct ObservationLayout {
@@ -52,6 +57,7 @@ struct ObservationLayout {
     Tensor From(const Tensors& rows) const;
 
     bool symlog;
+    bool is_image;
     // If it is categorical: as in Spaces::discrete.
     std::optional<std::vector<int64_t>> choices;
   };

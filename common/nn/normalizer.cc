@@ -4,6 +4,8 @@ namespace dreamweir::nn {
 namespace {
 
 constexpr double kMostDeviations = 10;
+constexpr double kGrey = 127.5;
+constexpr double kMostSquashed = 0.98;  // About 50 deviations.
 constexpr double kLeastDeviation = 1e-12;
 constexpr double kLeastShareOfMean = 2e-7;
 
@@ -31,31 +33,42 @@ void RunningMoments::Add(const Tensor& values, Collective& ranks) const {
                                   mean_.abs() * kLeastShareOfMean + kLeastDeviation));
 }
 
-ObservationNormalizer::ObservationNormalizer(const Spaces& spaces, torch::Device device,
+ObservationNormalizer::ObservationNormalizer(const Spaces& spaces, bool all, torch::Device device,
                                              Tensors& buffers) {
   for (const auto& [name, type] : spaces.observations) {
-    if (IsImage(type) || spaces.discrete.contains(name)) continue;
+    const bool is_quantity =
+        !spaces.discrete.contains(name) && (!IsByteImage(type) || IsBoard(type));
+    if (!spaces.float_images.contains(name) && !(all && is_quantity)) continue;
     const std::string key = column::Observation(name);
-    moments_.try_emplace(key, key, type.elements(), device, buffers);
+    if (spaces.IsImage(name)) image_units_[key] = IsByteImage(type) ? 255 : 1;
+    moments_.try_emplace(key, key, spaces.IsImage(name) ? type.shape[2] : type.elements(), device,
+                         buffers);
   }
 }
 
 Tensors ObservationNormalizer::operator()(Tensors rows) const {
   for (const auto& [key, moments] : moments_) {
     Tensor& column = rows.at(key);
-    column = (column.reshape({-1, moments.mean().numel()}) - moments.mean())
-                 .div_(moments.deviation())
-                 .clamp_(-kMostDeviations, kMostDeviations)
-                 .to(torch::kFloat32)
-                 .reshape(column.sizes());
+    Tensor scores =
+        (column.reshape({-1, moments.mean().numel()}) - moments.mean()).div_(moments.deviation());
+    // A clamp would flatten a small bright object, which lies many deviations out.
+    scores = image_units_.contains(key) ? (scores / (scores.abs() + 1)).add_(1).mul_(kGrey)
+                                        : scores.clamp_(-kMostDeviations, kMostDeviations);
+    column = scores.to(torch::kFloat32).reshape(column.sizes());
   }
   return rows;
 }
 
 Tensor ObservationNormalizer::Restore(const std::string& name, const Tensor& values) const {
   if (!Covers(name)) return values;
-  const RunningMoments& moments = moments_.at(column::Observation(name));
-  return (values * moments.deviation() + moments.mean()).to(torch::kFloat32);
+  const std::string key = column::Observation(name);
+  const RunningMoments& moments = moments_.at(key);
+  const auto unscale = [&](const Tensor& scores) {
+    return (scores * moments.deviation() + moments.mean()).to(torch::kFloat32);
+  };
+  if (!image_units_.contains(key)) return unscale(values);
+  const Tensor squashed = (2 * values - 1).clamp(-kMostSquashed, kMostSquashed);
+  return unscale(squashed / (1 - squashed.abs())) / image_units_.at(key);
 }
 
 void ObservationNormalizer::Update(const Tensors& rows, Collective& ranks) const {

@@ -27,16 +27,20 @@ class RunningMoments {
   Tensor count_, mean_, deviation_;
 };
 
-// Standardizes each element of the observations that are quantities: all but images and choices.
+// Standardizes the observations that are quantities: vectors by element, and images by channel.
+// Pictures of bytes, whose scale is known, and choices stay as they are.
 class ObservationNormalizer {
  public:
   // Leaves all observations as they are.
   ObservationNormalizer() = default;
-  ObservationNormalizer(const Spaces& spaces, torch::Device device, Tensors& buffers);
+  // Images of floats are always covered. Vectors and boards of bytes are if it covers `all`.
+  ObservationNormalizer(const Spaces& spaces, bool all, torch::Device device, Tensors& buffers);
 
-  // Returns `rows` with those columns as float32, within 10 deviations of their means.
+  // Returns `rows` with those columns as float32: vectors within 10 deviations of their means, and
+  // images squashed to between 0 and 255, as the networks take any image.
   Tensors operator()(Tensors rows) const;
-  // Takes an observation's flat `values` back to the environment's units.
+  // Takes a flat vector, or an image from 0 to 1, back to the environment's units. A board of bytes
+  // is then from 0 to 1.
   Tensor Restore(const std::string& name, const Tensor& values) const;
   bool Covers(const std::string& name) const {
     return moments_.contains(column::Observation(name));
@@ -46,6 +50,7 @@ class ObservationNormalizer {
 
  private:
   std::map<std::string, RunningMoments> moments_;  // By column.
+  std::map<std::string, double> image_units_;      // By column: what Restore divides an image by.
 };
 
 }  // namespace dreamweir::nn

@@ -14,37 +14,43 @@ namespace {
 constexpr absl::Duration kSyncPeriod = absl::Seconds(1);
 constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
 
-const char* MarksName(bool queue) { return queue ? "consumed" : "priorities"; }
-
-int64_t SegmentBytes(int64_t log_bytes) {
-  return std::clamp<int64_t>(log_bytes / 16, 16 << 10, 256 << 20);
-}
-
 absl::Status Unreadable(std::string_view why) {
   return absl::DataLossError(absl::StrCat("a record does not fit the table: ", why));
 }
 
 }  // namespace
 
-Journal::Journal(const Path& directory, int64_t capacity, bool queue, Descriptor lock)
+int64_t Journal::SegmentBytes(int64_t log_bytes) {
+  return std::clamp<int64_t>(log_bytes / 16, 16 << 10, 256 << 20);
+}
+
+Journal::Journal(PinnedDirectory directory, int64_t capacity, bool queue, Descriptor lock)
     : lock_(std::move(lock)),
-      directory_(directory),
+      directory_(std::move(directory)),
       // Priorities can change without end while no row arrives. A start is consumed only once.
       most_mark_bytes_(queue ? kNoLimit : capacity / 4),
-      chunks_(directory, kChunks, SegmentBytes(capacity)),
-      marks_(directory, MarksName(queue), SegmentBytes(capacity / 4)) {}
+      chunks_(directory_.path(), kChunks, SegmentBytes(capacity)),
+      marks_(directory_.path(), MarksName(queue), SegmentBytes(capacity / 4)) {}
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(const Options& options, int64_t capacity,
                                                        bool queue, const std::stop_token& stop) {
+  const Path evicted = Evicted(options.directory);
   DW_RETURN_IF_ERROR(MakeDirectories(options.directory));
-  DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(options.directory, options.patience, stop));
-  std::unique_ptr<Journal> journal(
-      new Journal(options.directory, capacity, queue, std::move(lock)));
-  for (const Path& orphan : options.orphans) {
-    DW_ASSIGN_OR_RETURN(const Descriptor its_lock, LockDirectory(orphan, options.patience, stop));
-    DW_RETURN_IF_ERROR(journal->chunks_.Adopt(SegmentLog(orphan, kChunks, 0)));
-    DW_RETURN_IF_ERROR(journal->marks_.Adopt(SegmentLog(orphan, MarksName(queue), 0)));
+  absl::StatusOr<Descriptor> lock = LockDirectory(options.directory, options.patience, stop);
+  if (options.evicts_owner && absl::IsFailedPrecondition(lock.status())) {
+    spdlog::warn("taking the rows over: {}", lock.status().message());
+    if (std::rename(options.directory.c_str(), evicted.c_str()) != 0)
+      return LastError("move", options.directory);
+    DW_RETURN_IF_ERROR(MakeDirectories(options.directory));
+    lock = LockDirectory(options.directory);
   }
+  DW_RETURN_IF_ERROR(lock.status());
+  DW_ASSIGN_OR_RETURN(PinnedDirectory directory, PinnedDirectory::Open(options.directory));
+  std::unique_ptr<Journal> journal(
+      new Journal(std::move(directory), capacity, queue, *std::move(lock)));
+  DW_RETURN_IF_ERROR(journal->chunks_.Adopt(SegmentLog(evicted, kChunks, 0)));
+  DW_RETURN_IF_ERROR(journal->marks_.Adopt(SegmentLog(evicted, MarksName(queue), 0)));
+  DW_RETURN_IF_ERROR(RemoveAll(evicted));
   return journal;
 }
 
@@ -55,7 +61,7 @@ absl::StatusOr<SegmentLog::Damage> Journal::Load(
   for (const SegmentLog* log : {&chunks_, &marks_}) {
     for (std::error_code error; const Path& file : log->Files()) total += file_size(file, error);
   }
-  if (total > 0) spdlog::info("loading {} MiB from {}", total >> 20, directory_.string());
+  if (total > 0) spdlog::info("loading {} MiB from {}", total >> 20, directory_.path().string());
   uintmax_t done = 0;
   Every progress(absl::Seconds(2));
   const auto read = [&](std::string_view record, google::protobuf::Message& message) {

@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "common/base/pinned_directory.h"
 #include "common/replay/segments.h"
 #include "dreamweir/v1/replay.pb.h"
 
@@ -23,11 +24,17 @@ class Journal {
 
   struct Options {
     Path directory;
-    // Directories of other shards, which no longer run. Their files are moved here.
-    std::vector<Path> orphans;
     // For an earlier owner to let go of the directory.
     absl::Duration patience = absl::ZeroDuration();
+    // If it does not, the files are taken from it. For one that has been given up as frozen.
+    bool evicts_owner = false;
   };
+
+  static const char* MarksName(bool queue) { return queue ? "consumed" : "priorities"; }
+  // The size of each file of a log that holds so many bytes.
+  static int64_t SegmentBytes(int64_t log_bytes);
+  // Where a directory lies while its files are being taken from their owner.
+  static Path Evicted(const Path& directory) { return Path(directory).concat(".evicted"); }
 
   // Locks the directory. `queue` says which kind of marks the table has.
   static absl::StatusOr<std::unique_ptr<Journal>> Open(const Options& options, int64_t capacity,
@@ -46,13 +53,14 @@ class Journal {
   void Release(int64_t serial) { oldest_serial_ = serial; }
 
  private:
-  Journal(const Path& directory, int64_t capacity, bool queue, Descriptor lock);
+  Journal(PinnedDirectory directory, int64_t capacity, bool queue, Descriptor lock);
 
   absl::Status TakeFailure() ABSL_LOCKS_EXCLUDED(mutex_);
   void Maintain() ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Descriptor lock_;
-  const Path directory_;
+  // Once another has taken the files, this leads nowhere, and so it can spoil none of them.
+  const PinnedDirectory directory_;
   const int64_t most_mark_bytes_;
   SegmentLog chunks_, marks_;
   std::atomic<int64_t> oldest_serial_ = 0;

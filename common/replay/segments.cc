@@ -65,8 +65,9 @@ std::optional<int64_t> FindRecord(std::string_view bytes) {
 }
 
 // Returns where the file's last whole record ends.
-absl::StatusOr<int64_t> ReadSegment(const Path& path, SegmentLog::Damage& damage,
-                                    absl::FunctionRef<absl::Status(std::string_view)> visit) {
+absl::StatusOr<int64_t> ReadSegment(
+    const Path& path, bool is_newest, SegmentLog::Damage& damage,
+    absl::FunctionRef<absl::Status(std::string_view, SegmentLog::Place)> visit) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   const int64_t end = file.tellg();
   if (!file.seekg(0)) return LastError("read", path);
@@ -75,7 +76,8 @@ absl::StatusOr<int64_t> ReadSegment(const Path& path, SegmentLog::Damage& damage
     bytes.resize(size);
     return file.read(bytes.data(), size) ? absl::OkStatus() : LastError("read", path);
   };
-  const auto lose = [&](int64_t offset, int64_t size, std::string_view what) {
+  const auto lose = [&](int64_t offset, int64_t size, std::string_view what, bool is_torn = false) {
+    if (damage.corrupt_file.empty() && !(is_torn && is_newest)) damage.corrupt_file = path;
     ++damage.places;
     damage.bytes += size;
     spdlog::warn("{}: passing over {} bytes at {}: {}", path.string(), size, offset, what);
@@ -84,7 +86,7 @@ absl::StatusOr<int64_t> ReadSegment(const Path& path, SegmentLog::Damage& damage
   int64_t offset = std::min(kHeaderBytes, end);
   DW_RETURN_IF_ERROR(read(offset));
   if (const auto header = Header::Read(bytes); !header || header->first != kMagic) {
-    if (end > 0) lose(0, offset, "the header is damaged");
+    if (end > 0) lose(0, offset, "the header is damaged", end < kHeaderBytes);
   } else if (header->second > kVersion) {
     return absl::FailedPreconditionError(
         absl::StrCat(path.string(), " has format version ", header->second,
@@ -103,12 +105,13 @@ absl::StatusOr<int64_t> ReadSegment(const Path& path, SegmentLog::Damage& damage
       }
     }
     if (!header || header->first > end - offset - kHeaderBytes) {
-      lose(offset, end - offset, "the tail is torn or corrupt");
+      const bool is_cut_short = header.has_value() || end - offset < kHeaderBytes;
+      lose(offset, end - offset, "the tail is torn or corrupt", is_cut_short);
       break;
     }
     DW_RETURN_IF_ERROR(read(header->first));
     absl::Status status = Checksum(bytes) == header->second
-                              ? visit(bytes)
+                              ? visit(bytes, {path, offset + kHeaderBytes})
                               : absl::DataLossError("a record is corrupt");
     if (!status.ok() && !absl::IsDataLoss(status)) return status;
     if (!status.ok()) lose(offset, kHeaderBytes + header->first, status.message());
@@ -141,14 +144,16 @@ absl::Status SegmentLog::Adopt(const SegmentLog& other) {
 
 absl::StatusOr<SegmentLog::Damage> SegmentLog::Load(Visitor visit) {
   Damage damage;
-  for (const Path& path : Files()) {
+  const std::vector<Path> files = Files();
+  for (const Path& path : files) {
     Segment segment{path};
-    const auto visit_and_tag = [&](std::string_view record) -> absl::Status {
+    const auto visit_and_tag = [&](std::string_view record, Place /*place*/) -> absl::Status {
       DW_ASSIGN_OR_RETURN(segment.last_tag, visit(record));
       return absl::OkStatus();
     };
     const int64_t places = damage.places;
-    DW_ASSIGN_OR_RETURN(segment.bytes, ReadSegment(path, damage, visit_and_tag));
+    DW_ASSIGN_OR_RETURN(segment.bytes,
+                        ReadSegment(path, path == files.back(), damage, visit_and_tag));
     if (damage.places > places && truncate(path.c_str(), segment.bytes) != 0)
       return LastError("shorten", path);
     const absl::MutexLock lock(mutex_);
@@ -158,11 +163,12 @@ absl::StatusOr<SegmentLog::Damage> SegmentLog::Load(Visitor visit) {
 }
 
 absl::StatusOr<SegmentLog::Damage> SegmentLog::Read(
-    absl::FunctionRef<absl::Status(std::string_view record)> visit) const {
+    absl::FunctionRef<absl::Status(std::string_view record, Place)> visit) const {
   Damage damage;
-  for (const Path& path : Files()) {
+  const std::vector<Path> files = Files();
+  for (const Path& path : files) {
     // One that is gone has been evicted meanwhile.
-    if (absl::Status status = ReadSegment(path, damage, visit).status();
+    if (absl::Status status = ReadSegment(path, path == files.back(), damage, visit).status();
         !status.ok() && Exists(path))
       return status;
   }

@@ -24,6 +24,13 @@ class SegmentLog {
   struct Damage {
     int64_t places = 0;
     int64_t bytes = 0;
+    // The first file with any other damage than what a crash leaves at the log's very end.
+    Path corrupt_file;
+  };
+  // Where a record's payload lies.
+  struct Place {
+    const Path& file;
+    int64_t offset;
   };
   // Takes a record, and gives its tag. DataLoss counts it as damaged; other errors end the load.
   using Visitor = absl::FunctionRef<absl::StatusOr<int64_t>(std::string_view record)>;
@@ -41,7 +48,8 @@ class SegmentLog {
   absl::StatusOr<Damage> Load(Visitor visit) ABSL_LOCKS_EXCLUDED(mutex_);
 
   // The same, but it changes nothing, and so may read the log of a live shard.
-  absl::StatusOr<Damage> Read(absl::FunctionRef<absl::Status(std::string_view record)> visit) const;
+  absl::StatusOr<Damage> Read(
+      absl::FunctionRef<absl::Status(std::string_view record, Place)> visit) const;
 
   // On return the record outlives this process. After an error it is not in the log.
   absl::Status Append(const absl::Cord& record, int64_t tag) ABSL_LOCKS_EXCLUDED(mutex_);

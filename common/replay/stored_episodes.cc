@@ -1,23 +1,21 @@
 #include "common/replay/stored_episodes.h"
 
-#include "common/replay/journal.h"
+#include "common/replay/chunk_index.h"
 #include "common/replay/schema.h"
 
 namespace dreamweir::replay {
 
-absl::StatusOr<int64_t> ReadStoredEpisodes(const Path& directory, bool keep_parts,
+absl::StatusOr<int64_t> ReadStoredEpisodes(const std::vector<Path>& directories, bool keep_parts,
                                            const EpisodeSplitter::Sink& sink) {
   struct Stream {
     EpisodeSplitter splitter;
     int64_t next_row = 0;
   };
-  std::map<std::pair<uint64_t, uint64_t>, Stream> streams;
+  std::map<ChunkIndex::Writer, Stream> streams;
   Decompressor decompressor;
   const auto visit = [&](std::string_view record) -> absl::Status {
-    v1::AppendRequest request;
-    v1::Chunk& chunk = *request.add_chunks();
-    if (!chunk.ParseFromString(record) || !Schema::Of(request).ok())
-      return absl::DataLossError("a record is malformed");
+    v1::Chunk chunk;
+    if (!chunk.ParseFromString(record)) return absl::DataLossError("a record is malformed");
     Arrays rows;
     for (const auto& [name, column] : chunk.columns()) {
       DW_ASSIGN_OR_RETURN(const ArrayType type, TypeOf(column));
@@ -33,7 +31,16 @@ absl::StatusOr<int64_t> ReadStoredEpisodes(const Path& directory, bool keep_part
       DW_RETURN_IF_ERROR(stream.splitter.Break());
     return stream.splitter.Add(rows);
   };
-  DW_RETURN_IF_ERROR(SegmentLog(directory, Journal::kChunks, 0).Read(visit).status());
+  DW_ASSIGN_OR_RETURN(const ChunkIndex index, ChunkIndex::Build(directories));
+  if (!index.damage().corrupt_file.empty() && !keep_parts) {
+    return InvalidArgument(index.damage().corrupt_file.string(),
+                           " is damaged; --partial keeps the rows that are sound");
+  }
+  for (const ChunkIndex::Entry& entry : index.entries()) {
+    const absl::StatusOr<std::string> record = index.Read(entry);
+    if (absl::IsNotFound(record.status())) continue;
+    DW_RETURN_IF_ERROR(record.ok() ? visit(*record) : record.status());
+  }
   int64_t left_out = 0;
   for (auto& [key, stream] : streams) {
     DW_RETURN_IF_ERROR(stream.splitter.Break());

@@ -1,5 +1,5 @@
 dreamweir_library(
   rpc
-  SOURCES credentials.cc link.cc transport.cc
+  SOURCES credentials.cc link.cc owner_gate.cc transport.cc
   LINKS dreamweir_base dreamweir_services gRPC::grpc++_reflection
   PRECOMPILED grpc)

@@ -14,7 +14,8 @@
 namespace dreamweir::rpc {
 
 // One service of another process. A call ends at its deadline, or with Cancelled when its stop
-// token says so; if the peer cannot be reached, the error names it. Thread-safe.
+// token says so; if the peer cannot be reached, the error names it. Copies share one connection.
+// Thread-safe.
 template <typename Service>
 class Peer {
   using Stub = typename Service::Stub;
@@ -26,10 +27,10 @@ class Peer {
 
  public:
   Peer(const std::string& name, const std::string& address, absl::Duration timeout)
-      : link_(std::make_unique<Link>(name, std::make_shared<Route>(address), timeout, false)) {}
+      : link_(std::make_shared<Link>(name, std::make_shared<Route>(address), timeout, false)) {}
   // A worker that a coordinator restarts if it is lost.
   Peer(const std::string& name, std::shared_ptr<Route> route, absl::Duration timeout)
-      : link_(std::make_unique<Link>(name, std::move(route), timeout, true)) {}
+      : link_(std::make_shared<Link>(name, std::move(route), timeout, true)) {}
 
   const Link& link() const { return *link_; }
 
@@ -101,8 +102,8 @@ class Peer {
     return cached_->stub;
   }
 
-  std::unique_ptr<Link> link_;
-  std::unique_ptr<Cached> cached_ = std::make_unique<Cached>();
+  std::shared_ptr<Link> link_;
+  std::shared_ptr<Cached> cached_ = std::make_shared<Cached>();
 };
 
 }  // namespace dreamweir::rpc

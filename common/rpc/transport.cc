@@ -8,16 +8,25 @@
 #include <chrono>
 #include <limits>
 
+#include "common/base/pinned_directory.h"
 #include "common/base/process.h"
+#include "common/base/text.h"
 #include "common/rpc/credentials.h"
+#include "common/rpc/owner_gate.h"
 
 namespace dreamweir::rpc {
 namespace {
 
 // A batch of images is 12.8 MB, against gRPC's default limit of 4 MiB.
 constexpr int kLargestMessage = std::numeric_limits<int>::max();
-constexpr int kPingEveryMs = 20'000;
+constexpr int kPingEveryMs = 10'000;
 constexpr int kPingTimeoutMs = 20'000;
+// Without this, gRPC waits a minute for a ping's answer, whatever the keepalive's timeout is.
+constexpr char kPingTimeoutArgument[] = "grpc.http2.ping_timeout_ms";
+// Clients take 8 KiB of trailers, in which a byte may become three.
+constexpr size_t kLongestMessage = 2600;
+// For all the requests that are being received, beside the largest.
+constexpr size_t kSpareMemory = 64 << 20;
 
 bool IsLoopback(const std::string& address) {
   const std::string host = address.substr(0, address.rfind(':'));
@@ -53,11 +62,13 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
   std::string expected_;
 };
 
+// Returns null for a server that is only for this user.
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerCredentials(
     const std::string& address, bool insecure) {
   DW_ASSIGN_OR_RETURN(const std::optional<Credentials> credentials, ReadCredentials());
   if (!credentials) {
-    if (insecure || IsLoopback(address)) return grpc::InsecureServerCredentials();
+    if (insecure) return grpc::InsecureServerCredentials();
+    if (IsLoopback(address)) return nullptr;
     return InvalidArgument("listening on ", address, " reaches beyond loopback; set ",
                            kCredentialsVariable, " for TLS and a token, or give --insecure");
   }
@@ -87,6 +98,7 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
   arguments.SetMaxReceiveMessageSize(kLargestMessage);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingEveryMs);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
+  arguments.SetInt(kPingTimeoutArgument, kPingTimeoutMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
@@ -118,8 +130,12 @@ absl::StatusOr<Server> Server::Start(const std::string& address,
 
   grpc::ServerBuilder builder;
   builder.SetMaxReceiveMessageSize(limits.largest_request);
+  // gRPC looks at a request's size only once it has all of it, but it ends a call that outgrows
+  // this.
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().Resize(size_t{2} * limits.largest_request + kSpareMemory));
   // Or the stream of a client that has vanished would hold a thread for hours.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 3 * kPingEveryMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 6 * kPingEveryMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 3 * kPingTimeoutMs);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
@@ -130,23 +146,39 @@ absl::StatusOr<Server> Server::Start(const std::string& address,
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
   if (limits.calls_per_connection > 0)
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, limits.calls_per_connection);
-  int port = 0;
-  builder.AddListeningPort(address, credentials, &port);
   for (grpc::Service* service : services) builder.RegisterService(service);
 
   Server server;
+  const std::string host = address.substr(0, address.rfind(':'));
+  int port = std::stoi(address.substr(host.size() + 1));
+  if (credentials == nullptr) {
+    DW_ASSIGN_OR_RETURN(server.gate_, OwnerGate::Bind(host, port, builder));
+    port = server.gate_->port();
+  } else {
+    builder.AddListeningPort(address, credentials, &port);
+  }
   server.server_ = builder.BuildAndStart();
   if (server.server_ == nullptr) {
     return absl::FailedPreconditionError(absl::StrCat(
         "cannot listen on ", address,
         ": the port is taken, the host is not this machine, or the key is not the certificate's"));
   }
-  server.address_ = absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
+  if (server.gate_ != nullptr) server.gate_->Open();
+  server.address_ = absl::StrCat(host, ":", port);
   return server;
 }
 
+grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()),
+          Abridge(WithRealPaths(status.message()), kLongestMessage)};
+}
+
+Server::Server() = default;
+Server::Server(Server&&) noexcept = default;
+
 Server::~Server() {
   if (server_ == nullptr) return;
+  gate_ = nullptr;
   // Calls that are still open after this long are cancelled.
   server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(300));
 }

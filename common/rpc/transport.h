@@ -1,5 +1,6 @@
 // Both ends of a gRPC connection, with limits and keepalive that agree. If the process has
-// credentials, both use TLS, and every call needs the token.
+// credentials, both use TLS, and every call needs the token. Without, a server serves only the user
+// who started it.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -13,6 +14,8 @@
 
 namespace dreamweir::rpc {
 
+class OwnerGate;
+
 inline constexpr char kLoopback[] = "127.0.0.1";
 
 // InvalidArgument unless `address` is HOST:PORT.
@@ -24,7 +27,7 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address);
 struct ServerLimits {
   int calls_per_connection = 0;  // Further ones wait at the client. 0 is no limit.
   int largest_request = 16 << 20;
-  // Lets it listen beyond loopback without credentials.
+  // Without credentials, lets it serve anybody, also beyond loopback.
   bool insecure = false;
 };
 
@@ -36,23 +39,26 @@ class Server {
                                       const std::vector<grpc::Service*>& services,
                                       const ServerLimits& limits = {});
 
-  Server(Server&&) = default;
+  Server(Server&&) noexcept;
   ~Server();
 
   const std::string& address() const { return address_; }
 
  private:
-  Server() = default;
+  Server();
 
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<OwnerGate> gate_;
   std::string address_;
 };
+
+// Shortens the message to what a call's trailers can carry.
+grpc::Status ToGrpc(const absl::Status& status);
 
 // The body of a handler: runs `function`, and turns its Status or exception into gRPC's.
 template <typename Function>
 grpc::Status Handle(Function function) {
-  const absl::Status status = CatchExceptions([&]() -> absl::Status { return function(); });
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+  return ToGrpc(CatchExceptions([&]() -> absl::Status { return function(); }));
 }
 
 // The same for a function that returns a StatusOr, whose value goes to `answer`.

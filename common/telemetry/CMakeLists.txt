@@ -1,7 +1,7 @@
 dreamweir_library(
   telemetry
   SOURCES episode_log.cc metrics.cc saved_model.cc scalar_log.cc summary.cc
-  LINKS dreamweir_data prometheus-cpp::pull
+  LINKS dreamweir_config prometheus-cpp::pull
   PRECOMPILED grpc)
 dreamweir_library(
   video

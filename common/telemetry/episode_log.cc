@@ -20,20 +20,21 @@ bool EpisodeLog::IsDue(int64_t env_steps) const {
   return std::abs(env_steps - written_steps_) > env_steps / kSpacing;
 }
 
-absl::Status EpisodeLog::Write(int64_t env_steps) {
-  if (episodes_ == 0) return absl::OkStatus();
-  if (!std::exchange(begun_, true)) DW_RETURN_IF_ERROR(EndTornLine(path_));
+void EpisodeLog::Write(int64_t env_steps, WriteQueue& writes) {
+  if (episodes_ == 0) return;
   const auto count = static_cast<double>(episodes_);
   const nlohmann::ordered_json line = {{"env_steps", env_steps},
                                        {"start", start_},
                                        {"episodes", episodes_},
                                        {"mean_return", returns_ / count},
                                        {"mean_length", static_cast<double>(lengths_) / count}};
-  DW_RETURN_IF_ERROR(AppendToFile(path_, line.dump() + "\n"));
+  writes.Post([path = path_, text = line.dump() + "\n"] {
+    DW_RETURN_IF_ERROR(EndTornLine(path));
+    return AppendToFile(path, text);
+  });
   written_steps_ = env_steps;
   episodes_ = lengths_ = 0;
   returns_ = 0;
-  return absl::OkStatus();
 }
 
 }  // namespace dreamweir::telemetry

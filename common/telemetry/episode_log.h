@@ -1,9 +1,8 @@
 #pragma once
 
-#include <absl/status/status.h>
-
 #include <cstdint>
 
+#include "common/base/write_queue.h"
 #include "common/data/run_directory.h"
 
 namespace dreamweir::telemetry {
@@ -19,12 +18,11 @@ class EpisodeLog {
 
   bool IsDue(int64_t env_steps) const;
   // Writes the means of the episodes since the last line, if there are any.
-  absl::Status Write(int64_t env_steps);
+  void Write(int64_t env_steps, WriteQueue& writes);
 
  private:
   Path path_;
   int start_;
-  bool begun_ = false;
   int64_t written_steps_ = 0;
   int64_t episodes_ = 0, lengths_ = 0;
   double returns_ = 0;

@@ -1,7 +1,11 @@
 #include "common/telemetry/saved_model.h"
 
+#include <spdlog/spdlog.h>
+
 #include "common/base/status.h"
+#include "common/config/stored_settings.h"
 #include "common/data/checkpoints.h"
+#include "common/data/space_proto.h"
 #include "common/telemetry/summary.h"
 
 namespace dreamweir::telemetry {
@@ -15,9 +19,21 @@ absl::StatusOr<Weights> WithSettings(absl::StatusOr<Weights> weights, const Path
   const RunDirectory run(root);
   if (!run.CheckHoldsRun().ok())
     return InvalidArgument(path.string(), " is no export, and lies in no run's checkpoints");
-  DW_ASSIGN_OR_RETURN(weights->settings, ReadFile(run.config()));
-  DW_ASSIGN_OR_RETURN(weights->spaces, ReadFile(run.spaces()));
+  DW_ASSIGN_OR_RETURN(weights->settings, config::ReadStoredSettings(run));
+  if (const auto spaces = config::ReadStoredSpaces(run); spaces.ok()) {
+    weights->spaces = SpacesToJson(*spaces);
+  } else {
+    spdlog::warn("{}", spaces.status().message());
+  }
   return weights;
+}
+
+// Returns nothing if it is missing or damaged, since the checkpoints can stand in.
+std::optional<Weights> ReadSideModel(const Path& file) {
+  absl::StatusOr<Weights> weights = ReadWeights(file);
+  if (weights.ok()) return *std::move(weights);
+  if (Exists(file)) spdlog::warn("passing over a damaged model: {}", weights.status().message());
+  return std::nullopt;
 }
 
 }  // namespace
@@ -31,12 +47,14 @@ absl::StatusOr<Weights> ReadSavedWeights(const Path& path) {
   const RunDirectory run(path);
   DW_RETURN_IF_ERROR(run.CheckHoldsRun());
   DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus summary, ReadSummary(run));
-  if (summary.stop_reason() == "eval_return") return ReadWeights(run.goal_model());
-  DW_ASSIGN_OR_RETURN(std::optional<Weights> newest, ReadNewestCheckpoint(run));
-  if (Exists(run.evaluated_model())) {
-    DW_ASSIGN_OR_RETURN(Weights evaluated, ReadWeights(run.evaluated_model()));
-    if (!newest || evaluated.updates > newest->updates) return evaluated;
+  if (summary.stop_reason() == "eval_return") {
+    if (std::optional<Weights> goal = ReadSideModel(run.goal_model())) return *std::move(goal);
+    spdlog::warn("taking the newest weights, which may not be those that met stop.eval_return");
   }
+  DW_ASSIGN_OR_RETURN(std::optional<Weights> newest, ReadNewestCheckpoint(run));
+  if (std::optional<Weights> evaluated = ReadSideModel(run.evaluated_model());
+      evaluated && (!newest || evaluated->updates > newest->updates))
+    return *std::move(evaluated);
   if (newest) return *std::move(newest);
   return absl::NotFoundError(absl::StrCat("the run in ", path.string(),
                                           run.dream().checkpoints().empty()

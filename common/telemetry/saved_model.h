@@ -14,8 +14,8 @@ namespace dreamweir::telemetry {
 // the newest.
 absl::StatusOr<Weights> ReadSavedWeights(const Path& path);
 
-// The same, always with the settings and the spaces that an export has. A checkpoint's are those of
-// the run that it lies in.
+// The same, with the settings and the spaces that an export has. A checkpoint's are those of the
+// run that it lies in. The spaces are empty if that has lost them.
 absl::StatusOr<Weights> ReadSavedModel(const Path& path);
 
 // The same two for a dream's model. A run gives its newest.

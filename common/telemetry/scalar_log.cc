@@ -62,13 +62,13 @@ absl::Status EndTornLine(const Path& path) {
 }
 
 absl::Status ScalarLog::Begin() {
-  DW_RETURN_IF_ERROR(EndTornLine(lines_));
   begun_ = true;
   return AppendToFile(events_, EventRecord(0, kEventFileVersion, "brain.Event:2"));
 }
 
 absl::Status ScalarLog::Write(const Scalars& scalars) {
   if (!begun_) DW_RETURN_IF_ERROR(Begin());
+  DW_RETURN_IF_ERROR(EndTornLine(lines_));  // By a crash, or by a full disk.
   nlohmann::ordered_json line = {{"env_steps", scalars.env_steps},
                                  {"updates", scalars.updates},
                                  {"wall_seconds", scalars.wall_seconds},

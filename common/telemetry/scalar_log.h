@@ -29,7 +29,7 @@ class ScalarLog {
   absl::Status Write(const Scalars& scalars);
 
  private:
-  // Begins the event file, and ends a line of metrics.jsonl that a crash cut short.
+  // Begins the event file.
   absl::Status Begin();
 
   int start_;

@@ -3,8 +3,10 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 #include <google/protobuf/util/json_util.h>
+#include <spdlog/spdlog.h>
 
 #include "common/base/status.h"
+#include "common/data/checkpoints.h"
 
 namespace dreamweir::telemetry {
 namespace {
@@ -52,6 +54,33 @@ absl::StatusOr<v1::ExperimentStatus> ParseSummary(Json json) {
   v1::ExperimentStatus status;
   DW_RETURN_IF_ERROR(google::protobuf::util::JsonStringToMessage(json.dump(), &status,
                                                                  {.ignore_unknown_fields = true}));
+  return status;
+}
+
+absl::StatusOr<v1::ExperimentStatus> ReadSummaryFile(const Path& file) {
+  constexpr int64_t kLargest = 1 << 20;
+  DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, 0, kLargest));
+  return Annotate(CatchExceptions([&] { return ParseSummary(Json::parse(text)); }),
+                  absl::StrCat("cannot read ", file.string(), " as a run's summary"));
+}
+
+// The copy is of the run's last start or end. Without one, the checkpoints tell how far it came.
+absl::StatusOr<v1::ExperimentStatus> Reconstruct(const RunDirectory& run,
+                                                 const absl::Status& damage) {
+  absl::StatusOr<v1::ExperimentStatus> status = ReadSummaryFile(run.backup().summary());
+  if (!status.ok()) {
+    const auto newest = ReadNewestCheckpoint(run.checkpoints().empty() ? run.dream() : run);
+    if (!newest.ok() || !*newest) {
+      return absl::IsNotFound(damage) ? damage : absl::FailedPreconditionError(damage.message());
+    }
+    status.emplace();
+    status->set_state(v1::STATE_STOPPED);
+    status->set_starts(1);
+    status->set_updates((*newest)->updates);
+    status->set_env_steps((*newest)->env_steps);
+    status->set_dream_steps((*newest)->dream_steps);
+  }
+  spdlog::warn("going by the run's other files, since: {}", damage.message());
   return status;
 }
 
@@ -104,18 +133,22 @@ std::string Format(const Json& json, int indent) {
 
 absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& status) {
   Json json = Lasting(status);
+  if (status.has_evaluated_updates()) json["evaluated_updates"] = status.evaluated_updates();
   json["format_version"] = kSummaryVersion;
   return WriteFileAtomically(run.summary(), Format(json));
 }
 
+absl::Status WriteSummaryAndCopy(const RunDirectory& run, const v1::ExperimentStatus& status) {
+  DW_RETURN_IF_ERROR(WriteSummary(run, status));
+  return WriteSummary(run.backup(), status);
+}
+
 absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run) {
-  DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(run.summary()));
-  auto status = CatchExceptions([&] { return ParseSummary(Json::parse(text)); });
-  if (!status.ok()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("cannot read ", run.summary().string(),
-                     " as a run's summary: ", status.status().message()));
-  }
+  absl::StatusOr<v1::ExperimentStatus> status = ReadSummaryFile(run.summary());
+  if (!status.ok() && !absl::IsFailedPrecondition(status.status()) &&
+      !absl::IsPermissionDenied(status.status()))
+    status = Reconstruct(run, status.status());
+  DW_RETURN_IF_ERROR(status.status());
   status->set_run_dir(run.root().string());
   if (!HasEnded(*status)) {
     status->set_state(v1::STATE_FAILED);

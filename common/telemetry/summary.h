@@ -31,8 +31,11 @@ Json ToJson(const v1::ExperimentStatus& status);
 std::string Format(const Json& json, int indent = 2);
 
 absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& status);
+// Also writes the copy that stands in if the summary is damaged.
+absl::Status WriteSummaryAndCopy(const RunDirectory& run, const v1::ExperimentStatus& status);
 
-// For a run that no coordinator holds: if its summary says that it is live, it has failed.
+// For a run that no coordinator holds: if its summary says that it is live, it has failed. A
+// damaged one is made up from the run's other files, with a warning in the log.
 absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run);
 
 // coordinator.json, which lasts as long as a coordinator holds the run.

@@ -1,4 +1,4 @@
-# DIAMOND on Atari 100k. The model and the agent have its settings by default. For a GPU; needs ale-py.
+# DIAMOND on Atari 100k. The networks have its sizes by default. For a GPU; needs ale-py.
 name: diamond_atari100k
 env:
   id: gymnasium:ALE/Boxing-v5
@@ -9,12 +9,12 @@ env:
   image_size: [64, 64]
   life_loss: true
 agent:
-  diamond: {}
+  diamond: {rewards: {sign: true, normalize: false}}
 actors: {count: 1, envs: 1}
 # 4 updates of the model for each real step, each of 32 sequences of 18 steps.
 replay: {ratio: 2304, prefill: 5000}
 dream:
-  diffusion: {}
+  diffusion: {reward_end: {signs: true}}
   horizon: 15
   ratio: 1920  # And 4 of the agent, each of 32 dreams of 15 steps.
   pretrain_updates: 10000

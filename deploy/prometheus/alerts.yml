@@ -26,6 +26,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Workers of {{ $labels.experiment }} keep being restarted; dreamweir status gives the causes"
+      - alert: DreamweirCheckpointFailed
+        expr: increase(dreamweir_learner_failed_checkpoints_total[30m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.experiment }} could not write a checkpoint; dreamweir status gives the cause"
       - alert: DreamweirUpdatesNotFinite
         expr: increase(dreamweir_learner_skipped_updates_total[5m]) > 0
         labels: {severity: warning}

@@ -13,7 +13,8 @@ dreamweir_library(
 dreamweir_library(
   coordinator
   SOURCES admission.cc coordinator.cc crew.cc experiment.cc experiment_service.cc launchers.cc
-          log_reader.cc member.cc monitoring.cc provenance.cc record.cc run_files.cc store.cc teams.cc
+          ledger.cc log_reader.cc member.cc monitoring.cc provenance.cc record.cc run_files.cc
+          runner.cc stall.cc store.cc teams.cc
           kubernetes/api.cc kubernetes/launcher.cc kubernetes/manifests.cc kubernetes/pods.cc
   LINKS dreamweir_bridge dreamweir_revision dreamweir_telemetry
   PRECOMPILED grpc)

@@ -3,6 +3,7 @@
 #include "common/base/status.h"
 #include "common/config/experiment.h"
 #include "common/config/resuming.h"
+#include "common/config/stored_settings.h"
 #include "common/config/validation.h"
 #include "common/data/dataset.h"
 #include "common/data/space_proto.h"
@@ -14,6 +15,10 @@ namespace {
 
 bool HasCheckpoints(const RunDirectory& run) {
   return !run.checkpoints().empty() || !run.dream().checkpoints().empty();
+}
+
+config::EnvFacts FactsOf(const v1::StoredExperiment& experiment) {
+  return {FromProto(experiment.spaces()).value_or(Spaces()), experiment.env_memory()};
 }
 
 absl::Status CheckInputs(const v1::StoredExperiment& experiment, const RunDirectory& run) {
@@ -34,33 +39,37 @@ absl::Status CheckInputs(const v1::StoredExperiment& experiment, const RunDirect
 
 }  // namespace
 
+double MemoryOf(const v1::StoredExperiment& experiment) {
+  if (!experiment.has_spaces()) return 0;
+  return config::EstimateMemory(experiment.spec(), FactsOf(experiment)).total();
+}
+
 absl::StatusOr<v1::ExperimentStatus> Admit(const v1::StoredExperiment& experiment,
-                                           bool sees_inputs) {
-  const RunDirectory run(experiment.status().run_dir());
+                                           const RunDirectory& run, bool sees_inputs) {
   if (sees_inputs) {
-    DW_RETURN_IF_ERROR(config::CheckRunsHere(experiment.spec()));
+    if (experiment.has_spaces())
+      DW_RETURN_IF_ERROR(config::CheckRunsHere(experiment.spec(), FactsOf(experiment)));
     DW_RETURN_IF_ERROR(CheckInputs(experiment, run));
   }
-  if (!Exists(run.summary())) {
+  if (!run.CheckHoldsRun().ok()) {
     if (!Exists(run.config()) && !Exists(run.metrics())) return v1::ExperimentStatus();
     return absl::FailedPreconditionError(absl::StrCat(
         run.root().string(), " is no run directory, for it has no summary.json, yet it ",
         "holds files that a run would write over; choose another"));
   }
-  if (Exists(run.config())) {
-    DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec before, config::LoadExperiment(run.config()));
-    DW_RETURN_IF_ERROR(config::CheckResumable(before, experiment.spec()));
-  }
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, telemetry::ReadSummary(run));
+  // Without its settings, a run still refuses weights of another shape.
+  if (const auto before = config::LoadExperiment(run.config()); before.ok())
+    DW_RETURN_IF_ERROR(config::CheckResumable(*before, experiment.spec()));
   if (experiment.has_spaces()) DW_RETURN_IF_ERROR(CheckSpacesOfRun(experiment.spaces(), run));
-  return telemetry::ReadSummary(run);
+  return status;
 }
 
 absl::Status CheckSpacesOfRun(const v1::Spaces& spaces, const RunDirectory& run) {
-  if (!HasCheckpoints(run) || !Exists(run.spaces())) return absl::OkStatus();
+  if (!HasCheckpoints(run)) return absl::OkStatus();
   DW_ASSIGN_OR_RETURN(const Spaces now, FromProto(spaces));
-  DW_ASSIGN_OR_RETURN(const std::string json, ReadFile(run.spaces()));
-  DW_ASSIGN_OR_RETURN(const Spaces before, Annotate(SpacesFromJson(json), run.spaces().string()));
-  return CheckSameSpaces(now, before);
+  const absl::StatusOr<Spaces> before = config::ReadStoredSpaces(run);
+  return before.ok() ? CheckSameSpaces(now, *before) : absl::OkStatus();
 }
 
 }  // namespace dreamweir::coordinator

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "common/base/pinned_directory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -62,7 +63,7 @@ void Crew::Resize(const v1::ExperimentSpec& spec) {
 }
 
 absl::Status Crew::Launch(Member& member) {
-  member.launched = member.heard = SteadyNow();
+  member.launched = member.heard = member.computed = SteadyNow();
   member.stored.set_launch(++launches_);
   DW_ASSIGN_OR_RETURN(const int pid, launcher_->Start(member));
   member.stored.mutable_status()->set_pid(pid);
@@ -71,7 +72,8 @@ absl::Status Crew::Launch(Member& member) {
 
 std::string Crew::Obituary(const Member& member) const {
   if (!member.error.empty()) return absl::StrCat(member.name(), " failed: ", member.error);
-  return absl::StrCat(member.name(), " ", launcher_->Ending(member).value_or("was lost"));
+  return absl::StrCat(member.name(), " ",
+                      WithRealPaths(launcher_->Ending(member).value_or("was lost")));
 }
 
 absl::Status Crew::Replace(Member& lost, const std::string& cause) {
@@ -121,6 +123,12 @@ absl::Status Crew::Supervise() {
     if (member.present() && (launcher_->Ending(member) || !member.error.empty())) {
       dead.push_back(&member);
     } else if (!member.registered()) {
+      const std::optional<double> cpu = launcher_->CpuSeconds(member);
+      if (!cpu || std::exchange(member.cpu_seconds, *cpu) != *cpu) member.computed = now;
+      if (now - member.computed > timeout_) {
+        return Replace(member, absl::StrCat(member.name(), " was frozen for ",
+                                            absl::FormatDuration(timeout_), " while it started"));
+      }
       const std::string obstacle = launcher_->Obstacle(member);
       member.stored.mutable_status()->set_waiting_for(obstacle);
       if (now - member.heard <= join_timeout_) continue;

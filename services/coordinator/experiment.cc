@@ -1,16 +1,19 @@
 #include "services/coordinator/experiment.h"
 
 #include <absl/strings/numbers.h>
+#include <spdlog/details/log_msg_buffer.h>
+#include <spdlog/sinks/callback_sink.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include "common/base/logging.h"
 #include "common/base/seeds.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/config/budget.h"
 #include "common/config/parts.h"
+#include "common/config/stored_settings.h"
 #include "common/config/validation.h"
-#include "common/config/writer.h"
 #include "common/data/space_proto.h"
 #include "common/telemetry/summary.h"
 #include "services/coordinator/admission.h"
@@ -20,11 +23,26 @@ namespace dreamweir::coordinator {
 namespace {
 
 constexpr int kMostWarnings = 200;
+constexpr size_t kLongestWarning = 4000;
+// What the last evaluation gets beyond stop.seconds.
+constexpr double kLeastOvertime = 5, kOvertimeShare = 0.1;
+
+// Returns a logger that leaves the writing to `target` on the queue's thread.
+std::shared_ptr<spdlog::logger> LogThrough(WriteQueue& writes,
+                                           const std::shared_ptr<spdlog::logger>& target) {
+  const auto post = [&writes, target](const spdlog::details::log_msg& message) {
+    writes.Post([target, copy = spdlog::details::log_msg_buffer(message)] {
+      target->log(copy.time, {}, copy.level, copy.payload);
+      return absl::OkStatus();
+    });
+  };
+  return std::make_shared<spdlog::logger>(target->name(),
+                                          std::make_shared<spdlog::sinks::callback_sink_mt>(post));
+}
 
 // summary.json has newer figures than the database.
-v1::ExperimentStatus StatusToTakeOver(const v1::ExperimentStatus& stored) {
-  absl::StatusOr<v1::ExperimentStatus> status =
-      telemetry::ReadSummary(RunDirectory(stored.run_dir()));
+v1::ExperimentStatus StatusToTakeOver(const v1::ExperimentStatus& stored, const RunDirectory& run) {
+  absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(run);
   if (!status.ok()) return stored;
   status->set_state(stored.state());
   status->set_stop_reason(stored.stop_reason());
@@ -32,20 +50,29 @@ v1::ExperimentStatus StatusToTakeOver(const v1::ExperimentStatus& stored) {
   status->set_updates(std::max(status->updates(), stored.updates()));
   status->set_restarts(stored.restarts());
   if (stored.has_eval_return()) status->set_eval_return(stored.eval_return());
+  if (stored.has_evaluated_updates()) status->set_evaluated_updates(stored.evaluated_updates());
   *status->mutable_warnings() = stored.warnings();
   return *std::move(status);
+}
+
+absl::Status KeepSpaces(const v1::Spaces& spaces, const RunDirectory& run) {
+  DW_RETURN_IF_ERROR(CheckSpacesOfRun(spaces, run));
+  DW_ASSIGN_OR_RETURN(const Spaces parsed, FromProto(spaces));
+  return config::WriteStoredSpaces(run, parsed);
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperiment stored,
                                                              const Host& host) {
-  const RunDirectory run(stored.status().run_dir());
-  DW_RETURN_IF_ERROR(MakeDirectories(run.root()));
+  const Path root = stored.status().run_dir();
+  DW_RETURN_IF_ERROR(MakeDirectories(root));
+  DW_ASSIGN_OR_RETURN(PinnedDirectory directory, PinnedDirectory::Open(root));
+  const RunDirectory run(directory.path());
   DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(run.root()));
   DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, stored.has_run()
-                                                       ? StatusToTakeOver(stored.status())
-                                                       : Admit(stored, host.is_local));
+                                                       ? StatusToTakeOver(stored.status(), run)
+                                                       : Admit(stored, run, host.is_local));
   status.set_starts(status.starts() + (stored.has_run() ? 0 : 1));
   status.set_revision(kRevision);
   const std::string learner = stored.has_run() ? status.hardware().learner() : "";
@@ -53,21 +80,25 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperimen
   status.mutable_hardware()->set_learner(learner);
   status.set_id(stored.status().id());
   status.set_name(stored.spec().name());
-  status.set_run_dir(run.root().string());
+  status.set_run_dir(root.string());
   *stored.mutable_status() = std::move(status);
   stored.clear_ticket();
-  std::unique_ptr<Experiment> experiment(new Experiment(std::move(stored), std::move(lock), host));
+  std::unique_ptr<Experiment> experiment(
+      new Experiment(std::move(stored), std::move(directory), std::move(lock), host));
   DW_RETURN_IF_ERROR(experiment->Begin());
   return experiment;
 }
 
-Experiment::Experiment(v1::StoredExperiment stored, Descriptor lock, const Host& host)
+Experiment::Experiment(v1::StoredExperiment stored, PinnedDirectory directory, Descriptor lock,
+                       const Host& host)
     : stored_(std::move(stored)),
+      directory_(std::make_shared<PinnedDirectory>(std::move(directory))),
       lock_(std::move(lock)),
       host_(host),
-      log_(spdlog::default_logger()->clone(status_.id())),
-      record_(spec_.stop(), run_, status_, /*offline=*/spec_.actors().count() == 0),
-      crew_(spec_, stored_.run(), host.make_launcher(spec_, status_), *log_) {}
+      blocking_log_(spdlog::default_logger()->clone(status_.id())),
+      log_(LogThrough(log_writes_, blocking_log_)),
+      record_(spec_.stop(), run_, status_, metric_writes_, /*offline=*/spec_.actors().count() == 0),
+      crew_(spec_, stored_.run(), host.make_launcher(spec_, status_, run_), *log_) {}
 
 absl::Status Experiment::Begin() {
   const bool takes_over = stored_.has_run();
@@ -88,22 +119,20 @@ absl::Status Experiment::Begin() {
   // First, or a reader of the summary would take the run for one whose coordinator has died.
   DW_RETURN_IF_ERROR(
       telemetry::WriteWhereabouts(run_, {host_.address, status_.id(), host_.secure}));
-  DW_RETURN_IF_ERROR(telemetry::WriteSummary(run_, status_));
-  DW_RETURN_IF_ERROR(WriteFileAtomically(run_.config(), config::ToYaml(spec_)));
-  if (stored_.has_spaces()) DW_RETURN_IF_ERROR(TakeSpaces(stored_.spaces()));
-  if (!host_.serves_one_run) DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *log_));
+  DW_RETURN_IF_ERROR(telemetry::WriteSummaryAndCopy(run_, status_));
+  DW_RETURN_IF_ERROR(config::WriteStoredSettings(run_, spec_));
+  if (stored_.has_spaces()) DW_RETURN_IF_ERROR(KeepSpaces(stored_.spaces(), run_));
+  if (!host_.serves_one_run) DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *blocking_log_));
   log_->info("start {}, in {}", status_.starts(), status_.run_dir());
   if (takes_over) Warn("the coordinator was restarted, and has taken the workers over");
   if (!takes_over && !goal_stands) WarnOfLimits();
   return absl::OkStatus();
 }
 
-absl::Status Experiment::TakeSpaces(const v1::Spaces& spaces) {
-  DW_RETURN_IF_ERROR(CheckSpacesOfRun(spaces, run_));
-  DW_ASSIGN_OR_RETURN(const Spaces parsed, FromProto(spaces));
-  *stored_.mutable_spaces() = ToProto(parsed);
+void Experiment::TakeSpaces(const v1::Spaces& spaces) {
+  *stored_.mutable_spaces() = spaces;
   changed_ = true;
-  return WriteFileAtomically(run_.spaces(), SpacesToJson(parsed));
+  spaces_writes_.Post([run = run_, spaces] { return KeepSpaces(spaces, run); });
 }
 
 void Experiment::WarnOfLimits() {
@@ -113,6 +142,8 @@ void Experiment::WarnOfLimits() {
   if (const auto warning =
           config::DescribeShortBudget(spec_, status_.env_steps(), status_.updates()))
     Warn(*warning);
+  if (Exists(run_.exported_policy()))
+    Warn("policy.safetensors keeps the weights that it was exported with; export again afterwards");
 }
 
 void Experiment::WarnOfAnnealing() {
@@ -125,15 +156,42 @@ void Experiment::WarnOfAnnealing() {
 }
 
 void Experiment::Tick() {
+  FollowDirectory();
+  WatchWrites();
+  if (ending_) return Close();
   record_.Advance(SteadyNow());
   if (directive_ != v1::DIRECTIVE_EXIT) Steer();
   status_.set_restarts(earlier_restarts_ + crew_.restarts());
   changed_ |= crew_.launches() != stored_.run().launches();
   UpdateRoster();
   if (directive_ == v1::DIRECTIVE_EXIT && crew_.Dismiss()) return Conclude();
-  if (!summary_.Due()) return;
-  if (const absl::Status written = telemetry::WriteSummary(run_, status_); !written.ok())
-    Warn(std::string(written.message()));
+  if (state_writes_.idle() && summary_.Due())
+    state_writes_.Post(
+        [run = run_, status = status_] { return telemetry::WriteSummary(run, status); });
+}
+
+void Experiment::FollowDirectory() {
+  const std::optional<Path> location = directory_->Location();
+  if (!location)
+    return FailUnlessOk(
+        absl::AbortedError(status_.run_dir() + " was deleted while the run was live"));
+  if (*location == status_.run_dir()) return;
+  Warn(absl::StrCat("the run's directory has been moved to ", location->string()));
+  status_.set_run_dir(location->string());
+  changed_ = true;
+}
+
+void Experiment::WatchWrites() {
+  FailUnlessOk(spaces_writes_.TakeFailure());
+  for (WriteQueue* writes : {&state_writes_, &metric_writes_, &log_writes_}) {
+    absl::Status trouble = writes->TakeFailure();
+    trouble.Update(writes->CheckMoving(timeout_));
+    if (trouble.ok()) continue;
+    if (ending_ && writes == &state_writes_) FailUnlessOk(trouble);
+    if (std::ranges::count(status_.warnings(), trouble.message()) == 0 &&
+        status_.warnings_size() < kMostWarnings)
+      Warn(std::string(trouble.message()));
+  }
 }
 
 void Experiment::UpdateRoster() {
@@ -157,6 +215,7 @@ const Member& Experiment::chief() const {
 
 void Experiment::Steer() {
   FailUnlessOk(crew_.Supervise());
+  FailUnlessOk(stall_.Look(status_, crew_.members(), SteadyNow()));
   if (chief().stored.started()) status_.set_state(v1::STATE_RUNNING);
   if (record_.goal_met()) return End("eval_return");
   if (status_.stop_reason().empty()) {
@@ -164,9 +223,21 @@ void Experiment::Steer() {
       status_.set_stop_reason("seconds");
       Direct(v1::DIRECTIVE_FINISH);
     }
-  } else if (chief().stored.finished() && (record_.evaluated() || !config::HasAgent(spec_))) {
-    Direct(v1::DIRECTIVE_EXIT);
+  } else if (chief().stored.finished()) {
+    if (record_.evaluated() || !config::HasEvaluator(spec_)) return Direct(v1::DIRECTIVE_EXIT);
+    BoundLastEvaluation();
   }
+}
+
+void Experiment::BoundLastEvaluation() {
+  if (!spec_.stop().has_seconds()) return;
+  if (!finished_at_) finished_at_ = status_.wall_seconds();
+  const double limit = spec_.stop().seconds();
+  const double overtime = std::max(kLeastOvertime, kOvertimeShare * limit);
+  if (status_.wall_seconds() < std::max(limit, *finished_at_) + overtime) return;
+  Warn(absl::StrCat("the last evaluation was cut short by stop.seconds",
+                    status_.has_eval_return() ? ", so eval_return is of earlier weights" : ""));
+  Direct(v1::DIRECTIVE_EXIT);
 }
 
 void Experiment::Direct(v1::Directive directive) {
@@ -186,7 +257,7 @@ void Experiment::Stop() {
   Direct(v1::DIRECTIVE_EXIT);
 }
 
-absl::Status Experiment::Scale(const v1::ScaleRequest& request) {
+absl::StatusOr<v1::ExperimentSpec> Experiment::Scaled(const v1::ScaleRequest& request) const {
   if (directive_ != v1::DIRECTIVE_RUN)
     return absl::FailedPreconditionError(status_.id() + " is ending");
   v1::ExperimentSpec spec = spec_;
@@ -202,15 +273,19 @@ absl::Status Experiment::Scale(const v1::ScaleRequest& request) {
   DW_RETURN_IF_ERROR(config::Validate(spec));
   if (const auto spaces = FromProto(stored_.spaces()); spaces.ok())
     DW_RETURN_IF_ERROR(config::CheckFitsSpaces(spec, *spaces));
-  DW_RETURN_IF_ERROR(WriteFileAtomically(run_.config(), config::ToYaml(spec)));
+  return spec;
+}
+
+void Experiment::Resize(const v1::ExperimentSpec& spec) {
+  state_writes_.Post([run = run_, spec] { return config::WriteStoredSettings(run, spec); });
   log_->info("scaling to {} actors and {} dream actors", spec.actors().count(),
              spec.dream().actors().count());
   crew_.Resize(spec_ = spec);
   changed_ = true;
-  return absl::OkStatus();
 }
 
-void Experiment::Warn(const std::string& warning) {
+void Experiment::Warn(const std::string& text) {
+  const std::string warning = Abridge(text, kLongestWarning);
   log_->warn("{}", warning);
   if (status_.warnings_size() < kMostWarnings &&
       std::ranges::count(status_.warnings(), warning) == 0)
@@ -220,7 +295,7 @@ void Experiment::Warn(const std::string& warning) {
 void Experiment::FailUnlessOk(const absl::Status& status) {
   if (status.ok() || !status_.error().empty()) return;
   log_->error("{}", status.message());
-  status_.set_error(status.message());
+  status_.set_error(WithRealPaths(status.message()));
   Direct(v1::DIRECTIVE_EXIT);
 }
 
@@ -233,23 +308,34 @@ void Experiment::Conclude() {
         absl::StrCat(member.stored.finished() ? "" : "the last checkpoint was not written: ",
                      crew_.Obituary(member))));
   }
-  if (const absl::Status written = record_.LogEpisodes(); !written.ok())
-    Warn(std::string(written.message()));
+  record_.LogEpisodes();
   if (record_.goal_met()) status_.set_stop_reason("eval_return");
-  status_.set_state(!status_.error().empty()               ? v1::STATE_FAILED
-                    : status_.stop_reason() == "requested" ? v1::STATE_STOPPED
-                                                           : v1::STATE_SUCCEEDED);
+  ending_ = !status_.error().empty()               ? v1::STATE_FAILED
+            : status_.stop_reason() == "requested" ? v1::STATE_STOPPED
+                                                   : v1::STATE_SUCCEEDED;
   status_.clear_env_steps_per_second();
   status_.clear_updates_per_second();
   status_.clear_progress();
   status_.clear_seconds_left();
-  if (const absl::Status written = telemetry::WriteSummary(run_, status_); !written.ok()) {
-    FailUnlessOk(written);
-    status_.set_state(v1::STATE_FAILED);
+  log_->info("{} at {} steps and {} updates", telemetry::StateName(*ending_), status_.env_steps(),
+             status_.updates());
+  v1::ExperimentStatus last = status_;
+  last.set_state(*ending_);
+  state_writes_.Post([run = run_, last] {
+    const absl::Status written = telemetry::WriteSummaryAndCopy(run, last);
+    // This works on a full disk too, and tells the next coordinator that the run has ended.
+    unlink(run.coordinator().c_str());
+    return written;
+  });
+}
+
+void Experiment::Close() {
+  for (const WriteQueue* writes :
+       {&state_writes_, &spaces_writes_, &metric_writes_, &log_writes_}) {
+    if (!writes->idle() && writes->CheckMoving(timeout_).ok()) return;
   }
-  log_->info("{} at {} steps and {} updates", telemetry::StateName(status_.state()),
-             status_.env_steps(), status_.updates());
-  unlink(run_.coordinator().c_str());
+  WatchWrites();
+  status_.set_state(status_.error().empty() ? ending_.value() : v1::STATE_FAILED);
   lock_ = Descriptor();
   changed_ = true;
 }
@@ -289,6 +375,7 @@ absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequ
   }
   DW_ASSIGN_OR_RETURN(const Member* member, crew_.Admit(request));
   changed_ = true;
+  FollowDirectory();
   v1::RegisterResponse response;
   *response.mutable_spec() = spec_;
   if (stored_.has_spaces()) *response.mutable_spaces() = stored_.spaces();
@@ -321,9 +408,8 @@ void Experiment::Note(const Member& member, const v1::Report& report) {
     if (!record_.goal_met()) status_.clear_eval_return();
   }
   for (const std::string& warning : report.warnings()) Warn(member.name() + ": " + warning);
-  if (report.has_spaces() && !stored_.has_spaces()) FailUnlessOk(TakeSpaces(report.spaces()));
-  if (const absl::Status written = record_.Add(report); !written.ok())
-    Warn(std::string(written.message()));
+  if (report.has_spaces() && !stored_.has_spaces()) TakeSpaces(report.spaces());
+  record_.Add(report);
   changed_ |= !report.evaluations().empty();
   if (&member != &chief()) return;
   WarnOfAnnealing();

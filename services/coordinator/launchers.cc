@@ -15,8 +15,12 @@ constexpr char kStoppedFromOutside[] = "was stopped from outside";
 
 class LocalLauncher final : public Launcher {
  public:
-  LocalLauncher(v1::ExperimentStatus status, std::string coordinator, bool outlive)
-      : status_(std::move(status)), coordinator_(std::move(coordinator)), outlive_(outlive) {}
+  LocalLauncher(v1::ExperimentStatus status, RunDirectory run, std::string coordinator,
+                bool outlive)
+      : status_(std::move(status)),
+        run_(std::move(run)),
+        coordinator_(std::move(coordinator)),
+        outlive_(outlive) {}
 
   absl::StatusOr<int> Start(const Member& member) override {
     DW_ASSIGN_OR_RETURN(ChildProcess child,
@@ -45,6 +49,11 @@ class LocalLauncher final : public Launcher {
       kill(-member.status().pid(), SIGKILL);
   }
 
+  std::optional<double> CpuSeconds(const Member& member) override {
+    if (!children_.contains(member.name())) return std::nullopt;
+    return children_.at(member.name()).CpuSeconds();
+  }
+
   std::string Obstacle(const Member& /*member*/) override { return "start-up"; }
   bool is_local() const override { return true; }
 
@@ -65,9 +74,9 @@ class LocalLauncher final : public Launcher {
   }
 
   const v1::ExperimentStatus status_;
+  const RunDirectory run_;
   const std::string coordinator_;
   const bool outlive_;
-  const RunDirectory run_{status_.run_dir()};
   std::map<std::string, ChildProcess> children_;
 };
 
@@ -78,9 +87,9 @@ std::optional<std::string> Launcher::Ending(const Member& member) {
   return kStoppedFromOutside;
 }
 
-std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status,
+std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status, RunDirectory run,
                                             std::string coordinator, bool outlive) {
-  return std::make_unique<LocalLauncher>(status, std::move(coordinator), outlive);
+  return std::make_unique<LocalLauncher>(status, std::move(run), std::move(coordinator), outlive);
 }
 
 std::vector<std::string> WorkerCommand(v1::Role role, bool dream,

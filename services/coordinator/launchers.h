@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "common/data/run_directory.h"
 #include "services/coordinator/member.h"
 
 namespace dreamweir::coordinator {
@@ -26,6 +27,9 @@ class Launcher {
   // The number of actors has changed.
   virtual void Resize(const v1::ExperimentSpec& /*spec*/) {}
 
+  // Returns the processor time of its process so far, if it knows it.
+  virtual std::optional<double> CpuSeconds(const Member& /*member*/) { return std::nullopt; }
+
   // What a place waits for while no process has registered.
   virtual std::string Obstacle(const Member& /*member*/) { return "somebody to start it"; }
   // An error ends the run.
@@ -40,7 +44,7 @@ class Launcher {
 // The base class is the manual launcher: it starts nothing, and knows of workers only what they
 // report. This one starts child processes. Unless they `outlive` it, it must always be called from
 // one long-lived thread, whose death they would take for the coordinator's.
-std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status,
+std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status, RunDirectory run,
                                             std::string coordinator, bool outlive);
 
 // The program of a role, and its arguments up to --index.

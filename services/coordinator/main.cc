@@ -1,10 +1,13 @@
 // Holds experiments, and starts and watches their workers. It is never on the data path.
 #include <spdlog/spdlog.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
 #include "common/base/flags.h"
 #include "common/base/logging.h"
+#include "common/base/memory.h"
 #include "common/rpc/credentials.h"
 #include "services/coordinator/experiment_service.h"
 #include "services/coordinator/kubernetes/launcher.h"
@@ -20,6 +23,7 @@ struct Flags {
   std::string metrics_listen = listen;
   std::string advertise;
   bool insecure = false;
+  bool pulse = false;
   std::string launcher = "local";
   int max_running = 0;
   Path state_dir, runs_dir, run_dir;
@@ -45,10 +49,12 @@ absl::StatusOr<Cluster> FindCluster(const Flags& flags) {
 
 // `cluster` must outlive `host`.
 void ChooseLauncher(const std::optional<Cluster>& cluster, Host& host) {
-  host.make_launcher = [&](const v1::ExperimentSpec& spec, const v1::ExperimentStatus& status) {
+  host.make_launcher = [&](const v1::ExperimentSpec& spec, const v1::ExperimentStatus& status,
+                           const RunDirectory& run) {
     if (cluster) return kubernetes::MakeLauncher(cluster->api, cluster->installation, spec, status);
-    return host.is_local ? MakeLocalLauncher(status, host.address, /*outlive=*/!host.serves_one_run)
-                         : std::make_unique<Launcher>();
+    return host.is_local
+               ? MakeLocalLauncher(status, run, host.address, /*outlive=*/!host.serves_one_run)
+               : std::make_unique<Launcher>();
   };
   if (!cluster) return;
   host.check = [&](const v1::ExperimentSpec& spec) {
@@ -91,9 +97,11 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   DW_ASSIGN_OR_RETURN(
       Store store,
       Store::Open(host.serves_one_run ? Path() : flags.state_dir / "coordinator.sqlite"));
-  Coordinator coordinator(
-      host, std::move(store),
-      {weakly_canonical(absolute(directory)), flags.max_running, cluster.has_value()});
+  Coordinator::Options options{.directory = weakly_canonical(absolute(directory)),
+                               .most_running = flags.max_running,
+                               .hands_over = cluster.has_value()};
+  if (host.is_local) options.memory = static_cast<double>(FindMemoryLimit().bytes);
+  Coordinator coordinator(host, std::move(store), options);
   ExperimentService experiments(coordinator);
   MembershipService membership(coordinator);
   DW_ASSIGN_OR_RETURN(
@@ -116,7 +124,9 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   if (cluster)
     sweeper =
         std::jthread(std::bind_front(KeepSweeping, std::cref(*cluster), std::cref(coordinator)));
-  coordinator.Run(stop);
+  coordinator.Run(stop, [&] {
+    if (flags.pulse) send(STDIN_FILENO, ".", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+  });
   return WasInterrupted() ? absl::CancelledError("interrupted") : absl::OkStatus();
 }
 
@@ -135,8 +145,10 @@ int Main(int argc, char** argv) {
   app.add_option("--advertise", flags.advertise,
                  "HOST:PORT for workers to call, if that is not --listen");
   app.add_flag("--insecure", flags.insecure,
-               "Allow --listen beyond loopback without DREAMWEIR_CREDENTIALS");
+               "Without DREAMWEIR_CREDENTIALS, serve anybody, also beyond loopback");
   app.add_option("--address-file", flags.address_file, "Gets the address, once it listens");
+  app.add_flag("--pulse", flags.pulse,
+               "Keep writing to the socket that is its standard input, while it lives");
   app.add_option("--launcher", flags.launcher, "How workers are started")
       ->check(CLI::IsMember({"local", "kubernetes", "manual"}))
       ->capture_default_str();

@@ -24,6 +24,9 @@ struct Member {
 
   v1::StoredWorker stored;
   absl::Time launched, heard;
+  // Until it has registered: its processor time, and when that last grew.
+  double cpu_seconds = 0;
+  absl::Time computed;
   bool left = false;  // It has sent its last heartbeat.
   std::string error;  // That it reported, and when.
   bool fatal = false;

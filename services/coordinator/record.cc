@@ -22,15 +22,15 @@ double Mean(const Episodes& episodes, Field field) {
 }  // namespace
 
 Record::Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
-               bool offline)
+               WriteQueue& writes, bool offline)
     : stop_(stop),
       status_(status),
-      log_(run, status.starts(), offline),
+      writes_(writes),
+      log_(std::make_shared<telemetry::ScalarLog>(run, status.starts(), offline)),
       episode_log_(run, status.starts()),
       start_(SteadyNow() - absl::Seconds(status.wall_seconds())) {}
 
-absl::Status Record::Add(const v1::Report& report) {
-  absl::Status written;
+void Record::Add(const v1::Report& report) {
   for (const int64_t frames : report.frames())
     status_.set_env_frames(status_.env_frames() + frames);
   for (const v1::Episode& episode : report.episodes()) Add(episode);
@@ -38,10 +38,15 @@ absl::Status Record::Add(const v1::Report& report) {
     dreams_.push_back(dream);
     if (dreams_.size() > kRecentDreams) dreams_.pop_front();
   }
-  for (const v1::Evaluation& evaluation : report.evaluations()) written.Update(Add(evaluation));
-  if (report.has_progress()) written.Update(Add(report.progress()));
-  if (episode_log_.IsDue(status_.env_steps())) written.Update(LogEpisodes());
-  return written;
+  for (const v1::Evaluation& evaluation : report.evaluations()) Add(evaluation);
+  if (report.has_progress()) Add(report.progress());
+  if (episode_log_.IsDue(status_.env_steps())) LogEpisodes();
+}
+
+void Record::LogEpisodes() { episode_log_.Write(status_.env_steps(), writes_); }
+
+void Record::Write(telemetry::Scalars scalars) {
+  writes_.Post([log = log_, scalars = std::move(scalars)] { return log->Write(scalars); });
 }
 
 void Record::Add(const v1::Episode& episode) {
@@ -51,27 +56,36 @@ void Record::Add(const v1::Episode& episode) {
   status_.set_train_return(Mean(episodes_, &v1::Episode::total_reward));
 }
 
-absl::Status Record::Add(const v1::Evaluation& evaluation) {
+void Record::Add(const v1::Evaluation& evaluation) {
   evaluated_updates_ = evaluation.updates();
-  if (!goal_met_) status_.set_eval_return(evaluation.mean_return());
-  goal_met_ |= stop_.has_eval_return() && evaluation.mean_return() >= stop_.eval_return();
+  const bool meets_goal =
+      stop_.has_eval_return() && evaluation.mean_return() >= stop_.eval_return();
+  // A resume begins with the weights that the start before it ended with, which have their score.
+  const bool is_repeat = status_.has_eval_return() && status_.has_evaluated_updates() &&
+                         status_.evaluated_updates() == evaluation.updates();
+  if (is_repeat && (goal_met_ || !meets_goal)) return;
+  if (!goal_met_) {
+    status_.set_eval_return(evaluation.mean_return());
+    status_.set_evaluated_updates(evaluation.updates());
+  }
+  goal_met_ |= meets_goal;
   telemetry::Scalars scalars{evaluation.env_steps(),
                              evaluation.updates(),
                              status_.wall_seconds(),
                              {evaluation.metrics().begin(), evaluation.metrics().end()}};
   scalars.values["eval_return"] = evaluation.mean_return();
   scalars.values["eval_length"] = Mean(evaluation.episodes(), &v1::Episode::length);
-  return log_.Write(scalars);
+  Write(std::move(scalars));
 }
 
-absl::Status Record::Add(const v1::LearnerProgress& progress) {
+void Record::Add(const v1::LearnerProgress& progress) {
   if (progress.has_updates() && progress.updates() < status_.updates()) marks_.clear();
   if (progress.has_env_steps()) status_.set_env_steps(progress.env_steps());
   if (progress.has_updates()) status_.set_updates(progress.updates());
   if (progress.has_dream_steps()) status_.set_dream_steps(progress.dream_steps());
   if (progress.has_model_updates()) status_.set_model_updates(progress.model_updates());
   marks_.push_back({SteadyNow(), status_.env_steps(), status_.updates(), status_.dream_steps()});
-  if (progress.metrics().empty()) return absl::OkStatus();
+  if (progress.metrics().empty()) return;
 
   telemetry::Scalars scalars{status_.env_steps(),
                              status_.updates(),
@@ -90,7 +104,7 @@ absl::Status Record::Add(const v1::LearnerProgress& progress) {
     scalars.values["train_return"] = status_.train_return();
     scalars.values["train_length"] = Mean(episodes_, &v1::Episode::length);
   }
-  return log_.Write(scalars);
+  Write(std::move(scalars));
 }
 
 void Record::Advance(absl::Time now) {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "common/base/waiting.h"
+#include "common/base/write_queue.h"
 #include "common/telemetry/episode_log.h"
 #include "common/telemetry/scalar_log.h"
 #include "dreamweir/v1/coordinator.pb.h"
@@ -12,13 +13,14 @@ namespace dreamweir::coordinator {
 // Turns the workers' reports into the figures of a run's status, and into its metrics files.
 class Record {
  public:
-  // Goes on from the figures in `status`, and keeps them up to date. It must outlive this object.
+  // Goes on from the figures in `status`, and keeps them up to date. It and `writes`, to which the
+  // files are left, must outlive this object.
   Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
-         bool offline = false);
+         WriteQueue& writes, bool offline = false);
 
-  absl::Status Add(const v1::Report& report);
+  void Add(const v1::Report& report);
   // Writes the episodes that no line of episodes.jsonl counts yet.
-  absl::Status LogEpisodes() { return episode_log_.Write(status_.env_steps()); }
+  void LogEpisodes();
 
   // Brings the time, the rates and the time left up to `now`.
   void Advance(absl::Time now);
@@ -41,13 +43,15 @@ class Record {
     int64_t dream_steps;
   };
 
-  absl::Status Add(const v1::LearnerProgress& progress);
-  absl::Status Add(const v1::Evaluation& evaluation);
+  void Add(const v1::LearnerProgress& progress);
+  void Add(const v1::Evaluation& evaluation);
+  void Write(telemetry::Scalars scalars);
   void Add(const v1::Episode& episode);
 
   const v1::StopSpec stop_;
   v1::ExperimentStatus& status_;
-  telemetry::ScalarLog log_;
+  WriteQueue& writes_;
+  const std::shared_ptr<telemetry::ScalarLog> log_;  // Only the queue's thread uses it.
   telemetry::EpisodeLog episode_log_;
   const absl::Time start_;  // Moved back by the time that earlier starts took.
   std::deque<Mark> marks_;

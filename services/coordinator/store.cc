@@ -1,5 +1,6 @@
 #include "services/coordinator/store.h"
 
+#include <spdlog/spdlog.h>
 #include <sqlite3.h>
 
 #include "common/base/status.h"
@@ -18,6 +19,16 @@ constexpr const char* kSchema[] = {
 }  // namespace
 
 absl::StatusOr<Store> Store::Open(const Path& path) {
+  absl::StatusOr<Store> store = OpenIfSound(path);
+  if (!absl::IsDataLoss(store.status())) return store;
+  const Path aside = Path(path).concat(".damaged");
+  spdlog::warn("{}; keeping it as {}, and listing the run directories in its place",
+               store.status().message(), aside.string());
+  if (std::rename(path.c_str(), aside.c_str()) != 0) return LastError("move", path);
+  return OpenIfSound(path);
+}
+
+absl::StatusOr<Store> Store::OpenIfSound(const Path& path) {
   Store store;
   store.name_ = path.empty() ? ":memory:" : path.string();
   sqlite3* database = nullptr;
@@ -34,7 +45,11 @@ absl::StatusOr<Store> Store::Open(const Path& path) {
                                                       version[0],
                                                       ", and needs a later release of Dreamweir"));
   }
-  if (version[0] != "0") return store;
+  if (version[0] != "0") {
+    DW_ASSIGN_OR_RETURN(const std::vector<std::string> verdict, store.Run("PRAGMA quick_check(1)"));
+    if (verdict.at(0) == "ok") return store;
+    return absl::DataLossError(absl::StrCat(store.name_, ": ", verdict[0]));
+  }
   for (const char* statement : kSchema) DW_RETURN_IF_ERROR(store.Run(statement).status());
   return store;
 }
@@ -55,16 +70,23 @@ absl::StatusOr<std::vector<std::string>> Store::Run(const char* statement,
     }
   }
   if (code == SQLITE_DONE) return rows;
-  return absl::InternalError(absl::StrCat(name_, ": ", sqlite3_errmsg(database_.get())));
+  const bool is_damage = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+  return absl::Status(is_damage ? absl::StatusCode::kDataLoss : absl::StatusCode::kInternal,
+                      absl::StrCat(name_, ": ", sqlite3_errmsg(database_.get())));
 }
 
 absl::StatusOr<std::vector<v1::StoredExperiment>> Store::Load() const {
+  DW_ASSIGN_OR_RETURN(const auto ids, Run("SELECT id FROM experiments ORDER BY rowid"));
   DW_ASSIGN_OR_RETURN(const auto rows, Run("SELECT stored FROM experiments ORDER BY rowid"));
   std::vector<v1::StoredExperiment> experiments;
-  for (const std::string& row : rows) {
-    if (!experiments.emplace_back().ParseFromString(row))
-      return absl::DataLossError(name_ + " has a damaged experiment");
-    if (experiments.back().has_spec()) config::Migrate(*experiments.back().mutable_spec());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    v1::StoredExperiment stored;
+    if (!stored.ParseFromString(rows[i]) || stored.status().id() != ids.at(i)) {
+      spdlog::warn("{}: passing over the damaged row of {}", name_, ids[i]);
+      continue;
+    }
+    if (stored.has_spec()) config::Migrate(*stored.mutable_spec());
+    experiments.push_back(std::move(stored));
   }
   return experiments;
 }

@@ -18,7 +18,7 @@ std::vector<Team> TeamsOf(const v1::ExperimentSpec& experiment) {
                   {v1::ROLE_ACTOR, dreamed, spec.actors().count(), spec.actors().pod(),
                    spec.actors().device() == "cuda"}});
   }
-  teams.push_back({v1::ROLE_EVALUATOR, false, config::HasAgent(experiment) ? 1 : 0,
+  teams.push_back({v1::ROLE_EVALUATOR, false, config::HasEvaluator(experiment) ? 1 : 0,
                    experiment.evaluation().pod(), experiment.actors().device() == "cuda"});
   std::ranges::stable_sort(teams, {}, &Team::dream);
   return teams;

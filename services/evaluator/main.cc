@@ -60,9 +60,10 @@ absl::Status Run(clients::Worker& worker) {
                  model.updates);
 
     goal_met = spec.stop().has_eval_return() && result.mean_return() >= spec.stop().eval_return();
-    DW_RETURN_IF_ERROR(
-        WriteFileAtomically(goal_met ? worker.run().goal_model() : worker.run().evaluated_model(),
-                            EncodeWeights(model)));
+    const std::string file = EncodeWeights(model);
+    worker.ExpectWritesOf(std::ssize(file));
+    DW_RETURN_IF_ERROR(WriteFileAtomically(
+        goal_met ? worker.run().goal_model() : worker.run().evaluated_model(), file));
     v1::Report report;
     *report.add_evaluations() = result;
     worker.Report(report);

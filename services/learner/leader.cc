@@ -154,14 +154,36 @@ absl::Status Leader::Attend() {
   if (loop_.trains_model) Film();
   const int64_t period = EvaluationPeriod();
   if (std::exchange(evaluation_period_, period) < period) PublishModel();
-  if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-    const absl::Status written = writing_.get();
-    if (!std::exchange(has_checkpoint_, true) || absl::IsAborted(written))
-      DW_RETURN_IF_ERROR(written);
-    if (!written.ok()) worker_.Warn(absl::StrCat("no checkpoint this time: ", written.message()));
-  }
+  DW_RETURN_IF_ERROR(CollectCheckpoint());
   DW_RETURN_IF_ERROR(diverged_);
   return report_.Due() ? Report(report_metrics_.Due()) : absl::OkStatus();
+}
+
+absl::Status Leader::CollectCheckpoint() {
+  if (!writing_.valid()) return absl::OkStatus();
+  if (writing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    if (SteadyNow() < written_by_) return absl::OkStatus();
+    written_by_ = absl::InfiniteFuture();
+    failed_checkpoint_counter_.Increment();
+    worker_.Warn("the writing of a checkpoint is blocked, and there is no newer one until it ends");
+    return absl::OkStatus();
+  }
+  const absl::Status written = writing_.get();
+  const bool is_first = !std::exchange(has_checkpoint_, true);
+  if (written.ok() || is_first || absl::IsAborted(written)) return written;
+  failed_checkpoint_counter_.Increment();
+  worker_.Warn(absl::StrCat("no checkpoint this time: ", written.message()));
+  return absl::OkStatus();
+}
+
+absl::Status Leader::CheckLearned() const {
+  const double recent = sums_.contains("skipped") ? sums_.at("skipped").item<double>() : 0;
+  const double skipped = skipped_counter_.Value() + recent;
+  if (skipped <= update_counter_.Value() / 2) return absl::OkStatus();
+  return absl::OutOfRangeError(absl::StrCat(
+      "training diverged: ", std::llround(skipped), " of ", std::llround(update_counter_.Value()),
+      " updates were skipped, since their gradients were not finite. Are the rewards, the "
+      "observations or the learning rate too large?"));
 }
 
 int64_t Leader::EvaluationPeriod() const {
@@ -204,7 +226,8 @@ void Leader::Film() {
 }
 
 void Leader::PublishModel() {
-  if (loop_.trains_model || std::exchange(model_updates_, updates_) == updates_) return;
+  if (loop_.trains_model || !has_evaluator_ || std::exchange(model_updates_, updates_) == updates_)
+    return;
   Publish(v1::TOPIC_EVALUATION, trainer_.model_weights());
 }
 
@@ -258,6 +281,9 @@ bool Leader::CheckpointIsDue() {
 void Leader::BeginCheckpoint() {
   std::optional<Weights> snapshot = Snapshot(trainer_.state());
   if (!snapshot) return;
+  int64_t bytes = 0;
+  for (const auto& [name, array] : snapshot->arrays) bytes += array.type().bytes();
+  written_by_ = SteadyNow() + worker_.ExpectWritesOf(bytes);
   writing_ = std::async(std::launch::async, [this, state = *std::move(snapshot)] {
     DW_RETURN_IF_ERROR(keeper_.Write(state, spec_.checkpoint().keep()));
     spdlog::info("saved a checkpoint at {} steps and {} updates", state.env_steps, state.updates);
@@ -266,6 +292,8 @@ void Leader::BeginCheckpoint() {
 }
 
 absl::Status Leader::Finish() {
+  // No checkpoint then, or a resume would find the budget spent, and succeed.
+  DW_RETURN_IF_ERROR(CheckLearned());
   if (writing_.valid()) writing_.get().IgnoreError();  // The next one takes its place.
   BeginCheckpoint();
   DW_RETURN_IF_ERROR(diverged_);

@@ -5,6 +5,7 @@
 
 #include "common/agents/trainer.h"
 #include "common/clients/worker.h"
+#include "common/config/parts.h"
 #include "common/data/checkpoints.h"
 #include "services/learner/coupling.h"
 #include "services/learner/dealer.h"
@@ -40,7 +41,9 @@ class Leader {
   absl::Status Attend();
 
   // For `deterministic`.
-  bool IsEvaluated() const { return worker_.roster().evaluated_updates() == model_updates_; }
+  bool IsEvaluated() const {
+    return !has_evaluator_ || worker_.roster().evaluated_updates() == model_updates_;
+  }
   void ReleaseActor();
 
   bool CheckpointIsDue();
@@ -68,6 +71,9 @@ class Leader {
   // Changes whenever an evaluation is due.
   int64_t EvaluationPeriod() const;
   absl::Status Report(bool with_metrics, const std::string& finished = "");
+  // Fails if most updates of this start were skipped.
+  absl::Status CheckLearned() const;
+  absl::Status CollectCheckpoint();
   // Empties the sums.
   std::map<std::string, double> TakeMeans();
 
@@ -75,6 +81,7 @@ class Leader {
   const config::Loop& loop_ = worker_.loop();
   const v1::ExperimentSpec& spec_ = worker_.spec();
   const bool has_real_actors_ = worker_.experiment().actors().count() > 0;
+  const bool has_evaluator_ = config::HasEvaluator(worker_.experiment());
   const agents::Trainer& trainer_;
   const CheckpointKeeper& keeper_;
   int64_t updates_;
@@ -104,12 +111,15 @@ class Leader {
       worker_.metrics().Counter("learner_updates_total", "Updates made.");
   prometheus::Counter& skipped_counter_ = worker_.metrics().Counter(
       "learner_skipped_updates_total", "Updates whose gradients were not finite.");
+  prometheus::Counter& failed_checkpoint_counter_ = worker_.metrics().Counter(
+      "learner_failed_checkpoints_total", "Checkpoints that could not be written in time.");
   prometheus::Counter& replayed_counter_ = worker_.metrics().Counter(
       "learner_replayed_steps_total", "Steps that were trained on, over all ranks.");
   prometheus::Counter& collected_counter_ = worker_.metrics().Counter(
       "learner_collected_steps_total", "Steps of its actors that replay has acknowledged.");
   const int64_t first_steps_ = pacer_.env_steps();
   std::future<absl::Status> writing_;
+  absl::Time written_by_ = absl::InfiniteFuture();  // After this, it is overdue.
 };
 
 }  // namespace dreamweir::learner

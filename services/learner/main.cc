@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/dreams/registry.h"
 #include "common/nn/device.h"
+#include "common/nn/parameters.h"
 #include "services/learner/learner.h"
 #include "services/learner/preload.h"
 #include "services/learner/rendezvous.h"
@@ -87,12 +88,14 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
     }));
   }
   watchdog.Expect("restoring the checkpoint");
+  worker.ExpectWritesOf(4 * nn::CountElements(trainer.state()));
   DW_ASSIGN_OR_RETURN(const Start start, Restore(loop, worker.run(), trainer, ranks));
   watchdog.Rest();
 
   std::unique_ptr<Leader> leader;
+  std::jthread reloader;
   if (ranks.rank() == 0) {
-    DW_RETURN_IF_ERROR(Preload(worker, trainer, start.resumed));
+    DW_ASSIGN_OR_RETURN(reloader, Preload(worker, trainer, start.resumed));
     DW_ASSIGN_OR_RETURN(leader, Leader::Make(worker, trainer, start, *keeper));
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server,

@@ -21,8 +21,16 @@ absl::Status TakeWeights(const Path& source, const agents::Trainer& trainer) {
 absl::Status TakeDream(const Path& source, const agents::Trainer& trainer) {
   DW_ASSIGN_OR_RETURN(const Weights weights, telemetry::ReadSavedDream(source));
   spdlog::info("starting from the model of {}", source.string());
-  return Annotate(nn::LoadWhole(weights.arrays, trainer.model_weights()),
-                  source.string() + " does not fit the experiment's dream");
+  const auto predicts_signs = [](const auto& tensors) {
+    return tensors.contains("rew_end_model.head.2.weight") &&
+           !tensors.contains("rew_end_model.reward.weight");
+  };
+  const bool differ_in_signs =
+      predicts_signs(weights.arrays) != predicts_signs(trainer.model_weights());
+  return Annotate(
+      nn::LoadWhole(weights.arrays, trainer.model_weights()),
+      source.string() + " does not fit the experiment's dream" +
+          (differ_in_signs ? ", whose dream.diffusion.reward_end.signs is the other way" : ""));
 }
 
 }  // namespace

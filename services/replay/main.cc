@@ -3,6 +3,7 @@
 
 #include "common/base/memory.h"
 #include "common/clients/worker.h"
+#include "common/replay/resharding.h"
 #include "services/replay/shard.h"
 #include "services/replay/standalone.h"
 
@@ -21,15 +22,20 @@ absl::Status Restore(clients::Worker& worker, const std::string& name, Table& ta
   DW_RETURN_IF_ERROR(
       Annotate(worker.CheckSeesRun(), "unless " + worker.loop().Key("replay.durable is false")));
   const RunDirectory run = worker.run();
-  Journal::Options place{.directory = run.replay(worker.index(), name),
-                         .patience = worker.timeout()};
-  // A resume may have fewer shards. The others' numbers had no gaps.
-  const int shards = worker.spec().replay().shards();
-  for (int other = worker.index() + shards; Exists(run.replay(other, name)); other += shards)
-    place.orphans.push_back(run.replay(other, name));
-  DW_RETURN_IF_ERROR(
-      worker.WaitFor("its stored rows", [&] { return table.KeepIn(place, worker.exit()); }));
-  if (const int64_t damaged = table.Describe().damaged_bytes(); damaged > 0)
+  const v1::ReplaySpec& spec = worker.spec().replay();
+  std::vector<int64_t> capacities(spec.shards());
+  for (int i = 0; i < spec.shards(); ++i)
+    capacities[i] = OptionsFor(spec, ShareOf(worker.spec(), i), 0).capacity;
+  int64_t damaged = 0;
+  DW_RETURN_IF_ERROR(worker.WaitFor("its stored rows", [&] {
+    DW_ASSIGN_OR_RETURN(damaged, Reshard(run, name, capacities, worker.timeout(), worker.exit()));
+    return table.KeepIn({.directory = run.replay(worker.index(), name),
+                         .patience = worker.replaces() ? absl::Seconds(2) : worker.timeout(),
+                         .evicts_owner = worker.replaces()},
+                        worker.exit());
+  }));
+  damaged += table.Describe().damaged_bytes();
+  if (damaged > 0)
     worker.Warn(absl::StrCat("passed over ", damaged, " torn or corrupt bytes of stored rows"));
   return absl::OkStatus();
 }
@@ -42,7 +48,7 @@ absl::Status Run(clients::Worker& worker) {
   Shard shard;
   Table& table = shard.AddTable(worker.loop().table(), options);
   if (spec.durable()) DW_RETURN_IF_ERROR(Restore(worker, worker.loop().table(), table));
-  DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({&shard}, Shard::kLimits));
+  DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({&shard}, shard.limits()));
   shard.ShowMetrics(worker.metrics(), worker.exit());
   return absl::OkStatus();
 }

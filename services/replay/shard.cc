@@ -2,8 +2,10 @@
 
 #include <deque>
 
+#include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/base/waiting.h"
+#include "common/config/memory.h"
 
 namespace dreamweir::replay {
 namespace {
@@ -53,13 +55,22 @@ Table::Options OptionsFor(const v1::ReplaySpec& spec, double share, uint64_t see
 }
 
 Table& Shard::AddTable(const std::string& name, const Table::Options& options) {
+  capacity_ += options.capacity;
   return tables_.try_emplace(name, options).first->second;
+}
+
+rpc::ServerLimits Shard::limits() const {
+  // A call whose reader has stalled holds one response, so a connection may have only so many.
+  return {.calls_per_connection = 16,
+          .largest_request = static_cast<int>(std::clamp<int64_t>(capacity_, 16 << 20, 1 << 30))};
 }
 
 void Shard::ShowMetrics(telemetry::Metrics& metrics, const std::stop_token& stop) const {
   std::map<std::string, RowAge> ages;
   do {
     for (const auto& [name, table] : tables_) Show(name, table.Describe(), ages[name], metrics);
+    // It keeps what it frees, which after a large request can be far more than its rows need.
+    ReturnFreedMemoryAbove(static_cast<int64_t>(config::ShardBytes(capacity_)));
   } while (SleepFor(absl::Seconds(1), stop));
 }
 

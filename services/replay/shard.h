@@ -20,14 +20,13 @@ Table::Options OptionsFor(const v1::ReplaySpec& spec, double share, uint64_t see
 // Serves tables.
 class Shard final : public v1::ReplayService::Service {
  public:
-  // A call whose reader has stalled holds one response, so a connection may have only so many.
-  static constexpr rpc::ServerLimits kLimits{.calls_per_connection = 16,
-                                             .largest_request = 1 << 30};
-
   // Only before it serves.
   Table& AddTable(const std::string& name, const Table::Options& options);
 
-  // Keeps the metrics up to date, until `stop`.
+  // For its server, once it has all its tables.
+  rpc::ServerLimits limits() const;
+
+  // Keeps the metrics up to date and the memory within its bound, until `stop`.
   void ShowMetrics(telemetry::Metrics& metrics, const std::stop_token& stop) const;
 
   grpc::Status Append(grpc::ServerContext* context, const v1::AppendRequest* request,
@@ -49,6 +48,7 @@ class Shard final : public v1::ReplayService::Service {
   grpc::Status With(const std::string& name, absl::FunctionRef<absl::Status(Table&)> function);
 
   std::map<std::string, Table> tables_;
+  int64_t capacity_ = 0;  // Of all tables.
 };
 
 }  // namespace dreamweir::replay

@@ -25,7 +25,7 @@ struct Flags {
   std::vector<std::string> tables = {"default"};
   std::vector<std::string> overrides;
   uint64_t seed = UniqueId();
-  rpc::ServerLimits limits = Shard::kLimits;
+  bool insecure = false;
 };
 
 // A flag for a key of the experiment's replay section.
@@ -60,7 +60,9 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   }
   telemetry::Metrics metrics({{"role", "replay"}});
   DW_RETURN_IF_ERROR(metrics.Expose(flags.metrics_listen));
-  DW_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(flags.listen, {&shard}, flags.limits));
+  rpc::ServerLimits limits = shard.limits();
+  limits.insecure = flags.insecure;
+  DW_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(flags.listen, {&shard}, limits));
   spdlog::info("listening on {}; metrics on {}; rows are kept {}", server.address(),
                metrics.address(),
                flags.directory.empty() ? "only in memory, without --dir" : "in " + flags.directory);
@@ -80,8 +82,8 @@ int RunStandalone(int argc, char** argv) {
       "instead, and --help lists other flags.",
       "dreamweir-replay");
   app.add_option("--listen", flags.listen, "HOST:PORT")->capture_default_str();
-  app.add_flag("--insecure", flags.limits.insecure,
-               "Allow --listen beyond loopback without DREAMWEIR_CREDENTIALS");
+  app.add_flag("--insecure", flags.insecure,
+               "Without DREAMWEIR_CREDENTIALS, serve anybody, also beyond loopback");
   app.add_option("--dir", flags.directory, "Keep the rows here too, and reload them at start");
   app.add_option("--table", flags.tables, "The tables' names")->capture_default_str();
   AddSetting(app, "capacity", "Memory for rows, in equal parts for the tables", flags);

@@ -4,12 +4,16 @@
 #include <absl/strings/str_split.h>
 #include <spdlog/spdlog.h>
 
+#include <nlohmann/json.hpp>
+
 #include "common/config/experiment.h"
 #include "common/config/writer.h"
+#include "common/data/dreamer_files.h"
 #include "common/data/npy.h"
 #include "common/data/safetensors.h"
 #include "common/data/weights.h"
 #include "common/replay/columns.h"
+#include "common/replay/stored_episodes.h"
 #include "common/replay/table.h"
 
 namespace dreamweir::test {
@@ -22,7 +26,7 @@ bool Config(std::string_view bytes) {
   const std::string written = config::ToYaml(*spec);
   const auto again = config::ParseExperiment(written, "fuzz");
   ABSL_CHECK(again.ok() && config::ToYaml(*again) == written) << again.status() << written;
-  return !config::ToJson(*spec).empty();
+  return nlohmann::json::accept(config::ToJson(*spec));
 }
 
 bool Tensors(std::string_view bytes) {
@@ -35,6 +39,15 @@ bool Npy(std::string_view bytes) {
   if (!array.ok()) return false;
   ABSL_CHECK(DecodeNpy(EncodeNpy(*array)).value().bytes() == array->bytes());
   return true;
+}
+
+bool Npz(std::string_view bytes) {
+  const TemporaryDirectory directory;
+  ABSL_CHECK_OK(AppendToFile(directory / "a.npz", bytes));
+  const auto take = [](const Episode& /*episode*/) { return absl::OkStatus(); };
+  ReadDreamerV2({directory / "a.npz"}, take).IgnoreError();
+  ReadDreamerV3({directory / "a.npz"}, /*keep_parts=*/true, take).IgnoreError();
+  return ReadNpz(directory / "a.npz").ok();
 }
 
 replay::Table::Options TableOptions(size_t variant) {
@@ -84,6 +97,9 @@ bool Segments(std::string_view bytes) {
     for (const std::string_view record : absl::StrSplit(bytes, absl::MaxSplits("\xfe\xfe", 8)))
       log.Append(absl::Cord(record), 0).IgnoreError();
   }
+  replay::ReadStoredEpisodes({directory.path()}, /*keep_parts=*/true, [](const Arrays& /*rows*/) {
+    return absl::OkStatus();
+  }).IgnoreError();
   replay::Table table(TableOptions(bytes.size()));
   if (!table.KeepIn({.directory = directory.path()}).ok()) return false;
   ReadBack(table);
@@ -94,11 +110,8 @@ bool Segments(std::string_view bytes) {
 
 const std::map<std::string, bool (*)(std::string_view)>& Readers() {
   static const std::map<std::string, bool (*)(std::string_view)> readers = {
-      {"config", Config},
-      {"safetensors", Tensors},
-      {"npy", Npy},
-      {"chunks", Chunks},
-      {"segments", Segments}};
+      {"config", Config}, {"safetensors", Tensors}, {"npy", Npy},
+      {"npz", Npz},       {"chunks", Chunks},       {"segments", Segments}};
   return readers;
 }
 

@@ -96,6 +96,9 @@ TEST(ReadersTest, WhatWouldTakeEndlessMemoryIsRefused) {
   EXPECT_THAT(
       DecodeSafetensors(std::string("\0\0\0\2\0\0\0\0", 8) + std::string(40 << 20, ' ')).status(),
       damaged("header claims"));
+  EXPECT_THAT(
+      DecodeSafetensors(std::string("\0\0\0\1\0\0\0\0", 8) + std::string(16 << 20, '[')).status(),
+      damaged("more than 1000000 values"));
   const std::string huge =
       absl::StrReplaceAll(EncodeNpy(Numbers({1})), {{"(1,)", "(9999999999999,)"}});
   EXPECT_FALSE(DecodeNpy(huge).ok());

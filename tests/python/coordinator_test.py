@@ -6,7 +6,8 @@ import sqlite3
 from support import ONE_ACTOR, TINY, ProgramTest, is_alive, until, worker
 
 import dreamweir
-from dreamweir._protocol import Peer, message
+from dreamweir._peer import Peer
+from dreamweir._protocol import message
 
 
 class CoordinatorTest(ProgramTest):

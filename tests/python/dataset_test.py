@@ -59,6 +59,50 @@ class DatasetTest(ProgramTest):
         self.assertIn("--format", self.refusal("dataset", "import", self.source, self.dataset))
         self.check_imported("--format", "dreamer_v2")
 
+    def test_dreamerv3_torchs_episodes_are_imported_right_or_not_at_all(self):
+        for name, episode in (("a-b-8", steps(7)), ("c-d-12", steps(11, 50, terminal=False))):
+            episode = as_v2(episode) | {"discount": np.ones(len(episode["reward"]))}
+            episode["action"][0] = -0.0
+            del episode["is_last"]
+            np.savez(self.source / f"{name}.npz", **episode)
+        wrong = self.refusal("dataset", "import", self.source, self.dataset, "--format=dreamer_v3")
+        self.assertIn("use --format dreamer_v2", wrong)
+        self.check_imported("--format", "dreamer_v2")
+
+    def test_a_name_that_leads_out_of_a_directory_is_not_written(self):
+        np.savez(self.source / "a.npz", **as_v2(steps(7)), **{"../../up": np.zeros(8)})
+        error = self.refusal("dataset", "import", self.source, self.dataset, "--format=dreamer_v2")
+        self.assertIn("leads out of a directory", error)
+
+    def test_minaris_images_are_resized_and_its_text_is_left_out(self):
+        self.set_variables(MINARI_DATASETS_PATH=self.source)
+        self.enterContext(warnings.catch_warnings(action="ignore"))
+        seen = {"view": np.full((3, 16, 16, 3), 9, np.uint8), "mission": ["go"] * 3}
+        buffer = EpisodeBuffer(
+            observations=seen,
+            actions=np.zeros(2, int),
+            rewards=[0, 1],
+            terminations=[False, True],
+            truncations=[False, False],
+        )
+        view = gymnasium.spaces.Box(0, 255, (16, 16, 3), np.uint8)
+        minari.create_dataset_from_buffers(
+            "toy/view-v0",
+            [buffer],
+            observation_space=gymnasium.spaces.Dict(view=view, mission=gymnasium.spaces.Text(9)),
+            action_space=gymnasium.spaces.Discrete(2),
+        )
+        self.call(
+            "dataset",
+            "import",
+            "toy/view-v0",
+            self.dataset,
+            "env.image_size=[4,4]",
+            "--format=minari",
+        )
+        (episode,) = dreamweir.read_episodes(self.dataset)
+        np.testing.assert_equal(episode["observation/view"], np.full((3, 4, 4, 3), 9))
+
     def test_dreamer_v3s_chunks_are_joined_by_their_names(self):
         parts = [steps(7), steps(11, 50, terminal=False), steps(9)]
         rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -68,6 +112,8 @@ class DatasetTest(ProgramTest):
                 self.source / f"{name}.npz",
                 **{key: one[first : first + 10] for key, one in rows.items()},
             )
+        wrong = self.refusal("dataset", "import", self.source, self.dataset, "--format=dreamer_v2")
+        self.assertIn("use --format dreamer_v3", wrong)
         self.assertEqual(self.check_imported()["rows_left_out"], 4)
 
     def test_minari(self):
@@ -118,7 +164,7 @@ class DatasetTest(ProgramTest):
             "no file of Dreamer's": lambda: np.savez(bad, weights=np.ones(3)),
             "but there are 8 rows": lambda: np.savez(bad, **as_v2(steps(7)), image=np.ones(3)),
             "nan in row 0": lambda: np.savez(bad, **as_v2(steps(7, np.nan))),
-            "try --format dreamer_v3": lambda: np.savez(bad, **steps(7)),
+            "its first row has an action": lambda: np.savez(bad, **steps(7)),
         }
         for words, spoil in spoilers.items():
             with self.subTest(words):

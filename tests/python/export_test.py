@@ -20,6 +20,7 @@ def raw_observation(episode: Arrays, t):
     return {
         "cameras": (seen["cameras.0"].transpose(2, 0, 1), seen["cameras.1"][..., 0]),
         "body": {
+            "depth": seen["body.depth"][..., 0],
             "joints": seen["body.joints"],
             "lives": seen["body.lives"].argmax() - 1,
             "slots": slots,
@@ -32,7 +33,7 @@ def as_recorded(layout):
     """Takes images at the size that an episode has them in."""
 
     def resized(leaf):
-        shape = [leaf.picture[2], *leaf.picture[:2]] if leaf.channels_first else leaf.picture[:2]
+        shape = [leaf.picture[2], *leaf.picture[:2]] if leaf.axes[:1] == [1] else leaf.picture[:2]
         return replace(leaf, raw_shape=shape) if leaf.picture else leaf
 
     return replace(layout, observations=[resized(leaf) for leaf in layout.observations])

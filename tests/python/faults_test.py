@@ -3,13 +3,26 @@
 import contextlib
 import itertools
 import os
+import re
 import signal
 import time
-from pathlib import Path
+import urllib.request
 
 import numpy as np
 from proxy import Proxy
-from support import ONE_ACTOR, PROGRAMS, TINY, ProgramTest, env, free_port, is_alive, until, worker
+from support import (
+    ONE_ACTOR,
+    PROGRAMS,
+    TINY,
+    ProgramTest,
+    env,
+    free_port,
+    is_alive,
+    resident_mib,
+    until,
+    with_faults,
+    worker,
+)
 
 import dreamweir
 
@@ -17,8 +30,10 @@ COUNTING = (*env("Counting"), "env.max_episode_steps=100", "checkpoint.every_sec
 PATIENT = "supervision.max_restarts=20"
 
 
-def resident_mib(pid):
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) / 256
+def read_page(address):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://{address}/metrics") as page:
+        return page.read().decode()
 
 
 class FaultTest(ProgramTest):
@@ -157,13 +172,7 @@ class ProcessTest(FaultTest):
 
     def test_a_kill_or_a_full_disk_at_any_step_of_a_checkpoint_leaves_one_that_loads(self):
         order = self.directory / "fault"
-        self.serve(
-            prefix=(
-                "env",
-                f"LD_PRELOAD={PROGRAMS.parent}/tests/libfile_faults.so",
-                f"DREAMWEIR_TEST_FAULT={order}",
-            )
-        )
+        self.serve(prefix=with_faults(fault=order))
         id = self.submit(*ONE_ACTOR, PATIENT, "checkpoint={every_seconds: 0.2, keep: 1}")
         checkpoints = self.state / "runs" / id / "checkpoints"
         self.progress(id)
@@ -182,6 +191,9 @@ class ProcessTest(FaultTest):
                     lambda before=before: self.report("status", id)["restarts"] > before["restarts"]
                 )
             self.assertGreater(self.progress(id)["updates"], newest)
+        order.write_text("write full")
+        address = worker(self.progress(id), "learner")["metrics_address"]
+        until(lambda: re.search(r"failed_checkpoints_total\{.*\} 1", read_page(address)))
         last = self.report("stop", id)
         self.assertEqual((last["state"], last["restarts"]), ("stopped", 5))
         self.assertIn("No space left", str(last["warnings"]))
@@ -240,11 +252,13 @@ class ByHandTest(FaultTest):
         # Without an actor, the evaluator gets the first weights, and then nothing.
         until(lambda: self.report("status", id)["eval_return"] is not None)
         self.assertEqual(learner.connections, 1)
-        time.sleep(125)
+        time.sleep(45)  # Longer than a server lets pings that come too often go on.
         self.assertEqual(learner.connections, 1)
 
-        learner.black_hole()
-        until(lambda: learner.connections > 1, seconds=90)
+        for count, directions in enumerate(({"requests"}, {"replies"}), 1):
+            learner.black_hole(directions)
+            until(lambda count=count: learner.connections > count, seconds=40)
+            time.sleep(1)
         self.join("actor")
         evaluations = self.state / "runs" / id / "metrics.jsonl"
         until(lambda: evaluations.read_text().count('"eval_return"') > 1)
@@ -262,6 +276,21 @@ class ByHandTest(FaultTest):
         self.join("replay", 1)
         steps = until(lambda: (status := self.progress(id))["restarts"] and status)["env_steps"]
         until(lambda: self.progress(id)["env_steps"] > steps)
+        self.finish(id)
+
+    def test_a_frozen_shards_replacement_takes_its_rows_over(self):
+        id = self.submit(*COUNTING, *ONE_ACTOR)
+        frozen = self.join("replay")
+        for role in ("learner", "actor", "evaluator"):
+            self.join(role)
+        self.progress(id, 20)
+        frozen.send_signal(signal.SIGSTOP)
+        self.addCleanup(frozen.kill)
+        self.join("replay")
+        until(lambda: self.report("status", id)["restarts"])
+        self.progress(id, 50)
+        frozen.send_signal(signal.SIGCONT)
+        self.assertEqual(frozen.wait(), 1)
         self.finish(id)
 
     def test_a_learner_that_returns_is_fenced_off(self):

@@ -1,7 +1,6 @@
 """Gymnasium's spaces as Dreamweir's arrays."""
 
-import contextlib
-import io
+import json
 import unittest
 
 import gymnasium
@@ -22,9 +21,8 @@ def convert(space, value, **settings):
 class LayoutTest(unittest.TestCase):
     def test_nested_actions_go_there_and_back(self):
         env = Rich()
-        with contextlib.redirect_stderr(io.StringIO()) as errors:
-            layout = Layout.of(env.observation_space, env.action_space, Settings(action_range=3))
-        self.assertIn("turn is unbounded", errors.getvalue())
+        layout = Layout.of(env.observation_space, env.action_space, Settings(action_range=3))
+        self.assertIn("turn is unbounded", layout.notes[-1])
         layout = Layout.from_json(layout.to_json())
         turn = layout.actions[-1]
         self.assertEqual((turn.low, turn.high), ([-1, 2, -3], [3, 8, 3]))
@@ -45,11 +43,89 @@ class LayoutTest(unittest.TestCase):
         image[:4, :6, 0] = 255
         box = lambda shape: spaces.Box(0, 255, shape, np.uint8)  # noqa: E731
         np.testing.assert_equal(convert(box((3, 8, 12)), image.transpose(2, 0, 1)), image)
-        np.testing.assert_equal(convert(spaces.Box(0, 1, image.shape), image / 255), image)
+        np.testing.assert_equal(
+            convert(spaces.Box(0, 1, image.shape), image / 255, images="bytes"), image
+        )
         np.testing.assert_equal(convert(box((8, 12)), image[..., 0]), image[..., :1])
         self.assertEqual(convert(box(image.shape), image, channels="first").shape, (12, 3, 8))
         small = convert(box(image.shape), image, image_size=[2, 1], grey=True)
         self.assertEqual(small.tolist(), [[[38]], [[0]]])
+
+    def test_any_ordinary_picture_has_its_plane_first_and_keeps_its_values(self):
+        random = np.random.default_rng(0)
+        for shape, plane, dtype in (
+            ((4, 20, 24, 3), 1, np.uint8),
+            ((4, 3, 20, 24), 2, np.uint8),
+            ((12, 84, 84), 1, np.uint8),
+            ((84, 84, 12), 0, np.float32),
+            ((12, 8, 8), 1, np.float32),
+            ((2, 6, 7), 1, np.uint8),
+            ((48, 64), 0, np.uint16),
+            ((48, 64), 0, np.float64),
+            ((1, 9, 16), 1, np.int32),
+        ):
+            with self.subTest(shape):
+                space = spaces.Box(0, 255 if dtype == np.uint8 else 60_000, shape, dtype)
+                picture = random.integers(space.high + 1.0).astype(dtype)
+                expected = np.moveaxis(picture, (plane, plane + 1), (0, 1))
+                expected = expected.reshape(*shape[plane : plane + 2], -1)
+                np.testing.assert_equal(convert(space, picture), expected)
+                self.assertEqual(convert(space, picture, image_size=[5]).shape[:2], (5, 5))
+
+    def test_each_frame_of_a_stack_turns_grey(self):
+        frames = np.zeros((2, 8, 8, 3), np.uint8)
+        frames[1] = 200
+        grey = convert(spaces.Box(0, 255, frames.shape, np.uint8), frames, grey=True)
+        self.assertEqual((grey.shape, grey[0, 0].tolist()), ((8, 8, 2), [0, 200]))
+
+    def test_tables_stay_vectors_and_an_ambiguous_shape_names_the_setting(self):
+        for shape in ((5, 5), (50, 12), (4, 5, 5)):
+            self.assertEqual(convert(spaces.Box(-1, 1, shape), np.zeros(shape)).shape, shape)
+        cube, zeros = spaces.Box(0, 1, (8, 8, 8)), np.zeros((8, 8, 8))
+        self.assertRaisesRegex(EnvError, "env.channels", convert, cube, zeros)
+        self.assertEqual(convert(cube, zeros, flatten=True).shape, (512,))
+
+    def test_a_board_is_the_same_of_any_whole_type(self):
+        board = np.eye(8)[..., None] * np.ones(12)
+        for space in (
+            *(spaces.Box(0, 1, board.shape, dtype) for dtype in (bool, np.uint8, np.int64)),
+            spaces.MultiBinary(board.shape),
+        ):
+            np.testing.assert_equal(convert(space, board.astype(space.dtype)), 255 * board)
+
+    def test_what_bytes_would_lose_is_refused(self):
+        for high, dark, bright in ((255, 0.1, 0.4), (1, 40, 200), (1, 0.999, 0.9998)):
+            picture = np.full((16, 16, 1), dark)
+            picture[:8] = bright
+            space = spaces.Box(0, high, picture.shape)
+            self.assertRaisesRegex(
+                EnvError, "would be lost", convert, space, picture, images="bytes"
+            )
+        space = spaces.Box(0, 255, picture.shape, np.uint8)
+        self.assertRaisesRegex(EnvError, "declared as bytes", convert, space, picture)
+
+    def test_a_layout_of_the_first_release_converts_as_it_did(self):
+        leaf = {"name": "image", "path": [], "raw_shape": [1, 8, 9], "shape": [8, 9, 1]}
+        leaf |= {"dtype": "uint8", "picture": [8, 9, 1], "scale": 255, "channels_first": True}
+        stored = Layout.from_json(json.dumps({"observations": [leaf], "actions": []}))
+        for picture, level in ((np.ones((1, 8, 9), np.uint8), 1), (np.full((1, 8, 9), 0.4), 102)):
+            space = spaces.Box(0, 1, picture.shape, picture.dtype)
+            for seen in (
+                stored.observe(picture)["image"],
+                convert(space, picture, images="version_1"),
+            ):
+                np.testing.assert_equal(seen, np.full((8, 9, 1), level))
+
+    def test_text_is_left_out_and_keys_are_chosen(self):
+        whole = spaces.Dict(Rich.observation_space.spaces | {"mission": spaces.Text(9)})
+        layout = Layout.of(whole, spaces.Discrete(2), Settings())
+        self.assertIn("observation mission is text, and is left out", layout.notes)
+        layout = Layout.of(
+            whole, spaces.Discrete(2), Settings(observations=["cameras", "body.lives"])
+        )
+        self.assertEqual(
+            {leaf.name for leaf in layout.observations}, {"cameras.0", "cameras.1", "body.lives"}
+        )
 
     def test_boards_of_booleans_are_bright_as_images_and_one_as_vectors(self):
         space, board = spaces.Box(0, 1, (5, 5, 6), bool), np.ones((5, 5, 6), bool)

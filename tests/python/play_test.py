@@ -9,8 +9,6 @@ import subprocess
 import sys
 import types
 import unittest
-import urllib.error
-import urllib.request
 import zipfile
 from pathlib import Path
 from unittest import mock
@@ -18,7 +16,7 @@ from unittest import mock
 import numpy as np
 import safetensors.numpy
 from browser import CHROMIUM, Browser
-from support import PROGRAMS, ROOT, TINY_DREAM, ProgramTest, write_spawn
+from support import PROGRAMS, ROOT, TINY_DREAM, ProgramTest, post, write_spawn
 
 REFERENCE = ROOT / "tests/data/reference"
 
@@ -66,27 +64,14 @@ def weights_of(*stems):
     }
 
 
-def post(url, content_type="application/json", host=None, **request):
-    headers = {"Content-Type": content_type} | ({"Host": host} if host else {})
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with opener.open(
-            urllib.request.Request(url + "play", json.dumps(request).encode(), headers)
-        ) as reply:
-            return json.load(reply)
-    except urllib.error.HTTPError as error:
-        with error:
-            return error.code, error.read().decode()
-
-
 class PlayTest(ProgramTest):
     def play(self, *arguments):
         return self.start(
             PROGRAMS / "dreamweir", "play", *arguments, "--port", "0", announcement="Play at "
         )
 
-    def convert(self, arrays, *flags, code=0):
-        source, target = self.directory / "Breakout.pt", self.directory / "model.safetensors"
+    def convert(self, arrays, *flags, code=0, name="Breakout.pt"):
+        source, target = self.directory / name, self.directory / "model.safetensors"
         if arrays is not None:
             save_as_torch_does(source, arrays)
         command = [sys.executable, "-m", "dreamweir.from_diamond", source, target, *flags]
@@ -196,3 +181,10 @@ class PlayTest(ProgramTest):
         self.assertIn("it has no denoiser", self.convert(weights_of("actor_critic"), code=2))
         (self.directory / "Breakout.pt").write_text("text")
         self.assertIn("no whole file of torch.save", self.convert(None, code=2))
+        with zipfile.ZipFile(self.directory / "Breakout.pt", "w") as archive:
+            archive.writestr("archive/data.pkl", b"\x80\x02Nr\xff\xff\xff\x07.")
+        self.assertIn("claims more than it holds", self.convert(None, code=2))
+
+    def test_the_converter_asks_for_a_game_that_the_name_does_not_tell(self):
+        arrays = weights_of("denoiser")
+        self.assertIn("--game", self.convert(arrays, code=2, name="agent_epoch_01000.pt"))

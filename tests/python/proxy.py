@@ -10,7 +10,7 @@ class Proxy:
         self._port, self._sockets = port, []
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
-        self._holes = 0
+        self._links = []
         self._cut = None
         self.cuts = self.connections = 0
         threading.Thread(target=self._accept, daemon=True).start()
@@ -20,9 +20,10 @@ class Proxy:
             self._end(one)
             one.close()
 
-    def black_hole(self):
-        """The connections so far swallow everything from now on."""
-        self._holes += 1
+    def black_hole(self, directions=("requests", "replies")):
+        """The connections so far swallow everything in these directions from now on."""
+        for state in self._links:
+            state["holes"] = directions
 
     def cut_reply(self, when):
         """Cuts connections in place of a piece of the server's, while `when(piece, request)`.
@@ -48,7 +49,7 @@ class Proxy:
                     continue
                 self._sockets.append(server)
                 self.connections += 1
-                state = {"holes": self._holes, "request": 0}
+                self._links.append(state := {"holes": (), "request": 0})
                 for source, target in ((client, server), (server, client)):
                     source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     arguments = (source, target, source is server, state)
@@ -57,13 +58,13 @@ class Proxy:
     def _pump(self, source, target, is_reply, state):
         with contextlib.suppress(OSError):
             while piece := source.recv(1 << 16):
-                if self._holes != state["holes"]:
+                if ("replies" if is_reply else "requests") in state["holes"]:
                     continue
                 if is_reply and (cut := self._cut) and cut(piece, state["request"]):
                     self.cuts += 1
                     break
                 state["request"] = 0 if is_reply else state["request"] + len(piece)
                 target.sendall(piece)
-        if self._holes == state["holes"]:
+        if not state["holes"]:
             self._end(source)
             self._end(target)

@@ -4,9 +4,12 @@ import ctypes.util
 import json
 import unittest
 
+import numpy as np
 from support import ROOT, ProgramTest
 
 import dreamweir
+from dreamweir._making import make_env
+from dreamweir._settings import Settings
 
 SHORT = (
     "actors={count: 1, envs: 2}",
@@ -27,6 +30,16 @@ class SuitesTest(ProgramTest):
         self.assertAlmostEqual(summary["env_frames"] / summary["env_steps"] / repeat, 1.5, delta=1)
         spaces = json.loads((self.run_dir / "spaces.json").read_text())
         return {name: list(map(int, one["shape"])) for name, one in spaces["observations"].items()}
+
+    def test_minigrid(self):
+        self.assertEqual(self.shapes_in("minigrid"), {"image": [7, 7, 3], "direction": [4]})
+
+    def test_a_suites_own_time_limit_can_be_lengthened(self):
+        settings = Settings(id="dm_control/cartpole-balance-v0", max_episode_steps=1100)
+        with make_env(settings) as game:
+            game.reset()
+            ends = [any(game.step(np.zeros(1))[2:4]) for _ in range(1100)]
+        self.assertEqual(ends.index(True), 1099)
 
     def test_atari(self):
         self.assertEqual(self.shapes_in("atari100k", SMALL, repeat=4), {"image": [64, 64, 3]})

@@ -10,6 +10,8 @@ import sys
 import tempfile
 import time
 import unittest
+import urllib.error
+import urllib.request
 from pathlib import Path
 from unittest import mock
 
@@ -31,6 +33,21 @@ def env(name, **kwargs):
     return f"env.id=gymnasium:toy_envs:{name}-v0", f"env.kwargs={json.dumps(kwargs)}"
 
 
+def odd_env(name, **kwargs):
+    """The same for one of odd_envs.py."""
+    return f"env.id=gymnasium:odd_envs:{name}-v0", f"env.kwargs={json.dumps(kwargs, default=str)}"
+
+
+def with_faults(**variables):
+    """The prefix of a command that runs with tests/support/file_faults.cc."""
+    settings = (f"DREAMWEIR_TEST_{name.upper()}={value}" for name, value in variables.items())
+    return "env", f"LD_PRELOAD={PROGRAMS.parent}/tests/libfile_faults.so", *settings
+
+
+def resident_mib(pid, field="VmRSS"):
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
 def write_spawn(directory, small, full=None, actions=(0, 1, 2), later=(0, 2)):
     """One entry, of square frames with these sides."""
     (directory / "0").mkdir(parents=True)
@@ -42,6 +59,7 @@ def write_spawn(directory, small, full=None, actions=(0, 1, 2), later=(0, 2)):
             )
     for name, array in arrays.items():
         np.save(directory / "0" / name, array)
+    (directory / "0/info.json").write_text("{}")  # As DIAMOND's entries have.
     return directory
 
 
@@ -74,6 +92,19 @@ def make_credentials(directory):
     return directory
 
 
+def post(url, content_type="application/json", host=None, **request):
+    headers = {"Content-Type": content_type} | ({"Host": host} if host else {})
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with opener.open(
+            urllib.request.Request(url + "play", json.dumps(request).encode(), headers)
+        ) as reply:
+            return json.load(reply)
+    except urllib.error.HTTPError as error:
+        with error:
+            return error.code, error.read().decode()
+
+
 def worker(status, role, index=0):
     return next(
         (one for one in status["workers"] if (one["role"], one["index"]) == (role, index)), {}
@@ -92,8 +123,8 @@ class ProgramTest(unittest.TestCase):
         self.directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.run_dir = self.directory / "a run"
 
-    def call(self, *arguments, code=0):
-        command = [PROGRAMS / "dreamweir", *map(str, arguments)]
+    def call(self, *arguments, code=0, prefix=()):
+        command = [*prefix, PROGRAMS / "dreamweir", *map(str, arguments)]
         result = subprocess.run(
             command, capture_output=True, text=True, errors="replace", timeout=600
         )
@@ -141,7 +172,9 @@ class ProgramTest(unittest.TestCase):
         flags = ("--listen", listen, "--state-dir", self.state, *flags)
         server = self.spawn(*prefix, PROGRAMS / "dreamweir", "serve", *flags)
         found = until(
-            lambda: re.search(r"listening on (\S+); metrics on (\S+)|error", server.log.read_text())
+            lambda: re.search(
+                r"listening on (\S+); metrics on (\S+)|error: ", server.log.read_text()
+            )
         )
         self.assertTrue(found[1], server.log.read_text())
         server.address, server.metrics = found.groups()

@@ -64,6 +64,7 @@ class Rich(gymnasium.Env):
             (spaces.Box(0, 255, (3, 10, 14), np.uint8), spaces.Box(0, 255, (9, 8), np.uint8))
         ),
         body=spaces.Dict(
+            depth=spaces.Box(0, 60_000, (8, 10), np.uint16),
             joints=spaces.Box(-np.inf, np.inf, (2, 3), np.float64),
             lives=spaces.Discrete(3, start=-1),
             slots=spaces.MultiDiscrete([2, 4], start=[1, 0]),
@@ -95,7 +96,9 @@ class Rich(gymnasium.Env):
 
 
 class Wordy(Counting):
-    observation_space = spaces.Dict(mission=spaces.Text(5))
+    observation_space = spaces.Dict(
+        mission=spaces.Text(5), path=spaces.Sequence(spaces.Discrete(2))
+    )
 
 
 class Endless(Counting):

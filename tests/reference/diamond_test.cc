@@ -23,7 +23,9 @@ Tensor Last(const Tensor& images) { return images.movedim(-3, -1).contiguous(); 
 
 v1::ExperimentSpec Resolve(const std::string& model, const std::string& agent = "{}") {
   return Must(config::ResolveExperiment(
-      {}, {"env.id=any", "agent.diamond=" + agent, "dream.diffusion=" + model}));
+      {}, {"env.id=any", "agent.diamond=" + agent, "dream.diffusion=" + model,
+           "dream.diffusion.reward_end.signs=true",
+           "agent.diamond.rewards={sign: true, normalize: false}"}));
 }
 
 Spaces SpacesOf(int64_t height, int64_t width, ActionSpace action) {

@@ -22,7 +22,7 @@ absl::StatusOr<Arrays> MakePool(const v1::ExperimentSpec& spec, const Spaces& sp
   for (auto& [name, column] : pool) {
     std::ranges::generate(column.values<uint64_t>(), std::ref(random));
     const ArrayType row = column.type().Row();
-    if (frames.empty() || !IsImage(row)) continue;
+    if (frames.empty() || !IsByteImage(row)) continue;
     has_image = true;
     DW_ASSIGN_OR_RETURN(std::string bytes, ReadFile(frames));
     const int64_t count = std::max<int64_t>(1, std::ssize(bytes) / row.bytes());

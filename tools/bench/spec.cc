@@ -12,12 +12,14 @@ absl::StatusOr<Subject> LoadSubject(const std::string& config,
                                     const std::vector<std::string>& overrides,
                                     std::vector<std::string> defaults) {
   Subject subject;
-  const config::ExtraCheck check = bridge::CheckWithEnv(subject.spaces);
+  config::EnvFacts env;
+  const config::ExtraCheck check = bridge::CheckWithEnv(env);
   if (std::ranges::any_of(overrides, [](const auto& one) { return one.starts_with("agent="); }))
     std::erase_if(defaults, [](const auto& one) { return one.starts_with("agent."); });
   defaults.insert(defaults.end(), overrides.begin(), overrides.end());
   DW_ASSIGN_OR_RETURN(subject.spec, config::LoadFromCommandLine(
                                         config, config.empty() ? defaults : overrides, check));
+  subject.spaces = std::move(env.spaces);
   return subject;
 }
 

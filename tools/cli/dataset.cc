@@ -1,12 +1,18 @@
 // `dreamweir dataset`
+#include <unistd.h>
+
 #include <iostream>
 
 #include "common/base/staged_directory.h"
 #include "common/base/text.h"
-#include "common/bridge/python_server.h"
+#include "common/bridge/python_session.h"
 #include "common/clients/shards.h"
 #include "common/config/experiment.h"
+#include "common/config/reader.h"
+#include "common/config/validation.h"
+#include "common/config/writer.h"
 #include "common/data/dreamer_files.h"
+#include "common/replay/chunk_index.h"
 #include "common/replay/stored_episodes.h"
 #include "common/telemetry/summary.h"
 #include "tools/cli/commands.h"
@@ -52,19 +58,50 @@ absl::Status WriteDataset(const Options& options, Source source) {
   return absl::OkStatus();
 }
 
-absl::Status ImportMinari(const Options& options) {
+absl::StatusOr<int64_t> ReadEpisodes(const std::vector<Path>& files, EpisodeSink take) {
+  for (const Path& file : files) {
+    DW_ASSIGN_OR_RETURN(Episode episode, ReadEpisode(file));
+    DW_RETURN_IF_ERROR(Annotate(take(std::move(episode)), file.string()));
+  }
+  return 0;
+}
+
+// Returns the settings as JSON, if they are all of the section env.
+absl::StatusOr<std::string> EnvSettingsOf(const Options& options) {
+  v1::ExperimentSpec spec;
+  config::Origins origins;
+  for (const std::string& assignment : options.overrides) {
+    if (!assignment.starts_with("env.") && !assignment.starts_with("env="))
+      return InvalidArgument("only settings of env apply to a dataset, not ", assignment);
+    DW_RETURN_IF_ERROR(config::ApplyOverride(assignment, spec, origins));
+  }
+  DW_RETURN_IF_ERROR(config::CheckBounds(spec));
+  return config::ToJson(spec);
+}
+
+// Python writes the episodes beside the dataset, and they are then checked as any others are.
+absl::StatusOr<int64_t> ReadMinari(const Options& options, EpisodeSink take) {
   constexpr char kProgram[] =
       "import sys\n"
       "try:\n"
       "    from dreamweir.from_minari import main\n"
       "except ImportError as error:\n"
-      "    print(f'error: {error}; pip install \"./tools/python[minari]\"', file=sys.stderr)\n"
+      "    print(f'{error}; pip install \"./tools/python[minari]\"', file=sys.stderr)\n"
       "    sys.exit(2)\n"
       "sys.exit(main())\n";
   DW_ASSIGN_OR_RETURN(const Path python, bridge::FindPython(options.python));
-  std::vector<std::string> command = {python, "-c", kProgram, options.source, options.output};
-  if (options.json) command.emplace_back("--json");
-  return Execute(command);
+  DW_ASSIGN_OR_RETURN(const std::string settings, EnvSettingsOf(options));
+  DW_ASSIGN_OR_RETURN(const auto scratch, StagedDirectory::Begin(options.output));
+  const Path episodes = scratch->path() / "episodes";
+  DW_ASSIGN_OR_RETURN(ChildProcess child,
+                      ChildProcess::Start({python, "-c", kProgram, "--settings", settings, "--",
+                                           options.source, episodes},
+                                          Descriptor(dup(STDERR_FILENO))));
+  while (!child.Await(absl::Milliseconds(100))) {
+    if (StopOnSignals().stop_requested()) return absl::CancelledError("interrupted");
+  }
+  if (child.Poll().value().code != 0) return InvalidArgument(options.source, " was not imported");
+  return ReadEpisodes(ListDirectory(episodes), take);
 }
 
 }  // namespace
@@ -81,23 +118,18 @@ absl::Status ExportDataset(const Options& options) {
   }
   const auto spec = config::LoadExperiment(run.config());  // The rows are worth having without it.
   const bool life_loss = spec.ok() && spec->env().life_loss();
-  return WriteDataset(options, [&](EpisodeSink take) -> absl::StatusOr<int64_t> {
-    int64_t left_out = 0;
-    for (int shard = 0; Exists(run.replay(shard, clients::kRealTable)); ++shard) {
-      DW_ASSIGN_OR_RETURN(
-          const int64_t rows,
-          replay::ReadStoredEpisodes(
-              run.replay(shard, clients::kRealTable), options.partial, [&](Arrays columns) {
-                return take({.columns = std::move(columns), .life_loss = life_loss});
-              }));
-      left_out += rows;
-    }
-    return left_out;
+  return WriteDataset(options, [&](EpisodeSink take) {
+    return replay::ReadStoredEpisodes(
+        replay::ShardDirectories(run, clients::kRealTable), options.partial, [&](Arrays columns) {
+          return take({.columns = std::move(columns), .life_loss = life_loss});
+        });
   });
 }
 
 absl::Status ImportDataset(const Options& options) {
-  if (options.format == "minari") return ImportMinari(options);
+  if (options.format == "minari")
+    return WriteDataset(options, [&](EpisodeSink take) { return ReadMinari(options, take); });
+  if (!options.overrides.empty()) return InvalidArgument("only --format minari takes settings");
   DW_ASSIGN_OR_RETURN(const std::vector<Path> files, ListDataset(options.source));
   return WriteDataset(options, [&](EpisodeSink take) -> absl::StatusOr<int64_t> {
     if (options.format == "dreamer_v3" || (options.format == "auto" && IsDreamerV3Chunk(files[0])))
@@ -106,11 +138,7 @@ absl::Status ImportDataset(const Options& options) {
       DW_RETURN_IF_ERROR(ReadDreamerV2(files, take));
       return 0;
     }
-    for (const Path& file : files) {
-      DW_ASSIGN_OR_RETURN(Episode episode, ReadEpisode(file));
-      DW_RETURN_IF_ERROR(Annotate(take(std::move(episode)), file.string()));
-    }
-    return 0;
+    return ReadEpisodes(files, take);
   });
 }
 

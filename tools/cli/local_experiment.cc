@@ -24,13 +24,13 @@ std::vector<std::string> OverridesOf(const Options& options) {
 absl::StatusOr<LocalExperiment> LoadLocally(const Options& options) {
   LocalExperiment local;
   DW_ASSIGN_OR_RETURN(local.spec, config::LoadFromCommandLine(options.config, OverridesOf(options),
-                                                              bridge::CheckWithEnv(local.spaces)));
+                                                              bridge::CheckWithEnv(local.env)));
   if (!options.run_dir.empty() && !RunDirectory(options.run_dir).checkpoints().empty())
     return local;
   if (const std::string& dataset = local.spec.replay().preload(); !dataset.empty()) {
-    DW_RETURN_IF_ERROR(
-        Annotate(ReadDataset(dataset, local.spaces, [](const Arrays&) { return absl::OkStatus(); }),
-                 "replay.preload"));
+    DW_RETURN_IF_ERROR(Annotate(
+        ReadDataset(dataset, local.env.spaces, [](const Arrays&) { return absl::OkStatus(); }),
+        "replay.preload"));
   }
   if (!local.spec.init_from().empty())
     DW_RETURN_IF_ERROR(

@@ -2,7 +2,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "common/data/space.h"
+#include "common/config/memory.h"
 #include "dreamweir/v1/experiment.pb.h"
 #include "tools/cli/options.h"
 
@@ -10,7 +10,7 @@ namespace dreamweir::cli {
 
 struct LocalExperiment {
   v1::ExperimentSpec spec;
-  Spaces spaces;
+  config::EnvFacts env;
 };
 
 // Loads the command's experiment, and checks it against this machine's environment. For a new run,

@@ -10,6 +10,7 @@
 #include "common/config/reference.h"
 #include "common/config/validation.h"
 #include "common/config/writer.h"
+#include "common/data/space_proto.h"
 #include "common/data/spawns.h"
 #include "common/rpc/credentials.h"
 #include "tools/cli/commands.h"
@@ -26,17 +27,17 @@ absl::Status Check(const Options& options) {
   if (options.config.empty() && options.overrides.empty())
     return InvalidArgument("check needs a CONFIG, settings or --reference");
   DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options));
-  const auto& [spec, spaces] = local;
-  absl::Status here = config::CheckRunsHere(spec);
-  if (!spec.dream().spawn().empty()) here.Update(ReadSpawns(spec.dream(), spaces).status());
-  const std::string memory = config::DescribeMemory(spec, spaces);
+  const auto& [spec, env] = local;
+  absl::Status here = config::CheckRunsHere(spec, env);
+  if (!spec.dream().spawn().empty()) here.Update(ReadSpawns(spec.dream(), env.spaces).status());
+  const std::string facts = ExplainSpaces(env.spaces) + "\n" + config::DescribeMemory(spec, env);
   // Either way, standard output can be read back as the experiment.
   if (options.json) {
     std::cout << config::ToJson(spec);
-    std::cerr << memory << '\n';
+    std::cerr << facts << '\n';
   } else {
-    std::cout << config::ToYaml(spec) << "\n# " << absl::StrReplaceAll(memory, {{"\n", "\n# "}})
-              << '\n';
+    std::cout << config::ToYaml(spec) << "\n# "
+              << absl::StrReplaceAll(facts, {{"\n", "\n# "}, {"\r", " "}}) << '\n';
   }
   if (const auto warning = config::DescribeShortBudget(spec))
     std::cerr << "warning: " << *warning << '\n';

@@ -37,6 +37,12 @@ class Builder {
     return *this;
   }
 
+  Builder& Trust() {
+    app_.add_flag("--trust-env", options_.trust_env,
+                  "Import the module, or call the server, that a model file's env.id names");
+    return *this;
+  }
+
   Builder& Coordinator() {
     app_.add_option("--coordinator", options_.coordinator, "HOST:PORT of `dreamweir serve`")
         ->envname("DREAMWEIR_COORDINATOR")
@@ -86,7 +92,7 @@ void AddLocalCommands(CLI::App& app, Options& options) {
 void AddResultCommands(CLI::App& app, Options& options) {
   Builder builder(app, options, Command::kEvaluate, "evaluate", "Play a run's policy",
                   "evaluate runs/first --episodes 100 --video videos");
-  CLI::App& evaluate = builder.Json().app();
+  CLI::App& evaluate = builder.Json().Trust().app();
   evaluate
       .add_option("RUN_DIR", options.source,
                   "A run's directory, one of its checkpoints, or an export")
@@ -116,7 +122,7 @@ void AddResultCommands(CLI::App& app, Options& options) {
 
   Builder playing(app, options, Command::kPlay, "play", "Play a run's dream in a browser",
                   "play runs/dream dream.diffusion.denoiser.sampler.steps=1");
-  CLI::App& play = playing.Json().app();
+  CLI::App& play = playing.Json().Trust().app();
   play.add_option("RUN_DIR", options.source,
                   "A run's directory, a checkpoint of its dream, or a converted model")
       ->required();
@@ -174,8 +180,12 @@ void AddResultCommands(CLI::App& app, Options& options) {
   in.add_option("--python", options.python, "For Minari; by default python3 on PATH");
   for (CLI::App* command : {&out, &in}) {
     command->add_option("DATASET", options.output, "A new directory")->required();
-    command->add_flag("--partial", options.partial, "Keep episodes whose start or end is missing");
+    command->add_flag(
+        "--partial", options.partial,
+        "Keep episodes whose start or end is missing, and the sound rows of a damaged replay");
   }
+  in.add_option("SETTING", options.overrides,
+                "For Minari: how observations are taken, such as env.image_size=[64,64]");
 }
 
 void AddBenchCommands(CLI::App& app, Options& options) {
@@ -269,7 +279,7 @@ void AddServiceCommands(CLI::App& app, Options& options) {
   serve.add_option("--advertise", options.advertise,
                    "HOST:PORT for workers to call, if that is not --listen");
   serve.add_flag("--insecure", options.insecure,
-                 "Allow --listen beyond loopback without DREAMWEIR_CREDENTIALS");
+                 "Without DREAMWEIR_CREDENTIALS, serve anybody, also beyond loopback");
   serve.add_option("--max-running", options.max_running, "Further experiments wait; 0 is no limit")
       ->check(CLI::NonNegativeNumber);
   serve.add_option("--workers-config", options.workers_config,

@@ -73,6 +73,7 @@ struct Options {
   bool partial = false;
 
   std::string video, latents, record;
+  bool trust_env = false;
   bool random = false;
   bool explore = false;
   std::optional<int> episodes;

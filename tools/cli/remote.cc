@@ -29,7 +29,7 @@ absl::StatusOr<Connection> Connect(const Options& options) {
 // An id never has a slash.
 bool NamesDirectory(const Options& options) {
   return options.experiment.find('/') != std::string::npos ||
-         Exists(RunDirectory(options.experiment).summary());
+         RunDirectory(options.experiment).CheckHoldsRun().ok();
 }
 
 struct Target {
@@ -243,14 +243,14 @@ absl::Status Fetch(const Options& options) {
       &Stub::Fetch, request, stop,
       [&](const v1::FetchResponse& piece) { return SavePiece(staged->path(), piece); }));
   const RunDirectory copy(staged->path());
+  DW_RETURN_IF_ERROR(copy.Create());
   if (!telemetry::HasEnded(status)) {
     std::cerr << "It is still running; this copy counts as stopped\n";
     status.set_state(v1::STATE_STOPPED);
     status.set_stop_reason("requested");
     status.clear_workers();
-    DW_RETURN_IF_ERROR(telemetry::WriteSummary(copy, status));
+    DW_RETURN_IF_ERROR(telemetry::WriteSummaryAndCopy(copy, status));
   }
-  DW_RETURN_IF_ERROR(copy.Create());
   DW_RETURN_IF_ERROR(staged->Commit());
   status.set_run_dir(absolute(target).string());
   Print(status, options.json);

@@ -5,12 +5,13 @@
 #include <csignal>
 #include <iostream>
 
+#include "common/base/pinned_directory.h"
 #include "common/base/seeds.h"
-#include "common/base/text.h"
+#include "common/config/budget.h"
 #include "common/config/experiment.h"
-#include "common/config/memory.h"
 #include "common/config/resuming.h"
 #include "common/config/validation.h"
+#include "common/data/space_proto.h"
 #include "common/telemetry/summary.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/connection.h"
@@ -48,7 +49,8 @@ Connection::Outcome RecordLoss(const RunDirectory& run, const std::string& cause
   absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(run);
   if (!lock.ok() || !status.ok() || !Exists(run.coordinator())) return absl::AbortedError(cause);
   status->set_error(cause);
-  DW_RETURN_IF_ERROR(Annotate(telemetry::WriteSummary(run, *status), cause));
+  status->set_run_dir(WithRealPaths(status->run_dir()));
+  DW_RETURN_IF_ERROR(Annotate(telemetry::WriteSummaryAndCopy(run, *status), cause));
   unlink(run.coordinator().c_str());
   return status;
 }
@@ -73,10 +75,11 @@ Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const Run
   AdoptOrphans();
   DW_RETURN_IF_ERROR(MakeDirectories(run.logs()));
   const Path address_file = run.logs() / absl::StrCat(".address-", UniqueId());
-  DW_ASSIGN_OR_RETURN(ChildProcess coordinator,
-                      ChildProcess::Start({SiblingProgram("dreamweir-coordinator"), "--run-dir",
-                                           run.root(), "--address-file", address_file},
-                                          run.log("coordinator")));
+  DW_ASSIGN_OR_RETURN(
+      ChildProcess coordinator,
+      ChildProcess::Start({SiblingProgram("dreamweir-coordinator"), "--run-dir",
+                           WithRealPaths(run.root().string()), "--address-file", address_file},
+                          run.log("coordinator")));
   Await([&] { return Exists(address_file) || coordinator.Poll(); });
   const absl::StatusOr<std::string> address = ReadFile(address_file);
   unlink(address_file.c_str());
@@ -88,8 +91,8 @@ Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const Run
   const std::string fate = coordinator.Poll() ? coordinator.Poll().value().description : "froze";
   coordinator.Signal(SIGKILL);
   Await([&] { return coordinator.Poll().has_value(); });
-  return RecordLoss(
-      run, absl::StrCat("the coordinator ", fate, "; see ", run.log("coordinator").string()));
+  return RecordLoss(run, WithRealPaths(absl::StrCat("the coordinator ", fate, "; see ",
+                                                    run.log("coordinator").string())));
 }
 
 // A run's directory stands for its config, and is where the files go.
@@ -106,26 +109,43 @@ absl::StatusOr<Options> WithRunAsConfig(Options options) {
   return options;
 }
 
+// Returns whether the directory holds a run that has nothing more to do, and then shows its result.
+absl::StatusOr<bool> ReportIfSpent(const v1::ExperimentSpec& spec, const Options& options) {
+  if (options.run_dir.empty()) return false;
+  const RunDirectory run(weakly_canonical(absolute(Path(options.run_dir))));
+  if (!run.CheckHoldsRun().ok() || IsLocked(run.root())) return false;
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status, telemetry::ReadSummary(run));
+  const std::optional<std::string> notice = config::DescribeSpentBudget(spec, status);
+  if (!notice) return false;
+  if (const auto before = config::LoadExperiment(run.config()); before.ok())
+    DW_RETURN_IF_ERROR(config::CheckResumable(*before, spec));
+  std::cerr << *notice << '\n';
+  Print(status, options.json);
+  return true;
+}
+
 }  // namespace
 
 absl::Status Train(const Options& given) {
   DW_ASSIGN_OR_RETURN(const Options options, WithRunAsConfig(given));
   DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options));
-  const auto& [spec, spaces] = local;
-  DW_RETURN_IF_ERROR(config::CheckRunsHere(spec));
-  if (const MemoryLimit limit = FindMemoryLimit();
-      config::EstimateMemory(spec, spaces).total() > static_cast<double>(limit.bytes)) {
-    std::cerr << "warning: " << limit.owner << " has only "
-              << RoundBytes(static_cast<double>(limit.bytes)) << ". "
-              << config::DescribeMemory(spec, spaces) << '\n';
-  }
+  const auto& [spec, env] = local;
+  DW_ASSIGN_OR_RETURN(const bool is_spent, ReportIfSpent(spec, options));
+  if (is_spent) return absl::OkStatus();
+  DW_RETURN_IF_ERROR(config::CheckRunsHere(spec, env));
+  std::cerr << ExplainSpaces(env.spaces) << '\n';
   DW_ASSIGN_OR_RETURN(const Path root, options.run_dir.empty() ? NewRunDirectory(spec.name())
                                                                : Path(options.run_dir));
+  DW_RETURN_IF_ERROR(MakeDirectories(root));
+  DW_ASSIGN_OR_RETURN(const PinnedDirectory directory, PinnedDirectory::Open(root));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
-                      RunWithCoordinator(spec, RunDirectory(root)));
+                      RunWithCoordinator(spec, RunDirectory(directory.path())));
   Print(status, options.json);
   if (status.state() != v1::STATE_STOPPED) return CheckNotFailed(status);
-  std::cerr << "To go on: dreamweir train " << root.string() << '\n';
+  std::cerr << "To go on: dreamweir train "
+            << (Exists(root) && equivalent(root, directory.path()) ? root.string()
+                                                                   : status.run_dir())
+            << '\n';
   return absl::CancelledError("stopped");
 }
 

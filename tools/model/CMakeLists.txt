@@ -9,5 +9,6 @@ target_include_directories(dreamweir_play_page PRIVATE ${CMAKE_CURRENT_BINARY_DI
 dreamweir_program(
   dreamweir-model
   SOURCES bench.cc doctor.cc evaluate.cc export.cc main.cc play/game.cc play/play.cc predict.cc
+          saved_experiment.cc
   LINKS dreamweir_model_speed dreamweir_options dreamweir_play_page dreamweir_telemetry
   PRECOMPILED torch)

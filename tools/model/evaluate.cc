@@ -9,11 +9,13 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/bridge/environments.h"
+#include "common/config/reader.h"
 #include "common/data/space_proto.h"
 #include "common/nn/device.h"
 #include "common/telemetry/saved_model.h"
 #include "common/telemetry/summary.h"
 #include "tools/model/commands.h"
+#include "tools/model/saved_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -27,8 +29,12 @@ absl::StatusOr<v1::ExperimentSpec> SpecFor(const Options& options, const Weights
     overrides.push_back(absl::StrCat("evaluation.episodes=", *options.episodes));
   if (options.random) overrides.emplace_back("evaluation.policy=random");
   if (options.explore) overrides.emplace_back("evaluation.policy=exploring");
-  overrides.insert(overrides.end(), options.overrides.begin(), options.overrides.end());
-  return config::ParseStoredExperiment(model.settings, options.source, overrides);
+  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, SavedSpec(options, model, overrides));
+  if (spec.evaluation().episodes() == 0) {  // It was trained without an evaluator.
+    spec.mutable_evaluation()->clear_episodes();
+    config::ApplyDefaults(*spec.mutable_evaluation());
+  }
+  return spec;
 }
 
 absl::StatusOr<torch::Device> Prepare(const v1::ExperimentSpec& spec) {
@@ -85,7 +91,8 @@ absl::Status Evaluate(const Options& options) {
   const std::stop_token stop = StopOnSignals();
   DW_ASSIGN_OR_RETURN(const Weights model, telemetry::ReadSavedModel(options.source));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecFor(options, model));
-  DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(model.spaces), options.source));
+  DW_RETURN_IF_ERROR(CheckMayMakeEnv(options, spec));
+  DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, model));
   DW_ASSIGN_OR_RETURN(const torch::Device device, Prepare(spec));
   const auto env = bridge::MakeEnv(
       spec.env(), {agents::EnvsFor(spec.evaluation()), 0, spec.evaluation().videos(), stop});

@@ -1,4 +1,6 @@
 // `dreamweir export`
+#include <absl/strings/ascii.h>
+
 #include <iostream>
 
 #include "common/agents/registry.h"
@@ -11,10 +13,25 @@
 #include "common/telemetry/saved_model.h"
 #include "common/telemetry/summary.h"
 #include "tools/model/commands.h"
+#include "tools/model/saved_experiment.h"
 
 namespace dreamweir::cli {
+namespace {
+
+absl::Status CheckFormat(const Path& file) {
+  constexpr std::string_view kOthers[] = {
+      ".onnx", ".ort",   ".pt",     ".pth",     ".pt2",  ".ptl", ".jit", ".ckpt", ".pb",  ".tflite",
+      ".h5",   ".keras", ".engine", ".mlmodel", ".gguf", ".zip", ".npz", ".npy",  ".pkl", ".json"};
+  const std::string extension = absl::AsciiStrToLower(file.extension().string());
+  if (std::ranges::count(kOthers, extension) == 0) return absl::OkStatus();
+  return InvalidArgument("export writes safetensors, and no ", extension,
+                         " file; let --output end in .safetensors");
+}
+
+}  // namespace
 
 absl::Status Export(const Options& options) {
+  DW_RETURN_IF_ERROR(CheckFormat(options.output));
   DW_ASSIGN_OR_RETURN(Weights model, telemetry::ReadSavedModel(options.source));
   // Those would only name this machine's files.
   DW_ASSIGN_OR_RETURN(const auto spec,
@@ -23,16 +40,18 @@ absl::Status Export(const Options& options) {
                           {"env.python=null", "init_from=null", "replay.preload=null", "dream=null",
                            "cluster=null", "deterministic=null", "stop.dream_steps=null",
                            "replay.selector=null", "actors.count=1", "replay.shards=1"}));
-  DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(model.spaces), options.source));
+  DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, model));
   const auto policy = agents::MakePolicy(spec, spaces);
   DW_RETURN_IF_ERROR(nn::Load(model.arrays, policy->weights()));
   model.arrays = nn::ToArrays(policy->weights());
   model.settings = config::ToJson(spec);
+  if (model.spaces.empty()) model.spaces = SpacesToJson(spaces);
 
   const Path source = options.source;
   if (options.output.empty() && !is_directory(source))
     return InvalidArgument("a checkpoint needs --output");
-  const Path file = options.output.empty() ? source / "policy.safetensors" : Path(options.output);
+  const Path file =
+      options.output.empty() ? RunDirectory(source).exported_policy() : Path(options.output);
   if (Exists(file)) {
     const absl::StatusOr<Weights> earlier = ReadWeights(file);
     if (!earlier.ok() || earlier->settings.empty())

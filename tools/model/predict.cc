@@ -8,12 +8,12 @@
 #include "common/base/status.h"
 #include "common/config/experiment.h"
 #include "common/data/dataset.h"
-#include "common/data/space_proto.h"
 #include "common/dreams/registry.h"
 #include "common/nn/device.h"
 #include "common/telemetry/saved_model.h"
 #include "common/telemetry/summary.h"
 #include "tools/model/commands.h"
+#include "tools/model/saved_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -32,7 +32,8 @@ Tensors RowOf(const Arrays& episode, int64_t t) { return nn::ToTensors(SliceRows
 Tensors Seen(const Tensors& row, const Spaces& spaces) {
   Tensors seen;
   for (const auto& [name, type] : spaces.observations)
-    seen[name] = row.at(column::Observation(name)).to(torch::kFloat32) / (IsImage(type) ? 255 : 1);
+    seen[name] =
+        row.at(column::Observation(name)).to(torch::kFloat32) / (IsByteImage(type) ? 255 : 1);
   return seen;
 }
 
@@ -121,7 +122,7 @@ absl::Status Predict(const Options& options) {
                                                    : telemetry::ReadSavedModel)(options.source));
   DW_ASSIGN_OR_RETURN(const auto spec,
                       config::ParseStoredExperiment(saved.settings, options.source, {}));
-  DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(saved.spaces), options.source));
+  DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, saved));
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
   DW_ASSIGN_OR_RETURN(const Seer seer,
                       Annotate(dreams ? OfDream(spec, spaces, saved) : OfAgent(spec, spaces, saved),

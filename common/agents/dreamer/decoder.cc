@@ -101,7 +101,7 @@ Tensors Decoder::Means(Tensors reconstructions) const {
     if (entry.symlog) mean = nn::Symexp(mean);
     if (entry.choices)
       mean = entry.choices->empty() ? mean.sigmoid() : LogChances(mean, *entry.choices).exp();
-    if (IsImage(entry.type)) mean = mean.clamp(0, 1).unflatten(-1, entry.type.shape);
+    if (entry.is_image) mean = mean.clamp(0, 1).unflatten(-1, entry.type.shape);
   }
   for (const auto& [name, type] : layout_.images)
     reconstructions.at(name) = reconstructions.at(name).clamp(0, 1);
@@ -126,7 +126,7 @@ Tensors Decoder::Losses(const Tensors& reconstructions, const Tensors& rows) con
     }
   }
   for (const auto& [name, type] : layout_.images)
-    add(name, rows.at(column::Observation(name)).to(torch::kFloat32).div_(255));
+    add(name, nn::ToUnitRange(rows.at(column::Observation(name))));
   return losses;
 }
 

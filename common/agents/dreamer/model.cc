@@ -33,9 +33,9 @@ ActingModel::ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spa
       actor(recipe.planner ? nullptr : std::make_unique<Actor>(scope / "actor", recipe, actions)),
       scalars(recipe, torch::dtype(torch::kFloat32).device(scope.device())) {
   for (const auto& [name, type] : spaces.observations) {
-    if (IsImage(type)) image_columns.push_back(column::Observation(name));
+    if (IsByteImage(type)) image_columns.push_back(column::Observation(name));
   }
-  if (recipe.normalizes_observations) normalizer = {spaces, scope.device(), buffers};
+  normalizer = {spaces, recipe.normalizes_observations, scope.device(), buffers};
   if (recipe.planner) MakeOutcomeHeads(scope);
 }
 

@@ -16,7 +16,7 @@ namespace dreamweir::agents {
 
 // The size of the batch that an evaluation plays.
 inline int64_t EnvsFor(const v1::EvaluationSpec& spec) {
-  return std::min(spec.episodes(), std::max(spec.envs(), spec.videos()));
+  return std::min(spec.episodes(), spec.envs());
 }
 
 struct Trial {

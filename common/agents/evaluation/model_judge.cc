@@ -16,8 +16,10 @@ using nn::Select;
 Tensor Distances(const Tensors& rows, const Predictor::Belief& belief) {
   Tensor total = torch::zeros_like(belief.reward);
   for (const auto& [name, believed] : belief.observations) {
-    const Tensor truth = rows.at(column::Observation(name)).to(torch::kFloat32).view_as(believed);
-    total += ((believed.dim() == 4 ? truth / 255 : truth) - believed).abs().flatten(1).sum(1);
+    const Tensor& column = rows.at(column::Observation(name));
+    const Tensor truth = column.to(torch::kFloat32).view_as(believed);
+    const bool is_bytes = believed.dim() == 4 && !column.is_floating_point();
+    total += ((is_bytes ? truth / 255 : truth) - believed).abs().flatten(1).sum(1);
   }
   return total;
 }
@@ -35,7 +37,7 @@ ModelJudge::ModelJudge(std::unique_ptr<Predictor> predictor, v1::EvaluationSpec 
       series_(series),
       device_(predictor_->weights().begin()->second.device()) {
   for (const auto& [name, type] : spaces.observations) {
-    if (IsImage(type) && image_.empty()) image_ = name;
+    if (IsByteImage(type) && image_.empty()) image_ = name;
   }
   for (const char* name : {"reconstruction_loss", "reward_pred_loss", "open_loop_loss"})
     series_[name].resize(spec_.episodes());

@@ -35,7 +35,7 @@ class Camera final : public Spectator {
     DW_ASSIGN_OR_RETURN(std::optional<Array> drawn, env_.Draw(env));
     if (drawn) return *std::move(drawn);
     for (const auto& [name, type] : env_.spaces().observations) {
-      if (IsImage(type)) return EntryOf(moment.rows.at(column::Observation(name)), env);
+      if (IsByteImage(type)) return EntryOf(moment.rows.at(column::Observation(name)), env);
     }
     return InvalidArgument(
         "there is nothing to film: the environment shows no image, and has no render mode "

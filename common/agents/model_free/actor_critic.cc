@@ -17,13 +17,16 @@ Behaviour::Choice Draw(const nn::ActionHead& head, const nn::ActionDistribution&
   return choice;
 }
 
-Recorded::Recorded(const Experience& experience)
-    : steps{experience.transitions.reward, experience.discounts, experience.trained} {
+Tensor UnclippedActions(const Experience& experience) {
   const Tensors& rows = experience.transitions.rows;
-  actions = rows.contains(kUnclippedAction) ? rows.at(kUnclippedAction).slice(0, 0, -1)
-                                            : experience.actions;
-  log_probability = rows.at(kLogProbability).slice(0, 0, -1);
+  return rows.contains(kUnclippedAction) ? rows.at(kUnclippedAction).slice(0, 0, -1)
+                                         : experience.actions;
 }
+
+Recorded::Recorded(const Experience& experience)
+    : steps{experience.transitions.reward, experience.discounts, experience.trained},
+      actions(UnclippedActions(experience)),
+      log_probability(experience.transitions.rows.at(kLogProbability).slice(0, 0, -1)) {}
 
 Actor::Actor(const nn::Scope& scope, const Blueprint& blueprint, const std::string& name)
     : acting_(blueprint.acting),

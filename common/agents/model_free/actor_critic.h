@@ -22,6 +22,9 @@ inline constexpr char kUnclippedAction[] = "behaviour/action";
 Behaviour::Choice Draw(const nn::ActionHead& head, const nn::ActionDistribution& distribution,
                        const v1::ActingSpec& acting, ActingMode mode, const nn::Noise& noise);
 
+// Returns the encoded actions of an experience's trained steps, as they were drawn.
+Tensor UnclippedActions(const Experience& experience);
+
 // Of an experience's trained steps.
 struct Recorded {
   explicit Recorded(const Experience& experience);

@@ -19,9 +19,14 @@ class DiamondActor final : public Behaviour {
       : image_(*blueprint.format.spaces().observations.begin()),
         device_(scope.device()),
         network_(scope, blueprint.spec.agent().diamond(), image_.second.shape,
-                 blueprint.format.codec().width()) {
-    for (const nn::ActionCodec::Part& part : blueprint.format.codec().parts())
-      choices_.insert(choices_.end(), part.space.choices.begin(), part.space.choices.end());
+                 blueprint.format.codec().width()),
+        parts_(blueprint.format.codec().parts()),
+        is_continuous_(blueprint.format.codec().is_continuous()) {
+    for (const nn::ActionCodec::Part& part : parts_) {
+      if (!part.space.continuous()) continue;
+      log_deviations_[part.name] =
+          (scope.Dotted() / "actor_critic" / "log_deviation").Constant(part.name, part.width, 0);
+    }
   }
 
   DiamondNetwork::Output Unroll(const Tensors& inputs, const Tensors& state) const {
@@ -31,9 +36,16 @@ class DiamondActor final : public Behaviour {
 
   nn::ActionDistribution Distribution(const Tensor& logits) const {
     std::vector<nn::ActionDistribution::Factor> factors;
-    factors.reserve(choices_.size());
-    for (const Tensor& own : logits.split_with_sizes(choices_, -1)) factors.push_back({own});
-    return nn::ActionDistribution(std::move(factors));
+    for (int64_t first = 0; const nn::ActionCodec::Part& part : parts_) {
+      const Tensor own = logits.narrow(-1, std::exchange(first, first + part.width), part.width);
+      if (part.space.continuous()) {
+        factors.push_back({own, log_deviations_.at(part.name).exp().expand_as(own)});
+        continue;
+      }
+      for (const Tensor& one : own.split_with_sizes(part.space.choices, -1))
+        factors.push_back({one});
+    }
+    return nn::ActionDistribution(std::move(factors), nn::Bounding::kFree);
   }
 
   Tensors InitialState(Seats seats) const override {
@@ -44,18 +56,26 @@ class DiamondActor final : public Behaviour {
                 const nn::Noise& noise) const override {
     const DiamondNetwork::Output output = Unroll(inputs, state);
     state[kState] = output.states[0];
-    const Tensor draws =
-        mode == ActingMode::kGreedy
-            ? torch::zeros_like(output.logits)
-            : noise.Draw("action", nn::Noise::Kind::kGumbel, {1}, output.logits.size(-1));
-    return {.action = Distribution(output.logits).Sample(draws)};
+    const auto draw = [&](const char* name, nn::Noise::Kind kind) {
+      return mode == ActingMode::kGreedy ? torch::zeros_like(output.logits)
+                                         : noise.Draw(name, kind, {1}, output.logits.size(-1));
+    };
+    const Tensor gumbel = draw("action", nn::Noise::Kind::kGumbel);
+    if (log_deviations_.empty()) return {.action = Distribution(output.logits).Sample(gumbel)};
+    const Tensor action =
+        Distribution(output.logits)
+            .Sample(torch::where(is_continuous_, draw("action/normal", nn::Noise::Kind::kNormal),
+                                 gumbel));
+    return {.action = action, .columns = {{kUnclippedAction, action}}};
   }
 
  private:
   std::pair<std::string, ArrayType> image_;
   torch::Device device_;
   DiamondNetwork network_;
-  std::vector<int64_t> choices_;
+  std::vector<nn::ActionCodec::Part> parts_;
+  Tensor is_continuous_;
+  Tensors log_deviations_;  // Of the continuous actions, whose means are the network's logits.
 };
 
 // REINFORCE, with lambda-returns and the value as a baseline.
@@ -79,7 +99,7 @@ class Diamond final : public Algorithm {
     const Tensor returns = values.detach() + advantages;
 
     Loss loss(optimizer.MeanWeights(experience.trained));
-    loss.Add("loss/policy", 1, -policy.LogProbability(experience.actions) * advantages);
+    loss.Add("loss/policy", 1, -policy.LogProbability(UnclippedActions(experience)) * advantages);
     loss.Add("loss/value", spec_.value_scale(), (values - returns).square());
     loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
     loss.Note("value", returns);

@@ -32,14 +32,13 @@ InputFormat::InputFormat(const v1::ExperimentSpec& spec, const Spaces& spaces, t
       device_(device) {
   if (frame_stack_ == 1) return;
   for (auto& [name, type] : stacked_.observations) {
-    if (!IsImage(type)) type.shape = {type.elements()};
+    if (!spaces.IsImage(name)) type.shape = {type.elements()};
     type.shape.back() *= frame_stack_;
   }
 }
 
 Tensor InputFormat::JoinFrames(const std::string& name, const Tensor& frames) const {
-  return IsImage(single_.observations.at(name)) ? frames.movedim(2, 4).flatten(4)
-                                                : frames.flatten(2);
+  return single_.IsImage(name) ? frames.movedim(2, 4).flatten(4) : frames.flatten(2);
 }
 
 Tensors InputFormat::FromSequences(const Transitions& transitions) const {

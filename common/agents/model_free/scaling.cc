@@ -15,8 +15,8 @@ constexpr double kLargestReward = 100;
 
 Scaling::Scaling(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
     : rewards_(config::PartOf<v1::RewardsSpec>(spec)), discount_(config::DiscountOf(spec)) {
-  if (config::PartOf<v1::NetworkSpec>(spec).normalize_observations())
-    observations_ = {spaces, device, buffers_};
+  observations_ = {spaces, config::PartOf<v1::NetworkSpec>(spec).normalize_observations(), device,
+                   buffers_};
   if (rewards_.normalize()) returns_.emplace("return", 1, device, buffers_);
 }
 

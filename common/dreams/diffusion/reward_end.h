@@ -1,16 +1,24 @@
 #pragma once
 
+#include <optional>
+
 #include "common/data/array.h"
 #include "common/dreams/diffusion/unet.h"
+#include "common/nn/noise.h"
+#include "common/nn/two_hot.h"
 
 namespace dreamweir::dreams::diffusion {
+
+// Of each of `classes` under the logits along the last axis.
+Tensor CrossEntropy(const Tensor& logits, const Tensor& classes);
+Tensor DrawClass(const Tensor& logits, const nn::Noise& noise, std::string_view name);
 
 // Predicts the reward and the end from transitions, with a memory of the earlier ones.
 class RewardEnd {
  public:
   // Each [T, B, ...].
   struct Prediction {
-    Tensor reward_logits;  // Of -1, 0 and 1.
+    Tensor reward_logits;  // Of two-hot bins, or with `signs` of -1, 0 and 1.
     Tensor end_logits;     // Of going on, and of ending.
     Tensor states;         // After each transition.
   };
@@ -24,6 +32,11 @@ class RewardEnd {
   Prediction operator()(nn::ImageEngine& engine, const Tensor& frames, const Tensor& actions,
                         const Tensor& forgets, const Tensor& state) const;
 
+  // The cross-entropy of each reward.
+  Tensor RewardLoss(const Tensor& logits, const Tensor& rewards) const;
+  // Returns the expected reward, or with `signs` draws one.
+  Tensor Reward(const Tensor& logits, const nn::Noise& noise) const;
+
   int64_t state_size() const { return 2 * memory_.size(); }
 
  private:
@@ -32,6 +45,9 @@ class RewardEnd {
   Descent descent_;
   nn::Lstm memory_;
   nn::Dense hidden_, logits_;
+  // Unless it predicts signs, whose logits come before those of the end.
+  std::optional<nn::Dense> reward_logits_;
+  std::optional<nn::TwoHot> two_hot_;
 };
 
 }  // namespace dreamweir::dreams::diffusion

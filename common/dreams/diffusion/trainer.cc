@@ -13,10 +13,6 @@ namespace {
 using agents::model_free::Loss;
 using agents::model_free::Optimizer;
 
-Tensor CrossEntropy(const Tensor& logits, const Tensor& classes) {
-  return -logits.log_softmax(-1).gather(-1, classes.unsqueeze(-1)).squeeze(-1);
-}
-
 // A sequence has the context of its first step, and then a row for each step. The denoiser learns
 // from the first few steps, the upsampler from the first, and the reward model from all.
 class DiffusionTrainer final : public agents::Trainer {
@@ -128,8 +124,7 @@ class DiffusionTrainer final : public agents::Trainer {
                      sequences.frames.options()));
     Loss loss = Over(Model::kRewardEnd, sequences, length_);
     loss.Add("loss/reward", 1,
-             CrossEntropy(predicted.reward_logits,
-                          arriving(column::kReward).sign().to(torch::kInt64) + 1));
+             model_.reward_end->RewardLoss(predicted.reward_logits, arriving(column::kReward)));
     loss.Add(
         "loss/end", 1,
         CrossEntropy(predicted.end_logits, (arriving(column::kIsTerminal) != 0).to(torch::kInt64)));

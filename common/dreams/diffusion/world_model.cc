@@ -20,10 +20,6 @@ Tensor ToBytes(const Tensor& images) {
   return images.clamp(-1, 1).add_(1).mul_(127.5).round_().to(torch::kUInt8);
 }
 
-Tensor DrawClass(const Tensor& logits, const nn::Noise& noise, std::string_view name) {
-  return (logits + noise.Draw(name, nn::Noise::Kind::kGumbel, {}, logits.size(-1))).argmax(-1);
-}
-
 // The last `frames` rows of each spawn, [frames, count, ...], with is_first at the first that it
 // has. Those before are zeros.
 Tensors Stack(std::span<const Spawn> spawns, int64_t frames, torch::Device device) {
@@ -107,7 +103,7 @@ class DiffusionModel final : public WorldModel {
           torch::zeros({1, action.size(0)}, action.options().dtype(torch::kBool)),
           inputs.at(kMemory));
       out[kMemory] = predicted.states[0];
-      out[column::kReward] = DrawClass(predicted.reward_logits[0], noise, "reward") - 1.0;
+      out[column::kReward] = model_.reward_end->Reward(predicted.reward_logits[0], noise);
       out[column::kIsTerminal] = DrawClass(predicted.end_logits[0], noise, "end").to(torch::kUInt8);
     }
     if (model_.upsampler) {

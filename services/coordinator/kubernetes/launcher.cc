@@ -8,6 +8,7 @@
 
 #include "common/base/status.h"
 #include "common/base/waiting.h"
+#include "common/telemetry/summary.h"
 #include "services/coordinator/kubernetes/pods.h"
 
 namespace dreamweir::coordinator::kubernetes {
@@ -241,8 +242,12 @@ absl::Status Sweep(const Api& api, const Installation& installation,
                       api.Call("GET", absl::StrCat("statefulsets?labelSelector=", kOwnerLabel,
                                                    "%3D", installation.uid)));
   std::set<std::string> running;
-  for (const v1::ExperimentStatus& status : list()) {
-    if (!status.workers().empty()) running.insert(RunName(installation, status));
+  for (v1::ExperimentStatus& status : list()) {
+    if (telemetry::HasEnded(status)) continue;
+    running.insert(RunName(installation, status));
+    // One that is being opened does not show its new start yet.
+    status.set_starts(status.starts() + 1);
+    running.insert(RunName(installation, status));
   }
   for (const Json& set : sets.at("items")) {
     if (running.contains(set["metadata"]["labels"].value(kRunLabel, ""))) continue;

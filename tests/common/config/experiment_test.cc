@@ -129,5 +129,55 @@ TEST(ExperimentTest, TheReferencePageIsUpToDate) {
       << "run make docs";
 }
 
+v1::ExperimentSpec WithKwargs(const std::string& kwargs,
+                              const std::vector<std::string>& overrides = {}) {
+  return Must(
+      config::ParseExperiment("agent: ppo\nenv: {id: any, kwargs: " + kwargs + "}", "", overrides));
+}
+
+TEST(ExperimentTest, KwargsAreStoredAsTheyWereTyped) {
+  const auto spec = WithKwargs(
+      "{a: 9007199254740993, b: null, c: 2.0, d: [-340282366920938463463374607431768211457, 1e3, "
+      "0.1], "
+      "e: {f: null}, g: '7', gone: 1}",
+      {"env.kwargs.gone=null", "env.kwargs={h: null}"});
+  constexpr char kTyped[] = R"({"a":9007199254740993,"b":null,"c":2.0,)"
+                            R"("d":[-340282366920938463463374607431768211457,1000,0.1],)"
+                            R"("e":{"f":null},"g":"7","h":null})";
+  for (const std::string& text : {config::ToYaml(spec), config::ToJson(spec)}) {
+    EXPECT_THAT(text, HasSubstr(kTyped));
+    EXPECT_EQ(config::ToYaml(Must(config::ParseStoredExperiment(text, ""))), config::ToYaml(spec));
+  }
+  EXPECT_THAT(config::ToYaml(WithKwargs("{b: null, c: 2.0}", {"settings_version=1"})),
+              HasSubstr(R"(kwargs: {"c":2})"));
+}
+
+TEST(ExperimentTest, AClustersValuesStayText) {
+  const auto spec =
+      Must(LoadWith("cluster: {env: {A: 3.10, B: 0022, C: 8, D: on}, volumes: {/a: {claim: 1e3, "
+                    "read_only: no}}}"));
+  EXPECT_THAT(config::ToYaml(spec), AllOf(HasSubstr(R"({"A":"3.10","B":"0022","C":8,"D":"on"})"),
+                                          HasSubstr(R"({"claim":"1e3","read_only":false})")));
+}
+
+TEST(ExperimentTest, WhatAliasesMakeLargeCanBeReadBack) {
+  const std::string text = "&text " + std::string(300'000, 'x');
+  const std::string stored = config::ToYaml(WithKwargs("{a: [" + text + ", *text, *text, *text]}"));
+  EXPECT_GT(stored.size(), 1 << 20);
+  Must(config::ParseStoredExperiment(stored, ""));
+}
+
+TEST(ExperimentTest, AnOverrideIsNoDeeperThanAFile) {
+  std::string key = "env.kwargs";
+  for (int i = 0; i < 6000; ++i) key += ".a";
+  EXPECT_THAT(Load(kSmallest, {key + "=1"}), IsRefused("more than 32 levels deep"));
+}
+
+TEST(ExperimentTest, ANameMayHaveAnyLettersButNothingThatHides) {
+  for (const char* name : {"exp\u00e9rience", "\u5b9f\u9a13-1"}) Must(config::CheckName(name));
+  for (const char* name : {"a/b", ".a", "a b", "a\u00a0b", "a\u200bb", "a\xff"})
+    EXPECT_THAT(config::CheckName(name), IsRefused("name must be")) << name;
+}
+
 }  // namespace
 }  // namespace dreamweir::test

@@ -42,5 +42,15 @@ TEST_F(CheckpointsTest, TrainingDoesNotSilentlyStartOverIfAllAreDamaged) {
               FailsWith(absl::StatusCode::kDataLoss, "update-000000000010"));
 }
 
+TEST_F(CheckpointsTest, AFlippedBitInTheNewestsVersionIsDamageToo) {
+  Write(10);
+  Write(20);
+  std::string bytes = Must(ReadFile(run_.checkpoint(20)));
+  constexpr std::string_view kKey = R"("format_version":")";
+  bytes[bytes.find(kKey) + kKey.size()] ^= 2;
+  Must(WriteFileAtomically(run_.checkpoint(20), bytes));
+  EXPECT_EQ(Newest(), 10);
+}
+
 }  // namespace
 }  // namespace dreamweir::test

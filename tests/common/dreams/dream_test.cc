@@ -118,7 +118,7 @@ TEST(DreamTest, RefusesAnActionOutsideItsSpace) {
 }
 
 TEST(DreamTest, TheRewardModelIsBurntInOnTheSpawnAndEndsEpisodes) {
-  TinyDream tiny;
+  TinyDream tiny({"dream.diffusion.reward_end.signs=true"});
   const auto model = tiny.MakeModel();
   const c10::InferenceMode inference;
   const Tensor memory =

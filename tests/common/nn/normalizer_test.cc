@@ -27,18 +27,18 @@ TEST(NormalizerTest, TheMomentsAreThoseOfAllRowsOnAnyNumberOfRanks) {
 TEST(NormalizerTest, QuantitiesComeOutAlikeInAnyUnitsAndTheRestAsTheyAre) {
   const Spaces spaces{.observations = {{"gauge", {DType::kFloat32, {2}}},
                                        {"lamp", {DType::kUint8, {1}}},
-                                       {"view", {DType::kUint8, {1, 1, 1}}}},
+                                       {"view", {DType::kUint8, {20, 20, 1}}}},
                       .discrete = {{"lamp", {}}}};
   const Tensor lamp = torch::tensor({0, 1}, torch::kUInt8).view({2, 1});
   for (const auto& [low, high] : {std::pair{290.0, 300.0}, {1e5, 1.02e5}, {0, 1e-7}, {0, 1e20}}) {
     Tensors buffers;
     nn::Collective alone;
-    const nn::ObservationNormalizer normalizer(spaces, torch::kCPU, buffers);
+    const nn::ObservationNormalizer normalizer(spaces, /*all=*/true, torch::kCPU, buffers);
     // The gauge's second element never changes.
     const Tensor gauge = torch::tensor({{low, high}, {high, high}}).to(torch::kFloat32);
     const Tensors rows = {{"observation/gauge", gauge},
                           {"observation/lamp", lamp},
-                          {"observation/view", lamp.view({2, 1, 1, 1})}};
+                          {"observation/view", lamp.view({2, 1, 1, 1}).expand({2, 20, 20, 1})}};
     normalizer.Update(rows, alone);
     const Tensors seen = normalizer(rows);
     EXPECT_TRUE(
@@ -49,6 +49,20 @@ TEST(NormalizerTest, QuantitiesComeOutAlikeInAnyUnitsAndTheRestAsTheyAre) {
     EXPECT_TRUE(CloseOverall(normalizer.Restore("gauge", seen.at("observation/gauge")) / high,
                              gauge / high));
   }
+}
+
+TEST(NormalizerTest, AnImageOfFloatsFillsTheRangeOfPixelsWhateverItsUnits) {
+  const Spaces spaces{.observations = {{"depth", {DType::kFloat32, {1, 2, 2}}}},
+                      .float_images = {"depth"}};
+  Tensors buffers;
+  nn::Collective alone;
+  const nn::ObservationNormalizer normalizer(spaces, /*all=*/false, torch::kCPU, buffers);
+  const Tensor image = torch::tensor({0.999f, -4e6f, 0.9998f, 4e6f}).view({1, 1, 2, 2});
+  normalizer.Update({{"observation/depth", image}}, alone);
+  const Tensor seen = normalizer({{"observation/depth", image}}).at("observation/depth");
+  EXPECT_TRUE(CloseEach(seen.flatten(), torch::tensor({63.75, 63.75, 191.25, 191.25}), 1e-2));
+  EXPECT_TRUE(
+      CloseEach(normalizer.Restore("depth", seen / 255) / image, torch::ones_like(image), 1e-5));
 }
 
 }  // namespace

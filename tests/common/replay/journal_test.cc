@@ -12,10 +12,10 @@ namespace {
 class JournalTest : public ::testing::Test {
  protected:
   absl::Status Open(int64_t capacity = 1 << 24, Kind kind = Kind::kPrioritized,
-                    std::vector<Path> orphans = {}) {
+                    bool evicts_owner = false) {
     table_.reset();
     return table_.emplace(replay::Table::Options{capacity, {kind}})
-        .KeepIn({place_, std::move(orphans)});
+        .KeepIn({.directory = place_, .evicts_owner = evicts_owner});
   }
 
   // Chunks of 4 rows.
@@ -159,18 +159,20 @@ TEST_F(JournalTest, AChunkThatCannotBeWrittenIsNotAcknowledged) {
   EXPECT_EQ(table().Describe().damaged_places(), 0);
 }
 
-TEST_F(JournalTest, TheRowsOfAShardThatNoLongerRunsAreTakenOver) {
-  const Path orphan = place_;
-  Must(Open());
-  Add(0, 8, 1);
-  Must(table().UpdatePriorities(PrioritiesOf({{{1, 0, 0}, 100}})));
-  place_ = directory_ / "heir";
-  Must(Open());
+TEST_F(JournalTest, AFrozenOwnerLosesItsFilesAndCannotSpoilThem) {
+  replay::Table frozen({1 << 16, {Kind::kPrioritized}});
+  Must(frozen.KeepIn({place_}));
+  Must(frozen.Append(AppendOf({MakeChunk({1, 0, 0}, 8)})));
+  Must(Open(1 << 24, Kind::kPrioritized, /*evicts_owner=*/true));
+  EXPECT_EQ(table().Describe().restored_rows(), 8);
+  absl::Status appended;
+  for (int64_t row = 8; appended.ok() && row < 2000; row += 8)
+    appended = frozen.Append(AppendOf({MakeChunk({1, 0, row}, 8)})).status();
+  EXPECT_FALSE(appended.ok());  // When it comes to begin a file.
   Add(0, 8, 2);
-  for (int start = 0; start < 2; ++start) {
-    Must(Open(1 << 24, Kind::kPrioritized, {orphan}));
-    EXPECT_EQ(Mass(8), 101);
-  }
+  Must(Open());
+  EXPECT_GE(Mass(8), 2);
+  EXPECT_EQ(table().Describe().damaged_places(), 0);
 }
 
 }  // namespace

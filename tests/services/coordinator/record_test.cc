@@ -14,14 +14,21 @@ class RecordTest : public ::testing::Test {
   void Add(const std::string& text) {
     v1::Report report;
     ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &report));
-    Must(record_.Add(report));
+    record_.Add(report);
+  }
+
+  ~RecordTest() override { AwaitWrites(); }
+  void AwaitWrites() {
+    while (!writes_.idle()) SleepFor(absl::Milliseconds(1), {});
   }
 
   TemporaryDirectory directory_;
   RunDirectory run_{directory_.path()};
   v1::ExperimentStatus status_;
+  WriteQueue writes_{"metrics"};
   coordinator::Record record_{
-      TinySpec({"stop={env_steps: 1000, updates: 100, eval_return: 5}"}).stop(), run_, status_};
+      TinySpec({"stop={env_steps: 1000, updates: 100, eval_return: 5}"}).stop(), run_, status_,
+      writes_};
 };
 
 TEST_F(RecordTest, TheReturnThatMetTheGoalStays) {
@@ -37,7 +44,8 @@ TEST_F(RecordTest, EachTrainingEpisodeCountsInOneLine) {
   Add("progress { env_steps: 10000 }");
   Add("episodes { total_reward: 7 length: 1 } progress { env_steps: 10001 }");
   Add("episodes { total_reward: 9 length: 1 }");
-  Must(record_.LogEpisodes());
+  record_.LogEpisodes();
+  AwaitWrites();
   EXPECT_EQ(Must(ReadFile(run_.episodes())),
             R"({"env_steps":10000,"start":0,"episodes":2,"mean_return":2.5,"mean_length":3.0}
 {"env_steps":10001,"start":0,"episodes":2,"mean_return":8.0,"mean_length":1.0}
@@ -51,6 +59,15 @@ TEST_F(RecordTest, ProgressAndTimeLeftFollowTheNearestLimit) {
   EXPECT_DOUBLE_EQ(status_.progress(), 0.4);
   EXPECT_NEAR(status_.env_steps_per_second(), 0.1, 0.01);
   EXPECT_NEAR(status_.seconds_left(), 1500, 100);
+}
+
+TEST_F(RecordTest, TheSameWeightsAreScoredOnceUnlessTheyMeetTheGoal) {
+  Add("evaluations { updates: 7 mean_return: 1 } evaluations { updates: 7 mean_return: 2 }");
+  AwaitWrites();
+  EXPECT_EQ(status_.eval_return(), 1);
+  EXPECT_EQ(std::ranges::count(Must(ReadFile(run_.metrics())), '\n'), 1);
+  Add("evaluations { updates: 7 mean_return: 6 }");
+  EXPECT_EQ(status_.eval_return(), 6);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "common/base/socket_owners.h"
 #include "common/base/status.h"
 #include "common/base/waiting.h"
 
@@ -36,12 +37,18 @@ bool IsFromThePage(const httplib::Request& request) {
           request.get_header_value("Content-Type") == "application/json");
 }
 
+bool IsFromThisUser(const httplib::Request& request) {
+  return OwnConnections().Include(SocketEnd::Of(request.remote_addr, request.remote_port),
+                                  SocketEnd::Of(request.local_addr, request.local_port));
+}
+
 }  // namespace
 
 absl::Status ServePage(int port,
                        absl::FunctionRef<absl::StatusOr<std::string>(const std::string&)> answer,
                        absl::FunctionRef<void(const std::string&)> announce,
                        const std::stop_token& stop) {
+  DW_RETURN_IF_ERROR(OwnConnections::Read().status());
   httplib::Server server;
   server.new_task_queue = [] { return new SameThread; };
   // A browser's spare connections must not hold up the one thread.
@@ -53,8 +60,10 @@ absl::Status ServePage(int port,
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
   });
   server.set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
-    if (IsFromThePage(request)) return httplib::Server::HandlerResponse::Unhandled;
+    if (IsFromThePage(request) && IsFromThisUser(request))
+      return httplib::Server::HandlerResponse::Unhandled;
     response.status = httplib::Forbidden_403;
+    response.set_content("This page is only for the user who started it.\n", "text/plain");
     return httplib::Server::HandlerResponse::Handled;
   });
   server.Get("/", [](const httplib::Request& /*request*/, httplib::Response& response) {

@@ -15,6 +15,7 @@
 #include "tools/model/commands.h"
 #include "tools/model/play/game.h"
 #include "tools/model/play/page_server.h"
+#include "tools/model/saved_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -23,8 +24,9 @@ constexpr int64_t kRealEnvs = 4;
 constexpr int64_t kRealRows = 200;
 
 absl::StatusOr<v1::ExperimentSpec> SpecToPlay(const Options& options, const Weights& model) {
-  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec,
-                      config::ParseStoredExperiment(model.settings, options.source, {}));
+  Options as_saved = options;
+  as_saved.overrides.clear();
+  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, SavedSpec(as_saved, model));
   if (!spec.has_dream()) return InvalidArgument(options.source, " has no dream");
   spec.mutable_dream()->set_horizon(1000);
   if (!options.spawn.empty()) spec.mutable_dream()->set_spawn(options.spawn);
@@ -89,7 +91,7 @@ absl::Status Play(const Options& options) {
   const std::stop_token stop = StopOnSignals();
   DW_ASSIGN_OR_RETURN(Weights saved, telemetry::ReadSavedDreamModel(options.source));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecToPlay(options, saved));
-  DW_ASSIGN_OR_RETURN(const Spaces spaces, Annotate(SpacesFromJson(saved.spaces), options.source));
+  DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, saved));
   DW_RETURN_IF_ERROR(config::CheckFitsSpaces(spec, spaces));
   DW_ASSIGN_OR_RETURN(Keymap keymap, Keymap::Parse(spec.dream().keys(), spaces));
   std::vector<Spawn> spawns;
@@ -109,6 +111,7 @@ absl::Status Play(const Options& options) {
   saved = {};
   const auto seed = static_cast<uint64_t>(options.seed);
   if (spawns.empty()) {
+    DW_RETURN_IF_ERROR(CheckMayMakeEnv(options, spec));
     DW_ASSIGN_OR_RETURN(
         spawns, PlayForReal(spec, spaces, agent.get(), model->context_frames(), seed, stop));
   }

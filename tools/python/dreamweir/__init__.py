@@ -1,10 +1,23 @@
 """Dreamweir from Python: experiments, replay, datasets and trained policies."""
 
-from dreamweir._protocol import DreamweirError
-from dreamweir.client import Client, Status, read_metrics
-from dreamweir.dataset import read_episodes, write_episodes
-from dreamweir.policy import Policy, State
-from dreamweir.replay import Replay, Sample, Writer
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dreamweir._peer import DreamweirError
+    from dreamweir.client import Client, Status, read_metrics
+    from dreamweir.dataset import read_episodes, write_episodes
+    from dreamweir.policy import Policy, State
+    from dreamweir.replay import Replay, Sample, Writer
+
+# They are imported when they are first used, so that an environment's process has no gRPC in it.
+_MODULES = {
+    "_peer": ("DreamweirError",),
+    "client": ("Client", "Status", "read_metrics"),
+    "dataset": ("read_episodes", "write_episodes"),
+    "policy": ("Policy", "State"),
+    "replay": ("Replay", "Sample", "Writer"),
+}
 
 __all__ = [
     "Client",
@@ -19,3 +32,14 @@ __all__ = [
     "read_metrics",
     "write_episodes",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"dreamweir.{module}"), name)
+    raise AttributeError(f"module 'dreamweir' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

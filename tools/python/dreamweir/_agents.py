@@ -13,7 +13,7 @@ from dreamweir._networks import (
     Step,
     convolve,
     gru,
-    is_image,
+    nearest_action,
     one_hot,
     shrink,
     sigmoid,
@@ -75,7 +75,6 @@ class ActorCritic:
 
     def _stack(self, name: str, step: Step) -> Array:
         newest = step.observations[name]
-        newest = newest if is_image(newest) else newest.ravel()
         key, count = f"frames/{name}", self._spec["network"]["frame_stack"]
         older = step.state.get(key, np.zeros((count, *newest.shape), newest.dtype))
         step.state[key] = np.concatenate([older[1:], newest[None]])
@@ -113,7 +112,7 @@ class R2d2(ActorCritic):
 
 class Diamond:
     def __init__(self, spec: dict[str, Any], weights: Arrays, actions: list[Action]) -> None:
-        self._spec, self._choices = spec, [n for action in actions for n in action.choices]
+        self._spec, self._actions = spec, actions
         self._weights = {name.removeprefix("actor_critic."): one for name, one in weights.items()}
 
     def __call__(self, step: Step) -> Array:
@@ -129,9 +128,15 @@ class Diamond:
         scores = (
             weights["actor_linear.weight"] @ step.state["hidden"] + weights["actor_linear.bias"]
         )
-        scores += 0 if step.greedy else step.random.gumbel(size=len(scores))
-        parts = np.split(scores, np.cumsum(self._choices)[:-1])
-        return np.concatenate([one_hot(int(part.argmax()), len(part)) for part in parts])
+        widths = [sum(action.choices) + len(action.low) for action in self._actions]
+        for action, own in zip(
+            self._actions, np.split(scores, np.cumsum(widths)[:-1]), strict=True
+        ):
+            if not step.greedy and action.choices:
+                own += step.random.gumbel(size=len(own))
+            elif not step.greedy:
+                own += step.random.normal(0, np.exp(weights[f"log_deviation.{action.name}"]))
+        return nearest_action(scores, self._actions)
 
     def _convolve(self, name: str, x: Array) -> Array:
         kernel = self._weights[f"{name}.weight"].transpose(0, 2, 3, 1)

@@ -1,23 +1,48 @@
 """Steps several environments as one, and gives rows in Dreamweir's layout."""
 
+import contextlib
 import random
+import sys
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from dreamweir._layout import Layout
-from dreamweir._making import make_env
+from dreamweir._making import Stepping, make_env
+from dreamweir._meter import Meter
 from dreamweir._protocol import Array, Arrays
 from dreamweir._settings import EnvError, Settings
+from dreamweir._suites import find
+
+
+def _seed_globally(seed: int) -> None:
+    """For environments that draw from the global generators."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 class Batch:
     """A row that ends an episode has its last observation. The next starts another episode."""
 
-    def __init__(self, settings: Settings, count: int, drawn: int = 0) -> None:
-        self._envs = [make_env(settings, index < drawn) for index in range(count)]
-        first = self._envs[0]
-        self.layout = Layout.of(first.observation_space, first.action_space, settings)
+    def __init__(
+        self, settings: Settings, count: int, drawn: int = 0, seed: int = 0, measure: bool = False
+    ) -> None:
+        self.meter = Meter(count) if measure else None
+        self._envs: list[Stepping] = []
+        _seed_globally(seed)
+        find(settings.id)
+        _seed_globally(seed)  # Also what the import has brought.
+        try:
+            for index in range(count):
+                with self._charging(index):
+                    self._envs.append(make_env(settings, index < drawn))
+            first = self._envs[0]
+            self.layout = Layout.of(first.observation_space, first.action_space, settings)
+        except BaseException:
+            self.close()
+            raise
         self._ended = [True] * count
         self._seeds: list[int | None] = [None] * count
 
@@ -28,9 +53,7 @@ class Batch:
     def reset(self, seeds: Sequence[int]) -> Arrays:
         if seeds:
             self._seeds = list(seeds)
-            # For environments that use the global generators.
-            random.seed(seeds[0])
-            np.random.seed(seeds[0])
+            _seed_globally(seeds[0])
         self._ended = [True] * len(self._envs)
         return self.step({})
 
@@ -45,7 +68,8 @@ class Batch:
             rows[f"observation/{leaf.name}"] = np.zeros((count, *leaf.shape), leaf.dtype)
         for index in range(count):
             if index not in idle:
-                self._advance(index, actions, rows)
+                with self._charging(index):
+                    self._advance(index, actions, rows)
         return rows
 
     def draw(self, index: int) -> Array | None:
@@ -58,8 +82,12 @@ class Batch:
         return np.atleast_3d(picture.astype(np.uint8))
 
     def close(self) -> None:
-        for env in self._envs:
-            env.close()
+        with contextlib.ExitStack() as closing:  # One that raises leaves none of the others open.
+            for env in self._envs:
+                closing.callback(env.close)
+
+    def _charging(self, index: int) -> contextlib.AbstractContextManager[None]:
+        return self.meter.charging(index) if self.meter else contextlib.nullcontext()
 
     def _advance(self, index: int, actions: Arrays, rows: Arrays) -> None:
         env, call = self._envs[index], "reset" if self._ended[index] else "step"

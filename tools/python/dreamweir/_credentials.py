@@ -1,15 +1,18 @@
-"""TLS and the token, as common/rpc has them."""
+"""Who may call: TLS and the token, or else the server's own user, as common/rpc has it."""
 
 import hmac
 import ipaddress
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import grpc
 
 VARIABLE = "DREAMWEIR_CREDENTIALS"
+_SOCKETS = Path("/proc/self/net/tcp")
 Directory = str | os.PathLike[str] | None
 
 
@@ -44,13 +47,39 @@ def _is_loopback(address: str) -> bool:
         return host == "localhost"
 
 
+def _plain(host: str | bytes) -> str:
+    """An IPv4 address equals its IPv6 form."""
+    address = ipaddress.ip_address(host)
+    return str(getattr(address, "ipv4_mapped", None) or address)
+
+
+def _own_connections() -> set[tuple[str, int, int]]:
+    """The host, the port and the far port of each socket that this user holds open."""
+
+    def parse(end: str) -> tuple[str, int]:
+        digits, port = end.split(":")
+        words = (int(digits[at : at + 8], 16) for at in range(0, len(digits), 8))
+        return _plain(b"".join(word.to_bytes(4, sys.byteorder) for word in words)), int(port, 16)
+
+    tables = [path for path in (_SOCKETS, _SOCKETS.with_name("tcp6")) if path.exists()]
+    rows = [line.split() for table in tables for line in table.read_text().splitlines()[1:]]
+    # A socket that its process has closed has no inode, and is listed as root's.
+    own = (row for row in rows if row[7] == str(os.geteuid()) and row[9] != "0")
+    return {(*parse(row[1]), parse(row[2])[1]) for row in own}
+
+
 class Guard:
     """A server's side. ValueError if it may not listen on `address`."""
 
     def __init__(self, address: str, insecure: bool) -> None:
         self.address, self._directory = address, _find(None)
         self._expected = self._directory and f"Bearer {_token(self._directory)}".encode()
-        if not (self._directory or insecure or _is_loopback(address)):
+        self._only_owner, self._port = not (self._directory or insecure), 0
+        if self._only_owner and not _SOCKETS.exists():
+            raise ValueError(
+                f"this system does not tell whose a call is; set {VARIABLE}, or give --insecure"
+            )
+        if self._only_owner and not _is_loopback(address):
             raise ValueError(
                 f"listening on {address} reaches beyond loopback; "
                 f"set {VARIABLE} for TLS and a token, or give --insecure"
@@ -58,7 +87,8 @@ class Guard:
 
     def listen(self, server: Any) -> int:
         if self._directory is None:
-            return int(server.add_insecure_port(self.address))
+            self._port = int(server.add_insecure_port(self.address))
+            return self._port
         key, certificate = (
             (self._directory / name).read_bytes() for name in ("tls.key", "tls.crt")
         )
@@ -66,7 +96,17 @@ class Guard:
         return int(server.add_secure_port(self.address, credentials))
 
     def check(self, context: Any) -> None:
-        """Ends a call without the token."""
+        """Ends a call without the token, or another user's."""
+        if self._only_owner:
+            host, _, port = unquote(context.peer()).partition(":")[2].rpartition(":")
+            caller = (_plain(host.strip("[]")), int(port), self._port)
+            # The kernel may pass over a socket while others come and go.
+            if not any(caller in _own_connections() for _ in range(3)):
+                context.abort(
+                    grpc.StatusCode.PERMISSION_DENIED,
+                    "this server belongs to another user; to share one, both need the same "
+                    + VARIABLE,
+                )
         given = dict(context.invocation_metadata()).get("authorization", "")
         if self._expected and not hmac.compare_digest(given.encode(), self._expected):
             context.abort(grpc.StatusCode.UNAUTHENTICATED, "the bearer token is missing or wrong")

@@ -36,7 +36,9 @@ class Dreamer:
         deter = self._advance(deter, stoch, step.previous_action)
         size = 256 >> self._model.get("image_bits", 8)
         seen = {
-            name: one // size * size + size // 2 if is_image(one) else one
+            name: one // size * size + size // 2
+            if size > 1 and is_image(one) and one.dtype == np.uint8
+            else one
             for name, one in step.observations.items()
         }
         tokens = self._net.encode("encoder", seen)

@@ -2,7 +2,6 @@
 
 import json
 import math
-import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from PIL import Image
 
+from dreamweir import _images
 from dreamweir._protocol import Array, Arrays
 from dreamweir._resizing import resize
 from dreamweir._settings import EnvError, Settings
@@ -19,8 +19,7 @@ from dreamweir._settings import EnvError, Settings
 Path = list[str | int]
 
 _MOST_CHOICES = 1 << 16
-_MOST_COLOURS = 4
-_SMALLEST_GREY_SIDE = 8
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,21 @@ class Observation:
     # Of discrete values, which become one-hot vectors, end to end.
     choices: list[int] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)
-    # Of an image: [height, width, channels] before any flattening, and what makes its values bytes.
+    # Of an image: [height, width, channels] before any flattening, and the order of its axes that
+    # gives that. The axes after the second merge, the last of them running fastest.
     picture: list[int] = field(default_factory=list)
+    axes: list[int] = field(default_factory=list)
+    # The values that become the bytes 0 and 255. Without them, `scale` makes bytes of other types.
+    bounds: list[float] = field(default_factory=list)
     scale: float = 1
-    channels_first: bool = False
     # A layout that was stored without a method is of the first release, which had only this one.
     resize: str = "box"
     boolean: bool = False
+    images_are_checked: bool = False  # The first release rounded whatever came.
+
+    @property
+    def is_float_image(self) -> bool:
+        return self.dtype == "float32" and len(self.picture) == len(self.shape) == 3
 
     def convert(self, observation: Any) -> Array:
         value = self._find(observation)
@@ -62,7 +69,14 @@ class Observation:
                 )
         if self.choices:
             return self._one_hot(value.ravel())
-        if self.dtype == "uint8" and value.dtype != np.uint8:
+        if self.bounds:
+            value = self._to_bytes(value)
+        elif self.dtype == "uint8" and value.dtype != np.uint8:
+            if self.picture and self.images_are_checked and (value != value.astype(np.uint8)).any():
+                raise EnvError(
+                    f"observation {self.name} is declared as bytes, but has {value.dtype} from "
+                    f"{value.min()} to {value.max()}; correct its space"
+                )
             value = (value * np.float32(self.scale)).round().clip(0, 255).astype(np.uint8)
         if self.picture:
             value = self._fit(value)
@@ -90,14 +104,39 @@ class Observation:
             offset += count
         return vector
 
+    def _to_bytes(self, image: Array) -> Array:
+        low, high = self.bounds
+        if image.dtype == np.bool_:
+            return image * np.uint8(255 / high)
+        least, most = float(image.min()), float(image.max())
+        levels = (image.astype(np.float64) - low) * (255 / (high - low))
+        rounded: Array = levels.round().clip(0, 255).astype(np.uint8)
+        is_outside = levels.min() < -1 or levels.max() > 256
+        if is_outside or (least < most and rounded.min() == rounded.max()):
+            raise EnvError(
+                f"observation {self.name} is declared from {low:g} to {high:g}, but is from "
+                f"{least:g} to {most:g}, which would be lost as bytes; correct its bounds"
+            )
+        return rounded
+
     def _fit(self, image: Array) -> Array:
-        image = np.atleast_3d(np.moveaxis(image, 0, -1) if self.channels_first else image)
+        image = image.astype(self.dtype, copy=False).transpose(self.axes)
         height, width, channels = self.picture
-        if image.shape[2] > channels:
-            image = np.atleast_3d(np.asarray(Image.fromarray(image[..., :3]).convert("L")))
+        if math.prod(image.shape[2:]) > channels:
+            image = _to_grey(image.reshape(*image.shape[:2], channels, -1)[..., :3])
+        image = image.reshape(*image.shape[:2], channels)
         if image.shape[:2] == (height, width):
             return image
         return resize(image, height, width, self.resize)
+
+
+def _to_grey(frames: Array) -> Array:
+    """`frames` are [height, width, frames, 3]."""
+    if frames.dtype != np.uint8:
+        return frames @ _LUMA
+    return np.asarray(Image.fromarray(frames.reshape(len(frames), -1, 3)).convert("L")).reshape(
+        frames.shape[:3]
+    )
 
 
 @dataclass(frozen=True)
@@ -136,13 +175,20 @@ class Action:
 class Layout:
     observations: list[Observation]
     actions: list[Action]
+    notes: list[str] = field(default_factory=list)  # For people: what was changed or left out.
 
     @staticmethod
     def of(observation_space: Any, action_space: Any, settings: Settings) -> "Layout":
-        layout = Layout(
-            [_observation(*leaf, settings) for leaf in _leaves(observation_space, [])],
-            [_action(*leaf, settings) for leaf in _leaves(action_space, [])],
-        )
+        layout = Layout([], [])
+        for space, path in _chosen(observation_space, settings, layout.notes):
+            layout.observations.append(leaf := _observation(space, path, settings))
+            if leaf.picture and (leaf.shape != leaf.raw_shape or leaf.dtype != space.dtype):
+                layout.notes.append(
+                    f"{leaf.name} is made from {space.dtype} of shape {space.shape}"
+                )
+        for space, path in _leaves(action_space, []):
+            _check_kind(space, f"action {_name(path, 'space')}")
+            layout.actions.append(_action(space, path, settings, layout.notes))
         for kind, leaves in (("observation", layout.observations), ("action", layout.actions)):
             names = [leaf.name for leaf in leaves]
             if not names or len(set(names)) < len(names):
@@ -156,13 +202,17 @@ class Layout:
     @staticmethod
     def from_json(text: str) -> "Layout":
         tree = json.loads(text)
+        for leaf in tree["observations"]:
+            if "channels_first" in leaf:  # As the first release said it.
+                is_first = leaf.pop("channels_first")
+                leaf["axes"] = [1, 2, 0] if is_first else list(range(len(leaf["raw_shape"])))
         return Layout(
             [Observation(**leaf) for leaf in tree["observations"]],
             [Action(**leaf) for leaf in tree["actions"]],
         )
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps({key: one for key, one in asdict(self).items() if key != "notes"})
 
     def observe(self, observation: Any) -> Arrays:
         return {leaf.name: leaf.convert(observation) for leaf in self.observations}
@@ -190,14 +240,40 @@ def _leaves(space: Any, path: Path) -> Iterator[tuple[Any, Path]]:
     elif isinstance(space, spaces.Tuple):
         for index, inner in enumerate(space.spaces):
             yield from _leaves(inner, [*path, index])
-    elif not isinstance(
+    elif math.prod(space.shape or ()) > 0:
+        yield space, path
+
+
+def _check_kind(space: Any, subject: str, remedy: str = "") -> None:
+    if not isinstance(
         space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
     ):
         raise EnvError(
-            f"{_name(path, 'a space')} is {space}; Dreamweir takes Box, Discrete, MultiDiscrete, "
-            "MultiBinary, Dict and Tuple"
+            f"{subject} is {space}; Dreamweir takes Box, Discrete, MultiDiscrete, MultiBinary, "
+            f"Dict and Tuple{remedy}"
         )
-    elif math.prod(space.shape or ()) > 0:
+
+
+def _chosen(whole: Any, settings: Settings, notes: list[str]) -> Iterator[tuple[Any, Path]]:
+    """The leaves of an observation space that the agent gets."""
+    leaves = {_name(path, "state"): (space, path) for space, path in _leaves(whole, [])}
+
+    def lies_under(name: str, key: str) -> bool:
+        return f"{name}.".startswith(f"{key}.")
+
+    for key in settings.observations:
+        if not any(path and lies_under(name, key) for name, (_, path) in leaves.items()):
+            keys = ", ".join(name for name, (_, path) in leaves.items() if path) or "none"
+            raise EnvError(f"env.observations has {key}, but the environment's keys are: {keys}")
+    for space, path in _leaves(whole, []):
+        name = _name(path, "state")
+        if settings.observations:
+            if not any(lies_under(name, key) for key in settings.observations):
+                continue
+        elif path and space.dtype is not None and space.dtype.kind in "US":
+            notes.append(f"observation {name} is text, and is left out")
+            continue
+        _check_kind(space, f"observation {name}", ". env.observations chooses the keys to keep")
         yield space, path
 
 
@@ -226,52 +302,36 @@ def _observation(space: Any, path: Path, settings: Settings) -> Observation:
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         choices, starts = _choices(space, name)
         return Observation(name, path, raw, [sum(choices)], "uint8", choices, starts)
-    if isinstance(space, spaces.MultiBinary):
+    is_bits = isinstance(space, spaces.MultiBinary)
+    box = spaces.Box(0, 1, raw, np.bool_) if is_bits else space
+    axes = _images.find_axes(box, name, settings)
+    if is_bits and (axes is None or settings.images == "version_1"):
         return Observation(name, path, raw, [math.prod(raw)], "uint8", boolean=True)
-    boolean = space.dtype.kind in "biu" and (space.low == 0).all() and (space.high == 1).all()
-    if not _is_image(space):
-        return Observation(name, path, raw, raw, "float32", boolean=bool(boolean))
+    if axes is None:
+        return Observation(name, path, raw, raw, "float32", boolean=_images.is_boolean(space))
 
-    first = len(raw) == 3 and (
-        settings.channels == "first"
-        or (settings.channels == "auto" and raw[0] <= _MOST_COLOURS < raw[2])
-    )
-    picture = [*raw[1:], raw[0]] if first else [*raw, 1][:3]
+    height, width, *depths = (raw[axis] for axis in axes)
+    picture = [height, width, math.prod(depths)]
     if settings.image_size:
         picture[:2] = settings.image_size[0], settings.image_size[-1]
-    if settings.grey:
-        if picture[2] not in (1, 3, 4):
-            raise EnvError(f"env.grey needs colours, but {name} has {picture[2]} channels")
-        picture[2] = 1
-    # Flat, true stays 1: a vector is not divided by 255 as an image is.
-    unit = space.high.max() == 1 and not (settings.flatten and space.dtype == np.bool_)
+    if settings.grey and depths:
+        if depths[-1] not in (1, 3, 4):
+            raise EnvError(f"env.grey needs colours, but {name} has {depths[-1]} channels")
+        picture[2] //= depths[-1]
     return Observation(
         name=_name(path, "state" if settings.flatten else "image"),
         path=path,
         raw_shape=raw,
         shape=[math.prod(picture)] if settings.flatten else picture,
-        dtype="uint8",
         picture=picture,
-        scale=255 if unit else 1,
-        channels_first=first,
+        axes=axes,
         resize=settings.resize,
-        boolean=space.dtype == np.bool_ and not settings.image_size and not settings.grey,
+        images_are_checked=settings.images != "version_1",
+        **_images.find_values(box, name, settings),
     )
 
 
-def _is_image(space: Any) -> bool:
-    shape = space.shape
-    if len(shape) == 2:
-        return bool(space.dtype == np.uint8 and min(shape) >= _SMALLEST_GREY_SIDE)
-    if len(shape) != 3:
-        return False
-    if space.dtype in (np.uint8, np.bool_):
-        return True
-    coloured = min(shape[0], shape[2]) <= _MOST_COLOURS and shape[1] >= _SMALLEST_GREY_SIDE
-    return bool(coloured and (space.low == 0).all() and space.high.max() in (1, 255))
-
-
-def _action(space: Any, path: Path, settings: Settings) -> Action:
+def _action(space: Any, path: Path, settings: Settings, notes: list[str]) -> Action:
     name, raw = _name(path, "action"), [int(side) for side in space.shape]
     if space.dtype.kind != "f":
         return Action(name, path, raw, space.dtype.name, *_choices(space, name))
@@ -283,8 +343,5 @@ def _action(space: Any, path: Path, settings: Settings) -> Action:
         reach = settings.action_range
         low = np.where(np.isnan(low), np.where(np.isnan(high), -reach, high - 2 * reach), low)
         high = np.where(np.isnan(high), low + 2 * reach, high)
-        print(
-            f"warning: action {name} is unbounded; env.action_range keeps it from {low} to {high}",
-            file=sys.stderr,
-        )
+        notes.append(f"action {name} is unbounded; env.action_range keeps it from {low} to {high}")
     return Action(name, path, raw, space.dtype.name, low=low.tolist(), high=high.tolist())

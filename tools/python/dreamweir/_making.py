@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from dreamweir import _suites
+from dreamweir import _old_gym, _suites
 from dreamweir._settings import EnvError, Settings
 
 Env = gymnasium.Env[Any, Any]
@@ -121,6 +121,7 @@ def make_env(settings: Settings, drawn: bool = False) -> Stepping:
     kwargs = dict(settings.kwargs)
     if settings.max_episode_steps:
         kwargs["max_episode_steps"] = -1  # Takes its own limit away.
+        kwargs = _suites.without_time_limit(id, kwargs)
 
     def make(**more: Any) -> Env:
         try:
@@ -129,6 +130,8 @@ def make_env(settings: Settings, drawn: bool = False) -> Stepping:
             hint = "" if ":" in settings.id else " For one of your own, write gymnasium:MODULE:ID."
             raise EnvError(f"cannot make {settings.id}: {error}{hint}") from None
         except TypeError as error:
+            if "gymnasium.Env" in str(error):
+                raise _old_gym.refusal(f"{settings.id} is no gymnasium.Env") from None
             if not any(f"keyword argument '{key}'" in str(error) for key in kwargs):
                 raise
             raise EnvError(f"env.kwargs do not fit {settings.id}: {error}") from None
@@ -148,4 +151,5 @@ def make_env(settings: Settings, drawn: bool = False) -> Stepping:
             env = make(render_mode="rgb_array")
         elif settings.pixels:
             raise EnvError(f"env.pixels needs the render mode rgb_array, which {id} lacks")
+    _old_gym.check(env)
     return Stepping(env, settings)

@@ -103,8 +103,10 @@ def normalize(observations: Arrays, weights: Arrays) -> Arrays:
     for name, value in observations.items():
         key = f"normalizer/observation/{name}"
         if f"{key}/mean" in weights:
-            deviations = (value.ravel() - weights[f"{key}/mean"]) / weights[f"{key}/deviation"]
-            normalized[name] = deviations.clip(-10, 10).astype(np.float32)
+            scores = (value - weights[f"{key}/mean"]) / weights[f"{key}/deviation"]
+            squashed = 127.5 * (1 + scores / (1 + np.abs(scores)))
+            kept = squashed if is_image(value) else scores.clip(-10, 10)
+            normalized[name] = kept.astype(np.float32)
     return normalized
 
 
@@ -250,4 +252,5 @@ class Network:
 
 
 def is_image(observation: Array) -> bool:
-    return bool(observation.dtype == np.uint8 and observation.ndim == 3)
+    """A policy flattens all others."""
+    return observation.ndim == 3

@@ -29,6 +29,8 @@ class Settings:
     life_loss: bool = False
     fire_reset: bool = False
     normalizing_wrappers: bool = False
+    observations: Sequence[str] = ()
+    images: str = "exact"
 
     @staticmethod
     def parse(section: Mapping[str, Any]) -> "Settings":
@@ -36,13 +38,13 @@ class Settings:
         known["id"] = known.get("id", "").removeprefix("gymnasium:")
         if "max_episode_steps" in known:
             known["max_episode_steps"] = int(known["max_episode_steps"])  # JSON quotes an int64.
-        return Settings(**_with_integers(known))
+        return Settings(**known)
 
 
-def _with_integers(value: Any) -> Any:
+def with_integers(value: Any) -> Any:
     """Protocol Buffers keep all free-form numbers as floats."""
     if isinstance(value, dict):
-        return {key: _with_integers(one) for key, one in value.items()}
+        return {key: with_integers(one) for key, one in value.items()}
     if isinstance(value, list):
-        return [_with_integers(one) for one in value]
+        return [with_integers(one) for one in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value

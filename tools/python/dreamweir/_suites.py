@@ -3,6 +3,7 @@
 import ctypes.util
 import functools
 import importlib
+import math
 import os
 import warnings
 from collections.abc import Callable
@@ -63,6 +64,7 @@ _SUITES: dict[str, tuple[str, Callable[[], object]]] = {
     "ALE/": ("ale-py", lambda: importlib.import_module("ale_py")),
     "Crafter": ("crafter", _register_crafter),
     "MinAtar/": ("minatar", lambda: importlib.import_module("minatar.gym").register_envs()),
+    "MiniGrid-": ("minigrid", lambda: importlib.import_module("minigrid")),
     "dm_control/": ("dm-control shimmy", _register_control),
     "popgym-": ("popgym", lambda: importlib.import_module("popgym")),
 }
@@ -87,3 +89,14 @@ def find(id: str) -> str:
             except ModuleNotFoundError as error:
                 raise EnvError(f"{id} needs {error.name}: pip install {packages}") from None
     return name
+
+
+def without_time_limit(id: str, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Some suites end an episode themselves, unless their arguments tell them not to."""
+    if id.startswith("ALE/"):
+        return {"max_num_frames_per_episode": 0} | kwargs
+    if id.startswith("Crafter"):
+        return {"length": None} | kwargs
+    if id.startswith("dm_control/") and "-" in id.removesuffix("-v0"):  # A task of its suite.
+        return kwargs | {"task_kwargs": {"time_limit": math.inf} | kwargs.get("task_kwargs", {})}
+    return kwargs

@@ -9,14 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dreamweir._credentials import Directory
-from dreamweir._protocol import DreamweirError, Peer, UnreachableError, message
+from dreamweir._peer import DreamweirError, Peer, UnreachableError
+from dreamweir._protocol import message
 
 Row = dict[str, float | None]
 
 _STATES = ("unknown", "pending", "running", "succeeded", "stopped", "failed")
 # A coordinator starts the environment before it accepts an experiment.
 _SUBMIT_SECONDS = 900
+_LARGEST_REQUEST = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,17 @@ def _status_of(response: Any) -> Status:
     for name in ("stop_reason", "error"):
         fields[name] = fields[name] or None
     return Status(**fields)
+
+
+def _to_json(value: Any, indent: int | None = None) -> str:
+    def plain(one: Any) -> Any:
+        if isinstance(one, np.ndarray):
+            return list(one) if one.ndim else one[()]
+        if isinstance(one, np.floating):
+            return float(str(one))  # As it prints: float32's 0.1 is 0.1.
+        return one.item() if isinstance(one, np.generic) else os.fspath(one)
+
+    return json.dumps(value, indent=indent, ensure_ascii=False, default=plain)
 
 
 def _rows_of(text: bytes) -> list[Row]:
@@ -94,9 +109,12 @@ class Client:
         """
         request = message("SubmitRequest")(overrides=self._assignments(overrides))
         if isinstance(config, Mapping):
-            request.text = json.dumps(dict(config), indent=1, default=os.fspath).encode()
+            request.text = _to_json(dict(config), indent=1).encode()
         else:
-            request.text, request.file_name = Path(config).read_bytes(), os.fspath(config)
+            with open(config, "rb") as file:
+                request.text, request.file_name = file.read(_LARGEST_REQUEST + 1), os.fspath(config)
+        if request.ByteSize() > _LARGEST_REQUEST:
+            raise DreamweirError("the experiment is larger than 16MiB")
         request.request_id = request_id or uuid.uuid4().hex
         try:
             response = self._peer.call("Submit", request, _SUBMIT_SECONDS)
@@ -160,4 +178,4 @@ class Client:
     @staticmethod
     def _assignments(overrides: Mapping[str, Any] | None) -> list[str]:
         items = (overrides or {}).items()
-        return [f"{key}={json.dumps(value, default=os.fspath)}" for key, value in items]
+        return [f"{key}={_to_json(value)}" for key, value in items]

@@ -11,12 +11,15 @@ from numpy.typing import ArrayLike
 from dreamweir._protocol import Arrays
 
 FORMAT_VERSION = 1
+_LARGEST_EPISODE = 8 << 30
 
 
 def read_episodes(directory: str | os.PathLike[str]) -> Iterator[Arrays]:
     """Each episode's arrays, in the order of the files' names."""
     for path in sorted(one for one in Path(directory).iterdir() if one.suffix == ".npz"):
         with np.load(path, allow_pickle=False) as file:
+            if sum(member.file_size for member in file.zip.infolist()) > _LARGEST_EPISODE:
+                raise ValueError(f"{path} unpacks to more than 8GiB")
             episode = dict(file)
         if episode.pop("format_version", None) != FORMAT_VERSION:
             raise ValueError(f"{path} is no episode of Dreamweir's format {FORMAT_VERSION}")
@@ -53,6 +56,8 @@ def _complete(episode: Arrays, index: int) -> Arrays:
             raise ValueError(f"episode {index} has no {needed}")
     rows = np.arange(len(episode["reward"]))
     for name, array in episode.items():
+        if name.startswith(("/", "\\")) or ".." in name.replace("\\", "/").split("/"):
+            raise ValueError(f"an array cannot be named {name}, which leads out of a directory")
         if array.dtype.kind not in "biuf" or (array.ndim > 0 and len(array) != len(rows)):
             raise ValueError(
                 f"{name} of episode {index} must be {len(rows)} rows of numbers, "

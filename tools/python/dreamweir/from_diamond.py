@@ -19,6 +19,11 @@ Json = dict[str, Any]
 
 _ACTIONS = "denoiser.inner_model.act_emb.0.weight"
 
+_ATARI_100K = """Alien Amidar Assault Asterix BankHeist BattleZone Boxing Breakout ChopperCommand
+CrazyClimber DemonAttack Freeway Frostbite Gopher Hero Jamesbond Kangaroo Krull KungFuMaster
+MsPacman Pong PrivateEye Qbert RoadRunner Seaquest UpNDown"""
+_GAMES = {game.lower(): game for game in _ATARI_100K.split()}
+
 # The 51 actions are 11 keys, 2 mouse buttons, and one of 23 and one of 15 mouse movements.
 _SIDEWAYS = {5: "left", 11: "not-left+not-right", 17: "right"}
 _UPWARDS = {2: "up", 7: "not-up+not-down", 12: "down"}
@@ -77,6 +82,7 @@ class _Checkpoint:
         if self.has("rew_end_model"):
             model["reward_end"] = {
                 "network": self.network(self.numbered("rew_end_model.encoder.blocks")[:-1]),
+                "signs": True,
                 "memory_size": self.shape("rew_end_model.lstm.weight_hh_l0")[1],
             }
         return model
@@ -122,7 +128,7 @@ def _atari_keys(game: str, actions: int) -> str | None:
 
 
 def describe(
-    tensors: Arrays, game: str, size: list[int] | None, upsampling: int
+    tensors: Arrays, game: str | None, size: list[int] | None, upsampling: int
 ) -> tuple[Json, Json]:
     """The experiment and the spaces. A model with an upsampler is taken for CS:GO's."""
     checkpoint = _Checkpoint(tensors)
@@ -134,6 +140,8 @@ def describe(
         action = {"shape": [actions], "choices": [2] * actions}
         settings["env"] = {"id": "none"}
         keys = _CSGO_KEYS if actions == len(_CSGO_KEYS.split()) else None
+    elif game is None:
+        raise ValueError("its name does not tell its game; give that with --game, such as Breakout")
     else:
         size = size or [64, 64]
         action = {"choices": [actions]}
@@ -143,6 +151,7 @@ def describe(
         dream["keys"] = keys
     has_agent = checkpoint.has("actor_critic")
     settings["agent"] = {"diamond": checkpoint.agent() if has_agent else {"widths": [8]}}
+    settings["agent"]["diamond"]["rewards"] = {"sign": True, "normalize": False}
     settings["evaluation"] = {"greedy": False}
     channels = checkpoint.shape("denoiser.inner_model.conv_out.bias")[0]
     image = {"data_type": "DATA_TYPE_UINT8", "shape": [*size, channels]}
@@ -176,7 +185,9 @@ def main() -> int:
     )
     parser.add_argument("source", type=Path, help="a .pt file; only its weights are read")
     parser.add_argument("target", type=Path, help="a new file")
-    parser.add_argument("--game", help="of Atari; by default the source's name")
+    parser.add_argument(
+        "--game", help="of Atari; by default the source's name, if that is one of Atari 100k's"
+    )
     parser.add_argument(
         "--size", type=int, nargs=2, help="height and width; by default 64 64, or 150 280 for CS:GO"
     )
@@ -184,7 +195,7 @@ def main() -> int:
     flags = parser.parse_args()
     try:
         tensors = read_tensors(flags.source)
-        game = flags.game or flags.source.stem
+        game = flags.game or _GAMES.get(flags.source.stem.lower())
         content = encode(tensors, *describe(tensors, game, flags.size, flags.upsampling))
         with flags.target.open("xb") as file:
             file.write(content)

@@ -21,8 +21,10 @@ def _at(steps: Any, index: int) -> Any:
     return tuple(_at(inner, index) for inner in steps) if isinstance(steps, tuple) else steps[index]
 
 
-def episodes_of(dataset: Any) -> Iterator[Arrays]:
-    layout = Layout.of(dataset.observation_space, dataset.action_space, Settings())
+def episodes_of(dataset: Any, settings: Settings) -> Iterator[Arrays]:
+    layout = Layout.of(dataset.observation_space, dataset.action_space, settings)
+    for note in layout.notes:
+        print(f"note: {note}", file=sys.stderr)
     for episode in dataset.iterate_episodes():
         steps = range(len(episode.rewards))
         rows: Arrays = {
@@ -42,24 +44,22 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", help="the id of a local dataset, or its directory")
     parser.add_argument("target")
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--settings", type=json.loads, default={}, help="an experiment, as JSON")
     flags = parser.parse_args()
     try:
         import minari
 
         data = Path(flags.source) / "data"
         dataset = minari.MinariDataset(data) if data.is_dir() else minari.load_dataset(flags.source)
-        episodes = write_episodes(flags.target, episodes_of(dataset))
+        settings = Settings.parse(flags.settings.get("env", {}))
+        write_episodes(flags.target, episodes_of(dataset, settings))
     except ImportError as error:
-        print(f"error: {error}; pip install 'minari[hdf5]'", file=sys.stderr)
+        print(f"{error}; pip install 'minari[hdf5,hf]'", file=sys.stderr)
         return 2
     except (EnvError, KeyError, OSError, ValueError) as error:
         cause = str(error).replace("Use download=True", f"Run `minari download {flags.source}`")
-        print(f"error: {flags.source}: {cause}", file=sys.stderr)
+        print(f"{flags.source}: {cause}", file=sys.stderr)
         return 2
-    counts = {"episodes": episodes, "steps": int(dataset.total_steps)}
-    words = f"wrote {episodes} episodes of {counts['steps']:,} steps to {flags.target}"
-    print(json.dumps(counts) if flags.json else words)
     return 0
 
 

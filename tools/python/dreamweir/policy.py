@@ -2,7 +2,9 @@
 
 import json
 import os
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -21,10 +23,15 @@ State = Mapping[str, Array]
 
 FORMAT_VERSION = 2
 SETTINGS_VERSION = 2
+_LARGEST_HEADER = 16 << 20
 
 
 class Policy:
     def __init__(self, path: str | os.PathLike[str], seed: int | None = None) -> None:
+        """`path` is an export, or the directory of a run that has been exported since it ended."""
+        if Path(path).is_dir():
+            path = _export_of(Path(path))
+        _check_header(path)
         try:
             with safetensors.safe_open(path, "np") as file:
                 metadata = file.metadata() or {}
@@ -47,6 +54,11 @@ class Policy:
         self._layout = _layout_of(self.spaces)
         self._actions = sorted(self._layout.actions, key=lambda action: action.name)
         self._weights = weights
+        self._images = set(self.spaces.get("float_images", ())) | {
+            leaf.name
+            for leaf in self._layout.observations
+            if leaf.dtype == "uint8" and len(leaf.shape) == 3
+        }
         discrete = set(self.spaces.get("discrete", ()))
         self._agent = AGENTS[agent](spec | {"discrete": discrete}, weights, self._actions)
         self._random = np.random.default_rng(seed)
@@ -60,9 +72,11 @@ class Policy:
         one that came with the observation.
         """
         try:
-            observations = normalize(self._layout.observe(observation), self._weights)
+            seen = self._layout.observe(observation)
         except EnvError as error:
             raise ValueError(str(error)) from None
+        shaped = {name: one if name in self._images else one.ravel() for name, one in seen.items()}
+        observations = normalize(shaped, self._weights)
         width = sum(sum(action.choices) + len(action.low) for action in self._actions)
         after = dict(state or {})
         previous = after.get("action", np.zeros(width, np.float32))
@@ -70,13 +84,23 @@ class Policy:
         after["action"] = self._agent(step)
         return self._layout.act(self._decode(after["action"])), after
 
-    def make_env(self, drawn: bool = False) -> gymnasium.Env[Any, Any]:
+    def make_env(self, drawn: bool = False, trust: bool = False) -> gymnasium.Env[Any, Any]:
         """The environment, with the action repeat and other settings of training.
 
         For a built-in one, this is Gymnasium's of the same id. With `drawn`, it renders arrays.
+        A module that the file names must have been imported already, unless you `trust` the file.
         """
+        settings = Settings.parse(self.settings["env"])
+        module = settings.id.rpartition(":")[0]
+        if settings.id.startswith("grpc://"):
+            raise ValueError(f"the environment was served at {settings.id}; make it yourself")
+        if module and module not in sys.modules and not trust:
+            raise ValueError(
+                f"the file names the module {module}, and importing it would run its code. If you "
+                "agree to that, import it yourself, or call make_env(trust=True)"
+            )
         try:
-            return make_env(Settings.parse(self.settings["env"]), drawn)
+            return make_env(settings, drawn)
         except EnvError as error:
             raise ValueError(str(error)) from None
 
@@ -91,6 +115,22 @@ class Policy:
                 low, high = np.array(action.low), np.array(action.high)
                 actions[action.name] = low + (own + 1) / 2 * (high - low)
         return actions
+
+
+def _check_header(path: str | os.PathLike[str]) -> None:
+    with open(path, "rb") as file:
+        if int.from_bytes(file.read(8), "little") > _LARGEST_HEADER:
+            raise ValueError(f"{path} is damaged: its header claims more than 16MiB")
+
+
+def _export_of(run: Path) -> Path:
+    export = run / "policy.safetensors"
+    checkpoints = (run / "checkpoints").glob("update-*.safetensors")
+    if not export.exists():
+        raise ValueError(f"{run} has no policy.safetensors; make one with dreamweir export")
+    if any(one.stat().st_mtime > export.stat().st_mtime for one in checkpoints):
+        raise ValueError(f"{run} has been trained on since its export; run dreamweir export again")
+    return export
 
 
 def _migrate(env: dict[str, Any], agent: dict[str, Any]) -> None:

@@ -1,0 +1,67 @@
+"""Calls the services of proto/dreamweir/v1."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import grpc
+
+from dreamweir._credentials import Directory, open_channel
+from dreamweir._protocol import message
+
+LARGE_MESSAGES = [("grpc.max_receive_message_length", -1)]
+
+
+class DreamweirError(Exception):
+    """A call was refused or failed, or an experiment failed."""
+
+
+class UnreachableError(DreamweirError):
+    """The call may or may not have arrived."""
+
+
+class Peer:
+    """One service at one address."""
+
+    def __init__(self, service: str, address: str, credentials: Directory = None) -> None:
+        self._service = service
+        self._address = address
+        # Pings end a stream whose server has vanished. Servers allow one in 5 seconds.
+        options = [
+            ("grpc.enable_http_proxy", 0),
+            ("grpc.keepalive_time_ms", 10_000),
+            ("grpc.http2.ping_timeout_ms", 20_000),
+            ("grpc.http2.max_pings_without_data", 0),
+        ]
+        self._channel = open_channel(address, options + LARGE_MESSAGES, credentials)
+
+    def call(self, method: str, request: Any, timeout: float) -> Any:
+        try:
+            return self._bind(self._channel.unary_unary, method)(request, timeout=timeout)
+        except grpc.RpcError as error:
+            raise self._translate(error) from None
+
+    def stream(self, method: str, request: Any, timeout: float | None) -> Iterator[Any]:
+        responses = self._bind(self._channel.unary_stream, method)(request, timeout=timeout)
+        try:
+            yield from responses
+        except grpc.RpcError as error:
+            raise self._translate(error) from None
+        finally:
+            responses.cancel()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def _bind(self, kind: Any, method: str) -> Any:
+        return kind(
+            f"/dreamweir.v1.{self._service}/{method}",
+            message(f"{method}Request").SerializeToString,
+            message(f"{method}Response").FromString,
+        )
+
+    def _translate(self, error: Any) -> Exception:
+        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return TimeoutError(f"the call to {self._address} did not end in time")
+        if error.code() == grpc.StatusCode.UNAVAILABLE:
+            return UnreachableError(f"cannot reach {self._address}: {error.details()}")
+        return DreamweirError(error.details())

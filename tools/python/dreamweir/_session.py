@@ -1,0 +1,73 @@
+"""Answers the requests of environment.proto for one batch of environments."""
+
+import json
+import traceback
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from google.protobuf import json_format
+
+from dreamweir._batch import Batch
+from dreamweir._layout import Layout
+from dreamweir._protocol import DTYPES, get_arrays, message, put_array, put_arrays
+from dreamweir._settings import EnvError, Settings
+
+
+class Session:
+    def __init__(self) -> None:
+        self._batch: Batch | None = None
+
+    def answer(self, request: bytes) -> bytes:
+        response = message("PlayResponse")()
+        try:
+            self._fill(message("PlayRequest").FromString(request), response)
+        except EnvError as error:
+            response.error = str(error)
+        except (Exception, SystemExit):
+            response.error = traceback.format_exc().strip()
+        return bytes(response.SerializeToString())
+
+    def close(self) -> None:
+        if self._batch:
+            self._batch.close()
+
+    def _fill(self, request: Any, response: Any) -> None:
+        kind = request.WhichOneof("call")
+        if (kind == "open") != (self._batch is None):
+            raise EnvError("the first request, and only that, must be open")
+        if self._batch is None:
+            asked = request.open
+            section = json_format.MessageToDict(asked.env, preserving_proto_field_name=True)
+            settings = replace(Settings.parse(section), kwargs=json.loads(asked.kwargs_json))
+            self._batch = Batch(settings, asked.count, asked.drawn, asked.seed, asked.measure)
+            _describe(self._batch.layout, response.spaces)
+        elif kind == "reset":
+            put_arrays(self._batch.reset(request.reset.seeds), response.rows)
+        elif kind == "step":
+            rows = self._batch.step(get_arrays(request.step.actions), set(request.step.idle))
+            put_arrays(rows, response.rows)
+        elif (picture := self._batch.draw(request.draw.index)) is not None:
+            put_array(picture, response.picture)
+        response.frames = self._batch.frames
+        if meter := self._batch.meter:
+            response.memory.batch_bytes, response.memory.bytes_per_env = meter.read()
+
+
+def _describe(layout: Layout, spaces: Any) -> None:
+    spaces.layout = layout.to_json()
+    spaces.notes.extend(layout.notes)
+    for leaf in layout.observations:
+        spaces.observations[leaf.name].data_type = DTYPES.index(np.dtype(leaf.dtype)) + 1
+        spaces.observations[leaf.name].shape.extend(leaf.shape)
+        if leaf.choices or leaf.boolean:
+            spaces.discrete[leaf.name].CopyFrom(
+                message("DiscreteObservation")(choices=leaf.choices)
+            )
+        if leaf.is_float_image:
+            spaces.float_images.append(leaf.name)
+    for one in layout.actions:
+        space = message("ActionSpace")(
+            shape=one.shape, choices=one.choices, low=one.low, high=one.high
+        )
+        spaces.actions[one.name].CopyFrom(space)

@@ -8,7 +8,7 @@ ARG BASE=debian:12-slim
 FROM ${BASE} AS python
 ARG EXTRAS=classic
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates python3-venv \
+ && apt-get install --yes --no-install-recommends ca-certificates openssl python3-venv \
  && rm -rf /var/lib/apt/lists/*
 COPY proto /source/proto
 COPY tools/python /source/tools/python
@@ -29,7 +29,7 @@ RUN make install PREFIX=/opt/dreamweir CUDA=1
 
 FROM python AS runtime
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp dreamweir \
- && install -d -o dreamweir -g dreamweir /var/lib/dreamweir
+ && install -d -o dreamweir -g dreamweir /var/lib/dreamweir /var/lib/grafana-password
 ENV PATH=/opt/dreamweir/bin:/opt/venv/bin:/usr/local/bin:/usr/bin:/bin
 USER 10001:10001
 WORKDIR /var/lib/dreamweir

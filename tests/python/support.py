@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import secrets
 import socket
 import subprocess
 import sys
@@ -79,16 +78,8 @@ def free_port():
 
 def make_credentials(directory):
     """As docs/security.md does."""
-    directory.mkdir()
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650"
-    command += (
-        " -subj /CN=dreamweir -addext subjectAltName=DNS:dreamweir -keyout tls.key -out tls.crt"
-    )
-    subprocess.run(
-        [ROOT / "tools/setup/run", *command.split()], cwd=directory, check=True, capture_output=True
-    )
-    (directory / "ca.crt").write_bytes((directory / "tls.crt").read_bytes())
-    (directory / "token").write_text(secrets.token_hex(24) + "\n")
+    command = [ROOT / "tools/setup/run", ROOT / "deploy/make-credentials", directory]
+    subprocess.run(command, check=True, capture_output=True)
     return directory
 
 

@@ -22,7 +22,7 @@ Assignments OwnValues(const v1::AgentSpec& agent) {
               "replay={ratio: 8, prefill: 10000}",
               "actors.chunk_length=16"};
     case v1::AgentSpec::kPpo:
-      return {"agent.ppo={discount: 0.99, lambda: 0.95}",
+      return {"agent.ppo={discount: 0.99}",
               "agent.ppo={entropy_scale: 0.01, epochs: 4, minibatches: 4}",
               "agent.ppo={anneal_clip: true, shuffle_steps: false, decoupled: false}",
               "learners.batch_size=16"};

@@ -90,7 +90,10 @@ Tensor Encoder::operator()(const Tensors& rows) const {
 Tensor Encoder::EncodeVectors(const Tensors& rows) const {
   std::vector<Tensor> vectors;
   vectors.reserve(layout_.vectors.size());
-  for (const auto& entry : layout_.vectors) vectors.push_back(entry.From(rows));
+  for (const auto& entry : layout_.vectors) {
+    // An offset that all of a board's cells share would drown the few that differ.
+    vectors.push_back(entry.is_image ? 2 * entry.From(rows) - 1 : entry.From(rows));
+  }
   return vectors_(Join(vectors));
 }
 

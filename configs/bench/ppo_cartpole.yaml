@@ -3,7 +3,7 @@ name: ppo_cartpole
 env: {id: CartPole-v1}
 agent:
   ppo:
-    network: {activation: rms_silu, normalize_observations: false}
+    network: {normalize_observations: false}
     rewards: {normalize: false}
     optimizer: {learning_rate: 1e-3, anneal_updates: 390}
     discount: 0.98

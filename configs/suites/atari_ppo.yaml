@@ -16,7 +16,6 @@ agent:
     rewards: {sign: true, normalize: false}
     optimizer: {learning_rate: 2.5e-4}
     discount: 0.99
-    lambda: 0.95
     epochs: 4
     minibatches: 4
     clip: 0.1

@@ -14,6 +14,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
+#include <future>
 #include <iostream>
 #include <thread>
 
@@ -26,6 +27,8 @@ namespace dreamweir {
 namespace {
 
 constexpr size_t kLongestError = 8000;
+// For what a stalled file system can hold up for ever.
+constexpr absl::Duration kPatience = absl::Seconds(5);
 
 int signal_pipe[2];
 std::atomic<bool> interrupted = false;
@@ -152,7 +155,14 @@ absl::Status Execute(const std::vector<std::string>& command) {
 
 absl::StatusOr<ChildProcess> ChildProcess::Start(const std::vector<std::string>& command,
                                                  const Path& log, bool outlives) {
-  DW_ASSIGN_OR_RETURN(const Descriptor output, OpenForAppending(log));
+  std::packaged_task opening([log] { return OpenForAppending(log); });
+  auto opened = opening.get_future();
+  std::thread(std::move(opening)).detach();
+  if (opened.wait_for(absl::ToChronoSeconds(kPatience)) != std::future_status::ready) {
+    return absl::DeadlineExceededError(
+        absl::StrCat("cannot open ", log.string(), " within ", absl::FormatDuration(kPatience)));
+  }
+  DW_ASSIGN_OR_RETURN(const Descriptor output, opened.get());
   return Start(command, output, Descriptor(), outlives);
 }
 
@@ -190,8 +200,9 @@ ChildProcess& ChildProcess::operator=(ChildProcess&& other) noexcept {
 ChildProcess::~ChildProcess() {
   if (pid_ == 0 || Poll()) return;
   kill(-pid_, SIGKILL);
-  kill(pid_, SIGKILL);  // It may have left the group.
-  waitpid(pid_, nullptr, 0);
+  // It may have left the group, or been collected by ReapChildren.
+  if (kill(pid_, SIGKILL) != 0) return;
+  if (!Await(kPatience)) std::thread([pid = pid_] { waitpid(pid, nullptr, 0); }).detach();
 }
 
 double ChildProcess::CpuSeconds() const {

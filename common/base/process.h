@@ -64,7 +64,8 @@ absl::StatusOr<std::pair<Descriptor, Descriptor>> MakeSocketPair();
 // the thread that started it dies, and its group SIGKILL if this object does.
 class ChildProcess {
  public:
-  // Both of its output streams are appended to `log`. One that `outlives` gets no SIGTERM.
+  // Both of its output streams are appended to `log`, which must open within seconds. One that
+  // `outlives` gets no SIGTERM.
   static absl::StatusOr<ChildProcess> Start(const std::vector<std::string>& command,
                                             const Path& log, bool outlives = false);
 

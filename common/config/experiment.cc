@@ -65,7 +65,7 @@ absl::StatusOr<v1::ExperimentSpec> LoadExperiment(const Path& file,
                                                   const ExtraCheck& check) {
   const RunDirectory run(absolute(file).parent_path());
   if (file.filename() == run.config().filename() && run.CheckHoldsRun().ok()) {
-    DW_ASSIGN_OR_RETURN(const std::string text, ReadStoredSettings(run));
+    DW_ASSIGN_OR_RETURN(const std::string text, ReadStoredSettings(run, Purpose::kResuming));
     return ParseStoredExperiment(text, file.string(), overrides, check);
   }
   DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, 0, kLargestConfig + 1));

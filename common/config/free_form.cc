@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
@@ -76,14 +77,26 @@ std::string Format(const Value& value) {
   }
 }
 
-void Round(Value& value) {
-  if (const std::string* text = TextOf(value)) {
-    value.set_number_value(ParseNumber(*text).value());
+// Calls `change` on each number, however it is kept.
+void ChangeNumbers(Value& value, void (*change)(Value&)) {
+  if (value.has_number_value() || TextOf(value) != nullptr) {
+    change(value);
   } else if (value.has_struct_value()) {
-    RoundNumbers(*value.mutable_struct_value());
+    for (auto& [key, inner] : *value.mutable_struct_value()->mutable_fields())
+      ChangeNumbers(inner, change);
   } else if (value.has_list_value()) {
-    for (Value& element : *value.mutable_list_value()->mutable_values()) Round(element);
+    for (Value& inner : *value.mutable_list_value()->mutable_values()) ChangeNumbers(inner, change);
   }
+}
+
+void Round(Value& number) {
+  if (const std::string* text = TextOf(number)) number.set_number_value(ParseNumber(*text).value());
+}
+
+void SpellOutIfLarge(Value& number) {
+  const double value = number.number_value();
+  if (std::isfinite(value) && std::abs(value) >= kLeastInexact)
+    number = AsText(absl::StrFormat("%.0f", value));
 }
 
 }  // namespace
@@ -123,7 +136,11 @@ std::string FormatFreeForm(const Struct& mapping) {
 }
 
 void RoundNumbers(Struct& mapping) {
-  for (auto& [key, value] : *mapping.mutable_fields()) Round(value);
+  for (auto& [key, value] : *mapping.mutable_fields()) ChangeNumbers(value, Round);
+}
+
+void MakeWholeNumbersIntegers(Struct& mapping) {
+  for (auto& [key, value] : *mapping.mutable_fields()) ChangeNumbers(value, SpellOutIfLarge);
 }
 
 }  // namespace dreamweir::config

@@ -20,5 +20,7 @@ std::string FormatFreeForm(const google::protobuf::Struct& mapping);
 
 // Turns the numbers that are kept as text into plain ones, for a reader that knows only those.
 void RoundNumbers(google::protobuf::Struct& mapping);
+// Makes integers also of the doubles from 2^53 on, as smaller whole ones are anyway.
+void MakeWholeNumbersIntegers(google::protobuf::Struct& mapping);
 
 }  // namespace dreamweir::config

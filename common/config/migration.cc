@@ -66,8 +66,10 @@ void FillDreamerV3(v1::ExperimentSpec& spec) {
 
 void FillFirstVersion(v1::ExperimentSpec& spec) {
   FillUnset("env={resize: box, normalizing_wrappers: true, images: version_1}", spec);
+  if (spec.env().has_max_episode_steps()) FillUnset("env.suite_time_limit=true", spec);
   if (spec.env().has_kwargs()) {
     RoundNumbers(*spec.mutable_env()->mutable_kwargs());
+    MakeWholeNumbersIntegers(*spec.mutable_env()->mutable_kwargs());
     DropNulls(*spec.mutable_env()->mutable_kwargs());
   }
   if (spec.dream().has_diffusion()) FillUnset("dream.diffusion.reward_end.signs=true", spec);

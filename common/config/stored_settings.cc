@@ -16,12 +16,13 @@ absl::StatusOr<std::string> ReadSettingsText(const Path& file) {
   return ReadFile(file, 0, kLargestStoredConfig + 1);
 }
 
-absl::Status CheckSettings(const absl::StatusOr<std::string>& text, const Path& file) {
-  DW_RETURN_IF_ERROR(text.status());
-  DW_RETURN_IF_ERROR(ParseStoredExperiment(*text, file.string()).status());
-  // Wherever there is a copy, this was written, and last.
-  if (absl::StrContains(*text, "settings_version")) return absl::OkStatus();
-  return absl::DataLossError(file.string() + " is cut short");
+// Wherever there is a copy, the version was written, and last.
+bool IsWhole(const absl::StatusOr<std::string>& text) {
+  constexpr char kLastKey[] = "settings_version";
+  if (!text.ok()) return false;
+  const absl::StatusOr<YAML::Node> tree = ParseYaml(*text, {.is_stored = true});
+  if (tree.ok()) return tree->IsMap() && (*tree)[kLastKey] && (*tree)[kLastKey].IsScalar();
+  return absl::StrContains(*text, kLastKey) && !absl::StrContains(*text, '\0');
 }
 
 absl::StatusOr<Spaces> ReadSpacesFile(const Path& file) {
@@ -31,14 +32,21 @@ absl::StatusOr<Spaces> ReadSpacesFile(const Path& file) {
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadStoredSettings(const RunDirectory& run) {
+absl::StatusOr<std::string> ReadStoredSettings(const RunDirectory& run, Purpose purpose) {
   absl::StatusOr<std::string> text = ReadSettingsText(run.config());
   const Path copy = run.backup().config();
   absl::StatusOr<std::string> copied = ReadSettingsText(copy);
-  if (!copied.ok() || text == copied) return text;
-  const absl::Status damage = CheckSettings(text, run.config());
-  if (damage.ok() || !CheckSettings(copied, copy).ok()) return text;
-  spdlog::warn("taking the settings of {}, since: {}", copy.string(), damage.message());
+  if (text == copied || !IsWhole(copied)) return text;
+  absl::Status fault = absl::DataLossError(run.config().string() + " is missing or damaged");
+  if (IsWhole(text)) {
+    fault = ParseStoredExperiment(*text, run.config().string()).status();
+    if (fault.ok()) return text;
+    if (purpose == Purpose::kResuming) {
+      return InvalidArgument(fault.message(), "\nCorrect it, or copy ", copy.string(),
+                             " over it, which has the settings of the last start");
+    }
+  }
+  spdlog::warn("taking the settings of {}, since: {}", copy.string(), fault.message());
   return copied;
 }
 

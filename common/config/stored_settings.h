@@ -11,9 +11,12 @@
 
 namespace dreamweir::config {
 
+// A config.yaml that is whole but wrong may be somebody's edit, which a resume must not pass over.
+enum class Purpose { kReading, kResuming };
+
 // These log a warning when they take the copy. Without a sound one, the first returns the file as
 // it is, for its reader to say what is wrong, and the second returns DataLoss.
-absl::StatusOr<std::string> ReadStoredSettings(const RunDirectory& run);
+absl::StatusOr<std::string> ReadStoredSettings(const RunDirectory& run, Purpose purpose);
 absl::StatusOr<Spaces> ReadStoredSpaces(const RunDirectory& run);
 
 // A config.yaml that cannot be read may be somebody's edit, so it is kept as config.yaml.damaged.

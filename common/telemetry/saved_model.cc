@@ -19,7 +19,8 @@ absl::StatusOr<Weights> WithSettings(absl::StatusOr<Weights> weights, const Path
   const RunDirectory run(root);
   if (!run.CheckHoldsRun().ok())
     return InvalidArgument(path.string(), " is no export, and lies in no run's checkpoints");
-  DW_ASSIGN_OR_RETURN(weights->settings, config::ReadStoredSettings(run));
+  DW_ASSIGN_OR_RETURN(weights->settings,
+                      config::ReadStoredSettings(run, config::Purpose::kReading));
   if (const auto spaces = config::ReadStoredSpaces(run); spaces.ok()) {
     weights->spaces = SpacesToJson(*spaces);
   } else {

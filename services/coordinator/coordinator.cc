@@ -280,7 +280,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
   if (before.status().starts() > 0)
     DW_RETURN_IF_ERROR(Annotate(run.CheckHoldsRun(), "its directory has been moved or deleted"));
   // The database's settings stand in for a config.yaml that has not been written, or is lost.
-  const bool has_file = !before.has_spec() || config::LoadExperiment(run.config()).ok();
+  const bool has_file = !before.has_spec() || Exists(run.config()) || Exists(run.backup().config());
   DW_ASSIGN_OR_RETURN(v1::StoredExperiment stored, Prepare([&](const config::ExtraCheck& check) {
                         return has_file
                                    ? config::LoadExperiment(run.config(), overrides, check)
@@ -297,7 +297,8 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Stop(const std::string& id) {
   DW_RETURN_IF_ERROR(claim.status());
   DW_ASSIGN_OR_RETURN(Entry entry, Copy(id));
   if (entry.live != nullptr) {
-    entry.live->Stop();
+    DW_RETURN_IF_ERROR(Annotate(entry.live->StopForGood(kPatience),
+                                id + " is stopping, but that could not be recorded"));
     return Status(id);
   }
   const int64_t ticket = entry.stored.ticket();

@@ -24,6 +24,7 @@ class Ledger {
 
   // These return once the change is on disk, or fail if the database stays busy for some seconds.
   absl::Status Save(const v1::StoredExperiment& experiment);
+  absl::Status SavePending();
   absl::Status Remove(const std::string& id);
   absl::StatusOr<int64_t> NextNumber(const std::string& name);
   absl::StatusOr<std::vector<v1::StoredExperiment>> Load();
@@ -33,7 +34,6 @@ class Ledger {
   absl::Status Use(absl::FunctionRef<absl::Status()> use) ABSL_LOCKS_EXCLUDED(mutex_);
   // The same for a change that, if it works, outdates what is pending for `id`.
   absl::Status Change(const std::string& id, absl::FunctionRef<absl::Status()> change);
-  absl::Status SavePending();
   void Run(const std::stop_token& stop);
 
   const Store store_;

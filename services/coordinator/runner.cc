@@ -49,6 +49,19 @@ absl::Status Runner::With(absl::FunctionRef<absl::Status(Experiment&)> use) {
   return status;
 }
 
+absl::Status Runner::StopForGood(absl::Duration patience) {
+  Stop();
+  absl::Status recorded = With([](Experiment& experiment) {
+    experiment.Stop();
+    return absl::OkStatus();
+  });
+  if (recorded.ok()) recorded = ledger_.SavePending();
+  if (recorded.ok()) return recorded;
+  const LockWhen lock(
+      mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return result_.has_value(); }, {}, patience);
+  return result_ ? absl::OkStatus() : recorded;
+}
+
 v1::ExperimentStatus Runner::status() const {
   const absl::MutexLock lock(mutex_);
   return status_;

@@ -26,6 +26,9 @@ class Runner {
   absl::Status With(absl::FunctionRef<absl::Status(Experiment&)> use);
   // Asks for the end, also of one that is not open yet.
   void Stop() { must_stop_ = true; }
+  // The same, and returns OK once no later coordinator would revive it: the ledger has the request,
+  // or else the experiment has ended within `patience`.
+  absl::Status StopForGood(absl::Duration patience);
 
   // These never wait for the experiment. The first is at most one tick old, or as of Publish.
   v1::ExperimentStatus status() const;

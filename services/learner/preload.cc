@@ -60,7 +60,7 @@ class Loader {
   }
 
   int64_t state_interval() const { return filler_.state_interval; }
-  // What the last sending gave each shard.
+  // What the last sending gave each stream.
   const std::vector<int64_t>& rows() const { return rows_; }
 
   absl::Status Send(const std::stop_token& stop) {
@@ -109,7 +109,8 @@ class Loader {
 
   bool IsLost(const std::stop_token& stop) const {
     for (size_t i = 0; i < shards_.size(); ++i) {
-      const auto table = clients::AddUp({shards_[i]}, clients::kRealTable, stop);
+      const auto& shard = shards_[(kFirstStream + i) % shards_.size()];
+      const auto table = clients::AddUp({shard}, clients::kRealTable, stop);
       if (table.ok() && table->appended_rows() < rows_[i]) return true;
     }
     return false;

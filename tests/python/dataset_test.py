@@ -209,6 +209,14 @@ class DatasetTest(ProgramTest):
             stored["steps"] - sum(recorded["lengths"]), summary["env_steps"], delta=100
         )
 
+    def test_a_dataset_is_sent_once_to_shards_that_live(self):
+        self.train("stop.updates=1")
+        self.report("evaluate", self.run_dir, "--random", "--episodes", 2, "--record", self.dataset)
+        self.run_dir = self.directory / "offline"
+        replay = f"replay={{preload: {self.dataset}, durable: false, shards: 3}}"
+        self.train(replay, "actors.count=0", "stop={seconds: 4, updates: null}")
+        self.assertNotIn("preloading again", (self.run_dir / "logs/learner-0.log").read_text())
+
     def test_an_agent_learns_offline_from_random_play(self):
         config = ROOT / "configs/cartpole_r2d2.yaml"
         self.train("stop.updates=1", config=config)

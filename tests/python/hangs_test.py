@@ -67,6 +67,14 @@ class HangsTest(ProgramTest):
         self.assertEqual(self.report("stop", other)["state"], "stopped")
         self.assertIn("summary", self.call("stop", blocked, code=1).stderr)
 
+    def test_a_log_that_cannot_be_opened_ends_the_run(self):
+        self.serve()
+        id = self.submit(*ONE_ACTOR)
+        actor = worker(self.progress(id), "actor")["pid"]
+        block(self.state / "runs" / id / "logs/actor-0.log")
+        os.kill(actor, signal.SIGKILL)
+        self.assertIn("actor-0.log within 5s", self.call("watch", id, code=1).stderr)
+
     def test_an_evaluator_that_is_stuck_in_a_write_ends_the_run(self):
         self.train(*ONE_ACTOR, "stop.updates=1")
         os.mkfifo(self.run_dir / "checkpoints/evaluated.safetensors.partial")

@@ -1,5 +1,6 @@
 """Gymnasium's spaces as Dreamweir's arrays."""
 
+import copy
 import json
 import unittest
 
@@ -8,8 +9,9 @@ import numpy as np
 from gymnasium import spaces
 from toy_envs import Rich
 
+from dreamweir._batch import Batch
 from dreamweir._layout import Layout
-from dreamweir._making import Stepping
+from dreamweir._making import Stepping, make_env
 from dreamweir._settings import EnvError, Settings
 
 
@@ -84,6 +86,19 @@ class LayoutTest(unittest.TestCase):
         cube, zeros = spaces.Box(0, 1, (8, 8, 8)), np.zeros((8, 8, 8))
         self.assertRaisesRegex(EnvError, "env.channels", convert, cube, zeros)
         self.assertEqual(convert(cube, zeros, flatten=True).shape, (512,))
+        stack = spaces.Box(0, 255, (4, 84, 84, 3), np.uint8)
+        self.assertRaisesRegex(EnvError, "not first", convert, stack, stack.low, channels="first")
+
+    def test_an_old_core_under_an_adapter_is_accepted(self):
+        env = make_env(Settings("odd_envs:Adapted-v0"))
+        env.reset()
+        self.assertEqual(env.step(0)[:4], (0, 1, True, False))
+
+    def test_a_copy_of_an_environment_steps_alone(self):
+        env = make_env(Settings("CartPole-v1"))
+        start = env.reset()[0]
+        copy.deepcopy(env).step(0)
+        np.testing.assert_allclose(env.unwrapped.state, start, rtol=1e-6)
 
     def test_a_board_is_the_same_of_any_whole_type(self):
         board = np.eye(8)[..., None] * np.ones(12)
@@ -94,13 +109,19 @@ class LayoutTest(unittest.TestCase):
             np.testing.assert_equal(convert(space, board.astype(space.dtype)), 255 * board)
 
     def test_what_bytes_would_lose_is_refused(self):
-        for high, dark, bright in ((255, 0.1, 0.4), (1, 40, 200), (1, 0.999, 0.9998)):
-            picture = np.full((16, 16, 1), dark)
-            picture[:8] = bright
-            space = spaces.Box(0, high, picture.shape)
-            self.assertRaisesRegex(
-                EnvError, "would be lost", convert, space, picture, images="bytes"
-            )
+        def watch(**kwargs):
+            batch = Batch(Settings("odd_envs:Picture-v0", kwargs, images="bytes"), 2)
+            batch.reset([0, 1])
+            for _ in range(110):
+                batch.step({"action/action": np.zeros(2, np.int64)})
+
+        for high, dark, bright in ((255, 0.1, 0.9), (1, 40, 200), (1, 0.999, 0.9998)):
+            with self.assertRaisesRegex(EnvError, "would be lost"):
+                watch(high=high, dark=dark, bright=bright)
+        watch(dark=0.4, bright=0.5)
+        picture = np.zeros((16, 16, 1))
+        picture[0, 0] = 0.001
+        self.assertFalse(convert(spaces.Box(0, 1, picture.shape), picture, images="bytes").any())
         space = spaces.Box(0, 255, picture.shape, np.uint8)
         self.assertRaisesRegex(EnvError, "declared as bytes", convert, space, picture)
 

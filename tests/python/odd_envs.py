@@ -170,6 +170,15 @@ class OldStep(Cue):
         return 0, 1.0, True, {}
 
 
+class Adapted(gymnasium.Wrapper):
+    def __init__(self):
+        super().__init__(OldStep())
+
+    def step(self, action):
+        observation, reward, done, info = self.env.step(action)
+        return observation, reward, done, False, info
+
+
 class OldClass:
     observation_space = action_space = spaces.Discrete(2)
 
@@ -179,3 +188,4 @@ for one in (
     *(OldReset, OldSeed, OldStep, OldClass),
 ):
     gymnasium.register(f"{one.__name__}-v0", one, max_episode_steps=None if one is Slow else 100)
+gymnasium.register("Adapted-v0", lambda: Adapted())

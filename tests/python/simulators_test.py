@@ -105,6 +105,12 @@ class SimulatorsTest(ProgramTest):
             " \u00e9t\u00e9 and the cause", self.refusal("submit", TINY, *odd_env("Verbose"))
         )
 
+    def test_settings_of_version_1_keep_their_integers_and_time_limits(self):
+        old = ("settings_version=1", "env.kwargs.seed=1.25e18", "env.max_episode_steps=9")
+        told = self.refusal("check", TINY, *odd_env("Telltale"), *old)
+        self.assertIn("'seed': 1250000000000000000}", told)
+        self.assertIn("suite_time_limit: true", self.call("check", TINY, *old[::2]).stdout)
+
     def test_the_old_gym_interface_is_named_by_check(self):
         for name in ("OldReset", "OldSeed", "OldStep", "OldClass"):
             self.assertIn(

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import sqlite3
+from pathlib import Path
 
 from support import ONE_ACTOR, PROGRAMS, ROOT, TINY, ProgramTest, until, with_faults, worker
 
@@ -72,7 +73,18 @@ class RunTest(ProgramTest):
                 resumed = self.report("train", self.run_dir, f"stop.updates={updates + 1}")
                 self.assertEqual((resumed["starts"], resumed["updates"]), (updates, updates + 1))
 
-    def test_nor_in_a_run_of_the_first_release_which_has_no_copies(self):
+    def test_a_mistake_in_an_edit_of_the_settings_is_no_damage(self):
+        self.serve()
+        id = self.submit(*ONE_ACTOR, "stop.updates=2")
+        file = Path(self.report("watch", id)["run_dir"]) / "config.yaml"
+        whole = file.read_text()
+        for mistake, words in (("\nstpo:", "stpo"), ("\nstop: [", "backup/config.yaml")):
+            file.write_text(whole.replace("\nstop:", mistake))
+            self.assertIn(words, self.refusal("train", file.parent))
+            self.assertIn(words, self.refusal("resume", id, "stop.updates=3"))
+            self.assertEqual(self.report("evaluate", file.parent)["updates"], 2)
+
+    def test_a_run_of_the_first_release_survives_damage_without_copies(self):
         for name in ("summary.json", "spaces.json"):
             run = shutil.copytree(ROOT / "tests/data/state_v1/runs/tiny-1", self.directory / name)
             (run / name).write_text("{")
@@ -132,6 +144,18 @@ class DatabaseTest(ProgramTest):
         self.serve()
         self.assertEqual(self.report("watch", waiting)["updates"], 1)
         self.assertEqual(self.report("status", running)["state"], "stopped")
+
+    def test_a_stop_that_was_acknowledged_outlives_its_coordinator(self):
+        self.serve()
+        id = self.submit(*ONE_ACTOR)
+        status = self.progress(id)
+        learner = worker(status, "learner")["pid"]
+        os.kill(learner, signal.SIGSTOP)
+        with dreamweir.Client() as client:
+            self.assertRaises(TimeoutError, client.stop, id, timeout=0)
+            os.kill(worker(status, "coordinator")["pid"], signal.SIGKILL)
+        os.kill(learner, signal.SIGCONT)
+        self.assertEqual(self.report("watch", id)["state"], "stopped")
 
     def test_a_damaged_row_or_database_stops_no_coordinator(self):
         server = self.serve()

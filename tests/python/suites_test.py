@@ -35,11 +35,12 @@ class SuitesTest(ProgramTest):
         self.assertEqual(self.shapes_in("minigrid"), {"image": [7, 7, 3], "direction": [4]})
 
     def test_a_suites_own_time_limit_can_be_lengthened(self):
-        settings = Settings(id="dm_control/cartpole-balance-v0", max_episode_steps=1100)
-        with make_env(settings) as game:
-            game.reset()
-            ends = [any(game.step(np.zeros(1))[2:4]) for _ in range(1100)]
-        self.assertEqual(ends.index(True), 1099)
+        for is_kept, last in ((False, 1099), (True, 999)):
+            id = "dm_control/cartpole-balance-v0"
+            with make_env(Settings(id, max_episode_steps=1100, suite_time_limit=is_kept)) as game:
+                game.reset()
+                ends = [any(game.step(np.zeros(1))[2:4]) for _ in range(last + 1)]
+            self.assertEqual(ends.index(True), last)
 
     def test_atari(self):
         self.assertEqual(self.shapes_in("atari100k", SMALL, repeat=4), {"image": [64, 64, 3]})

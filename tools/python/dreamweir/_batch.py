@@ -3,7 +3,9 @@
 import contextlib
 import random
 import sys
+from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,24 @@ def _seed_globally(seed: int) -> None:
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed)
+
+
+class _RoundingCheck:
+    """Refuses bounds so wide that no picture survives as bytes. Some dark frames prove nothing."""
+
+    _FRAMES = 200
+
+    def __init__(self, layout: Layout) -> None:
+        self._unproven = [leaf for leaf in layout.observations if leaf.bounds and not leaf.boolean]
+        self._lost = Counter[str]()
+
+    def see(self, observation: Any, converted: Arrays) -> None:
+        self._unproven = [leaf for leaf in self._unproven if np.ptp(converted[leaf.name]) <= 1]
+        for leaf in self._unproven:
+            image = leaf.find(observation)
+            self._lost[leaf.name] += bool(image.min() < image.max())
+            if self._lost[leaf.name] == self._FRAMES:
+                raise leaf.wrong_bounds(image)
 
 
 class Batch:
@@ -43,6 +63,7 @@ class Batch:
         except BaseException:
             self.close()
             raise
+        self._rounding = _RoundingCheck(self.layout)
         self._ended = [True] * count
         self._seeds: list[int | None] = [None] * count
 
@@ -103,7 +124,9 @@ class Batch:
                 rows["reward"][index] = reward
                 rows["is_last"][index] = self._ended[index]
                 rows["is_terminal"][index] = terminated or env.lost_life
-            for name, value in self.layout.observe(observation).items():
+            converted = self.layout.observe(observation)
+            self._rounding.see(observation, converted)
+            for name, value in converted.items():
                 rows[f"observation/{name}"][index] = value
         except EnvError as error:
             raise EnvError(f"in the {call} of environment {index}, {error}") from None

@@ -19,8 +19,12 @@ def find_axes(space: Any, name: str, settings: Settings) -> list[int] | None:
     if not 2 <= len(shape) <= 4:
         return None
     places = _places_of_plane(shape, settings.channels)
-    side = max(min(shape[at : at + 2]) for at in places)
-    if not _is_image(space, side, settings):
+    if not _is_image(space, places, settings.channels):
+        if _is_image(space, _places_of_plane(shape, "auto"), "auto") and not settings.flatten:
+            raise EnvError(
+                f"observation {name} has the shape {shape}, so its channels are not "
+                f"{settings.channels}; change or remove env.channels"
+            )
         return None
     if len(places) > 1 and not settings.flatten:
         raise EnvError(
@@ -51,8 +55,9 @@ def _places_of_plane(shape: tuple[int, ...], channels: str) -> list[int]:
     return [at for at in large if at in square] or large
 
 
-def _is_image(space: Any, side: int, settings: Settings) -> bool:
-    if settings.channels != "auto" and side >= _LEAST_NAMED:
+def _is_image(space: Any, places: list[int], channels: str) -> bool:
+    side = max(min(space.shape[at : at + 2]) for at in places)
+    if channels != "auto" and side >= _LEAST_NAMED:
         return True
     is_narrow = space.dtype == np.uint8 or is_boolean(space)
     if len(space.shape) > 2:

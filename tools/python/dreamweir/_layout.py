@@ -51,7 +51,7 @@ class Observation:
         return self.dtype == "float32" and len(self.picture) == len(self.shape) == 3
 
     def convert(self, observation: Any) -> Array:
-        value = self._find(observation)
+        value = self.find(observation)
         if value.dtype.kind not in "biuf":
             raise EnvError(f"observation {self.name} must be numbers, but is {value!r}")
         if list(value.shape) != self.raw_shape:
@@ -82,7 +82,7 @@ class Observation:
             value = self._fit(value)
         return value.astype(self.dtype, copy=False).reshape(self.shape)
 
-    def _find(self, observation: Any) -> Array:
+    def find(self, observation: Any) -> Array:
         try:
             for key in self.path:
                 observation = observation[key]
@@ -108,16 +108,18 @@ class Observation:
         low, high = self.bounds
         if image.dtype == np.bool_:
             return image * np.uint8(255 / high)
-        least, most = float(image.min()), float(image.max())
         levels = (image.astype(np.float64) - low) * (255 / (high - low))
         rounded: Array = levels.round().clip(0, 255).astype(np.uint8)
-        is_outside = levels.min() < -1 or levels.max() > 256
-        if is_outside or (least < most and rounded.min() == rounded.max()):
-            raise EnvError(
-                f"observation {self.name} is declared from {low:g} to {high:g}, but is from "
-                f"{least:g} to {most:g}, which would be lost as bytes; correct its bounds"
-            )
+        if levels.min() < -1 or levels.max() > 256:
+            raise self.wrong_bounds(image)
         return rounded
+
+    def wrong_bounds(self, image: Array) -> EnvError:
+        return EnvError(
+            f"observation {self.name} is declared from {self.bounds[0]:g} to {self.bounds[1]:g}, "
+            f"but is from {image.min():g} to {image.max():g}, which would be lost as bytes; "
+            "correct its bounds"
+        )
 
     def _fit(self, image: Array) -> Array:
         image = image.astype(self.dtype, copy=False).transpose(self.axes)

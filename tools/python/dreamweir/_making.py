@@ -121,7 +121,8 @@ def make_env(settings: Settings, drawn: bool = False) -> Stepping:
     kwargs = dict(settings.kwargs)
     if settings.max_episode_steps:
         kwargs["max_episode_steps"] = -1  # Takes its own limit away.
-        kwargs = _suites.without_time_limit(id, kwargs)
+        if not settings.suite_time_limit:
+            kwargs = _suites.without_time_limit(id, kwargs)
 
     def make(**more: Any) -> Env:
         try:
@@ -151,5 +152,4 @@ def make_env(settings: Settings, drawn: bool = False) -> Stepping:
             env = make(render_mode="rgb_array")
         elif settings.pixels:
             raise EnvError(f"env.pixels needs the render mode rgb_array, which {id} lacks")
-    _old_gym.check(env)
-    return Stepping(env, settings)
+    return Stepping(_old_gym.Checked(env), settings)

@@ -1,11 +1,15 @@
 """Tells an environment that still has the interface of the old Gym from one that is broken."""
 
-import inspect
+import re
+import traceback
 from typing import Any
 
 import gymnasium
 
 from dreamweir._settings import EnvError
+
+_ALONE = "its reset returns an observation alone"
+_NOT_FIVE = "its step does not return five values"
 
 
 def refusal(symptom: str) -> EnvError:
@@ -17,31 +21,42 @@ def refusal(symptom: str) -> EnvError:
     )
 
 
-def check(env: gymnasium.Env[Any, Any]) -> None:
-    """Refuses it now, or at its first reset or step, before a wrapper stumbles over the result."""
-    for space in (env.observation_space, env.action_space):
-        if type(space).__module__.startswith("gym."):
-            raise refusal("its spaces are those of the package gym")
-    core = env.unwrapped
-    parameters = inspect.signature(core.reset).parameters
-    takes_any = any(one.kind is one.VAR_KEYWORD for one in parameters.values())
-    if not takes_any and not {"seed", "options"} <= parameters.keys():
-        raise refusal("its reset does not take seed and options")
-    _check_first_result(core, "reset", 2, "its reset returns an observation alone")
-    _check_first_result(core, "step", 5, "its step does not return five values")
+class Checked(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Judges what comes out of all the wrappers, since one of them may adapt an old core."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        super().__init__(env)
+        for space in (env.observation_space, env.action_space):
+            if type(space).__module__.startswith("gym."):
+                raise refusal("its spaces are those of the package gym")
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        try:
+            return _whole(self.env.reset(seed=seed, options=options), 2, _ALONE)
+        except (TypeError, ValueError) as error:
+            if re.search(r"reset\(\) got an unexpected keyword \w+ '(seed|options)'", str(error)):
+                raise refusal("its reset does not take seed and options") from None
+            if _is_a_wrappers_unpacking(error):
+                raise refusal(_ALONE) from None
+            raise
+
+    def step(self, action: Any) -> Any:
+        try:
+            return _whole(self.env.step(action), 5, _NOT_FIVE)
+        except (TypeError, ValueError) as error:
+            if _is_a_wrappers_unpacking(error):
+                raise refusal(_NOT_FIVE) from None
+            raise
 
 
-def _check_first_result(core: Any, method: str, count: int, symptom: str) -> None:
-    if method in vars(core):
-        return
-    original = getattr(core, method)
+def _whole(result: Any, count: int, symptom: str) -> Any:
+    is_whole = isinstance(result, tuple | list) and len(result) == count
+    if not is_whole or not (result[-1] is None or hasattr(result[-1], "keys")):
+        raise refusal(symptom)
+    return result
 
-    def checked(*arguments: Any, **keywords: Any) -> Any:
-        vars(core).pop(method, None)
-        result = original(*arguments, **keywords)
-        is_whole = isinstance(result, tuple | list) and len(result) == count
-        if not is_whole or not (result[-1] is None or hasattr(result[-1], "keys")):
-            raise refusal(symptom)
-        return result
 
-    setattr(core, method, checked)
+def _is_a_wrappers_unpacking(error: Exception) -> bool:
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    module = frame.f_globals.get("__name__", "")
+    return "unpack" in str(error) and module.startswith(("gymnasium.core", "gymnasium.wrappers"))

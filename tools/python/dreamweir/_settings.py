@@ -31,6 +31,7 @@ class Settings:
     normalizing_wrappers: bool = False
     observations: Sequence[str] = ()
     images: str = "exact"
+    suite_time_limit: bool = False
 
     @staticmethod
     def parse(section: Mapping[str, Any]) -> "Settings":

@@ -16,7 +16,7 @@ from dreamweir._layout import Action, Layout, Observation
 from dreamweir._making import make_env
 from dreamweir._networks import Step, normalize
 from dreamweir._protocol import Array, Arrays
-from dreamweir._settings import EnvError, Settings
+from dreamweir._settings import EnvError, Settings, with_integers
 
 # What a policy remembers of an episode.
 State = Mapping[str, Array]
@@ -135,7 +135,8 @@ def _export_of(run: Path) -> Path:
 
 def _migrate(env: dict[str, Any], agent: dict[str, Any]) -> None:
     """The part of common/config/migration.cc that acting reads."""
-    env.update(resize="box", normalizing_wrappers=True)
+    env.update(resize="box", normalizing_wrappers=True, suite_time_limit=True)
+    env["kwargs"] = with_integers(env.get("kwargs", {}))
     if "network" in agent:
         agent["network"]["activation"] = "rms_silu"
         agent["rewards"]["normalize"] = False

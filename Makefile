@@ -1,15 +1,16 @@
 # Each target installs and builds what it needs. JOBS=N sets the number of compiler processes.
 # CUDA=1 builds for NVIDIA GPUs, in build-cuda/. `make train` does so where a driver sees one.
+# CUDA=pip does the same against pip's torch, in build-pip/.
 ifeq ($(origin CUDA), undefined)
   ifneq ($(filter train,$(MAKECMDGOALS)),)
     CUDA := $(shell tools/setup/has-gpu)
   endif
 endif
-export DREAMWEIR_CUDA := $(if $(filter 1,$(CUDA)),1,0)
-BUILD := $(if $(filter 1,$(CUDA)),build-cuda,build)
+export DREAMWEIR_CUDA := $(or $(filter 1 pip,$(CUDA)),0)
+BUILD := $(if $(filter 1,$(CUDA)),build-cuda,$(if $(filter pip,$(CUDA)),build-pip,build))
 RUN := tools/setup/run
 
-.PHONY: build build-tests python train install package image test gpu-test cuda-files lint format learn scoreboard bench soak sanitize fuzz docs clean help
+.PHONY: build build-tests python train install package image test gpu-test gpu-kit cuda-files lint format learn scoreboard bench soak sanitize fuzz docs clean help
 .NOTPARALLEL:
 
 build: ## Build the programs into build/bin (the default)
@@ -48,7 +49,12 @@ gpu-test: ## Build with CUDA, and run all GPU checks, tests and benchmarks
 
 cuda-files: DREAMWEIR_CUDA := 1
 cuda-files: ## Compile only the files that need CUDA
-	@tools/setup/build dreamweir_gpu_runtime
+	@tools/setup/build dreamweir_gpu_runtime null_cuda
+
+gpu-kit: DREAMWEIR_CUDA := pip
+gpu-kit: ## Pack the programs, the GPU tests and a script for a host that has only pip's torch
+	@tools/setup/build all gpu_tests null_cuda
+	$(RUN) tools/kit/pack build-pip
 
 lint format learn scoreboard bench soak sanitize fuzz docs: DREAMWEIR_CUDA := 0
 
@@ -90,7 +96,7 @@ docs: build ## Regenerate docs/configuration.md
 	mv build/configuration.md docs/configuration.md
 
 clean: ## Remove the builds; the environments and the compiler cache stay
-	rm -rf build build-cuda build-address build-thread
+	rm -rf build build-cuda build-pip build-address build-thread
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12

@@ -24,6 +24,9 @@ set(TORCH_CUDA_ARCH_LIST
     CACHE STRING "GPU architectures. Later GPUs compile the PTX when they load it.")
 set(host_compiler ${CMAKE_CUDA_HOST_COMPILER})
 find_package(Torch 2.10 CONFIG REQUIRED)
+if(Torch_VERSION VERSION_GREATER_EQUAL 2.12)
+  message(WARNING "Dreamweir is known to build with LibTorch 2.10 and 2.11, and this is ${Torch_VERSION}")
+endif()
 set(CMAKE_CUDA_HOST_COMPILER ${host_compiler}) # LibTorch replaces it with ours, if ours is clang.
 
 # pip's LibTorch carries headers of other versions of protobuf and fmt, which must not be found first.
@@ -41,3 +44,15 @@ foreach(entry "protobuf::libprotobuf;google" "fmt::fmt;fmt")
     endif()
   endif()
 endforeach()
+
+# A compiler from conda searches its own prefix first, so a LibTorch there would lend its headers.
+cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH compiler_directory)
+file(REAL_PATH ${compiler_directory}/.. compiler_prefix)
+if(EXISTS ${compiler_prefix}/include/ATen)
+  file(REAL_PATH ${compiler_prefix}/include/ATen first)
+  file(REAL_PATH ${TORCH_INSTALL_PREFIX}/include/ATen wanted)
+  if(NOT first STREQUAL wanted)
+    message(FATAL_ERROR "The compiler would take the headers of the LibTorch in ${compiler_prefix}, and not of that in "
+                        "${TORCH_INSTALL_PREFIX}. Use an environment without one, as `make CUDA=pip` does.")
+  endif()
+endif()

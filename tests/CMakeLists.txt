@@ -1,5 +1,6 @@
 include(GoogleTest)
 add_custom_target(tests)
+set(fake_gpus 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 dreamweir_library(
@@ -7,12 +8,12 @@ dreamweir_library(
   SOURCES end_to_end/harness.cc support/basics.cc support/replay.cc
   LINKS dreamweir_clients dreamweir_envs GTest::gmock GTest::gtest_main
   PRECOMPILED grpc)
-target_compile_definitions(
-  dreamweir_test_support PRIVATE DREAMWEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                                 DREAMWEIR_PROGRAM_DIR="${PROJECT_BINARY_DIR}/bin")
+# From the tests' own directory, so that a copy of the tree works anywhere.
+file(RELATIVE_PATH source ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
+target_compile_definitions(dreamweir_test_support PRIVATE DREAMWEIR_SOURCE_DIR="${source}")
 dreamweir_library(
   tensor_test_support
-  SOURCES support/host_graphs.cc support/tensors.cc
+  SOURCES support/tensors.cc
   LINKS dreamweir_dreams dreamweir_test_support
   PRECOMPILED torch)
 set_target_properties(dreamweir_test_support dreamweir_tensor_test_support
@@ -27,7 +28,7 @@ function(dreamweir_test label)
     ${label}_tests
     DISCOVERY_MODE PRE_TEST
     DISCOVERY_TIMEOUT 60
-    PROPERTIES LABELS ${label} TIMEOUT 900)
+    PROPERTIES LABELS ${label} TIMEOUT 900 ENVIRONMENT DREAMWEIR_FAKE_GPUS=${fake_gpus})
 endfunction()
 
 dreamweir_test(
@@ -36,7 +37,7 @@ dreamweir_test(
           common/base/write_queue_test.cc common/bridge/remote_env_test.cc
           common/clients/placement_test.cc
           common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
-          common/config/presets_test.cc
+          common/config/gpus_test.cc common/config/presets_test.cc
           common/data/checkpoints_test.cc common/data/weights_test.cc common/envs/envs_test.cc
           common/replay/journal_test.cc common/replay/model_test.cc common/replay/resharding_test.cc
           common/replay/table_test.cc
@@ -59,7 +60,7 @@ dreamweir_test(
           common/agents/retrieval_test.cc common/agents/world_models_test.cc
           common/agents/model_free_test.cc common/agents/policy_gradient_test.cc
           common/agents/r2d2_test.cc common/agents/ranks_test.cc common/agents/transitions_test.cc
-          common/agents/updater_test.cc common/dreams/dream_test.cc
+          common/nn/cuda_shim_test.cc common/dreams/dream_test.cc
           common/nn/actions_test.cc common/nn/device_test.cc
           common/nn/fused_test.cc common/nn/gradient_averager_test.cc common/nn/normalizer_test.cc
   LINKS dreamweir_tensor_test_support
@@ -81,9 +82,20 @@ dreamweir_test(
   PRECOMPILED grpc)
 add_library(file_faults SHARED EXCLUDE_FROM_ALL support/file_faults.cc)
 target_link_libraries(file_faults PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(tests file_faults)
+add_library(other_torch SHARED EXCLUDE_FROM_ALL support/other_torch.cc)
+add_dependencies(tests file_faults other_torch)
+set(fake_gpus 4) # A build with CUDA has none.
 dreamweir_test(
   gpu
-  SOURCES gpu/gpu_test.cc
+  SOURCES gpu/graphs_test.cc gpu/kernels_test.cc gpu/runs_test.cc gpu/updater_test.cc
   LINKS dreamweir_tensor_test_support
   PRECOMPILED torch)
+if(DREAMWEIR_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  add_library(null_cuda SHARED EXCLUDE_FROM_ALL gpu/null_cuda/device.cc gpu/null_cuda/libraries.cc
+                                                gpu/null_cuda/streams.cc)
+  target_include_directories(null_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  # Whoever opens the driver by name then gets this. It is also preloaded into Python.
+  set_target_properties(null_cuda PROPERTIES NO_SONAME ON)
+  target_link_options(null_cuda PRIVATE LINKER:-soname,libcuda.so.1)
+endif()

@@ -19,8 +19,7 @@ dreamweir_program(
   SOURCES ${sources}
   LINKS dreamweir_config dreamweir_replay gRPC::grpc++ GTest::gmock GTest::gtest_main
   PRECOMPILED grpc)
-target_compile_definitions(sanitized_tests PRIVATE DREAMWEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                                                   DREAMWEIR_PROGRAM_DIR="")
+target_compile_definitions(sanitized_tests PRIVATE DREAMWEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 if(DREAMWEIR_SANITIZE STREQUAL thread)
   set(LOCK 5Mutex4lockEv)

@@ -2,6 +2,7 @@
 
 #include "common/base/status.h"
 #include "common/nn/fused/dispatch.h"
+#include "common/nn/streams.h"
 
 namespace dreamweir::agents {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 constexpr double kMetricTolerance = 0.02;
 constexpr double kChangeTolerance = 0.2;
 constexpr int64_t kFewElements = 64;  // Fewer may all stay put by rounding.
+constexpr int64_t kSampledElements = 1 << 14;
 
 using nn::Clone;
 using nn::CopyInto;
@@ -27,16 +29,26 @@ absl::Status CompareMetrics(const Tensors& replayed, const Tensors& eager) {
   return absl::OkStatus();
 }
 
-absl::Status CompareStates(const Tensors& replayed, const Arrays& eager, const Arrays& start) {
+// Returns copies of evenly spaced elements of each, on the host: a whole state may take gigabytes.
+Tensors Sample(const Tensors& state) {
+  Tensors samples;
+  for (const auto& [name, tensor] : state) {
+    const int64_t step = (tensor.numel() / kSampledElements) | 1;  // Odd, to visit all columns.
+    samples[name] = tensor.detach().flatten().slice(0, 0, std::nullopt, step).clone().cpu();
+  }
+  return samples;
+}
+
+absl::Status CompareStates(const Tensors& replayed, const Tensors& eager, const Tensors& start) {
   double error = 0;
   double change = 0;
   for (const auto& [name, tensor] : replayed) {
-    const Tensor expected = nn::View(eager.at(name)).to(torch::kFloat64);
+    const Tensor expected = eager.at(name).to(torch::kFloat64);
     const auto distance = [&](const Tensor& other) {
       return (other - expected).square().sum().item<double>();
     };
-    const double own_error = distance(tensor.detach().cpu());
-    const double own_change = distance(nn::View(start.at(name)));
+    const double own_error = distance(tensor);
+    const double own_change = distance(start.at(name));
     // Weights move too little in a warm-up to show in the sums, so one that stays put is named.
     const bool stayed = tensor.numel() >= kFewElements && own_change > 0 && own_error == own_change;
     if (stayed || (!tensor.is_floating_point() && own_error > 0)) {
@@ -48,6 +60,13 @@ absl::Status CompareStates(const Tensors& replayed, const Arrays& eager, const A
   }
   if (error <= kChangeTolerance * kChangeTolerance * change) return absl::OkStatus();
   return absl::InternalError("a replay changes the state otherwise than an eager update does");
+}
+
+// Graphs would go on without a tensor that they were not captured with.
+void Feed(const Tensors& inputs, const Tensors& given) {
+  for (const auto& [name, tensor] : given)
+    TORCH_CHECK(inputs.contains(name), "the update was captured on a batch without ", name);
+  CopyInto(inputs, given);
 }
 
 }  // namespace
@@ -76,12 +95,15 @@ absl::Status Updater::Rehearse(const Batch& first, const Batch& second, const ab
                                nn::GraphRecorder* recorder) {
   const Arrays start = nn::ToArrays(trainer_->state());
   absl::Status status = Agree(kernels);
-  if (status.ok() && recorder != nullptr) status = TryGraphs(first, second, *recorder, start);
+  if (!status.ok()) {
+    nn::fused::SetPath(nn::fused::Path::kPlain);
+  } else if (recorder != nullptr) {
+    status = TryGraphs(first, second, *recorder, start);
+  }
   if (!status.ok()) {
     recording_.Clear();
     inputs_ = {};
     outputs_ = {};
-    nn::fused::SetPath(nn::fused::Path::kPlain);
   }
   if (!uses_graphs()) trainer_->Update(first, NoiseFor(first, 0));
   Restore(start);
@@ -90,10 +112,12 @@ absl::Status Updater::Rehearse(const Batch& first, const Batch& second, const ab
 
 absl::Status Updater::TryGraphs(const Batch& first, const Batch& second,
                                 nn::GraphRecorder& recorder, const Arrays& start) {
+  const Tensors before = Sample(trainer_->state());
   // This update also lets libraries set up what they could not during a capture.
   noise_.emplace(NoiseFor(second, 1));
   const Tensors metrics = Clone(trainer_->Update(second, *noise_).metrics);
-  const Arrays after = nn::ToArrays(trainer_->state());
+  nn::AwaitRanks(device_);
+  const Tensors after = Sample(trainer_->state());
 
   // On other inputs, so that any that the graphs have frozen will show.
   inputs_ = {Clone(first.rows), Clone(first.states), Clone(first.importance)};
@@ -105,15 +129,19 @@ absl::Status Updater::TryGraphs(const Batch& first, const Batch& second,
   DW_RETURN_IF_ERROR(Agree(Annotate(captured, "the update cannot be captured")));
 
   Restore(start);
-  absl::Status same = CompareMetrics(Update(second, NoiseFor(second, 1)).metrics, metrics);
-  same.Update(CompareStates(trainer_->state(), after, start));
+  const Tensors replayed = Update(second, NoiseFor(second, 1)).metrics;
+  nn::AwaitRanks(device_);
+  absl::Status same = CompareMetrics(replayed, metrics);
+  same.Update(CompareStates(Sample(trainer_->state()), after, before));
   return Agree(same);
 }
 
 Trainer::Result Updater::Update(const Batch& batch, const nn::Noise& noise) {
   if (!uses_graphs()) return trainer_->Update(batch, noise);
-  CopyInto(inputs_.rows, batch.rows);
-  CopyInto(inputs_.states, batch.states);
+  Feed(inputs_.rows, batch.rows);
+  Feed(inputs_.states, batch.states);
+  TORCH_CHECK(batch.importance.defined() == inputs_.importance.defined(),
+              "the update was captured with other importance weights");
   if (inputs_.importance.defined()) inputs_.importance.copy_(batch.importance);
   noise_->Refill(noise);
   recording_.Replay();

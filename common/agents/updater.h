@@ -29,14 +29,15 @@ class Updater {
   // it also captures one and compares its replay. `first` and `second` are different batches,
   // shaped like the real ones; `kernels` is the outcome of this rank's check of those.
   //
-  // All ranks must call it. If kernels or graphs fail on any, all are left with plain eager
-  // operations, and the error says why; training can go on. Any other failure is thrown.
+  // All ranks must call it. If graphs fail on any, all are left with eager updates, and if kernels
+  // do, with plain operations too. The error then says why, and training can go on. Any other
+  // failure is thrown.
   absl::Status Rehearse(const Batch& first, const Batch& second, const absl::Status& kernels,
                         nn::GraphRecorder* recorder);
 
   void SetBudgetSpent(double share) { trainer_->SetBudgetSpent(share); }
 
-  // `batch` is on the device. The result stays valid.
+  // `batch` is on the device, and has the tensors of the rehearsal's. The result stays valid.
   Trainer::Result Update(const Batch& batch, const nn::Noise& noise);
 
  private:

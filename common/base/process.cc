@@ -125,6 +125,12 @@ int AvailableCores() {
   return cores;
 }
 
+int CountFakeGpus() {
+  const char* text = std::getenv("DREAMWEIR_FAKE_GPUS");  // NOLINT(concurrency-mt-unsafe)
+  int count = 0;
+  return text != nullptr && absl::SimpleAtoi(text, &count) ? count : 0;
+}
+
 Path SiblingProgram(std::string_view name) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
 }

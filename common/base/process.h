@@ -43,9 +43,19 @@ void AllowManyConnections();
 
 // Which of the visible GPUs a process should take.
 struct GpuWish {
+  // Returns the GPU that it comes to, of `count`.
+  int Among(int count) const {
+    return (first + (spared < count ? spared + index % (count - spared) : index)) % count;
+  }
+
   int index = 0;
   bool exact = false;  // Else the index wraps around, so that processes take the GPUs in turn.
+  int first = 0;       // The GPU that counts as 0.
+  int spared = 0;      // So many from `first` on are left to others, if there are more.
 };
+
+// Returns how many fake GPUs DREAMWEIR_FAKE_GPUS asks for. Only a build without CUDA has any.
+int CountFakeGpus();
 
 // A program in the same directory as this one.
 Path SiblingProgram(std::string_view name);

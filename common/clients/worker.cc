@@ -10,6 +10,7 @@
 #include "common/base/version.h"
 #include "common/bridge/environments.h"
 #include "common/clients/placement.h"
+#include "common/config/gpus.h"
 #include "common/data/space_proto.h"
 
 namespace dreamweir::clients {
@@ -120,6 +121,12 @@ absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::St
   DW_ASSIGN_OR_RETURN(v1::RegisterResponse registration,
                       Register(flags.coordinator, request, signal));
   return Worker(std::move(flags), id, std::move(registration)).Run(body, signal);
+}
+
+GpuWish Worker::gpu() const {
+  if (flags_.gpu) return {*flags_.gpu, true};
+  if (registration_.by_hand()) return {flags_.local_index};
+  return config::DealGpu(experiment(), id_, registration_.first_gpu());
 }
 
 Worker::Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration)

@@ -39,7 +39,7 @@ class Worker {
   const v1::WorkerId& id() const { return id_; }
   int index() const { return id_.index(); }
   const std::string& host() const { return flags_.host; }
-  GpuWish gpu() const { return {flags_.gpu.value_or(flags_.local_index), flags_.gpu.has_value()}; }
+  GpuWish gpu() const;
   absl::Duration timeout() const { return absl::Seconds(spec().supervision().timeout_seconds()); }
   // It, or its learner group, takes the place of one that was lost.
   bool replaces() const { return registration_.replaces(); }

@@ -1,7 +1,7 @@
 dreamweir_library(
   config
   SOURCES annealing.cc budget.cc command_line.cc diamond.cc dreamer.cc experiment.cc
-          free_form.cc loops.cc memory.cc migration.cc stored_settings.cc
+          free_form.cc gpus.cc loops.cc memory.cc migration.cc stored_settings.cc
           model_free.cc presets.cc reader.cc reference.cc resuming.cc scalars.cc schema.cc validation.cc
           world_models.cc writer.cc yaml_text.cc
   LINKS dreamweir_data

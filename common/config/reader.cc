@@ -139,6 +139,9 @@ class Reader {
     for (const auto& [name, value] : items) {
       const std::string key = JoinKey(section, name.Scalar());
       origins_.Record(key, source_.Place(name.Mark()));
+      // YAML allows a key 1,024 characters, and a byte may be stored as six.
+      if (!source_.is_stored && name.Scalar().size() > 160)
+        return origins_.Blame(section, "has a key of more than 160 bytes");
       // In env.kwargs, null is Python's None, except in an override of just that key.
       if (value.IsNull() && (key == own_key_ || !IsArgument(key))) {
         mapping.mutable_fields()->erase(name.Scalar());

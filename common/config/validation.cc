@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/config/agent_rules.h"
@@ -206,7 +207,8 @@ absl::Status CheckRunsHere(const v1::ExperimentSpec& spec, const EnvFacts& env) 
     memory.bytes -= loop.spec.replay().capacity();
     memory.owner += ", beside the real rows,";
     const bool learners = loop.spec.learners().device() == "cuda";
-    if (DREAMWEIR_CUDA || (!learners && loop.spec.actors().device() != "cuda")) continue;
+    if (DREAMWEIR_CUDA || CountFakeGpus() > 0) continue;
+    if (!learners && loop.spec.actors().device() != "cuda") continue;
     return InvalidArgument(loop.Key(learners ? "learners" : "actors"),
                            ".device is cuda, but this build of Dreamweir has no CUDA; use cpu or "
                            "auto, or build with make CUDA=1");

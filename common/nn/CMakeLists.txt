@@ -14,6 +14,10 @@ dreamweir_library(
           gpu/operations.cc
   LINKS dreamweir_data dreamweir_gpu_runtime torch OpenMP::OpenMP_CXX
   PRECOMPILED torch)
+# No symbol refers to it, so each program takes the object itself.
+add_library(torch_version OBJECT torch_version.cc)
+target_link_libraries(torch_version PRIVATE dreamweir_base torch)
+target_link_libraries(dreamweir_nn INTERFACE $<TARGET_OBJECTS:torch_version> ${CMAKE_DL_LIBS})
 target_include_directories(dreamweir_nn PRIVATE gloo_declarations)
 # It defines a macro for LibTorch's headers.
 set_source_files_properties(process_group.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

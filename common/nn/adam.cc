@@ -1,5 +1,7 @@
 #include "common/nn/adam.h"
 
+#include <ATen/record_function.h>
+
 #include <cmath>
 
 #include "common/nn/fused/dispatch.h"
@@ -45,6 +47,7 @@ Tensor Adam::Rate() const {
 }
 
 Tensor Adam::Step() {
+  RECORD_USER_SCOPE("optimizer");
   const torch::NoGradGuard no_grad;
   if (fused::Handles(values_)) return StepOnCpu();
   Tensor norm = gradients_.norm();

@@ -7,9 +7,10 @@
 
 namespace dreamweir::nn {
 
-// The ranks that train one model. All must make the same calls in the same order. A call throws if
-// a rank is lost. With tensors on a GPU, it holds up the current stream and not the thread. This
-// base class is a group of one.
+// The ranks that train one model. All must make the same calls in the same order. With tensors on
+// the CPU, a call throws if a rank is lost. With tensors on a GPU, it holds up the current stream
+// and not the thread, and what throws is the next wait for that stream: see AwaitRanks. This base
+// class is a group of one.
 class Collective {
  public:
   using Wait = std::function<void()>;

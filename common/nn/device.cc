@@ -24,7 +24,7 @@ absl::StatusOr<DeviceChoice> ChooseDevice(std::string_view key, std::string_view
     return absl::FailedPreconditionError(absl::StrCat(
         "there is no GPU ", wish.index, ": the last that is visible is ", gpus->size() - 1));
   }
-  const auto index = static_cast<torch::DeviceIndex>(wish.index % gpus->size());
+  const auto index = static_cast<torch::DeviceIndex>(wish.Among(static_cast<int>(gpus->size())));
   const gpu::Gpu& gpu = (*gpus)[index];
   return DeviceChoice{
       {torch::kCUDA, index}, gpu.uuid, absl::StrCat("GPU ", int{index}, " (", gpu.name, ")")};

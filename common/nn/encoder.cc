@@ -1,5 +1,7 @@
 #include "common/nn/encoder.h"
 
+#include <ATen/record_function.h>
+
 #include "common/nn/image_networks.h"
 #include "common/nn/symlog.h"
 
@@ -81,6 +83,7 @@ Encoder::Encoder(const Scope& scope, const EncoderOptions& options, const Spaces
 }
 
 Tensor Encoder::operator()(const Tensors& rows) const {
+  RECORD_USER_SCOPE("encoder");
   std::vector<Tensor> tokens;
   if (!layout_.vectors.empty()) tokens.push_back(EncodeVectors(rows));
   if (!layout_.images.empty()) tokens.push_back(EncodeImages(rows));

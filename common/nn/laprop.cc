@@ -1,5 +1,7 @@
 #include "common/nn/laprop.h"
 
+#include <ATen/record_function.h>
+
 #include "common/nn/fused/dispatch.h"
 #include "common/nn/fused/optimizers.h"
 #include "common/nn/gpu/laprop.h"
@@ -26,6 +28,7 @@ LaProp::LaProp(const v1::LaPropSpec& spec, const FlatParameters& parameters)
 }
 
 Tensor LaProp::Step() {
+  RECORD_USER_SCOPE("optimizer");
   if (fused::Handles(slots_.front().value)) return fused::StepLaProp(settings_, slots_, steps_);
   if (gpu::Handles(slots_.front().value)) return on_gpu_->Step(steps_);
   std::vector<Tensor> norms;

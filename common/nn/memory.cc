@@ -1,5 +1,7 @@
 #include "common/nn/memory.h"
 
+#include <ATen/record_function.h>
+
 #include "common/nn/fused/dispatch.h"
 #include "common/nn/fused/memory.h"
 
@@ -13,6 +15,7 @@ Memory::Memory(const Scope& scope, Cell cell, int64_t in, int64_t size) : cell_(
 }
 
 Tensor Memory::operator()(const Tensor& inputs, const Tensor& is_first, const Tensor& state) const {
+  RECORD_USER_SCOPE("scan");
   const Tensor projected = input_(inputs);
   if (!recurrent_.bfloat16 && fused::Handles(projected))
     return fused::Remember(cell_, projected, recurrent_.weight, is_first, state);

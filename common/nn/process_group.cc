@@ -3,10 +3,13 @@
 #ifndef USE_C10D_GLOO
 #define USE_C10D_GLOO
 #endif
+#include <spdlog/spdlog.h>
+
 #include <numeric>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
+#include "common/base/status.h"
 #include "common/nn/gpu/runtime.h"
 #include "common/nn/streams.h"
 
@@ -22,7 +25,11 @@ class ProcessGroup final : public Collective {
   ~ProcessGroup() override { ProcessGroup::Abort(); }
 
   void Abort() override {
-    if (nccl_) std::exchange(nccl_, {})->abort();
+    const absl::Status aborted = CatchExceptions([&] {
+      if (nccl_) std::exchange(nccl_, {})->abort();
+      return absl::OkStatus();
+    });
+    if (!aborted.ok()) spdlog::warn("NCCL could not be aborted: {}", aborted.message());
   }
 
   int rank() const override { return gloo_->getRank(); }
@@ -86,6 +93,7 @@ std::unique_ptr<Collective> JoinProcessGroup(const c10::intrusive_ptr<c10d::Stor
   options->devices.push_back(c10d::ProcessGroupGloo::createDeviceForHostname(host));
   options->threads = 1;
   Backend gloo = c10::make_intrusive<c10d::ProcessGroupGloo>(within("gloo"), rank, size, options);
+  if (device.is_cuda()) LimitWaitsForGpus(timeout);
   return std::make_unique<ProcessGroup>(
       std::move(gloo),
       device.is_cuda() ? gpu::MakeNccl(within("nccl"), rank, size, timeout) : Backend());

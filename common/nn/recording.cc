@@ -12,10 +12,9 @@ void Recording::Capture(GraphRecorder& recorder, absl::FunctionRef<void()> compu
     computation();
     return absl::OkStatus();
   });
-  recorder_ = nullptr;
   // Also after a failure, or the stream would stay in capture.
   const absl::Status ended = CatchExceptions([&] {
-    steps_.push_back(recorder.End());
+    if (std::exchange(recorder_, nullptr) != nullptr) steps_.push_back(recorder.End());
     return absl::OkStatus();
   });
   if (status.ok() && ended.ok()) return;
@@ -30,9 +29,12 @@ void Recording::Replay() const {
 void Recording::RunOrRecord(const std::function<void()>& collective) {
   if (recorder_ == nullptr) return collective();
   if (size() == 1) return;
-  steps_.push_back(recorder_->End());
+  // If either call throws, no capture is under way.
+  GraphRecorder& recorder = *std::exchange(recorder_, nullptr);
+  steps_.push_back(recorder.End());
   steps_.push_back(collective);
-  recorder_->Begin();
+  recorder.Begin();
+  recorder_ = &recorder;
 }
 
 void Recording::Sum(const Tensor& tensor) {

@@ -1,11 +1,17 @@
 #include "common/nn/streams.h"
 
+#include <absl/time/clock.h>
 #include <c10/core/StreamGuard.h>
+
+#include <atomic>
+#include <cmath>
 
 #include "common/base/waiting.h"
 
 namespace dreamweir::nn {
 namespace {
+
+std::atomic<double> longest_wait_seconds = INFINITY;
 
 c10::Stream CurrentStream(torch::Device device) {
   return c10::impl::VirtualGuardImpl(device.type()).getStream(device);
@@ -25,7 +31,22 @@ void Fence::HoldStream() const {
 }
 
 void Fence::HoldThread() const {
-  if (event_ != nullptr) event_->synchronize();
+  if (event_ == nullptr) return;
+  const absl::Duration limit = absl::Seconds(longest_wait_seconds.load());
+  if (limit == absl::InfiniteDuration()) return event_->synchronize();
+  for (const absl::Time deadline = SteadyNow() + limit; !event_->query();
+       absl::SleepFor(absl::Microseconds(100))) {
+    TORCH_CHECK(SteadyNow() < deadline, "the GPU has not ended its work within ",
+                absl::FormatDuration(limit), "; it may be waiting for a lost rank");
+  }
+}
+
+void LimitWaitsForGpus(absl::Duration limit) {
+  longest_wait_seconds = absl::ToDoubleSeconds(limit);
+}
+
+void AwaitRanks(torch::Device device) {
+  if (std::isfinite(longest_wait_seconds.load())) Fence(device).HoldThread();
 }
 
 void Stopwatch::Time(torch::Device device, absl::FunctionRef<void()> work) {

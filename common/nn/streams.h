@@ -3,6 +3,7 @@
 #pragma once
 
 #include <absl/functional/function_ref.h>
+#include <absl/time/time.h>
 #include <c10/core/Event.h>
 
 #include <array>
@@ -30,6 +31,12 @@ class Fence {
 
   std::shared_ptr<c10::Event> event_;
 };
+
+// From now on, a thread's wait for a GPU throws after `limit`. A process with other ranks needs
+// that: a GPU waits for a lost rank without end, and so would a copy from it.
+void LimitWaitsForGpus(absl::Duration limit);
+// Under such a limit, waits for the calling thread's stream, after which a copy cannot hang.
+void AwaitRanks(torch::Device device);
 
 // Times work on a device without waiting for it.
 class Stopwatch {

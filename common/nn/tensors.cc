@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/status.h"
+#include "common/nn/streams.h"
 
 namespace dreamweir::nn {
 namespace {
@@ -36,6 +37,7 @@ Tensors ToTensors(const Arrays& arrays, torch::Device device) {
 
 Arrays ToArrays(const Tensors& tensors) {
   const torch::NoGradGuard no_grad;
+  if (!tensors.empty()) AwaitRanks(tensors.begin()->second.device());
   Arrays arrays;
   for (const auto& [name, tensor] : tensors)
     View(arrays[name] = Array(TypeOf(tensor))).copy_(tensor);

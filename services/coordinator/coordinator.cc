@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/bridge/environments.h"
 #include "common/config/budget.h"
+#include "common/config/gpus.h"
 #include "common/config/writer.h"
 #include "common/data/space_proto.h"
 #include "common/telemetry/summary.h"
@@ -148,9 +149,19 @@ void Coordinator::Dispatch() {
         (options_.most_running == 0 || std::ssize(running_) < options_.most_running) &&
         MemoryInUse() + entry.memory <= options_.memory;
     if (!has_room && !running_.empty()) return;
+    entry.stored.set_first_gpu(FirstFreeGpu(entry.stored.spec()));
     entry.live = std::make_shared<Runner>(entry.stored, host_, ledger_);
     running_.insert(waiting_.extract(waiting_.begin()).mapped());
   }
+}
+
+int Coordinator::FirstFreeGpu(const v1::ExperimentSpec& spec) const {
+  std::vector<std::pair<int, int>> taken;
+  for (const std::string& id : running_) {
+    const v1::StoredExperiment& other = entries_.at(id).stored;
+    taken.emplace_back(other.first_gpu(), config::CountGpuWorkers(other.spec()));
+  }
+  return config::FirstFreeGpu(std::move(taken), config::CountGpuWorkers(spec));
 }
 
 double Coordinator::MemoryInUse() const {

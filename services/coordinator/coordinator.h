@@ -88,6 +88,7 @@ class Coordinator {
   // Takes in those that have ended, and starts those that there is room for.
   void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   double MemoryInUse() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  int FirstFreeGpu(const v1::ExperimentSpec& spec) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   // False once there is nothing left to do.
   bool Tick(bool closing);
 

@@ -380,6 +380,7 @@ absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequ
   *response.mutable_spec() = spec_;
   if (stored_.has_spaces()) *response.mutable_spaces() = stored_.spaces();
   response.set_run_dir(status_.run_dir());
+  response.set_first_gpu(stored_.first_gpu());
   response.set_by_hand(!crew_.is_local());
   response.set_generation(status_.starts());
   response.set_restarts(member->stored.launch());

@@ -33,6 +33,7 @@ absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout,
 BatchFeed::Item BatchFeed::Take() {
   const absl::MutexLock lock(mutex_);
   Delivery next = std::exchange(next_, std::nullopt).value();
+  if (newest_) due_ = std::exchange(newest_, std::nullopt);
   return {{next.rows.Open(), next.states.Open()},
           std::move(next.keys),
           std::move(next.probabilities),
@@ -43,7 +44,8 @@ void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys,
                           const agents::Trainer::Result& result) {
   if (result.states.empty() && !result.priorities.defined()) return;
   const absl::MutexLock lock(mutex_);
-  refresh_ = {std::move(keys), result.states, result.priorities, nn::Fence(device_)};
+  (source_.lock_step ? due_ : newest_) = {std::move(keys), result.states, result.priorities,
+                                          nn::Fence(device_)};
 }
 
 absl::Status BatchFeed::Run(const std::stop_token& stop) {
@@ -60,7 +62,7 @@ absl::Status BatchFeed::Exchange(const std::stop_token& stop) {
   std::optional<Refresh> refresh;
   {
     const absl::MutexLock lock(mutex_);
-    refresh.swap(refresh_);
+    refresh.swap(due_);
   }
   if (refresh) DW_RETURN_IF_ERROR(Send(*std::move(refresh), stop));
   return Fetch(stop);
@@ -98,8 +100,9 @@ absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
       if (!is_stale) return absl::OkStatus();
       rows[column::kIsStale] = nn::View(*is_stale).transpose(0, 1);
     }
-    for (const auto& [name, column] : sequences_.columns)
-      rows[name] = nn::View(column).transpose(0, 1);
+    for (const auto& [name, column] : sequences_.columns) {
+      if (name != column::kWeightVersion) rows[name] = nn::View(column).transpose(0, 1);
+    }
     for (const auto& [name, state] : sequences_.states) states[name] = nn::View(state);
     const auto versions = sequences_.columns.at(column::kWeightVersion).values<int64_t>();
     item = {

@@ -53,7 +53,7 @@ class BatchFeed {
   // Only after kReady. The batch is for the calling thread's stream.
   Item Take();
 
-  // Sends the result's states and priorities, unless newer ones come first.
+  // Sends the result's states and priorities, during the next update.
   void WriteBack(clients::ReplaySampler::Keys keys, const agents::Trainer::Result& result);
 
  private:
@@ -85,7 +85,10 @@ class BatchFeed {
 
   absl::Mutex mutex_;
   std::optional<Delivery> next_ ABSL_GUARDED_BY(mutex_);
-  std::optional<Refresh> refresh_ ABSL_GUARDED_BY(mutex_);
+  // An update's results are due only once the next batch has been taken. Or a thread that woke late
+  // would wait for the update that has just begun, before fetching the batch that is to follow it.
+  std::optional<Refresh> newest_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Refresh> due_ ABSL_GUARDED_BY(mutex_);
   bool starved_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
 

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "common/config/parts.h"
+#include "common/nn/streams.h"
 #include "services/learner/batch_feed.h"
 
 namespace dreamweir::learner {
@@ -20,6 +21,11 @@ int64_t PretrainUpdates(const config::Loop& loop) {
 int64_t UnearnedSteps(const v1::ExperimentSpec& spec) {
   if (!spec.dream().has_prefill_worth()) return 0;
   return std::max<int64_t>(0, spec.replay().prefill() - spec.dream().prefill_worth());
+}
+
+double ValueOf(const Tensor& scalar) {
+  nn::AwaitRanks(scalar.device());
+  return scalar.item<double>();
 }
 
 }  // namespace
@@ -177,7 +183,7 @@ absl::Status Leader::CollectCheckpoint() {
 }
 
 absl::Status Leader::CheckLearned() const {
-  const double recent = sums_.contains("skipped") ? sums_.at("skipped").item<double>() : 0;
+  const double recent = sums_.contains("skipped") ? ValueOf(sums_.at("skipped")) : 0;
   const double skipped = skipped_counter_.Value() + recent;
   if (skipped <= update_counter_.Value() / 2) return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrCat(
@@ -233,8 +239,7 @@ void Leader::PublishModel() {
 
 std::map<std::string, double> Leader::TakeMeans() {
   std::map<std::string, double> means;
-  for (const auto& [name, sum] : sums_)
-    means[name] = sum.item<double>() / static_cast<double>(summed_);
+  for (const auto& [name, sum] : sums_) means[name] = ValueOf(sum) / static_cast<double>(summed_);
   if (const double skipped = means["skipped"]; skipped > 0) {
     spdlog::warn("skipped {:.0f}% of {} updates: their gradients were not finite", 100 * skipped,
                  summed_);

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/dreams/registry.h"
 #include "common/nn/device.h"
+#include "common/nn/fused/dispatch.h"
 #include "common/nn/parameters.h"
 #include "services/learner/learner.h"
 #include "services/learner/preload.h"
@@ -16,8 +17,9 @@
 namespace dreamweir::learner {
 namespace {
 
-int Threads(const clients::Worker& worker) {
+int Threads(const clients::Worker& worker, torch::Device device) {
   if (worker.spec().learners().has_threads()) return worker.spec().learners().threads();
+  if (device.is_cuda()) return 1;  // More would only spin.
   int left = AvailableCores();
   int ranks = 0;
   for (const config::Loop& loop : config::LoopsOf(worker.experiment())) {
@@ -34,9 +36,9 @@ void Rehearse(clients::Worker& worker, agents::Updater& updater, const nn::Devic
                             agents::ShortcutsFor(spec, choice.device));
   });
   if (!shortcuts.ok()) {
-    worker.Warn(
-        absl::StrCat("TRAINING WITHOUT FUSED KERNELS OR GRAPHS, which is several times slower: ",
-                     shortcuts.message()));
+    const bool is_plain = nn::fused::CurrentPath() == nn::fused::Path::kPlain;
+    worker.Warn(absl::StrCat("TRAINING WITHOUT ", is_plain ? "FUSED KERNELS OR " : "",
+                             "GRAPHS, which is several times slower: ", shortcuts.message()));
   }
   worker.ReportDevice(absl::StrCat(choice.description, "; ", agents::DescribePath(updater, spec)));
 }
@@ -74,7 +76,7 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
                           loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
   const agents::Trainer& trainer = updater->trainer();
   spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()),
-               Threads(worker));
+               at::get_num_threads());
   watchdog.Expect("the first update");
   if (!IsFrozen(loop)) Rehearse(worker, *updater, choice);
 
@@ -121,11 +123,11 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
 absl::Status Run(clients::Worker& worker) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   if (worker.index() == 0) DW_RETURN_IF_ERROR(worker.CheckSeesRun());
-  nn::PrepareForCompute(Threads(worker), spec.fused());
   DW_ASSIGN_OR_RETURN(
       const nn::DeviceChoice choice,
       nn::TakeDevice(worker.loop().Key("learners.device"),
                      IsFrozen(worker.loop()) ? "cpu" : spec.device(), worker.gpu()));
+  nn::PrepareForCompute(Threads(worker, choice.device), spec.fused());
   // Collectives on a CPU end at their deadlines by themselves, and an update there may take any
   // time.
   Watchdog watchdog(

@@ -1,4 +1,6 @@
 // With any GPUs hidden, so that these mean the same on every machine and in both builds.
+#include <absl/strings/match.h>
+
 #include "common/data/weights.h"
 #include "tests/end_to_end/harness.h"
 
@@ -9,7 +11,7 @@ using ::testing::AnyOf;
 using DevicesTest = RunTest;
 
 Result WithoutGpus(const Words& arguments) {
-  return Client(arguments, "dreamweir", {"CUDA_VISIBLE_DEVICES="}).Wait();
+  return Client(arguments, "dreamweir", {"CUDA_VISIBLE_DEVICES=", "DREAMWEIR_FAKE_GPUS=0"}).Wait();
 }
 
 auto SaysWhy() {
@@ -52,6 +54,40 @@ TEST_F(DevicesTest, DoctorSkipsWhatItCannotCheck) {
     EXPECT_EQ(check.at("result"),
               check.at("name").get<std::string>().starts_with("Gloo") ? "ok" : "skipped");
   }
+}
+
+TEST_F(DevicesTest, AnotherLibTorchIsRefusedAtTheStart) {
+  const std::string other =
+      "LD_PRELOAD=" + (ProgramDirectory() / "../tests/libother_torch.so").string();
+  const Result result = Client({"doctor"}, "dreamweir", {other}).Wait();
+  EXPECT_EQ(result.code, 2);
+  EXPECT_THAT(result.err, HasSubstr("but was started with 2.99"));
+}
+
+TEST_F(DevicesTest, LaunchesAreCountedByPhase) {
+  const auto count = [](int steps) {
+    return Dreamweir({"bench", "launches", TinyConfig(), "env.id=Catch-v0", "--json",
+                      absl::StrCat("learners.sequence_length=", steps)});
+  };
+  const Result first = count(4);
+  if (absl::StrContains(first.err, "only a build without CUDA")) GTEST_SKIP() << first.err;
+  const Json few = first.json().at("phases"), many = count(8).json().at("phases");
+  for (const char* phase : {"scan", "scan, backward"})
+    EXPECT_GT(many.at(phase).at("launches"), 1.3 * few.at(phase).at("launches").get<double>());
+  for (const char* phase : {"imagination", "decoder, backward", "encoder"}) {
+    EXPECT_EQ(many.at(phase).at("launches"), few.at(phase).at("launches")) << phase;
+    EXPECT_GT(many.at(phase).at("bytes"), 1.2 * few.at(phase).at("bytes").get<double>()) << phase;
+  }
+  EXPECT_EQ(few.at("optimizer").at("launches"), 4);
+}
+
+TEST_F(DevicesTest, TheKernelsOfAnUpdateAreTimed) {
+  const Json kernels =
+      Dreamweir({"bench", "learner", TinyConfig(), "--seconds=0", "--kernels", "--json"})
+          .json()
+          .at("kernels");
+  EXPECT_GT(kernels.front().at("seconds"), kernels.back().at("seconds"));
+  EXPECT_THAT(kernels.dump(), HasSubstr("imagination"));
 }
 
 }  // namespace

@@ -155,7 +155,8 @@ class DatabaseTest(ProgramTest):
             self.assertRaises(TimeoutError, client.stop, id, timeout=0)
             os.kill(worker(status, "coordinator")["pid"], signal.SIGKILL)
         os.kill(learner, signal.SIGCONT)
-        self.assertEqual(self.report("watch", id)["state"], "stopped")
+        summary = Path(status["run_dir"]) / "summary.json"
+        until(lambda: json.loads(summary.read_text())["state"] == "stopped", seconds=60)
 
     def test_a_damaged_row_or_database_stops_no_coordinator(self):
         server = self.serve()

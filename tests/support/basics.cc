@@ -1,12 +1,13 @@
 #include "tests/support/basics.h"
 
+#include "common/base/process.h"
 #include "common/base/seeds.h"
 #include "common/config/experiment.h"
 
 namespace dreamweir::test {
 
-Path SourceDirectory() { return DREAMWEIR_SOURCE_DIR; }
-Path ProgramDirectory() { return DREAMWEIR_PROGRAM_DIR; }
+Path SourceDirectory() { return weakly_canonical(SiblingProgram(DREAMWEIR_SOURCE_DIR)); }
+Path ProgramDirectory() { return weakly_canonical(SiblingProgram("../bin")); }
 
 v1::ExperimentSpec TinySpec(const std::vector<std::string>& overrides) {
   return Must(config::LoadExperiment(SourceDirectory() / "tests/data/tiny.yaml", overrides));

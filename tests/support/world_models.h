@@ -9,6 +9,9 @@
 
 namespace dreamweir::test {
 
+inline constexpr const char* kWorldModels[] = {"v3_harmony", "v3_2023", "v2",       "v2_reinforce",
+                                               "v1",         "planet",  "retrieval"};
+
 // With a large eps the optimizers do not blow rounding errors up to whole steps.
 inline std::string SettingsOf(const std::string& name) {
   const std::string adam = "{learning_rate: 1e-2, eps: 1e-2}";

@@ -5,7 +5,7 @@ dreamweir_library(
   PRECOMPILED grpc)
 dreamweir_library(
   model_speed
-  SOURCES dream_speed.cc learner_speed.cc retrieval_speed.cc timing.cc
+  SOURCES dream_speed.cc kernel_times.cc launch_count.cc learner_speed.cc retrieval_speed.cc timing.cc
   LINKS dreamweir_bench_spec dreamweir_dreams
   PRECOMPILED torch)
 dreamweir_library(

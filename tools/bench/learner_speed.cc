@@ -12,7 +12,8 @@ namespace dreamweir::bench {
 
 absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment,
                                             const Spaces& spaces, int threads,
-                                            absl::Duration duration, const std::stop_token& stop) {
+                                            absl::Duration duration, bool time_kernels,
+                                            const std::stop_token& stop) {
   const config::Loop loop = config::LoopsOf(experiment).back();
   const v1::ExperimentSpec& spec = loop.spec;
   nn::PrepareForCompute(threads, spec.learners().fused());
@@ -38,12 +39,14 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment
   DW_ASSIGN_OR_RETURN(const Timing timing, Time(update, duration, stop));
   if (skipped > 0)
     return absl::InternalError("gradients were not finite, so the times mean nothing");
-  return LearnerSpeed{timing.seconds,
-                      timing.calls,
-                      updater->trainer().parameter_count(),
-                      choice.description,
-                      agents::DescribePath(*updater, spec),
-                      timing.matrix_product_gflops};
+  return LearnerSpeed{
+      timing.seconds,
+      timing.calls,
+      updater->trainer().parameter_count(),
+      choice.description,
+      agents::DescribePath(*updater, spec),
+      timing.matrix_product_gflops,
+      time_kernels ? TimeKernels(choice.device, update) : std::vector<KernelTime>()};
 }
 
 }  // namespace dreamweir::bench

@@ -9,6 +9,7 @@
 
 #include "common/data/space.h"
 #include "dreamweir/v1/experiment.pb.h"
+#include "tools/bench/kernel_times.h"
 
 namespace dreamweir::bench {
 
@@ -20,12 +21,14 @@ struct LearnerSpeed {
   std::string path;
   // The CPU's best float32 rate on as many threads, measured between the updates.
   double matrix_product_gflops = 0;
+  std::vector<KernelTime> kernels;  // Of one more update, if they were asked for.
 };
 
 // Times the update that training runs, on one rank with the whole batch, after a learner's own
 // start. It is the agent's, or without one that of the dream's model.
 absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment,
                                             const Spaces& spaces, int threads,
-                                            absl::Duration duration, const std::stop_token& stop);
+                                            absl::Duration duration, bool time_kernels,
+                                            const std::stop_token& stop);
 
 }  // namespace dreamweir::bench

@@ -96,6 +96,7 @@ absl::Status Run(const Options& options, std::vector<std::string> arguments) {
     case Command::kEvaluate:
     case Command::kPlay:
     case Command::kBenchLearner:
+    case Command::kBenchLaunches:
     case Command::kBenchDream:
     case Command::kBenchRetrieval:
     case Command::kPredict:

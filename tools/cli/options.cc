@@ -202,6 +202,13 @@ void AddBenchCommands(CLI::App& app, Options& options) {
   learner.add_option("--seconds", options.seconds, "How long to measure, after at least 3 updates")
       ->check(CLI::Range(0.0, 86'400.0))
       ->default_str("10");
+  learner.add_flag("--kernels", options.kernels, "Also time each kernel of one update");
+
+  Builder(bench, options, Command::kBenchLaunches, "launches",
+          "Count a GPU's launches and bytes in one update, without a GPU",
+          "bench launches configs/bench/dreamer_12m_image.yaml agent.dreamer_v3.size=200m")
+      .Config()
+      .Json();
 
   CLI::App& dream = Builder(bench, options, Command::kBenchDream, "dream",
                             "Time a dream actor's step, with random weights",

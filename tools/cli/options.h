@@ -32,6 +32,7 @@ enum class Command {
   kPlay,
   kPredict,
   kBenchLearner,
+  kBenchLaunches,
   kBenchDream,
   kBenchRetrieval,
   kBenchReplay,
@@ -80,6 +81,7 @@ struct Options {
   int64_t seed = 0;
   std::optional<int> threads;
   std::optional<double> seconds;
+  bool kernels = false;
   std::string frames;
 
   std::string spawn;

@@ -9,40 +9,80 @@
 #include "common/base/text.h"
 #include "common/telemetry/summary.h"
 #include "tools/bench/dream_speed.h"
+#include "tools/bench/launch_count.h"
 #include "tools/bench/learner_speed.h"
 #include "tools/bench/retrieval_speed.h"
 #include "tools/bench/spec.h"
 #include "tools/model/commands.h"
 
 namespace dreamweir::cli {
+namespace {
+
+absl::StatusOr<bench::Subject> LoadLearner(const Options& options) {
+  return bench::LoadSubject(options.config, options.overrides,
+                            {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"});
+}
+
+}  // namespace
 
 absl::Status BenchLearner(const Options& options) {
-  DW_ASSIGN_OR_RETURN(const bench::Subject subject,
-                      bench::LoadSubject(options.config, options.overrides,
-                                         {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
+  DW_ASSIGN_OR_RETURN(const bench::Subject subject, LoadLearner(options));
   const auto& [spec, spaces] = subject;
   const int threads = options.threads.value_or(
       spec.learners().has_threads() ? spec.learners().threads() : AvailableCores());
   DW_ASSIGN_OR_RETURN(
       const bench::LearnerSpeed speed,
       bench::MeasureLearner(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)),
-                            StopOnSignals()));
+                            options.kernels, StopOnSignals()));
   if (options.json) {
-    std::cout << telemetry::Format({{"seconds_per_update", speed.seconds_per_update},
-                                    {"parameters", speed.parameters},
-                                    {"updates", speed.updates},
-                                    {"device", speed.device},
-                                    {"path", speed.path},
-                                    {"threads", threads},
-                                    {"peak_resident_bytes", PeakResidentBytes(getpid())},
-                                    {"matrix_product_gflops", speed.matrix_product_gflops}});
-  } else {
-    std::cout << absl::StrFormat(
-        "%.4f seconds per update (median of %d), %s parameters\n"
-        "on %s; %s\nthreads: %d; the CPU's best matrix product: %.1f GFLOP/s\n",
-        speed.seconds_per_update, speed.updates, WithCommas(speed.parameters), speed.device,
-        speed.path, threads, speed.matrix_product_gflops);
+    telemetry::Json report = {{"seconds_per_update", speed.seconds_per_update},
+                              {"parameters", speed.parameters},
+                              {"updates", speed.updates},
+                              {"device", speed.device},
+                              {"path", speed.path},
+                              {"threads", threads},
+                              {"peak_resident_bytes", PeakResidentBytes(getpid())},
+                              {"matrix_product_gflops", speed.matrix_product_gflops}};
+    if (options.kernels) report["kernels"] = telemetry::Json::array();
+    for (const auto& [name, calls, seconds] : speed.kernels)
+      report["kernels"].push_back({{"name", name}, {"calls", calls}, {"seconds", seconds}});
+    std::cout << telemetry::Format(report);
+    return absl::OkStatus();
   }
+  std::cout << absl::StrFormat(
+      "%.4f seconds per update (median of %d), %s parameters\n"
+      "on %s; %s\nthreads: %d; the CPU's best matrix product: %.1f GFLOP/s\n",
+      speed.seconds_per_update, speed.updates, WithCommas(speed.parameters), speed.device,
+      speed.path, threads, speed.matrix_product_gflops);
+  for (const auto& [name, calls, seconds] : speed.kernels)
+    std::cout << absl::StrFormat("%9.3f ms %6d  %s\n", 1000 * seconds, calls, Abridge(name, 120));
+  return absl::OkStatus();
+}
+
+absl::Status BenchLaunches(const Options& options) {
+  DW_ASSIGN_OR_RETURN(const bench::Subject subject, LoadLearner(options));
+  DW_ASSIGN_OR_RETURN(bench::LaunchCount count, bench::CountLaunches(subject.spec, subject.spaces));
+  bench::PhaseCost all{"all"};
+  telemetry::Json phases = telemetry::Json::object();
+  for (const auto& [name, launches, bytes] : count.phases) {
+    phases[name] = {{"launches", launches}, {"bytes", bytes}};
+    all.launches += launches;
+    all.bytes += bytes;
+  }
+  if (options.json) {
+    std::cout << telemetry::Format({{"launches", all.launches},
+                                    {"bytes", all.bytes},
+                                    {"parameters", count.parameters},
+                                    {"path", count.path},
+                                    {"phases", phases}});
+    return absl::OkStatus();
+  }
+  count.phases.push_back(all);
+  std::cout << absl::StrFormat("One update of %s parameters; %s\n%-28s %9s %10s\n",
+                               WithCommas(count.parameters), count.path, "phase", "launches",
+                               "GB moved");
+  for (const auto& [name, launches, bytes] : count.phases)
+    std::cout << absl::StrFormat("%-28s %9s %10.3f\n", name, WithCommas(launches), bytes / 1e9);
   return absl::OkStatus();
 }
 

@@ -13,6 +13,7 @@ absl::Status Play(const Options& options);
 absl::Status Predict(const Options& options);
 absl::Status Doctor(const Options& options);
 absl::Status BenchLearner(const Options& options);
+absl::Status BenchLaunches(const Options& options);
 absl::Status BenchDream(const Options& options);
 absl::Status BenchRetrieval(const Options& options);
 

@@ -16,6 +16,7 @@ int Main(int argc, char** argv) {
     if (options.command == Command::kDoctor) return Doctor(options);
     if (options.command == Command::kPlay) return Play(options);
     if (options.command == Command::kBenchLearner) return BenchLearner(options);
+    if (options.command == Command::kBenchLaunches) return BenchLaunches(options);
     if (options.command == Command::kBenchDream) return BenchDream(options);
     if (options.command == Command::kBenchRetrieval) return BenchRetrieval(options);
     if (options.command == Command::kPredict) return Predict(options);

@@ -1,3 +1,5 @@
+#include <ATen/record_function.h>
+
 #include "common/agents/dreamer/rssm.h"
 
 namespace dreamweir::agents::dreamer {
@@ -27,6 +29,7 @@ class BlockRssm final : public Rssm {
 
   nn::Beliefs Observe(const nn::Latent& initial, const Tensor& tokens, const Tensor& actions,
                       const Tensor& is_first, const nn::Noise& noise) const override {
+    RECORD_USER_SCOPE("scan");
     const Tensor keep = (is_first == 0).to(actions.scalar_type());
     const nn::Layer& first = core_.posterior.layers[0];
     const nn::Layer from_tokens{.weight = first.weight.slice(0, deter_),

@@ -1,5 +1,7 @@
 #include "common/agents/dreamer/decoder.h"
 
+#include <ATen/record_function.h>
+
 #include "common/nn/symlog.h"
 
 namespace dreamweir::agents::dreamer {
@@ -72,6 +74,7 @@ Decoder::Decoder(const nn::Scope& scope, const Recipe& recipe, const Spaces& spa
 }
 
 Tensors Decoder::operator()(const Tensor& deter, const Tensor& stoch) const {
+  RECORD_USER_SCOPE("decoder");
   Tensors reconstructions;
   if (!layout_.vectors.empty()) {
     const Tensor hidden = trunk_(torch::cat({stoch, deter}, -1));
@@ -109,6 +112,7 @@ Tensors Decoder::Means(Tensors reconstructions) const {
 }
 
 Tensors Decoder::Losses(const Tensors& reconstructions, const Tensors& rows) const {
+  RECORD_USER_SCOPE("decoder");
   Tensors losses;
   const auto add = [&](const std::string& name, const Tensor& target) {
     const Tensor squares =

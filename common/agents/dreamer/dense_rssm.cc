@@ -1,3 +1,5 @@
+#include <ATen/record_function.h>
+
 #include "common/agents/dreamer/rssm.h"
 
 namespace dreamweir::agents::dreamer {
@@ -24,6 +26,7 @@ class DenseRssm final : public Rssm {
 
   nn::Beliefs Observe(const nn::Latent& initial, const Tensor& tokens, const Tensor& actions,
                       const Tensor& is_first, const nn::Noise& noise) const override {
+    RECORD_USER_SCOPE("scan");
     const Tensor starts = (is_first != 0).unsqueeze(-1);
     const Tensor taken = actions.masked_fill(starts, 0);
     const Tensor draws = latents().DrawNoise(noise, "posterior", {starts.size(0)});

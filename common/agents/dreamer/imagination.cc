@@ -1,5 +1,6 @@
 #include "common/agents/dreamer/imagination.h"
 
+#include <ATen/record_function.h>
 #include <absl/functional/function_ref.h>
 
 #include "common/nn/fused/dispatch.h"
@@ -71,6 +72,7 @@ bool HasTargetCritic(const Recipe& recipe) {
 }  // namespace
 
 Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& noise) {
+  RECORD_USER_SCOPE("imagination");
   const int64_t horizon = model.recipe.horizon;
   const nn::Latent states{Trajectory(starts.deter, horizon), Trajectory(starts.sample, horizon)};
   const nn::Latent flat{states.deter.flatten(0, 1), states.sample.flatten(0, 1)};
@@ -118,6 +120,7 @@ Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& 
 
 Imagined ImagineWithGradients(const Model& model, const Model& frozen, const nn::Latent& starts,
                               const nn::Noise& noise) {
+  RECORD_USER_SCOPE("imagination");
   const Recipe& recipe = model.recipe;
   const Draws draws(model, starts, noise);
   std::vector<Tensor> deters = {starts.deter.detach().flatten(0, 1)};

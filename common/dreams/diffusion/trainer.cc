@@ -1,5 +1,6 @@
 #include "common/dreams/diffusion/trainer.h"
 
+#include <ATen/record_function.h>
 #include <absl/strings/str_cat.h>
 
 #include "common/agents/model_free/optimizer.h"
@@ -82,6 +83,7 @@ class DiffusionTrainer final : public agents::Trainer {
   }
 
   Loss DenoiserLoss(const Sequences& sequences, const nn::Noise& noise) const {
+    RECORD_USER_SCOPE("denoiser");
     const int64_t steps = model_.spec.predicted_frames();
     const Tensor frames = sequences.frames.slice(0, 0, context_ + steps).clone();
     std::vector<Tensor> losses;
@@ -104,6 +106,7 @@ class DiffusionTrainer final : public agents::Trainer {
 
   Loss UpsamplerLoss(const Sequences& sequences, const Tensor& pixels,
                      const nn::Noise& noise) const {
+    RECORD_USER_SCOPE("upsampler");
     const Context context =
         model_.UpsamplerContext(nn::ToSigned(pixels[context_ - 1]), sequences.frames[context_]);
     const Denoiser::Lesson lesson = model_.upsampler->Practise(
@@ -114,6 +117,7 @@ class DiffusionTrainer final : public agents::Trainer {
   }
 
   Loss RewardEndLoss(const Sequences& sequences, const Tensors& rows) const {
+    RECORD_USER_SCOPE("reward and end");
     const auto leaving = [&](const Tensor& x) { return x.narrow(0, context_ - 1, length_); };
     const auto arriving = [&](const char* name) { return rows.at(name).slice(0, context_); };
     nn::ImageEngine engine;

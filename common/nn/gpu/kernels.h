@@ -362,5 +362,7 @@ inline constexpr bool kTakesTeam = !std::is_invocable_v<Kernel, int64_t>;
 // In launch.cu. `width` is about how many elements a team shares; `stream` is a cudaStream_t.
 // Returns CUDA's error message, or null.
 const char* LaunchOnStream(const AnyKernel& kernel, int64_t items, int64_t width, void* stream);
+// The same code, with the same blocks and reductions, on the calling thread.
+void LaunchOnHost(const AnyKernel& kernel, int64_t items, int64_t width);
 
 }  // namespace dreamweir::nn::gpu

@@ -1,12 +1,20 @@
-// Runs the kernels on a GPU, where a team is a thread block.
-#include <cuda_runtime.h>
-
+// Runs the kernels with a thread block for a team: on a GPU, or through a shim on the CPU.
 #include <algorithm>
 
 #include "common/nn/gpu/kernels.h"
 
+#ifdef __CUDACC__
+#include <cuda_runtime.h>
+#else
+#include "common/nn/gpu/cuda_shim.h"
+#endif
+
 namespace dreamweir::nn::gpu {
 namespace {
+
+#ifndef __CUDACC__
+using namespace shim;  // NOLINT(google-build-using-namespace)
+#endif
 
 constexpr int kWarp = 32;
 constexpr int kMostLanes = 512;
@@ -52,20 +60,32 @@ __global__ void __launch_bounds__(kMostLanes) Run(const Kernel kernel, int64_t i
 }
 
 template <typename Kernel>
-void Launch(const Kernel& kernel, int64_t items, int64_t width, cudaStream_t stream) {
+auto Launch(const Kernel& kernel, int64_t items, int64_t width, cudaStream_t stream) {
   int lanes = kTakesTeam<Kernel> ? kWarp : kItemsInBlock;
   while (kTakesTeam<Kernel> && lanes < kMostLanes && lanes * 8 < width) lanes *= 2;
   const int64_t blocks = kTakesTeam<Kernel> ? items : (items + lanes - 1) / lanes;
-  Run<<<static_cast<unsigned>(std::min(blocks, kMostBlocks)), lanes, 0, stream>>>(kernel, items);
+  cudaLaunchConfig_t config{};
+  config.gridDim.x = static_cast<unsigned>(std::min(blocks, kMostBlocks));
+  config.blockDim.x = lanes;
+  config.stream = stream;
+  return cudaLaunchKernelEx(&config, Run<Kernel>, kernel, items);
 }
 
 }  // namespace
 
+#ifdef __CUDACC__
 const char* LaunchOnStream(const AnyKernel& kernel, int64_t items, int64_t width, void* stream) {
-  std::visit([&](const auto& one) { Launch(one, items, width, static_cast<cudaStream_t>(stream)); },
-             kernel);
-  const cudaError_t error = cudaGetLastError();
-  return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
+  const cudaError_t error = std::visit(
+      [&](const auto& one) { return Launch(one, items, width, static_cast<cudaStream_t>(stream)); },
+      kernel);
+  if (error == cudaSuccess) return nullptr;
+  cudaGetLastError();  // Clears it.
+  return cudaGetErrorString(error);
 }
+#else
+void LaunchOnHost(const AnyKernel& kernel, int64_t items, int64_t width) {
+  std::visit([&](const auto& one) { Launch(one, items, width, nullptr); }, kernel);
+}
+#endif
 
 }  // namespace dreamweir::nn::gpu

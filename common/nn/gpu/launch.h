@@ -5,7 +5,7 @@
 
 namespace dreamweir::nn::gpu {
 
-// Runs `kernel` for each of `items`: on a GPU's current stream, or on the CPU with a thread for
+// Runs `kernel` for each of `items`: on a GPU's current stream, or on the CPU with a fibre for
 // each lane, which is slow and meant for tests. `width` is about how many elements a team shares.
 void Launch(torch::Device device, int64_t items, int64_t width, const AnyKernel& kernel);
 

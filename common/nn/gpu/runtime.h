@@ -1,5 +1,4 @@
-// All that needs CUDA's headers. In a build without CUDA, ListGpus says so and nothing else is
-// called.
+// All that needs CUDA's headers. A build without CUDA has no GPUs, or those of fake/fake.h.
 #pragma once
 
 #include <absl/status/statusor.h>

@@ -12,6 +12,7 @@
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
 #include "common/base/status.h"
+#include "common/nn/gpu/fake/fake.h"
 #include "common/nn/gpu/runtime.h"
 
 namespace dreamweir::nn::gpu {
@@ -131,8 +132,19 @@ c10::intrusive_ptr<c10d::Backend> MakeNccl(const c10::intrusive_ptr<c10d::Store>
                                            int size, absl::Duration timeout) {
   // On NCCL's own high-priority streams, which are also never the pooled ones that we compute on.
   const auto options = c10d::ProcessGroupNCCL::Options::create(/*is_high_priority_stream=*/true);
-  options->timeout = absl::ToChronoMilliseconds(timeout);
+  // At this time-out nothing throws: LibTorch's watchdog waits for a dump, by default for a minute,
+  // and aborts the process. So it comes after that of our own waits, which report the cause.
+  options->timeout = absl::ToChronoMilliseconds(timeout + absl::Seconds(10));
+  setenv("TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC", "500", /*replace=*/0);
   return c10::make_intrusive<c10d::ProcessGroupNCCL>(store, rank, size, options);
+}
+
+void fake::Stall(bool /*is_stalled*/) {}
+
+absl::Status fake::ComputeOnlyShapes(std::function<void(const Launch&)> /*observer*/) {
+  return absl::FailedPreconditionError(
+      "only a build without CUDA has the fake GPU that counts launches; on a real one, use "
+      "dreamweir bench learner --kernels");
 }
 
 }  // namespace dreamweir::nn::gpu

@@ -3,7 +3,6 @@
 
 #include "common/agents/exploration.h"
 #include "common/agents/rehearsal.h"
-#include "tests/support/host_graphs.h"
 #include "tests/support/ranks.h"
 
 namespace dreamweir::test {
@@ -21,12 +20,9 @@ class ModelFreeTest : public ::testing::TestWithParam<const char*> {
  protected:
   // The state after an update for each of `seeds`; seed 9 spoils the last rank's share. The first
   // rank has fewer steps to train on than the others.
-  static Tensors Train(nn::Collective& ranks, const std::vector<uint64_t>& seeds,
-                       bool graphs = false) {
+  static Tensors Train(nn::Collective& ranks, const std::vector<uint64_t>& seeds) {
     const TinyAgent agent(GetParam());
     const auto updater = agents::MakeUpdater(agent.spec, agent.spaces, torch::kCPU, ranks);
-    if (graphs)
-      Must(agents::Rehearse(*updater, agent.spec, agent.spaces, {.recorder = MakeHostRecorder()}));
     Perturb(updater->trainer().model_weights(), 0);
     const int64_t count = 8 / ranks.size();
     for (const uint64_t seed : seeds) {
@@ -64,11 +60,10 @@ TEST_P(ModelFreeTest, AnUpdateInWhichOneRankMeetsANaNChangesNothing) {
   }
 }
 
-TEST_P(ModelFreeTest, PlainOperationsAndTheirCapturedGraphsMakeTheSameUpdates) {
-  const auto train = [&](bool graphs) { return Train(alone_, {0, 9, 1, 2}, graphs); };
-  const Tensors plain = OnPath(nn::fused::Path::kPlain, [&] { return train(false); });
-  EXPECT_TRUE(CloseOverall(OnPath(nn::fused::Path::kPlain, [&] { return train(true); }), plain, 0));
-  for (const auto& [name, tensor] : train(false))
+TEST_P(ModelFreeTest, PlainOperationsMakeTheSameUpdates) {
+  const auto train = [&] { return Train(alone_, {0, 9, 1, 2}); };
+  const Tensors plain = OnPath(nn::fused::Path::kPlain, train);
+  for (const auto& [name, tensor] : train())
     EXPECT_TRUE(CloseEach(tensor, plain.at(name), 1e-4)) << name;
 }
 

@@ -1,9 +1,6 @@
 // What every agent with a world model must do.
 #include "tests/support/world_models.h"
 
-#include "common/agents/updater.h"
-#include "tests/support/host_graphs.h"
-
 namespace dreamweir::test {
 namespace {
 
@@ -11,9 +8,7 @@ class WorldModelTest : public ::testing::TestWithParam<const char*>, protected S
  protected:
   WorldModelTest() : Subject(GetParam()) {}
 };
-INSTANTIATE_TEST_SUITE_P(, WorldModelTest,
-                         ::testing::Values("v3_harmony", "v3_2023", "v2", "v2_reinforce", "v1",
-                                           "planet", "retrieval"),
+INSTANTIATE_TEST_SUITE_P(, WorldModelTest, ::testing::ValuesIn(kWorldModels),
                          [](const auto& info) { return std::string(info.param); });
 
 TEST_P(WorldModelTest, UpdatesMoveEveryWeightAndFitEveryObservation) {
@@ -89,21 +84,6 @@ TEST_P(WorldModelTest, TwoRanksTrainAsOneDoes) {
   EXPECT_TRUE(CloseOverall(states[1], states[0], 0));
   for (const auto& [name, tensor] : train(alone))
     EXPECT_TRUE(CloseEach(states[0].at(name), tensor, 1e-3)) << name;
-}
-
-TEST_P(WorldModelTest, AGraphUpdatesAsEagerCodeDoes) {
-  OnPath(nn::fused::Path::kPlain, [&] {
-    agents::Updater updater([&](nn::Collective& ranks) { return MakeTrainer(ranks); }, alone,
-                            torch::kCPU);
-    const auto recorder = MakeHostRecorder();
-    Must(updater.Rehearse(MakeBatch(7), MakeBatch(8), absl::OkStatus(), recorder.get()));
-    const auto eager = MakeTrainer(alone);
-    for (const int seed : {0, 1, 2, 3}) {
-      updater.Update(MakeBatch(seed), nn::SeededNoise(seed, 0, 4));
-      Update(*eager, seed);
-    }
-    EXPECT_TRUE(CloseOverall(updater.trainer().state(), eager->state(), 0));
-  });
 }
 
 TEST_P(WorldModelTest, ItsPredictorDecodesWhatThePolicyBelievesAndGoesOn) {

@@ -2,14 +2,13 @@
 #include "common/dreams/dream.h"
 
 #include "common/agents/player.h"
-#include "common/agents/rehearsal.h"
 #include "common/agents/synthetic_batch.h"
 #include "common/config/experiment.h"
 #include "common/config/loops.h"
 #include "common/data/weights.h"
 #include "common/dreams/registry.h"
 #include "common/nn/fused/image_engine.h"
-#include "tests/support/host_graphs.h"
+#include "tests/support/dreams.h"
 #include "tests/support/ranks.h"
 #include "tests/support/tensors.h"
 
@@ -17,55 +16,6 @@ namespace dreamweir::test {
 namespace {
 
 using nn::fused::Path;
-
-constexpr char kImage[] = "observation/image";
-constexpr char kAction[] = "action/keys";
-
-// With every option on. Its frames are of a size that neither levels nor tiles divide.
-struct TinyDream {
-  explicit TinyDream(std::vector<std::string> overrides = {}) {
-    overrides.insert(overrides.begin(),
-                     {"env.id=any", "agent.diamond={widths: [4], memory_size: 5}", R"(dream={
-        learners: {batch_size: 4, sequence_length: 3},
-        diffusion: {context_frames: 3, noised_context: true, upsampling: 2,
-          denoiser: {network: {widths: [4, 16], depths: [1], condition: 6},
-                     sampler: {steps: 2, context_noise: 0.01}, optimizer: {eps: 1e-2, warmup: 0, learning_rate: 1e-2}},
-          upsampler: {network: {widths: [4], depths: [1], attention: [0], condition: 4}, sampler: {steps: 2}, optimizer: {eps: 1e-2}},
-          reward_end: {network: {widths: [4, 4], depths: [1], condition: 4}, memory_size: 5, optimizer: {eps: 1e-2}}}})"});
-    spec = Must(config::ResolveExperiment({}, overrides));
-    loop = config::RealLoop(spec).spec;
-  }
-
-  std::unique_ptr<agents::Trainer> MakeTrainer(nn::Collective& ranks) const {
-    auto trainer = dreams::MakeTrainer(loop, spaces, torch::kCPU, ranks);
-    Perturb(trainer->model_weights(), 0);
-    return trainer;
-  }
-  agents::Batch MakeBatch(uint64_t seed) {
-    return agents::SyntheticBatch(loop, spaces, *MakeTrainer(alone), 4, seed);
-  }
-  std::unique_ptr<dreams::WorldModel> MakeModel() {
-    auto model = dreams::MakeWorldModel(spec, spaces);
-    Must(model->Load(nn::ToArrays(MakeTrainer(alone)->model_weights())));
-    return model;
-  }
-  // Of `frames` frames, whose pixels are `shade`, `shade` + 1 and so on.
-  Spawn MakeSpawn(int64_t frames, int shade) const {
-    Arrays rows = BlankRows(spaces, frames);
-    rows[kAction] = Array({DType::kInt64, {frames, 3}});
-    for (int64_t t = 0; t < frames; ++t) {
-      nn::View(rows.at(kImage))[t].fill_(shade + t);
-      nn::View(rows.at(kAction))[t][t % 3] = 1;
-    }
-    return SpawnAt(rows, spaces, frames - 1, frames);
-  }
-
-  v1::ExperimentSpec spec, loop;
-  Spaces spaces{{{"image", {DType::kUint8, {10, 14, 3}}}}, {{"keys", ActionSpace::MultiBinary(3)}}};
-  nn::Collective alone;
-};
-
-Arrays NoKeys(int64_t count) { return {{kAction, Array({DType::kInt64, {count, 3}})}}; }
 
 TEST(DreamTest, EachEnvironmentOpensWithItsSpawnAndRespawnsAlone) {
   TinyDream tiny({"dream.diffusion.reward_end.enabled=false"});
@@ -137,36 +87,6 @@ TEST(DreamTest, TheRewardModelIsBurntInOnTheSpawnAndEndsEpisodes) {
                   .equal(torch::tensor({-1.f, 0.f, 1.f})));
 }
 
-TEST(DreamTest, AGraphDreamsWhatPlainStepsDoInEitherPrecision) {
-  for (const std::string precision : {"float32", "bfloat16"}) {
-    TinyDream tiny(
-        {"dream.learners.precision=" + precision, "dream.diffusion.reward_end.enabled=false"});
-    const auto play = [&](bool graph) {
-      const auto model = tiny.MakeModel();
-      const auto recorder = MakeHostRecorder();
-      dreams::Dream dream(*model, tiny.spaces,
-                          dreams::InTurn({tiny.MakeSpawn(1, 9), tiny.MakeSpawn(1, 99)}),
-                          {.count = 2});
-      if (graph) Must(dream.Capture(*recorder));
-      Must(dream.Reset());
-      Must(dream.Step(NoKeys(2)));
-      Must(model->Load(nn::ToArrays(
-          dreams::MakeTrainer(tiny.loop, tiny.spaces, torch::kCPU, tiny.alone)->model_weights())));
-      return std::string(Must(dream.Step(NoKeys(2))).at(kImage).bytes());
-    };
-    OnPath(Path::kPlain, [&] { EXPECT_EQ(play(true), play(false)) << precision; });
-  }
-}
-
-TEST(DreamTest, AStepWithTheRewardModelCanBeCaptured) {
-  TinyDream tiny;
-  const auto model = tiny.MakeModel();
-  const auto recorder = MakeHostRecorder();
-  dreams::Dream dream(*model, tiny.spaces, dreams::InTurn({tiny.MakeSpawn(2, 9)}),
-                      {.count = 3, .details = true});
-  OnPath(Path::kPlain, [&] { EXPECT_EQ(dream.Capture(*recorder), absl::OkStatus()); });
-}
-
 TEST(ImageEngineTest, TheFastOneAgreesWithThePlainOneAndReusesItsMemory) {
   const torch::NoGradGuard no_grad;
   Tensors weights;
@@ -209,22 +129,6 @@ TEST(ModelTrainerTest, TwoRanksLearnWhatOneDoes) {
     return trainer->model_weights();
   };
   EXPECT_TRUE(CloseOverall(OnRanks(2, train)[1], train(tiny.alone), 1e-3));
-}
-
-TEST(ModelTrainerTest, ResumesExactlyAndAGraphDoesTheSame) {
-  TinyDream tiny;
-  OnPath(Path::kPlain, [&] {
-    const auto first = tiny.MakeTrainer(tiny.alone);
-    first->Update(tiny.MakeBatch(0), nn::SeededNoise(0, 0, 4));
-    const auto second =
-        agents::MakeUpdater(tiny.loop, tiny.spaces, torch::kCPU, tiny.alone, dreams::MakeTrainer);
-    Must(agents::Rehearse(*second, tiny.loop, tiny.spaces, {.recorder = MakeHostRecorder()}));
-    Must(nn::Load(nn::ToArrays(first->state()), second->trainer().state()));
-    first->Update(tiny.MakeBatch(1), nn::SeededNoise(1, 0, 4));
-    second->Update(tiny.MakeBatch(1), nn::SeededNoise(1, 0, 4));
-    EXPECT_TRUE(second->uses_graphs());
-    EXPECT_TRUE(CloseOverall(second->trainer().state(), first->state(), 0));
-  });
 }
 
 TEST(ModelTrainerTest, ResumesBitForBitWithTheFusedOptimizer) {

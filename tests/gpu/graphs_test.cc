@@ -1,0 +1,155 @@
+// Every trainer and both dreams, through capture and replay.
+#include <torch/csrc/distributed/c10d/HashStore.hpp>
+
+#include "common/agents/rehearsal.h"
+#include "tests/gpu/gpu_test.h"
+#include "tests/support/dreams.h"
+#include "tests/support/model_free.h"
+#include "tests/support/world_models.h"
+
+namespace dreamweir::test {
+namespace {
+
+// Claims to be the first of two ranks, so that collectives stand between the graphs. They go to a
+// group of one, which is all that NCCL allows on one GPU.
+class Twins final : public nn::Collective {
+ public:
+  explicit Twins(torch::Device device)
+      : one_(nn::JoinProcessGroup(c10::make_intrusive<c10d::HashStore>(), {.device = device})) {}
+
+  int size() const override { return 2; }
+  void Sum(const Tensor& tensor) override {
+    one_->Sum(tensor);
+    tensor.detach().mul_(2);
+  }
+  Tensor Gather(const Tensor& tensor) override {
+    const Tensor own = one_->Gather(tensor);
+    return torch::cat({own, own});
+  }
+  Wait StartSums(const std::vector<Tensor>& tensors) override {
+    return [tensors, wait = one_->StartSums(tensors)] {
+      wait();
+      for (const Tensor& tensor : tensors) tensor.detach().mul_(2);
+    };
+  }
+
+ private:
+  std::unique_ptr<nn::Collective> one_;
+};
+
+struct Trainee {
+  // `name` is an agent's, or "diffusion" for the dream's model with its upsampler.
+  Trainee(const std::string& name, const std::string& precision) {
+    const std::string setting = "learners.precision=" + precision;
+    if (name == "diffusion") {
+      const TinyDream dream({"dream." + setting});
+      std::tie(spec, spaces, make) = std::tuple(dream.loop, dream.spaces, dreams::MakeTrainer);
+    } else if (name == "diamond") {
+      const TinyDream dream({setting, "learners={batch_size: 4, sequence_length: 3}",
+                             "agent.diamond.optimizer.eps=1e-2"});
+      std::tie(spec, spaces) = std::tuple(config::AgentLoop(dream.spec).spec, dream.spaces);
+    } else if (name == "v3") {
+      spec = TinySpec({setting, "learners.bucket_size=8KiB", "replay.selector=prioritized",
+                       "agent.dreamer_v3.optimizer.eps=1e-2"});
+    } else if (std::ranges::count(kModelFreeAgents, name) > 0) {
+      const TinyAgent agent(name, {setting});
+      std::tie(spec, spaces) = std::tie(agent.spec, agent.spaces);
+    } else {
+      const Subject subject(name, {setting});
+      std::tie(spec, spaces) = std::tie(subject.spec, subject.spaces);
+    }
+  }
+
+  // Returns the weights after three updates, the second of which is not finite on rank 0.
+  Tensors Train(torch::Device device, nn::Collective& ranks, bool graphs) const {
+    const auto updater = agents::MakeUpdater(spec, spaces, device, ranks, make);
+    if (graphs)
+      Must(agents::Rehearse(*updater, spec, spaces, {.recorder = nn::gpu::MakeGraphRecorder()}));
+    EXPECT_EQ(updater->uses_graphs(), graphs);
+    const int64_t whole = spec.learners().batch_size(), count = whole / ranks.size();
+    for (const uint64_t seed : {5, 6, 7}) {
+      agents::Batch batch =
+          ShareOf(agents::SyntheticBatch(spec, spaces, updater->trainer(), whole, seed), ranks);
+      // Retrieval would keep that reward in its memory.
+      if (seed == 6 && ranks.rank() == 0 && !spec.agent().has_retrieval())
+        batch.rows.at(column::kReward).fill_(NAN);
+      for (Tensors* tensors : {&batch.rows, &batch.states}) {
+        for (auto& [name, tensor] : *tensors) tensor = tensor.to(device);
+      }
+      if (batch.importance.defined()) batch.importance = batch.importance.to(device);
+      updater->Update(batch, nn::SeededNoise(seed, ranks.rank() * count, count, device));
+    }
+    return OnHost(updater->trainer().model_weights());
+  }
+
+  v1::ExperimentSpec spec;
+  Spaces spaces = RichSpaces();
+  agents::TrainerMaker make = agents::MakeTrainer;
+};
+
+void ExpectAlike(const Tensors& got, const Tensors& expected, double tolerance) {
+  for (const auto& [name, tensor] : expected)
+    EXPECT_COMPUTED(CloseEach(got.at(name), tensor, tolerance)) << name;
+}
+
+std::vector<std::string> AllTrainees() {
+  std::vector<std::string> names = {"v3", "diamond", "diffusion"};
+  names.insert(names.end(), std::begin(kWorldModels), std::end(kWorldModels));
+  names.insert(names.end(), std::begin(kModelFreeAgents), std::end(kModelFreeAgents));
+  return names;
+}
+
+class GraphsTest : public GpuTest, public ::testing::WithParamInterface<std::string> {
+ protected:
+  // A real GPU's convolutions do not add in a fixed order.
+  double Rounding(double on_a_real_gpu) const { return is_fake_ ? 0 : on_a_real_gpu; }
+};
+INSTANTIATE_TEST_SUITE_P(, GraphsTest, ::testing::ValuesIn(AllTrainees()),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(GraphsTest, ReplaysUpdateAsEagerCodeAndTheCpuDo) {
+  const Trainee trainee(GetParam(), "float32");
+  const Tensors replayed = trainee.Train(gpu_, alone_, true);
+  ExpectAlike(replayed, trainee.Train(gpu_, alone_, false), Rounding(1e-3));
+  ExpectAlike(replayed, trainee.Train(torch::kCPU, alone_, false), 2e-3);
+}
+
+TEST_P(GraphsTest, NcclRunsBetweenTheGraphsOfBfloat16) {
+  const Trainee trainee(GetParam(), "bfloat16");
+  Twins twins(gpu_);
+  ExpectAlike(trainee.Train(gpu_, twins, true), trainee.Train(gpu_, twins, false), Rounding(2e-2));
+}
+
+TEST_F(TwoGpusTest, NcclRanksStayIdenticalAndTrainAsOneDoes) {
+  const Trainee trainee("v3", "float32");
+  // Only the fake GPU lets several threads of one process capture at once.
+  const auto train = [&](nn::Collective& ranks) {
+    return trainee.Train(torch::Device(torch::kCUDA, ranks.rank()), ranks, is_fake_);
+  };
+  const auto states = OnRanks(2, train, /*gpus=*/true);
+  EXPECT_TRUE(CloseOverall(states[1], states[0], 0));
+  ExpectAlike(states[0], trainee.Train(gpu_, alone_, false), 1e-3);
+}
+
+TEST_F(GpuTest, AGraphDreamsWhatPlainStepsDoInEitherPrecision) {
+  for (const std::string precision : {"float32", "bfloat16"}) {
+    TinyDream tiny({"dream.learners.precision=" + precision});
+    const auto play = [&](bool graph) {
+      const auto model = tiny.MakeModel(gpu_);
+      const auto recorder = nn::gpu::MakeGraphRecorder();
+      dreams::Dream dream(*model, tiny.spaces,
+                          dreams::InTurn({tiny.MakeSpawn(1, 9), tiny.MakeSpawn(1, 99)}),
+                          {.count = 2, .details = true});
+      if (graph) Must(dream.Capture(*recorder));
+      Must(dream.Reset());
+      Must(dream.Step(NoKeys(2)));
+      Must(model->Load(nn::ToArrays(
+          dreams::MakeTrainer(tiny.loop, tiny.spaces, torch::kCPU, tiny.alone)->model_weights())));
+      return nn::View(Must(dream.Step(NoKeys(2))).at(kImage)).to(torch::kFloat32);
+    };
+    EXPECT_COMPUTED(CloseOverall(play(true), play(false), is_fake_ ? 0 : 0.05)) << precision;
+  }
+}
+
+}  // namespace
+}  // namespace dreamweir::test

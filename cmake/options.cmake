@@ -16,7 +16,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include_directories(${PROJECT_SOURCE_DIR})
 set(cxx_options -Wall -Wextra -Wno-missing-field-initializers)
-add_link_options(LINKER:--as-needed)
+# libstdc++ comes first: pip's LibTorch exports a part of it, in which std::filesystem::remove_all crashes.
+add_link_options(LINKER:--no-as-needed -lstdc++ LINKER:--as-needed)
 if(DREAMWEIR_WERROR)
   list(APPEND cxx_options -Werror)
 endif()

@@ -68,7 +68,7 @@ absl::Status CheckAllReduce(const std::vector<torch::Device>& devices) {
         store, {.rank = rank, .size = size, .device = devices[rank], .timeout = kTimeout});
     const Tensor values = torch::full({1 << 22}, rank + 1.0, devices[rank]);
     ranks->StartSums({values})();
-    const bool right = values.eq(size * (size + 1) / 2).all().item<bool>();
+    const bool right = !values.ne(size * (size + 1) / 2).any().item<bool>();
     ranks->Sum(torch::zeros(1));  // So that none leaves while another still needs it.
     return right ? absl::OkStatus() : absl::InternalError("the sum is wrong");
   };

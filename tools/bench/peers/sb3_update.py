@@ -14,6 +14,7 @@ class Pictures(gymnasium.Env[np.ndarray, int]):
 
 
 def main() -> None:
+    torch.distributions.Distribution.set_default_validate_args(False)
     agent = PPO("CnnPolicy", Pictures(), n_steps=1024, batch_size=256, n_epochs=4, device="cuda")
     agent.set_logger(Logger(None, []))
     rows = agent.rollout_buffer

@@ -106,6 +106,7 @@ absl::Status Updater::Rehearse(const Batch& first, const Batch& second, const ab
     outputs_ = {};
   }
   if (!uses_graphs()) trainer_->Update(first, NoiseFor(first, 0));
+  nn::AwaitRanks(device_);
   Restore(start);
   return status;
 }

@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 #include <iconv.h>
 #include <utf8_validity.h>
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/eventhandler.h>
 
 #include <set>
@@ -136,6 +137,8 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
   try {
     ProgressCheck::Run(lines);
     documents = YAML::LoadAll(lines);
+  } catch (const YAML::DeepRecursion&) {
+    return InvalidArgument(source.name, " is more than ", kDeepest, " levels deep");
   } catch (const YAML::Exception& exception) {
     return InvalidArgument(source.Place(exception.mark), ": not valid YAML: ", exception.msg);
   }

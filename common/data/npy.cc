@@ -96,9 +96,11 @@ absl::StatusOr<Archive> OpenArchive(const Path& path, int flags) {
 
 // An episode is copied once or twice on its way.
 uint64_t LargestArchive() {
-  rlimit cap{};
-  getrlimit(RLIMIT_AS, &cap);
-  const auto memory = std::min<uint64_t>(FindMemoryLimit().bytes, cap.rlim_cur);
+  uint64_t memory = FindMemoryLimit().bytes;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit cap{}; getrlimit(resource, &cap) == 0)
+      memory = std::min<uint64_t>(memory, cap.rlim_cur);
+  }
   return std::min(kLargestArchive, memory / 4);
 }
 

@@ -140,8 +140,8 @@ void Coordinator::Dispatch() {
   for (auto id = running_.begin(); id != running_.end();) {
     Entry& entry = entries_.at(*id);
     std::optional<v1::StoredExperiment> result = entry.live->result();
-    if (result) entry = {*std::move(result)};
     id = result ? running_.erase(id) : std::next(id);
+    if (result) entry = {*std::move(result)};
   }
   while (!closing_ && !waiting_.empty() && !claimed_.contains(waiting_.begin()->second)) {
     Entry& entry = entries_.at(waiting_.begin()->second);

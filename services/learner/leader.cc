@@ -174,7 +174,7 @@ absl::Status Leader::CollectCheckpoint() {
     worker_.Warn("the writing of a checkpoint is blocked, and there is no newer one until it ends");
     return absl::OkStatus();
   }
-  const absl::Status written = writing_.get();
+  absl::Status written = writing_.get();
   const bool is_first = !std::exchange(has_checkpoint_, true);
   if (written.ok() || is_first || absl::IsAborted(written)) return written;
   failed_checkpoint_counter_.Increment();

@@ -60,12 +60,13 @@ struct Trainee {
     }
   }
 
-  // Returns the weights after three updates, the second of which is not finite on rank 0.
-  Tensors Train(torch::Device device, nn::Collective& ranks, bool graphs) const {
+  // Returns how far three updates move the weights. The second is not finite on rank 0.
+  Tensor Train(torch::Device device, nn::Collective& ranks, bool graphs) const {
     const auto updater = agents::MakeUpdater(spec, spaces, device, ranks, make);
     if (graphs)
       Must(agents::Rehearse(*updater, spec, spaces, {.recorder = nn::gpu::MakeGraphRecorder()}));
     EXPECT_EQ(updater->uses_graphs(), graphs);
+    const Tensors before = OnHost(updater->trainer().model_weights());
     const int64_t whole = spec.learners().batch_size(), count = whole / ranks.size();
     for (const uint64_t seed : {5, 6, 7}) {
       agents::Batch batch =
@@ -79,7 +80,13 @@ struct Trainee {
       if (batch.importance.defined()) batch.importance = batch.importance.to(device);
       updater->Update(batch, nn::SeededNoise(seed, ranks.rank() * count, count, device));
     }
-    return OnHost(updater->trainer().model_weights());
+    std::vector<Tensor> changes;
+    for (const auto& [name, after] : OnHost(updater->trainer().model_weights())) {
+      // Statistics and stored entries would dwarf the weights' steps.
+      const bool is_trained = updater->trainer().model_weights().at(name).requires_grad();
+      if (is_trained) changes.push_back((after - before.at(name)).flatten());
+    }
+    return torch::cat(changes);
   }
 
   v1::ExperimentSpec spec;
@@ -87,9 +94,9 @@ struct Trainee {
   agents::TrainerMaker make = agents::MakeTrainer;
 };
 
-void ExpectAlike(const Tensors& got, const Tensors& expected, double tolerance) {
-  for (const auto& [name, tensor] : expected)
-    EXPECT_COMPUTED(CloseEach(got.at(name), tensor, tolerance)) << name;
+void ExpectAlike(const Tensor& got, const Tensor& expected, double tolerance) {
+  const double share = ((got - expected).norm() / expected.norm()).item<double>();
+  EXPECT_COMPUTED(share <= tolerance) << "they differ by " << share << " of the change";
 }
 
 std::vector<std::string> AllTrainees() {
@@ -109,15 +116,15 @@ INSTANTIATE_TEST_SUITE_P(, GraphsTest, ::testing::ValuesIn(AllTrainees()),
 
 TEST_P(GraphsTest, ReplaysUpdateAsEagerCodeAndTheCpuDo) {
   const Trainee trainee(GetParam(), "float32");
-  const Tensors replayed = trainee.Train(gpu_, alone_, true);
-  ExpectAlike(replayed, trainee.Train(gpu_, alone_, false), Rounding(1e-3));
-  ExpectAlike(replayed, trainee.Train(torch::kCPU, alone_, false), 2e-3);
+  const Tensor replayed = trainee.Train(gpu_, alone_, true);
+  ExpectAlike(replayed, trainee.Train(gpu_, alone_, false), Rounding(0.05));
+  ExpectAlike(replayed, trainee.Train(torch::kCPU, alone_, false), 0.05);
 }
 
 TEST_P(GraphsTest, NcclRunsBetweenTheGraphsOfBfloat16) {
   const Trainee trainee(GetParam(), "bfloat16");
   Twins twins(gpu_);
-  ExpectAlike(trainee.Train(gpu_, twins, true), trainee.Train(gpu_, twins, false), Rounding(2e-2));
+  ExpectAlike(trainee.Train(gpu_, twins, true), trainee.Train(gpu_, twins, false), Rounding(0.2));
 }
 
 TEST_F(TwoGpusTest, NcclRanksStayIdenticalAndTrainAsOneDoes) {
@@ -128,7 +135,7 @@ TEST_F(TwoGpusTest, NcclRanksStayIdenticalAndTrainAsOneDoes) {
   };
   const auto states = OnRanks(2, train, /*gpus=*/true);
   EXPECT_TRUE(CloseOverall(states[1], states[0], 0));
-  ExpectAlike(states[0], trainee.Train(gpu_, alone_, false), 1e-3);
+  ExpectAlike(states[0], trainee.Train(gpu_, alone_, false), 0.05);
 }
 
 TEST_F(GpuTest, AGraphDreamsWhatPlainStepsDoInEitherPrecision) {

@@ -98,7 +98,8 @@ class SimulatorsTest(ProgramTest):
         with dreamweir.Client() as client, self.assertRaises(dreamweir.DreamweirError) as caught:
             client.submit(config, {"seed": np.int64(3)})
         self.assertIn(
-            "{'big': 18446744073709551617, 'list': [0, 1], 'none': None, 'small': 0.1, 'whole': 2.0} offscreen",
+            "{'big': 18446744073709551617, 'list': [0, 1], 'none': None, "
+            "'small': 0.1, 'whole': 2.0} offscreen",
             str(caught.exception),
         )
         self.assertIn(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace dreamweir::bench {
 
@@ -17,9 +18,14 @@ std::vector<KernelTime> TimeKernels(c10::Device device, absl::FunctionRef<void()
   work();
   const auto result = torch::autograd::profiler::disableProfiler();
 
+  // A GPU's timeline repeats the scopes of the CPU's.
+  std::set<std::string> scopes;
+  for (const auto& event : result->events()) {
+    if (event.deviceType() != device.type()) scopes.insert(event.name());
+  }
   std::map<std::string, KernelTime> by_name;
   for (const auto& event : result->events()) {
-    if (event.deviceType() != device.type()) continue;
+    if (event.deviceType() != device.type() || scopes.contains(event.name())) continue;
     KernelTime& time = by_name.try_emplace(event.name(), KernelTime{event.name()}).first->second;
     ++time.calls;
     time.seconds += static_cast<double>(event.durationNs()) / 1e9;

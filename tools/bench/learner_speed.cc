@@ -1,5 +1,7 @@
 #include "tools/bench/learner_speed.h"
 
+#include <spdlog/spdlog.h>
+
 #include "common/agents/rehearsal.h"
 #include "common/agents/synthetic_batch.h"
 #include "common/base/status.h"
@@ -39,6 +41,8 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment
   DW_ASSIGN_OR_RETURN(const Timing timing, Time(update, duration, stop));
   if (skipped > 0)
     return absl::InternalError("gradients were not finite, so the times mean nothing");
+  // Should the profiler crash or hang, this much is known.
+  if (time_kernels) spdlog::info("{:.4f} seconds per update; profiling one more", timing.seconds);
   return LearnerSpeed{
       timing.seconds,
       timing.calls,

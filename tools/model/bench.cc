@@ -1,5 +1,6 @@
 // The benchmarks that need LibTorch.
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
 #include <unistd.h>
 
 #include <iostream>
@@ -54,8 +55,11 @@ absl::Status BenchLearner(const Options& options) {
       "on %s; %s\nthreads: %d; the CPU's best matrix product: %.1f GFLOP/s\n",
       speed.seconds_per_update, speed.updates, WithCommas(speed.parameters), speed.device,
       speed.path, threads, speed.matrix_product_gflops);
-  for (const auto& [name, calls, seconds] : speed.kernels)
-    std::cout << absl::StrFormat("%9.3f ms %6d  %s\n", 1000 * seconds, calls, Abridge(name, 120));
+  for (const auto& [name, calls, seconds] : speed.kernels) {
+    const std::string brief = absl::StrReplaceAll(
+        name, {{"void ", ""}, {"at::native::", ""}, {"(anonymous namespace)::", ""}});
+    std::cout << absl::StrFormat("%9.3f ms %6d  %.200s\n", 1000 * seconds, calls, brief);
+  }
   return absl::OkStatus();
 }
 

@@ -1,8 +1,10 @@
+#include <ATen/core/CachingHostAllocator.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <absl/strings/escaping.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <cuda_runtime_api.h>
+#include <torch/version.h>
 
 #include <cstdlib>
 
@@ -71,6 +73,10 @@ class CudaGraphRecorder final : public GraphRecorder {
     CatchExceptions([&] {
       c10::cuda::CUDACachingAllocator::endAllocateToPool(c10::cuda::current_device(), pool_);
       c10::cuda::CUDACachingAllocator::releasePool(c10::cuda::current_device(), pool_);
+#if TORCH_VERSION_MINOR >= 11  // From then on, pinned memory has such pools too.
+      at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(pool_);
+      at::getHostAllocator(at::kCUDA)->release_pool(pool_);
+#endif
       return absl::OkStatus();
     }).IgnoreError();
   }

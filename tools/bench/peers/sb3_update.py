@@ -8,7 +8,7 @@ from stable_baselines3.common.logger import Logger
 from timing import seconds
 
 
-class Pictures(gymnasium.Env[np.ndarray, int]):
+class Pictures(gymnasium.Env[np.ndarray, np.int64]):
     observation_space = gymnasium.spaces.Box(0, 255, (84, 84, 3), np.uint8)
     action_space = gymnasium.spaces.Discrete(3)
 

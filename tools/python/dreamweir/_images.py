@@ -63,7 +63,7 @@ def _is_image(space: Any, places: list[int], channels: str) -> bool:
     if len(space.shape) > 2:
         return (is_narrow and (len(space.shape) == 3 or side >= _LEAST_NAMED)) or side >= _LEAST
     if is_narrow or space.dtype == np.uint16:
-        return side >= _LEAST
+        return bool(side >= _LEAST)
     # A table of features has columns with units, and often bounds, of their own.
     is_uniform = np.all(space.low == space.low.flat[0]) and np.all(space.high == space.high.flat[0])
     is_square = space.shape[0] == space.shape[1]

@@ -305,7 +305,8 @@ def _observation(space: Any, path: Path, settings: Settings) -> Observation:
         choices, starts = _choices(space, name)
         return Observation(name, path, raw, [sum(choices)], "uint8", choices, starts)
     is_bits = isinstance(space, spaces.MultiBinary)
-    box = spaces.Box(0, 1, raw, np.bool_) if is_bits else space
+    bit: Any = np.bool_
+    box = spaces.Box(0, 1, raw, bit) if is_bits else space
     axes = _images.find_axes(box, name, settings)
     if is_bits and (axes is None or settings.images == "version_1"):
         return Observation(name, path, raw, [math.prod(raw)], "uint8", boolean=True)

@@ -33,7 +33,9 @@ def _relay(
     ours, theirs = socket.socketpair()
     with theirs:
         host = subprocess.Popen(
-            [sys.executable, "-u", "-m", "dreamweir._host"], stdin=theirs, start_new_session=True
+            [sys.executable, "-u", "-m", "dreamweir._host"],
+            stdin=theirs.fileno(),
+            start_new_session=True,
         )
 
     def hang_up() -> None:
@@ -64,7 +66,7 @@ def _start(play: Play, guard: Guard) -> Any:
         guard.check(context)
         return play(requests, context)
 
-    handler = grpc.stream_stream_rpc_method_handler(guarded, message("PlayRequest").FromString)
+    handler: Any = grpc.stream_stream_rpc_method_handler(guarded, message("PlayRequest").FromString)
     server = grpc.server(
         ThreadPoolExecutor(_MOST_SESSIONS),
         [

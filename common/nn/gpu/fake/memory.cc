@@ -86,7 +86,8 @@ class Recorder final : public GraphRecorder {
     const c10::Stream stream = CurrentStream(c10::kCUDA);
     TORCH_CHECK(stream.id() != 0, "the default stream cannot be captured");
     const auto graph = std::make_shared<Graph>();
-    if ((graph->pool = pool_.lock()) == nullptr)
+    graph->pool = pool_.lock();
+    if (graph->pool == nullptr)
       pool_ = graph->pool = std::make_shared<std::vector<std::shared_ptr<Allocation>>>();
     const absl::MutexLock lock(registry->mutex);
     TORCH_CHECK(registry->captures.emplace(stream, graph).second, "a capture is under way");

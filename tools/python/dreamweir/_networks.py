@@ -163,7 +163,7 @@ class Network:
             if is_image(value) and see:
                 images.append(value)
             elif is_image(value):
-                vectors.append(flat / 127.5 - 1)
+                vectors.append(flat / 255 if value.dtype == np.uint8 else flat / 127.5 - 1)
             else:
                 # The encoders with PlaNet's stages are those that have no symlog.
                 as_it_is = self.halving == "unpadded" or key in self.categorical

@@ -1,5 +1,7 @@
 #include <absl/functional/function_ref.h>
 
+#include <algorithm>
+
 #include "common/agents/model_free/actor_critic.h"
 #include "common/agents/model_free/agents.h"
 #include "common/config/model_free.h"
@@ -53,10 +55,20 @@ Tensor Standardize(const Tensor& values, const Tensor& mean_weights, nn::Collect
   return centred / (mean(centred.square()).sqrt() + 1e-8);
 }
 
+// Without a bonus, choices settle before the policy has met the better ones. A continuous action's
+// entropy has no upper bound, so a bonus would keep widening it.
+double EntropyScaleOf(const v1::PpoSpec& spec, const nn::ActionCodec& codec) {
+  if (spec.has_entropy_scale()) return spec.entropy_scale();
+  const auto is_discrete = [](const auto& part) { return !part.space.continuous(); };
+  return std::ranges::all_of(codec.parts(), is_discrete) ? 0.01 : 0;
+}
+
 class Ppo final : public Algorithm {
  public:
   Ppo(const Scopes& scopes, const Blueprint& blueprint)
-      : spec_(blueprint.spec.agent().ppo()), model_(scopes, blueprint) {}
+      : spec_(blueprint.spec.agent().ppo()),
+        entropy_scale_(EntropyScaleOf(spec_, blueprint.format.codec())),
+        model_(scopes, blueprint) {}
 
   Needs needs() const override {
     return {.discount = spec_.discount(),
@@ -148,8 +160,8 @@ class Ppo final : public Algorithm {
     loss.Add("loss/policy", 1, nn::ClippedLoss(log_ratio, part.advantages, clip));
     loss.Add("loss/value", spec_.value_scale(),
              torch::mse_loss(model_.Value(hidden), part.returns, at::Reduction::None) / 2);
-    if (spec_.entropy_scale() > 0 || with_notes)
-      loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
+    if (entropy_scale_ > 0 || with_notes)
+      loss.Add("policy_entropy", -entropy_scale_, policy.Entropy());
     model_.pixels.AddLoss(hidden, part.clipped_actions, part.pixel_returns, loss);
     if (with_notes) {
       const Tensor ratio = nn::Ratios(log_ratio.detach());
@@ -161,6 +173,7 @@ class Ppo final : public Algorithm {
   }
 
   v1::PpoSpec spec_;
+  double entropy_scale_;
   ActorCritic model_;
 };
 

@@ -94,6 +94,21 @@ TEST(PpoTest, DecoupledClipsAroundItsOwnPolicyAndWeighsByTheCollectors) {
   EXPECT_NEAR(Metric(metrics(9), "loss/policy") / Metric(metrics(0), "loss/policy"), 2, 0.2);
 }
 
+TEST(PpoTest, OnlyDiscreteActionsHaveAnEntropyBonusByDefault) {
+  for (const bool discrete : {false, true}) {
+    const auto trained = [&](const std::string& scale) {
+      TinyAgent agent("ppo", {".entropy_scale=" + scale});
+      if (discrete) agent.spaces.actions.erase("turn");
+      const auto trainer = agent.MakeTrainer();
+      Perturb(trainer->policy_weights(), 0);
+      trainer->Update(agent.MakeBatch(0), agent.Noise());
+      return trainer->state();
+    };
+    EXPECT_EQ(bool{CloseOverall(trained("null"), trained("0.01"), 0)}, discrete);
+    EXPECT_EQ(bool{CloseOverall(trained("null"), trained("0"), 0)}, !discrete);
+  }
+}
+
 TEST(PpoTest, ShuffledStepsAreTheSameOnAnyNumberOfRanks) {
   const auto train = [](nn::Collective& ranks, bool shuffle = true) {
     const TinyAgent agent("ppo", {".network.memory=none",

@@ -27,7 +27,7 @@ inline constexpr std::string_view kRecipe2023 =
     "optimizers: {}}";
 
 // The quick recipe's replay.ratio is this many steps over stop.env_steps, within these bounds.
-inline constexpr double kQuickReplayedSteps = 1.2e6;
+inline constexpr double kQuickReplayedSteps = 1.6e6;
 inline constexpr double kLeastQuickRatio = 16;
 inline constexpr double kMostQuickRatio = 64;
 

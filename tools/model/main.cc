@@ -1,4 +1,7 @@
 // The commands that need a model. The client executes this program with its own command line.
+#include <cstdio>
+#include <cstdlib>
+
 #include "common/base/logging.h"
 #include "common/base/status.h"
 #include "tools/model/commands.h"
@@ -10,7 +13,7 @@ int Main(int argc, char** argv) {
   Options options;
   if (const auto code = ParseOptions(argc, argv, options)) return *code;
   InitLogging("dreamweir");
-  return ReportOutcome(CatchExceptions([&] {
+  const int code = ReportOutcome(CatchExceptions([&] {
     if (options.command == Command::kEvaluate) return Evaluate(options);
     if (options.command == Command::kExport) return Export(options);
     if (options.command == Command::kDoctor) return Doctor(options);
@@ -24,6 +27,10 @@ int Main(int argc, char** argv) {
         "dreamweir-model runs only evaluate, export, play, predict, doctor and bench; use "
         "dreamweir");
   }));
+  if (!options.kernels) return code;
+  // LibTorch's profiler leaves a thread that races with the static destructors for the heap.
+  std::fflush(nullptr);
+  std::_Exit(code);
 }
 
 }  // namespace

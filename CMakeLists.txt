@@ -12,7 +12,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 if(DREAMWEIR_SANITIZE)
-  foreach(folder base data config replay)
+  foreach(folder base data formats run config rpc replay)
     add_subdirectory(common/${folder} EXCLUDE_FROM_ALL)
   endforeach()
   include(tests/sanitized.cmake)
@@ -20,13 +20,14 @@ if(DREAMWEIR_SANITIZE)
 endif()
 
 # A folder may include only those before it.
-foreach(folder base data config telemetry rpc replay envs bridge clients nn agents dreams)
+foreach(folder base data formats run config telemetry video rpc replay envs worker nn rl agents
+               evaluation dreams)
   add_subdirectory(common/${folder})
 endforeach()
 foreach(service coordinator replay actor learner evaluator)
   add_subdirectory(services/${service})
 endforeach()
-foreach(tool bench cli model)
+foreach(tool bench/cpp cli model)
   add_subdirectory(tools/${tool})
 endforeach()
 

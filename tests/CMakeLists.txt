@@ -6,7 +6,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 dreamweir_library(
   test_support
   SOURCES end_to_end/harness.cc support/basics.cc support/replay.cc
-  LINKS dreamweir_clients dreamweir_envs GTest::gmock GTest::gtest_main
+  LINKS dreamweir_worker GTest::gmock GTest::gtest_main
   PRECOMPILED grpc)
 # From the tests' own directory, so that a copy of the tree works anywhere.
 file(RELATIVE_PATH source ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
@@ -14,7 +14,7 @@ target_compile_definitions(dreamweir_test_support PRIVATE DREAMWEIR_SOURCE_DIR="
 dreamweir_library(
   tensor_test_support
   SOURCES support/tensors.cc
-  LINKS dreamweir_dreams dreamweir_test_support
+  LINKS dreamweir_dreams dreamweir_evaluation dreamweir_test_support
   PRECOMPILED torch)
 set_target_properties(dreamweir_test_support dreamweir_tensor_test_support
                       PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -34,35 +34,35 @@ endfunction()
 dreamweir_test(
   common
   SOURCES common/base/files_test.cc common/base/text_test.cc common/base/watchdog_test.cc
-          common/base/write_queue_test.cc common/bridge/remote_env_test.cc
-          common/clients/placement_test.cc
+          common/base/write_queue_test.cc common/envs/remote_env_test.cc
+          common/worker/placement_test.cc
           common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
           common/config/gpus_test.cc common/config/presets_test.cc
-          common/data/checkpoints_test.cc common/data/weights_test.cc common/envs/envs_test.cc
+          common/run/checkpoints_test.cc common/formats/weights_test.cc common/envs/envs_test.cc
           common/replay/journal_test.cc common/replay/model_test.cc common/replay/resharding_test.cc
           common/replay/table_test.cc
-          common/rpc/peer_test.cc common/telemetry/summary_test.cc fuzz/readers.cc
+          common/rpc/peer_test.cc common/run/summary_test.cc fuzz/readers.cc
           fuzz/readers_test.cc
   LINKS dreamweir_test_support
   PRECOMPILED grpc)
 dreamweir_test(
   services
-  SOURCES services/coordinator/record_test.cc services/coordinator/stall_test.cc
-          services/learner/dealer_test.cc
-          services/learner/pacer_test.cc services/learner/publisher_test.cc
+  SOURCES services/coordinator/run_stats_test.cc services/coordinator/stall_test.cc
+          services/learner/queue_batch_splitter_test.cc
+          services/learner/rate_limiter_test.cc services/learner/publisher_test.cc
           services/learner/stale_rows_test.cc services/replay/shard_test.cc
   LINKS dreamweir_coordinator dreamweir_learner_services dreamweir_shard dreamweir_test_support
   PRECOMPILED grpc)
 dreamweir_test(
   algorithms
   SOURCES common/agents/dreamer_family_test.cc common/agents/dreamer_v3_test.cc
-          common/agents/evaluation_test.cc common/agents/gpu_path_test.cc
+          common/evaluation/evaluation_test.cc common/agents/gpu_path_test.cc
           common/agents/retrieval_test.cc common/agents/world_models_test.cc
           common/agents/model_free_test.cc common/agents/policy_gradient_test.cc
-          common/agents/r2d2_test.cc common/agents/ranks_test.cc common/agents/transitions_test.cc
+          common/agents/r2d2_test.cc common/agents/ranks_test.cc common/rl/transitions_test.cc
           common/nn/cuda_shim_test.cc common/dreams/dream_test.cc
           common/nn/actions_test.cc common/nn/device_test.cc
-          common/nn/fused_test.cc common/nn/gradient_averager_test.cc common/nn/normalizer_test.cc
+          common/nn/fused_test.cc common/nn/gradient_averager_test.cc common/rl/normalizer_test.cc
   LINKS dreamweir_tensor_test_support
   PRECOMPILED torch)
 dreamweir_test(

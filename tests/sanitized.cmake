@@ -5,7 +5,7 @@ set(sources common/replay/journal_test.cc common/replay/model_test.cc common/rep
 if(DREAMWEIR_SANITIZE STREQUAL thread)
   list(APPEND sources support/tsan_mutex.cc)
 else()
-  list(APPEND sources common/data/weights_test.cc fuzz/readers.cc fuzz/readers_test.cc)
+  list(APPEND sources common/formats/weights_test.cc fuzz/readers.cc fuzz/readers_test.cc)
   dreamweir_program(
     fuzzer
     SOURCES tests/fuzz/fuzzer.cc tests/fuzz/readers.cc

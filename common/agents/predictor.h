@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/nn/noise.h"
-#include "common/nn/tensors.h"
+#include "common/nn/core/noise.h"
+#include "common/nn/core/tensors.h"
 
 namespace dreamweir::agents {
 

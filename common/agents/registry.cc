@@ -4,7 +4,7 @@
 
 #include "common/agents/dreamer/policy.h"
 #include "common/agents/dreamer/predictor.h"
-#include "common/agents/dreamer/trainer.h"
+#include "common/agents/dreamer/training/trainer.h"
 #include "common/agents/model_free/agents.h"
 #include "common/agents/retrieval/agent.h"
 

@@ -7,7 +7,7 @@
 #include "common/agents/predictor.h"
 #include "common/agents/trainer.h"
 #include "common/data/space.h"
-#include "common/nn/collective.h"
+#include "common/nn/distributed/collective.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::agents {

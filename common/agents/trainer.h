@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "common/nn/noise.h"
-#include "common/nn/tensors.h"
+#include "common/nn/core/noise.h"
+#include "common/nn/core/tensors.h"
 
 namespace dreamweir::agents {
 

@@ -1,11 +1,12 @@
 dreamweir_library(
   config
-  SOURCES annealing.cc budget.cc command_line.cc diamond.cc dreamer.cc experiment.cc
-          free_form.cc gpus.cc loops.cc memory.cc migration.cc stored_settings.cc
-          model_free.cc presets.cc reader.cc reference.cc resuming.cc scalars.cc schema.cc validation.cc
-          world_models.cc writer.cc yaml_text.cc
-  LINKS dreamweir_data
+  SOURCES checks/annealing.cc checks/budget.cc checks/validation.cc command_line.cc diamond.cc
+          dreamer.cc experiment.cc loop_plan.cc model_free.cc presets.cc resources/gpus.cc
+          resources/memory.cc schema/free_form.cc schema/reference.cc schema/scalars.cc
+          schema/schema.cc stored/migration.cc stored/resuming.cc stored/saved_model.cc
+          stored/stored_settings.cc world_models.cc yaml/reader.cc yaml/writer.cc yaml/yaml_text.cc
+  LINKS dreamweir_run
   PRECOMPILED grpc)
-set_source_files_properties(memory.cc validation.cc
+set_source_files_properties(resources/memory.cc checks/validation.cc
                             PROPERTIES COMPILE_DEFINITIONS DREAMWEIR_CUDA=$<BOOL:${DREAMWEIR_CUDA}>)
 target_link_libraries(dreamweir_config PRIVATE yaml-cpp::yaml-cpp Iconv::Iconv)

@@ -3,7 +3,7 @@
 
 #include <absl/status/status.h>
 
-#include "common/config/parts.h"
+#include "common/config/schema/parts.h"
 #include "common/data/space.h"
 #include "dreamweir/v1/experiment.pb.h"
 

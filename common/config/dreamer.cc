@@ -4,7 +4,7 @@
 
 #include "common/base/status.h"
 #include "common/config/agent_rules.h"
-#include "common/config/reader.h"
+#include "common/config/yaml/reader.h"
 
 namespace dreamweir::config {
 namespace {

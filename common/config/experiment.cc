@@ -6,14 +6,14 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/config/migration.h"
+#include "common/config/stored/migration.h"
 #include "common/config/presets.h"
-#include "common/config/reader.h"
-#include "common/config/stored_settings.h"
-#include "common/config/validation.h"
-#include "common/config/writer.h"
-#include "common/config/yaml_text.h"
-#include "common/data/run_directory.h"
+#include "common/config/yaml/reader.h"
+#include "common/config/stored/stored_settings.h"
+#include "common/config/checks/validation.h"
+#include "common/config/yaml/writer.h"
+#include "common/config/yaml/yaml_text.h"
+#include "common/run/run_directory.h"
 
 namespace dreamweir::config {
 namespace {

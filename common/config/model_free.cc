@@ -5,8 +5,8 @@
 
 #include "common/base/status.h"
 #include "common/config/agent_rules.h"
-#include "common/config/parts.h"
-#include "common/config/scalars.h"
+#include "common/config/schema/parts.h"
+#include "common/config/schema/scalars.h"
 
 namespace dreamweir::config {
 namespace {

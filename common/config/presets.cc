@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/config/migration.h"
-#include "common/config/parts.h"
-#include "common/config/reader.h"
+#include "common/config/stored/migration.h"
+#include "common/config/schema/parts.h"
+#include "common/config/yaml/reader.h"
 
 namespace dreamweir::config {
 namespace {

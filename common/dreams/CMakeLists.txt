@@ -3,5 +3,5 @@ dreamweir_library(
   SOURCES dream.cc registry.cc rollout.cc diffusion/denoiser.cc diffusion/model.cc
           diffusion/reward_end.cc diffusion/sampler.cc diffusion/trainer.cc diffusion/unet.cc
           diffusion/world_model.cc retrieval/world_model.cc
-  LINKS dreamweir_agents
+  LINKS dreamweir_agents dreamweir_video
   PRECOMPILED torch)

@@ -5,7 +5,7 @@
 
 #include "common/dreams/world_model.h"
 #include "common/envs/env.h"
-#include "common/nn/captured_function.h"
+#include "common/nn/graphs/captured_function.h"
 
 namespace dreamweir::dreams {
 

@@ -5,7 +5,7 @@
 
 #include "common/agents/trainer.h"
 #include "common/dreams/world_model.h"
-#include "common/nn/collective.h"
+#include "common/nn/distributed/collective.h"
 
 namespace dreamweir::dreams {
 

@@ -2,7 +2,7 @@
 
 #include "common/base/seeds.h"
 #include "common/base/status.h"
-#include "common/telemetry/picture.h"
+#include "common/video/picture.h"
 
 namespace dreamweir::dreams {
 namespace {

@@ -3,7 +3,7 @@
 #include <stop_token>
 
 #include "common/dreams/world_model.h"
-#include "common/telemetry/video.h"
+#include "common/video/video.h"
 
 namespace dreamweir::dreams {
 

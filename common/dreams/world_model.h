@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
-#include "common/data/spawns.h"
-#include "common/nn/noise.h"
+#include "common/formats/spawns.h"
+#include "common/nn/core/noise.h"
 
 namespace dreamweir::dreams {
 

@@ -1,26 +1,31 @@
-add_subdirectory(gpu)
+add_subdirectory(kernels/cuda)
 
 set(kernels
-    fused/gru.cc fused/image_engine.cc fused/image_kernels.cc fused/layer.cc fused/memory.cc
-    fused/norm.cc fused/one_hot.cc fused/optimizers.cc fused/policy_loss.cc fused/pool.cc fused/product.cc
-    fused/two_hot.cc fused/winograd.cc)
+    kernels/cpu/gru.cc kernels/cpu/images/image_engine.cc kernels/cpu/images/image_kernels.cc
+    kernels/cpu/images/pool.cc kernels/cpu/images/winograd.cc kernels/cpu/layer.cc
+    kernels/cpu/norm.cc kernels/cpu/one_hot.cc kernels/cpu/optimizers.cc kernels/cpu/policy_loss.cc
+    kernels/cpu/product.cc kernels/cpu/recurrent_core.cc kernels/cpu/two_hot.cc)
 dreamweir_library(
   nn
-  SOURCES ${kernels} fused/autograd.cc fused/dispatch.cc fused/scan.cc action_codec.cc
-          action_head.cc adam.cc captured_function.cc categorical.cc convolution.cc device.cc
-          encoder.cc gradient_averager.cc image_engine.cc image_networks.cc normalizer.cc laprop.cc layer.cc memory.cc modules.cc
-          noise.cc parameters.cc process_group.cc recording.cc returns.cc rssm_core.cc streams.cc
-          tensors.cc transposed_decoder.cc two_hot.cc gpu/checks.cc gpu/laprop.cc gpu/launch.cc
-          gpu/operations.cc
+  SOURCES ${kernels} kernels/cpu/scan.cc kernels/autograd.cc kernels/dispatch.cc core/device.cc
+          core/noise.cc core/parameters.cc core/streams.cc core/tensors.cc
+          distributed/gradient_averager.cc distributed/process_group.cc
+          distributions/action_codec.cc distributions/action_head.cc distributions/categorical.cc
+          distributions/two_hot.cc graphs/captured_function.cc graphs/recording.cc
+          layers/convolution.cc layers/encoder.cc layers/image_networks.cc layers/layer.cc
+          layers/recurrent_core.cc layers/rssm_core.cc layers/transposed_decoder.cc optim/adam.cc
+          optim/laprop.cc pytorch_compat/image_engine.cc pytorch_compat/modules.cc
+          kernels/cuda/checks.cc kernels/cuda/laprop.cc kernels/cuda/launch.cc
+          kernels/cuda/operations.cc
   LINKS dreamweir_data dreamweir_gpu_runtime torch OpenMP::OpenMP_CXX
   PRECOMPILED torch)
 # No symbol refers to it, so each program takes the object itself.
-add_library(torch_version OBJECT torch_version.cc)
+add_library(torch_version OBJECT core/torch_version.cc)
 target_link_libraries(torch_version PRIVATE dreamweir_base torch)
 target_link_libraries(dreamweir_nn INTERFACE $<TARGET_OBJECTS:torch_version> ${CMAKE_DL_LIBS})
-target_include_directories(dreamweir_nn PRIVATE gloo_declarations)
+target_include_directories(dreamweir_nn PRIVATE distributed/gloo_declarations)
 # It defines a macro for LibTorch's headers.
-set_source_files_properties(process_group.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(distributed/process_group.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # Some loops that AVX2 can vectorize, the portable build of the same kernel cannot.
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)

@@ -1,7 +1,13 @@
 dreamweir_library(
   replay
-  SOURCES chunk.cc chunk_index.cc resharding.cc
-          columns.cc journal.cc online_queue.cc ring.cc sample_builder.cc schema.cc segments.cc
-          selector.cc stored_episodes.cc sum_tree.cc table.cc
-  LINKS dreamweir_data absl::btree absl::cord absl::flat_hash_map zstd::libzstd_shared
+  SOURCES columns.cc selectors/selector.cc selectors/sum_tree.cc storage/chunk_index.cc
+          storage/journal.cc storage/resharding.cc storage/segments.cc storage/stored_episodes.cc
+          table/chunk.cc table/online_queue.cc table/ring.cc table/sample_builder.cc table/schema.cc
+          table/table.cc
+  LINKS dreamweir_run absl::btree absl::cord absl::flat_hash_map zstd::libzstd_shared
+  PRECOMPILED grpc)
+dreamweir_library(
+  replay_client
+  SOURCES client/replay_sampler.cc client/replay_writer.cc
+  LINKS dreamweir_replay dreamweir_rpc
   PRECOMPILED grpc)

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "common/base/write_queue.h"
-#include "common/data/run_directory.h"
+#include "common/run/run_directory.h"
 
 namespace dreamweir::telemetry {
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "common/data/run_directory.h"
+#include "common/run/run_directory.h"
 
 namespace dreamweir::telemetry {
 

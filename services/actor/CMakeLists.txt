@@ -1,5 +1,5 @@
 dreamweir_program(
   dreamweir-actor
   SOURCES live_dream.cc main.cc
-  LINKS dreamweir_clients dreamweir_dreams
+  LINKS dreamweir_worker dreamweir_dreams
   PRECOMPILED torch)

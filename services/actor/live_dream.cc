@@ -1,10 +1,10 @@
 #include "services/actor/live_dream.h"
 
-#include "common/clients/replay_sampler.h"
-#include "common/clients/weight_subscriber.h"
+#include "common/replay/client/replay_sampler.h"
+#include "common/worker/weight_subscriber.h"
 #include "common/dreams/dream.h"
 #include "common/dreams/registry.h"
-#include "common/nn/gpu/runtime.h"
+#include "common/nn/kernels/cuda/runtime.h"
 
 namespace dreamweir::actor {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "common/clients/worker.h"
-#include "common/nn/tensors.h"
+#include "common/worker/worker.h"
+#include "common/nn/core/tensors.h"
 
 namespace dreamweir::actor {
 

@@ -1,14 +1,14 @@
 // Steps a batch of environments with the learner's newest weights, and sends the rows to replay.
 #include <algorithm>
 
-#include "common/agents/appraiser.h"
-#include "common/agents/exploration.h"
-#include "common/agents/player.h"
+#include "common/agents/runtime/initial_priorities.h"
+#include "common/agents/runtime/exploration.h"
+#include "common/agents/runtime/env_loop.h"
 #include "common/agents/registry.h"
-#include "common/clients/replay_writer.h"
-#include "common/clients/weight_subscriber.h"
-#include "common/clients/worker.h"
-#include "common/nn/device.h"
+#include "common/replay/client/replay_writer.h"
+#include "common/worker/weight_subscriber.h"
+#include "common/worker/worker.h"
+#include "common/nn/core/device.h"
 #include "services/actor/live_dream.h"
 
 namespace dreamweir::actor {

@@ -8,15 +8,18 @@ dreamweir_library(revision SOURCES ${revision})
 
 dreamweir_library(
   pages
-  SOURCES pages.cc
+  SOURCES api/pages.cc
   LINKS dreamweir_base httplib::httplib anl)
 dreamweir_library(
   coordinator
-  SOURCES admission.cc coordinator.cc crew.cc experiment.cc experiment_service.cc launchers.cc
-          ledger.cc log_reader.cc member.cc monitoring.cc provenance.cc record.cc run_files.cc
-          runner.cc stall.cc store.cc teams.cc
-          kubernetes/api.cc kubernetes/launcher.cc kubernetes/manifests.cc kubernetes/pods.cc
-  LINKS dreamweir_bridge dreamweir_revision dreamweir_telemetry
+  SOURCES api/experiment_service.cc api/log_reader.cc api/monitoring.cc api/run_files.cc
+          experiments/admission.cc experiments/coordinator.cc experiments/experiment.cc
+          experiments/ledger.cc experiments/provenance.cc experiments/run_stats.cc
+          experiments/runner.cc experiments/store.cc launchers/kubernetes/api.cc
+          launchers/kubernetes/launcher.cc launchers/kubernetes/manifests.cc
+          launchers/kubernetes/pods.cc launchers/launcher.cc supervision/stall.cc
+          supervision/worker_groups.cc supervision/worker_slot.cc supervision/worker_supervisor.cc
+  LINKS dreamweir_envs dreamweir_revision dreamweir_telemetry
   PRECOMPILED grpc)
 target_link_libraries(dreamweir_coordinator PRIVATE CURL::libcurl SQLite3::SQLite3)
 dreamweir_program(

@@ -9,11 +9,11 @@
 #include "common/base/logging.h"
 #include "common/base/memory.h"
 #include "common/rpc/credentials.h"
-#include "services/coordinator/experiment_service.h"
-#include "services/coordinator/kubernetes/launcher.h"
-#include "services/coordinator/membership_service.h"
-#include "services/coordinator/monitoring.h"
-#include "services/coordinator/pages.h"
+#include "services/coordinator/api/experiment_service.h"
+#include "services/coordinator/launchers/kubernetes/launcher.h"
+#include "services/coordinator/api/membership_service.h"
+#include "services/coordinator/api/monitoring.h"
+#include "services/coordinator/api/pages.h"
 
 namespace dreamweir::coordinator {
 namespace {

@@ -1,5 +1,5 @@
 dreamweir_program(
   dreamweir-evaluator
   SOURCES main.cc
-  LINKS dreamweir_agents dreamweir_clients
+  LINKS dreamweir_evaluation dreamweir_worker
   PRECOMPILED torch)

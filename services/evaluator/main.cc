@@ -2,10 +2,10 @@
 #include <absl/strings/str_format.h>
 #include <spdlog/spdlog.h>
 
-#include "common/agents/evaluation/evaluation.h"
-#include "common/clients/weight_subscriber.h"
-#include "common/clients/worker.h"
-#include "common/nn/device.h"
+#include "common/evaluation/evaluation.h"
+#include "common/worker/weight_subscriber.h"
+#include "common/worker/worker.h"
+#include "common/nn/core/device.h"
 
 namespace dreamweir::evaluator {
 namespace {

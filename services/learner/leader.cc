@@ -2,9 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
-#include "common/config/parts.h"
-#include "common/nn/streams.h"
-#include "services/learner/batch_feed.h"
+#include "common/config/schema/parts.h"
+#include "common/nn/core/streams.h"
+#include "services/learner/batches/batch_feed.h"
 
 namespace dreamweir::learner {
 namespace {

@@ -4,15 +4,15 @@
 #include <string>
 
 #include "common/agents/trainer.h"
-#include "common/clients/worker.h"
-#include "common/config/parts.h"
-#include "common/data/checkpoints.h"
-#include "services/learner/coupling.h"
-#include "services/learner/dealer.h"
-#include "services/learner/filmer.h"
-#include "services/learner/pacer.h"
-#include "services/learner/publisher.h"
-#include "services/learner/start.h"
+#include "common/worker/worker.h"
+#include "common/config/schema/parts.h"
+#include "common/run/checkpoints.h"
+#include "services/learner/rate_limiter/dream_ratio_sync.h"
+#include "services/learner/batches/queue_batch_splitter.h"
+#include "services/learner/hooks/dream_video_writer.h"
+#include "services/learner/rate_limiter/rate_limiter.h"
+#include "services/learner/weights/publisher.h"
+#include "services/learner/weights/resume.h"
 
 namespace dreamweir::learner {
 

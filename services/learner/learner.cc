@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "common/agents/importance.h"
+#include "common/rl/importance.h"
 
 namespace dreamweir::learner {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <cstdint>
 
-#include "common/agents/updater.h"
+#include "common/agents/runtime/updater.h"
 #include "common/base/watchdog.h"
-#include "common/clients/worker.h"
-#include "common/nn/collective.h"
-#include "services/learner/batch_feed.h"
+#include "common/worker/worker.h"
+#include "common/nn/distributed/collective.h"
+#include "services/learner/batches/batch_feed.h"
 #include "services/learner/leader.h"
 
 namespace dreamweir::learner {

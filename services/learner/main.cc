@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "common/agents/rehearsal.h"
+#include "common/agents/runtime/warm_up.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/dreams/registry.h"
-#include "common/nn/device.h"
-#include "common/nn/fused/dispatch.h"
-#include "common/nn/parameters.h"
+#include "common/nn/core/device.h"
+#include "common/nn/kernels/dispatch.h"
+#include "common/nn/core/parameters.h"
 #include "services/learner/learner.h"
-#include "services/learner/preload.h"
+#include "services/learner/batches/preload.h"
 #include "services/learner/rendezvous.h"
 
 namespace dreamweir::learner {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "common/nn/process_group.h"
+#include "common/nn/distributed/process_group.h"
 
 namespace dreamweir::learner {
 namespace {

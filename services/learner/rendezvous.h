@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "common/clients/worker.h"
-#include "common/nn/collective.h"
-#include "common/nn/device.h"
+#include "common/worker/worker.h"
+#include "common/nn/distributed/collective.h"
+#include "common/nn/core/device.h"
 
 namespace dreamweir::learner {
 

@@ -1,7 +1,7 @@
 dreamweir_library(
   shard
   SOURCES shard.cc
-  LINKS dreamweir_clients
+  LINKS dreamweir_worker
   PRECOMPILED grpc)
 dreamweir_program(
   dreamweir-replay

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "common/base/memory.h"
-#include "common/clients/worker.h"
-#include "common/replay/resharding.h"
+#include "common/worker/worker.h"
+#include "common/replay/storage/resharding.h"
 #include "services/replay/shard.h"
 #include "services/replay/standalone.h"
 

@@ -5,7 +5,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/base/waiting.h"
-#include "common/config/memory.h"
+#include "common/config/resources/memory.h"
 
 namespace dreamweir::replay {
 namespace {

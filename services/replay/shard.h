@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <string>
 
-#include "common/replay/table.h"
+#include "common/replay/table/table.h"
 #include "common/rpc/transport.h"
 #include "common/telemetry/metrics.h"
 #include "dreamweir/v1/experiment.pb.h"

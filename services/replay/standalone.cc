@@ -9,9 +9,9 @@
 #include "common/base/logging.h"
 #include "common/base/seeds.h"
 #include "common/config/experiment.h"
-#include "common/config/memory.h"
-#include "common/config/schema.h"
-#include "common/config/validation.h"
+#include "common/config/resources/memory.h"
+#include "common/config/schema/schema.h"
+#include "common/config/checks/validation.h"
 #include "services/replay/shard.h"
 
 namespace dreamweir::replay {

@@ -1,7 +1,7 @@
 // With any GPUs hidden, so that these mean the same on every machine and in both builds.
 #include <absl/strings/match.h>
 
-#include "common/data/weights.h"
+#include "common/formats/weights.h"
 #include "tests/end_to_end/harness.h"
 
 namespace dreamweir::test {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/base/process.h"
-#include "common/data/run_directory.h"
+#include "common/run/run_directory.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <future>
 
-#include "common/data/weights.h"
+#include "common/formats/weights.h"
 #include "common/rpc/transport.h"
 #include "tests/end_to_end/harness.h"
 

@@ -7,14 +7,14 @@
 #include <nlohmann/json.hpp>
 
 #include "common/config/experiment.h"
-#include "common/config/writer.h"
-#include "common/data/dreamer_files.h"
-#include "common/data/npy.h"
-#include "common/data/safetensors.h"
-#include "common/data/weights.h"
+#include "common/config/yaml/writer.h"
+#include "common/formats/dreamer_files.h"
+#include "common/formats/npy.h"
+#include "common/formats/safetensors.h"
+#include "common/formats/weights.h"
 #include "common/replay/columns.h"
-#include "common/replay/stored_episodes.h"
-#include "common/replay/table.h"
+#include "common/replay/storage/stored_episodes.h"
+#include "common/replay/table/table.h"
 
 namespace dreamweir::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <absl/strings/str_replace.h>
 
 #include "common/config/experiment.h"
-#include "common/config/writer.h"
-#include "common/data/npy.h"
-#include "common/data/safetensors.h"
+#include "common/config/yaml/writer.h"
+#include "common/formats/npy.h"
+#include "common/formats/safetensors.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {

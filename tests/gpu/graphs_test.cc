@@ -1,7 +1,7 @@
 // Every trainer and both dreams, through capture and replay.
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
 
-#include "common/agents/rehearsal.h"
+#include "common/agents/runtime/warm_up.h"
 #include "tests/gpu/gpu_test.h"
 #include "tests/support/dreams.h"
 #include "tests/support/model_free.h"

@@ -1,7 +1,7 @@
 // Kernels, streams and memory.
 #include <set>
 
-#include "common/nn/gpu/checks.h"
+#include "common/nn/kernels/cuda/checks.h"
 #include "tests/gpu/gpu_test.h"
 #include "tests/support/dreamer.h"
 

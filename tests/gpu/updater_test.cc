@@ -1,6 +1,6 @@
 // The checks at a learner's start, on faults that are planted in a trainer.
-#include "common/agents/rehearsal.h"
-#include "common/nn/gpu/fake/fake.h"
+#include "common/agents/runtime/warm_up.h"
+#include "common/nn/kernels/cuda/fake/fake.h"
 #include "tests/gpu/gpu_test.h"
 #include "tests/support/dreamer.h"
 #include "tests/support/ranks.h"

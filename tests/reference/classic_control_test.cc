@@ -1,5 +1,5 @@
-#include "common/envs/registry.h"
-#include "common/envs/simulation.h"
+#include "common/envs/builtin/registry.h"
+#include "common/envs/builtin/simulation.h"
 #include "tests/reference/cases.h"
 
 namespace dreamweir::test {

@@ -1,17 +1,17 @@
 // DIAMOND's networks, sampler and environment, with its own weights' names.
-#include "common/agents/model_free/diamond.h"
+#include "common/agents/diamond/network.h"
 
 #include <absl/strings/str_cat.h>
 
 #include "common/agents/registry.h"
 #include "common/config/experiment.h"
-#include "common/data/npy.h"
-#include "common/data/safetensors.h"
+#include "common/formats/npy.h"
+#include "common/formats/safetensors.h"
 #include "common/dreams/diffusion/model.h"
 #include "common/dreams/diffusion/sampler.h"
 #include "common/dreams/dream.h"
 #include "common/dreams/registry.h"
-#include "common/nn/fused/image_engine.h"
+#include "common/nn/kernels/cpu/images/image_engine.h"
 #include "tests/reference/cases.h"
 
 namespace dreamweir::test {

@@ -1,6 +1,6 @@
 // One evaluation of the whole loss and its gradient, against the official DreamerV3.
-#include "common/agents/dreamer/trainer.h"
-#include "common/data/safetensors.h"
+#include "common/agents/dreamer/training/trainer.h"
+#include "common/formats/safetensors.h"
 #include "tests/reference/upstream_model.h"
 
 namespace dreamweir::test {

@@ -1,7 +1,7 @@
 // The pieces of the Dreamer family's losses and optimizer, one at a time.
-#include "common/agents/dreamer/losses.h"
-#include "common/nn/laprop.h"
-#include "common/nn/symlog.h"
+#include "common/agents/dreamer/training/losses.h"
+#include "common/nn/optim/laprop.h"
+#include "common/nn/core/symlog.h"
 #include "tests/reference/cases.h"
 
 namespace dreamweir::test {

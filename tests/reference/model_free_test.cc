@@ -1,12 +1,12 @@
 #include "tests/support/model_free.h"
 
-#include "common/agents/importance.h"
-#include "common/agents/model_free/advantages.h"
+#include "common/rl/importance.h"
+#include "common/rl/advantages.h"
 #include "common/agents/model_free/optimizer.h"
-#include "common/agents/model_free/q_learning.h"
-#include "common/nn/action_head.h"
-#include "common/nn/categorical.h"
-#include "common/replay/selector.h"
+#include "common/agents/r2d2/q_learning.h"
+#include "common/nn/distributions/action_head.h"
+#include "common/nn/distributions/categorical.h"
+#include "common/replay/selectors/selector.h"
 #include "tests/reference/cases.h"
 
 namespace dreamweir::test {

@@ -1,9 +1,9 @@
 // rlpyt's replay. Its rows are in the transition layout, and are converted to Dreamweir's.
 #include <set>
 
-#include "common/agents/transitions.h"
+#include "common/rl/transitions.h"
 #include "common/data/space.h"
-#include "common/replay/table.h"
+#include "common/replay/table/table.h"
 #include "tests/reference/cases.h"
 
 namespace dreamweir::test {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/agents/registry.h"
-#include "common/agents/synthetic_batch.h"
+#include "common/agents/runtime/synthetic_batch.h"
 #include "tests/support/tensors.h"
 
 namespace dreamweir::test {

@@ -1,9 +1,9 @@
 // A tiny diffusion dream.
 #pragma once
 
-#include "common/agents/synthetic_batch.h"
+#include "common/agents/runtime/synthetic_batch.h"
 #include "common/config/experiment.h"
-#include "common/config/loops.h"
+#include "common/config/loop_plan.h"
 #include "common/dreams/dream.h"
 #include "common/dreams/registry.h"
 #include "tests/support/tensors.h"

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "common/agents/trainer.h"
-#include "common/nn/gpu/runtime.h"
-#include "common/nn/process_group.h"
+#include "common/nn/kernels/cuda/runtime.h"
+#include "common/nn/distributed/process_group.h"
 
 namespace dreamweir::test {
 

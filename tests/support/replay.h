@@ -5,8 +5,8 @@
 #include <compare>
 #include <map>
 
-#include "common/clients/shards.h"
-#include "common/replay/table.h"
+#include "common/replay/client/shards.h"
+#include "common/replay/table/table.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "common/clients/replay_sampler.h"
+#include "common/replay/client/replay_sampler.h"
 #include "services/replay/shard.h"
 #include "tests/support/replay.h"
 

@@ -4,10 +4,10 @@
 
 #include "common/base/status.h"
 #include "common/base/waiting.h"
-#include "common/bridge/environments.h"
-#include "common/envs/simulation.h"
-#include "common/telemetry/summary.h"
-#include "tools/bench/spec.h"
+#include "common/envs/make_env.h"
+#include "common/envs/builtin/simulation.h"
+#include "common/run/summary.h"
+#include "tools/bench/cpp/spec.h"
 #include "tools/cli/commands.h"
 
 namespace dreamweir::cli {

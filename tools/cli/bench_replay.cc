@@ -4,9 +4,9 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/telemetry/summary.h"
-#include "tools/bench/replay_speed.h"
-#include "tools/bench/spec.h"
+#include "common/run/summary.h"
+#include "tools/bench/cpp/replay_speed.h"
+#include "tools/bench/cpp/spec.h"
 #include "tools/cli/commands.h"
 
 namespace dreamweir::cli {

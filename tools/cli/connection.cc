@@ -3,8 +3,8 @@
 #include <iostream>
 
 #include "common/base/seeds.h"
-#include "common/bridge/environments.h"
-#include "common/telemetry/summary.h"
+#include "common/envs/make_env.h"
+#include "common/run/summary.h"
 #include "tools/cli/display.h"
 
 namespace dreamweir::cli {

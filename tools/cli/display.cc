@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "common/base/text.h"
-#include "common/telemetry/summary.h"
+#include "common/run/summary.h"
 
 namespace dreamweir::cli {
 namespace {

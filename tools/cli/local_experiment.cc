@@ -1,10 +1,10 @@
 #include "tools/cli/local_experiment.h"
 
 #include "common/base/status.h"
-#include "common/bridge/environments.h"
+#include "common/envs/make_env.h"
 #include "common/config/command_line.h"
-#include "common/data/dataset.h"
-#include "common/telemetry/saved_model.h"
+#include "common/formats/dataset.h"
+#include "common/config/stored/saved_model.h"
 
 namespace dreamweir::cli {
 namespace {

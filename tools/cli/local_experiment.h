@@ -2,7 +2,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "common/config/memory.h"
+#include "common/config/resources/memory.h"
 #include "dreamweir/v1/experiment.pb.h"
 #include "tools/cli/options.h"
 

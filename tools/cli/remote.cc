@@ -7,11 +7,11 @@
 #include <iostream>
 
 #include "common/base/staged_directory.h"
-#include "common/bridge/environments.h"
+#include "common/envs/make_env.h"
 #include "common/config/command_line.h"
-#include "common/envs/registry.h"
+#include "common/envs/builtin/registry.h"
 #include "common/rpc/credentials.h"
-#include "common/telemetry/summary.h"
+#include "common/run/summary.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/connection.h"
 #include "tools/cli/display.h"

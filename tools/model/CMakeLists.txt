@@ -10,5 +10,5 @@ dreamweir_program(
   dreamweir-model
   SOURCES bench.cc doctor.cc evaluate.cc export.cc main.cc play/game.cc play/play.cc predict.cc
           saved_experiment.cc
-  LINKS dreamweir_model_speed dreamweir_options dreamweir_play_page dreamweir_telemetry
+  LINKS dreamweir_evaluation dreamweir_model_speed dreamweir_options dreamweir_play_page dreamweir_telemetry
   PRECOMPILED torch)

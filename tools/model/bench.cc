@@ -8,12 +8,12 @@
 #include "common/base/memory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/telemetry/summary.h"
-#include "tools/bench/dream_speed.h"
-#include "tools/bench/launch_count.h"
-#include "tools/bench/learner_speed.h"
-#include "tools/bench/retrieval_speed.h"
-#include "tools/bench/spec.h"
+#include "common/run/summary.h"
+#include "tools/bench/cpp/dream_speed.h"
+#include "tools/bench/cpp/launch_count.h"
+#include "tools/bench/cpp/learner_speed.h"
+#include "tools/bench/cpp/retrieval_speed.h"
+#include "tools/bench/cpp/spec.h"
 #include "tools/model/commands.h"
 
 namespace dreamweir::cli {

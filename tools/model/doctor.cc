@@ -8,16 +8,16 @@
 #include <iostream>
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
 
-#include "common/agents/rehearsal.h"
+#include "common/agents/runtime/warm_up.h"
 #include "common/base/status.h"
 #include "common/base/watchdog.h"
 #include "common/config/experiment.h"
-#include "common/envs/registry.h"
-#include "common/nn/device.h"
-#include "common/nn/fused/dispatch.h"
-#include "common/nn/gpu/checks.h"
-#include "common/nn/process_group.h"
-#include "common/telemetry/summary.h"
+#include "common/envs/builtin/registry.h"
+#include "common/nn/core/device.h"
+#include "common/nn/kernels/dispatch.h"
+#include "common/nn/kernels/cuda/checks.h"
+#include "common/nn/distributed/process_group.h"
+#include "common/run/summary.h"
 #include "tools/model/commands.h"
 
 namespace dreamweir::cli {

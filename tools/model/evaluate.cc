@@ -4,16 +4,16 @@
 #include <algorithm>
 #include <iostream>
 
-#include "common/agents/evaluation/evaluation.h"
+#include "common/evaluation/evaluation.h"
 #include "common/base/staged_directory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/bridge/environments.h"
-#include "common/config/reader.h"
+#include "common/envs/make_env.h"
+#include "common/config/yaml/reader.h"
 #include "common/data/space_proto.h"
-#include "common/nn/device.h"
-#include "common/telemetry/saved_model.h"
-#include "common/telemetry/summary.h"
+#include "common/nn/core/device.h"
+#include "common/config/stored/saved_model.h"
+#include "common/run/summary.h"
 #include "tools/model/commands.h"
 #include "tools/model/saved_experiment.h"
 

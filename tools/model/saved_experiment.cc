@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "common/base/status.h"
-#include "common/bridge/environments.h"
-#include "common/config/reader.h"
+#include "common/envs/make_env.h"
+#include "common/config/yaml/reader.h"
 #include "common/data/space_proto.h"
 
 namespace dreamweir::cli {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/data/space.h"
-#include "common/data/weights.h"
+#include "common/formats/weights.h"
 #include "dreamweir/v1/experiment.pb.h"
 #include "tools/cli/options.h"
 

@@ -3,7 +3,7 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "common/agents/dreamer/model.h"
+#include "common/agents/dreamer/networks/model.h"
 
 namespace dreamweir::agents::dreamer {
 

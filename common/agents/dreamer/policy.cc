@@ -1,7 +1,7 @@
 #include "common/agents/dreamer/policy.h"
 
 #include "common/agents/dreamer/planner.h"
-#include "common/agents/exploration.h"
+#include "common/agents/runtime/exploration.h"
 
 namespace dreamweir::agents::dreamer {
 namespace {

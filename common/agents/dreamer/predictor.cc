@@ -1,6 +1,6 @@
 #include "common/agents/dreamer/predictor.h"
 
-#include "common/agents/dreamer/model.h"
+#include "common/agents/dreamer/networks/model.h"
 
 namespace dreamweir::agents::dreamer {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "common/agents/dreamer/latents.h"
-#include "common/nn/action_head.h"
-#include "common/nn/encoder.h"
+#include "common/agents/dreamer/networks/latents.h"
+#include "common/nn/distributions/action_head.h"
+#include "common/nn/layers/encoder.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::agents::dreamer {

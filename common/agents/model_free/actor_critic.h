@@ -3,11 +3,11 @@
 
 #include <string>
 
-#include "common/agents/model_free/advantages.h"
+#include "common/rl/advantages.h"
 #include "common/agents/model_free/pixel_control.h"
 #include "common/agents/model_free/policy.h"
 #include "common/agents/model_free/trainer.h"
-#include "common/nn/action_head.h"
+#include "common/nn/distributions/action_head.h"
 
 namespace dreamweir::agents::model_free {
 

@@ -1,7 +1,7 @@
 #include "common/agents/model_free/inputs.h"
 
-#include "common/config/parts.h"
-#include "common/nn/symlog.h"
+#include "common/config/schema/parts.h"
+#include "common/nn/core/symlog.h"
 
 namespace dreamweir::agents::model_free {
 namespace {

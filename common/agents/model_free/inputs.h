@@ -5,8 +5,8 @@
 #include <string>
 
 #include "common/agents/model_free/scaling.h"
-#include "common/agents/transitions.h"
-#include "common/nn/action_codec.h"
+#include "common/rl/transitions.h"
+#include "common/nn/distributions/action_codec.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::agents::model_free {

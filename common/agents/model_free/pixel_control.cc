@@ -1,7 +1,7 @@
 #include "common/agents/model_free/pixel_control.h"
 
 #include "common/config/model_free.h"
-#include "common/config/parts.h"
+#include "common/config/schema/parts.h"
 
 namespace dreamweir::agents::model_free {
 namespace {

@@ -1,8 +1,8 @@
 #include "common/agents/model_free/scaling.h"
 
-#include "common/agents/model_free/advantages.h"
+#include "common/rl/advantages.h"
 #include "common/config/model_free.h"
-#include "common/config/parts.h"
+#include "common/config/schema/parts.h"
 
 namespace dreamweir::agents::model_free {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/nn/normalizer.h"
+#include "common/rl/normalizer.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::agents::model_free {

@@ -3,7 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "common/config/model_free.h"
-#include "common/config/parts.h"
+#include "common/config/schema/parts.h"
 
 namespace dreamweir::agents::model_free {
 

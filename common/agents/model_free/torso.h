@@ -4,9 +4,9 @@
 #include <string>
 
 #include "common/agents/model_free/inputs.h"
-#include "common/nn/action_head.h"
-#include "common/nn/encoder.h"
-#include "common/nn/memory.h"
+#include "common/nn/distributions/action_head.h"
+#include "common/nn/layers/encoder.h"
+#include "common/nn/layers/recurrent_core.h"
 
 namespace dreamweir::agents::model_free {
 

@@ -2,8 +2,8 @@
 
 #include "common/agents/model_free/pixel_control.h"
 #include "common/agents/weight_seed.h"
-#include "common/config/parts.h"
-#include "common/nn/device.h"
+#include "common/config/schema/parts.h"
+#include "common/nn/core/device.h"
 
 namespace dreamweir::agents::model_free {
 namespace {

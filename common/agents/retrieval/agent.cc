@@ -1,6 +1,6 @@
 #include "common/agents/retrieval/agent.h"
 
-#include "common/agents/exploration.h"
+#include "common/agents/runtime/exploration.h"
 #include "common/agents/retrieval/model.h"
 #include "common/agents/retrieval/trainer.h"
 #include "common/agents/retrieval/votes.h"

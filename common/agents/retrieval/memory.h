@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "common/nn/tensors.h"
+#include "common/nn/core/tensors.h"
 
 namespace dreamweir::agents::retrieval {
 

@@ -2,7 +2,7 @@
 
 #include "common/agents/model_free/optimizer.h"
 #include "common/agents/retrieval/model.h"
-#include "common/nn/device.h"
+#include "common/nn/core/device.h"
 
 namespace dreamweir::agents::retrieval {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/dreams/diffusion/unet.h"
-#include "common/nn/noise.h"
+#include "common/nn/core/noise.h"
 
 namespace dreamweir::dreams::diffusion {
 

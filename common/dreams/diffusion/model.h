@@ -5,7 +5,7 @@
 
 #include "common/dreams/diffusion/denoiser.h"
 #include "common/dreams/diffusion/reward_end.h"
-#include "common/nn/action_codec.h"
+#include "common/nn/distributions/action_codec.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::dreams::diffusion {

@@ -4,8 +4,8 @@
 
 #include "common/data/array.h"
 #include "common/dreams/diffusion/unet.h"
-#include "common/nn/noise.h"
-#include "common/nn/two_hot.h"
+#include "common/nn/core/noise.h"
+#include "common/nn/distributions/two_hot.h"
 
 namespace dreamweir::dreams::diffusion {
 

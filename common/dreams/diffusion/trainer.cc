@@ -6,7 +6,7 @@
 #include "common/agents/model_free/optimizer.h"
 #include "common/agents/weight_seed.h"
 #include "common/dreams/diffusion/model.h"
-#include "common/nn/device.h"
+#include "common/nn/core/device.h"
 
 namespace dreamweir::dreams::diffusion {
 namespace {

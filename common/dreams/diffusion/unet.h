@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/nn/image_engine.h"
+#include "common/nn/pytorch_compat/image_engine.h"
 #include "dreamweir/v1/diffusion.pb.h"
 
 namespace dreamweir::dreams::diffusion {

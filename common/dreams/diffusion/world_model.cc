@@ -5,9 +5,9 @@
 #include "common/agents/weight_seed.h"
 #include "common/dreams/diffusion/model.h"
 #include "common/dreams/diffusion/sampler.h"
-#include "common/nn/device.h"
-#include "common/nn/fused/dispatch.h"
-#include "common/nn/fused/image_engine.h"
+#include "common/nn/core/device.h"
+#include "common/nn/kernels/dispatch.h"
+#include "common/nn/kernels/cpu/images/image_engine.h"
 
 namespace dreamweir::dreams::diffusion {
 namespace {

@@ -1,6 +1,6 @@
 // Where the members of the Dreamer family differ.
 #include "common/agents/dreamer/planner.h"
-#include "common/agents/dreamer/trainer.h"
+#include "common/agents/dreamer/training/trainer.h"
 #include "tests/support/world_models.h"
 
 namespace dreamweir::test {

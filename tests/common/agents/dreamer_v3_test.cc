@@ -1,5 +1,5 @@
 #include "common/config/experiment.h"
-#include "common/envs/registry.h"
+#include "common/envs/builtin/registry.h"
 #include "tests/support/dreamer.h"
 
 namespace dreamweir::test {

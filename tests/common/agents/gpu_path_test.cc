@@ -2,7 +2,7 @@
 #include <ATen/record_function.h>
 #include <absl/strings/str_join.h>
 
-#include "common/nn/gpu/checks.h"
+#include "common/nn/kernels/cuda/checks.h"
 #include "tests/support/model_free.h"
 #include "tests/support/world_models.h"
 

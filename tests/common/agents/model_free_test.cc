@@ -1,8 +1,8 @@
 // What holds for each model-free agent.
 #include "tests/support/model_free.h"
 
-#include "common/agents/exploration.h"
-#include "common/agents/rehearsal.h"
+#include "common/agents/runtime/exploration.h"
+#include "common/agents/runtime/warm_up.h"
 #include "tests/support/ranks.h"
 
 namespace dreamweir::test {

@@ -1,5 +1,5 @@
-#include "common/agents/model_free/advantages.h"
-#include "common/agents/model_free/q_learning.h"
+#include "common/rl/advantages.h"
+#include "common/agents/r2d2/q_learning.h"
 #include "tests/support/model_free.h"
 #include "tests/support/ranks.h"
 

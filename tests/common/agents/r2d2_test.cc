@@ -1,4 +1,4 @@
-#include "common/agents/appraiser.h"
+#include "common/agents/runtime/initial_priorities.h"
 #include "tests/support/model_free.h"
 
 namespace dreamweir::test {

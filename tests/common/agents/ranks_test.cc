@@ -1,6 +1,6 @@
 #include "tests/support/ranks.h"
 
-#include "common/agents/importance.h"
+#include "common/rl/importance.h"
 #include "tests/support/dreamer.h"
 
 namespace dreamweir::test {

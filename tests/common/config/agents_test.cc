@@ -1,6 +1,6 @@
 #include "common/config/experiment.h"
-#include "common/config/validation.h"
-#include "common/envs/registry.h"
+#include "common/config/checks/validation.h"
+#include "common/envs/builtin/registry.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {

@@ -1,10 +1,10 @@
 #include "common/config/experiment.h"
 
-#include "common/config/reference.h"
-#include "common/config/resuming.h"
-#include "common/config/validation.h"
-#include "common/config/writer.h"
-#include "common/envs/registry.h"
+#include "common/config/schema/reference.h"
+#include "common/config/stored/resuming.h"
+#include "common/config/checks/validation.h"
+#include "common/config/yaml/writer.h"
+#include "common/envs/builtin/registry.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {

@@ -1,4 +1,4 @@
-#include "common/config/gpus.h"
+#include "common/config/resources/gpus.h"
 
 #include "common/config/experiment.h"
 #include "tests/support/basics.h"

@@ -1,4 +1,4 @@
-#include "common/config/memory.h"
+#include "common/config/resources/memory.h"
 
 #include "tests/support/basics.h"
 

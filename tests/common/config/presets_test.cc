@@ -1,8 +1,8 @@
-#include "common/config/budget.h"
+#include "common/config/checks/budget.h"
 #include "common/config/command_line.h"
-#include "common/config/resuming.h"
-#include "common/config/writer.h"
-#include "common/envs/registry.h"
+#include "common/config/stored/resuming.h"
+#include "common/config/yaml/writer.h"
+#include "common/envs/builtin/registry.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {

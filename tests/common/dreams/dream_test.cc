@@ -1,13 +1,13 @@
 // The dream as an environment, and the training of its model.
 #include "common/dreams/dream.h"
 
-#include "common/agents/player.h"
-#include "common/agents/synthetic_batch.h"
+#include "common/agents/runtime/env_loop.h"
+#include "common/agents/runtime/synthetic_batch.h"
 #include "common/config/experiment.h"
-#include "common/config/loops.h"
-#include "common/data/weights.h"
+#include "common/config/loop_plan.h"
+#include "common/formats/weights.h"
 #include "common/dreams/registry.h"
-#include "common/nn/fused/image_engine.h"
+#include "common/nn/kernels/cpu/images/image_engine.h"
 #include "tests/support/dreams.h"
 #include "tests/support/ranks.h"
 #include "tests/support/tensors.h"

@@ -1,5 +1,5 @@
 // The classic-control dynamics are checked in tests/reference.
-#include "common/envs/registry.h"
+#include "common/envs/builtin/registry.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {

@@ -1,4 +1,4 @@
-#include "common/nn/action_head.h"
+#include "common/nn/distributions/action_head.h"
 #include "tests/support/tensors.h"
 
 namespace dreamweir::test {

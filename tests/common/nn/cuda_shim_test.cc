@@ -1,4 +1,4 @@
-#include "common/nn/gpu/cuda_shim.h"
+#include "common/nn/kernels/cuda/cuda_shim.h"
 
 #include "tests/support/basics.h"
 

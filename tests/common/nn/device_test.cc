@@ -1,6 +1,6 @@
-#include "common/nn/device.h"
+#include "common/nn/core/device.h"
 
-#include "common/nn/streams.h"
+#include "common/nn/core/streams.h"
 #include "tests/support/tensors.h"
 
 namespace dreamweir::test {

@@ -2,16 +2,16 @@
 #include <ATen/Parallel.h>
 #include <torch/optim/adam.h>
 
-#include "common/agents/dreamer/rssm.h"
-#include "common/nn/action_head.h"
-#include "common/nn/adam.h"
-#include "common/nn/convolution.h"
-#include "common/nn/fused/arithmetic.h"
-#include "common/nn/fused/product.h"
-#include "common/nn/laprop.h"
-#include "common/nn/memory.h"
-#include "common/nn/policy_loss.h"
-#include "common/nn/two_hot.h"
+#include "common/agents/dreamer/networks/rssm.h"
+#include "common/nn/distributions/action_head.h"
+#include "common/nn/optim/adam.h"
+#include "common/nn/layers/convolution.h"
+#include "common/nn/kernels/arithmetic.h"
+#include "common/nn/kernels/cpu/product.h"
+#include "common/nn/optim/laprop.h"
+#include "common/nn/layers/recurrent_core.h"
+#include "common/rl/policy_loss.h"
+#include "common/nn/distributions/two_hot.h"
 #include "tests/support/model_free.h"
 
 namespace dreamweir::test {

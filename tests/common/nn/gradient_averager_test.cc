@@ -1,4 +1,4 @@
-#include "common/nn/gradient_averager.h"
+#include "common/nn/distributed/gradient_averager.h"
 
 #include "tests/support/ranks.h"
 #include "tests/support/tensors.h"

@@ -1,10 +1,10 @@
-#include "common/replay/resharding.h"
+#include "common/replay/storage/resharding.h"
 
 #include <sys/resource.h>
 
 #include <csignal>
 
-#include "common/replay/chunk_index.h"
+#include "common/replay/storage/chunk_index.h"
 #include "tests/support/replay.h"
 
 namespace dreamweir::test {

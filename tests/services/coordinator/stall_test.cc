@@ -1,4 +1,4 @@
-#include "services/coordinator/stall.h"
+#include "services/coordinator/supervision/stall.h"
 
 #include "tests/support/basics.h"
 

@@ -1,8 +1,8 @@
-#include "services/learner/publisher.h"
+#include "services/learner/weights/publisher.h"
 
 #include <deque>
 
-#include "common/clients/weight_subscriber.h"
+#include "common/worker/weight_subscriber.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {

@@ -1,4 +1,4 @@
-#include "services/learner/stale_rows.h"
+#include "services/learner/batches/stale_rows.h"
 
 #include "tests/support/basics.h"
 

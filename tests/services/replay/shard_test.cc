@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "common/clients/replay_writer.h"
+#include "common/replay/client/replay_writer.h"
 #include "common/data/space.h"
 #include "tests/support/shards.h"
 

@@ -3,7 +3,7 @@
 #include <absl/strings/escaping.h>
 
 #include "common/base/status.h"
-#include "common/telemetry/picture.h"
+#include "common/video/picture.h"
 
 namespace dreamweir::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "common/agents/policy.h"
 #include "common/dreams/dream.h"
-#include "common/telemetry/summary.h"
+#include "common/run/summary.h"
 #include "tools/model/play/keymap.h"
 
 namespace dreamweir::cli {

@@ -1,0 +1,148 @@
+#include "common/agents/diamond/network.h"
+
+#include "common/agents/model_free/actor_critic.h"
+#include "common/agents/model_free/agents.h"
+
+namespace dreamweir::agents::model_free {
+namespace {
+
+constexpr char kState[] = "memory/actor_critic";
+
+int64_t Features(const v1::DiamondSpec& spec, const Shape& image) {
+  const int stages = spec.widths_size();
+  return (image[0] >> stages) * (image[1] >> stages) * spec.widths(stages - 1);
+}
+
+class DiamondActor final : public Behaviour {
+ public:
+  DiamondActor(const nn::Scope& scope, const Blueprint& blueprint)
+      : image_(*blueprint.format.spaces().observations.begin()),
+        device_(scope.device()),
+        network_(scope, blueprint.spec.agent().diamond(), image_.second.shape,
+                 blueprint.format.codec().width()),
+        parts_(blueprint.format.codec().parts()),
+        is_continuous_(blueprint.format.codec().is_continuous()) {
+    for (const nn::ActionCodec::Part& part : parts_) {
+      if (!part.space.continuous()) continue;
+      log_deviations_[part.name] =
+          (scope.Dotted() / "actor_critic" / "log_deviation").Constant(part.name, part.width, 0);
+    }
+  }
+
+  DiamondNetwork::Output Unroll(const Tensors& inputs, const Tensors& state) const {
+    return network_(nn::ToSigned(inputs.at(column::Observation(image_.first))),
+                    inputs.at(column::kIsFirst), state.at(kState).to(torch::kFloat32));
+  }
+
+  nn::ActionDistribution Distribution(const Tensor& logits) const {
+    std::vector<nn::ActionDistribution::Factor> factors;
+    for (int64_t first = 0; const nn::ActionCodec::Part& part : parts_) {
+      const Tensor own = logits.narrow(-1, std::exchange(first, first + part.width), part.width);
+      if (part.space.continuous()) {
+        factors.push_back({own, log_deviations_.at(part.name).exp().expand_as(own)});
+        continue;
+      }
+      for (const Tensor& one : own.split_with_sizes(part.space.choices, -1))
+        factors.push_back({one});
+    }
+    return nn::ActionDistribution(std::move(factors), nn::Bounding::kFree);
+  }
+
+  Tensors InitialState(Seats seats) const override {
+    return {{kState, torch::zeros({seats.count, network_.state_size()}, device_)}};
+  }
+
+  Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
+                const nn::Noise& noise) const override {
+    const DiamondNetwork::Output output = Unroll(inputs, state);
+    state[kState] = output.states[0];
+    const auto draw = [&](const char* name, nn::Noise::Kind kind) {
+      return mode == ActingMode::kGreedy ? torch::zeros_like(output.logits)
+                                         : noise.Draw(name, kind, {1}, output.logits.size(-1));
+    };
+    const Tensor gumbel = draw("action", nn::Noise::Kind::kGumbel);
+    if (log_deviations_.empty()) return {.action = Distribution(output.logits).Sample(gumbel)};
+    const Tensor action =
+        Distribution(output.logits)
+            .Sample(torch::where(is_continuous_, draw("action/normal", nn::Noise::Kind::kNormal),
+                                 gumbel));
+    return {.action = action, .columns = {{kUnclippedAction, action}}};
+  }
+
+ private:
+  std::pair<std::string, ArrayType> image_;
+  torch::Device device_;
+  DiamondNetwork network_;
+  std::vector<nn::ActionCodec::Part> parts_;
+  Tensor is_continuous_;
+  Tensors log_deviations_;  // Of the continuous actions, whose means are the network's logits.
+};
+
+// REINFORCE, with lambda-returns and the value as a baseline.
+class Diamond final : public Algorithm {
+ public:
+  Diamond(const Scopes& scopes, const Blueprint& blueprint)
+      : spec_(blueprint.spec.agent().diamond()), actor_(scopes.acting, blueprint) {}
+
+  Needs needs() const override {
+    return {.discount = spec_.discount(), .max_weight_lag = spec_.max_weight_lag()};
+  }
+
+  Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
+                        const nn::Noise& /*noise*/) override {
+    const DiamondNetwork::Output output = actor_.Unroll(experience.inputs, experience.states);
+    const nn::ActionDistribution policy = actor_.Distribution(output.logits.slice(0, 0, -1));
+    const Tensor values = output.values.slice(0, 0, -1);
+    const Tensor advantages =
+        Gae({experience.transitions.reward, experience.discounts, experience.trained},
+            output.values, spec_.lambda());
+    const Tensor returns = values.detach() + advantages;
+
+    Loss loss(optimizer.MeanWeights(experience.trained));
+    loss.Add("loss/policy", 1, -policy.LogProbability(UnclippedActions(experience)) * advantages);
+    loss.Add("loss/value", spec_.value_scale(), (values - returns).square());
+    loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
+    loss.Note("value", returns);
+    return {loss.Minimize(optimizer)};
+  }
+
+ private:
+  v1::DiamondSpec spec_;
+  DiamondActor actor_;
+};
+
+}  // namespace
+
+DiamondNetwork::DiamondNetwork(const nn::Scope& scope, const v1::DiamondSpec& spec,
+                               const Shape& image, int64_t logits)
+    : scope_(scope.Dotted() / "actor_critic"),
+      first_(scope_ / "encoder.encoder.0", image[2], spec.widths(0), 3),
+      memory_(scope_ / "lstm", Features(spec, image), spec.memory_size()),
+      actor_(scope_ / "actor_linear", spec.memory_size(), logits, /*gain=*/0),
+      critic_(scope_ / "critic_linear", spec.memory_size(), 1, /*gain=*/0) {
+  for (int i = 0; i < spec.widths_size(); ++i) {
+    const nn::Scope own = scope_ / "encoder.encoder" / (2 * i + 1);
+    const int64_t in = spec.widths(std::max(0, i - 1));
+    const int64_t out = spec.widths(i);
+    stages_.push_back({nn::GroupNorm::Fixed(own / "f.0", in), {own / "f.2", in, out, 3}});
+    if (in != out) stages_.back().projection.emplace(own / "skip_projection", in, out, 1);
+  }
+}
+
+DiamondNetwork::Output DiamondNetwork::operator()(const Tensor& images, const Tensor& is_first,
+                                                  const Tensor& state) const {
+  nn::ImageEngine engine;
+  Tensor x = engine.Convolve(first_, images.flatten(0, 1));
+  for (const auto& [norm, conv, projection] : stages_) {
+    x = engine.Stage(norm, conv, x, {}, projection ? engine.Convolve(*projection, x) : x);
+    x = nn::ChannelsLast(torch::max_pool2d(nn::ChannelsFirst(x), 2));
+  }
+  const Tensor states =
+      memory_(nn::FlattenImages(x).unflatten(0, is_first.sizes()), is_first != 0, state);
+  const Tensor hidden = states.narrow(-1, 0, memory_.size());
+  return {actor_(hidden), critic_(hidden).squeeze(-1), states};
+}
+
+const Agent kDiamond = {MakeQueuePolicy<DiamondActor>, MakeTrainer<Diamond>};
+
+}  // namespace dreamweir::agents::model_free

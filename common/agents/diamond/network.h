@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "common/data/space.h"
+#include "common/nn/pytorch_compat/image_engine.h"
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::agents::model_free {
+
+// DIAMOND's actor-critic, under the names of its checkpoints.
+class DiamondNetwork {
+ public:
+  // Each [T, B, ...].
+  struct Output {
+    Tensor logits, values;
+    Tensor states;  // After each step: h, and then c.
+  };
+
+  // `image` is [height, width, channels].
+  DiamondNetwork(const nn::Scope& scope, const v1::DiamondSpec& spec, const Shape& image,
+                 int64_t logits);
+
+  // `images` are in [-1, 1], and `state` is from before the first of them.
+  Output operator()(const Tensor& images, const Tensor& is_first, const Tensor& state) const;
+
+  int64_t state_size() const { return 2 * memory_.size(); }
+
+ private:
+  struct Stage {
+    nn::GroupNorm norm;
+    nn::Conv conv;
+    std::optional<nn::Conv> projection;
+  };
+
+  nn::Scope scope_;  // Only while it is being built.
+  nn::Conv first_;
+  std::vector<Stage> stages_;
+  nn::Lstm memory_;
+  nn::Dense actor_, critic_;
+};
+
+}  // namespace dreamweir::agents::model_free

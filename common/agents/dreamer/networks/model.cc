@@ -1,0 +1,84 @@
+#include "common/agents/dreamer/networks/model.h"
+
+namespace dreamweir::agents::dreamer {
+namespace {
+
+int64_t FeatureSize(const Recipe& recipe) { return recipe.deter + recipe.latents.size(); }
+
+nn::Mlp Head(const nn::Scope& scope, const Recipe& recipe, int layers, int64_t out, double gain) {
+  if (layers == 0) return {};
+  return nn::Mlp::WithOutput(recipe.Style(scope), FeatureSize(recipe), recipe.width, layers,
+                             recipe.norm_eps, out, gain);
+}
+
+// Two-hot heads start out predicting 0.
+nn::Mlp ScalarHead(const nn::Scope& scope, const Recipe& recipe, int layers) {
+  return recipe.bins > 0 ? Head(scope, recipe, layers, recipe.bins, 0)
+                         : Head(scope, recipe, layers, 1, 1);
+}
+
+}  // namespace
+
+Actor::Actor(const nn::Scope& scope, const Recipe& recipe, const nn::ActionCodec& actions)
+    : trunk(nn::Mlp::Hidden(recipe.Style(scope), FeatureSize(recipe), recipe.width,
+                            recipe.layers.actor(), recipe.norm_eps)),
+      head(recipe.Style(scope) / "output", recipe.width, actions, 1, recipe.policy) {}
+
+ActingModel::ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces)
+    : recipe(recipe),
+      actions(spaces, scope.device()),
+      encoder(recipe.Style(scope) / "encoder", recipe.encoder, spaces),
+      rssm((recipe.core == Core::kBlockGru ? MakeBlockRssm : MakeDenseRssm)(
+          recipe.Style(scope) / "rssm", recipe, encoder.size(), actions.width())),
+      actor(recipe.planner ? nullptr : std::make_unique<Actor>(scope / "actor", recipe, actions)),
+      scalars(recipe, torch::dtype(torch::kFloat32).device(scope.device())) {
+  for (const auto& [name, type] : spaces.observations) {
+    if (IsByteImage(type)) image_columns.push_back(column::Observation(name));
+  }
+  normalizer = {spaces, recipe.normalizes_observations, scope.device(), buffers};
+  if (recipe.planner) MakeOutcomeHeads(scope);
+}
+
+void ActingModel::MakeOutcomeHeads(const nn::Scope& scope) {
+  reward = ScalarHead(scope / "reward", recipe, recipe.layers.reward());
+  continuation = Head(scope / "continuation", recipe, recipe.layers.continuation(), 1, 1);
+}
+
+Tensors ActingModel::Coarsen(Tensors rows) const {
+  const int step = 256 >> recipe.image_bits;
+  if (step == 1) return rows;
+  for (const std::string& name : image_columns)
+    rows.at(name) = rows.at(name).bitwise_and(256 - step).add_(step / 2);
+  return rows;
+}
+
+Tensor ActingModel::Continuation(const nn::Latent& state) const {
+  if (continuation.layers.empty())
+    return torch::full_like(state.deter.select(-1, 0), recipe.discount);
+  return continuation(state.deter, state.sample).squeeze(-1).sigmoid();
+}
+
+Model::Model(ActingModel acting, const nn::Scope& scope, const nn::Scope& slow_scope,
+             const Spaces& spaces)
+    : ActingModel(std::move(acting)),
+      decoder(recipe.Style(scope) / "decoder", recipe, spaces),
+      critic(ScalarHead(scope / "critic", recipe, recipe.layers.critic())) {
+  if (!recipe.planner) MakeOutcomeHeads(scope);
+  if (recipe.slow.interval > 0)
+    slow_critic = ScalarHead(slow_scope / "critic", recipe, recipe.layers.critic());
+  if (!recipe.harmony) return;
+  for (const char* term : {"reconstruction", "reward", "kl"})
+    harmony[term] = (scope / "harmony").Constant(term, 1, 0);
+}
+
+Tensors ToStored(const nn::Latent& state) {
+  // One bad update must not spoil the sequences that later start from its states.
+  return {{"deter", state.deter.detach().nan_to_num().to(torch::kFloat16)},
+          {"classes", state.sample}};
+}
+
+nn::Latent FromStored(const Tensors& stored) {
+  return {stored.at("deter").to(torch::kFloat32), stored.at("classes")};
+}
+
+}  // namespace dreamweir::agents::dreamer

@@ -1,0 +1,29 @@
+#include "common/agents/dreamer/training/world_model.h"
+
+namespace dreamweir::agents::dreamer {
+
+Observed ObserveSequences(const Model& model, const Sequences& sequences, const nn::Noise& noise,
+                          nn::Collective& ranks) {
+  const Tensors rows = model.Perceive(sequences.rows);
+  Observed out;
+  out.tokens = model.encoder(rows);
+  out.posterior = model.rssm->Observe(sequences.initial, out.tokens, sequences.previous_actions,
+                                      rows.at(column::kIsFirst), noise);
+  const Tensor& deter = out.posterior.latent.deter;
+  out.features = torch::cat({deter, out.posterior.stoch}, -1);
+  out.prior_logits = model.rssm->Prior(deter);
+  out.reward_logits = model.reward(out.features);
+  out.reconstructions = model.decoder(deter, out.posterior.stoch);
+
+  out.kl = BalancedKl(model.recipe, out.posterior.logits, out.prior_logits, ranks);
+  out.reconstruction_losses = model.decoder.Losses(out.reconstructions, rows);
+  out.reward_loss = model.scalars.Loss(out.reward_logits, {{rows.at(column::kReward)}});
+  if (model.continuation.layers.empty()) return out;
+  out.continuation_logit = model.continuation(out.features).squeeze(-1);
+  out.continuation_loss = torch::binary_cross_entropy_with_logits(
+      out.continuation_logit, ContinuationTarget(model.recipe, rows.at(column::kIsTerminal)), {},
+      {}, at::Reduction::None);
+  return out;
+}
+
+}  // namespace dreamweir::agents::dreamer

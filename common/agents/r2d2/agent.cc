@@ -1,0 +1,200 @@
+#include "common/agents/model_free/actor_critic.h"
+#include "common/agents/model_free/agents.h"
+#include "common/agents/r2d2/q_learning.h"
+#include "common/nn/distributions/categorical.h"
+
+namespace dreamweir::agents::model_free {
+namespace {
+
+// What an actor records for the first priorities, and keeps in its state.
+constexpr char kChosenValue[] = "q/chosen";
+constexpr char kBestValue[] = "q/best";
+constexpr char kEpsilon[] = "epsilon";
+
+// Numbers each combination of an environment's discrete choices.
+class JointActions {
+ public:
+  JointActions(const nn::ActionCodec& codec, torch::Device device) {
+    std::vector<int64_t> choices;
+    for (const nn::ActionCodec::Part& part : codec.parts())
+      choices.insert(choices.end(), part.space.choices.begin(), part.space.choices.end());
+    const Tensor numbers = torch::arange(c10::multiply_integers(choices)).unsqueeze(1);
+    std::vector<Tensor> vectors;
+    std::vector<Tensor> places;
+    for (int64_t stride = 1; const int64_t count : choices) {
+      vectors.push_back(nn::OneHot(numbers.floor_divide(stride) % count, count));
+      places.push_back(torch::arange(count, torch::kFloat32) *
+                       std::exchange(stride, stride * count));
+    }
+    vectors_ = torch::cat(vectors, 1).to(device);
+    places_ = torch::cat(places).to(device);
+  }
+
+  int64_t count() const { return vectors_.size(0); }
+  Tensor Encode(const Tensor& numbers) const { return torch::embedding(vectors_, numbers); }
+  // [..., 1]
+  Tensor Number(const Tensor& encoded) const {
+    return (encoded * places_).sum(-1, true).to(torch::kInt64);
+  }
+
+ private:
+  Tensor vectors_, places_;
+};
+
+class QNetwork final : public Behaviour {
+ public:
+  QNetwork(const nn::Scope& scope, const Blueprint& blueprint)
+      : spec_(blueprint.spec.agent().r2d2()),
+        device_(scope.device()),
+        actions_(blueprint.format.codec(), device_),
+        torso_(scope, "actor", blueprint),
+        advantage_(blueprint.Head(scope / "advantage", torso_.size(), actions_.count(), 0.1)) {
+    if (spec_.dueling()) value_ = blueprint.Head(scope / "value", torso_.size(), 1, 0);
+  }
+
+  const JointActions& actions() const { return actions_; }
+  const Torso& torso() const { return torso_; }
+
+  Tensor Q(const Tensor& hidden) const {
+    const Tensor advantages = advantage_(hidden);
+    return spec_.dueling() ? value_(hidden) + (advantages - advantages.mean(-1, true)) : advantages;
+  }
+
+  // Each environment has its rung on the ladder of exploration rates.
+  Tensors InitialState(Seats seats) const override {
+    Tensors state = torso_.InitialState(seats.count);
+    const Tensor rungs = torch::arange(seats.first, seats.first + seats.count, torch::kFloat32) /
+                         std::max<int64_t>(1, seats.total - 1);
+    state[kEpsilon] = torch::pow(spec_.epsilon(), 1 + spec_.epsilon_spread() * rungs).to(device_);
+    return state;
+  }
+
+  Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
+                const nn::Noise& noise) const override {
+    const Torso::Output output = torso_.Advance(inputs, state);
+    const Tensor q = Q(output.hidden);
+    const auto [best_value, best] = q.max(-1);
+    Tensor epsilon = state.at(kEpsilon).unsqueeze(0);
+    if (mode != ActingMode::kCollect || spec_.acting().uniform()) {
+      epsilon = torch::full_like(epsilon, mode == ActingMode::kCollect  ? 1
+                                          : mode == ActingMode::kSample ? spec_.evaluation_epsilon()
+                                                                        : 0);
+    }
+    const Tensor draws = noise.Draw("action", nn::Noise::Kind::kUniform, {1}, 2);
+    const int64_t count = actions_.count();
+    const Tensor random = (draws.select(-1, 1) * count).to(torch::kInt64).clamp_max(count - 1);
+    const Tensor action = torch::where(draws.select(-1, 0) < epsilon, random, best);
+    const Tensor probability = epsilon / count + (action == best) * (1 - epsilon);
+    return {.action = actions_.Encode(action),
+            .features = output.features,
+            .columns = {{kChosenValue, q.gather(-1, action.unsqueeze(-1)).squeeze(-1)},
+                        {kBestValue, best_value},
+                        {kLogProbability, probability.log()}}};
+  }
+
+ private:
+  v1::R2D2Spec spec_;
+  torch::Device device_;
+  JointActions actions_;
+  Torso torso_;
+  nn::Mlp advantage_, value_;
+};
+
+class R2d2Policy final : public ModelFreePolicy {
+ public:
+  R2d2Policy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
+      : ModelFreePolicy(spec, spaces, device, MakeBehaviour<QNetwork>,
+                        spec.agent().r2d2().state_interval()) {}
+
+  int64_t priority_rows() const override {
+    if (blueprint_.spec.replay().selector() != "prioritized") return 0;
+    return spec_.burn_in() + length_ + spec_.n_steps();
+  }
+
+  // The learner's, with the values that were acted on in place of both networks'.
+  Tensor Priorities(const Tensors& all_rows) const override {
+    Tensors rows = SliceSteps(all_rows, spec_.burn_in());
+    rows[column::kReward] = blueprint_.format.scaling().Rewards(rows.at(column::kReward));
+    const Tensor targets = QTargets(
+        spec_, ComputeNStepReturns(rows, spec_.n_steps(), spec_.discount()), rows.at(kBestValue));
+    rows = SliceSteps(rows, 0, length_);
+    Tensor trained = rows.at(column::kIsLast) == 0;
+    if (rows.contains(column::kIsContext)) trained &= rows.at(column::kIsContext) == 0;
+    return QPriorities(spec_, targets - rows.at(kChosenValue), QMask(spec_, trained));
+  }
+
+ private:
+  const v1::R2D2Spec& spec_ = blueprint_.spec.agent().r2d2();
+  const int64_t length_ = blueprint_.spec.learners().sequence_length();
+};
+
+class R2d2 final : public Algorithm {
+ public:
+  R2d2(const Scopes& scopes, const Blueprint& blueprint)
+      : spec_(blueprint.spec.agent().r2d2()),
+        online_(scopes.acting, blueprint),
+        target_(scopes.frozen, blueprint),
+        pixels_(scopes.training, blueprint, online_.torso().size()),
+        scopes_(scopes) {}
+
+  Needs needs() const override {
+    return {.discount = spec_.discount(),
+            .burn_in = spec_.burn_in(),
+            .n = spec_.n_steps(),
+            .anneals = spec_.anneal()};
+  }
+
+  Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
+                        const nn::Noise& /*noise*/) override {
+    const auto trained = [&](const Tensor& x) { return x.slice(0, 0, -spec_.n_steps()); };
+    const Tensor hidden = Unroll(online_, experience);
+    const Tensor q = online_.Q(hidden);
+    const Tensor values = BootstrapValues(spec_, q, target_.Q(Unroll(target_, experience)));
+    const Tensor chosen =
+        trained(q).gather(-1, online_.actions().Number(experience.actions)).squeeze(-1);
+    const Tensor errors = QTargets(spec_, experience.transitions.targets, values) - chosen;
+
+    const Tensor mask = QMask(spec_, experience.trained);
+    Loss loss(optimizer.MeanWeights(mask));
+    loss.Add("loss/q", 1, QLoss(errors, experience.importance));
+    pixels_.AddLoss(trained(hidden), experience.actions, experience.pixel_returns, loss);
+    loss.Note("value", Unscale(chosen.detach(), spec_.rescale_eps()));
+    Trainer::Result result{loss.Minimize(optimizer)};
+    if (experience.importance.defined()) result.priorities = QPriorities(spec_, errors, mask);
+    CopyToTarget(optimizer.applied() & (optimizer.adam().steps() % spec_.target_interval() == 0));
+    return result;
+  }
+
+ private:
+  // The torso's output after the burn-in, which has no gradient.
+  Tensor Unroll(const QNetwork& network, const Experience& experience) const {
+    Tensors state = experience.states;
+    if (spec_.burn_in() > 0 && !state.empty()) {
+      const torch::NoGradGuard no_grad;
+      network.torso().Advance(SliceSteps(experience.inputs, 0, spec_.burn_in()), state);
+    }
+    return network.torso()(SliceSteps(experience.inputs, spec_.burn_in()), state).hidden;
+  }
+
+  void CopyToTarget(const Tensor& due) const {
+    const torch::NoGradGuard no_grad;
+    for (const auto& [name, target] : scopes_.frozen.parameters())
+      target.copy_(torch::where(due, scopes_.acting.parameters().at(name), target));
+  }
+
+  v1::R2D2Spec spec_;
+  QNetwork online_, target_;
+  PixelHead pixels_;
+  Scopes scopes_;
+};
+
+std::unique_ptr<Policy> MakeR2d2Policy(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                                       torch::Device device) {
+  return std::make_unique<R2d2Policy>(spec, spaces, device);
+}
+
+}  // namespace
+
+const Agent kR2d2 = {MakeR2d2Policy, MakeTrainer<R2d2>};
+
+}  // namespace dreamweir::agents::model_free

@@ -1,0 +1,27 @@
+#include "common/agents/runtime/initial_priorities.h"
+
+namespace dreamweir::agents {
+
+std::optional<Appraiser::Appraisal> Appraiser::Add(const Arrays& rows) {
+  const int64_t needed = policy_.priority_rows();
+  if (needed == 0) return std::nullopt;
+  const c10::InferenceMode inference;
+  Tensors& newest = recent_.emplace_back();
+  for (const auto& [name, column] : rows) {
+    if (column.type().shape.size() == 1) newest[name] = nn::View(column).clone();
+  }
+  if (std::ssize(recent_) > needed) recent_.pop_front();
+  const int64_t start = ++added_ - needed;
+  if (start < 0 || start % policy_.state_interval() != 0) return std::nullopt;
+
+  Tensors sequences;
+  for (const auto& [name, unused] : newest) {
+    std::vector<Tensor> steps;
+    steps.reserve(needed);
+    for (const Tensors& step : recent_) steps.push_back(step.at(name));
+    sequences[name] = torch::stack(steps);
+  }
+  return Appraisal{start, nn::ToArrays({{"", policy_.Priorities(sequences)}}).at("")};
+}
+
+}  // namespace dreamweir::agents

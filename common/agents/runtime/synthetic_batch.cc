@@ -1,0 +1,62 @@
+#include "common/agents/runtime/synthetic_batch.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+
+#include "common/evaluation/random_policy.h"
+#include "common/agents/registry.h"
+#include "common/base/seeds.h"
+#include "common/config/schema/parts.h"
+
+namespace dreamweir::agents {
+namespace {
+
+constexpr double kChanceOfAnEnd = 0.02;
+
+Tensors RandomRow(const Spaces& spaces, const Tensor& is_first, at::Generator& generator) {
+  Tensors row = nn::ToTensors(BlankRows(spaces, is_first.numel()));
+  for (const auto& [name, column] : row) {
+    column.is_floating_point() ? column.normal_(0, 1, generator)
+                               : column.random_(0, 256, generator);
+  }
+  row[column::kIsFirst] = is_first;
+  row[column::kIsLast] =
+      (torch::rand(is_first.sizes(), generator) < kChanceOfAnEnd).to(torch::kUInt8);
+  row[column::kIsTerminal] = row[column::kIsLast];
+  return row;
+}
+
+}  // namespace
+
+Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, const Trainer& trainer,
+                     int64_t sequences, uint64_t seed, torch::Device device) {
+  at::Generator generator = at::detail::createCPUGenerator(seed);
+  const bool has_agent = config::HasAgent(spec);
+  const std::unique_ptr<Policy> policy =
+      has_agent ? MakePolicy(spec, spaces, device) : std::make_unique<RandomPolicy>(spaces);
+  Batch batch;
+  std::map<std::string, std::vector<Tensor>> columns;
+  Tensors state = policy->InitialState({sequences});
+  Tensor is_first = torch::ones(sequences, torch::kUInt8);
+  for (int64_t t = 0; t < trainer.rows_per_sequence(); ++t) {
+    Tensors row = RandomRow(spaces, is_first, generator);
+    is_first = row.at(column::kIsLast);
+    for (auto& [name, column] : row) column = column.to(policy->device());
+    Policy::Decision decision =
+        policy->Act(row, state, ActingMode::kCollect,
+                    nn::SeededNoise(DeriveSeed(seed, t), 0, sequences, policy->device()));
+    if (t == trainer.lead_rows()) batch.states = decision.stored_state;
+    state = decision.state;
+    row.merge(decision.columns);
+    for (const auto& [name, column] : row) columns[name].push_back(column);
+  }
+  for (const auto& [name, column] : columns) batch.rows[name] = torch::stack(column).to(device);
+  if (has_agent && spec.has_dream())
+    batch.rows[column::kIsContext] = batch.rows.at(column::kIsFirst).clone();
+  if (trainer.max_weight_lag())
+    batch.rows[column::kIsStale] = torch::zeros_like(batch.rows.at(column::kIsFirst));
+  if (spec.replay().selector() == "prioritized")
+    batch.importance = (1 - torch::rand(sequences, generator) / 2).to(device);
+  return batch;
+}
+
+}  // namespace dreamweir::agents

@@ -1,0 +1,83 @@
+#include "common/config/stored/saved_model.h"
+
+#include <spdlog/spdlog.h>
+
+#include "common/base/status.h"
+#include "common/config/stored/stored_settings.h"
+#include "common/run/checkpoints.h"
+#include "common/data/space_proto.h"
+#include "common/run/summary.h"
+
+namespace dreamweir::telemetry {
+namespace {
+
+// A checkpoint lies `depth` levels below its run.
+absl::StatusOr<Weights> WithSettings(absl::StatusOr<Weights> weights, const Path& path, int depth) {
+  if (!weights.ok() || !weights->settings.empty()) return weights;
+  Path root = absolute(path);
+  for (int level = 0; level < depth && !is_directory(path); ++level) root = root.parent_path();
+  const RunDirectory run(root);
+  if (!run.CheckHoldsRun().ok())
+    return InvalidArgument(path.string(), " is no export, and lies in no run's checkpoints");
+  DW_ASSIGN_OR_RETURN(weights->settings,
+                      config::ReadStoredSettings(run, config::Purpose::kReading));
+  if (const auto spaces = config::ReadStoredSpaces(run); spaces.ok()) {
+    weights->spaces = SpacesToJson(*spaces);
+  } else {
+    spdlog::warn("{}", spaces.status().message());
+  }
+  return weights;
+}
+
+// Returns nothing if it is missing or damaged, since the checkpoints can stand in.
+std::optional<Weights> ReadSideModel(const Path& file) {
+  absl::StatusOr<Weights> weights = ReadWeights(file);
+  if (weights.ok()) return *std::move(weights);
+  if (Exists(file)) spdlog::warn("passing over a damaged model: {}", weights.status().message());
+  return std::nullopt;
+}
+
+}  // namespace
+
+absl::StatusOr<Weights> ReadSavedWeights(const Path& path) {
+  if (Exists(path) && !is_directory(path)) {
+    absl::StatusOr<Weights> weights = ReadWeights(path);
+    return absl::IsDataLoss(weights.status()) ? InvalidArgument(weights.status().message())
+                                              : std::move(weights);
+  }
+  const RunDirectory run(path);
+  DW_RETURN_IF_ERROR(run.CheckHoldsRun());
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus summary, ReadSummary(run));
+  if (summary.stop_reason() == "eval_return") {
+    if (std::optional<Weights> goal = ReadSideModel(run.goal_model())) return *std::move(goal);
+    spdlog::warn("taking the newest weights, which may not be those that met stop.eval_return");
+  }
+  DW_ASSIGN_OR_RETURN(std::optional<Weights> newest, ReadNewestCheckpoint(run));
+  if (std::optional<Weights> evaluated = ReadSideModel(run.evaluated_model());
+      evaluated && (!newest || evaluated->updates > newest->updates))
+    return *std::move(evaluated);
+  if (newest) return *std::move(newest);
+  return absl::NotFoundError(absl::StrCat("the run in ", path.string(),
+                                          run.dream().checkpoints().empty()
+                                              ? " has saved no weights yet"
+                                              : " has saved a dream, but no agent"));
+}
+
+absl::StatusOr<Weights> ReadSavedModel(const Path& path) {
+  return WithSettings(ReadSavedWeights(path), path, 2);
+}
+
+absl::StatusOr<Weights> ReadSavedDream(const Path& path) {
+  if (Exists(path) && !is_directory(path)) return ReadSavedWeights(path);
+  const RunDirectory run(path);
+  DW_RETURN_IF_ERROR(run.CheckHoldsRun());
+  DW_ASSIGN_OR_RETURN(std::optional<Weights> newest, ReadNewestCheckpoint(run.dream()));
+  if (newest) return *std::move(newest);
+  return absl::NotFoundError(absl::StrCat("the run in ", path.string(), " has saved no dream"));
+}
+
+absl::StatusOr<Weights> ReadSavedDreamModel(const Path& path) {
+  return WithSettings(ReadSavedDream(path), path, 3);
+}
+
+}  // namespace dreamweir::telemetry

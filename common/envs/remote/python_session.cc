@@ -1,0 +1,157 @@
+#include "common/envs/remote/python_session.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+#include <span>
+#include <thread>
+
+#include "common/base/process.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/waiting.h"
+
+namespace dreamweir::bridge {
+namespace {
+
+constexpr size_t kKeptOutput = 16'000, kShownOutput = 2000;
+// The child gives its environments 3 seconds to close, and then kills them.
+constexpr absl::Duration kClosing = absl::Seconds(4);
+
+class PythonSession final : public Session {
+ public:
+  PythonSession(Path python, ChildProcess process, Descriptor socket, Descriptor output,
+                std::stop_token stop)
+      : python_(std::move(python)),
+        process_(std::move(process)),
+        socket_(std::move(socket)),
+        output_(std::move(output)),
+        stop_(std::move(stop)),
+        relay_(std::bind_front(&PythonSession::Relay, this)) {}
+
+  ~PythonSession() override {
+    socket_ = Descriptor();
+    process_.Await(kClosing);
+  }
+
+  absl::StatusOr<v1::PlayResponse> Exchange(const v1::PlayRequest& request,
+                                            absl::Duration timeout) override {
+    absl::StatusOr<v1::PlayResponse> response = Call(request, SteadyNow() + timeout);
+    if (response.ok() || absl::IsCancelled(response.status())) return response;
+    const std::string cause = DescribeEnd();
+    if (request.has_open() && absl::StrContains(cause, "No module named")) {
+      return absl::UnavailableError(absl::StrCat(
+          python_.string(), " lacks this release's dreamweir package, or one that it needs. ",
+          "Install it with `pip install ./tools/python`, or run `make python` and set "
+          "env.python=build/venv/bin/python"));
+    }
+    return absl::Status(response.status().code(), cause);
+  }
+
+ private:
+  absl::StatusOr<v1::PlayResponse> Call(const v1::PlayRequest& request, absl::Time deadline) {
+    uint32_t size = request.ByteSizeLong();
+    const std::span size_bytes(reinterpret_cast<char*>(&size), sizeof(size));
+    buffer_.assign(size_bytes.begin(), size_bytes.end());
+    if (!request.AppendToString(&buffer_)) return absl::UnavailableError("");
+    DW_RETURN_IF_ERROR(Transfer(buffer_, POLLOUT, deadline));
+    DW_RETURN_IF_ERROR(Transfer(size_bytes, POLLIN, deadline));
+    buffer_.resize(size);
+    DW_RETURN_IF_ERROR(Transfer(buffer_, POLLIN, deadline));
+    v1::PlayResponse response;
+    if (!response.ParseFromString(buffer_)) return absl::UnavailableError("");
+    return response;
+  }
+
+  absl::Status Transfer(std::span<char> bytes, int16_t direction, absl::Time deadline) const {
+    while (!bytes.empty()) {
+      const ssize_t count =
+          direction == POLLIN
+              ? recv(socket_.number(), bytes.data(), bytes.size(), MSG_DONTWAIT)
+              : send(socket_.number(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (count > 0) {
+        bytes = bytes.subspan(count);
+        continue;
+      }
+      if (count == 0 || (errno != EAGAIN && errno != EINTR)) return absl::UnavailableError("");
+      if (stop_.stop_requested()) return absl::CancelledError("interrupted");
+      if (SteadyNow() > deadline) return absl::DeadlineExceededError("");
+      pollfd ready{.fd = socket_.number(), .events = direction};
+      poll(&ready, 1, 100);
+    }
+    return absl::OkStatus();
+  }
+
+  void Relay(const std::stop_token& stop) {
+    for (std::string piece(1 << 14, '\0');;) {
+      pollfd ready{.fd = output_.number(), .events = POLLIN};
+      const bool has_output = poll(&ready, 1, 100) > 0;
+      if (stop.stop_requested() && (ready.revents & POLLHUP) == 0) return;
+      if (!has_output) continue;
+      const ssize_t count = read(output_.number(), piece.data(), piece.size());
+      if (count < 0 && errno == EINTR) continue;
+      if (count <= 0) return;
+      std::cerr.write(piece.data(), count);
+      const absl::MutexLock lock(mutex_);
+      tail_.append(piece, 0, count);
+      if (tail_.size() > kKeptOutput) tail_.erase(0, tail_.size() - kKeptOutput);
+    }
+  }
+
+  // After a call that had no answer: how it ended, or where it is stuck, and its last output.
+  std::string DescribeEnd() {
+    const auto ending = process_.Await(absl::Milliseconds(500));
+    process_.Signal(SIGUSR1);  // Makes it print its stack.
+    SleepFor(absl::Milliseconds(300), {});
+    const absl::MutexLock lock(mutex_);
+    // It goes into messages, which must be valid UTF-8.
+    std::string output(absl::StripAsciiWhitespace(tail_));
+    std::ranges::replace_if(output, [](char byte) { return !absl::ascii_isascii(byte); }, '?');
+    return absl::StrCat("Python ", ending ? ending->description : "is stuck",
+                        output.empty() ? "" : ". Its last output:\n",
+                        Abridge(output, kShownOutput));
+  }
+
+  const Path python_;
+  ChildProcess process_;
+  Descriptor socket_, output_;
+  const std::stop_token stop_;
+  std::string buffer_;
+  absl::Mutex mutex_;
+  std::string tail_ ABSL_GUARDED_BY(mutex_);
+  std::jthread relay_;
+};
+
+}  // namespace
+
+absl::StatusOr<Path> FindPython(const std::string& name) {
+  const std::string wanted = name.empty() ? "python3" : name;
+  if (const std::optional<Path> found = FindProgram(wanted)) return *found;
+  return absl::NotFoundError(
+      absl::StrCat("there is no program ", wanted,
+                   "; set env.python to an interpreter with the dreamweir package, such as the one "
+                   "that `make python` puts in build/venv/bin"));
+}
+
+absl::StatusOr<std::unique_ptr<Session>> StartPythonSession(const v1::EnvSpec& spec,
+                                                            std::stop_token stop) {
+  DW_ASSIGN_OR_RETURN(const Path python, FindPython(spec.python()));
+  DW_ASSIGN_OR_RETURN(auto sockets, MakeSocketPair());
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return LastError("make", "a pipe");
+  Descriptor output(ends[0]);
+  // It outlives this thread, and takes the closing of its socket for the sign to end.
+  DW_ASSIGN_OR_RETURN(ChildProcess process,
+                      ChildProcess::Start({python, "-u", "-m", "dreamweir._host"},
+                                          Descriptor(ends[1]), sockets.second, /*outlives=*/true));
+  return std::make_unique<PythonSession>(python, std::move(process), std::move(sockets.first),
+                                         std::move(output), std::move(stop));
+}
+
+}  // namespace dreamweir::bridge

@@ -1,0 +1,176 @@
+#include "common/envs/remote/remote_env.h"
+
+#include <algorithm>
+
+#include "common/base/seeds.h"
+#include "common/base/text.h"
+#include "common/envs/remote/python_session.h"
+#include "common/config/schema/free_form.h"
+#include "common/data/array_proto.h"
+#include "common/data/space_proto.h"
+#include "common/rpc/transport.h"
+
+namespace dreamweir::bridge {
+namespace {
+
+constexpr size_t kLongestError = 2300;  // It may travel on in a call's trailers, which are small.
+
+// Many environments take no more than 31 bits.
+uint32_t SeedFor(uint64_t seed, int64_t index) { return DeriveSeed(seed, index) >> 33; }
+
+class RemoteEnv final : public envs::Env {
+ public:
+  RemoteEnv(v1::EnvSpec spec, const BatchOptions& options)
+      : spec_(std::move(spec)),
+        size_(options.count),
+        seed_(options.seed),
+        memory_(options.memory) {}
+
+  absl::Status Open(const BatchOptions& options) {
+    if (spec_.id().starts_with(kGymnasium)) {
+      DW_ASSIGN_OR_RETURN(session_, Blame(StartPythonSession(spec_, options.stop)));
+    } else {
+      const std::string address = spec_.id().substr(kRemote.size());
+      DW_RETURN_IF_ERROR(Blame(rpc::CheckAddress(address)));
+      session_ = ConnectSession(address, options.stop);
+    }
+    v1::PlayRequest request;
+    v1::PlayRequest::Open& open = *request.mutable_open();
+    *open.mutable_env() = spec_;
+    config::RoundNumbers(*open.mutable_env()->mutable_kwargs());
+    open.set_kwargs_json(config::FormatFreeForm(spec_.kwargs()));
+    open.set_count(static_cast<int>(size_));
+    open.set_drawn(static_cast<int>(std::min(size_, options.drawn)));
+    open.set_seed(SeedFor(options.seed, -1));
+    open.set_measure(memory_ != nullptr);
+    DW_ASSIGN_OR_RETURN(const v1::PlayResponse response, Call(request));
+    DW_ASSIGN_OR_RETURN(spaces_, Blame(FromProto(response.spaces())));
+    for (const auto& [name, blank] : BlankRows(spaces_, 0))
+      types_[name] = blank.type().Row().Times(size_);
+    return absl::OkStatus();
+  }
+
+  const Spaces& spaces() const override { return spaces_; }
+  int64_t size() const override { return size_; }
+  int64_t frames() const override { return frames_; }
+  void Reseed(uint64_t seed) override { seed_ = seed; }
+  void Idle(int64_t index) override { idle_[index] = true; }
+
+  absl::StatusOr<Arrays> Reset() override {
+    v1::PlayRequest request;
+    v1::PlayRequest::Reset& reset = *request.mutable_reset();
+    if (const std::optional<uint64_t> seed = std::exchange(seed_, std::nullopt)) {
+      for (int64_t i = 0; i < size_; ++i) reset.add_seeds(SeedFor(*seed, i));
+    }
+    idle_.assign(size_, false);
+    starts_.assign(size_, true);
+    return Rows(request);
+  }
+
+  absl::StatusOr<Arrays> Step(const Arrays& actions) override {
+    v1::PlayRequest request;
+    Arrays own;
+    for (const auto& [name, space] : spaces_.actions)
+      own[column::Action(name)] = actions.at(column::Action(name));
+    MoveToProto(std::move(own), *request.mutable_step()->mutable_actions());
+    for (int i = 0; i < size_; ++i) {
+      if (idle_[i]) request.mutable_step()->add_idle(i);
+    }
+    return Rows(request);
+  }
+
+  absl::StatusOr<std::optional<Array>> Draw(int64_t index) override {
+    v1::PlayRequest request;
+    request.mutable_draw()->set_index(static_cast<int>(index));
+    DW_ASSIGN_OR_RETURN(v1::PlayResponse response, Call(request));
+    if (!response.has_picture()) return std::nullopt;
+    DW_ASSIGN_OR_RETURN(Array picture, Blame(TakeFromProto(*response.mutable_picture())));
+    if (!IsByteImage(picture.type()) || picture.bytes().empty())
+      return Blame(
+          InvalidArgument("its picture must be an image, not ", picture.type().ToString()));
+    return picture;
+  }
+
+ private:
+  template <typename Outcome>
+  Outcome Blame(Outcome outcome) const {
+    if (absl::IsCancelled(StatusOf(outcome))) return outcome;
+    return Annotate(std::move(outcome), "env.id " + spec_.id());
+  }
+
+  absl::StatusOr<v1::PlayResponse> Call(const v1::PlayRequest& request) {
+    const double seconds = request.has_open() ? spec_.start_seconds() : spec_.timeout_seconds();
+    absl::StatusOr<v1::PlayResponse> response = session_->Exchange(request, absl::Seconds(seconds));
+    if (absl::IsCancelled(response.status())) return response;
+    std::string error = response.ok() ? Abridge(response->error(), kLongestError)
+                                      : std::string(response.status().message());
+    if (absl::IsDeadlineExceeded(response.status())) {
+      error = absl::StrCat("no answer within env.", request.has_open() ? "start" : "timeout",
+                           "_seconds, ", seconds, error.empty() ? "" : "; ", error);
+    }
+    if (!error.empty()) return Blame(absl::AbortedError(error));
+    frames_ = response->frames();
+    if (memory_ != nullptr) *memory_ = response->memory();
+    return response;
+  }
+
+  absl::StatusOr<Arrays> Rows(const v1::PlayRequest& request) {
+    DW_ASSIGN_OR_RETURN(v1::PlayResponse response, Call(request));
+    Arrays rows;
+    for (const auto& [name, type] : types_) {
+      DW_ASSIGN_OR_RETURN(rows[name], Blame(Annotate(TakeColumn(response, name, type), name)));
+    }
+    DW_RETURN_IF_ERROR(Blame(CheckFlags(rows)));
+    return rows;
+  }
+
+  static absl::StatusOr<Array> TakeColumn(v1::PlayResponse& response, const std::string& name,
+                                          const ArrayType& type) {
+    const auto found = response.mutable_rows()->find(name);
+    if (found == response.mutable_rows()->end()) return InvalidArgument("it is missing");
+    DW_ASSIGN_OR_RETURN(Array array, TakeFromProto(found->second));
+    if (array.type() != type)
+      return InvalidArgument("it must be ", type.ToString(), ", but is ", array.type().ToString());
+    if (const auto index = FindNonFinite(array))
+      return InvalidArgument("it must be finite, but has ", ElementOf(array, *index));
+    return array;
+  }
+
+  absl::Status CheckFlags(const Arrays& rows) {
+    for (int64_t i = 0; i < size_; ++i) {
+      const auto flag = [&](const char* name) { return rows.at(name).values<uint8_t>()[i] != 0; };
+      const bool starts = starts_[i];
+      starts_[i] = flag(column::kIsLast);
+      if (idle_[i]) continue;
+      if (flag(column::kIsFirst) != starts || (starts && flag(column::kIsLast)) ||
+          (flag(column::kIsTerminal) && !flag(column::kIsLast) && !spec_.life_loss())) {
+        return InvalidArgument(
+            "the flags of environment ", i, " are out of order: is_first marks ",
+            "just the row after a reset or is_last, and is_terminal needs is_last");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const v1::EnvSpec spec_;
+  const int64_t size_;
+  std::optional<uint64_t> seed_;  // Until it has been sent.
+  v1::EnvMemory* memory_;
+  std::unique_ptr<Session> session_;
+  Spaces spaces_;
+  std::map<std::string, ArrayType> types_;
+  std::vector<bool> idle_ = std::vector<bool>(size_);
+  std::vector<bool> starts_ = std::vector<bool>(size_, true);  // Their next row must be a first.
+  int64_t frames_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<envs::Env>> MakeRemoteEnv(const v1::EnvSpec& spec,
+                                                         const BatchOptions& options) {
+  auto env = std::make_unique<RemoteEnv>(spec, options);
+  DW_RETURN_IF_ERROR(env->Open(options));
+  return env;
+}
+
+}  // namespace dreamweir::bridge

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+
+#include "common/evaluation/observer.h"
+#include "common/formats/weights.h"
+#include "common/envs/env.h"
+#include "dreamweir/v1/coordinator.pb.h"
+
+namespace dreamweir::agents {
+
+// The size of the batch that an evaluation plays.
+inline int64_t EnvsFor(const v1::EvaluationSpec& spec) {
+  return std::min(spec.episodes(), spec.envs());
+}
+
+struct Trial {
+  uint64_t seed = 0;
+  torch::Device device = torch::kCPU;
+  Outputs outputs;
+  std::stop_token stop;
+  // Called when an episode has gone on for so long that it may never end.
+  std::function<void(int64_t steps)> on_long_episode;
+};
+
+struct Scores {
+  v1::Evaluation summary;
+  Series series;  // A world model's.
+  int cut = 0;    // The episodes that reached evaluation.max_episode_steps.
+};
+
+// Plays fresh episodes with `weights`, as spec.evaluation() says. The same seed gives the same
+// result.
+absl::StatusOr<Scores> Evaluate(const v1::ExperimentSpec& spec, const Weights& weights,
+                                envs::Env& env, const Trial& trial);
+
+}  // namespace dreamweir::agents

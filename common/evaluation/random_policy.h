@@ -1,0 +1,29 @@
+#pragma once
+
+#include "common/agents/policy.h"
+#include "common/nn/distributions/action_codec.h"
+
+namespace dreamweir::agents {
+
+// Acts uniformly at random, on the CPU.
+class RandomPolicy final : public Policy {
+ public:
+  explicit RandomPolicy(const Spaces& spaces) : codec_(spaces, torch::kCPU) {}
+
+  Tensors InitialState(Seats /*seats*/) const override { return {}; }
+
+  Decision Act(const Tensors& /*rows*/, const Tensors& /*state*/, ActingMode /*mode*/,
+               const nn::Noise& noise) const override {
+    // Decoding takes the largest entry of each choice.
+    return {
+        codec_.Decode(2 * noise.Draw("action", nn::Noise::Kind::kUniform, {}, codec_.width()) - 1)};
+  }
+
+  const Tensors& weights() const override { return none_; }
+
+ private:
+  nn::ActionCodec codec_;
+  Tensors none_;
+};
+
+}  // namespace dreamweir::agents

@@ -1,0 +1,92 @@
+#include "common/evaluation/recorders.h"
+
+#include "common/base/status.h"
+#include "common/formats/dataset.h"
+#include "common/video/picture.h"
+#include "common/video/video.h"
+
+namespace dreamweir::agents {
+namespace {
+
+constexpr int64_t kLeastHeight = 128;
+
+class Camera final : public Spectator {
+ public:
+  Camera(v1::EvaluationSpec spec, envs::Env& env, std::string prefix)
+      : spec_(std::move(spec)), env_(env), prefix_(std::move(prefix)) {}
+
+  absl::Status See(const Moment& moment) override {
+    for (const auto [env, episode, last] : moment.seats) {
+      if (episode >= spec_.videos()) continue;
+      const auto entry = videos_
+                             .try_emplace(episode, absl::StrCat(prefix_, "episode-", episode),
+                                          spec_.video_format())
+                             .first;
+      DW_ASSIGN_OR_RETURN(const Array picture, PictureOf(moment, env));
+      DW_RETURN_IF_ERROR(
+          entry->second.Add(telemetry::Enlarge(telemetry::ToRgb(picture), kLeastHeight)));
+      if (last) DW_RETURN_IF_ERROR(videos_.extract(entry).mapped().Finish());
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::StatusOr<Array> PictureOf(const Moment& moment, int64_t env) {
+    DW_ASSIGN_OR_RETURN(std::optional<Array> drawn, env_.Draw(env));
+    if (drawn) return *std::move(drawn);
+    for (const auto& [name, type] : env_.spaces().observations) {
+      if (IsByteImage(type)) return EntryOf(moment.rows.at(column::Observation(name)), env);
+    }
+    return InvalidArgument(
+        "there is nothing to film: the environment shows no image, and has no render mode "
+        "rgb_array");
+  }
+
+  v1::EvaluationSpec spec_;
+  envs::Env& env_;
+  std::string prefix_;
+  std::map<int64_t, telemetry::Video> videos_;
+};
+
+class Scribe final : public Spectator {
+ public:
+  Scribe(std::string directory, bool life_loss)
+      : directory_(std::move(directory)), life_loss_(life_loss) {}
+
+  absl::Status See(const Moment& moment) override {
+    for (const auto [env, episode, last] : moment.seats) {
+      Arrays& columns = open_[episode];
+      for (const auto& [name, row] : SliceRows(moment.rows, env, 1)) AppendRows(row, columns[name]);
+      if (!last) continue;
+      columns.at(column::kIsLast).values<uint8_t>().back() =
+          1;  // Also where the evaluation cut it.
+      DW_RETURN_IF_ERROR(WriteEpisode(
+          directory_, episode,
+          {.columns = std::move(open_.extract(episode).mapped()), .life_loss = life_loss_}));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  std::string directory_;
+  bool life_loss_;
+  std::map<int64_t, Arrays> open_;
+};
+
+}  // namespace
+
+std::unique_ptr<Spectator> MakeCamera(const v1::EvaluationSpec& spec, envs::Env& env,
+                                      std::string prefix) {
+  return std::make_unique<Camera>(spec, env, std::move(prefix));
+}
+
+std::unique_ptr<Spectator> MakeScribe(std::string directory, bool life_loss) {
+  return std::make_unique<Scribe>(std::move(directory), life_loss);
+}
+
+Array EntryOf(const Array& column, int64_t env) {
+  const std::span<const char> bytes = column.row<char>(env);
+  return Array::FromBytes(column.type().Row(), {bytes.begin(), bytes.end()}).value();
+}
+
+}  // namespace dreamweir::agents

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "common/evaluation/observer.h"
+#include "common/agents/predictor.h"
+#include "common/data/space.h"
+#include "common/video/video.h"
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::agents {
+
+// Compares a world model's beliefs with what happens. For an episode of L steps it adds to
+// `series`:
+//
+//   reconstruction_loss  L sums of |observation - reconstruction|, with images in [0, 1]
+//   reward_pred_loss     L - 1 values of |reward - its prediction on arrival|
+//   open_loop_loss       the first of these, for the steps that are predicted from actions alone
+class ModelJudge final : public Spectator {
+ public:
+  // `series` must outlive it.
+  ModelJudge(std::unique_ptr<Predictor> predictor, v1::EvaluationSpec spec, const Spaces& spaces,
+             Outputs outputs, uint64_t seed, Series& series);
+
+  absl::Status See(const Moment& moment) override;
+
+ private:
+  using Seats = std::vector<Moment::Seat>;
+
+  // What is kept of an episode until it ends.
+  struct Files {
+    std::map<std::string, telemetry::Video> videos;
+    Array latents;
+  };
+
+  absl::Status Judge(const Moment& moment, const Seats& seats);
+  void Note(const std::string& name, const Seats& seats, const Tensor& values);
+  // Truth beside belief, for the first image.
+  absl::Status Film(const std::string& name, const Moment& moment, const Seats& seats,
+                    const Predictor::Belief& belief);
+  absl::Status Close(int64_t episode);
+
+  std::unique_ptr<Predictor> predictor_;
+  v1::EvaluationSpec spec_;
+  std::string image_;  // Empty if there is none.
+  Outputs outputs_;
+  uint64_t seed_;
+  Series& series_;
+  torch::Device device_;
+  Tensors dream_;  // The open loop's state for the next turn.
+  std::map<int64_t, Files> files_;
+};
+
+}  // namespace dreamweir::agents

@@ -1,0 +1,49 @@
+#include "common/nn/core/noise.h"
+
+#include <numbers>
+
+#include "common/base/seeds.h"
+#include "common/nn/kernels/cuda/launch.h"
+#include "common/nn/kernels/cuda/operations.h"
+
+namespace dreamweir::nn {
+
+Tensor SeededNoise::Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
+                         int64_t width) const {
+  std::vector<int64_t> shape = leading.vec();
+  shape.insert(shape.end(), {sequences_, width});
+  const uint64_t seed = DeriveSeed(seed_, name);
+  Tensor uniform = torch::empty(shape, device_);
+  if (gpu::Handles(uniform)) {
+    gpu::Launch(device_, uniform.numel(), 1,
+                gpu::Uniform{seed, first_sequence_, sequences_, width, gpu::Data(uniform)});
+  } else {
+    const Tensor host = device_.is_cpu() ? uniform : torch::empty(shape);
+    float* next = host.data_ptr<float>();
+    for (int64_t step = 0; step < c10::multiply_integers(leading); ++step) {
+      for (int64_t sequence = 0; sequence < sequences_; ++sequence) {
+        const uint64_t stream = DeriveSeed(seed, step, first_sequence_ + sequence);
+        for (int64_t i = 0; i < width; ++i) *next++ = fused::ToUniform(DeriveSeed(stream, i));
+      }
+    }
+    uniform.copy_(host);
+  }
+  if (kind == Kind::kNormal) return (2 * uniform - 1).erfinv() * std::numbers::sqrt2;
+  if (kind == Kind::kGumbel) return -(-uniform.log()).log();
+  return uniform;
+}
+
+Tensor HeldNoise::Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
+                       int64_t width) const {
+  Held& held = draws_[std::string(name)];
+  if (!held.values.defined())
+    held = {kind, leading.vec(), width, first_.Draw(name, kind, leading, width)};
+  return held.values;
+}
+
+void HeldNoise::Refill(const Noise& noise) const {
+  for (const auto& [name, held] : draws_)
+    held.values.copy_(noise.Draw(name, held.kind, held.leading, held.width));
+}
+
+}  // namespace dreamweir::nn

@@ -1,0 +1,62 @@
+// The randomness of one update or one step, handed to the code that needs it.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "common/nn/core/tensors.h"
+
+namespace dreamweir::nn {
+
+class Noise {
+ public:
+  enum class Kind { kUniform, kNormal, kGumbel };
+
+  virtual ~Noise() = default;
+
+  // [leading..., sequences, width], for the sequences of this rank's batch. A name always gives the
+  // same values.
+  virtual Tensor Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
+                      int64_t width) const = 0;
+};
+
+// A function of the seed and each sequence's index in the global batch, so that a batch meets the
+// same noise however it is split over ranks.
+class SeededNoise final : public Noise {
+ public:
+  SeededNoise(uint64_t seed, int64_t first_sequence, int64_t sequences,
+              torch::Device device = torch::kCPU)
+      : seed_(seed), first_sequence_(first_sequence), sequences_(sequences), device_(device) {}
+
+  Tensor Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
+              int64_t width) const override;
+
+ private:
+  uint64_t seed_;
+  int64_t first_sequence_;
+  int64_t sequences_;
+  torch::Device device_;
+};
+
+// For graphs: keeps each draw in memory of its own, which Refill overwrites.
+class HeldNoise final : public Noise {
+ public:
+  explicit HeldNoise(SeededNoise first) : first_(std::move(first)) {}
+
+  Tensor Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
+              int64_t width) const override;
+  void Refill(const Noise& noise) const;
+
+ private:
+  struct Held {
+    Kind kind;
+    Shape leading;
+    int64_t width;
+    Tensor values;
+  };
+
+  SeededNoise first_;
+  mutable std::map<std::string, Held> draws_;
+};
+
+}  // namespace dreamweir::nn

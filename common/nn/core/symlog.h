@@ -1,0 +1,16 @@
+#pragma once
+
+#include "common/nn/core/tensors.h"
+
+namespace dreamweir::nn {
+
+inline Tensor Symlog(const Tensor& x) { return x.sign() * x.abs().log1p(); }
+
+inline Tensor Symexp(const Tensor& x) { return x.sign() * x.abs().expm1(); }
+
+// Summed over the last axis. `prediction` is in symlog space, `target` is not.
+inline Tensor SymlogSquaredError(const Tensor& prediction, const Tensor& target) {
+  return (prediction - Symlog(target)).square().sum(-1);
+}
+
+}  // namespace dreamweir::nn

@@ -1,0 +1,130 @@
+#include "common/nn/kernels/cpu/recurrent_core.h"
+
+#include "common/nn/kernels/arithmetic.h"
+#include "common/nn/kernels/autograd.h"
+#include "common/nn/kernels/dispatch.h"
+#include "common/nn/kernels/cpu/gru.h"
+#include "common/nn/kernels/cpu/product.h"
+
+namespace dreamweir::nn::fused {
+namespace {
+
+// Unit `i` of an LSTM of `size` units, from a row of gates and of the state before.
+struct LstmUnit {
+  DW_INLINE LstmUnit(const float* gates, const float* before, int64_t size, int64_t i)
+      : input(Sigmoid(gates[i])),
+        keep(Sigmoid(gates[size + i] + 1.0f)),
+        candidate(Tanh(gates[2 * size + i])),
+        output(Sigmoid(gates[3 * size + i])),
+        cell(keep * before[size + i] + input * candidate),
+        squashed(Tanh(cell)) {}
+
+  float input, keep, candidate, output, cell, squashed;
+};
+
+void LstmUpdate(Matrix gates, Matrix previous, Matrix next) {
+  const int64_t size = gates.columns / 4;
+  ForRows(gates.rows, gates.columns, [=](int64_t row) DW_INLINE {
+    const float* x = gates[row];
+    const float* before = previous[row];
+    float* after = next[row];
+    ForLanes(0, size, [&](int64_t i) DW_INLINE {
+      const LstmUnit unit(x, before, size, i);
+      after[i] = unit.output * unit.squashed;
+      after[size + i] = unit.cell;
+    });
+  });
+}
+
+// Like GruUpdateBackward.
+void LstmUpdateBackward(Matrix gates, Matrix previous, Matrix state_gradient,
+                        Matrix gates_gradient) {
+  const int64_t size = gates.columns / 4;
+  ForRows(gates.rows, gates.columns, [=](int64_t row) DW_INLINE {
+    const float* x = gates[row];
+    const float* before = previous[row];
+    float* state = state_gradient[row];
+    float* out = gates_gradient[row];
+    ForLanes(0, size, [&](int64_t i) DW_INLINE {
+      const LstmUnit u(x, before, size, i);
+      const float cell = state[size + i] + state[i] * u.output * (1.0f - u.squashed * u.squashed);
+      out[i] = cell * u.candidate * u.input * (1.0f - u.input);
+      out[size + i] = cell * before[size + i] * u.keep * (1.0f - u.keep);
+      out[2 * size + i] = cell * u.input * (1.0f - u.candidate * u.candidate);
+      out[3 * size + i] = state[i] * u.squashed * u.output * (1.0f - u.output);
+      state[i] = 0;
+      state[size + i] = cell * u.keep;
+    });
+  });
+}
+
+// What the forward pass leaves for the backward one.
+struct Tape {
+  // Step t of [T, B, ...].
+  static Matrix At(const Tensor& steps, int64_t t) {
+    return AsMatrix(steps).Rows(t * steps.size(1), steps.size(1));
+  }
+
+  void Forget(int64_t t, Matrix state) const {
+    const uint8_t* first = is_first.const_data_ptr<uint8_t>() + t * state.rows;
+    for (int64_t row = 0; row < state.rows; ++row) {
+      if (first[row] != 0) std::fill_n(state[row], state.columns, 0.0f);
+    }
+  }
+
+  Tensor Forward(const Tensor& initial) const {
+    Tensor states = torch::empty_like(before);
+    for (int64_t t = 0; t < gates.size(0); ++t) {
+      const Matrix previous = At(before, t);
+      const Matrix source = t == 0 ? AsMatrix(initial) : At(states, t - 1);
+      std::copy_n(source.data, source.rows * source.columns, previous.data);
+      Forget(t, previous);
+      Product(previous.Columns(0, weight.size(0)), AsMatrix(weight), At(gates, t), Write::kAdd);
+      cell == Cell::kLstm ? LstmUpdate(At(gates, t), previous, At(states, t))
+                          : GruUpdate(At(gates, t), no_bias.data(), previous, At(states, t));
+    }
+    return states;
+  }
+
+  // The gradients of (projected, weight).
+  TensorList Backward(const Tensor& incoming) const {
+    const int64_t size = weight.size(0);
+    const Tensor transposed = TransposeBlocks(AsMatrix(weight), 1);
+    const Tensor gates_gradient = torch::empty_like(gates);
+    const Tensor carried = torch::zeros(before.sizes().slice(1));
+    const Matrix state = AsMatrix(carried);
+    for (int64_t t = gates.size(0) - 1; t >= 0; --t) {
+      std::transform(state.data, state.data + carried.numel(), At(incoming, t).data, state.data,
+                     std::plus());
+      const Matrix out = At(gates_gradient, t);
+      cell == Cell::kLstm
+          ? LstmUpdateBackward(At(gates, t), At(before, t), state, out)
+          : GruUpdateBackward(At(gates, t), no_bias.data(), At(before, t), state, out);
+      Product(out, AsMatrix(transposed), state.Columns(0, size), Write::kAdd);
+      Forget(t, state);
+    }
+    const Tensor weight_gradient = torch::empty_like(weight);
+    WeightGradient(AsMatrix(before).Columns(0, size), AsMatrix(gates_gradient), 1,
+                   AsMatrix(weight_gradient));
+    return {gates_gradient, weight_gradient};
+  }
+
+  Cell cell;
+  Tensor weight, is_first;
+  Tensor gates;   // Before their nonlinearities.
+  Tensor before;  // The state that each step starts from.
+  std::vector<float> no_bias = std::vector<float>(weight.size(1));
+};
+
+}  // namespace
+
+Tensor Remember(Cell cell, const Tensor& projected, const Tensor& weight, const Tensor& is_first,
+                const Tensor& state) {
+  const Tape tape{cell, weight.detach(), is_first.contiguous(),
+                  projected.detach().clone(torch::MemoryFormat::Contiguous),
+                  torch::empty({projected.size(0), projected.size(1), state.size(1)})};
+  return Record({projected, weight}, {tape.Forward(state.contiguous())},
+                [tape](const TensorList& incoming) { return tape.Backward(incoming[0]); })[0];
+}
+
+}  // namespace dreamweir::nn::fused

@@ -1,0 +1,13 @@
+// TwoHot's mean and loss, without the softmax or the encoded targets ever reaching memory.
+#pragma once
+
+#include "common/nn/distributions/two_hot.h"
+
+namespace dreamweir::nn::fused {
+
+Tensor TwoHotMean(const Tensor& logits, const Tensor& bins);
+
+Tensor TwoHotLoss(const Tensor& logits, const Tensor& bins,
+                  const std::vector<TwoHot::Target>& targets);
+
+}  // namespace dreamweir::nn::fused

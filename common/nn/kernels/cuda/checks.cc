@@ -1,0 +1,185 @@
+#include "common/nn/kernels/cuda/checks.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "common/base/status.h"
+#include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/optim/laprop.h"
+#include "common/nn/core/noise.h"
+
+namespace dreamweir::nn::gpu {
+namespace {
+
+// One run of one check, on inputs that are the same each time.
+class Trial {
+ public:
+  Trial(torch::Device device, bool bfloat16) : scope_(leaves_, 0, device, bfloat16) {}
+
+  Scope scope(std::string_view name) const { return scope_ / name; }
+  Tensors& results() { return results_; }
+
+  // About normal.
+  Tensor Input(std::string_view name, torch::IntArrayRef shape) const {
+    return scope_.Random(name, shape, 1);
+  }
+  Tensor Constant(std::string_view name, torch::IntArrayRef shape) const {
+    Tensors unused;
+    return Scope(unused, 1, scope_.device()).Random(name, shape, 1).detach();
+  }
+
+  // Biases start at 0 and scales at 1, which would hide mistakes.
+  void Perturb(std::string_view prefix = "") const {
+    for (const auto& [name, leaf] : leaves_) {
+      if (leaf.dim() == 1 && name.starts_with(prefix))
+        leaf.detach().add_(Constant(name, leaf.sizes()), 0.2);
+    }
+  }
+
+  // Adds the gradients of a random mixture of the results.
+  Tensors Finish() && {
+    std::vector<Tensor> terms;
+    for (const auto& [name, result] : results_) {
+      if (result.requires_grad()) terms.push_back((result * Constant(name, result.sizes())).sum());
+    }
+    if (!terms.empty()) torch::stack(terms).sum().backward();
+    for (const auto& [name, leaf] : leaves_) {
+      if (leaf.grad().defined()) results_["the gradient of " + name] = leaf.grad();
+    }
+    return std::move(results_);
+  }
+
+ private:
+  Tensors leaves_, results_;
+  Scope scope_;
+};
+
+// With teams of one warp and of many, and with more rows than the backward pass has groups.
+void Norms(Trial& trial) {
+  for (const auto& [rows, width] : {std::pair{70, 19}, {5, 700}, {260, 4100}}) {
+    const std::string name = absl::StrCat("width ", width);
+    const Layer norm = Layer::Norm(trial.scope(name), width, 1e-4);
+    trial.Perturb(name);
+    trial.results()[name] = norm.Activate(norm.Rounded(trial.Input(name, {rows, width})));
+  }
+}
+
+// Noise in the middle of a class that the logits hardly move, so that rounding changes no sample.
+void Scan(Trial& trial) {
+  constexpr int64_t kSteps = 3, kBatch = 5, kDeter = 36, kBlocks = 4, kWidth = 20;
+  const Categoricals stoch{3, 4, 0.8};
+  const auto hidden = [&](const char* name, int64_t in, int64_t out, int64_t blocks = 1) {
+    return Layer::Hidden(trial.scope(name), in, out, 1e-4, blocks);
+  };
+  RssmCore core{
+      .embed_deter = hidden("deter", kDeter, kWidth),
+      .embed_stoch = hidden("stoch", stoch.size(), kWidth),
+      .mix_embeddings = Layer::Linear(trial.scope("embeddings"), kBlocks * 3 * kWidth, kDeter),
+      .mix_deter = hidden("mix", kDeter, kDeter, kBlocks),
+      .gates = Layer::Linear(trial.scope("gates"), kDeter, 3 * kDeter, 1, kBlocks),
+      .posterior =
+          Mlp::WithOutput(trial.scope("posterior"), kDeter, kWidth, 1, 1e-4, stoch.size(), 0.3),
+      .stoch = stoch};
+  core.mix_embeddings.weight = core.mix_embeddings.weight.slice(0, 0, 3 * kWidth);
+  trial.Perturb();
+  const Tensor classes =
+      (2 * trial.Constant("classes", {kSteps, kBatch, stoch.variables}).abs()).floor().clamp_max(3);
+  const Beliefs beliefs = core.Observe(
+      {trial.Constant("start", {kBatch, kDeter}), classes[0].to(torch::kUInt8)},
+      {.action = core.gates.Rounded(trial.Input("action", {kSteps, kBatch, kWidth})),
+       .observation = core.gates.Rounded(trial.Input("observation", {kSteps, kBatch, kWidth})),
+       .keep = (trial.Constant("keep", {kSteps, kBatch}) > -1).to(torch::kFloat32),
+       .uniform = (classes + 0.5) / stoch.classes});
+  trial.results() = {
+      {"deter", beliefs.latent.deter}, {"logits", beliefs.logits}, {"stoch", beliefs.stoch}};
+}
+
+void Samples(Trial& trial) {
+  const Categoricals stoch{7, 17, 0.01};
+  const Tensor logits = trial.Input("logits", {30, stoch.size()});
+  const Tensor chances = stoch.Probabilities(logits.detach());
+  const Tensor wanted = trial.Constant("wanted", chances.sizes()).argmax(-1, true);
+  const Tensor uniform = (chances.cumsum(-1) - chances / 2).gather(-1, wanted).squeeze(-1);
+  trial.results() = {{"classes", stoch.Sample(logits, uniform)},
+                     {"one-hot", stoch.SampleStraightThrough(logits, uniform).second}};
+}
+
+void TwoHots(Trial& trial) {
+  for (const int64_t bins : {8, 255, 601}) {
+    const std::string name = absl::StrCat(bins, " bins");
+    const Tensor logits = trial.Input(name, {21, bins});
+    const TwoHot two_hot(bins, logits.options());
+    const Tensor values = trial.Constant("values", {21}).pow(9);
+    trial.results()["the loss on " + name] =
+        two_hot.Loss(logits, {{values}, {-values, 0.3}}) + two_hot.Loss(logits, {{2 * values}});
+    trial.results()["the mean on " + name] = two_hot.Mean(logits - two_hot.bins().abs().log1p());
+  }
+}
+
+void Optimizer(Trial& trial) {
+  v1::LaPropSpec spec;
+  spec.set_learning_rate(0.1);
+  spec.set_warmup(2);
+  spec.set_beta1(0.9);
+  spec.set_beta2(0.99);
+  spec.set_eps(1e-20);
+  spec.set_agc(0.3);
+  spec.set_agc_min_norm(1e-3);
+  Tensors parameters;
+  Mlp::WithOutput(Scope(parameters, 0, trial.scope("").device()), 100, 90, 1, 1e-4, 3);
+  const FlatParameters flat(parameters);
+  LaProp optimizer(spec, flat);
+  for (const double scale : {1.0, double{NAN}, 1e-3, 10.0}) {
+    flat.gradients().copy_(scale * trial.Constant(absl::StrCat(scale), flat.gradients().sizes()));
+    trial.results()["the norm"] = optimizer.Step();
+  }
+  trial.results()["the parameters"] = flat.values().detach();
+  trial.results().insert(optimizer.state().begin(), optimizer.state().end());
+}
+
+void RandomNumbers(Trial& trial) {
+  trial.results()["uniform"] =
+      SeededNoise(1, 2, 3, trial.scope("").device()).Draw("name", Noise::Kind::kUniform, {4, 5}, 7);
+}
+
+absl::Status Check(void (*check)(Trial&), torch::Device device, bool bfloat16) {
+  const auto run = [&](fused::Path path) {
+    fused::SetPath(path);
+    Trial trial(device, bfloat16);
+    check(trial);
+    return std::move(trial).Finish();
+  };
+  return CatchExceptions([&] {
+    const Tensors plain = run(fused::Path::kPlain);
+    return Compare(run(fused::Path::kGpuOnHost), plain, bfloat16 ? 5e-2 : 1e-3);
+  });
+}
+
+}  // namespace
+
+absl::Status Compare(const Tensors& got, const Tensors& expected, double tolerance) {
+  for (const auto& [name, tensor] : expected) {
+    if (!got.contains(name) || got.at(name).sizes() != tensor.sizes()) {
+      return absl::InternalError(name + " is missing, or has another shape");
+    }
+    const Tensor wanted = tensor.detach().to(torch::kFloat64);
+    const auto error = (got.at(name).detach() - wanted).abs().max().item<double>();
+    const auto size = wanted.abs().max().item<double>();
+    if (error <= tolerance * size) continue;
+    return absl::InternalError(absl::StrCat(name, " is off by ", error, " in values up to ", size));
+  }
+  return absl::OkStatus();
+}
+
+std::map<std::string, absl::Status> CheckKernels(torch::Device device) {
+  const absl::Cleanup restore = [path = fused::CurrentPath()] { fused::SetPath(path); };
+  return {{"norm", Check(Norms, device, false)},
+          {"norm in bfloat16", Check(Norms, device, true)},
+          {"recurrent scan", Check(Scan, device, false)},
+          {"recurrent scan in bfloat16", Check(Scan, device, true)},
+          {"categorical samples", Check(Samples, device, false)},
+          {"two-hot", Check(TwoHots, device, false)},
+          {"optimizer", Check(Optimizer, device, false)},
+          {"noise", Check(RandomNumbers, device, false)}};
+}
+
+}  // namespace dreamweir::nn::gpu

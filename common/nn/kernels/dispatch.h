@@ -1,0 +1,89 @@
+// Chooses between a fused operation and its plain twin, and between vector instruction sets.
+#pragma once
+
+#include <ATen/Parallel.h>
+#include <torch/types.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "common/nn/kernels/compiler.h"
+
+namespace dreamweir::nn::fused {
+
+// Each path runs wherever a later one does. For tensors on a GPU, all but kPlain mean its kernels;
+// kGpuOnHost runs those on the CPU too, for tests.
+enum class Path { kPlain, kGpuOnHost, kPortable, kAvx2, kAvx512 };
+
+Path BestPath();
+Path CurrentPath();
+std::string_view PathName(Path path);
+
+// Sends the whole process down `path`, which must not be above BestPath().
+void SetPath(Path path);
+
+// Whether an operation on `input` should be one of the CPU's fused ones.
+inline bool Handles(const torch::Tensor& input) {
+  return CurrentPath() >= Path::kPortable && input.is_cpu() &&
+         input.scalar_type() == torch::kFloat32;
+}
+
+namespace internal {
+
+template <typename Kernel>
+DW_AVX512 void RunAvx512(int64_t begin, int64_t end, Kernel kernel) {
+  for (int64_t row = begin; row < end; ++row) kernel(row);
+}
+
+template <typename Kernel>
+DW_AVX2 void RunAvx2(int64_t begin, int64_t end, Kernel kernel) {
+  for (int64_t row = begin; row < end; ++row) kernel(row);
+}
+
+}  // namespace internal
+
+// Calls `body(i)`, a DW_INLINE lambda, for each i in [begin, end), as DW_VECTORIZE does. Only the
+// last few use masks: with AVX2, a masked store is very slow on AMD's processors.
+template <typename Body>
+DW_INLINE inline void ForLanes(int64_t begin, int64_t end, Body body) {
+  const int64_t whole = (end - begin) & ~int64_t{15};
+  DW_VECTORIZE_WHOLE
+  for (int64_t i = 0; i < whole; ++i) body(begin + i);
+  DW_VECTORIZE
+  for (int64_t i = begin + whole; i < end; ++i) body(i);
+}
+
+// The same for a `body` with an exponential in it.
+template <typename Body>
+DW_INLINE inline void ForSlowLanes(int64_t count, Body body) {
+  const int64_t wide = count & ~int64_t{31};
+  DW_VECTORIZE_WIDE
+  for (int64_t i = 0; i < wide; ++i) body(i);
+  ForLanes(wide, count, body);
+}
+
+// Calls `kernel(row)`, a DW_INLINE lambda, for the rows in [begin, end) on this thread.
+template <typename Kernel>
+void ForRowsInOrder(int64_t begin, int64_t end, Kernel kernel) {
+  switch (CurrentPath()) {
+    case Path::kAvx512:
+      return internal::RunAvx512(begin, end, kernel);
+    case Path::kAvx2:
+      return internal::RunAvx2(begin, end, kernel);
+    default:
+      for (int64_t row = begin; row < end; ++row) kernel(row);
+  }
+}
+
+// The fewest rows of `width` elements that are worth a thread.
+inline int64_t Grain(int64_t width) { return std::max<int64_t>(1, 32768 / width); }
+
+// Calls `kernel(row)` for `rows` independent rows of `width` elements, on all threads.
+template <typename Kernel>
+void ForRows(int64_t rows, int64_t width, Kernel kernel) {
+  at::parallel_for(0, rows, Grain(width),
+                   [&](int64_t begin, int64_t end) { ForRowsInOrder(begin, end, kernel); });
+}
+
+}  // namespace dreamweir::nn::fused

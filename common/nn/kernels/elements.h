@@ -1,0 +1,99 @@
+// What happens to one element, in the CPU's kernels and the GPU's alike.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "common/nn/kernels/arithmetic.h"
+
+namespace dreamweir::nn::fused {
+
+DW_INLINE inline float Silu(float y) { return y / (1.0f + Exp(-y)); }
+
+DW_INLINE inline float SiluSlope(float y) {
+  const float gate = Sigmoid(y);
+  return gate * (1.0f + y * (1.0f - gate));
+}
+
+// One unit of a GRU.
+struct Gates {
+  struct Gradients {
+    float reset, candidate, update, before;
+  };
+
+  DW_INLINE Gates(float raw_reset, float raw_candidate, float raw_update)
+      : reset(Sigmoid(raw_reset)),
+        input(raw_candidate),
+        candidate(Tanh(reset * input)),
+        update(Sigmoid(raw_update - 1.0f)) {}
+
+  DW_INLINE float After(float before) const { return before + update * (candidate - before); }
+
+  DW_INLINE Gradients Backward(float before, float incoming) const {
+    const float admitted = incoming * update;
+    const float through = admitted * (1.0f - candidate * candidate) * reset;
+    return {through * input * (1.0f - reset), through,
+            admitted * (1.0f - update) * (candidate - before), incoming - admitted};
+  }
+
+  float reset, input, candidate, update;
+};
+
+// The weights that a two-hot target puts on bin `below` and the next.
+struct Pair {
+  int64_t below;
+  float low, high;
+};
+
+DW_INLINE inline Pair Locate(const float* bins, int64_t count, float value, float weight) {
+  int64_t below = 0;
+  for (int64_t above = count - 1; above - below > 1;) {
+    const int64_t middle = (below + above) / 2;
+    (bins[middle] < value ? below : above) = middle;
+  }
+  float share = (value - bins[below]) / (bins[below + 1] - bins[below]);
+  share = share < 0 ? 0 : share > 1 ? 1 : share;  // NaN stays NaN.
+  return {below, weight * (1 - share), weight * share};
+}
+
+// LaPropSpec, without Protocol Buffers.
+struct LaPropSettings {
+  double learning_rate, warmup, beta1, beta2, eps, agc, agc_min_norm;
+
+  // What a tensor's gradient is multiplied by.
+  DW_INLINE float Clip(float gradient_norm, float value_norm) const {
+    const float limit =
+        static_cast<float>(agc) * fmaxf(static_cast<float>(agc_min_norm), value_norm);
+    return 1 / fmaxf(1, gradient_norm / limit);
+  }
+};
+
+// One step of LaProp, counted from 1.
+struct LaPropStep {
+  DW_INLINE LaPropStep(const LaPropSettings& s, double step)
+      : momentum_rate(static_cast<float>(1 - s.beta1)),
+        square_rate(static_cast<float>(1 - s.beta2)),
+        root_rate(static_cast<float>(sqrt(1 - s.beta2))),
+        root_correction(static_cast<float>(1 / sqrt(1 - pow(s.beta2, step)))),
+        eps(static_cast<float>(s.eps)),
+        size(static_cast<float>(s.learning_rate * fmin(1.0, step / fmax(1.0, s.warmup)) /
+                                (1 - pow(s.beta1, step)))) {}
+
+  DW_INLINE void Apply(float gradient, float& value, float& mean_square, float& momentum) const {
+    mean_square += square_rate * (gradient * gradient - mean_square);
+    const float least = fabsf(gradient) * root_rate;
+    const float root = sqrtf(mean_square);
+    const float scaled = gradient / ((root > least ? root : least) * root_correction + eps);
+    momentum += momentum_rate * (scaled - momentum);
+    value -= size * momentum;
+  }
+
+  float momentum_rate, square_rate, root_rate, root_correction, eps, size;
+};
+
+// Strictly between 0 and 1.
+DW_INLINE inline float ToUniform(uint64_t bits) {
+  return (static_cast<float>(static_cast<int32_t>(bits >> 41)) + 0.5f) * 0x1p-23f;
+}
+
+}  // namespace dreamweir::nn::fused

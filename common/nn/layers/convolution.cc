@@ -1,0 +1,79 @@
+#include "common/nn/layers/convolution.h"
+
+#include "common/nn/kernels/dispatch.h"
+#include "common/nn/kernels/cpu/images/pool.h"
+
+namespace dreamweir::nn {
+namespace {
+
+Tensor Convolve(const Tensor& images, const Tensor& weight) {
+  return ChannelsLast(torch::conv2d(
+      ChannelsFirst(images), ChannelsFirst(weight.to(images.scalar_type())), {}, /*stride=*/1,
+      /*padding=*/weight.size(1) / 2));
+}
+
+// Neighbouring taps of a kernel meet the same pixel of an enlarged image, so they can be added
+// first. That gives a smaller kernel for each of the 2x2 places in an enlarged pixel: for 5x5, 9
+// products in place of 25, and no enlarged image.
+Tensor ConvolveEnlargedAtLowResolution(const Tensor& images, const Tensor& weight) {
+  const int64_t reach = weight.size(1) / 2;
+  const int64_t low_reach = (reach + 1) / 2;
+  const auto range = [&](int64_t first, int64_t last) {
+    return torch::arange(first, last + 1, weight.options());
+  };
+  const Tensor meets =  // [place, low tap, tap]
+      (((range(0, 1).view({2, 1, 1}) + range(-reach, reach)) / 2).floor() ==
+       range(-low_reach, low_reach).unsqueeze(1))
+          .to(weight.scalar_type());
+  const Tensor folded =
+      torch::einsum("pyr,orci,qxc->pqoyxi", {meets, weight, meets}).flatten(0, 2).contiguous();
+  const Tensor places = Convolve(images, folded).unflatten(3, {2, -1});
+  return places.transpose(2, 3).reshape(
+      {images.size(0), 2 * images.size(1), 2 * images.size(2), -1});
+}
+
+}  // namespace
+
+Convolution::Convolution(const Scope& scope, int64_t in, int64_t out, int64_t kernel)
+    : Convolution(scope, scope.Random("weight", {out, kernel, kernel, in}, kernel * kernel * in)) {}
+
+Convolution::Convolution(const Scope& scope, Tensor weight)
+    : weight_(std::move(weight)), type_(scope.bfloat16() ? torch::kBFloat16 : torch::kFloat32) {}
+
+Convolution Convolution::ToTranspose(const Scope& scope, int64_t from, int64_t to, int64_t kernel) {
+  // Each pixel of the result meets a quarter of the taps.
+  return {scope, scope.Random("weight", {from, kernel, kernel, to}, kernel * kernel * from / 4)};
+}
+
+Tensor Convolution::ThenShrink(const Tensor& images) const {
+  if (type_ != torch::kFloat32 || !fused::Handles(images))
+    return ChannelsLast(torch::max_pool2d(ChannelsFirst(Convolve(images.to(type_), weight_)), 2));
+  // A few images at a time, so that neither way ever holds the whole batch at full size.
+  constexpr int64_t kGroupFloats = 1 << 22;
+  const int64_t each = images.size(1) * images.size(2) * weight_.size(0);
+  std::vector<Tensor> groups = images.split(1 + kGroupFloats / each);
+  for (Tensor& group : groups) group = fused::MaxPool(Convolve(group, weight_));
+  return groups.size() == 1 ? groups[0] : torch::cat(groups);
+}
+
+Tensor Convolution::AfterEnlarging(const Tensor& images) const {
+  if (fused::CurrentPath() != fused::Path::kPlain) {
+    return ConvolveEnlargedAtLowResolution(images.to(type_), weight_);
+  }
+  const int64_t size[] = {2 * images.size(1), 2 * images.size(2)};
+  return Convolve(ChannelsLast(torch::upsample_nearest2d(ChannelsFirst(images.to(type_)), size)),
+                  weight_);
+}
+
+Tensor Convolution::Strided(const Tensor& images, int64_t padding, int64_t stride) const {
+  return ChannelsLast(torch::conv2d(ChannelsFirst(images.to(type_)),
+                                    ChannelsFirst(weight_.to(type_)), {}, stride, padding));
+}
+
+Tensor Convolution::Transposed(const Tensor& images, int64_t padding) const {
+  return ChannelsLast(torch::conv_transpose2d(ChannelsFirst(images.to(type_)),
+                                              ChannelsFirst(weight_.to(type_)), {}, /*stride=*/2,
+                                              padding));
+}
+
+}  // namespace dreamweir::nn

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <c10/util/ArrayRef.h>
+
+#include <cstdint>
+
+#include "common/nn/pytorch_compat/modules.h"
+
+namespace dreamweir::nn {
+
+// Runs layers on images shaped [count, height, width, channels]. This base class does so with plain
+// LibTorch operations, on any device and with gradients.
+class ImageEngine {
+ public:
+  // Images that count as one, joined along their channels.
+  using Parts = c10::ArrayRef<Tensor>;
+
+  virtual ~ImageEngine() = default;
+
+  // How many images of this size are best taken through a whole network together.
+  virtual int64_t GroupSize(int64_t /*pixels*/) const { return INT32_MAX; }
+
+  virtual Tensor Convolve(const Conv& conv, Parts x);
+  // Each pixel repeated 2x2, then the convolution.
+  virtual Tensor EnlargeAndConvolve(const Conv& conv, const Tensor& x);
+  // conv(SiLU(norm(x))) + residual. Only an adaptive norm needs `condition`, [count, width].
+  virtual Tensor Stage(const GroupNorm& norm, const Conv& conv, Parts x, const Tensor& condition,
+                       const Tensor& residual);
+  virtual Tensor Attend(const SelfAttention& attention, const Tensor& x);
+
+  // In float32, whatever the type of `x`.
+  static Tensor Normalize(const GroupNorm& norm, const Tensor& x, const Tensor& condition);
+};
+
+}  // namespace dreamweir::nn

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "common/base/seeds.h"
+#include "common/replay/client/shards.h"
+#include "common/data/array.h"
+#include "common/replay/columns.h"
+
+namespace dreamweir::clients {
+
+// Sends the rows of a batch of environments to replay, with their images compressed. Each
+// environment is a stream, numbered from `first_stream`, and streams take the shards in turn.
+class ReplayWriter {
+ public:
+  // Only every `state_interval`-th row keeps its state. What two writers of one incarnation both
+  // send is stored once.
+  ReplayWriter(Shards shards, std::string table, uint64_t first_stream, int64_t state_interval = 1,
+               uint64_t incarnation = UniqueId())
+      : shards_(std::move(shards)),
+        table_(std::move(table)),
+        first_stream_(first_stream),
+        state_interval_(state_interval),
+        incarnation_(incarnation),
+        outboxes_(shards_.size()) {}
+
+  // One row of each environment, [environments, ...]. The arrays are alike in every call.
+  void Add(const Arrays& columns, const Arrays& states);
+
+  // The priority, for each environment, of the start at its `row`, which has been added.
+  void Prioritize(int64_t row, std::span<const float> priorities);
+
+  // Sends what was added, and waits until the shards have it. It may be called again after an
+  // error.
+  absl::Status Flush(const std::stop_token& stop);
+
+  uint64_t incarnation() const { return incarnation_; }
+
+ private:
+  // One array's rows in the open chunks.
+  struct Pending {
+    void Add(const Array& rows, int64_t room);
+    Array Take(int64_t env);
+
+    ArrayType row;
+    std::vector<std::string> bytes;  // By environment.
+    std::unique_ptr<replay::Compressor> compressor;
+  };
+
+  // Moves the open chunks to the outboxes.
+  void Seal();
+  // For each shard.
+  using Priorities = std::vector<v1::UpdatePrioritiesRequest>;
+  absl::Status Send(Priorities& priorities, const std::stop_token& stop) const;
+
+  Shards shards_;
+  std::string table_;
+  uint64_t first_stream_;
+  int64_t state_interval_;
+  uint64_t incarnation_;
+  int64_t sealed_rows_ = 0;
+  int64_t open_rows_ = 0;
+  int64_t longest_chunk_ = 1;
+  bool has_images_ = false;
+  std::map<std::string, Pending> columns_, states_;
+  std::vector<std::deque<v1::AppendRequest>> outboxes_;  // By shard.
+  int64_t sent_rows_ = 0;
+  // Those of starts that the shards have go first, before the rows that let them be drawn.
+  Priorities of_sent_{shards_.size()}, of_unsent_{shards_.size()};
+};
+
+}  // namespace dreamweir::clients

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "common/nn/distributed/collective.h"
+
+namespace dreamweir::agents {
+
+// probability^-exponent, over the largest of those on any rank. All ranks must call it.
+inline Tensor ImportanceWeights(const std::vector<double>& probabilities, double exponent,
+                                nn::Collective& ranks) {
+  const Tensor own = torch::tensor(probabilities, torch::kFloat64);
+  return (ranks.Gather(own.min()).min() / own).pow(exponent).to(torch::kFloat32);
+}
+
+}  // namespace dreamweir::agents

@@ -1,0 +1,5 @@
+dreamweir_library(
+  run
+  SOURCES checkpoints.cc run_directory.cc summary.cc
+  LINKS dreamweir_formats
+  PRECOMPILED grpc)

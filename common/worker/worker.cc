@@ -1,0 +1,277 @@
+#include "common/worker/worker.h"
+
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/base/flags.h"
+#include "common/base/logging.h"
+#include "common/base/version.h"
+#include "common/envs/make_env.h"
+#include "common/worker/placement.h"
+#include "common/config/resources/gpus.h"
+#include "common/data/space_proto.h"
+
+namespace dreamweir::clients {
+namespace {
+
+constexpr char kCoordinator[] = "the coordinator";
+// Until the experiment's own timeout is known.
+constexpr absl::Duration kRegistrationTimeout = absl::Seconds(30);
+
+// Before registering, since a worker that fails after that takes the run with it.
+absl::Status CheckHost(const std::string& host, int port, bool insecure) {
+  if (host == "0.0.0.0" || host == "[::]")
+    return InvalidArgument("other workers could not call ", host, "; give one address");
+  return rpc::Server::Start(absl::StrCat(host, ":", port), {}, {.insecure = insecure}).status();
+}
+
+absl::StatusOr<v1::RegisterResponse> Register(const std::string& address,
+                                              v1::RegisterRequest request,
+                                              const std::stop_token& signal) {
+  const Membership coordinator(kCoordinator, address, kRegistrationTimeout);
+  for (const absl::Time start = SteadyNow();; SleepFor(absl::Milliseconds(100), signal)) {
+    const absl::Duration waited = SteadyNow() - start;
+    request.set_waited_seconds(absl::ToDoubleSeconds(waited));
+    auto response = coordinator.CallOnce(&v1::MembershipService::Stub::Register, request, signal);
+    if (!absl::IsUnavailable(response.status()) || waited > kRegistrationTimeout) return response;
+  }
+}
+
+// A lost peer, or an exception in a collective, is what a restart mends. So may be anything that an
+// environment does.
+bool IsFatal(v1::Role role, const absl::Status& status) {
+  return (role == v1::ROLE_LEARNER || role == v1::ROLE_REPLAY) && !status.ok() &&
+         !absl::IsUnavailable(status) && !absl::IsInternal(status);
+}
+
+config::Loop LoopOf(const v1::WorkerId& id, const v1::ExperimentSpec& spec) {
+  if (id.role() == v1::ROLE_EVALUATOR) return {spec};
+  const bool serves_agent = (id.role() == v1::ROLE_LEARNER) != id.dream();
+  return serves_agent ? config::AgentLoop(spec) : config::RealLoop(spec);
+}
+
+}  // namespace
+
+int Worker::Main(int argc, char** argv, v1::Role role,
+                 absl::FunctionRef<absl::Status(Worker&)> body) {
+  const std::stop_token signal = StopOnSignals();
+  const std::string program = "dreamweir-" + telemetry::RoleName(role);
+  Flags flags;
+  CLI::App app(
+      "One worker of a Dreamweir experiment. A coordinator starts it, unless its launcher is "
+      "manual.",
+      program);
+  app.add_option("--coordinator", flags.coordinator, "HOST:PORT")
+      ->envname("DREAMWEIR_COORDINATOR")
+      ->required();
+  app.add_option("--experiment", flags.experiment, "The experiment's id")->required();
+  app.add_option("--index", flags.index,
+                 "Among the workers of this role; by default RANK, SLURM_PROCID or 0")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--host", flags.host, "Its address on this machine, for the other workers")
+      ->envname("DREAMWEIR_HOST")
+      ->capture_default_str();
+  app.add_option("--port", flags.port, "For gRPC; by default a free one")
+      ->check(CLI::Range(0, 65'535));
+  app.add_option("--metrics-port", flags.metrics_port, "The same for Prometheus")
+      ->check(CLI::Range(0, 65'535));
+  app.add_option("--advertise", flags.advertise,
+                 "HOST:PORT for the others to call, if that is not its own");
+  app.add_flag("--insecure", flags.insecure,
+               "Without DREAMWEIR_CREDENTIALS, serve anybody, also beyond loopback");
+  app.add_option("--start", flags.start, "Join only this start of the experiment, counted from 1");
+  if (role != v1::ROLE_EVALUATOR)
+    app.add_flag("--dream", flags.dream, "Be one of those under the experiment's dream section");
+  if (role != v1::ROLE_REPLAY) {
+    app.add_option(
+           "--gpu", flags.gpu,
+           "Among those visible; by default LOCAL_RANK, SLURM_LOCALID or the index, wrapped around")
+        ->check(CLI::NonNegativeNumber);
+  }
+  app.footer("Example: " + program + " --coordinator 127.0.0.1:7340 --experiment cartpole-1");
+  if (const auto code = ParseFlags(app, argc, argv)) return *code;
+  return ReportOutcome(CatchExceptions([&] { return Join(flags, role, body, signal); }));
+}
+
+absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::Status(Worker&)> body,
+                          const std::stop_token& signal) {
+  DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.coordinator), "--coordinator"));
+  if (!flags.advertise.empty())
+    DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.advertise), "--advertise"));
+  if (std::ranges::count(flags.host, ':') > 1 && !flags.host.starts_with('['))
+    flags.host = absl::StrCat("[", flags.host, "]");
+  DW_RETURN_IF_ERROR(Annotate(CheckHost(flags.host, flags.port, flags.insecure), "--host"));
+  DW_ASSIGN_OR_RETURN(const Placement placement, ReadPlacement(flags.index, std::getenv));
+  flags.local_index = placement.local_index;
+  InitLogging(telemetry::WorkerName(role, placement.index, flags.dream));
+
+  v1::RegisterRequest request;
+  request.set_version(kVersion);
+  if (flags.start) request.set_start(*flags.start);
+  if (placement.count) request.set_count(*placement.count);
+  v1::WorkerId& id = *request.mutable_worker();
+  id.set_experiment(flags.experiment);
+  id.set_role(role);
+  id.set_index(placement.index);
+  id.set_dream(flags.dream);
+  id.set_pid(getpid());
+  id.set_incarnation(UniqueId() | 1);
+  DW_ASSIGN_OR_RETURN(v1::RegisterResponse registration,
+                      Register(flags.coordinator, request, signal));
+  return Worker(std::move(flags), id, std::move(registration)).Run(body, signal);
+}
+
+GpuWish Worker::gpu() const {
+  if (flags_.gpu) return {*flags_.gpu, true};
+  if (registration_.by_hand()) return {flags_.local_index};
+  return config::DealGpu(experiment(), id_, registration_.first_gpu());
+}
+
+Worker::Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration)
+    : flags_(std::move(flags)),
+      id_(std::move(id)),
+      registration_(std::move(registration)),
+      loop_(LoopOf(id_, experiment())),
+      coordinator_(kCoordinator, flags_.coordinator, timeout()),
+      metrics_({{"experiment", id_.experiment()},
+                {"role", telemetry::RoleName(id_.role())},
+                {"group", telemetry::GroupName(id_.dream())},
+                {"index", absl::StrCat(id_.index())}}) {}
+
+absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
+                         const std::stop_token& signal) {
+  if (registration_.by_hand() && Exists(run().logs())) {
+    DW_RETURN_IF_ERROR(
+        AlsoLogTo(run().log(spdlog::default_logger()->name()), *spdlog::default_logger()));
+  }
+  DW_RETURN_IF_ERROR(metrics_.Expose(absl::StrCat(host(), ":", flags_.metrics_port)));
+  v1::HeartbeatRequest introduction;
+  *introduction.mutable_worker() = id_;
+  introduction.set_metrics_address(metrics_.address());
+  Heartbeat& heartbeat = heartbeat_.emplace(coordinator_, std::move(introduction), timeout());
+  ExpectWritesOf(0);
+  const std::stop_callback on_signal(signal, [&] { heartbeat.RequestExit(); });
+  spdlog::info("joined {}; metrics on {}", id_.experiment(), metrics_.address());
+
+  SignOff(CatchExceptions([&] {
+    DW_RETURN_IF_ERROR(LearnSpaces());
+    return body(*this);
+  }));
+  return *outcome_;
+}
+
+absl::Status Worker::LearnSpaces() {
+  if (registration_.has_spaces()) {
+    DW_ASSIGN_OR_RETURN(spaces_, FromProto(registration_.spaces()));
+  } else if (id_.role() != v1::ROLE_REPLAY) {
+    config::EnvFacts env;
+    DW_RETURN_IF_ERROR(
+        WaitFor("its environment", [&] { return bridge::CheckWithEnv(env)(experiment()); }));
+    spaces_ = std::move(env.spaces);
+    v1::Report report;
+    *report.mutable_spaces() = ToProto(spaces_);
+    Report(report);
+  }
+  return absl::OkStatus();
+}
+
+void Worker::SignOff(const absl::Status& status) {
+  if (outcome_) return;
+  outcome_ = absl::IsCancelled(status) && exit().stop_requested() ? absl::OkStatus() : status;
+  v1::Report last;
+  last.set_error(WithRealPaths(outcome_->message()));
+  last.set_fatal(IsFatal(id_.role(), *outcome_));
+  Report(last);
+  outcome_->Update(heartbeat_->Close());
+}
+
+absl::Duration Worker::ExpectWritesOf(int64_t bytes) {
+  constexpr double kSlowestDisk = 2 << 20;  // In bytes a second.
+  // A server elsewhere is waited for in one call, under its own limit.
+  const bool is_remote = spec().env().id().starts_with(bridge::kRemote);
+  const absl::Duration patience =
+      2 * timeout() + absl::Seconds(static_cast<double>(bytes) / kSlowestDisk +
+                                    (is_remote ? spec().env().timeout_seconds() : 0));
+  heartbeat_->SetPatience(patience);
+  return patience;
+}
+
+void Worker::AwaitExit() {
+  WaitFor("the end of the run", [&] { SleepFor(absl::InfiniteDuration(), exit()); });
+}
+
+void Worker::ReportDevice(const std::string& description) {
+  spdlog::info("computing on {}", description);
+  v1::Report report;
+  report.set_device(description);
+  Report(report);
+}
+
+void Worker::Warn(const std::string& warning) {
+  spdlog::warn("{}", warning);
+  v1::Report report;
+  report.add_warnings(WithRealPaths(warning));
+  Report(report);
+}
+
+absl::StatusOr<std::unique_ptr<envs::Env>> Worker::MakeEnv(int64_t count, int64_t drawn) {
+  const Waiting waiting(*this, "its environments to start");
+  DW_ASSIGN_OR_RETURN(auto env,
+                      bridge::MakeEnv(spec().env(), {count, Seed("envs"), drawn, exit()}));
+  DW_RETURN_IF_ERROR(CheckSameSpaces(env->spaces(), spaces_));
+  return env;
+}
+
+absl::Status Worker::CheckSeesRun() const {
+  return Annotate(directory_.ok() ? run().CheckHoldsRun() : directory_.status(),
+                  "this role needs the coordinator's run directory at the same path");
+}
+
+uint64_t Worker::Seed(std::string_view purpose) const {
+  const uint64_t seed = id_.dream() ? DeriveSeed(spec().seed(), "dream") : spec().seed();
+  return DeriveSeed(seed, purpose, id_.role(), id_.index(), registration_.generation(),
+                    registration_.restarts());
+}
+
+absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& services,
+                                          rpc::ServerLimits limits) {
+  limits.insecure = flags_.insecure;
+  auto server = rpc::Server::Start(absl::StrCat(host(), ":", flags_.port), services, limits);
+  if (server.ok())
+    heartbeat_->SetAddress(flags_.advertise.empty() ? server->address() : flags_.advertise);
+  return server;
+}
+
+absl::StatusOr<std::vector<std::string>> Worker::Find(v1::Role role, bool dream) {
+  const Waiting waiting(
+      *this, absl::StrCat(dream ? "dream " : "", telemetry::RoleName(role), " start-up"));
+  v1::FindWorkersRequest request;
+  *request.mutable_worker() = id_;
+  request.set_role(role);
+  request.set_dream(dream);
+  // This ends: the coordinator fails a run whose workers die or stay silent.
+  do {
+    DW_ASSIGN_OR_RETURN(
+        const v1::FindWorkersResponse response,
+        coordinator_.Call(&v1::MembershipService::Stub::FindWorkers, request, exit()));
+    const auto& found = response.addresses();
+    if (std::ranges::find(found, "") == found.end()) return std::vector(found.begin(), found.end());
+  } while (SleepFor(absl::Milliseconds(50), exit()));
+  return absl::CancelledError("interrupted");
+}
+
+Worker::Waiting::Waiting(Worker& worker, const std::string& cause)
+    : worker_(worker),
+      seconds_(worker.metrics_.Counter("wait_seconds_total", "Time spent waiting, by cause.",
+                                       {{"cause", cause}})) {
+  worker_.heartbeat_->SetWaitingFor(cause);
+}
+
+Worker::Waiting::~Waiting() {
+  seconds_.Increment(absl::ToDoubleSeconds(SteadyNow() - start_));
+  worker_.heartbeat_->SetWaitingFor("");
+}
+
+}  // namespace dreamweir::clients

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/pinned_directory.h"
+#include "common/base/process.h"
+#include "common/base/seeds.h"
+#include "common/worker/heartbeat.h"
+#include "common/config/loop_plan.h"
+#include "common/run/run_directory.h"
+#include "common/envs/env.h"
+#include "common/telemetry/metrics.h"
+#include "common/run/summary.h"
+
+namespace dreamweir::clients {
+
+// What every role has in common: its place in an experiment, its metrics and its heartbeat.
+class Worker {
+ public:
+  // The whole of a role's main(): reads the flags, registers, runs `body`, and reports its error.
+  // `body` should return soon after exit() is requested, and may then return Cancelled.
+  static int Main(int argc, char** argv, v1::Role role,
+                  absl::FunctionRef<absl::Status(Worker&)> body);
+
+  const v1::ExperimentSpec& experiment() const { return registration_.spec(); }
+  // The loop that it works in, and the experiment as that sees it. The evaluator's is the whole.
+  const config::Loop& loop() const { return loop_; }
+  const v1::ExperimentSpec& spec() const { return loop_.spec; }
+  const Spaces& spaces() const { return spaces_; }
+  // It leads to the run's directory wherever that is moved.
+  RunDirectory run() const {
+    return RunDirectory(directory_.ok() ? directory_->path() : Path(registration_.run_dir()));
+  }
+  const v1::WorkerId& id() const { return id_; }
+  int index() const { return id_.index(); }
+  const std::string& host() const { return flags_.host; }
+  GpuWish gpu() const;
+  absl::Duration timeout() const { return absl::Seconds(spec().supervision().timeout_seconds()); }
+  // It, or its learner group, takes the place of one that was lost.
+  bool replaces() const { return registration_.replaces(); }
+  v1::Roster roster() const { return heartbeat_->roster(); }
+  // Differs between purposes, workers, resumes and restarts.
+  uint64_t Seed(std::string_view purpose) const;
+
+  const Membership& coordinator() const { return coordinator_; }
+  telemetry::Metrics& metrics() { return metrics_; }
+  std::stop_token finish() const { return heartbeat_->finish(); }
+  std::stop_token exit() const { return heartbeat_->exit(); }
+  void Report(const v1::Report& report) { heartbeat_->Report(report); }
+  // Ends the heartbeat, with `status` as its last word. Main does this if `body` has not.
+  void SignOff(const absl::Status& status);
+  void AwaitExit();
+  // Lets the main thread be blocked for as much longer as a slow disk needs for so many bytes.
+  // Returns the whole time that it then has.
+  absl::Duration ExpectWritesOf(int64_t bytes);
+  // These go to the log, and to whoever watches the run.
+  void ReportDevice(const std::string& description);
+  void Warn(const std::string& warning);
+
+  // A batch of the experiment's environment, of which the first `drawn` may be asked to draw.
+  absl::StatusOr<std::unique_ptr<envs::Env>> MakeEnv(int64_t count, int64_t drawn = 0);
+
+  // For a role that writes to the run directory, which another host may not see.
+  absl::Status CheckSeesRun() const;
+
+  // Starts this worker's server, and lets the others find it.
+  absl::StatusOr<rpc::Server> Serve(const std::vector<grpc::Service*>& services,
+                                    rpc::ServerLimits limits = {});
+
+  // Waits until all workers of `role` serve, and connects to them, by index. They are those of its
+  // own loop, unless `dream` says which.
+  template <typename Service>
+  absl::StatusOr<std::vector<rpc::Peer<Service>>> Connect(v1::Role role,
+                                                          std::optional<bool> dream = {}) {
+    if (!dream) dream = role == v1::ROLE_LEARNER ? loop_.trains_model : loop_.dreamed;
+    DW_ASSIGN_OR_RETURN(const std::vector<std::string> addresses, Find(role, *dream));
+    std::vector<rpc::Peer<Service>> peers;
+    peers.reserve(addresses.size());
+    for (int i = 0; const std::string& address : addresses) {
+      const std::string name = telemetry::WorkerName(role, i++, *dream);
+      peers.emplace_back(name, heartbeat_->RouteTo(name, address), timeout());
+    }
+    return peers;
+  }
+
+  // Runs `wait` on the role's main thread, showing `cause` in the status and timing it in the
+  // metrics. A cause that begins with "its" is the worker's own work, and any other is a peer.
+  template <typename Wait>
+  auto WaitFor(const std::string& cause, Wait wait) {
+    const Waiting waiting(*this, cause);
+    return wait();
+  }
+
+ private:
+  class Waiting {
+   public:
+    Waiting(Worker& worker, const std::string& cause);
+    ~Waiting();
+
+   private:
+    Worker& worker_;
+    prometheus::Counter& seconds_;
+    absl::Time start_ = SteadyNow();
+  };
+
+  struct Flags {
+    std::string coordinator;
+    std::string experiment;
+    std::optional<int> index;
+    std::optional<int> gpu;
+    std::string host = rpc::kLoopback;
+    int local_index = 0;
+    bool dream = false;
+    std::optional<int> start;
+    int port = 0;
+    int metrics_port = 0;
+    std::string advertise;
+    bool insecure = false;
+  };
+
+  Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration);
+
+  static absl::Status Join(Flags flags, v1::Role role,
+                           absl::FunctionRef<absl::Status(Worker&)> body,
+                           const std::stop_token& signal);
+
+  absl::Status Run(absl::FunctionRef<absl::Status(Worker&)> body, const std::stop_token& signal);
+  // The coordinator's, or else those of an environment of its own.
+  absl::Status LearnSpaces();
+  absl::StatusOr<std::vector<std::string>> Find(v1::Role role, bool dream);
+
+  Flags flags_;
+  v1::WorkerId id_;
+  v1::RegisterResponse registration_;
+  const absl::StatusOr<PinnedDirectory> directory_ = PinnedDirectory::Open(registration_.run_dir());
+  config::Loop loop_;
+  Spaces spaces_;
+  Membership coordinator_;
+  telemetry::Metrics metrics_;
+  std::optional<Heartbeat> heartbeat_;
+  std::optional<absl::Status> outcome_;
+};
+
+}  // namespace dreamweir::clients

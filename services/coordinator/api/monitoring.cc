@@ -1,0 +1,62 @@
+#include "services/coordinator/api/monitoring.h"
+
+#include "common/telemetry/metrics.h"
+#include "common/run/summary.h"
+
+namespace dreamweir::coordinator {
+namespace {
+
+void Show(const v1::ExperimentStatus& status, telemetry::Metrics& metrics) {
+  const telemetry::Labels labels = {{"experiment", status.id()}};
+  const auto show = [&](const char* name, const char* help, auto value) {
+    metrics.Gauge(name, help, labels).Set(static_cast<double>(value));
+  };
+  show("experiment_running", "1 once its learners have started.",
+       status.state() == v1::STATE_RUNNING);
+  show("experiment_env_steps", "Agent steps collected. A restart can set it back.",
+       status.env_steps());
+  show("experiment_env_frames", "The simulator's own steps.", status.env_frames());
+  show("experiment_updates", "Updates made. A restart can set it back.", status.updates());
+  show("experiment_dream_steps", "Agent steps dreamed.", status.dream_steps());
+  show("experiment_model_updates", "Updates of the dream's model.", status.model_updates());
+  metrics.Counter("experiment_restarts_total", "Workers that were lost and restarted.", labels)
+      .Increment(status.restarts());
+  if (status.has_eval_return())
+    show("experiment_eval_return", "Mean return of the newest evaluation.", status.eval_return());
+  if (status.has_train_return())
+    show("experiment_train_return", "Mean return of the actors' newest episodes.",
+         status.train_return());
+}
+
+}  // namespace
+
+std::string MetricsPage(const std::vector<v1::ExperimentStatus>& experiments) {
+  telemetry::Metrics metrics({{"role", "coordinator"}});
+  const auto count = [&](const std::string& state) -> prometheus::Gauge& {
+    return metrics.Gauge("experiments", "Experiments, by their state.", {{"state", state}});
+  };
+  for (const char* state : {"queued", "pending", "running", "succeeded", "stopped", "failed"})
+    count(state);
+  for (const v1::ExperimentStatus& status : experiments) {
+    count(status.queue_position() > 0 ? "queued" : telemetry::StateName(status.state()))
+        .Increment();
+    if (!status.workers().empty()) Show(status, metrics);
+  }
+  return metrics.Text();
+}
+
+std::string TargetsPage(const std::vector<v1::ExperimentStatus>& experiments) {
+  telemetry::Json targets = telemetry::Json::array();
+  for (const v1::ExperimentStatus& status : experiments) {
+    for (const v1::WorkerStatus& worker : status.workers()) {
+      if (worker.role() == v1::ROLE_COORDINATOR || worker.metrics_address().empty()) continue;
+      targets.push_back({{"targets", {worker.metrics_address()}},
+                         {"labels",
+                          {{"__meta_dreamweir_experiment", status.id()},
+                           {"__meta_dreamweir_worker", telemetry::NameOf(worker)}}}});
+    }
+  }
+  return telemetry::Format(targets);
+}
+
+}  // namespace dreamweir::coordinator

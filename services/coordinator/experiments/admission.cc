@@ -1,0 +1,75 @@
+#include "services/coordinator/experiments/admission.h"
+
+#include "common/base/status.h"
+#include "common/config/experiment.h"
+#include "common/config/stored/resuming.h"
+#include "common/config/stored/stored_settings.h"
+#include "common/config/checks/validation.h"
+#include "common/formats/dataset.h"
+#include "common/data/space_proto.h"
+#include "common/formats/spawns.h"
+#include "common/run/summary.h"
+
+namespace dreamweir::coordinator {
+namespace {
+
+bool HasCheckpoints(const RunDirectory& run) {
+  return !run.checkpoints().empty() || !run.dream().checkpoints().empty();
+}
+
+config::EnvFacts FactsOf(const v1::StoredExperiment& experiment) {
+  return {FromProto(experiment.spaces()).value_or(Spaces()), experiment.env_memory()};
+}
+
+absl::Status CheckInputs(const v1::StoredExperiment& experiment, const RunDirectory& run) {
+  const v1::ExperimentSpec& spec = experiment.spec();
+  if (!spec.dream().spawn().empty()) {
+    DW_ASSIGN_OR_RETURN(const Spaces spaces, FromProto(experiment.spaces()));
+    DW_RETURN_IF_ERROR(ReadSpawns(spec.dream(), spaces).status());
+  }
+  if (HasCheckpoints(run)) return absl::OkStatus();
+  for (const auto& [key, path] :
+       {std::pair{"init_from", spec.init_from()}, {"dream.init_from", spec.dream().init_from()}}) {
+    if (!path.empty() && !Exists(path))
+      return absl::NotFoundError(absl::StrCat(key, ": ", path, " does not exist"));
+  }
+  if (spec.replay().preload().empty()) return absl::OkStatus();
+  return Annotate(ListDataset(spec.replay().preload()).status(), "replay.preload");
+}
+
+}  // namespace
+
+double MemoryOf(const v1::StoredExperiment& experiment) {
+  if (!experiment.has_spaces()) return 0;
+  return config::EstimateMemory(experiment.spec(), FactsOf(experiment)).total();
+}
+
+absl::StatusOr<v1::ExperimentStatus> Admit(const v1::StoredExperiment& experiment,
+                                           const RunDirectory& run, bool sees_inputs) {
+  if (sees_inputs) {
+    if (experiment.has_spaces())
+      DW_RETURN_IF_ERROR(config::CheckRunsHere(experiment.spec(), FactsOf(experiment)));
+    DW_RETURN_IF_ERROR(CheckInputs(experiment, run));
+  }
+  if (!run.CheckHoldsRun().ok()) {
+    if (!Exists(run.config()) && !Exists(run.metrics())) return v1::ExperimentStatus();
+    return absl::FailedPreconditionError(absl::StrCat(
+        run.root().string(), " is no run directory, for it has no summary.json, yet it ",
+        "holds files that a run would write over; choose another"));
+  }
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, telemetry::ReadSummary(run));
+  // Without its settings, a run still refuses weights of another shape.
+  if (const auto before = config::LoadExperiment(run.config()); before.ok())
+    DW_RETURN_IF_ERROR(config::CheckResumable(*before, experiment.spec()));
+  if (experiment.has_spaces()) DW_RETURN_IF_ERROR(CheckSpacesOfRun(experiment.spaces(), run));
+  return status;
+}
+
+absl::Status CheckSpacesOfRun(const v1::Spaces& spaces, const RunDirectory& run) {
+  if (!HasCheckpoints(run)) return absl::OkStatus();
+  DW_ASSIGN_OR_RETURN(const Spaces now, FromProto(spaces));
+  const absl::StatusOr<Spaces> before = config::ReadStoredSpaces(run);
+  return before.ok() ? CheckSameSpaces(now, *before) : absl::OkStatus();
+}
+
+}  // namespace dreamweir::coordinator

@@ -1,0 +1,422 @@
+#include "services/coordinator/experiments/coordinator.h"
+
+#include <spdlog/spdlog.h>
+
+#include "common/base/checksum.h"
+#include "common/base/seeds.h"
+#include "common/base/text.h"
+#include "common/envs/make_env.h"
+#include "common/config/checks/budget.h"
+#include "common/config/resources/gpus.h"
+#include "common/config/yaml/writer.h"
+#include "common/data/space_proto.h"
+#include "common/run/summary.h"
+#include "services/coordinator/experiments/admission.h"
+
+namespace dreamweir::coordinator {
+namespace {
+
+// A run directory gets this name before it is deleted, so that no half of one is ever a run.
+constexpr std::string_view kTrash = ".deleted-";
+constexpr char kOnlyOneRun[] =
+    "this is the coordinator of one dreamweir train, and takes no other experiment; use dreamweir "
+    "serve";
+constexpr absl::Duration kPatience = absl::Seconds(15);
+constexpr size_t kLongestId = 250;
+
+}  // namespace
+
+class Coordinator::Claim {
+ public:
+  Claim(Coordinator& coordinator, std::string id, absl::Duration patience = kPatience)
+      : coordinator_(coordinator), id_(std::move(id)) {
+    const LockWhen lock(
+        coordinator_.mutex_,
+        [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !coordinator_.claimed_.contains(id_); }, {},
+        patience);
+    is_held_ = coordinator_.claimed_.insert(id_).second;
+  }
+  Claim(const Claim&) = delete;
+  ~Claim() { Release(); }
+
+  absl::Status status() const {
+    return is_held_ ? absl::OkStatus()
+                    : absl::AbortedError(id_ + " is busy with an earlier command");
+  }
+
+  void Release() {
+    const absl::MutexLock lock(coordinator_.mutex_);
+    if (std::exchange(is_held_, false)) coordinator_.claimed_.erase(id_);
+  }
+
+ private:
+  Coordinator& coordinator_;
+  const std::string id_;
+  bool is_held_;
+};
+
+Path Coordinator::DirectoryOf(const std::string& id) const {
+  return host_.serves_one_run ? options_.directory : options_.directory / id;
+}
+
+void Coordinator::Recover(v1::StoredExperiment& stored) {
+  v1::ExperimentStatus& status = *stored.mutable_status();
+  const std::string id = status.id();
+  const Path earlier = status.run_dir();
+  status.set_run_dir(DirectoryOf(id));
+  if (!stored.has_run()) return;
+  for (const Path& place : {earlier, DirectoryOf(id)}) {
+    const auto where = telemetry::ReadWhereabouts(RunDirectory(place));
+    // A state directory that was copied names the place of the original, whose run is not this
+    // one's.
+    const bool is_original = place != DirectoryOf(id) && Exists(DirectoryOf(id) / "config.yaml") &&
+                             place.filename() == id;
+    if (absl::IsNotFound(where.status()) || (where.ok() && where->experiment != id) || is_original)
+      continue;
+    return status.set_run_dir(place);
+  }
+  // It has ended, although the database could not be told.
+  stored.clear_run();
+  const auto summary = telemetry::ReadSummary(RunDirectory(DirectoryOf(id)));
+  if (summary.ok()) status = *summary;
+  status.set_id(id);
+  if (!summary.ok()) {
+    status.set_state(v1::STATE_FAILED);
+    status.set_error(summary.status().message());
+  }
+  ledger_.SaveSoon(stored);
+}
+
+absl::Status Coordinator::Open() {
+  DW_ASSIGN_OR_RETURN(std::vector<v1::StoredExperiment> experiments, ledger_.Load());
+  std::map<std::string, Entry> entries;
+  for (v1::StoredExperiment& stored : experiments) {
+    Recover(stored);
+    const bool is_due = stored.has_run() || stored.ticket() != 0;
+    entries[stored.status().id()] = {.stored = stored, .memory = is_due ? MemoryOf(stored) : 0};
+  }
+  // Runs that were copied here, or whose database is lost.
+  for (const Path& path :
+       host_.serves_one_run ? std::vector<Path>() : ListDirectory(options_.directory)) {
+    const std::string id = path.filename().string();
+    if (id.starts_with(kTrash)) RemoveAll(path).IgnoreError();
+    if (id.starts_with('.') || entries.contains(id)) continue;
+    if (absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(RunDirectory(path));
+        status.ok()) {
+      status->set_id(id);
+      *entries[id].stored.mutable_status() = *std::move(status);
+    } else {
+      spdlog::warn("passing over {}: {}", path.string(), status.status().message());
+    }
+  }
+  const absl::MutexLock lock(mutex_);
+  entries_ = std::move(entries);
+  for (auto& [id, entry] : entries_) {
+    last_ticket_ = std::max(last_ticket_, entry.stored.ticket());
+    if (entry.stored.ticket() != 0) waiting_[entry.stored.ticket()] = id;
+    if (!entry.stored.has_run()) continue;
+    entry.live = std::make_shared<Runner>(entry.stored, host_, ledger_);
+    running_.insert(id);
+  }
+  loaded_ = true;
+  return absl::OkStatus();
+}
+
+void Coordinator::Run(const std::stop_token& stop, absl::FunctionRef<void()> pulse) {
+  for (; Tick(stop.stop_requested()); pulse()) SleepFor(absl::Milliseconds(50), {});
+}
+
+bool Coordinator::Tick(bool closing) {
+  const absl::MutexLock lock(mutex_);
+  closing_ = closing;
+  if (closing && options_.hands_over) return false;
+  Dispatch();
+  if (!closing) return true;
+  for (const std::string& id : running_) entries_.at(id).live->Stop();
+  return !running_.empty();
+}
+
+void Coordinator::Dispatch() {
+  for (auto id = running_.begin(); id != running_.end();) {
+    Entry& entry = entries_.at(*id);
+    std::optional<v1::StoredExperiment> result = entry.live->result();
+    id = result ? running_.erase(id) : std::next(id);
+    if (result) entry = {*std::move(result)};
+  }
+  while (!closing_ && !waiting_.empty() && !claimed_.contains(waiting_.begin()->second)) {
+    Entry& entry = entries_.at(waiting_.begin()->second);
+    const bool has_room =
+        (options_.most_running == 0 || std::ssize(running_) < options_.most_running) &&
+        MemoryInUse() + entry.memory <= options_.memory;
+    if (!has_room && !running_.empty()) return;
+    entry.stored.set_first_gpu(FirstFreeGpu(entry.stored.spec()));
+    entry.live = std::make_shared<Runner>(entry.stored, host_, ledger_);
+    running_.insert(waiting_.extract(waiting_.begin()).mapped());
+  }
+}
+
+int Coordinator::FirstFreeGpu(const v1::ExperimentSpec& spec) const {
+  std::vector<std::pair<int, int>> taken;
+  for (const std::string& id : running_) {
+    const v1::StoredExperiment& other = entries_.at(id).stored;
+    taken.emplace_back(other.first_gpu(), config::CountGpuWorkers(other.spec()));
+  }
+  return config::FirstFreeGpu(std::move(taken), config::CountGpuWorkers(spec));
+}
+
+double Coordinator::MemoryInUse() const {
+  double bytes = 0;
+  for (const std::string& id : running_) bytes += entries_.at(id).memory;
+  return bytes;
+}
+
+absl::StatusOr<v1::StoredExperiment> Coordinator::Prepare(
+    absl::FunctionRef<absl::StatusOr<v1::ExperimentSpec>(const config::ExtraCheck&)> resolve)
+    const {
+  v1::StoredExperiment stored;
+  DW_ASSIGN_OR_RETURN(*stored.mutable_spec(), resolve([&](const v1::ExperimentSpec& spec) {
+    if (host_.check) DW_RETURN_IF_ERROR(host_.check(spec));
+    // Another image has packages and volumes that this process has not.
+    if (host_.check && spec.has_cluster() && !bridge::IsBuiltIn(spec.env()))
+      return absl::OkStatus();
+    config::EnvFacts env;
+    DW_RETURN_IF_ERROR(bridge::CheckWithEnv(env)(spec));
+    *stored.mutable_spaces() = ToProto(env.spaces);
+    *stored.mutable_env_memory() = env.memory;
+    return absl::OkStatus();
+  }));
+  return stored;
+}
+
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment stored, Claim& claim) {
+  v1::ExperimentStatus& status = *stored.mutable_status();
+  const std::string id = status.id();
+  const RunDirectory run(DirectoryOf(id));
+  if (IsLocked(run.root()))
+    return absl::FailedPreconditionError(run.root().string() +
+                                         " is in use by another Dreamweir process");
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus before, Admit(stored, run, host_.is_local));
+  if (const auto notice = config::DescribeSpentBudget(stored.spec(), before)) {
+    before.set_id(id);
+    before.add_warnings(*notice);
+    return before;
+  }
+  status.set_run_dir(run.root());
+  status.set_name(stored.spec().name());
+  status.set_state(v1::STATE_PENDING);
+  status.clear_stop_reason();
+  status.clear_error();
+  status.clear_warnings();
+  {
+    const absl::MutexLock lock(mutex_);
+    if (!loaded_ || closing_) return absl::UnavailableError("it is starting or shutting down");
+    stored.set_ticket(++last_ticket_);
+  }
+  DW_RETURN_IF_ERROR(ledger_.Save(stored));
+  {
+    const absl::MutexLock lock(mutex_);
+    waiting_[stored.ticket()] = id;
+    entries_[id] = {.stored = stored, .memory = MemoryOf(stored)};
+  }
+  claim.Release();
+  DW_ASSIGN_OR_RETURN(const Entry entry, Copy(id));
+  if (entry.live != nullptr) DW_RETURN_IF_ERROR(entry.live->AwaitOpening(kPatience));
+  return Status(id);
+}
+
+absl::StatusOr<std::string> Coordinator::NewId(const std::string& name) {
+  if (host_.serves_one_run) return name;
+  while (true) {
+    DW_ASSIGN_OR_RETURN(const int64_t number, ledger_.NextNumber(name));
+    std::string id = absl::StrCat(name, "-", number);
+    if (!Copy(id).ok() && !Exists(DirectoryOf(id))) return id;
+  }
+}
+
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest& request) {
+  // A retry must find what its first try made. `train` has room for that one only.
+  const std::string claimed =
+      host_.serves_one_run ? ""
+                           : absl::StrCat(request.request_id().empty() ? absl::StrCat(UniqueId())
+                                                                       : request.request_id());
+  const Claim request_claim(*this, "/" + claimed, absl::InfiniteDuration());
+  if (host_.serves_one_run) {
+    const absl::MutexLock lock(mutex_);
+    for (const auto& [id, entry] : entries_) {
+      if (request.request_id().empty() || entry.stored.request_id() != request.request_id())
+        return absl::FailedPreconditionError(kOnlyOneRun);
+    }
+  }
+  if (request.has_spec() && !request.text().empty())
+    return InvalidArgument("give a spec or a text, not both");
+  const std::vector<std::string> overrides(request.overrides().begin(), request.overrides().end());
+  DW_ASSIGN_OR_RETURN(v1::StoredExperiment stored, Prepare([&](const config::ExtraCheck& check) {
+                        if (request.text().empty())
+                          return config::ResolveExperiment(request.spec(), overrides, check);
+                        return config::ParseExperiment(
+                            request.text(),
+                            request.file_name().empty() ? "the experiment" : request.file_name(),
+                            overrides, check);
+                      }));
+  stored.set_request_id(request.request_id());
+  stored.set_checksum(Checksum(config::ToYaml(stored.spec())));
+
+  {
+    const absl::MutexLock lock(mutex_);
+    if (!loaded_) return absl::UnavailableError("it is starting");
+    for (const auto& [id, entry] : entries_) {
+      if (request.request_id().empty() || entry.stored.request_id() != request.request_id())
+        continue;
+      if (entry.stored.checksum() == stored.checksum()) return StatusOf(entry);
+      return InvalidArgument("that request id made ", id, ", which has other settings");
+    }
+  }
+  DW_ASSIGN_OR_RETURN(const std::string id, NewId(stored.spec().name()));
+  stored.mutable_status()->set_id(id);
+  Claim claim(*this, id);
+  DW_RETURN_IF_ERROR(claim.status());
+  return Enter(std::move(stored), claim);
+}
+
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
+    const std::string& id, const std::vector<std::string>& overrides) {
+  if (host_.serves_one_run) return absl::FailedPreconditionError(kOnlyOneRun);
+  Claim claim(*this, id);
+  DW_RETURN_IF_ERROR(claim.status());
+  DW_ASSIGN_OR_RETURN(const Entry entry, Copy(id));
+  const v1::StoredExperiment& before = entry.stored;
+  if (entry.live != nullptr || !telemetry::HasEnded(before.status()))
+    return absl::FailedPreconditionError(id + " has not ended; stop it first");
+  const RunDirectory run(DirectoryOf(id));
+  if (before.status().starts() > 0)
+    DW_RETURN_IF_ERROR(Annotate(run.CheckHoldsRun(), "its directory has been moved or deleted"));
+  // The database's settings stand in for a config.yaml that has not been written, or is lost.
+  const bool has_file = !before.has_spec() || Exists(run.config()) || Exists(run.backup().config());
+  DW_ASSIGN_OR_RETURN(v1::StoredExperiment stored, Prepare([&](const config::ExtraCheck& check) {
+                        return has_file
+                                   ? config::LoadExperiment(run.config(), overrides, check)
+                                   : config::ResolveExperiment(before.spec(), overrides, check);
+                      }));
+  *stored.mutable_status() = before.status();
+  stored.set_request_id(before.request_id());
+  stored.set_checksum(before.checksum());
+  return Enter(std::move(stored), claim);
+}
+
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Stop(const std::string& id) {
+  const Claim claim(*this, id);
+  DW_RETURN_IF_ERROR(claim.status());
+  DW_ASSIGN_OR_RETURN(Entry entry, Copy(id));
+  if (entry.live != nullptr) {
+    DW_RETURN_IF_ERROR(Annotate(entry.live->StopForGood(kPatience),
+                                id + " is stopping, but that could not be recorded"));
+    return Status(id);
+  }
+  const int64_t ticket = entry.stored.ticket();
+  if (ticket == 0 && !ledger_.IsPending(id)) return Status(id);
+  if (ticket != 0) {
+    entry.stored.clear_ticket();
+    entry.stored.mutable_status()->set_state(v1::STATE_STOPPED);
+    entry.stored.mutable_status()->set_stop_reason("requested");
+  }
+  DW_RETURN_IF_ERROR(Annotate(ledger_.Save(entry.stored), "the stop could not be recorded"));
+  const absl::MutexLock lock(mutex_);
+  waiting_.erase(ticket);
+  return StatusOf(entries_.at(id) = entry);
+}
+
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Scale(const v1::ScaleRequest& request) {
+  DW_ASSIGN_OR_RETURN(Entry entry, Copy(request.id()));
+  if (entry.live == nullptr) return absl::FailedPreconditionError(request.id() + " is not running");
+  DW_RETURN_IF_ERROR(entry.live->With([&](Experiment& experiment) -> absl::Status {
+    DW_ASSIGN_OR_RETURN(*entry.stored.mutable_spec(), experiment.Scaled(request));
+    const double memory = MemoryOf(entry.stored);
+    {
+      const absl::MutexLock lock(mutex_);
+      double& reserved = entries_.at(request.id()).memory;
+      if (const double left = options_.memory - MemoryInUse() + reserved;
+          memory > std::max(left, reserved)) {
+        return InvalidArgument(request.id(), " would need about ", RoundBytes(memory),
+                               " of memory, and there are ", RoundBytes(left), " for it");
+      }
+      reserved = memory;
+    }
+    experiment.Resize(entry.stored.spec());
+    entry.live->Publish(experiment);
+    return absl::OkStatus();
+  }));
+  return entry.live->status();
+}
+
+absl::Status Coordinator::Delete(const std::string& id) {
+  Claim claim(*this, id);
+  DW_RETURN_IF_ERROR(claim.status());
+  DW_ASSIGN_OR_RETURN(const Entry entry, Copy(id));
+  const Path run = DirectoryOf(id);  // One that was moved from here is the user's to keep.
+  if (entry.live != nullptr || host_.serves_one_run || IsLocked(run))
+    return absl::FailedPreconditionError(id + " is running; stop it first");
+  DW_RETURN_IF_ERROR(ledger_.Remove(id));
+  const Path trash = options_.directory / absl::StrCat(kTrash, UniqueId());
+  if (Exists(run) && rename(run.c_str(), trash.c_str()) != 0) {
+    ledger_.SaveSoon(entry.stored);
+    return LastError("delete", run);
+  }
+  {
+    const absl::MutexLock lock(mutex_);
+    waiting_.erase(entry.stored.ticket());
+    entries_.erase(id);
+  }
+  claim.Release();
+  return RemoveAll(trash);
+}
+
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Status(const std::string& id) {
+  const absl::MutexLock lock(mutex_);
+  DW_ASSIGN_OR_RETURN(const Entry* entry, Find(id));
+  return StatusOf(*entry);
+}
+
+absl::StatusOr<Coordinator::Entry> Coordinator::Copy(const std::string& id) {
+  const absl::MutexLock lock(mutex_);
+  DW_ASSIGN_OR_RETURN(const Entry* entry, Find(id));
+  return *entry;
+}
+
+absl::StatusOr<std::shared_ptr<Runner>> Coordinator::FindLive(const std::string& id) const {
+  const absl::MutexLock lock(mutex_);
+  if (!loaded_) return absl::UnavailableError("it is starting");
+  if (running_.contains(id)) return entries_.at(id).live;
+  return absl::NotFoundError(absl::StrCat("no experiment ", Abridge(id, kLongestId), " is live"));
+}
+
+v1::ExperimentStatus Coordinator::StatusOf(const Entry& entry) const {
+  if (entry.live != nullptr) return entry.live->status();
+  v1::ExperimentStatus status = entry.stored.status();
+  if (const auto place = waiting_.find(entry.stored.ticket()); place != waiting_.end())
+    status.set_queue_position(1 + static_cast<int>(std::distance(waiting_.begin(), place)));
+  return status;
+}
+
+absl::StatusOr<Coordinator::Entry*> Coordinator::Find(const std::string& id) {
+  if (!loaded_) return absl::UnavailableError("it is starting");
+  Dispatch();
+  if (entries_.contains(id)) return &entries_.at(id);
+  std::vector<std::string> ids;
+  ids.reserve(entries_.size());
+  for (const auto& [known, entry] : entries_) ids.push_back(known);
+  const std::string near = NearestWord(id, ids);
+  return absl::NotFoundError(
+      absl::StrCat("there is no experiment ", Abridge(id, kLongestId), "; ",
+                   near.empty() ? "see dreamweir list" : "did you mean " + near + "?"));
+}
+
+std::vector<v1::ExperimentStatus> Coordinator::List() const {
+  const absl::MutexLock lock(mutex_);
+  std::vector<v1::ExperimentStatus> all;
+  all.reserve(entries_.size());
+  for (const auto& [id, entry] : entries_) all.push_back(StatusOf(entry));
+  std::ranges::stable_sort(all, {}, telemetry::HasEnded);
+  return all;
+}
+
+}  // namespace dreamweir::coordinator

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <limits>
+#include <map>
+#include <memory>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/config/experiment.h"
+#include "services/coordinator/experiments/runner.h"
+
+namespace dreamweir::coordinator {
+
+// All experiments, by id: waiting, running and ended. Thread-safe, and no call waits for a file,
+// the database or an experiment while it holds up other calls.
+class Coordinator {
+ public:
+  struct Options {
+    Path directory;  // That of the one run if host.serves_one_run; else it holds one for each.
+    int most_running = 0;  // 0 for any number.
+    // What the running experiments may take together, in bytes. Those beyond it wait.
+    double memory = std::numeric_limits<double>::infinity();
+    // When it is stopped, it leaves the experiments running, for the next one to take over.
+    bool hands_over = false;
+  };
+
+  // `host` must outlive it.
+  Coordinator(const Host& host, Store store, Options options)
+      : host_(host), ledger_(std::move(store)), options_(std::move(options)) {}
+
+  // Reads the database, and takes over what was running. Until then, calls are Unavailable.
+  absl::Status Open();
+
+  // Supervises until `stop`, and then until the experiments, which it stops, have ended. It calls
+  // `pulse` often, to show that it lives.
+  void Run(const std::stop_token& stop, absl::FunctionRef<void()> pulse);
+
+  // These two may start an environment to see its spaces, which takes a while.
+  absl::StatusOr<v1::ExperimentStatus> Submit(const v1::SubmitRequest& request);
+  absl::StatusOr<v1::ExperimentStatus> Resume(const std::string& id,
+                                              const std::vector<std::string>& overrides);
+  absl::StatusOr<v1::ExperimentStatus> Stop(const std::string& id);
+  absl::StatusOr<v1::ExperimentStatus> Scale(const v1::ScaleRequest& request);
+  absl::Status Delete(const std::string& id);
+  absl::StatusOr<v1::ExperimentStatus> Status(const std::string& id);
+  std::vector<v1::ExperimentStatus> List() const;
+
+  // Hands a worker's request to its experiment.
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Forward(absl::StatusOr<Response> (Experiment::*method)(const Request&),
+                                   const Request& request) {
+    absl::StatusOr<Response> response;
+    DW_ASSIGN_OR_RETURN(const auto runner, FindLive(request.worker().experiment()));
+    DW_RETURN_IF_ERROR(runner->With([&](Experiment& experiment) {
+      return (response = (experiment.*method)(request)).status();
+    }));
+    return response;
+  }
+
+ private:
+  struct Entry {
+    v1::StoredExperiment stored;
+    std::shared_ptr<Runner> live;
+    double memory = 0;  // While it waits or runs.
+  };
+  // While it lives, no other call changes the experiment of its id, and that is not started.
+  class Claim;
+
+  absl::StatusOr<Entry*> Find(const std::string& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<Entry> Copy(const std::string& id) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::StatusOr<std::shared_ptr<Runner>> FindLive(const std::string& id) const;
+  v1::ExperimentStatus StatusOf(const Entry& entry) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  Path DirectoryOf(const std::string& id) const;
+  // Settles a stored experiment of an earlier coordinator: whether it still runs, and where.
+  void Recover(v1::StoredExperiment& stored);
+  // Resolves a spec by `resolve`, which is given the check of its environment.
+  absl::StatusOr<v1::StoredExperiment> Prepare(
+      absl::FunctionRef<absl::StatusOr<v1::ExperimentSpec>(const config::ExtraCheck&)> resolve)
+      const;
+  absl::StatusOr<std::string> NewId(const std::string& name);
+  // Puts it in line, and starts it if there is room. A refusal changes nothing.
+  absl::StatusOr<v1::ExperimentStatus> Enter(v1::StoredExperiment stored, Claim& claim);
+  // Takes in those that have ended, and starts those that there is room for.
+  void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  double MemoryInUse() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  int FirstFreeGpu(const v1::ExperimentSpec& spec) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  // False once there is nothing left to do.
+  bool Tick(bool closing);
+
+  const Host& host_;
+  Ledger ledger_;
+  const Options options_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> running_ ABSL_GUARDED_BY(mutex_);
+  std::map<int64_t, std::string> waiting_ ABSL_GUARDED_BY(mutex_);  // By ticket.
+  int64_t last_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::set<std::string> claimed_ ABSL_GUARDED_BY(mutex_);
+  bool loaded_ ABSL_GUARDED_BY(mutex_) = false;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace dreamweir::coordinator

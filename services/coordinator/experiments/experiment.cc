@@ -1,0 +1,453 @@
+#include "services/coordinator/experiments/experiment.h"
+
+#include <absl/strings/numbers.h>
+#include <spdlog/details/log_msg_buffer.h>
+#include <spdlog/sinks/callback_sink.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include "common/base/logging.h"
+#include "common/base/seeds.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/config/checks/budget.h"
+#include "common/config/schema/parts.h"
+#include "common/config/stored/stored_settings.h"
+#include "common/config/checks/validation.h"
+#include "common/data/space_proto.h"
+#include "common/run/summary.h"
+#include "services/coordinator/experiments/admission.h"
+#include "services/coordinator/experiments/provenance.h"
+
+namespace dreamweir::coordinator {
+namespace {
+
+constexpr int kMostWarnings = 200;
+constexpr size_t kLongestWarning = 4000;
+// What the last evaluation gets beyond stop.seconds.
+constexpr double kLeastOvertime = 5, kOvertimeShare = 0.1;
+
+// Returns a logger that leaves the writing to `target` on the queue's thread.
+std::shared_ptr<spdlog::logger> LogThrough(WriteQueue& writes,
+                                           const std::shared_ptr<spdlog::logger>& target) {
+  const auto post = [&writes, target](const spdlog::details::log_msg& message) {
+    writes.Post([target, copy = spdlog::details::log_msg_buffer(message)] {
+      target->log(copy.time, {}, copy.level, copy.payload);
+      return absl::OkStatus();
+    });
+  };
+  return std::make_shared<spdlog::logger>(target->name(),
+                                          std::make_shared<spdlog::sinks::callback_sink_mt>(post));
+}
+
+// summary.json has newer figures than the database.
+v1::ExperimentStatus StatusToTakeOver(const v1::ExperimentStatus& stored, const RunDirectory& run) {
+  absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(run);
+  if (!status.ok()) return stored;
+  status->set_state(stored.state());
+  status->set_stop_reason(stored.stop_reason());
+  status->set_error(stored.error());
+  status->set_updates(std::max(status->updates(), stored.updates()));
+  status->set_restarts(stored.restarts());
+  if (stored.has_eval_return()) status->set_eval_return(stored.eval_return());
+  if (stored.has_evaluated_updates()) status->set_evaluated_updates(stored.evaluated_updates());
+  *status->mutable_warnings() = stored.warnings();
+  return *std::move(status);
+}
+
+absl::Status KeepSpaces(const v1::Spaces& spaces, const RunDirectory& run) {
+  DW_RETURN_IF_ERROR(CheckSpacesOfRun(spaces, run));
+  DW_ASSIGN_OR_RETURN(const Spaces parsed, FromProto(spaces));
+  return config::WriteStoredSpaces(run, parsed);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperiment stored,
+                                                             const Host& host) {
+  const Path root = stored.status().run_dir();
+  DW_RETURN_IF_ERROR(MakeDirectories(root));
+  DW_ASSIGN_OR_RETURN(PinnedDirectory directory, PinnedDirectory::Open(root));
+  const RunDirectory run(directory.path());
+  DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(run.root()));
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, stored.has_run()
+                                                       ? StatusToTakeOver(stored.status(), run)
+                                                       : Admit(stored, run, host.is_local));
+  status.set_starts(status.starts() + (stored.has_run() ? 0 : 1));
+  status.set_revision(kRevision);
+  const std::string learner = stored.has_run() ? status.hardware().learner() : "";
+  *status.mutable_hardware() = DescribeHardware();
+  status.mutable_hardware()->set_learner(learner);
+  status.set_id(stored.status().id());
+  status.set_name(stored.spec().name());
+  status.set_run_dir(root.string());
+  *stored.mutable_status() = std::move(status);
+  stored.clear_ticket();
+  std::unique_ptr<Experiment> experiment(
+      new Experiment(std::move(stored), std::move(directory), std::move(lock), host));
+  DW_RETURN_IF_ERROR(experiment->Begin());
+  return experiment;
+}
+
+Experiment::Experiment(v1::StoredExperiment stored, PinnedDirectory directory, Descriptor lock,
+                       const Host& host)
+    : stored_(std::move(stored)),
+      directory_(std::make_shared<PinnedDirectory>(std::move(directory))),
+      lock_(std::move(lock)),
+      host_(host),
+      blocking_log_(spdlog::default_logger()->clone(status_.id())),
+      log_(LogThrough(log_writes_, blocking_log_)),
+      record_(spec_.stop(), run_, status_, metric_writes_, /*offline=*/spec_.actors().count() == 0),
+      crew_(spec_, stored_.run(), host.make_launcher(spec_, status_, run_), *log_) {}
+
+absl::Status Experiment::Begin() {
+  const bool takes_over = stored_.has_run();
+  const bool goal_stands = status_.stop_reason() == "eval_return" &&
+                           spec_.stop().has_eval_return() &&
+                           status_.eval_return() >= spec_.stop().eval_return();
+  if (takes_over) {
+    record_.Recall(stored_.run().evaluated_updates(), stored_.run().goal_met());
+  } else {
+    status_.set_state(v1::STATE_PENDING);
+    status_.clear_stop_reason();
+    status_.clear_error();
+    if (goal_stands) End("eval_return");
+  }
+  UpdateRoster();
+
+  DW_RETURN_IF_ERROR(run_.Create());
+  // First, or a reader of the summary would take the run for one whose coordinator has died.
+  DW_RETURN_IF_ERROR(
+      telemetry::WriteWhereabouts(run_, {host_.address, status_.id(), host_.secure}));
+  DW_RETURN_IF_ERROR(telemetry::WriteSummaryAndCopy(run_, status_));
+  DW_RETURN_IF_ERROR(config::WriteStoredSettings(run_, spec_));
+  if (stored_.has_spaces()) DW_RETURN_IF_ERROR(KeepSpaces(stored_.spaces(), run_));
+  if (!host_.serves_one_run) DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *blocking_log_));
+  log_->info("start {}, in {}", status_.starts(), status_.run_dir());
+  if (takes_over) Warn("the coordinator was restarted, and has taken the workers over");
+  if (!takes_over && !goal_stands) WarnOfLimits();
+  return absl::OkStatus();
+}
+
+void Experiment::TakeSpaces(const v1::Spaces& spaces) {
+  *stored_.mutable_spaces() = spaces;
+  changed_ = true;
+  spaces_writes_.Post([run = run_, spaces] { return KeepSpaces(spaces, run); });
+}
+
+void Experiment::WarnOfLimits() {
+  if (spec_.actors().count() == 0 && !spec_.stop().has_updates() && !spec_.stop().has_seconds() &&
+      !spec_.stop().has_dream_steps())
+    Warn("without actors no steps are collected, and neither stop.updates nor stop.seconds is set");
+  if (const auto warning =
+          config::DescribeShortBudget(spec_, status_.env_steps(), status_.updates()))
+    Warn(*warning);
+  if (Exists(run_.exported_policy()))
+    Warn("policy.safetensors keeps the weights that it was exported with; export again afterwards");
+}
+
+void Experiment::WarnOfAnnealing() {
+  std::erase_if(standstills_, [&](const config::Standstill& standstill) {
+    if (status_.updates() <= standstill.updates + 1) return false;
+    Warn(absl::StrCat("the learning rate has been 0 since update ", standstill.updates,
+                      "; raise or unset ", standstill.key, " to learn on"));
+    return true;
+  });
+}
+
+void Experiment::Tick() {
+  FollowDirectory();
+  WatchWrites();
+  if (ending_) return Close();
+  record_.Advance(SteadyNow());
+  if (directive_ != v1::DIRECTIVE_EXIT) Steer();
+  status_.set_restarts(earlier_restarts_ + crew_.restarts());
+  changed_ |= crew_.launches() != stored_.run().launches();
+  UpdateRoster();
+  if (directive_ == v1::DIRECTIVE_EXIT && crew_.Dismiss()) return Conclude();
+  if (state_writes_.idle() && summary_.Due())
+    state_writes_.Post(
+        [run = run_, status = status_] { return telemetry::WriteSummary(run, status); });
+}
+
+void Experiment::FollowDirectory() {
+  const std::optional<Path> location = directory_->Location();
+  if (!location)
+    return FailUnlessOk(
+        absl::AbortedError(status_.run_dir() + " was deleted while the run was live"));
+  if (*location == status_.run_dir()) return;
+  Warn(absl::StrCat("the run's directory has been moved to ", location->string()));
+  status_.set_run_dir(location->string());
+  changed_ = true;
+}
+
+void Experiment::WatchWrites() {
+  FailUnlessOk(spaces_writes_.TakeFailure());
+  for (WriteQueue* writes : {&state_writes_, &metric_writes_, &log_writes_}) {
+    absl::Status trouble = writes->TakeFailure();
+    trouble.Update(writes->CheckMoving(timeout_));
+    if (trouble.ok()) continue;
+    if (ending_ && writes == &state_writes_) FailUnlessOk(trouble);
+    if (std::ranges::count(status_.warnings(), trouble.message()) == 0 &&
+        status_.warnings_size() < kMostWarnings)
+      Warn(std::string(trouble.message()));
+  }
+}
+
+void Experiment::UpdateRoster() {
+  roster_.set_actors(spec_.actors().count());
+  roster_.set_dream_actors(spec_.dream().actors().count());
+  roster_.set_evaluated_updates(
+      spec_.deterministic() && !record_.goal_met() ? record_.evaluated_updates() : -1);
+  uint64_t version =
+      DeriveSeed(roster_.actors(), roster_.dream_actors(), roster_.evaluated_updates());
+  for (const Member& member : crew_.members()) {
+    if (!member.leads() && member.status().role() != v1::ROLE_REPLAY) continue;
+    (*roster_.mutable_addresses())[member.name()] = member.status().address();
+    version = DeriveSeed(version, member.status().address(), ";");
+  }
+  roster_.set_version(version | 1);
+}
+
+const Member& Experiment::chief() const {
+  return *std::ranges::find_if(crew_.members(), &Member::leads);
+}
+
+void Experiment::Steer() {
+  FailUnlessOk(crew_.Supervise());
+  FailUnlessOk(stall_.Look(status_, crew_.members(), SteadyNow()));
+  if (chief().stored.started()) status_.set_state(v1::STATE_RUNNING);
+  if (record_.goal_met()) return End("eval_return");
+  if (status_.stop_reason().empty()) {
+    if (spec_.stop().has_seconds() && status_.wall_seconds() >= spec_.stop().seconds()) {
+      status_.set_stop_reason("seconds");
+      Direct(v1::DIRECTIVE_FINISH);
+    }
+  } else if (chief().stored.finished()) {
+    if (record_.evaluated() || !config::HasEvaluator(spec_)) return Direct(v1::DIRECTIVE_EXIT);
+    BoundLastEvaluation();
+  }
+}
+
+void Experiment::BoundLastEvaluation() {
+  if (!spec_.stop().has_seconds()) return;
+  if (!finished_at_) finished_at_ = status_.wall_seconds();
+  const double limit = spec_.stop().seconds();
+  const double overtime = std::max(kLeastOvertime, kOvertimeShare * limit);
+  if (status_.wall_seconds() < std::max(limit, *finished_at_) + overtime) return;
+  Warn(absl::StrCat("the last evaluation was cut short by stop.seconds",
+                    status_.has_eval_return() ? ", so eval_return is of earlier weights" : ""));
+  Direct(v1::DIRECTIVE_EXIT);
+}
+
+void Experiment::Direct(v1::Directive directive) {
+  changed_ |= directive > directive_;
+  directive_ = std::max(directive_, directive);
+}
+
+void Experiment::End(const std::string& reason) {
+  if (status_.stop_reason().empty()) status_.set_stop_reason(reason);
+  Direct(v1::DIRECTIVE_EXIT);
+}
+
+void Experiment::Stop() {
+  if (directive_ == v1::DIRECTIVE_EXIT) return;
+  // Even after a limit was reached: the last evaluation is cut short.
+  status_.set_stop_reason("requested");
+  Direct(v1::DIRECTIVE_EXIT);
+}
+
+absl::StatusOr<v1::ExperimentSpec> Experiment::Scaled(const v1::ScaleRequest& request) const {
+  if (directive_ != v1::DIRECTIVE_RUN)
+    return absl::FailedPreconditionError(status_.id() + " is ending");
+  v1::ExperimentSpec spec = spec_;
+  if (request.has_actors()) {
+    if (spec.actors().count() == 0 || request.actors() < 1)
+      return InvalidArgument("actors cannot be scaled from or to 0; stop the run, and resume it");
+    spec.mutable_actors()->set_count(request.actors());
+  }
+  if (request.has_dream_actors()) {
+    if (!spec.has_dream()) return InvalidArgument(status_.id(), " has no dream");
+    spec.mutable_dream()->mutable_actors()->set_count(request.dream_actors());
+  }
+  DW_RETURN_IF_ERROR(config::Validate(spec));
+  if (const auto spaces = FromProto(stored_.spaces()); spaces.ok())
+    DW_RETURN_IF_ERROR(config::CheckFitsSpaces(spec, *spaces));
+  return spec;
+}
+
+void Experiment::Resize(const v1::ExperimentSpec& spec) {
+  state_writes_.Post([run = run_, spec] { return config::WriteStoredSettings(run, spec); });
+  log_->info("scaling to {} actors and {} dream actors", spec.actors().count(),
+             spec.dream().actors().count());
+  crew_.Resize(spec_ = spec);
+  changed_ = true;
+}
+
+void Experiment::Warn(const std::string& text) {
+  const std::string warning = Abridge(text, kLongestWarning);
+  log_->warn("{}", warning);
+  if (status_.warnings_size() < kMostWarnings &&
+      std::ranges::count(status_.warnings(), warning) == 0)
+    status_.add_warnings(warning);
+}
+
+void Experiment::FailUnlessOk(const absl::Status& status) {
+  if (status.ok() || !status_.error().empty()) return;
+  log_->error("{}", status.message());
+  status_.set_error(WithRealPaths(status.message()));
+  Direct(v1::DIRECTIVE_EXIT);
+}
+
+void Experiment::Conclude() {
+  for (const Member& member : crew_.members()) {
+    if (!member.stored.started() || !member.present() ||
+        (member.stored.finished() && member.error.empty()))
+      continue;
+    FailUnlessOk(absl::AbortedError(
+        absl::StrCat(member.stored.finished() ? "" : "the last checkpoint was not written: ",
+                     crew_.Obituary(member))));
+  }
+  record_.LogEpisodes();
+  if (record_.goal_met()) status_.set_stop_reason("eval_return");
+  ending_ = !status_.error().empty()               ? v1::STATE_FAILED
+            : status_.stop_reason() == "requested" ? v1::STATE_STOPPED
+                                                   : v1::STATE_SUCCEEDED;
+  status_.clear_env_steps_per_second();
+  status_.clear_updates_per_second();
+  status_.clear_progress();
+  status_.clear_seconds_left();
+  log_->info("{} at {} steps and {} updates", telemetry::StateName(*ending_), status_.env_steps(),
+             status_.updates());
+  v1::ExperimentStatus last = status_;
+  last.set_state(*ending_);
+  state_writes_.Post([run = run_, last] {
+    const absl::Status written = telemetry::WriteSummaryAndCopy(run, last);
+    // This works on a full disk too, and tells the next coordinator that the run has ended.
+    unlink(run.coordinator().c_str());
+    return written;
+  });
+}
+
+void Experiment::Close() {
+  for (const WriteQueue* writes :
+       {&state_writes_, &spaces_writes_, &metric_writes_, &log_writes_}) {
+    if (!writes->idle() && writes->CheckMoving(timeout_).ok()) return;
+  }
+  WatchWrites();
+  status_.set_state(status_.error().empty() ? ending_.value() : v1::STATE_FAILED);
+  lock_ = Descriptor();
+  changed_ = true;
+}
+
+v1::ExperimentStatus Experiment::status() const {
+  v1::ExperimentStatus status = status_;
+  if (telemetry::HasEnded(status)) return status;
+  v1::WorkerStatus& self = *status.add_workers();
+  self.set_role(v1::ROLE_COORDINATOR);
+  self.set_pid(getpid());
+  self.set_address(host_.address);
+  self.set_metrics_address(host_.metrics_address);
+  for (const Member& member : crew_.members()) {
+    if (member.present() || !crew_.is_local()) *status.add_workers() = member.status();
+  }
+  return status;
+}
+
+std::optional<v1::StoredExperiment> Experiment::TakeChange() {
+  if (!std::exchange(changed_, false)) return std::nullopt;
+  stored_.clear_run();
+  if (telemetry::HasEnded(status_)) return stored_;
+  v1::StoredRun& run = *stored_.mutable_run();
+  for (const Member& member : crew_.members()) *run.add_workers() = member.stored;
+  run.set_launches(crew_.launches());
+  run.set_directive(directive_);
+  run.set_evaluated_updates(record_.evaluated_updates());
+  run.set_goal_met(record_.goal_met());
+  return stored_;
+}
+
+absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequest& request) {
+  if (request.has_start() && request.start() != status_.starts()) {
+    return absl::FailedPreconditionError(absl::StrCat("this worker is for start ", request.start(),
+                                                      " of ", status_.id(), ", which is at start ",
+                                                      status_.starts()));
+  }
+  DW_ASSIGN_OR_RETURN(const Member* member, crew_.Admit(request));
+  changed_ = true;
+  FollowDirectory();
+  v1::RegisterResponse response;
+  *response.mutable_spec() = spec_;
+  if (stored_.has_spaces()) *response.mutable_spaces() = stored_.spaces();
+  response.set_run_dir(status_.run_dir());
+  response.set_first_gpu(stored_.first_gpu());
+  response.set_by_hand(!crew_.is_local());
+  response.set_generation(status_.starts());
+  response.set_restarts(member->stored.launch());
+  response.set_replaces(member->stored.generation() > 0);
+  return response;
+}
+
+absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatRequest& request) {
+  v1::HeartbeatResponse response;
+  const absl::StatusOr<Member*> member = crew_.Find(request.worker());
+  if (!member.ok()) {
+    response.set_directive(v1::DIRECTIVE_LEAVE);
+    return response;
+  }
+  changed_ |= (*member)->Hear(request);
+  Note(**member, request.report());
+  response.set_directive(directive_);
+  if (request.roster_version() != roster_.version()) *response.mutable_roster() = roster_;
+  return response;
+}
+
+void Experiment::Note(const Member& member, const v1::Report& report) {
+  if (report.progress().has_updates() && report.progress().updates() < status_.updates()) {
+    Warn(absl::StrCat("the run had made ", status_.updates(), " updates, but goes on from ",
+                      report.progress().updates(), ", its newest whole checkpoint"));
+    if (!record_.goal_met()) status_.clear_eval_return();
+  }
+  for (const std::string& warning : report.warnings()) Warn(member.name() + ": " + warning);
+  if (report.has_spaces() && !stored_.has_spaces()) TakeSpaces(report.spaces());
+  record_.Add(report);
+  changed_ |= !report.evaluations().empty();
+  if (&member != &chief()) return;
+  WarnOfAnnealing();
+  if (!report.device().empty()) status_.mutable_hardware()->set_learner(report.device());
+  // A request that this coordinator did not make was a signal from outside, which the crew will
+  // see.
+  if (status_.stop_reason().empty() && report.finished() != "requested")
+    status_.set_stop_reason(report.finished());
+}
+
+absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(
+    const v1::FindWorkersRequest& request) {
+  DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
+  UpdateRoster();  // Or the next heartbeat could take back what this answer gives.
+  v1::FindWorkersResponse response;
+  for (const Member& member : crew_.members()) {
+    if (member.status().role() == request.role() && member.status().dream() == request.dream())
+      response.add_addresses(member.status().address());
+  }
+  return response;
+}
+
+absl::StatusOr<v1::RendezvousResponse> Experiment::Rendezvous(
+    const v1::RendezvousRequest& request) {
+  DW_ASSIGN_OR_RETURN(const Member* member, crew_.Find(request.worker()));
+  const std::string key = absl::StrCat(telemetry::GroupName(member->status().dream()), "/",
+                                       member->stored.generation(), "/", request.key());
+  if (request.has_set()) rendezvous_[key] = request.set();
+  if (request.has_add()) {
+    std::string& value = rendezvous_.try_emplace(key, "0").first->second;
+    int64_t number = 0;
+    if (!absl::SimpleAtoi(value, &number)) return InvalidArgument(key, " does not hold a number");
+    value = absl::StrCat(number + request.add());
+  }
+  v1::RendezvousResponse response;
+  if (rendezvous_.contains(key)) response.set_value(rendezvous_[key]);
+  return response;
+}
+
+}  // namespace dreamweir::coordinator

@@ -1,0 +1,141 @@
+#include "services/coordinator/experiments/run_stats.h"
+
+#include <algorithm>
+
+#include "common/base/status.h"
+
+namespace dreamweir::coordinator {
+namespace {
+
+constexpr absl::Duration kRateWindow = absl::Seconds(10);
+constexpr size_t kRecentEpisodes = 20;
+constexpr size_t kRecentDreams = 1000;
+
+template <typename Episodes, typename Field>
+double Mean(const Episodes& episodes, Field field) {
+  double total = 0;
+  for (const v1::Episode& episode : episodes)
+    total += static_cast<double>(std::invoke(field, episode));
+  return total / static_cast<double>(episodes.size());
+}
+
+}  // namespace
+
+Record::Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
+               WriteQueue& writes, bool offline)
+    : stop_(stop),
+      status_(status),
+      writes_(writes),
+      log_(std::make_shared<telemetry::ScalarLog>(run, status.starts(), offline)),
+      episode_log_(run, status.starts()),
+      start_(SteadyNow() - absl::Seconds(status.wall_seconds())) {}
+
+void Record::Add(const v1::Report& report) {
+  for (const int64_t frames : report.frames())
+    status_.set_env_frames(status_.env_frames() + frames);
+  for (const v1::Episode& episode : report.episodes()) Add(episode);
+  for (const v1::Episode& dream : report.dreams()) {
+    dreams_.push_back(dream);
+    if (dreams_.size() > kRecentDreams) dreams_.pop_front();
+  }
+  for (const v1::Evaluation& evaluation : report.evaluations()) Add(evaluation);
+  if (report.has_progress()) Add(report.progress());
+  if (episode_log_.IsDue(status_.env_steps())) LogEpisodes();
+}
+
+void Record::LogEpisodes() { episode_log_.Write(status_.env_steps(), writes_); }
+
+void Record::Write(telemetry::Scalars scalars) {
+  writes_.Post([log = log_, scalars = std::move(scalars)] { return log->Write(scalars); });
+}
+
+void Record::Add(const v1::Episode& episode) {
+  episode_log_.Add(episode.total_reward(), episode.length());
+  episodes_.push_back(episode);
+  if (episodes_.size() > kRecentEpisodes) episodes_.pop_front();
+  status_.set_train_return(Mean(episodes_, &v1::Episode::total_reward));
+}
+
+void Record::Add(const v1::Evaluation& evaluation) {
+  evaluated_updates_ = evaluation.updates();
+  const bool meets_goal =
+      stop_.has_eval_return() && evaluation.mean_return() >= stop_.eval_return();
+  // A resume begins with the weights that the start before it ended with, which have their score.
+  const bool is_repeat = status_.has_eval_return() && status_.has_evaluated_updates() &&
+                         status_.evaluated_updates() == evaluation.updates();
+  if (is_repeat && (goal_met_ || !meets_goal)) return;
+  if (!goal_met_) {
+    status_.set_eval_return(evaluation.mean_return());
+    status_.set_evaluated_updates(evaluation.updates());
+  }
+  goal_met_ |= meets_goal;
+  telemetry::Scalars scalars{evaluation.env_steps(),
+                             evaluation.updates(),
+                             status_.wall_seconds(),
+                             {evaluation.metrics().begin(), evaluation.metrics().end()}};
+  scalars.values["eval_return"] = evaluation.mean_return();
+  scalars.values["eval_length"] = Mean(evaluation.episodes(), &v1::Episode::length);
+  Write(std::move(scalars));
+}
+
+void Record::Add(const v1::LearnerProgress& progress) {
+  if (progress.has_updates() && progress.updates() < status_.updates()) marks_.clear();
+  if (progress.has_env_steps()) status_.set_env_steps(progress.env_steps());
+  if (progress.has_updates()) status_.set_updates(progress.updates());
+  if (progress.has_dream_steps()) status_.set_dream_steps(progress.dream_steps());
+  if (progress.has_model_updates()) status_.set_model_updates(progress.model_updates());
+  marks_.push_back({SteadyNow(), status_.env_steps(), status_.updates(), status_.dream_steps()});
+  if (progress.metrics().empty()) return;
+
+  telemetry::Scalars scalars{status_.env_steps(),
+                             status_.updates(),
+                             status_.wall_seconds(),
+                             {progress.metrics().begin(), progress.metrics().end()}};
+  scalars.values["env_frames"] = static_cast<double>(status_.env_frames());
+  scalars.values["env_steps_per_second"] = status_.env_steps_per_second();
+  scalars.values["updates_per_second"] = status_.updates_per_second();
+  if (progress.has_model_updates())
+    scalars.values["model_updates"] = static_cast<double>(progress.model_updates());
+  if (progress.has_dream_steps())
+    scalars.values["dream_steps"] = static_cast<double>(progress.dream_steps());
+  if (progress.has_dream_steps() && !dreams_.empty())
+    scalars.values["dream_return"] = Mean(std::exchange(dreams_, {}), &v1::Episode::total_reward);
+  if (!episodes_.empty()) {
+    scalars.values["train_return"] = status_.train_return();
+    scalars.values["train_length"] = Mean(episodes_, &v1::Episode::length);
+  }
+  Write(std::move(scalars));
+}
+
+void Record::Advance(absl::Time now) {
+  status_.set_wall_seconds(absl::ToDoubleSeconds(now - start_));
+  while (marks_.size() > 2 && now - marks_.front().time > kRateWindow) marks_.pop_front();
+  double dream_steps_per_second = 0;
+  if (marks_.size() > 1) {
+    const Mark& from = marks_.front();
+    const double seconds = absl::ToDoubleSeconds(now - from.time);
+    status_.set_env_steps_per_second(static_cast<double>(status_.env_steps() - from.env_steps) /
+                                     seconds);
+    status_.set_updates_per_second(static_cast<double>(status_.updates() - from.updates) / seconds);
+    dream_steps_per_second =
+        static_cast<double>(status_.dream_steps() - from.dream_steps) / seconds;
+  }
+
+  status_.clear_progress();
+  status_.clear_seconds_left();
+  const auto approach = [&](auto limit, auto done, double rate) {
+    if (limit == 0) return;  // Unset.
+    const double share = std::min(1.0, static_cast<double>(done) / static_cast<double>(limit));
+    status_.set_progress(std::max(status_.progress(), share));
+    if (rate <= 0) return;
+    const double left = (1 - share) * static_cast<double>(limit) / rate;
+    if (!status_.has_seconds_left() || left < status_.seconds_left())
+      status_.set_seconds_left(left);
+  };
+  approach(stop_.env_steps(), status_.env_steps(), status_.env_steps_per_second());
+  approach(stop_.updates(), status_.updates(), status_.updates_per_second());
+  approach(stop_.dream_steps(), status_.dream_steps(), dream_steps_per_second);
+  approach(stop_.seconds(), status_.wall_seconds(), 1);
+}
+
+}  // namespace dreamweir::coordinator

@@ -1,0 +1,110 @@
+#include "services/coordinator/launchers/launcher.h"
+
+#include <csignal>
+#include <map>
+
+#include "common/base/process.h"
+#include "common/base/status.h"
+#include "common/run/run_directory.h"
+#include "common/run/summary.h"
+
+namespace dreamweir::coordinator {
+namespace {
+
+constexpr char kStoppedFromOutside[] = "was stopped from outside";
+
+class LocalLauncher final : public Launcher {
+ public:
+  LocalLauncher(v1::ExperimentStatus status, RunDirectory run, std::string coordinator,
+                bool outlive)
+      : status_(std::move(status)),
+        run_(std::move(run)),
+        coordinator_(std::move(coordinator)),
+        outlive_(outlive) {}
+
+  absl::StatusOr<int> Start(const Member& member) override {
+    DW_ASSIGN_OR_RETURN(ChildProcess child,
+                        ChildProcess::Start(CommandFor(member), run_.log(member.name()), outlive_));
+    return children_.emplace(member.name(), std::move(child)).first->second.pid();
+  }
+
+  std::optional<std::string> Ending(const Member& member) override {
+    const std::string log = "; see " + run_.log(member.name()).string();
+    if (!children_.contains(member.name())) {
+      if (IsStillThere(member)) return std::nullopt;
+      return (member.left ? kStoppedFromOutside : "has died") + log;
+    }
+    const auto& ending = children_.at(member.name()).Poll();
+    if (!ending) return std::nullopt;
+    return (ending->code == 0 ? kStoppedFromOutside : ending->description) + log;
+  }
+
+  void Signal(const Member& member, int signal) override {
+    if (children_.contains(member.name())) return children_.at(member.name()).Signal(signal);
+    if (IsStillThere(member)) kill(member.status().pid(), signal);
+  }
+
+  void Forget(const Member& member) override {
+    if (children_.erase(member.name()) == 0 && IsStillThere(member))
+      kill(-member.status().pid(), SIGKILL);
+  }
+
+  std::optional<double> CpuSeconds(const Member& member) override {
+    if (!children_.contains(member.name())) return std::nullopt;
+    return children_.at(member.name()).CpuSeconds();
+  }
+
+  std::string Obstacle(const Member& /*member*/) override { return "start-up"; }
+  bool is_local() const override { return true; }
+
+ private:
+  std::vector<std::string> CommandFor(const Member& member) const {
+    std::vector<std::string> command =
+        WorkerCommand(member.status().role(), member.status().dream(), status_, coordinator_);
+    command[0] = SiblingProgram(command[0]);
+    command.push_back(absl::StrCat(member.status().index()));
+    return command;
+  }
+
+  // For an earlier coordinator's child, whose pid may be another process's by now.
+  bool IsStillThere(const Member& member) const {
+    const std::vector<std::string> found = CommandOf(member.status().pid());
+    const std::vector<std::string> own = CommandFor(member);
+    return found.size() == own.size() && std::equal(own.begin() + 1, own.end(), found.begin() + 1);
+  }
+
+  const v1::ExperimentStatus status_;
+  const RunDirectory run_;
+  const std::string coordinator_;
+  const bool outlive_;
+  std::map<std::string, ChildProcess> children_;
+};
+
+}  // namespace
+
+std::optional<std::string> Launcher::Ending(const Member& member) {
+  if (!member.left) return std::nullopt;
+  return kStoppedFromOutside;
+}
+
+std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status, RunDirectory run,
+                                            std::string coordinator, bool outlive) {
+  return std::make_unique<LocalLauncher>(status, std::move(run), std::move(coordinator), outlive);
+}
+
+std::vector<std::string> WorkerCommand(v1::Role role, bool dream,
+                                       const v1::ExperimentStatus& status,
+                                       const std::string& coordinator) {
+  std::vector<std::string> command = {"dreamweir-" + telemetry::RoleName(role),
+                                      "--coordinator",
+                                      coordinator,
+                                      "--experiment",
+                                      status.id(),
+                                      "--start",
+                                      absl::StrCat(status.starts())};
+  if (dream) command.emplace_back("--dream");
+  command.emplace_back("--index");
+  return command;
+}
+
+}  // namespace dreamweir::coordinator

@@ -1,0 +1,133 @@
+#include "services/learner/batches/batch_feed.h"
+
+#include <numeric>
+
+#include "common/data/space.h"
+
+namespace dreamweir::learner {
+
+BatchFeed::BatchFeed(Source source, torch::Device device)
+    : source_(std::move(source)), device_(device) {
+  if (source_.lock_step) return;
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    const absl::Status status = CatchExceptions([&] { return Run(stop); });
+    const absl::MutexLock lock(mutex_);
+    failure_ = status;
+  });
+}
+
+absl::StatusOr<BatchFeed::Supply> BatchFeed::Await(absl::Duration timeout,
+                                                   const std::stop_token& stop) {
+  if (source_.lock_step) {
+    DW_RETURN_IF_ERROR(Exchange(stop));
+    timeout = absl::ZeroDuration();
+  }
+  const LockWhen lock(
+      mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return next_ || !failure_.ok(); }, {},
+      timeout);
+  DW_RETURN_IF_ERROR(failure_);
+  if (next_) return Supply::kReady;
+  return starved_ ? Supply::kStarved : Supply::kOnItsWay;
+}
+
+BatchFeed::Item BatchFeed::Take() {
+  const absl::MutexLock lock(mutex_);
+  Delivery next = std::exchange(next_, std::nullopt).value();
+  if (newest_) due_ = std::exchange(newest_, std::nullopt);
+  return {{next.rows.Open(), next.states.Open()},
+          std::move(next.keys),
+          std::move(next.probabilities),
+          next.weight_version};
+}
+
+void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys,
+                          const agents::Trainer::Result& result) {
+  if (result.states.empty() && !result.priorities.defined()) return;
+  const absl::MutexLock lock(mutex_);
+  (source_.lock_step ? due_ : newest_) = {std::move(keys), result.states, result.priorities,
+                                          nn::Fence(device_)};
+}
+
+absl::Status BatchFeed::Run(const std::stop_token& stop) {
+  // A new thread is on GPU 0, where every rank would then take memory for a context.
+  if (device_.is_cuda()) c10::impl::VirtualGuardImpl(device_.type()).setDevice(device_);
+  while (!stop.stop_requested()) {
+    LockWhen(mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !next_; }, stop).ready();
+    DW_RETURN_IF_ERROR(Exchange(stop));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BatchFeed::Exchange(const std::stop_token& stop) {
+  std::optional<Refresh> refresh;
+  {
+    const absl::MutexLock lock(mutex_);
+    refresh.swap(due_);
+  }
+  if (refresh) DW_RETURN_IF_ERROR(Send(*std::move(refresh), stop));
+  return Fetch(stop);
+}
+
+absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
+  if (!source_.dealer) {
+    DW_ASSIGN_OR_RETURN(const bool drawn,
+                        source_.sampler.Draw(source_.sequences, sequences_, stop));
+    if (!drawn && !source_.lock_step) SleepFor(absl::Milliseconds(20), stop);
+    return drawn;
+  }
+  v1::DealRequest request;
+  request.set_rank(source_.rank);
+  DW_ASSIGN_OR_RETURN(const v1::DealResponse hand,
+                      source_.dealer->Call(&v1::DealingService::Stub::Deal, request, stop));
+  if (hand.shards().empty()) return false;
+  clients::ReplaySampler::Keys keys;
+  for (const auto& shard : hand.shards()) keys.push_back(shard.keys());
+  return source_.sampler.Read(keys, sequences_, stop);
+}
+
+absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
+  // Counted first: steps that arrive during a failed read still owe their updates.
+  const int64_t steps = source_.pacer == nullptr ? 0 : source_.pacer->env_steps();
+  DW_ASSIGN_OR_RETURN(const bool read, Read(stop));
+  if (!read && source_.pacer != nullptr) source_.pacer->Starve(steps);
+  std::optional<Delivery> item;
+  if (read) {
+    Tensors rows;
+    Tensors states;
+    std::optional<Array> is_stale;
+    if (source_.stale_rows) {
+      is_stale = source_.stale_rows->Mark(sequences_.columns.at(column::kWeightVersion));
+      if (!is_stale) return absl::OkStatus();
+      rows[column::kIsStale] = nn::View(*is_stale).transpose(0, 1);
+    }
+    for (const auto& [name, column] : sequences_.columns) {
+      if (name != column::kWeightVersion) rows[name] = nn::View(column).transpose(0, 1);
+    }
+    for (const auto& [name, state] : sequences_.states) states[name] = nn::View(state);
+    const auto versions = sequences_.columns.at(column::kWeightVersion).values<int64_t>();
+    item = {
+        sequences_.keys, sequences_.probabilities, row_courier_.Upload(rows),
+        state_courier_.Upload(states),
+        std::reduce(versions.begin(), versions.end(), 0.0) / static_cast<double>(versions.size())};
+  }
+  const absl::MutexLock lock(mutex_);
+  next_ = std::move(item);
+  starved_ = !read;
+  return absl::OkStatus();
+}
+
+// A download waits for the update, which keeps the learner from running far ahead of a GPU.
+absl::Status BatchFeed::Send(Refresh refresh, const std::stop_token& stop) {
+  const clients::ReplaySampler& sampler = source_.sampler;
+  if (refresh.priorities.defined()) {
+    const Arrays host = state_courier_.Download({{{"", refresh.priorities}}, refresh.written});
+    DW_RETURN_IF_ERROR(sampler.UpdatePriorities(refresh.keys, host.at("").values<float>(), stop));
+  }
+  if (refresh.states.empty()) return absl::OkStatus();
+  const int64_t offset = sampler.window().length() - refresh.states.begin()->second.size(0);
+  for (auto& [name, state] : refresh.states) state = state.transpose(0, 1);
+  return sampler.UpdateStates(refresh.keys, offset,
+                              state_courier_.Download({refresh.states, refresh.written}), stop);
+}
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "common/agents/trainer.h"
+#include "common/replay/client/replay_sampler.h"
+#include "common/nn/core/streams.h"
+#include "dreamweir/v1/weights.grpc.pb.h"
+#include "services/learner/rate_limiter/rate_limiter.h"
+#include "services/learner/batches/stale_rows.h"
+
+namespace dreamweir::learner {
+
+inline v1::Window WindowOf(const agents::Trainer& trainer) {
+  return clients::MakeWindow(trainer.lead_rows(),
+                             trainer.rows_per_sequence() - trainer.lead_rows());
+}
+
+// Talks to replay while the learner computes: fetches one batch ahead, and writes states and
+// priorities back.
+class BatchFeed {
+ public:
+  enum class Supply { kReady, kOnItsWay, kStarved };
+
+  struct Source {
+    clients::ReplaySampler sampler;
+    int sequences;
+    // For a queue.
+    std::optional<rpc::Peer<v1::DealingService>> dealer;
+    int rank;
+    std::optional<StaleRows> stale_rows;  // If the agent has a limit.
+    Pacer* pacer = nullptr;  // The first rank's, which is told when replay has too little.
+    // No fetching ahead: all happens within the calls, and so in one order.
+    bool lock_step = false;
+  };
+
+  struct Item {
+    agents::Batch batch;
+    clients::ReplaySampler::Keys keys;
+    std::vector<double> probabilities;
+    double weight_version;  // The mean of its rows'.
+  };
+
+  BatchFeed(Source source, torch::Device device);
+
+  // Waits up to `timeout` for a batch. kStarved means that replay holds too few sequences.
+  absl::StatusOr<Supply> Await(absl::Duration timeout, const std::stop_token& stop);
+
+  // Only after kReady. The batch is for the calling thread's stream.
+  Item Take();
+
+  // Sends the result's states and priorities, during the next update.
+  void WriteBack(clients::ReplaySampler::Keys keys, const agents::Trainer::Result& result);
+
+ private:
+  struct Delivery {
+    clients::ReplaySampler::Keys keys;
+    std::vector<double> probabilities;
+    nn::Courier::Parcel rows, states;
+    double weight_version;
+  };
+  struct Refresh {
+    clients::ReplaySampler::Keys keys;
+    Tensors states;
+    Tensor priorities;
+    nn::Fence written;
+  };
+
+  absl::Status Run(const std::stop_token& stop);
+  // Writes back what there is, and fetches a batch.
+  absl::Status Exchange(const std::stop_token& stop);
+  // Into `sequences_`. False, after a short wait, if there are too few.
+  absl::StatusOr<bool> Read(const std::stop_token& stop);
+  absl::Status Fetch(const std::stop_token& stop);
+  absl::Status Send(Refresh refresh, const std::stop_token& stop);
+
+  Source source_;
+  const torch::Device device_;
+  clients::ReplaySampler::Sequences sequences_;
+  nn::Courier row_courier_{device_}, state_courier_{device_};
+
+  absl::Mutex mutex_;
+  std::optional<Delivery> next_ ABSL_GUARDED_BY(mutex_);
+  // An update's results are due only once the next batch has been taken. Or a thread that woke late
+  // would wait for the update that has just begun, before fetching the batch that is to follow it.
+  std::optional<Refresh> newest_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Refresh> due_ ABSL_GUARDED_BY(mutex_);
+  bool starved_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+
+  std::jthread thread_;
+};
+
+}  // namespace dreamweir::learner

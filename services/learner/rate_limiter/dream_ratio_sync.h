@@ -1,0 +1,38 @@
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <thread>
+
+#include "common/rpc/peer.h"
+#include "services/learner/rate_limiter/rate_limiter.h"
+
+namespace dreamweir::learner {
+
+// From a thread of its own, holds the dream actors to dream.ratio, and tells the real loop how far
+// they are. Thread-safe.
+class Coupling {
+ public:
+  // `dreamed` paces the dream actors, and must outlive it.
+  Coupling(rpc::Peer<v1::PacingService> real, Pacer& dreamed, double ratio, int64_t env_steps);
+
+  // The real ones, as last heard.
+  int64_t env_steps() const;
+  // An error once the other learner is lost.
+  absl::Status status() const;
+
+ private:
+  absl::Status Run(const std::stop_token& stop);
+
+  const rpc::Peer<v1::PacingService> real_;
+  Pacer& dreamed_;
+  const double ratio_;
+
+  mutable absl::Mutex mutex_;
+  int64_t env_steps_ ABSL_GUARDED_BY(mutex_);
+  absl::Status status_ ABSL_GUARDED_BY(mutex_);
+
+  std::jthread thread_;
+};
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,61 @@
+#include "services/learner/weights/resume.h"
+
+#include <spdlog/spdlog.h>
+
+#include "common/base/status.h"
+#include "common/run/checkpoints.h"
+#include "common/config/stored/saved_model.h"
+
+namespace dreamweir::learner {
+namespace {
+
+absl::Status TakeWeights(const Path& source, const agents::Trainer& trainer) {
+  DW_ASSIGN_OR_RETURN(const Weights weights, telemetry::ReadSavedWeights(source));
+  const bool exported = !weights.settings.empty();
+  DW_RETURN_IF_ERROR(
+      nn::Load(weights.arrays, exported ? trainer.policy_weights() : trainer.model_weights()));
+  spdlog::info("starting from {} of {}", exported ? "the policy" : "all networks", source.string());
+  return absl::OkStatus();
+}
+
+absl::Status TakeDream(const Path& source, const agents::Trainer& trainer) {
+  DW_ASSIGN_OR_RETURN(const Weights weights, telemetry::ReadSavedDream(source));
+  spdlog::info("starting from the model of {}", source.string());
+  const auto predicts_signs = [](const auto& tensors) {
+    return tensors.contains("rew_end_model.head.2.weight") &&
+           !tensors.contains("rew_end_model.reward.weight");
+  };
+  const bool differ_in_signs =
+      predicts_signs(weights.arrays) != predicts_signs(trainer.model_weights());
+  return Annotate(
+      nn::LoadWhole(weights.arrays, trainer.model_weights()),
+      source.string() + " does not fit the experiment's dream" +
+          (differ_in_signs ? ", whose dream.diffusion.reward_end.signs is the other way" : ""));
+}
+
+}  // namespace
+
+absl::StatusOr<Start> Restore(const config::Loop& loop, const RunDirectory& run,
+                              const agents::Trainer& trainer, nn::Collective& ranks) {
+  const std::string& source = loop.spec.init_from();
+  const Tensor counters = torch::zeros(4, torch::kInt64);
+  if (ranks.rank() == 0) {
+    DW_ASSIGN_OR_RETURN(const std::optional<Weights> saved,
+                        ReadNewestCheckpoint(StoreOf(loop, run)));
+    if (saved) {
+      DW_RETURN_IF_ERROR(Annotate(nn::Load(saved->arrays, trainer.state()), "the checkpoint"));
+      counters.copy_(
+          torch::tensor({saved->updates, saved->env_steps, saved->dream_steps, int64_t{1}}));
+      spdlog::info("resuming at {} steps and {} updates", saved->env_steps, saved->updates);
+    } else if (!source.empty()) {
+      DW_RETURN_IF_ERROR(loop.trains_model ? Annotate(TakeDream(source, trainer), "dream.init_from")
+                                           : Annotate(TakeWeights(source, trainer), "init_from"));
+    }
+  }
+  ranks.CopyFromFirstRank(counters);
+  for (const auto& [name, tensor] : trainer.state()) ranks.CopyFromFirstRank(tensor);
+  const int64_t* values = counters.const_data_ptr<int64_t>();
+  return Start{values[0], values[1], values[2], values[3] != 0};
+}
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "common/agents/trainer.h"
+#include "common/config/loop_plan.h"
+#include "common/run/run_directory.h"
+#include "common/nn/distributed/collective.h"
+
+namespace dreamweir::learner {
+
+// Where training begins.
+struct Start {
+  int64_t updates = 0;
+  int64_t env_steps = 0;
+  int64_t dream_steps = 0;
+  bool resumed = false;
+};
+
+// Where a loop's learners keep their checkpoints.
+inline RunDirectory StoreOf(const config::Loop& loop, const RunDirectory& run) {
+  return loop.trains_model ? run.dream() : run;
+}
+
+// The first rank gives `trainer` the newest checkpoint, or else the weights of init_from if there
+// is one. The others copy its state.
+absl::StatusOr<Start> Restore(const config::Loop& loop, const RunDirectory& run,
+                              const agents::Trainer& trainer, nn::Collective& ranks);
+
+}  // namespace dreamweir::learner

@@ -1,0 +1,77 @@
+#include "services/learner/batches/queue_batch_splitter.h"
+
+#include <set>
+
+#include "tests/support/shards.h"
+
+namespace dreamweir::test {
+namespace {
+
+class DealerTest : public ::testing::Test {
+ protected:
+  static v1::ReserveRequest Share() {
+    v1::ReserveRequest share;
+    *share.mutable_window() = MakeWindow(0, 7);
+    share.set_count(2);
+    return share;
+  }
+
+  // Each on a stream of its own, and most on the first shard.
+  void AddSequences(int count) {
+    for (int i = 0; i < count; ++i, ++streams_)
+      Must(shards_.table(streams_ % 3 == 0).Append(AppendOf({MakeChunk({streams_}, 7)})));
+  }
+
+  // Reads what the rank is dealt, and returns how many those were.
+  int Play(int rank) {
+    const v1::DealResponse hand = Must(dealer_.Take(rank));
+    if (hand.shards().empty()) return 0;
+    clients::ReplaySampler::Sequences batch;
+    EXPECT_TRUE(
+        Must(shards_.Sampler(7).Read({hand.shards(0).keys(), hand.shards(1).keys()}, batch, {})));
+    const Array& codes = batch.columns.at("code");
+    for (int64_t i = 0; i < codes.rows(); ++i)
+      EXPECT_TRUE(seen_.insert(codes.row<int64_t>(i)[0]).second);
+    return static_cast<int>(codes.rows());
+  }
+
+  int64_t Lease() {
+    v1::AcquireStepsRequest request;
+    request.set_wanted_steps(1000);
+    return pacer_.Acquire(request, absl::ZeroDuration());
+  }
+
+  LocalShards shards_{2, {1 << 24, {Kind::kQueue}}};
+  learner::Pacer pacer_{TinySpec({"replay.selector=queue"}),
+                        0};  // Batches of 4 sequences of 6 steps.
+  learner::Dealer dealer_{shards_.Connect(), Share(), 2, pacer_, {}};
+  uint64_t streams_ = 0;
+  std::set<int64_t> seen_;
+};
+
+TEST_F(DealerTest, AFastRankCannotTakeASlowOnesShare) {
+  AddSequences(3);
+  EXPECT_EQ(Play(0), 0);
+  AddSequences(2);
+  EXPECT_EQ(Play(0), 2);
+  EXPECT_EQ(Play(0), 0);
+  EXPECT_EQ(Play(1), 2);
+  AddSequences(3);
+  EXPECT_EQ(Play(1), 2);
+  EXPECT_EQ(Play(0), 2);
+  EXPECT_EQ(seen_.size(), 8);
+  EXPECT_THAT(dealer_.Take(2), IsRefused("rank 2"));
+}
+
+TEST_F(DealerTest, ActorsAreLeasedStepsOnlyWhileTheQueueHasRoom) {
+  AddSequences(12);
+  Play(0);
+  EXPECT_EQ(Lease(), 0);
+  EXPECT_TRUE(pacer_.AwaitTurn(absl::ZeroDuration()));
+  Play(1);
+  Play(0);
+  EXPECT_GT(Lease(), 0);
+}
+
+}  // namespace
+}  // namespace dreamweir::test

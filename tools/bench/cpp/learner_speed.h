@@ -1,0 +1,34 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include <cstdint>
+#include <stop_token>
+#include <string>
+
+#include "common/data/space.h"
+#include "dreamweir/v1/experiment.pb.h"
+#include "tools/bench/cpp/kernel_times.h"
+
+namespace dreamweir::bench {
+
+struct LearnerSpeed {
+  double seconds_per_update = 0;  // The median.
+  int64_t updates = 0;
+  int64_t parameters = 0;
+  std::string device;
+  std::string path;
+  // The CPU's best float32 rate on as many threads, measured between the updates.
+  double matrix_product_gflops = 0;
+  std::vector<KernelTime> kernels;  // Of one more update, if they were asked for.
+};
+
+// Times the update that training runs, on one rank with the whole batch, after a learner's own
+// start. It is the agent's, or without one that of the dream's model.
+absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment,
+                                            const Spaces& spaces, int threads,
+                                            absl::Duration duration, bool time_kernels,
+                                            const std::stop_token& stop);
+
+}  // namespace dreamweir::bench

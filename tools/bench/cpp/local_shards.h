@@ -1,0 +1,39 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "common/base/process.h"
+#include "common/replay/client/shards.h"
+#include "dreamweir/v1/experiment.pb.h"
+
+namespace dreamweir::bench {
+
+inline constexpr absl::Duration kTimeout = absl::Minutes(1);
+
+struct LocalServer {
+  ChildProcess process;
+  std::string address;
+};
+
+// Runs `command` with --address-file, and waits for that. Its files' names begin with `stem`.
+absl::StatusOr<LocalServer> StartServer(std::vector<std::string> command, const std::string& stem,
+                                        const std::stop_token& stop);
+
+// Shards without a coordinator, which end with this object.
+class LocalShards {
+ public:
+  absl::Status Start(const v1::ReplaySpec& spec, const std::stop_token& stop);
+
+  clients::Shards Connect() const;
+
+  int64_t PeakResidentBytes() const;  // Of the largest.
+  double CpuSeconds() const;          // Of all together.
+
+ private:
+  TemporaryDirectory directory_;
+  std::vector<LocalServer> servers_;
+};
+
+}  // namespace dreamweir::bench

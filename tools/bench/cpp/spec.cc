@@ -1,0 +1,26 @@
+#include "tools/bench/cpp/spec.h"
+
+#include <algorithm>
+
+#include "common/base/status.h"
+#include "common/envs/make_env.h"
+#include "common/config/command_line.h"
+
+namespace dreamweir::bench {
+
+absl::StatusOr<Subject> LoadSubject(const std::string& config,
+                                    const std::vector<std::string>& overrides,
+                                    std::vector<std::string> defaults) {
+  Subject subject;
+  config::EnvFacts env;
+  const config::ExtraCheck check = bridge::CheckWithEnv(env);
+  if (std::ranges::any_of(overrides, [](const auto& one) { return one.starts_with("agent="); }))
+    std::erase_if(defaults, [](const auto& one) { return one.starts_with("agent."); });
+  defaults.insert(defaults.end(), overrides.begin(), overrides.end());
+  DW_ASSIGN_OR_RETURN(subject.spec, config::LoadFromCommandLine(
+                                        config, config.empty() ? defaults : overrides, check));
+  subject.spaces = std::move(env.spaces);
+  return subject;
+}
+
+}  // namespace dreamweir::bench

@@ -11,7 +11,7 @@ namespace dreamweir::agents {
 enum class ActingMode { kCollect, kSample, kGreedy };
 
 // A batch of environments, among all that an experiment collects from.
-struct Seats {
+struct EnvSlice {
   int64_t count;
   int64_t first = 0;
   int64_t total = count;
@@ -28,7 +28,7 @@ class Policy {
 
   virtual ~Policy() = default;
 
-  virtual Tensors InitialState(Seats seats) const = 0;
+  virtual Tensors InitialState(EnvSlice slice) const = 0;
 
   // `rows` are the environments' columns, [count, ...]. Where one is the first of an episode, its
   // state is disregarded. Where one is a dream's context, the action is the one that it comes with.
@@ -40,8 +40,8 @@ class Policy {
 
   // The rows from a start on by which the policy gives a sequence its first priority; 0 if it gives
   // none. `rows` has their columns of single numbers, [rows, count], on the CPU.
-  virtual int64_t priority_rows() const { return 0; }
-  virtual Tensor Priorities(const Tensors& /*rows*/) const { return {}; }
+  virtual int64_t initial_priority_window() const { return 0; }
+  virtual Tensor InitialPriorities(const Tensors& /*rows*/) const { return {}; }
 
   // Those of the agent's columns that follow from the environment's alone, for the rows of a whole
   // `episode` that it did not play. Both are [rows, ...].

@@ -42,7 +42,7 @@ int AvailableCores();
 void AllowManyConnections();
 
 // Which of the visible GPUs a process should take.
-struct GpuWish {
+struct GpuRequest {
   // Returns the GPU that it comes to, of `count`.
   int Among(int count) const {
     return (first + (spared < count ? spared + index % (count - spared) : index)) % count;

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/config/stored/migration.h"
 #include "common/config/schema/parts.h"
+#include "common/config/stored/migration.h"
 #include "common/config/yaml/reader.h"
 
 namespace dreamweir::config {

@@ -10,13 +10,13 @@ namespace {
 constexpr int64_t kLeastHeight = 128;
 
 Array PictureOf(const Tensor& frames) {
-  return telemetry::Enlarge(telemetry::ToRgb(nn::ToArrays({{"", frames[0]}}).at("")), kLeastHeight);
+  return video::Enlarge(video::ToRgb(nn::ToArrays({{"", frames[0]}}).at("")), kLeastHeight);
 }
 
 }  // namespace
 
 absl::StatusOr<double> FilmRollout(WorldModel& model, const Spaces& spaces, const Arrays& stream,
-                                   uint64_t seed, telemetry::Video& video,
+                                   uint64_t seed, video::Video& video,
                                    const std::stop_token& stop) {
   const c10::InferenceMode inference;
   const std::string image = column::Observation(spaces.observations.begin()->first);
@@ -40,7 +40,7 @@ absl::StatusOr<double> FilmRollout(WorldModel& model, const Spaces& spaces, cons
       error += (frame.to(torch::kFloat32) - real).abs().mean().item<double>() / 255;
       ++dreamed;
     }
-    DW_RETURN_IF_ERROR(video.Add(telemetry::SideBySide(PictureOf(real), PictureOf(frame))));
+    DW_RETURN_IF_ERROR(video.Add(video::SideBySide(PictureOf(real), PictureOf(frame))));
   }
   DW_RETURN_IF_ERROR(video.Finish());
   return error / std::max(1, dreamed);

@@ -11,7 +11,6 @@ namespace dreamweir::dreams {
 // dreamed one. The dream is given the first frames of the stream, and the first of each later
 // episode. Returns the mean absolute error of a dreamed pixel, from 0 to 1.
 absl::StatusOr<double> FilmRollout(WorldModel& model, const Spaces& spaces, const Arrays& stream,
-                                   uint64_t seed, telemetry::Video& video,
-                                   const std::stop_token& stop);
+                                   uint64_t seed, video::Video& video, const std::stop_token& stop);
 
 }  // namespace dreamweir::dreams

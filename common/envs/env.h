@@ -35,7 +35,7 @@ class Env {
   virtual int64_t frames() const = 0;
 
   // A picture of one for people: bytes, [height, width, channels]. Nothing if it has none.
-  virtual absl::StatusOr<std::optional<Array>> Draw(int64_t /*index*/) { return std::nullopt; }
+  virtual absl::StatusOr<std::optional<Array>> Render(int64_t /*index*/) { return std::nullopt; }
 };
 
 }  // namespace dreamweir::envs

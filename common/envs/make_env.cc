@@ -1,11 +1,11 @@
 #include "common/envs/make_env.h"
 
 #include "common/base/status.h"
-#include "common/envs/remote/remote_env.h"
 #include "common/config/checks/validation.h"
 #include "common/envs/builtin/registry.h"
+#include "common/envs/remote/remote_env.h"
 
-namespace dreamweir::bridge {
+namespace dreamweir::envs {
 namespace {
 
 // The first choice, and of each range the value nearest to 0: the least likely to move a robot.
@@ -38,9 +38,8 @@ absl::Status TryEnv(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<envs::Env>> MakeEnv(const v1::EnvSpec& spec,
-                                                   const BatchOptions& options) {
-  return IsBuiltIn(spec) ? envs::MakeEnv(spec, options.count, options.seed)
+absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, const BatchOptions& options) {
+  return IsBuiltIn(spec) ? MakeBuiltInEnv(spec, options.count, options.seed)
                          : MakeRemoteEnv(spec, options);
 }
 
@@ -53,4 +52,4 @@ config::ExtraCheck CheckWithEnv(config::EnvFacts& facts) {
   };
 }
 
-}  // namespace dreamweir::bridge
+}  // namespace dreamweir::envs

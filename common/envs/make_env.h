@@ -10,7 +10,7 @@
 #include "common/config/resources/memory.h"
 #include "common/envs/env.h"
 
-namespace dreamweir::bridge {
+namespace dreamweir::envs {
 
 inline constexpr std::string_view kGymnasium = "gymnasium:";
 inline constexpr std::string_view kRemote = "grpc://";
@@ -27,11 +27,10 @@ struct BatchOptions {
   v1::EnvMemory* memory = nullptr;  // If given, it is kept up to date with what the batch takes.
 };
 
-absl::StatusOr<std::unique_ptr<envs::Env>> MakeEnv(const v1::EnvSpec& spec,
-                                                   const BatchOptions& options);
+absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, const BatchOptions& options);
 
 // Makes the environment, resets it and takes a step, and checks the experiment against its spaces.
 // It leaves what it found in `facts`, which must outlive the result.
 config::ExtraCheck CheckWithEnv(config::EnvFacts& facts);
 
-}  // namespace dreamweir::bridge
+}  // namespace dreamweir::envs

@@ -1,80 +1,83 @@
 #include "common/evaluation/evaluation.h"
 
-#include "common/evaluation/interval.h"
-#include "common/evaluation/world_model_metrics.h"
-#include "common/evaluation/random_policy.h"
-#include "common/evaluation/recorders.h"
-#include "common/agents/runtime/env_loop.h"
 #include "common/agents/registry.h"
+#include "common/agents/runtime/env_loop.h"
+#include "common/agents/runtime/random_policy.h"
 #include "common/base/seeds.h"
 #include "common/base/status.h"
+#include "common/evaluation/interval.h"
+#include "common/evaluation/recorders.h"
+#include "common/evaluation/world_model_metrics.h"
 
-namespace dreamweir::agents {
+namespace dreamweir::evaluation {
 namespace {
 
 constexpr int64_t kLongEpisode = 30'000;  // Atari's end after 27,000 steps.
 
-using Audience = std::vector<std::unique_ptr<Spectator>>;
+using Observers = std::vector<std::unique_ptr<EvalObserver>>;
 
-absl::StatusOr<Audience> Gather(const v1::ExperimentSpec& spec, const Weights& weights,
-                                envs::Env& env, const Trial& trial, Series& series) {
-  Audience audience;
-  const Outputs& outputs = trial.outputs;
+absl::StatusOr<Observers> MakeObservers(const v1::ExperimentSpec& spec, const Weights& weights,
+                                        envs::Env& env, const EvalOptions& options,
+                                        Series& series) {
+  Observers observers;
+  const Outputs& outputs = options.outputs;
   if (!outputs.videos.empty())
-    audience.push_back(MakeCamera(spec.evaluation(), env, outputs.videos));
+    observers.push_back(MakeVideoRecorder(spec.evaluation(), env, outputs.videos));
   if (!outputs.episodes.empty())
-    audience.push_back(MakeScribe(outputs.episodes, spec.env().life_loss()));
-  std::unique_ptr<Predictor> predictor;
+    observers.push_back(MakeEpisodeWriter(outputs.episodes, spec.env().life_loss()));
+  std::unique_ptr<agents::Predictor> predictor;
   if (spec.evaluation().world_model() && spec.evaluation().policy() != "random")
-    predictor = MakePredictor(spec, env.spaces(), trial.device);
+    predictor = agents::MakePredictor(spec, env.spaces(), options.device);
   if (predictor == nullptr) {
-    if (outputs.latents.empty()) return audience;
+    if (outputs.latents.empty()) return observers;
     return InvalidArgument("latents come from a world model, and this evaluation has none");
   }
   DW_RETURN_IF_ERROR(nn::Load(weights.arrays, predictor->weights()));
-  audience.push_back(std::make_unique<ModelJudge>(std::move(predictor), spec.evaluation(),
-                                                  env.spaces(), outputs,
-                                                  DeriveSeed(trial.seed, "open loop"), series));
-  return audience;
+  observers.push_back(
+      std::make_unique<WorldModelMetrics>(std::move(predictor), spec.evaluation(), env.spaces(),
+                                          outputs, DeriveSeed(options.seed, "open loop"), series));
+  return observers;
 }
 
 // Only each environment's first episode counts: taking those that end first would favour short
 // ones.
-absl::Status PlayOneEach(const v1::EvaluationSpec& spec, const Policy& policy, envs::Env& env,
-                         const Trial& trial, const Audience& audience, Scores& scores) {
+absl::Status PlayOneEach(const v1::EvaluationSpec& spec, const agents::Policy& policy,
+                         envs::Env& env, const EvalOptions& options, const Observers& observers,
+                         Scores& scores) {
   const int first = scores.summary.episodes_size();
-  const uint64_t seed = DeriveSeed(trial.seed, first);
+  const uint64_t seed = DeriveSeed(options.seed, first);
   env.Reseed(DeriveSeed(seed, "envs"));
-  Player player(env, policy,
-                spec.policy() == "exploring" ? ActingMode::kCollect
-                : spec.greedy()              ? ActingMode::kGreedy
-                                             : ActingMode::kSample,
-                DeriveSeed(seed, "actions"));
-  std::vector<Moment::Seat> seats;
+  agents::EnvLoop env_loop(env, policy,
+                           spec.policy() == "exploring" ? agents::ActingMode::kCollect
+                           : spec.greedy()              ? agents::ActingMode::kGreedy
+                                                        : agents::ActingMode::kSample,
+                           DeriveSeed(seed, "actions"));
+  std::vector<EvalStep::ActiveEpisode> active_episodes;
   for (int64_t i = 0; i < env.size() && first + i < spec.episodes(); ++i) {
-    seats.push_back({i, first + i});
+    active_episodes.push_back({i, first + i});
     scores.summary.add_episodes();
   }
-  for (int64_t time = 0; !seats.empty(); ++time) {
-    if (trial.stop.stop_requested()) return absl::CancelledError("interrupted");
-    DW_ASSIGN_OR_RETURN(const Player::Turn turn, player.Play());
-    for (int64_t unused = std::ssize(seats); time == 0 && unused < env.size(); ++unused)
+  for (int64_t time = 0; !active_episodes.empty(); ++time) {
+    if (options.stop.stop_requested()) return absl::CancelledError("interrupted");
+    DW_ASSIGN_OR_RETURN(const agents::EnvLoop::StepResult turn, env_loop.Step());
+    for (int64_t unused = std::ssize(active_episodes); time == 0 && unused < env.size(); ++unused)
       env.Idle(unused);
-    for (Moment::Seat& seat : seats) {
-      v1::Episode& episode = *scores.summary.mutable_episodes(static_cast<int>(seat.episode));
+    for (EvalStep::ActiveEpisode& active : active_episodes) {
+      v1::Episode& episode = *scores.summary.mutable_episodes(static_cast<int>(active.episode));
       if (time > 0)
         episode.set_total_reward(episode.total_reward() +
-                                 turn.rows.at(column::kReward).values<float>()[seat.env]);
+                                 turn.rows.at(column::kReward).values<float>()[active.env]);
       episode.set_length(time);
-      seat.last = turn.ended.contains(seat.env) || time == spec.max_episode_steps();
-      if (seat.last && !turn.ended.contains(seat.env)) ++scores.cut;
-      if (seat.last) env.Idle(seat.env);
+      active.last = turn.ended.contains(active.env) || time == spec.max_episode_steps();
+      if (active.last && !turn.ended.contains(active.env)) ++scores.cut;
+      if (active.last) env.Idle(active.env);
     }
-    for (const auto& spectator : audience)
-      DW_RETURN_IF_ERROR(spectator->See({time, seats, turn.rows, player.state()}));
-    std::erase_if(seats, [](const Moment::Seat& seat) { return seat.last; });
-    if (time == kLongEpisode && !seats.empty() && trial.on_long_episode)
-      trial.on_long_episode(time);
+    for (const auto& observer : observers)
+      DW_RETURN_IF_ERROR(observer->OnStep({time, active_episodes, turn.rows, env_loop.state()}));
+    std::erase_if(active_episodes,
+                  [](const EvalStep::ActiveEpisode& active) { return active.last; });
+    if (time == kLongEpisode && !active_episodes.empty() && options.on_long_episode)
+      options.on_long_episode(time);
   }
   return absl::OkStatus();
 }
@@ -107,19 +110,21 @@ void Summarize(Scores& scores) {
 }  // namespace
 
 absl::StatusOr<Scores> Evaluate(const v1::ExperimentSpec& spec, const Weights& weights,
-                                envs::Env& env, const Trial& trial) {
-  const std::unique_ptr<Policy> policy = spec.evaluation().policy() == "random"
-                                             ? std::make_unique<RandomPolicy>(env.spaces())
-                                             : MakePolicy(spec, env.spaces(), trial.device);
+                                envs::Env& env, const EvalOptions& options) {
+  const std::unique_ptr<agents::Policy> policy =
+      spec.evaluation().policy() == "random"
+          ? std::make_unique<agents::RandomPolicy>(env.spaces())
+          : agents::MakePolicy(spec, env.spaces(), options.device);
   DW_RETURN_IF_ERROR(nn::Load(weights.arrays, policy->weights()));
   Scores scores;
   scores.summary.set_env_steps(weights.env_steps);
   scores.summary.set_updates(weights.updates);
-  DW_ASSIGN_OR_RETURN(const Audience audience, Gather(spec, weights, env, trial, scores.series));
+  DW_ASSIGN_OR_RETURN(const Observers observers,
+                      MakeObservers(spec, weights, env, options, scores.series));
   while (scores.summary.episodes_size() < spec.evaluation().episodes())
-    DW_RETURN_IF_ERROR(PlayOneEach(spec.evaluation(), *policy, env, trial, audience, scores));
+    DW_RETURN_IF_ERROR(PlayOneEach(spec.evaluation(), *policy, env, options, observers, scores));
   Summarize(scores);
   return scores;
 }
 
-}  // namespace dreamweir::agents
+}  // namespace dreamweir::evaluation

@@ -7,19 +7,19 @@
 #include <functional>
 #include <stop_token>
 
+#include "common/envs/env.h"
 #include "common/evaluation/observer.h"
 #include "common/formats/weights.h"
-#include "common/envs/env.h"
 #include "dreamweir/v1/coordinator.pb.h"
 
-namespace dreamweir::agents {
+namespace dreamweir::evaluation {
 
 // The size of the batch that an evaluation plays.
 inline int64_t EnvsFor(const v1::EvaluationSpec& spec) {
   return std::min(spec.episodes(), spec.envs());
 }
 
-struct Trial {
+struct EvalOptions {
   uint64_t seed = 0;
   torch::Device device = torch::kCPU;
   Outputs outputs;
@@ -37,6 +37,6 @@ struct Scores {
 // Plays fresh episodes with `weights`, as spec.evaluation() says. The same seed gives the same
 // result.
 absl::StatusOr<Scores> Evaluate(const v1::ExperimentSpec& spec, const Weights& weights,
-                                envs::Env& env, const Trial& trial);
+                                envs::Env& env, const EvalOptions& options);
 
-}  // namespace dreamweir::agents
+}  // namespace dreamweir::evaluation

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-namespace dreamweir::agents {
+namespace dreamweir::evaluation {
 
 // The 97.5th percentile of Student's t.
 inline double StudentQuantile(size_t freedom) {
@@ -25,4 +25,4 @@ inline std::optional<double> MarginOfError(std::span<const double> values) {
   return StudentQuantile(values.size() - 1) * std::sqrt(squares / (count - 1) / count);
 }
 
-}  // namespace dreamweir::agents
+}  // namespace dreamweir::evaluation

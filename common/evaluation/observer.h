@@ -9,28 +9,28 @@
 
 #include "common/nn/core/tensors.h"
 
-namespace dreamweir::agents {
+namespace dreamweir::evaluation {
 
 // One turn of a batch of episodes that began together.
-struct Moment {
+struct EvalStep {
   // An episode that has a row in this turn.
-  struct Seat {
+  struct ActiveEpisode {
     int64_t env;
     int64_t episode;  // Its number in the evaluation.
     bool last;
   };
 
   int64_t time;
-  std::vector<Seat> seats;
+  std::vector<ActiveEpisode> active_episodes;
   const Arrays& rows;    // For all environments, with the actions.
   const Tensors& state;  // The policy's, after seeing them.
 };
 
 // Watches an evaluation.
-class Spectator {
+class EvalObserver {
  public:
-  virtual ~Spectator() = default;
-  virtual absl::Status See(const Moment& moment) = 0;
+  virtual ~EvalObserver() = default;
+  virtual absl::Status OnStep(const EvalStep& step) = 0;
 };
 
 // Where an evaluation leaves files. With an empty path, it leaves none of that kind.
@@ -43,4 +43,4 @@ struct Outputs {
 // By name, and then by episode: a value for each step.
 using Series = std::map<std::string, std::vector<std::vector<float>>>;
 
-}  // namespace dreamweir::agents
+}  // namespace dreamweir::evaluation

@@ -5,37 +5,36 @@
 #include "common/video/picture.h"
 #include "common/video/video.h"
 
-namespace dreamweir::agents {
+namespace dreamweir::evaluation {
 namespace {
 
 constexpr int64_t kLeastHeight = 128;
 
-class Camera final : public Spectator {
+class VideoRecorder final : public EvalObserver {
  public:
-  Camera(v1::EvaluationSpec spec, envs::Env& env, std::string prefix)
+  VideoRecorder(v1::EvaluationSpec spec, envs::Env& env, std::string prefix)
       : spec_(std::move(spec)), env_(env), prefix_(std::move(prefix)) {}
 
-  absl::Status See(const Moment& moment) override {
-    for (const auto [env, episode, last] : moment.seats) {
+  absl::Status OnStep(const EvalStep& step) override {
+    for (const auto [env, episode, last] : step.active_episodes) {
       if (episode >= spec_.videos()) continue;
       const auto entry = videos_
                              .try_emplace(episode, absl::StrCat(prefix_, "episode-", episode),
                                           spec_.video_format())
                              .first;
-      DW_ASSIGN_OR_RETURN(const Array picture, PictureOf(moment, env));
-      DW_RETURN_IF_ERROR(
-          entry->second.Add(telemetry::Enlarge(telemetry::ToRgb(picture), kLeastHeight)));
+      DW_ASSIGN_OR_RETURN(const Array picture, PictureOf(step, env));
+      DW_RETURN_IF_ERROR(entry->second.Add(video::Enlarge(video::ToRgb(picture), kLeastHeight)));
       if (last) DW_RETURN_IF_ERROR(videos_.extract(entry).mapped().Finish());
     }
     return absl::OkStatus();
   }
 
  private:
-  absl::StatusOr<Array> PictureOf(const Moment& moment, int64_t env) {
-    DW_ASSIGN_OR_RETURN(std::optional<Array> drawn, env_.Draw(env));
+  absl::StatusOr<Array> PictureOf(const EvalStep& step, int64_t env) {
+    DW_ASSIGN_OR_RETURN(std::optional<Array> drawn, env_.Render(env));
     if (drawn) return *std::move(drawn);
     for (const auto& [name, type] : env_.spaces().observations) {
-      if (IsByteImage(type)) return EntryOf(moment.rows.at(column::Observation(name)), env);
+      if (IsByteImage(type)) return EntryOf(step.rows.at(column::Observation(name)), env);
     }
     return InvalidArgument(
         "there is nothing to film: the environment shows no image, and has no render mode "
@@ -45,18 +44,18 @@ class Camera final : public Spectator {
   v1::EvaluationSpec spec_;
   envs::Env& env_;
   std::string prefix_;
-  std::map<int64_t, telemetry::Video> videos_;
+  std::map<int64_t, video::Video> videos_;
 };
 
-class Scribe final : public Spectator {
+class EpisodeWriter final : public EvalObserver {
  public:
-  Scribe(std::string directory, bool life_loss)
+  EpisodeWriter(std::string directory, bool life_loss)
       : directory_(std::move(directory)), life_loss_(life_loss) {}
 
-  absl::Status See(const Moment& moment) override {
-    for (const auto [env, episode, last] : moment.seats) {
+  absl::Status OnStep(const EvalStep& step) override {
+    for (const auto [env, episode, last] : step.active_episodes) {
       Arrays& columns = open_[episode];
-      for (const auto& [name, row] : SliceRows(moment.rows, env, 1)) AppendRows(row, columns[name]);
+      for (const auto& [name, row] : SliceRows(step.rows, env, 1)) AppendRows(row, columns[name]);
       if (!last) continue;
       columns.at(column::kIsLast).values<uint8_t>().back() =
           1;  // Also where the evaluation cut it.
@@ -75,13 +74,13 @@ class Scribe final : public Spectator {
 
 }  // namespace
 
-std::unique_ptr<Spectator> MakeCamera(const v1::EvaluationSpec& spec, envs::Env& env,
-                                      std::string prefix) {
-  return std::make_unique<Camera>(spec, env, std::move(prefix));
+std::unique_ptr<EvalObserver> MakeVideoRecorder(const v1::EvaluationSpec& spec, envs::Env& env,
+                                                std::string prefix) {
+  return std::make_unique<VideoRecorder>(spec, env, std::move(prefix));
 }
 
-std::unique_ptr<Spectator> MakeScribe(std::string directory, bool life_loss) {
-  return std::make_unique<Scribe>(std::move(directory), life_loss);
+std::unique_ptr<EvalObserver> MakeEpisodeWriter(std::string directory, bool life_loss) {
+  return std::make_unique<EpisodeWriter>(std::move(directory), life_loss);
 }
 
 Array EntryOf(const Array& column, int64_t env) {
@@ -89,4 +88,4 @@ Array EntryOf(const Array& column, int64_t env) {
   return Array::FromBytes(column.type().Row(), {bytes.begin(), bytes.end()}).value();
 }
 
-}  // namespace dreamweir::agents
+}  // namespace dreamweir::evaluation

@@ -3,13 +3,13 @@
 #include <map>
 #include <memory>
 
-#include "common/evaluation/observer.h"
 #include "common/agents/predictor.h"
 #include "common/data/space.h"
+#include "common/evaluation/observer.h"
 #include "common/video/video.h"
 #include "dreamweir/v1/experiment.pb.h"
 
-namespace dreamweir::agents {
+namespace dreamweir::evaluation {
 
 // Compares a world model's beliefs with what happens. For an episode of L steps it adds to
 // `series`:
@@ -17,31 +17,32 @@ namespace dreamweir::agents {
 //   reconstruction_loss  L sums of |observation - reconstruction|, with images in [0, 1]
 //   reward_pred_loss     L - 1 values of |reward - its prediction on arrival|
 //   open_loop_loss       the first of these, for the steps that are predicted from actions alone
-class ModelJudge final : public Spectator {
+class WorldModelMetrics final : public EvalObserver {
  public:
   // `series` must outlive it.
-  ModelJudge(std::unique_ptr<Predictor> predictor, v1::EvaluationSpec spec, const Spaces& spaces,
-             Outputs outputs, uint64_t seed, Series& series);
+  WorldModelMetrics(std::unique_ptr<agents::Predictor> predictor, v1::EvaluationSpec spec,
+                    const Spaces& spaces, Outputs outputs, uint64_t seed, Series& series);
 
-  absl::Status See(const Moment& moment) override;
+  absl::Status OnStep(const EvalStep& step) override;
 
  private:
-  using Seats = std::vector<Moment::Seat>;
+  using ActiveEpisodes = std::vector<EvalStep::ActiveEpisode>;
 
   // What is kept of an episode until it ends.
   struct Files {
-    std::map<std::string, telemetry::Video> videos;
+    std::map<std::string, video::Video> videos;
     Array latents;
   };
 
-  absl::Status Judge(const Moment& moment, const Seats& seats);
-  void Note(const std::string& name, const Seats& seats, const Tensor& values);
+  absl::Status Compare(const EvalStep& step, const ActiveEpisodes& active_episodes);
+  void Append(const std::string& name, const ActiveEpisodes& active_episodes, const Tensor& values);
   // Truth beside belief, for the first image.
-  absl::Status Film(const std::string& name, const Moment& moment, const Seats& seats,
-                    const Predictor::Belief& belief);
+  absl::Status AddVideoFrame(const std::string& name, const EvalStep& step,
+                             const ActiveEpisodes& active_episodes,
+                             const agents::Predictor::Belief& belief);
   absl::Status Close(int64_t episode);
 
-  std::unique_ptr<Predictor> predictor_;
+  std::unique_ptr<agents::Predictor> predictor_;
   v1::EvaluationSpec spec_;
   std::string image_;  // Empty if there is none.
   Outputs outputs_;
@@ -52,4 +53,4 @@ class ModelJudge final : public Spectator {
   std::map<int64_t, Files> files_;
 };
 
-}  // namespace dreamweir::agents
+}  // namespace dreamweir::evaluation

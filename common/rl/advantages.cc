@@ -1,6 +1,6 @@
 #include "common/rl/advantages.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::rl {
 namespace {
 
 Tensor Errors(const Steps& steps, const Tensor& values) {
@@ -55,4 +55,4 @@ VTrace ComputeVTrace(const v1::VTraceSpec& spec, const Steps& steps, const Tenso
   return out;
 }
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::rl

@@ -4,7 +4,7 @@
 #include "common/nn/core/tensors.h"
 #include "dreamweir/v1/experiment.pb.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::rl {
 
 // Each [T, B]. A step that is not `trained` has no advantage, and the steps before it bootstrap
 // from its value. That is how an episode's last row serves a time limit.
@@ -33,4 +33,4 @@ struct VTrace {
 VTrace ComputeVTrace(const v1::VTraceSpec& spec, const Steps& steps, const Tensor& values,
                      const Tensor& log_ratios);
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::rl

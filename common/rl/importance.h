@@ -4,13 +4,13 @@
 
 #include "common/nn/distributed/collective.h"
 
-namespace dreamweir::agents {
+namespace dreamweir::rl {
 
 // probability^-exponent, over the largest of those on any rank. All ranks must call it.
 inline Tensor ImportanceWeights(const std::vector<double>& probabilities, double exponent,
                                 nn::Collective& ranks) {
   const Tensor own = torch::tensor(probabilities, torch::kFloat64);
-  return (ranks.Gather(own.min()).min() / own).pow(exponent).to(torch::kFloat32);
+  return (ranks.AllGather(own.min()).min() / own).pow(exponent).to(torch::kFloat32);
 }
 
-}  // namespace dreamweir::agents
+}  // namespace dreamweir::rl

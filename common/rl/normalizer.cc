@@ -1,6 +1,6 @@
 #include "common/rl/normalizer.h"
 
-namespace dreamweir::nn {
+namespace dreamweir::rl {
 namespace {
 
 constexpr double kMostDeviations = 10;
@@ -20,10 +20,10 @@ RunningMoments::RunningMoments(const std::string& name, int64_t width, torch::De
   buffers[prefix + "/deviation"] = deviation_ = torch::ones({width}, options);
 }
 
-void RunningMoments::Add(const Tensor& values, Collective& ranks) const {
+void RunningMoments::Add(const Tensor& values, nn::Collective& ranks) const {
   const Tensor offsets = values.to(torch::kFloat64) - mean_;
   const Tensor sums = torch::stack({offsets.sum(0), offsets.square().sum(0)});
-  ranks.Sum(sums);
+  ranks.AllReduce(sums);
   const Tensor earlier_squares = deviation_.square() * count_;
   count_.add_(values.size(0) * ranks.size());
   const Tensor shift = sums[0] / count_;
@@ -71,9 +71,9 @@ Tensor ObservationNormalizer::Restore(const std::string& name, const Tensor& val
   return unscale(squashed / (1 - squashed.abs())) / image_units_.at(key);
 }
 
-void ObservationNormalizer::Update(const Tensors& rows, Collective& ranks) const {
+void ObservationNormalizer::Update(const Tensors& rows, nn::Collective& ranks) const {
   for (const auto& [key, moments] : moments_)
     moments.Add(rows.at(key).reshape({-1, moments.mean().numel()}), ranks);
 }
 
-}  // namespace dreamweir::nn
+}  // namespace dreamweir::rl

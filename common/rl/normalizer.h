@@ -8,7 +8,7 @@
 #include "common/data/space.h"
 #include "common/nn/distributed/collective.h"
 
-namespace dreamweir::nn {
+namespace dreamweir::rl {
 
 // The mean and the deviation of all rows so far, in float64. Before the first, they are 0 and 1.
 class RunningMoments {
@@ -17,7 +17,7 @@ class RunningMoments {
   RunningMoments(const std::string& name, int64_t width, torch::Device device, Tensors& buffers);
 
   // Takes in each rank's `values`, [count, width]. All ranks end with the same bits.
-  void Add(const Tensor& values, Collective& ranks) const;
+  void Add(const Tensor& values, nn::Collective& ranks) const;
 
   const Tensor& mean() const { return mean_; }
   // Never 0, nor so small beside the mean that it would magnify float32's rounding.
@@ -46,11 +46,11 @@ class ObservationNormalizer {
     return moments_.contains(column::Observation(name));
   }
 
-  void Update(const Tensors& rows, Collective& ranks) const;
+  void Update(const Tensors& rows, nn::Collective& ranks) const;
 
  private:
   std::map<std::string, RunningMoments> moments_;  // By column.
   std::map<std::string, double> image_units_;      // By column: what Restore divides an image by.
 };
 
-}  // namespace dreamweir::nn
+}  // namespace dreamweir::rl

@@ -1,6 +1,6 @@
 #include "common/rl/returns.h"
 
-namespace dreamweir::nn {
+namespace dreamweir::rl {
 
 Tensor LambdaReturns(const Tensor& rewards, const Tensor& discounts, const Tensor& values,
                      const Tensor& lambdas) {
@@ -25,9 +25,9 @@ ReturnNormalizer::ReturnNormalizer(const v1::ReturnNormalizerSpec& spec,
       quantiles_{spec.low_percentile() / 100, spec.high_percentile() / 100},
       range_(torch::zeros({2}, options)) {}
 
-void ReturnNormalizer::Update(const Tensor& returns, Collective& ranks) {
+void ReturnNormalizer::Update(const Tensor& returns, nn::Collective& ranks) {
   // Not torch::quantile, which may read its arguments back from the device. NaN sorts last.
-  const Tensor sorted = std::get<0>(ranks.Gather(returns.detach()).flatten().sort());
+  const Tensor sorted = std::get<0>(ranks.AllGather(returns.detach()).flatten().sort());
   const int64_t last = sorted.numel() - 1;
   const auto quantile = [&](double share) {
     const double place = share * static_cast<double>(last);
@@ -39,4 +39,4 @@ void ReturnNormalizer::Update(const Tensor& returns, Collective& ranks) {
   range_.lerp_(torch::where((sorted[0] + sorted[last]).isfinite(), measured, range_), 1 - decay_);
 }
 
-}  // namespace dreamweir::nn
+}  // namespace dreamweir::rl

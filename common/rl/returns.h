@@ -5,7 +5,7 @@
 #include "common/nn/distributed/collective.h"
 #include "dreamweir/v1/experiment.pb.h"
 
-namespace dreamweir::nn {
+namespace dreamweir::rl {
 
 // R[t] = r[t+1] + g[t+1] ((1 - lambda[t+1]) V[t+1] + lambda[t+1] R[t+1]), from R[H] = V[H].
 // Inputs [H+1, ...], result [H, ...].
@@ -20,7 +20,7 @@ class ReturnNormalizer {
   ReturnNormalizer(const v1::ReturnNormalizerSpec& spec, const torch::TensorOptions& options);
 
   // Moves towards the percentiles of all ranks' returns, unless those are not finite.
-  void Update(const Tensor& returns, Collective& ranks);
+  void Update(const Tensor& returns, nn::Collective& ranks);
 
   // What advantages are divided by.
   Tensor Scale() const { return (range_[1] - range_[0]).clamp_min(floor_); }
@@ -35,4 +35,4 @@ class ReturnNormalizer {
   Tensor range_;
 };
 
-}  // namespace dreamweir::nn
+}  // namespace dreamweir::rl

@@ -2,7 +2,7 @@
 
 #include "common/data/space.h"
 
-namespace dreamweir::agents {
+namespace dreamweir::rl {
 
 Tensor ZeroUnless(const Tensor& keep, const Tensor& values) {
   Shape shape = keep.sizes().vec();
@@ -90,4 +90,4 @@ PixelControl ComputePixelControl(const Tensor& frames, const Tensor& is_last, in
   return out;
 }
 
-}  // namespace dreamweir::agents
+}  // namespace dreamweir::rl

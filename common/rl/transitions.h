@@ -7,7 +7,7 @@
 
 #include "common/nn/core/tensors.h"
 
-namespace dreamweir::agents {
+namespace dreamweir::rl {
 
 // `keep` is bool, shaped like the leading axes of `values`.
 Tensor ZeroUnless(const Tensor& keep, const Tensor& values);
@@ -67,4 +67,4 @@ PixelControl ComputePixelControl(const Tensor& frames, const Tensor& is_last, in
                                  int64_t cell, double gamma,
                                  torch::ScalarType type = torch::kFloat32);
 
-}  // namespace dreamweir::agents
+}  // namespace dreamweir::rl

@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "common/run/run_directory.h"
 #include "common/formats/weights.h"
+#include "common/run/run_directory.h"
 
 namespace dreamweir {
 

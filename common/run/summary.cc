@@ -8,7 +8,7 @@
 #include "common/base/status.h"
 #include "common/run/checkpoints.h"
 
-namespace dreamweir::telemetry {
+namespace dreamweir {
 namespace {
 
 constexpr int kSummaryVersion = 1;
@@ -102,7 +102,7 @@ bool HasEnded(const v1::ExperimentStatus& status) {
   return status.state() != v1::STATE_PENDING && status.state() != v1::STATE_RUNNING;
 }
 
-Json ToJson(const v1::ExperimentStatus& status) {
+Json StatusToJson(const v1::ExperimentStatus& status) {
   Json json = Lasting(status);
   json["run_dir"] = status.run_dir();
   json["env_steps_per_second"] = status.env_steps_per_second();
@@ -127,7 +127,7 @@ Json ToJson(const v1::ExperimentStatus& status) {
   return json;
 }
 
-std::string Format(const Json& json, int indent) {
+std::string FormatJson(const Json& json, int indent) {
   return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
@@ -135,7 +135,7 @@ absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& s
   Json json = Lasting(status);
   if (status.has_evaluated_updates()) json["evaluated_updates"] = status.evaluated_updates();
   json["format_version"] = kSummaryVersion;
-  return WriteFileAtomically(run.summary(), Format(json));
+  return WriteFileAtomically(run.summary(), FormatJson(json));
 }
 
 absl::Status WriteSummaryAndCopy(const RunDirectory& run, const v1::ExperimentStatus& status) {
@@ -157,18 +157,20 @@ absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run) {
   return status;
 }
 
-absl::Status WriteWhereabouts(const RunDirectory& run, const Whereabouts& whereabouts) {
-  return WriteFileAtomically(run.coordinator(), Format({{"address", whereabouts.address},
-                                                        {"experiment", whereabouts.experiment},
-                                                        {"secure", whereabouts.secure}}));
+absl::Status WriteCoordinatorAddress(const RunDirectory& run,
+                                     const CoordinatorAddress& whereabouts) {
+  return WriteFileAtomically(run.coordinator(), FormatJson({{"address", whereabouts.address},
+                                                            {"experiment", whereabouts.experiment},
+                                                            {"secure", whereabouts.secure}}));
 }
 
-absl::StatusOr<Whereabouts> ReadWhereabouts(const RunDirectory& run) {
+absl::StatusOr<CoordinatorAddress> ReadCoordinatorAddress(const RunDirectory& run) {
   DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(run.coordinator()));
-  return CatchExceptions([&]() -> absl::StatusOr<Whereabouts> {
+  return CatchExceptions([&]() -> absl::StatusOr<CoordinatorAddress> {
     const Json json = Json::parse(text);
-    return Whereabouts{json.at("address"), json.at("experiment"), json.value("secure", false)};
+    return CoordinatorAddress{json.at("address"), json.at("experiment"),
+                              json.value("secure", false)};
   });
 }
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir

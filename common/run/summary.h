@@ -9,7 +9,7 @@
 #include "common/run/run_directory.h"
 #include "dreamweir/v1/coordinator.pb.h"
 
-namespace dreamweir::telemetry {
+namespace dreamweir {
 
 using Json = nlohmann::ordered_json;
 
@@ -18,17 +18,17 @@ std::string StateName(v1::State state);
 std::string RoleName(v1::Role role);
 std::string WorkerName(v1::Role role, int index, bool dream = false);
 // For a WorkerId or a WorkerStatus.
-std::string NameOf(const auto& worker) {
+std::string WorkerNameOf(const auto& worker) {
   return WorkerName(worker.role(), worker.index(), worker.dream());
 }
 inline const char* GroupName(bool dream) { return dream ? "dream" : "main"; }
 
 bool HasEnded(const v1::ExperimentStatus& status);
 
-Json ToJson(const v1::ExperimentStatus& status);
+Json StatusToJson(const v1::ExperimentStatus& status);
 
 // Ended by a newline; on one line if `indent` is -1. Bytes that are not UTF-8 are replaced.
-std::string Format(const Json& json, int indent = 2);
+std::string FormatJson(const Json& json, int indent = 2);
 
 absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& status);
 // Also writes the copy that stands in if the summary is damaged.
@@ -39,12 +39,13 @@ absl::Status WriteSummaryAndCopy(const RunDirectory& run, const v1::ExperimentSt
 absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run);
 
 // coordinator.json, which lasts as long as a coordinator holds the run.
-struct Whereabouts {
+struct CoordinatorAddress {
   std::string address;
   std::string experiment;
   bool secure = false;  // It needs credentials.
 };
-absl::Status WriteWhereabouts(const RunDirectory& run, const Whereabouts& whereabouts);
-absl::StatusOr<Whereabouts> ReadWhereabouts(const RunDirectory& run);
+absl::Status WriteCoordinatorAddress(const RunDirectory& run,
+                                     const CoordinatorAddress& whereabouts);
+absl::StatusOr<CoordinatorAddress> ReadCoordinatorAddress(const RunDirectory& run);
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir

@@ -9,7 +9,7 @@
 #include "common/base/status.h"
 #include "common/video/video.h"
 
-namespace dreamweir::telemetry {
+namespace dreamweir::video {
 namespace {
 
 constexpr size_t kColours = 256;
@@ -125,4 +125,4 @@ absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenGif(const Path& path, const Ar
   return gif;
 }
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir::video

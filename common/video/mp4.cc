@@ -5,7 +5,7 @@
 #include "common/base/status.h"
 #include "common/video/video.h"
 
-namespace dreamweir::telemetry {
+namespace dreamweir::video {
 namespace {
 
 constexpr absl::Duration kPatience = absl::Minutes(1);
@@ -87,4 +87,4 @@ absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenMp4(const Path& path, const Ar
   return mp4;
 }
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir::video

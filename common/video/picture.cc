@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace dreamweir::telemetry {
+namespace dreamweir::video {
 
 Array ToRgb(const Array& image) {
   constexpr uint8_t kColours[][3] = {{255, 80, 80},  {80, 255, 80},  {90, 130, 255},
@@ -48,4 +48,4 @@ Array SideBySide(const Array& left, const Array& right) {
   return both;
 }
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir::video

@@ -3,7 +3,7 @@
 
 #include "common/data/array.h"
 
-namespace dreamweir::telemetry {
+namespace dreamweir::video {
 
 // From bytes shaped [height, width, channels]. One channel is grey, and three are left as they are.
 // With any other number, each has a colour of its own.
@@ -15,4 +15,4 @@ Array Enlarge(const Array& picture, int64_t height);
 // Two of one size, with black borders of 2 pixels: [height + 4, 2 width + 6, 3].
 Array SideBySide(const Array& left, const Array& right);
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir::video

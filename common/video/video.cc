@@ -3,7 +3,7 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 
-namespace dreamweir::telemetry {
+namespace dreamweir::video {
 
 absl::Status Video::Open() {
   DW_RETURN_IF_ERROR(MakeDirectories(absolute(stem_).parent_path()));
@@ -35,4 +35,4 @@ absl::Status Video::Finish() {
   return status;
 }
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir::video

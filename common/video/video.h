@@ -9,7 +9,7 @@
 #include "common/base/files.h"
 #include "common/data/array.h"
 
-namespace dreamweir::telemetry {
+namespace dreamweir::video {
 
 // One file that is being written.
 class VideoEncoder {
@@ -44,4 +44,4 @@ class Video {
   std::vector<std::unique_ptr<VideoEncoder>> encoders_;
 };
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir::video

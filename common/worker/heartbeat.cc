@@ -5,7 +5,7 @@
 
 #include "common/base/process.h"
 
-namespace dreamweir::clients {
+namespace dreamweir {
 namespace {
 
 constexpr absl::Duration kPeriod = absl::Milliseconds(250);
@@ -151,4 +151,4 @@ absl::Status Heartbeat::Close() {
   return absl::OkStatus();
 }
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir

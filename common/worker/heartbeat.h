@@ -9,7 +9,7 @@
 #include "common/rpc/peer.h"
 #include "dreamweir/v1/coordinator.grpc.pb.h"
 
-namespace dreamweir::clients {
+namespace dreamweir {
 
 using Membership = rpc::Peer<v1::MembershipService>;
 
@@ -66,4 +66,4 @@ class Heartbeat {
   std::jthread thread_;
 };
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir

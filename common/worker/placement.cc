@@ -4,7 +4,7 @@
 
 #include "common/base/status.h"
 
-namespace dreamweir::clients {
+namespace dreamweir {
 namespace {
 
 struct Variables {
@@ -37,4 +37,4 @@ absl::StatusOr<Placement> ReadPlacement(std::optional<int> index, const Environm
   return Placement();
 }
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace dreamweir::clients {
+namespace dreamweir {
 
 // Which worker of its role a process is, and where it computes.
 struct Placement {
@@ -21,4 +21,4 @@ using Environment = std::function<const char*(const char* name)>;
 // they are all disregarded: they may be those of a job that started the coordinator.
 absl::StatusOr<Placement> ReadPlacement(std::optional<int> index, const Environment& environment);
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir

@@ -1,6 +1,6 @@
 #include "common/worker/weight_subscriber.h"
 
-namespace dreamweir::clients {
+namespace dreamweir {
 
 WeightSubscriber::WeightSubscriber(rpc::Peer<v1::WeightsService> learner, v1::Topic topic)
     : learner_(std::move(learner)),
@@ -53,4 +53,4 @@ void WeightSubscriber::Run(const std::stop_token& stop) {
   } while (SleepFor(absl::Milliseconds(200), stop));
 }
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir

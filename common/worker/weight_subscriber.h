@@ -10,7 +10,7 @@
 #include "common/rpc/peer.h"
 #include "dreamweir/v1/weights.grpc.pb.h"
 
-namespace dreamweir::clients {
+namespace dreamweir {
 
 // Receives a topic's weights on a thread of its own, and holds the newest whole set.
 class WeightSubscriber {
@@ -40,4 +40,4 @@ class WeightSubscriber {
   std::jthread thread_;
 };
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir

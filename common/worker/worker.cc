@@ -8,12 +8,12 @@
 #include "common/base/flags.h"
 #include "common/base/logging.h"
 #include "common/base/version.h"
-#include "common/envs/make_env.h"
-#include "common/worker/placement.h"
 #include "common/config/resources/gpus.h"
 #include "common/data/space_proto.h"
+#include "common/envs/make_env.h"
+#include "common/worker/placement.h"
 
-namespace dreamweir::clients {
+namespace dreamweir {
 namespace {
 
 constexpr char kCoordinator[] = "the coordinator";
@@ -57,7 +57,7 @@ config::Loop LoopOf(const v1::WorkerId& id, const v1::ExperimentSpec& spec) {
 int Worker::Main(int argc, char** argv, v1::Role role,
                  absl::FunctionRef<absl::Status(Worker&)> body) {
   const std::stop_token signal = StopOnSignals();
-  const std::string program = "dreamweir-" + telemetry::RoleName(role);
+  const std::string program = "dreamweir-" + RoleName(role);
   Flags flags;
   CLI::App app(
       "One worker of a Dreamweir experiment. A coordinator starts it, unless its launcher is "
@@ -105,7 +105,7 @@ absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::St
   DW_RETURN_IF_ERROR(Annotate(CheckHost(flags.host, flags.port, flags.insecure), "--host"));
   DW_ASSIGN_OR_RETURN(const Placement placement, ReadPlacement(flags.index, std::getenv));
   flags.local_index = placement.local_index;
-  InitLogging(telemetry::WorkerName(role, placement.index, flags.dream));
+  InitLogging(WorkerName(role, placement.index, flags.dream));
 
   v1::RegisterRequest request;
   request.set_version(kVersion);
@@ -123,10 +123,10 @@ absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::St
   return Worker(std::move(flags), id, std::move(registration)).Run(body, signal);
 }
 
-GpuWish Worker::gpu() const {
+GpuRequest Worker::gpu() const {
   if (flags_.gpu) return {*flags_.gpu, true};
   if (registration_.by_hand()) return {flags_.local_index};
-  return config::DealGpu(experiment(), id_, registration_.first_gpu());
+  return config::AssignGpu(experiment(), id_, registration_.first_gpu());
 }
 
 Worker::Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration)
@@ -136,8 +136,8 @@ Worker::Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration)
       loop_(LoopOf(id_, experiment())),
       coordinator_(kCoordinator, flags_.coordinator, timeout()),
       metrics_({{"experiment", id_.experiment()},
-                {"role", telemetry::RoleName(id_.role())},
-                {"group", telemetry::GroupName(id_.dream())},
+                {"role", RoleName(id_.role())},
+                {"group", GroupName(id_.dream())},
                 {"index", absl::StrCat(id_.index())}}) {}
 
 absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
@@ -168,7 +168,7 @@ absl::Status Worker::LearnSpaces() {
   } else if (id_.role() != v1::ROLE_REPLAY) {
     config::EnvFacts env;
     DW_RETURN_IF_ERROR(
-        WaitFor("its environment", [&] { return bridge::CheckWithEnv(env)(experiment()); }));
+        WaitFor("its environment", [&] { return envs::CheckWithEnv(env)(experiment()); }));
     spaces_ = std::move(env.spaces);
     v1::Report report;
     *report.mutable_spaces() = ToProto(spaces_);
@@ -190,7 +190,7 @@ void Worker::SignOff(const absl::Status& status) {
 absl::Duration Worker::ExpectWritesOf(int64_t bytes) {
   constexpr double kSlowestDisk = 2 << 20;  // In bytes a second.
   // A server elsewhere is waited for in one call, under its own limit.
-  const bool is_remote = spec().env().id().starts_with(bridge::kRemote);
+  const bool is_remote = spec().env().id().starts_with(envs::kRemote);
   const absl::Duration patience =
       2 * timeout() + absl::Seconds(static_cast<double>(bytes) / kSlowestDisk +
                                     (is_remote ? spec().env().timeout_seconds() : 0));
@@ -218,8 +218,7 @@ void Worker::Warn(const std::string& warning) {
 
 absl::StatusOr<std::unique_ptr<envs::Env>> Worker::MakeEnv(int64_t count, int64_t drawn) {
   const Waiting waiting(*this, "its environments to start");
-  DW_ASSIGN_OR_RETURN(auto env,
-                      bridge::MakeEnv(spec().env(), {count, Seed("envs"), drawn, exit()}));
+  DW_ASSIGN_OR_RETURN(auto env, envs::MakeEnv(spec().env(), {count, Seed("envs"), drawn, exit()}));
   DW_RETURN_IF_ERROR(CheckSameSpaces(env->spaces(), spaces_));
   return env;
 }
@@ -245,8 +244,7 @@ absl::StatusOr<rpc::Server> Worker::Serve(const std::vector<grpc::Service*>& ser
 }
 
 absl::StatusOr<std::vector<std::string>> Worker::Find(v1::Role role, bool dream) {
-  const Waiting waiting(
-      *this, absl::StrCat(dream ? "dream " : "", telemetry::RoleName(role), " start-up"));
+  const Waiting waiting(*this, absl::StrCat(dream ? "dream " : "", RoleName(role), " start-up"));
   v1::FindWorkersRequest request;
   *request.mutable_worker() = id_;
   request.set_role(role);
@@ -274,4 +272,4 @@ Worker::Waiting::~Waiting() {
   worker_.heartbeat_->SetWaitingFor("");
 }
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir

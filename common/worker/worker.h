@@ -10,14 +10,14 @@
 #include "common/base/pinned_directory.h"
 #include "common/base/process.h"
 #include "common/base/seeds.h"
-#include "common/worker/heartbeat.h"
 #include "common/config/loop_plan.h"
-#include "common/run/run_directory.h"
 #include "common/envs/env.h"
-#include "common/telemetry/metrics.h"
+#include "common/run/run_directory.h"
 #include "common/run/summary.h"
+#include "common/telemetry/metrics.h"
+#include "common/worker/heartbeat.h"
 
-namespace dreamweir::clients {
+namespace dreamweir {
 
 // What every role has in common: its place in an experiment, its metrics and its heartbeat.
 class Worker {
@@ -39,7 +39,7 @@ class Worker {
   const v1::WorkerId& id() const { return id_; }
   int index() const { return id_.index(); }
   const std::string& host() const { return flags_.host; }
-  GpuWish gpu() const;
+  GpuRequest gpu() const;
   absl::Duration timeout() const { return absl::Seconds(spec().supervision().timeout_seconds()); }
   // It, or its learner group, takes the place of one that was lost.
   bool replaces() const { return registration_.replaces(); }
@@ -82,7 +82,7 @@ class Worker {
     std::vector<rpc::Peer<Service>> peers;
     peers.reserve(addresses.size());
     for (int i = 0; const std::string& address : addresses) {
-      const std::string name = telemetry::WorkerName(role, i++, *dream);
+      const std::string name = WorkerName(role, i++, *dream);
       peers.emplace_back(name, heartbeat_->RouteTo(name, address), timeout());
     }
     return peers;
@@ -146,4 +146,4 @@ class Worker {
   std::optional<absl::Status> outcome_;
 };
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir

@@ -1,10 +1,10 @@
 #include "services/actor/live_dream.h"
 
-#include "common/replay/client/replay_sampler.h"
-#include "common/worker/weight_subscriber.h"
 #include "common/dreams/dream.h"
 #include "common/dreams/registry.h"
 #include "common/nn/kernels/cuda/runtime.h"
+#include "common/replay/client/replay_sampler.h"
+#include "common/worker/weight_subscriber.h"
 
 namespace dreamweir::actor {
 namespace {
@@ -12,10 +12,10 @@ namespace {
 // Draws spawns from the real table, some steps' worth at a time.
 class ReplaySpawner {
  public:
-  ReplaySpawner(clients::Worker& worker, clients::Shards shards, int64_t frames)
+  ReplaySpawner(Worker& worker, replay::Shards shards, int64_t frames)
       : worker_(worker),
         frames_(frames),
-        sampler_(std::move(shards), clients::kRealTable, clients::MakeWindow(0, frames),
+        sampler_(std::move(shards), replay::kRealTable, replay::MakeWindow(0, frames),
                  worker.Seed("spawns")) {}
 
   absl::StatusOr<Spawn> Take() {
@@ -29,7 +29,7 @@ class ReplaySpawner {
  private:
   absl::Status Restock() {
     const int count = std::max(64, 4 * worker_.spec().actors().envs());
-    DW_ASSIGN_OR_RETURN(const bool found, sampler_.Draw(count, drawn_, worker_.exit()));
+    DW_ASSIGN_OR_RETURN(const bool found, sampler_.Sample(count, drawn_, worker_.exit()));
     for (int i = 0; found && i < count; ++i) {
       // Nothing follows an episode's last row.
       if (drawn_.columns.at(column::kIsLast).row<uint8_t>(i).back() == 0)
@@ -40,14 +40,14 @@ class ReplaySpawner {
     return absl::CancelledError("interrupted");
   }
 
-  clients::Worker& worker_;
+  Worker& worker_;
   int64_t frames_;
-  clients::ReplaySampler sampler_;
-  clients::ReplaySampler::Sequences drawn_;
+  replay::ReplaySampler sampler_;
+  replay::ReplaySampler::Sequences drawn_;
   std::vector<Spawn> stock_;
 };
 
-absl::StatusOr<dreams::Spawner> MakeSpawner(clients::Worker& worker, int64_t frames) {
+absl::StatusOr<dreams::Spawner> MakeSpawner(Worker& worker, int64_t frames) {
   if (!worker.spec().dream().spawn().empty()) {
     DW_ASSIGN_OR_RETURN(auto spawns, ReadSpawns(worker.spec().dream(), worker.spaces()));
     return dreams::InTurn(std::move(spawns), worker.index() * worker.spec().actors().envs());
@@ -61,8 +61,8 @@ absl::StatusOr<dreams::Spawner> MakeSpawner(clients::Worker& worker, int64_t fra
 
 class LiveDream final : public envs::Env {
  public:
-  LiveDream(clients::Worker& worker, std::unique_ptr<dreams::WorldModel> model,
-            dreams::Spawner spawner, rpc::Peer<v1::WeightsService> learner)
+  LiveDream(Worker& worker, std::unique_ptr<dreams::WorldModel> model, dreams::Spawner spawner,
+            rpc::Peer<v1::WeightsService> learner)
       : worker_(worker),
         model_(std::move(model)),
         dream_(
@@ -103,17 +103,16 @@ class LiveDream final : public envs::Env {
     return model_->Load(weights.arrays);
   }
 
-  clients::Worker& worker_;
+  Worker& worker_;
   std::unique_ptr<dreams::WorldModel> model_;
   std::unique_ptr<nn::GraphRecorder> recorder_;
   dreams::Dream dream_;
-  clients::WeightSubscriber weights_;
+  WeightSubscriber weights_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<envs::Env>> MakeLiveDream(clients::Worker& worker,
-                                                         torch::Device device) {
+absl::StatusOr<std::unique_ptr<envs::Env>> MakeLiveDream(Worker& worker, torch::Device device) {
   auto model = dreams::MakeWorldModel(worker.spec(), worker.spaces(), device);
   DW_ASSIGN_OR_RETURN(dreams::Spawner spawner, MakeSpawner(worker, model->context_frames()));
   DW_ASSIGN_OR_RETURN(auto learners,

@@ -1,14 +1,14 @@
 // Steps a batch of environments with the learner's newest weights, and sends the rows to replay.
 #include <algorithm>
 
-#include "common/agents/runtime/initial_priorities.h"
-#include "common/agents/runtime/exploration.h"
-#include "common/agents/runtime/env_loop.h"
 #include "common/agents/registry.h"
+#include "common/agents/runtime/env_loop.h"
+#include "common/agents/runtime/exploration.h"
+#include "common/agents/runtime/initial_priorities.h"
+#include "common/nn/core/device.h"
 #include "common/replay/client/replay_writer.h"
 #include "common/worker/weight_subscriber.h"
 #include "common/worker/worker.h"
-#include "common/nn/core/device.h"
 #include "services/actor/live_dream.h"
 
 namespace dreamweir::actor {
@@ -16,7 +16,7 @@ namespace {
 
 using Pacing = rpc::Peer<v1::PacingService>;
 
-std::unique_ptr<agents::Policy> PolicyFor(const clients::Worker& worker, const Spaces& spaces,
+std::unique_ptr<agents::Policy> PolicyFor(const Worker& worker, const Spaces& spaces,
                                           torch::Device device) {
   if (!worker.loop().trains_model) return agents::MakePolicy(worker.spec(), spaces, device);
   return agents::WithRandomActions(agents::MakePolicy(worker.experiment(), spaces, device), spaces,
@@ -25,15 +25,15 @@ std::unique_ptr<agents::Policy> PolicyFor(const clients::Worker& worker, const S
 
 class Actor {
  public:
-  Actor(clients::Worker& worker, envs::Env& env, clients::Shards shards,
-        clients::WeightSubscriber& weights, const Pacing& pacing, torch::Device device)
+  Actor(Worker& worker, envs::Env& env, replay::Shards shards, WeightSubscriber& weights,
+        const Pacing& pacing, torch::Device device)
       : worker_(worker),
         env_(env),
         weights_(weights),
         pacing_(pacing),
         policy_(PolicyFor(worker, env.spaces(), device)),
-        player_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), seats_),
-        writer_(std::move(shards), worker.loop().table(), seats_.first,
+        env_loop_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), slice_),
+        writer_(std::move(shards), worker.loop().table(), slice_.first,
                 for_model_ ? 1 : policy_->state_interval()) {}
 
   // Ends with Cancelled.
@@ -93,7 +93,7 @@ class Actor {
 
   absl::Status Step() {
     if (exit_.stop_requested()) return absl::CancelledError("interrupted");
-    DW_ASSIGN_OR_RETURN(agents::Player::Turn turn, player_.Play());
+    DW_ASSIGN_OR_RETURN(agents::EnvLoop::StepResult turn, env_loop_.Step());
     Write(turn);
     steps_ += turn.steps;
     step_counter_.Increment(static_cast<double>(turn.steps));
@@ -106,7 +106,7 @@ class Actor {
     return absl::OkStatus();
   }
 
-  void Write(agents::Player::Turn& turn) {
+  void Write(agents::EnvLoop::StepResult& turn) {
     if (for_model_) {
       std::erase_if(turn.rows, [&](const auto& named) {
         return !own_columns_.contains(named.first) && !named.first.starts_with(column::Action(""));
@@ -115,25 +115,25 @@ class Actor {
     }
     turn.rows[column::kWeightVersion] = version_;
     writer_.Add(turn.rows, turn.states);
-    if (const auto appraisal = for_model_ ? std::nullopt : appraiser_.Add(turn.rows))
+    if (const auto appraisal = for_model_ ? std::nullopt : priority_estimator_.Add(turn.rows))
       writer_.Prioritize(appraisal->start, appraisal->priorities.values<float>());
   }
 
-  clients::Worker& worker_;
+  Worker& worker_;
   const envs::Env& env_;
   // The rows train a dream's model, which reads nothing that the agent adds but its actions.
   const bool for_model_ = worker_.loop().trains_model;
   const Arrays own_columns_ = BlankRows(env_.spaces(), 0);
   const v1::ActorsSpec& spec_ = worker_.spec().actors();
-  const agents::Seats seats_{spec_.envs(), int64_t{worker_.index()} * spec_.envs(),
-                             int64_t{spec_.count()} * spec_.envs()};
+  const agents::EnvSlice slice_{spec_.envs(), int64_t{worker_.index()} * spec_.envs(),
+                                int64_t{spec_.count()} * spec_.envs()};
   const std::stop_token exit_ = worker_.exit();
-  clients::WeightSubscriber& weights_;
+  WeightSubscriber& weights_;
   const Pacing& pacing_;
   std::unique_ptr<agents::Policy> policy_;
-  agents::Player player_;
-  agents::Appraiser appraiser_{*policy_};
-  clients::ReplayWriter writer_;
+  agents::EnvLoop env_loop_;
+  agents::InitialPriorityEstimator priority_estimator_{*policy_};
+  replay::ReplayWriter writer_;
   Array version_{ArrayType{DType::kInt64, {spec_.envs()}}};
   int64_t steps_ = 0;
   int64_t counted_steps_ = 0;
@@ -146,7 +146,7 @@ class Actor {
       worker_.metrics().Gauge("actor_weight_version", "The updates behind the weights in use.");
 };
 
-absl::Status Run(clients::Worker& worker) {
+absl::Status Run(Worker& worker) {
   const v1::ActorsSpec& spec = worker.spec().actors();
   nn::PrepareForCompute(spec.threads(), worker.spec().learners().fused());
   DW_ASSIGN_OR_RETURN(
@@ -162,15 +162,14 @@ absl::Status Run(clients::Worker& worker) {
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(auto publishers,
                       worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, /*dream=*/false));
-  DW_ASSIGN_OR_RETURN(const auto pacers, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
-  clients::WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY);
-  return Actor(worker, *env, std::move(shards), weights, pacers[0], choice.device).Run();
+  DW_ASSIGN_OR_RETURN(const auto limiters, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
+  WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY);
+  return Actor(worker, *env, std::move(shards), weights, limiters[0], choice.device).Run();
 }
 
 }  // namespace
 }  // namespace dreamweir::actor
 
 int main(int argc, char** argv) {
-  return dreamweir::clients::Worker::Main(argc, argv, dreamweir::v1::ROLE_ACTOR,
-                                          dreamweir::actor::Run);
+  return dreamweir::Worker::Main(argc, argv, dreamweir::v1::ROLE_ACTOR, dreamweir::actor::Run);
 }

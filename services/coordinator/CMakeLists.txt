@@ -14,7 +14,7 @@ dreamweir_library(
   coordinator
   SOURCES api/experiment_service.cc api/log_reader.cc api/monitoring.cc api/run_files.cc
           experiments/admission.cc experiments/coordinator.cc experiments/experiment.cc
-          experiments/ledger.cc experiments/provenance.cc experiments/run_stats.cc
+          experiments/store_writer.cc experiments/provenance.cc experiments/run_stats.cc
           experiments/runner.cc experiments/store.cc launchers/kubernetes/api.cc
           launchers/kubernetes/launcher.cc launchers/kubernetes/manifests.cc
           launchers/kubernetes/pods.cc launchers/launcher.cc supervision/stall.cc

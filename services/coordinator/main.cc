@@ -10,10 +10,10 @@
 #include "common/base/memory.h"
 #include "common/rpc/credentials.h"
 #include "services/coordinator/api/experiment_service.h"
-#include "services/coordinator/launchers/kubernetes/launcher.h"
 #include "services/coordinator/api/membership_service.h"
 #include "services/coordinator/api/monitoring.h"
 #include "services/coordinator/api/pages.h"
+#include "services/coordinator/launchers/kubernetes/launcher.h"
 
 namespace dreamweir::coordinator {
 namespace {
@@ -48,7 +48,7 @@ absl::StatusOr<Cluster> FindCluster(const Flags& flags) {
 }
 
 // `cluster` must outlive `host`.
-void ChooseLauncher(const std::optional<Cluster>& cluster, Host& host) {
+void ChooseLauncher(const std::optional<Cluster>& cluster, CoordinatorContext& host) {
   host.make_launcher = [&](const v1::ExperimentSpec& spec, const v1::ExperimentStatus& status,
                            const RunDirectory& run) {
     if (cluster) return kubernetes::MakeLauncher(cluster->api, cluster->installation, spec, status);
@@ -82,9 +82,9 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   if (flags.launcher == "kubernetes") {
     DW_ASSIGN_OR_RETURN(cluster, FindCluster(flags));
   }
-  Host host{.secure = credentials.has_value(),
-            .serves_one_run = !flags.run_dir.empty(),
-            .is_local = flags.launcher == "local"};
+  CoordinatorContext host{.secure = credentials.has_value(),
+                          .serves_one_run = !flags.run_dir.empty(),
+                          .is_local = flags.launcher == "local"};
   ChooseLauncher(cluster, host);
 
   Descriptor lock;

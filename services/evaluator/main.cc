@@ -3,23 +3,23 @@
 #include <spdlog/spdlog.h>
 
 #include "common/evaluation/evaluation.h"
+#include "common/nn/core/device.h"
 #include "common/worker/weight_subscriber.h"
 #include "common/worker/worker.h"
-#include "common/nn/core/device.h"
 
 namespace dreamweir::evaluator {
 namespace {
 
-agents::Outputs OutputsFor(const clients::Worker& worker, const Weights& model) {
+evaluation::Outputs OutputsFor(const Worker& worker, const Weights& model) {
   const v1::EvaluationSpec& spec = worker.spec().evaluation();
-  agents::Outputs outputs;
+  evaluation::Outputs outputs;
   if (spec.videos() > 0)
     outputs.videos = worker.run().videos() / absl::StrFormat("update-%012d-", model.updates);
   if (spec.latents()) outputs.latents = worker.run().latents() / "";
   return outputs;
 }
 
-absl::Status Run(clients::Worker& worker) {
+absl::Status Run(Worker& worker) {
   const v1::ExperimentSpec& spec = worker.spec();
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
   DW_RETURN_IF_ERROR(worker.CheckSeesRun());
@@ -31,10 +31,10 @@ absl::Status Run(clients::Worker& worker) {
   }
   auto& seconds = worker.metrics().Seconds("evaluator_duration_seconds", "Time for an evaluation.");
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
-  DW_ASSIGN_OR_RETURN(const auto env, worker.MakeEnv(agents::EnvsFor(spec.evaluation()),
+  DW_ASSIGN_OR_RETURN(const auto env, worker.MakeEnv(evaluation::EnvsFor(spec.evaluation()),
                                                      spec.evaluation().videos()));
   DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
-  clients::WeightSubscriber models(std::move(learners[0]), v1::TOPIC_EVALUATION);
+  WeightSubscriber models(std::move(learners[0]), v1::TOPIC_EVALUATION);
 
   const auto on_long_episode = [&](int64_t steps) {
     if (spec.env().has_max_episode_steps()) return;
@@ -48,10 +48,10 @@ absl::Status Run(clients::Worker& worker) {
                         worker.WaitFor("weights", [&] { return models.Next(worker.exit()); }));
     const absl::Time start = SteadyNow();
     const uint64_t seed = DeriveSeed(worker.Seed("episodes"), model.updates);
-    DW_ASSIGN_OR_RETURN(const agents::Scores scores,
-                        agents::Evaluate(spec, model, *env,
-                                         {seed, choice.device, OutputsFor(worker, model),
-                                          worker.exit(), on_long_episode}));
+    DW_ASSIGN_OR_RETURN(const evaluation::Scores scores,
+                        evaluation::Evaluate(spec, model, *env,
+                                             {seed, choice.device, OutputsFor(worker, model),
+                                              worker.exit(), on_long_episode}));
     const v1::Evaluation& result = scores.summary;
     if (scores.cut > 0 && !std::exchange(warned, true))
       worker.Warn("episodes were cut at evaluation.max_episode_steps");
@@ -76,6 +76,6 @@ absl::Status Run(clients::Worker& worker) {
 }  // namespace dreamweir::evaluator
 
 int main(int argc, char** argv) {
-  return dreamweir::clients::Worker::Main(argc, argv, dreamweir::v1::ROLE_EVALUATOR,
-                                          dreamweir::evaluator::Run);
+  return dreamweir::Worker::Main(argc, argv, dreamweir::v1::ROLE_EVALUATOR,
+                                 dreamweir::evaluator::Run);
 }

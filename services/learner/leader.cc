@@ -30,18 +30,17 @@ double ValueOf(const Tensor& scalar) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
-                                                     const agents::Trainer& trainer,
-                                                     const Start& start,
+absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(Worker& worker, const agents::Trainer& trainer,
+                                                     const ResumePoint& start,
                                                      const CheckpointKeeper& keeper) {
-  DW_ASSIGN_OR_RETURN(clients::Shards shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
+  DW_ASSIGN_OR_RETURN(replay::Shards shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(const v1::DescribeResponse stored,
-                      clients::AddUp(shards, worker.loop().table(), worker.exit()));
+                      replay::DescribeTable(shards, worker.loop().table(), worker.exit()));
   std::optional<rpc::Peer<v1::PacingService>> real_loop;
   if (worker.loop().dreamed && worker.experiment().actors().count() > 0) {
-    DW_ASSIGN_OR_RETURN(auto pacers,
+    DW_ASSIGN_OR_RETURN(auto limiters,
                         worker.Connect<v1::PacingService>(v1::ROLE_LEARNER, /*dream=*/true));
-    real_loop = std::move(pacers[0]);
+    real_loop = std::move(limiters[0]);
   }
   std::unique_ptr<Leader> leader(
       new Leader(worker, trainer, start, keeper, stored.rows(), std::move(real_loop)));
@@ -52,29 +51,30 @@ absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(clients::Worker& worker,
   share.set_table(worker.loop().table());
   *share.mutable_window() = WindowOf(trainer);
   share.set_count(learners.batch_size() / learners.count());
-  leader->dealer_.emplace(std::move(shards), share, learners.count(), leader->pacer_,
-                          worker.exit());
+  leader->splitter_.emplace(std::move(shards), share, learners.count(), leader->limiter_,
+                            worker.exit());
   return leader;
 }
 
-Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const Start& start,
+Leader::Leader(Worker& worker, const agents::Trainer& trainer, const ResumePoint& start,
                const CheckpointKeeper& keeper, int64_t stored_rows,
                std::optional<rpc::Peer<v1::PacingService>> real_loop)
     : worker_(worker),
       trainer_(trainer),
       keeper_(keeper),
       updates_(start.updates),
-      pacer_(spec_, loop_.dreamed ? start.dream_steps : start.env_steps, stored_rows,
-             PretrainUpdates(loop_) - updates_),
-      coupling_(real_loop ? std::make_unique<Coupling>(*std::move(real_loop), pacer_,
-                                                       spec_.dream().ratio(), start.env_steps)
-                          : nullptr),
+      limiter_(spec_, loop_.dreamed ? start.dream_steps : start.env_steps, stored_rows,
+               PretrainUpdates(loop_) - updates_),
+      ratio_sync_(real_loop
+                      ? std::make_unique<DreamRatioSync>(*std::move(real_loop), limiter_,
+                                                         spec_.dream().ratio(), start.env_steps)
+                      : nullptr),
       has_checkpoint_(start.resumed) {
   if (loop_.trains_model) {
-    pacer_.FollowDream(spec_.dream().ratio(), trainer_.rows_per_sequence() *
-                                                  spec_.actors().count() * spec_.actors().envs());
-    pacer_.ShiftDream(UnearnedSteps(spec_), spec_.dream().final_phase(),
-                      updates_ - PretrainUpdates(loop_));
+    limiter_.FollowDream(spec_.dream().ratio(), trainer_.rows_per_sequence() *
+                                                    spec_.actors().count() * spec_.actors().envs());
+    limiter_.ShiftDream(UnearnedSteps(spec_), spec_.dream().final_phase(),
+                        updates_ - PretrainUpdates(loop_));
   }
   PublishPolicy();
   // If memory or the disk will not do for these, that should show now and not hours later.
@@ -83,8 +83,8 @@ Leader::Leader(clients::Worker& worker, const agents::Trainer& trainer, const St
 }
 
 std::vector<grpc::Service*> Leader::services() {
-  if (dealer_) return {&pacer_, &publisher_, &*dealer_};
-  return {&pacer_, &publisher_};
+  if (splitter_) return {&limiter_, &publisher_, &*splitter_};
+  return {&limiter_, &publisher_};
 }
 
 void Leader::Publish(v1::Topic topic, const Tensors& tensors) {
@@ -103,12 +103,12 @@ std::optional<Weights> Leader::Snapshot(const Tensors& tensors) {
   return Weights{.arrays = std::move(arrays),
                  .updates = updates_,
                  .env_steps = EnvSteps(),
-                 .dream_steps = loop_.dreamed ? pacer_.env_steps() : 0};
+                 .dream_steps = loop_.dreamed ? limiter_.env_steps() : 0};
 }
 
 int64_t Leader::EnvSteps() const {
-  if (!loop_.dreamed) return pacer_.env_steps();
-  return coupling_ == nullptr ? 0 : coupling_->env_steps();
+  if (!loop_.dreamed) return limiter_.env_steps();
+  return ratio_sync_ == nullptr ? 0 : ratio_sync_->env_steps();
 }
 
 double Leader::BudgetSpent() const {
@@ -116,14 +116,14 @@ double Leader::BudgetSpent() const {
     return limit <= 0 ? 0 : std::min(1.0, static_cast<double>(done) / static_cast<double>(limit));
   };
   double spent = std::max(share(updates_, spec_.stop().updates()),
-                          share(pacer_.env_steps(), spec_.stop().env_steps()));
+                          share(limiter_.env_steps(), spec_.stop().env_steps()));
   if (const v1::ExperimentSpec& whole = worker_.experiment();
-      coupling_ != nullptr && whole.stop().has_env_steps()) {
+      ratio_sync_ != nullptr && whole.stop().has_env_steps()) {
     const v1::DreamSpec& dream = whole.dream();
     const int64_t earned = whole.stop().env_steps() - UnearnedSteps(whole) + dream.final_phase();
     spent = std::max(spent, std::isinf(dream.ratio())
                                 ? share(EnvSteps(), whole.stop().env_steps())
-                                : share(pacer_.env_steps(),
+                                : share(limiter_.env_steps(),
                                         std::llround(dream.ratio() * static_cast<double>(earned))));
   }
   return spent;
@@ -133,9 +133,9 @@ const std::string& Leader::ReachedLimit() {
   if (!reached_limit_.empty()) return reached_limit_;
   if (spec_.stop().has_updates() && updates_ >= spec_.stop().updates()) {
     reached_limit_ = "updates";
-  } else if (pacer_.Exhausted()) {
+  } else if (limiter_.Exhausted()) {
     const bool dreamed_enough = loop_.dreamed && spec_.stop().has_dream_steps() &&
-                                pacer_.env_steps() >= spec_.stop().dream_steps();
+                                limiter_.env_steps() >= spec_.stop().dream_steps();
     reached_limit_ = dreamed_enough ? "dream_steps" : "env_steps";
   }
   return reached_limit_;
@@ -147,7 +147,7 @@ void Leader::CountUpdate(const Tensors& metrics) {
   update_counter_.Increment();
   replayed_counter_.Increment(1.0 * spec_.learners().batch_size() *
                               spec_.learners().sequence_length());
-  pacer_.CountUpdate();
+  limiter_.CountUpdate();
   for (const auto& [name, value] : metrics) {
     Tensor& sum = sums_[name];
     sum = sum.defined() ? sum + value : value;
@@ -155,8 +155,8 @@ void Leader::CountUpdate(const Tensors& metrics) {
 }
 
 absl::Status Leader::Attend() {
-  if (coupling_ != nullptr) DW_RETURN_IF_ERROR(coupling_->status());
-  if (updates_ > policy_updates_ && !pacer_.lock_step() && publish_.Due()) PublishPolicy();
+  if (ratio_sync_ != nullptr) DW_RETURN_IF_ERROR(ratio_sync_->status());
+  if (updates_ > policy_updates_ && !limiter_.lock_step() && publish_.Due()) PublishPolicy();
   if (loop_.trains_model) Film();
   const int64_t period = EvaluationPeriod();
   if (std::exchange(evaluation_period_, period) < period) PublishModel();
@@ -210,11 +210,11 @@ void Leader::PublishPolicy(bool is_last) {
 
 void Leader::ReleaseActor() {
   PublishPolicy();
-  pacer_.Release(updates_);
+  limiter_.Release(updates_);
 }
 
 void Leader::ShowMetrics() {
-  collected_counter_.Increment(static_cast<double>(pacer_.env_steps() - first_steps_) -
+  collected_counter_.Increment(static_cast<double>(limiter_.env_steps() - first_steps_) -
                                collected_counter_.Value());
   worker_.metrics()
       .Gauge("learner_weight_version",
@@ -225,10 +225,11 @@ void Leader::ShowMetrics() {
 void Leader::Film() {
   const int64_t every = spec_.dream().video_every_updates();
   const bool is_trained = updates_ >= every || spec_.dream().frozen();
-  if (every == 0 || !is_trained || updates_ / every == video_period_ || filmer_.busy()) return;
+  if (every == 0 || !is_trained || updates_ / every == video_period_ || video_writer_.busy())
+    return;
   video_period_ = updates_ / every;
   if (std::optional<Weights> model = Snapshot(trainer_.model_weights()))
-    filmer_.Start(*std::move(model));
+    video_writer_.Start(*std::move(model));
 }
 
 void Leader::PublishModel() {
@@ -254,12 +255,12 @@ std::map<std::string, double> Leader::TakeMeans() {
 absl::Status Leader::Report(bool with_metrics, const std::string& finished) {
   ShowMetrics();
   if (const v1::Roster roster = worker_.roster(); roster.version() != 0)
-    pacer_.SetActors(loop_.dreamed ? roster.dream_actors() : roster.actors());
+    limiter_.SetActors(loop_.dreamed ? roster.dream_actors() : roster.actors());
   v1::Report report;
   report.set_finished(finished);
   v1::LearnerProgress& progress = *report.mutable_progress();
-  loop_.dreamed ? progress.set_dream_steps(pacer_.env_steps())
-                : progress.set_env_steps(pacer_.env_steps());
+  loop_.dreamed ? progress.set_dream_steps(limiter_.env_steps())
+                : progress.set_env_steps(limiter_.env_steps());
   if (loop_.trains_model) progress.set_model_updates(updates_);
   if (!loop_.trains_model || !config::HasAgent(worker_.experiment()))
     progress.set_updates(updates_);

@@ -4,12 +4,12 @@
 #include <string>
 
 #include "common/agents/trainer.h"
-#include "common/worker/worker.h"
 #include "common/config/schema/parts.h"
 #include "common/run/checkpoints.h"
-#include "services/learner/rate_limiter/dream_ratio_sync.h"
+#include "common/worker/worker.h"
 #include "services/learner/batches/queue_batch_splitter.h"
 #include "services/learner/hooks/dream_video_writer.h"
+#include "services/learner/rate_limiter/dream_ratio_sync.h"
 #include "services/learner/rate_limiter/rate_limiter.h"
 #include "services/learner/weights/publisher.h"
 #include "services/learner/weights/resume.h"
@@ -20,12 +20,12 @@ namespace dreamweir::learner {
 class Leader {
  public:
   // `start` has the counters of the checkpoint that `trainer` holds.
-  static absl::StatusOr<std::unique_ptr<Leader>> Make(clients::Worker& worker,
+  static absl::StatusOr<std::unique_ptr<Leader>> Make(Worker& worker,
                                                       const agents::Trainer& trainer,
-                                                      const Start& start,
+                                                      const ResumePoint& start,
                                                       const CheckpointKeeper& keeper);
 
-  Pacer& pacer() { return pacer_; }
+  RateLimiter& limiter() { return limiter_; }
   std::vector<grpc::Service*> services();
 
   // The key of `stop` that has been reached, or "". It stays so, although an actor's last steps may
@@ -54,7 +54,7 @@ class Leader {
   absl::Status Finish();
 
  private:
-  Leader(clients::Worker& worker, const agents::Trainer& trainer, const Start& start,
+  Leader(Worker& worker, const agents::Trainer& trainer, const ResumePoint& start,
          const CheckpointKeeper& keeper, int64_t stored_rows,
          std::optional<rpc::Peer<v1::PacingService>> real_loop);
 
@@ -77,7 +77,7 @@ class Leader {
   // Empties the sums.
   std::map<std::string, double> TakeMeans();
 
-  clients::Worker& worker_;
+  Worker& worker_;
   const config::Loop& loop_ = worker_.loop();
   const v1::ExperimentSpec& spec_ = worker_.spec();
   const bool has_real_actors_ = worker_.experiment().actors().count() > 0;
@@ -85,16 +85,16 @@ class Leader {
   const agents::Trainer& trainer_;
   const CheckpointKeeper& keeper_;
   int64_t updates_;
-  Pacer pacer_;
-  std::optional<Dealer> dealer_;        // With a queue.
-  std::unique_ptr<Coupling> coupling_;  // Between a dream and real actors.
+  RateLimiter limiter_;
+  std::optional<QueueBatchSplitter> splitter_;  // With a queue.
+  std::unique_ptr<DreamRatioSync> ratio_sync_;  // Between a dream and real actors.
   Publisher publisher_;
 
   Every publish_{absl::Seconds(spec_.learners().publish_every_seconds())};
   int64_t policy_updates_ = -1;  // Behind what was published last.
   int64_t model_updates_ = -1;
   int64_t evaluation_period_ = EvaluationPeriod();
-  Filmer filmer_{worker_};
+  DreamVideoWriter video_writer_{worker_};
   int64_t video_period_ = -1;
 
   Every report_{absl::Milliseconds(100)};
@@ -117,7 +117,7 @@ class Leader {
       "learner_replayed_steps_total", "Steps that were trained on, over all ranks.");
   prometheus::Counter& collected_counter_ = worker_.metrics().Counter(
       "learner_collected_steps_total", "Steps of its actors that replay has acknowledged.");
-  const int64_t first_steps_ = pacer_.env_steps();
+  const int64_t first_steps_ = limiter_.env_steps();
   std::future<absl::Status> writing_;
   absl::Time written_by_ = absl::InfiniteFuture();  // After this, it is overdue.
 };

@@ -45,7 +45,7 @@ Learner::Vote Learner::OwnVote() {
 }
 
 absl::StatusOr<bool> Learner::CanUpdate() {
-  clients::Worker& worker = parts_.worker;
+  Worker& worker = parts_.worker;
   if (parts_.feed == nullptr) {
     worker.WaitFor("the end of the run", [&] { SleepFor(4 * kPatience, worker.finish()); });
     return false;
@@ -55,26 +55,26 @@ absl::StatusOr<bool> Learner::CanUpdate() {
   const bool has_batch = supply == BatchFeed::Supply::kReady;
   if (parts_.leader == nullptr) return has_batch;
 
-  Pacer& pacer = parts_.leader->pacer();
-  return has_batch && worker.WaitFor("actors", [&] { return pacer.AwaitTurn(kPatience); });
+  RateLimiter& limiter = parts_.leader->limiter();
+  return has_batch && worker.WaitFor("actors", [&] { return limiter.AwaitTurn(kPatience); });
 }
 
 absl::StatusOr<BatchFeed::Supply> Learner::AwaitBatch() {
-  clients::Worker& worker = parts_.worker;
+  Worker& worker = parts_.worker;
   return worker.WaitFor("replay", [&] { return parts_.feed->Await(kPatience, worker.exit()); });
 }
 
 absl::StatusOr<bool> Learner::TakeTurn() {
-  clients::Worker& worker = parts_.worker;
+  Worker& worker = parts_.worker;
   Leader& leader = *parts_.leader;
-  Pacer& pacer = leader.pacer();
-  if (!worker.WaitFor("actors", [&] { return pacer.AwaitActor(kPatience); })) return false;
+  RateLimiter& limiter = leader.limiter();
+  if (!worker.WaitFor("actors", [&] { return limiter.AwaitActor(kPatience); })) return false;
   DW_RETURN_IF_ERROR(leader.Attend());
   if (!leader.IsEvaluated()) {
     worker.WaitFor("the evaluator", [&] { SleepFor(kPatience / 5, worker.finish()); });
     return false;
   }
-  if (pacer.AwaitTurn(absl::ZeroDuration())) {
+  if (limiter.AwaitTurn(absl::ZeroDuration())) {
     DW_ASSIGN_OR_RETURN(const BatchFeed::Supply supply, AwaitBatch());
     if (supply != BatchFeed::Supply::kStarved) return supply == BatchFeed::Supply::kReady;
   }
@@ -86,7 +86,7 @@ Learner::Vote Learner::Agree(Vote own) {
   if (parts_.ranks.size() == 1) return own;
   const Tensor counts = torch::tensor(
       {int{own.wait}, int{own.checkpoint}, int{own.finish}, own.budget_spent}, torch::kInt32);
-  parts_.worker.WaitFor("other ranks", [&] { parts_.ranks.Sum(counts); });
+  parts_.worker.WaitFor("other ranks", [&] { parts_.ranks.AllReduce(counts); });
   const int* count = counts.const_data_ptr<int>();
   return {count[0] > 0, count[1] > 0, count[2] > 0, count[3]};
 }
@@ -101,8 +101,7 @@ void Learner::Update(double budget_spent) {
   BatchFeed::Item item = parts_.feed->Take();
   if (spec.replay().selector() == "prioritized") {
     item.batch.importance =
-        agents::ImportanceWeights(item.probabilities, spec.replay().importance_exponent(),
-                                  parts_.ranks)
+        rl::ImportanceWeights(item.probabilities, spec.replay().importance_exponent(), parts_.ranks)
             .to(device, /*non_blocking=*/true);
   }
   row_age_.Set(static_cast<double>(updates_ - 1) - item.weight_version);
@@ -119,7 +118,7 @@ absl::Status Learner::CheckRanksAreEqual() {
   if (parts_.ranks.size() == 1) return absl::OkStatus();
   const int64_t checksum = Checksum(nn::ToArrays(parts_.updater.trainer().state()));
   spdlog::info("state checksum {:08x} after {} updates", checksum, updates_);
-  if (parts_.ranks.Gather(torch::tensor(checksum)).eq(checksum).all().item<bool>()) {
+  if (parts_.ranks.AllGather(torch::tensor(checksum)).eq(checksum).all().item<bool>()) {
     return absl::OkStatus();
   }
   return absl::InternalError(

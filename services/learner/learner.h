@@ -4,8 +4,8 @@
 
 #include "common/agents/runtime/updater.h"
 #include "common/base/watchdog.h"
-#include "common/worker/worker.h"
 #include "common/nn/distributed/collective.h"
+#include "common/worker/worker.h"
 #include "services/learner/batches/batch_feed.h"
 #include "services/learner/leader.h"
 
@@ -15,7 +15,7 @@ namespace dreamweir::learner {
 class Learner {
  public:
   struct Parts {
-    clients::Worker& worker;
+    Worker& worker;
     nn::Collective& ranks;
     agents::Updater& updater;
     BatchFeed* feed;  // Null for a frozen model, which is only served.

@@ -8,16 +8,16 @@
 #include "common/base/text.h"
 #include "common/dreams/registry.h"
 #include "common/nn/core/device.h"
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/core/parameters.h"
-#include "services/learner/learner.h"
+#include "common/nn/kernels/dispatch.h"
 #include "services/learner/batches/preload.h"
+#include "services/learner/learner.h"
 #include "services/learner/rendezvous.h"
 
 namespace dreamweir::learner {
 namespace {
 
-int Threads(const clients::Worker& worker, torch::Device device) {
+int Threads(const Worker& worker, torch::Device device) {
   if (worker.spec().learners().has_threads()) return worker.spec().learners().threads();
   if (device.is_cuda()) return 1;  // More would only spin.
   int left = AvailableCores();
@@ -29,24 +29,24 @@ int Threads(const clients::Worker& worker, torch::Device device) {
   return std::max(1, left / ranks);
 }
 
-void Rehearse(clients::Worker& worker, agents::Updater& updater, const nn::DeviceChoice& choice) {
+void WarmUpAndVerify(Worker& worker, agents::Updater& updater, const nn::DeviceChoice& choice) {
   const v1::ExperimentSpec& spec = worker.spec();
-  const absl::Status shortcuts = worker.WaitFor("its first update", [&] {
-    return agents::Rehearse(updater, spec, worker.spaces(),
-                            agents::ShortcutsFor(spec, choice.device));
+  const absl::Status fast_paths = worker.WaitFor("its first update", [&] {
+    return agents::WarmUpAndVerify(updater, spec, worker.spaces(),
+                                   agents::FastPathsFor(spec, choice.device));
   });
-  if (!shortcuts.ok()) {
+  if (!fast_paths.ok()) {
     const bool is_plain = nn::fused::CurrentPath() == nn::fused::Path::kPlain;
     worker.Warn(absl::StrCat("TRAINING WITHOUT ", is_plain ? "FUSED KERNELS OR " : "",
-                             "GRAPHS, which is several times slower: ", shortcuts.message()));
+                             "GRAPHS, which is several times slower: ", fast_paths.message()));
   }
   worker.ReportDevice(absl::StrCat(choice.description, "; ", agents::DescribePath(updater, spec)));
 }
 
 bool IsFrozen(const config::Loop& loop) { return loop.trains_model && loop.spec.dream().frozen(); }
 
-absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
-                                             const agents::Trainer& trainer, int64_t updates) {
+absl::StatusOr<BatchFeed::Source> FindSource(Worker& worker, const agents::Trainer& trainer,
+                                             int64_t updates) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   BatchFeed::Source source{.sampler = {std::move(shards), worker.loop().table(), WindowOf(trainer),
@@ -56,8 +56,8 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
                            .lock_step = worker.spec().deterministic()};
   if (worker.spec().replay().online()) source.sampler.TakeNewOnesFirst();
   if (worker.spec().replay().selector() == "queue") {
-    DW_ASSIGN_OR_RETURN(auto dealers, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));
-    source.dealer = std::move(dealers[0]);
+    DW_ASSIGN_OR_RETURN(auto splitters, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));
+    source.splitter = std::move(splitters[0]);
   }
   if (const std::optional<int64_t> lag = trainer.max_weight_lag()) {
     source.stale_rows.emplace(
@@ -68,7 +68,7 @@ absl::StatusOr<BatchFeed::Source> FindSource(clients::Worker& worker,
   return source;
 }
 
-absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
+absl::Status Train(Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
                    Watchdog& watchdog) {
   const config::Loop& loop = worker.loop();
   const auto updater =
@@ -78,20 +78,20 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()),
                at::get_num_threads());
   watchdog.Expect("the first update");
-  if (!IsFrozen(loop)) Rehearse(worker, *updater, choice);
+  if (!IsFrozen(loop)) WarmUpAndVerify(worker, *updater, choice);
 
   std::unique_ptr<CheckpointKeeper> keeper;
   if (ranks.rank() == 0) {
     // One whose coordinator was killed may still be writing its last checkpoint.
     DW_ASSIGN_OR_RETURN(keeper, worker.WaitFor("the checkpoints' lock", [&] {
-      return CheckpointKeeper::Take(StoreOf(loop, worker.run()),
+      return CheckpointKeeper::Take(CheckpointDirectoryOf(loop, worker.run()),
                                     worker.replaces() ? absl::Seconds(2) : worker.timeout(),
                                     worker.exit());
     }));
   }
   watchdog.Expect("restoring the checkpoint");
   worker.ExpectWritesOf(4 * nn::CountElements(trainer.state()));
-  DW_ASSIGN_OR_RETURN(const Start start, Restore(loop, worker.run(), trainer, ranks));
+  DW_ASSIGN_OR_RETURN(const ResumePoint start, Restore(loop, worker.run(), trainer, ranks));
   watchdog.Rest();
 
   std::unique_ptr<Leader> leader;
@@ -105,7 +105,7 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   // The other ranks wait here, and not in a collective with its deadline, while the first preloads.
   DW_RETURN_IF_ERROR(worker.Connect<v1::PacingService>(v1::ROLE_LEARNER).status());
   DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer, start.updates));
-  if (leader) source.pacer = &leader->pacer();
+  if (leader) source.limiter = &leader->limiter();
   const auto feed =
       IsFrozen(loop) ? nullptr : std::make_unique<BatchFeed>(std::move(source), choice.device);
   Learner learner({worker, ranks, *updater, feed.get(), leader.get(), watchdog}, start.updates);
@@ -120,7 +120,7 @@ absl::Status Train(clients::Worker& worker, nn::Collective& ranks, const nn::Dev
   return absl::OkStatus();
 }
 
-absl::Status Run(clients::Worker& worker) {
+absl::Status Run(Worker& worker) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   if (worker.index() == 0) DW_RETURN_IF_ERROR(worker.CheckSeesRun());
   DW_ASSIGN_OR_RETURN(
@@ -152,6 +152,5 @@ absl::Status Run(clients::Worker& worker) {
 }  // namespace dreamweir::learner
 
 int main(int argc, char** argv) {
-  return dreamweir::clients::Worker::Main(argc, argv, dreamweir::v1::ROLE_LEARNER,
-                                          dreamweir::learner::Run);
+  return dreamweir::Worker::Main(argc, argv, dreamweir::v1::ROLE_LEARNER, dreamweir::learner::Run);
 }

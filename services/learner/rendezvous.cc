@@ -14,7 +14,7 @@ class CoordinatorStore final : public c10d::Store {
   using Bytes = std::vector<uint8_t>;
   using Keys = std::vector<std::string>;
 
-  explicit CoordinatorStore(const clients::Worker& worker)
+  explicit CoordinatorStore(const Worker& worker)
       : Store(absl::ToChronoMilliseconds(worker.timeout())), worker_(worker) {}
 
   c10::intrusive_ptr<Store> clone() override {
@@ -68,10 +68,10 @@ class CoordinatorStore final : public c10d::Store {
     return *std::move(response);
   }
 
-  const clients::Worker& worker_;
+  const Worker& worker_;
 };
 
-absl::StatusOr<std::unique_ptr<nn::Collective>> Join(const clients::Worker& worker,
+absl::StatusOr<std::unique_ptr<nn::Collective>> Join(const Worker& worker,
                                                      const nn::DeviceChoice& choice) {
   const int size = worker.spec().learners().count();
   const auto store = c10::make_intrusive<CoordinatorStore>(worker);
@@ -96,7 +96,7 @@ absl::StatusOr<std::unique_ptr<nn::Collective>> Join(const clients::Worker& work
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<nn::Collective>> JoinRanks(clients::Worker& worker,
+absl::StatusOr<std::unique_ptr<nn::Collective>> JoinRanks(Worker& worker,
                                                           const nn::DeviceChoice& choice) {
   if (worker.spec().learners().count() == 1) return std::make_unique<nn::Collective>();
   auto ranks = CatchExceptions([&] { return Join(worker, choice); });

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "common/base/memory.h"
-#include "common/worker/worker.h"
 #include "common/replay/storage/resharding.h"
+#include "common/worker/worker.h"
 #include "services/replay/shard.h"
 #include "services/replay/standalone.h"
 
@@ -18,7 +18,7 @@ double ShareOf(const v1::ExperimentSpec& spec, int index) {
   return static_cast<double>(own) / static_cast<double>(streams);
 }
 
-absl::Status Restore(clients::Worker& worker, const std::string& name, Table& table) {
+absl::Status Restore(Worker& worker, const std::string& name, Table& table) {
   DW_RETURN_IF_ERROR(
       Annotate(worker.CheckSeesRun(), "unless " + worker.loop().Key("replay.durable is false")));
   const RunDirectory run = worker.run();
@@ -40,7 +40,7 @@ absl::Status Restore(clients::Worker& worker, const std::string& name, Table& ta
   return absl::OkStatus();
 }
 
-absl::Status Run(clients::Worker& worker) {
+absl::Status Run(Worker& worker) {
   const v1::ReplaySpec& spec = worker.spec().replay();
   const Table::Options options =
       OptionsFor(spec, ShareOf(worker.spec(), worker.index()), worker.Seed("draws"));
@@ -58,8 +58,7 @@ int Main(int argc, char** argv) {
   const bool joins = std::any_of(argv + 1, argv + argc, [](std::string_view word) {
     return word.starts_with("--experiment") || word.starts_with("--coordinator");
   });
-  return joins ? clients::Worker::Main(argc, argv, v1::ROLE_REPLAY, Run)
-               : RunStandalone(argc, argv);
+  return joins ? Worker::Main(argc, argv, v1::ROLE_REPLAY, Run) : RunStandalone(argc, argv);
 }
 
 }  // namespace

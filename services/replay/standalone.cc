@@ -8,10 +8,10 @@
 #include "common/base/flags.h"
 #include "common/base/logging.h"
 #include "common/base/seeds.h"
+#include "common/config/checks/validation.h"
 #include "common/config/experiment.h"
 #include "common/config/resources/memory.h"
 #include "common/config/schema/schema.h"
-#include "common/config/checks/validation.h"
 #include "services/replay/shard.h"
 
 namespace dreamweir::replay {

@@ -67,7 +67,7 @@ class StandaloneTest : public ::testing::Test {
       });
     }
     writers.clear();
-    std::vector<Drawn> drawn;
+    std::vector<SampledSequence> drawn;
     Must(Connect().ReadOnce(&Stub::Sample, SampleOf(16, 64), {},
                             [&](const v1::SampleResponse& response) {
                               Unpack(response, MakeWindow(0, 64), drawn);
@@ -129,14 +129,14 @@ TEST_F(StandaloneTest, AfterKillsUnderLoadEveryAcknowledgedChunkIsThereOnce) {
   writers.clear();
 
   // A queue gives each of its rows exactly once.
-  std::vector<Drawn> drawn;
+  std::vector<SampledSequence> drawn;
   Must(Connect().ReadOnce(&Stub::Sample, SampleOf(100'000'000, 1), {},
                           [&](const v1::SampleResponse& response) {
                             Unpack(response, MakeWindow(0, 1), drawn);
                             return absl::OkStatus();
                           }));
   std::array<int64_t, 4> next{};
-  for (const Drawn& one : drawn) ASSERT_EQ(one.key.row, next.at(one.key.stream)++);
+  for (const SampledSequence& one : drawn) ASSERT_EQ(one.key.row, next.at(one.key.stream)++);
   for (size_t stream = 0; stream < next.size(); ++stream)
     EXPECT_EQ(next[stream], acknowledged[stream]);
   server_->Signal(SIGTERM);

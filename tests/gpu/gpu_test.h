@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "common/nn/kernels/cuda/runtime.h"
 #include "common/nn/core/streams.h"
+#include "common/nn/kernels/cuda/runtime.h"
 #include "tests/end_to_end/harness.h"
 #include "tests/support/tensors.h"
 

@@ -18,16 +18,16 @@ class Twins final : public nn::Collective {
       : one_(nn::JoinProcessGroup(c10::make_intrusive<c10d::HashStore>(), {.device = device})) {}
 
   int size() const override { return 2; }
-  void Sum(const Tensor& tensor) override {
-    one_->Sum(tensor);
+  void AllReduce(const Tensor& tensor) override {
+    one_->AllReduce(tensor);
     tensor.detach().mul_(2);
   }
-  Tensor Gather(const Tensor& tensor) override {
-    const Tensor own = one_->Gather(tensor);
+  Tensor AllGather(const Tensor& tensor) override {
+    const Tensor own = one_->AllGather(tensor);
     return torch::cat({own, own});
   }
-  Wait StartSums(const std::vector<Tensor>& tensors) override {
-    return [tensors, wait = one_->StartSums(tensors)] {
+  Wait StartAllReduces(const std::vector<Tensor>& tensors) override {
+    return [tensors, wait = one_->StartAllReduces(tensors)] {
       wait();
       for (const Tensor& tensor : tensors) tensor.detach().mul_(2);
     };
@@ -64,7 +64,8 @@ struct Trainee {
   Tensor Train(torch::Device device, nn::Collective& ranks, bool graphs) const {
     const auto updater = agents::MakeUpdater(spec, spaces, device, ranks, make);
     if (graphs)
-      Must(agents::Rehearse(*updater, spec, spaces, {.recorder = nn::gpu::MakeGraphRecorder()}));
+      Must(agents::WarmUpAndVerify(*updater, spec, spaces,
+                                   {.recorder = nn::gpu::MakeGraphRecorder()}));
     EXPECT_EQ(updater->uses_graphs(), graphs);
     const Tensors before = OnHost(updater->trainer().model_weights());
     const int64_t whole = spec.learners().batch_size(), count = whole / ranks.size();

@@ -30,10 +30,10 @@ TEST_F(GpuTest, AfterAFailedCaptureMemoryIsStillFreed) {
   nn::Recording recording(alone_);
   EXPECT_ANY_THROW(recording.Capture(*nn::gpu::MakeGraphRecorder(),
                                      [&] { torch::ones(1, gpu_).item<float>(); }));
-  nn::Courier courier(gpu_);
+  nn::AsyncCopier copier(gpu_);
   std::set<void*> addresses;
   for (int i = 0; i < 50; ++i) {
-    const Tensor image = courier.Upload({{"image", torch::ones({1 << 22})}}).Open().at("image");
+    const Tensor image = copier.Upload({{"image", torch::ones({1 << 22})}}).Open().at("image");
     EXPECT_COMPUTED(image.sum().item<float>() == 1 << 22);
     addresses.insert(image.data_ptr());
   }
@@ -42,13 +42,13 @@ TEST_F(GpuTest, AfterAFailedCaptureMemoryIsStillFreed) {
 
 TEST_F(GpuTest, UploadsArriveWholeWhileTheGpuIsBusy) {
   if (is_fake_) GTEST_SKIP() << "it is about streams that run at once";
-  nn::Courier courier(gpu_);
+  nn::AsyncCopier copier(gpu_);
   const Tensor busy = torch::ones({4096, 4096}, gpu_);
   std::vector<Tensor> means;
   for (int i = 0; i < 20; ++i) {
-    const auto parcel = courier.Upload({{"image", torch::full({1 << 24}, i, torch::kUInt8)}});
+    const auto pending = copier.Upload({{"image", torch::full({1 << 24}, i, torch::kUInt8)}});
     busy.mm(busy);
-    means.push_back(parcel.Open().at("image").mean(torch::kFloat64));
+    means.push_back(pending.Open().at("image").mean(torch::kFloat64));
   }
   EXPECT_COMPUTED(CloseEach(torch::stack(means).cpu(), torch::arange(20), 1e-9));
 }

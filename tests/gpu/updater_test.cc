@@ -34,7 +34,7 @@ class Averager final : public agents::Trainer {
 
   Result Update(const agents::Batch& batch, const nn::Noise& noise) override {
     const Tensor target = batch.rows.at(column::kReward).mean() +
-                          noise.Draw("x", nn::Noise::Kind::kNormal, {}, 1).mean();
+                          noise.Generate("x", nn::Noise::Kind::kNormal, {}, 1).mean();
     if (flaw_ == Flaw::kCountsOnTheHost) target.add_(++calls_);
     if (flaw_ == Flaw::kReadsBack) target.add_(target.item<double>());
     if (flaw_ != Flaw::kDriftsOnlyOnce || ++calls_ == 1) state_.at("drift").add_(1e-8);
@@ -42,7 +42,7 @@ class Averager final : public agents::Trainer {
     if (flaw_ == Flaw::kHostTensor) target.add_(torch::ones({}));
     if (flaw_ == Flaw::kFreesAnInput) target.add_(std::exchange(earlier_, target.clone()));
     if (flaw_ == Flaw::kOtherGpu) target.add_(torch::ones({}, torch::Device(torch::kCUDA, 0)));
-    ranks_.Sum(target);
+    ranks_.AllReduce(target);
     return {{{"mean", state_.at("mean").lerp_(target, 0.5)}}};
   }
 
@@ -65,13 +65,14 @@ class UpdaterTest : public FakeGpuTest {
             device};
   }
 
-  absl::Status Rehearse(agents::Updater& updater, const absl::Status& kernels = {}) const {
-    return agents::Rehearse(updater, spec_, RichSpaces(), {kernels, nn::gpu::MakeGraphRecorder()});
+  absl::Status WarmUpAndVerify(agents::Updater& updater, const absl::Status& kernels = {}) const {
+    return agents::WarmUpAndVerify(updater, spec_, RichSpaces(),
+                                   {kernels, nn::gpu::MakeGraphRecorder()});
   }
 
   void ExpectThrow(Flaw flaw, const std::string& words) {
     agents::Updater updater = MakeUpdater(flaw, alone_, gpu_);
-    EXPECT_THAT([&] { Rehearse(updater).IgnoreError(); },
+    EXPECT_THAT([&] { WarmUpAndVerify(updater).IgnoreError(); },
                 ThrowsMessage<c10::Error>(HasSubstr(words)));
   }
 
@@ -81,7 +82,7 @@ class UpdaterTest : public FakeGpuTest {
       const bool second = ranks.rank() == 1;
       const torch::Device device(torch::kCUDA, ranks.rank());
       agents::Updater updater = MakeUpdater(second ? flaw : Flaw::kNone, ranks, device);
-      absl::Status status = Rehearse(updater, second ? kernels : absl::OkStatus());
+      absl::Status status = WarmUpAndVerify(updater, second ? kernels : absl::OkStatus());
       EXPECT_EQ(updater.uses_graphs(), status.ok());
       EXPECT_EQ(nn::fused::CurrentPath() == Path::kPlain, !kernels.ok());
       const Tensor& mean = updater.trainer().state().at("mean");
@@ -144,7 +145,7 @@ TEST_F(UpdaterTest, AKernelThatIsGivenHostMemoryIsCaught) {
 
 TEST_F(UpdaterTest, AColumnThatTheGraphsLackIsAnError) {
   agents::Updater updater = MakeUpdater(Flaw::kNone, alone_, gpu_);
-  Must(Rehearse(updater));
+  Must(WarmUpAndVerify(updater));
   agents::Batch batch = RichBatch(spec_, 0, gpu_);
   batch.rows["mask"] = batch.rows.at(column::kIsFirst);
   EXPECT_THAT([&] { updater.Update(batch, nn::SeededNoise(0, 0, 6, gpu_)); },
@@ -164,8 +165,9 @@ TEST_F(UpdaterTest, AGraphThatFailsToEndBeforeACollectiveIsEndedOnce) {
     int size() const override { return 2; }
   } ranks;
   nn::Recording recording(ranks);
-  EXPECT_THAT([&] { recording.Capture(recorder, [&] { recording.Sum(torch::ones(1, gpu_)); }); },
-              ThrowsMessage<c10::Error>(HasSubstr("out of memory")));
+  EXPECT_THAT(
+      [&] { recording.Capture(recorder, [&] { recording.AllReduce(torch::ones(1, gpu_)); }); },
+      ThrowsMessage<c10::Error>(HasSubstr("out of memory")));
   EXPECT_EQ(recorder.open, 0);
 }
 

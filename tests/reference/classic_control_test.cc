@@ -10,7 +10,7 @@ std::map<std::string, std::vector<Tensor>> Replay(const Json& inputs) {
   v1::EnvSpec spec;
   spec.set_id(inputs.at("env").get<std::string>());
   spec.set_max_episode_steps(inputs.at("max_episode_steps"));
-  const auto made = Must(envs::MakeEnv(spec, 1, 0));
+  const auto made = Must(envs::MakeBuiltInEnv(spec, 1, 0));
   auto& env = dynamic_cast<envs::SimulatedEnv&>(*made);
   Must(env.Reset());
   env.state(0) = inputs.at("initial_state").get<std::vector<double>>();

@@ -1,16 +1,15 @@
 // DIAMOND's networks, sampler and environment, with its own weights' names.
-#include "common/agents/diamond/network.h"
-
 #include <absl/strings/str_cat.h>
 
+#include "common/agents/diamond/network.h"
 #include "common/agents/registry.h"
 #include "common/config/experiment.h"
-#include "common/formats/npy.h"
-#include "common/formats/safetensors.h"
 #include "common/dreams/diffusion/model.h"
 #include "common/dreams/diffusion/sampler.h"
 #include "common/dreams/dream.h"
 #include "common/dreams/registry.h"
+#include "common/formats/npy.h"
+#include "common/formats/safetensors.h"
 #include "common/nn/kernels/cpu/images/image_engine.h"
 #include "tests/reference/cases.h"
 
@@ -34,8 +33,8 @@ Spaces SpacesOf(int64_t height, int64_t width, ActionSpace action) {
 
 // The file's own draws, by name.
 struct GivenNoise final : nn::Noise {
-  Tensor Draw(std::string_view name, Kind /*kind*/, torch::IntArrayRef /*leading*/,
-              int64_t width) const override {
+  Tensor Generate(std::string_view name, Kind /*kind*/, torch::IntArrayRef /*leading*/,
+                  int64_t width) const override {
     return Last(draws.at(std::string(name))).view({-1, width});
   }
   Tensors draws;

@@ -30,8 +30,8 @@ class ForcedNoise final : public nn::Noise {
                                     : 1e6 * torch::one_hot(actions, policy("logits").size(-1));
   }
 
-  Tensor Draw(std::string_view name, Kind /*kind*/, torch::IntArrayRef /*leading*/,
-              int64_t /*width*/) const override {
+  Tensor Generate(std::string_view name, Kind /*kind*/, torch::IntArrayRef /*leading*/,
+                  int64_t /*width*/) const override {
     return values_.at(std::string(name));
   }
 
@@ -78,7 +78,7 @@ Tensors WorldModelOutputs(const dreamer::Observed& observed, const Json& config)
 
 Tensors BehaviourOutputs(const dreamer::Objective& objective, const dreamer::Model& model) {
   const auto& [states, predictions, critic_logits, policy, actions] = objective.imagined;
-  const dreamer::BehaviourLosses& losses = objective.behaviour;
+  const dreamer::ActorCriticTerms& losses = objective.behaviour;
   // Training keeps neither the prior's logits nor the policy at the last state.
   const nn::ActionDistribution last = (*model.actor)({states.deter[-1], states.sample[-1]});
   const auto factor = nn::ActionDistribution::Concatenate({policy, last}).factors().at(0);

@@ -1,7 +1,7 @@
 // The pieces of the Dreamer family's losses and optimizer, one at a time.
 #include "common/agents/dreamer/training/losses.h"
-#include "common/nn/optim/laprop.h"
 #include "common/nn/core/symlog.h"
+#include "common/nn/optim/laprop.h"
 #include "tests/reference/cases.h"
 
 namespace dreamweir::test {
@@ -86,14 +86,14 @@ TEST(FormulaReference, Harmonizer) {
   });
 }
 
-TEST(FormulaReference, LambdaReturns) {
+TEST(FormulaReference, rl::LambdaReturns) {
   ForEachCase("lambda_returns", NamedLike("v2"), [](const Case& one) {
     one.Expect("returns", dreamer::OwnStepReturns(one.Input("reward"), one.Input("discount"),
                                                   one.Input("value"), one.Number("lambda")));
   });
   ForEachCase("lambda_returns", NamedLike("v3"), [](const Case& one) {
     if (one.inputs.contains("discount")) {
-      return one.Expect("returns", nn::LambdaReturns(one.Input("reward"), one.Input("discount"),
+      return one.Expect("returns", rl::LambdaReturns(one.Input("reward"), one.Input("discount"),
                                                      one.Input("value"), one.Number("lambda")));
     }
     const dreamer::Recipe recipe{.discount = one.Number("gamma"), .lambda = one.Number("lambda")};
@@ -104,14 +104,14 @@ TEST(FormulaReference, LambdaReturns) {
   });
 }
 
-TEST(FormulaReference, ReturnNormalizer) {
+TEST(FormulaReference, rl::ReturnNormalizer) {
   const auto check = [](const Case& one) {
     v1::ReturnNormalizerSpec spec;
     spec.set_decay(one.Number("decay"));
     spec.set_low_percentile(100 * one.Number("percentile_low"));
     spec.set_high_percentile(100 * one.Number("percentile_high"));
     spec.set_floor(one.Number("limit"));
-    nn::ReturnNormalizer normalizer(spec, one.type);
+    rl::ReturnNormalizer normalizer(spec, one.type);
     nn::Collective alone;
     for (size_t call = 0; const Json& returns : one.inputs.at("calls")) {
       normalizer.Update(ToTensor(returns, one.type), alone);
@@ -144,9 +144,9 @@ TEST(FormulaReference, ImaginationLosses) {
         .critic_outputs = outputs.slice(0, 0, -1),
         .policy = nn::ActionDistribution({{.location = logits}}),
         .actions = torch::one_hot(actions, logits.size(-1)).to(one.type)};
-    nn::ReturnNormalizer normalizer(recipe.normalizer, one.type);
+    rl::ReturnNormalizer normalizer(recipe.normalizer, one.type);
     nn::Collective alone;
-    const dreamer::BehaviourLosses losses = dreamer::ImaginationLosses(
+    const dreamer::ActorCriticTerms losses = dreamer::ImaginationLosses(
         recipe, scalars, imagined,
         one.inputs.contains("start_is_terminal") ? one.Input("start_is_terminal") : Tensor(),
         normalizer, alone);

@@ -1,12 +1,12 @@
 #include "tests/support/model_free.h"
 
-#include "common/rl/importance.h"
-#include "common/rl/advantages.h"
 #include "common/agents/model_free/optimizer.h"
 #include "common/agents/r2d2/q_learning.h"
 #include "common/nn/distributions/action_head.h"
 #include "common/nn/distributions/categorical.h"
 #include "common/replay/selectors/selector.h"
+#include "common/rl/advantages.h"
+#include "common/rl/importance.h"
 #include "tests/reference/cases.h"
 
 namespace dreamweir::test {
@@ -29,7 +29,7 @@ Tensor OnArrival(const Tensor& column) {
   return torch::cat({torch::zeros_like(column.slice(0, 0, 1)), column.slice(0, 0, -1)});
 }
 
-TEST(ModelFreeReferenceTest, Gae) {
+TEST(ModelFreeReferenceTest, rl::Gae) {
   ForEachCase("gae", NamedLike(""), [](const Case& c) {
     const Tensor advantages = free::Gae(StepsOf(c), ValuesOf(c), c.Number("lambda"));
     c.Expect("advantage", advantages);
@@ -38,7 +38,7 @@ TEST(ModelFreeReferenceTest, Gae) {
   });
 }
 
-TEST(ModelFreeReferenceTest, VTrace) {
+TEST(ModelFreeReferenceTest, rl::VTrace) {
   ForEachCase("vtrace", NamedLike(""), [](const Case& c) {
     const auto log_probability = [&](const std::string& key) {
       const Tensor logits = c.Input(key);
@@ -81,11 +81,11 @@ TEST(ModelFreeReferenceTest, R2d2LossGradientAndPriorities) {
         const auto warm = [&](const std::string& key) { return c.Input(key).slice(0, burn_in); };
         // Only the steps up to the first end count, so the row after it can be the episode's last.
         const Tensor ends = OnArrival(warm("done"));
-        const agents::NStepReturns returns =
-            agents::ComputeNStepReturns({{column::kReward, OnArrival(warm("reward"))},
-                                         {column::kIsLast, ends},
-                                         {column::kIsTerminal, ends}},
-                                        c.inputs.at("n"), c.Number("gamma"));
+        const rl::NStepReturns returns =
+            rl::ComputeNStepReturns({{column::kReward, OnArrival(warm("reward"))},
+                                     {column::kIsLast, ends},
+                                     {column::kIsTerminal, ends}},
+                                    c.inputs.at("n"), c.Number("gamma"));
 
         const Tensor leaf = c.Input("q_online").requires_grad_();
         const Tensor q = leaf.slice(0, burn_in);
@@ -124,7 +124,7 @@ TEST(ModelFreeReferenceTest, PrioritizedSampling) {
         for (const int index : c.inputs.at("sampled")) sampled.push_back(weights[index] / mass);
         nn::Collective alone;
         c.Expect("probability", torch::tensor(weights, torch::kFloat64) / mass);
-        c.Expect("importance_weight", agents::ImportanceWeights(sampled, c.Number("beta"), alone));
+        c.Expect("importance_weight", rl::ImportanceWeights(sampled, c.Number("beta"), alone));
       },
       kR2d2Tolerance);
 }

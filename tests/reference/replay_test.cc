@@ -1,9 +1,9 @@
 // rlpyt's replay. Its rows are in the transition layout, and are converted to Dreamweir's.
 #include <set>
 
-#include "common/rl/transitions.h"
 #include "common/data/space.h"
 #include "common/replay/table/table.h"
+#include "common/rl/transitions.h"
 #include "tests/reference/cases.h"
 
 namespace dreamweir::test {
@@ -36,14 +36,14 @@ struct Arrival {
   Tensor row_of;  // Each step's.
 };
 
-TEST(ReplayReferenceTest, NStepReturns) {
+TEST(ReplayReferenceTest, rl::NStepReturns) {
   ForEachCase("nstep_returns", NamedLike(""), [](const Case& c) {
     const int64_t n = c.inputs.at("n");
     std::vector<Tensor> returns;
     std::vector<Tensor> done;
     for (int64_t env = 0; env < c.Input("done").size(1); ++env) {
       const Arrival arrival(c.Input("reward").select(1, env), c.Input("done").select(1, env), {});
-      const auto got = agents::ComputeNStepReturns(arrival.rows, n, c.Number("gamma"));
+      const auto got = rl::ComputeNStepReturns(arrival.rows, n, c.Number("gamma"));
       const Tensor steps = arrival.row_of.slice(0, 0, arrival.row_of.size(0) - n + 1);
       returns.push_back(got.returns.index_select(0, steps));
       done.push_back(got.done.index_select(0, steps).to(c.type));
@@ -53,7 +53,7 @@ TEST(ReplayReferenceTest, NStepReturns) {
   });
 }
 
-TEST(ReplayReferenceTest, PixelControl) {
+TEST(ReplayReferenceTest, rl::PixelControl) {
   ForEachCase("pixel_control", NamedLike(""), [](const Case& c) {
     const Tensor frames = c.Input("frames").to(torch::kUInt8).permute({0, 1, 3, 4, 2});
     std::vector<Tensor> rewards;
@@ -61,10 +61,10 @@ TEST(ReplayReferenceTest, PixelControl) {
     for (int64_t env = 0; env < frames.size(1); ++env) {
       const Tensor done = c.Input("done").select(1, env);
       const Arrival arrival(done, done, {{"image", frames.select(1, env)}});
-      const auto got = agents::ComputePixelControl(arrival.rows.at("image").slice(0, 0, -1),
-                                                   arrival.rows.at(column::kIsLast).slice(0, 0, -1),
-                                                   c.inputs.at("crop"), c.inputs.at("cell"),
-                                                   c.Number("gamma"), c.type);
+      const auto got = rl::ComputePixelControl(arrival.rows.at("image").slice(0, 0, -1),
+                                               arrival.rows.at(column::kIsLast).slice(0, 0, -1),
+                                               c.inputs.at("crop"), c.inputs.at("cell"),
+                                               c.Number("gamma"), c.type);
       rewards.push_back(got.rewards.index_select(0, arrival.row_of));
       returns.push_back(got.returns.index_select(0, arrival.row_of));
     }
@@ -73,7 +73,7 @@ TEST(ReplayReferenceTest, PixelControl) {
   });
 }
 
-agents::SequenceLayout LayoutOf(const Case& c) {
+rl::SequenceLayout LayoutOf(const Case& c) {
   return {.length = c.inputs.at("length"),
           .n = c.inputs.at("n"),
           .frame_stack = std::max<int64_t>(1, c.inputs.at("frame_stack"))};
@@ -93,7 +93,7 @@ v1::AppendRequest ChunkOf(int64_t env, int64_t row, const Tensors& columns,
   return request;
 }
 
-v1::SampleRequest RequestFor(const agents::SequenceLayout& layout) {
+v1::SampleRequest RequestFor(const rl::SequenceLayout& layout) {
   v1::SampleRequest request;
   request.mutable_window()->set_lead(static_cast<int>(layout.lead()));
   request.mutable_window()->set_length(static_cast<int>(layout.rows() - layout.lead()));
@@ -143,7 +143,7 @@ TEST(ReplayReferenceTest, AdmissibleStartsAndTheirStates) {
 }
 
 // The rows of a query's steps, read from a table. Last rows lie between, so those are more.
-agents::Transitions ReadSteps(const Case& c, const Arrival& arrival, const Tensor& rows) {
+rl::Transitions ReadSteps(const Case& c, const Arrival& arrival, const Tensor& rows) {
   replay::Table table({1 << 20});
   const int64_t count = arrival.rows.begin()->second.size(0);
   for (int64_t row = 0; row < count; row += 5) {
@@ -152,7 +152,7 @@ agents::Transitions ReadSteps(const Case& c, const Arrival& arrival, const Tenso
       columns[name] = column.slice(0, row, row + 5).squeeze(1);
     Must(table.Append(ChunkOf(0, row, columns)));
   }
-  agents::SequenceLayout layout = LayoutOf(c);
+  rl::SequenceLayout layout = LayoutOf(c);
   layout.length = (rows[-1] - rows[0]).item<int64_t>() + 1;
   v1::SampleRequest request = RequestFor(layout);
   request.add_keys()->set_row(rows[0].item<int64_t>());
@@ -162,12 +162,12 @@ agents::Transitions ReadSteps(const Case& c, const Arrival& arrival, const Tenso
       sampled[name] = TensorOf(column).transpose(0, 1);
     return true;
   }));
-  return agents::ToTransitions(sampled, layout, c.Number("gamma"));
+  return rl::ToTransitions(sampled, layout, c.Number("gamma"));
 }
 
 TEST(ReplayReferenceTest, Sequences) {
   ForEachCase("sequence_replay", NamedLike(""), [](const Case& c) {
-    const agents::SequenceLayout layout = LayoutOf(c);
+    const rl::SequenceLayout layout = LayoutOf(c);
     const bool stacked = layout.frame_stack > 1;
     const Tensor observation =
         stacked ? c.Input("frame").to(torch::kUInt8).unsqueeze(-1) : c.Input("observation");
@@ -182,7 +182,7 @@ TEST(ReplayReferenceTest, Sequences) {
                              {"action/a", c.Input("action").select(1, env)}},
                             layout.n);
       const Tensor rows = arrival.row_of.narrow(0, step, layout.length + layout.n);
-      const agents::Transitions got = ReadSteps(c, arrival, rows);
+      const rl::Transitions got = ReadSteps(c, arrival, rows);
       const auto steps = [&](const Tensor& x) {
         return x.index_select(0, rows - rows[0]).squeeze(1).to(c.type);
       };

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "common/agents/trainer.h"
-#include "common/nn/kernels/cuda/runtime.h"
 #include "common/nn/distributed/process_group.h"
+#include "common/nn/kernels/cuda/runtime.h"
 
 namespace dreamweir::test {
 
@@ -24,7 +24,7 @@ auto OnRanks(int size, Function function, bool gpus = false) {
       const auto ranks =
           nn::JoinProcessGroup(store, {.rank = rank, .size = size, .device = device});
       Value value = function(*ranks);
-      ranks->Sum(torch::zeros(1));  // So that none leaves while another still needs it.
+      ranks->AllReduce(torch::zeros(1));  // So that none leaves while another still needs it.
       return value;
     });
   }

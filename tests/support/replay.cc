@@ -63,7 +63,7 @@ v1::UpdateStatesRequest StatesOf(Key first, const std::vector<int64_t>& states) 
 }
 
 void Unpack(const v1::SampleResponse& response, const v1::Window& window,
-            std::vector<Drawn>& drawn) {
+            std::vector<SampledSequence>& drawn) {
   if (response.keys().empty()) return;
   Arrays columns;
   for (const auto& [name, column] : response.columns()) {
@@ -90,20 +90,20 @@ void Unpack(const v1::SampleResponse& response, const v1::Window& window,
   }
 }
 
-std::vector<Key> Draws::keys() const {
+std::vector<Key> Samples::keys() const {
   std::vector<Key> keys(sequences.size());
-  std::ranges::transform(sequences, keys.begin(), &Drawn::key);
+  std::ranges::transform(sequences, keys.begin(), &SampledSequence::key);
   return keys;
 }
 
-std::map<Key, int64_t> Draws::counts() const {
+std::map<Key, int64_t> Samples::counts() const {
   std::map<Key, int64_t> counts;
-  for (const Drawn& sequence : sequences) ++counts[sequence.key];
+  for (const SampledSequence& sequence : sequences) ++counts[sequence.key];
   return counts;
 }
 
-absl::StatusOr<Draws> Draw(replay::Table& table, const v1::SampleRequest& request) {
-  Draws draws;
+absl::StatusOr<Samples> SampleFrom(replay::Table& table, const v1::SampleRequest& request) {
+  Samples draws;
   DW_RETURN_IF_ERROR(table.Sample(request, [&](const v1::SampleResponse& response) {
     draws.mass = response.mass();
     Unpack(response, request.window(), draws.sequences);

@@ -12,7 +12,7 @@
 namespace dreamweir::test {
 
 using Kind = replay::Selector::Kind;
-using clients::MakeWindow;
+using replay::MakeWindow;
 
 struct Key {
   static Key Of(const v1::RowKey& key) { return {key.stream(), key.incarnation(), key.row()}; }
@@ -48,7 +48,7 @@ v1::UpdatePrioritiesRequest PrioritiesOf(const std::map<Key, float>& priorities)
 // For consecutive starts from `first` on.
 v1::UpdateStatesRequest StatesOf(Key first, const std::vector<int64_t>& states);
 
-struct Drawn {
+struct SampledSequence {
   Key key;
   double probability;
   int64_t state;
@@ -56,16 +56,16 @@ struct Drawn {
 
 // Ends the test unless each sequence is exactly the rows that its key and the window name.
 void Unpack(const v1::SampleResponse& response, const v1::Window& window,
-            std::vector<Drawn>& drawn);
+            std::vector<SampledSequence>& drawn);
 
-struct Draws {
+struct Samples {
   std::vector<Key> keys() const;
   std::map<Key, int64_t> counts() const;
 
   double mass = 0;
-  std::vector<Drawn> sequences;
+  std::vector<SampledSequence> sequences;
 };
-absl::StatusOr<Draws> Draw(replay::Table& table, const v1::SampleRequest& request);
+absl::StatusOr<Samples> SampleFrom(replay::Table& table, const v1::SampleRequest& request);
 
 // Pearson's test, which a true distribution fails about once in a million times.
 ::testing::AssertionResult FollowsWeights(const std::map<Key, int64_t>& counts,

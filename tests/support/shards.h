@@ -19,21 +19,21 @@ class LocalShards {
 
   std::string address(size_t shard) const { return served_[shard].server.address(); }
 
-  clients::Shards Connect() const {
-    clients::Shards shards;
+  replay::Shards Connect() const {
+    replay::Shards shards;
     for (const Served& served : served_)
       shards.emplace_back("a shard", served.server.address(), absl::Minutes(1));
     return shards;
   }
 
-  clients::ReplaySampler Sampler(int length, int lead = 0) const {
+  replay::ReplaySampler Sampler(int length, int lead = 0) const {
     return {Connect(), "", MakeWindow(lead, length), 0};
   }
 
  private:
   struct Served {
     explicit Served(const replay::Table::Options& options)
-        : table(shard.AddTable(clients::kRealTable, options)) {}
+        : table(shard.AddTable(replay::kRealTable, options)) {}
 
     replay::Shard shard;
     replay::Table& table;

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/core/tensors.h"
+#include "common/nn/kernels/dispatch.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {

@@ -4,8 +4,8 @@
 
 #include "common/base/status.h"
 #include "common/base/waiting.h"
-#include "common/envs/make_env.h"
 #include "common/envs/builtin/simulation.h"
+#include "common/envs/make_env.h"
 #include "common/run/summary.h"
 #include "tools/bench/cpp/spec.h"
 #include "tools/cli/commands.h"
@@ -39,7 +39,7 @@ absl::Status BenchEnv(const Options& options) {
   const v1::ExperimentSpec& spec = subject.spec;
   const std::stop_token stop = StopOnSignals();
   DW_ASSIGN_OR_RETURN(const auto env,
-                      bridge::MakeEnv(spec.env(), {.count = spec.actors().envs(), .stop = stop}));
+                      envs::MakeEnv(spec.env(), {.count = spec.actors().envs(), .stop = stop}));
   DW_RETURN_IF_ERROR(env->Reset().status());
   envs::Random random(spec.seed());
   double steps = 0;
@@ -52,9 +52,9 @@ absl::Status BenchEnv(const Options& options) {
     seconds = absl::ToDoubleSeconds(SteadyNow() - start);
   }
   const double frames = static_cast<double>(env->frames()) / seconds;
-  std::cout << (options.json ? telemetry::Format({{"steps_per_second", steps / seconds},
-                                                  {"frames_per_second", frames},
-                                                  {"envs", env->size()}})
+  std::cout << (options.json ? FormatJson({{"steps_per_second", steps / seconds},
+                                           {"frames_per_second", frames},
+                                           {"envs", env->size()}})
                              : absl::StrFormat(
                                    "%.0f steps and %.0f frames per second, over %d environments\n",
                                    steps / seconds, frames, env->size()));

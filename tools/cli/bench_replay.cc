@@ -24,18 +24,17 @@ absl::Status BenchReplay(const Options& options) {
   DW_ASSIGN_OR_RETURN(const bench::ReplaySpeed speed,
                       bench::MeasureReplay(spec, spaces, load, StopOnSignals()));
   if (options.json) {
-    std::cout << telemetry::Format(
-        {{"inserted_steps_per_second", speed.inserted_steps_per_second},
-         {"sampled_steps_per_second", speed.sampled_steps_per_second},
-         {"bare_stream_bytes_per_second", speed.bare_stream_bytes_per_second},
-         {"raw_bytes_per_step", speed.raw_bytes_per_step},
-         {"stored_bytes_per_step", speed.stored_bytes_per_step},
-         {"rows", speed.rows},
-         {"peak_resident_bytes", speed.peak_resident_bytes},
-         {"shards", spec.replay().shards()},
-         {"writers", load.writers},
-         {"readers", load.readers},
-         {"durable", spec.replay().durable()}});
+    std::cout << FormatJson({{"inserted_steps_per_second", speed.inserted_steps_per_second},
+                             {"sampled_steps_per_second", speed.sampled_steps_per_second},
+                             {"bare_stream_bytes_per_second", speed.bare_stream_bytes_per_second},
+                             {"raw_bytes_per_step", speed.raw_bytes_per_step},
+                             {"stored_bytes_per_step", speed.stored_bytes_per_step},
+                             {"rows", speed.rows},
+                             {"peak_resident_bytes", speed.peak_resident_bytes},
+                             {"shards", spec.replay().shards()},
+                             {"writers", load.writers},
+                             {"readers", load.readers},
+                             {"durable", spec.replay().durable()}});
     return absl::OkStatus();
   }
   const auto line = [&](const char* what, double steps) {

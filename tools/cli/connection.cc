@@ -13,7 +13,7 @@ Connection::Outcome Connection::Submit(const v1::ExperimentSpec& spec,
                                        const std::string& request_id,
                                        const std::stop_token& stop) const {
   const absl::Duration start =
-      absl::Seconds(bridge::IsBuiltIn(spec.env()) ? 0 : 2 * spec.env().start_seconds());
+      absl::Seconds(envs::IsBuiltIn(spec.env()) ? 0 : 2 * spec.env().start_seconds());
   v1::SubmitRequest request;
   *request.mutable_spec() = spec;
   request.set_request_id(request_id.empty() ? absl::StrCat(UniqueId()) : request_id);
@@ -59,8 +59,7 @@ Connection::Outcome Connection::Stop(const std::string& id, const std::stop_toke
 }
 
 void Print(const v1::ExperimentStatus& status, bool json) {
-  std::cout << (json ? telemetry::Format(telemetry::ToJson(status)) : Describe(status))
-            << std::flush;
+  std::cout << (json ? FormatJson(StatusToJson(status)) : Describe(status)) << std::flush;
 }
 
 absl::Status CheckNotFailed(const v1::ExperimentStatus& status) {

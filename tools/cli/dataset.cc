@@ -5,13 +5,13 @@
 
 #include "common/base/staged_directory.h"
 #include "common/base/text.h"
-#include "common/envs/remote/python_session.h"
-#include "common/replay/client/shards.h"
+#include "common/config/checks/validation.h"
 #include "common/config/experiment.h"
 #include "common/config/yaml/reader.h"
-#include "common/config/checks/validation.h"
 #include "common/config/yaml/writer.h"
+#include "common/envs/remote/python_session.h"
 #include "common/formats/dreamer_files.h"
+#include "common/replay/client/shards.h"
 #include "common/replay/storage/chunk_index.h"
 #include "common/replay/storage/stored_episodes.h"
 #include "common/run/summary.h"
@@ -51,7 +51,7 @@ absl::Status WriteDataset(const Options& options, Source source) {
   if (left_out > 0)
     std::cerr << "left out " << WithCommas(left_out) << " rows of episodes that are not whole\n";
   std::cout << (options.json
-                    ? telemetry::Format(
+                    ? FormatJson(
                           {{"episodes", episodes}, {"steps", steps}, {"rows_left_out", left_out}})
                     : absl::StrCat("wrote ", WithCommas(episodes), " episodes of ",
                                    WithCommas(steps), " steps to ", options.output, "\n"));
@@ -89,7 +89,7 @@ absl::StatusOr<int64_t> ReadMinari(const Options& options, EpisodeSink take) {
       "    print(f'{error}; pip install \"./tools/python[minari]\"', file=sys.stderr)\n"
       "    sys.exit(2)\n"
       "sys.exit(main())\n";
-  DW_ASSIGN_OR_RETURN(const Path python, bridge::FindPython(options.python));
+  DW_ASSIGN_OR_RETURN(const Path python, envs::FindPython(options.python));
   DW_ASSIGN_OR_RETURN(const std::string settings, EnvSettingsOf(options));
   DW_ASSIGN_OR_RETURN(const auto scratch, StagedDirectory::Begin(options.output));
   const Path episodes = scratch->path() / "episodes";
@@ -109,7 +109,7 @@ absl::StatusOr<int64_t> ReadMinari(const Options& options, EpisodeSink take) {
 absl::Status ExportDataset(const Options& options) {
   const RunDirectory run(options.source);
   DW_RETURN_IF_ERROR(run.CheckHoldsRun());
-  if (!Exists(run.replay(0, clients::kRealTable))) {
+  if (!Exists(run.replay(0, replay::kRealTable))) {
     return absl::NotFoundError(
         options.source +
         " has no stored rows: replay.durable was false, as it is by default for agents that learn "
@@ -120,7 +120,7 @@ absl::Status ExportDataset(const Options& options) {
   const bool life_loss = spec.ok() && spec->env().life_loss();
   return WriteDataset(options, [&](EpisodeSink take) {
     return replay::ReadStoredEpisodes(
-        replay::ShardDirectories(run, clients::kRealTable), options.partial, [&](Arrays columns) {
+        replay::ShardDirectories(run, replay::kRealTable), options.partial, [&](Arrays columns) {
           return take({.columns = std::move(columns), .life_loss = life_loss});
         });
   });

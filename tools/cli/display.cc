@@ -47,14 +47,14 @@ std::string EvalReturn(const v1::ExperimentStatus& status) {
 
 std::string StateOf(const v1::ExperimentStatus& status) {
   return status.queue_position() > 0 ? absl::StrCat("queued (", status.queue_position(), ")")
-                                     : telemetry::StateName(status.state());
+                                     : StateName(status.state());
 }
 
 std::string Figures(const v1::ExperimentStatus& status) {
   if (status.queue_position() > 0) return StateOf(status);
   for (const v1::WorkerStatus& worker : status.workers()) {
     if (worker.pid() == 0)
-      return absl::StrCat(telemetry::NameOf(worker), " is waiting for ", worker.waiting_for());
+      return absl::StrCat(WorkerNameOf(worker), " is waiting for ", worker.waiting_for());
   }
   if (status.state() == v1::STATE_PENDING) return "starting";
   std::string text =
@@ -114,11 +114,11 @@ void ProgressDisplay::Warn(const v1::ExperimentStatus& status) {
     // The other ranks and actors are in `status`.
     if (worker.index() == 0 && !worker.device().empty() &&
         (worker.role() == v1::ROLE_LEARNER || worker.device() != "the CPU") &&
-        devices_.insert(telemetry::NameOf(worker)).second) {
+        devices_.insert(WorkerNameOf(worker)).second) {
       Erase();
-      std::cerr << telemetry::NameOf(worker) << " runs on " << worker.device() << '\n';
+      std::cerr << WorkerNameOf(worker) << " runs on " << worker.device() << '\n';
     }
-    int& told = restarts_[telemetry::NameOf(worker)];
+    int& told = restarts_[WorkerNameOf(worker)];
     if (std::exchange(told, worker.restarts()) >= worker.restarts()) continue;
     Erase();
     std::cerr << "restarting, because " << worker.restart_cause() << '\n';
@@ -131,7 +131,7 @@ void ProgressDisplay::Warn(const v1::ExperimentStatus& status) {
 
 void ProgressDisplay::Show(const v1::ExperimentStatus& status) {
   Warn(status);
-  if (telemetry::HasEnded(status)) return;
+  if (HasEnded(status)) return;
   if (terminal_) {
     std::cerr << absl::StrCat("\r", Bar(status, TerminalWidth()), "\x1b[K");
   } else if (line_.Due()) {
@@ -157,8 +157,7 @@ std::string Describe(const v1::ExperimentStatus& status) {
 
   Table workers = {{"WORKER", "PID", "METRICS", "RESTARTS", "WAITING FOR", "DEVICE"}};
   for (const v1::WorkerStatus& worker : status.workers()) {
-    workers.push_back({telemetry::NameOf(worker),
-                       worker.pid() == 0 ? "-" : absl::StrCat(worker.pid()),
+    workers.push_back({WorkerNameOf(worker), worker.pid() == 0 ? "-" : absl::StrCat(worker.pid()),
                        worker.metrics_address(), absl::StrCat(worker.restarts()),
                        worker.waiting_for(), worker.device()});
   }

@@ -1,10 +1,10 @@
 #include "tools/cli/local_experiment.h"
 
 #include "common/base/status.h"
-#include "common/envs/make_env.h"
 #include "common/config/command_line.h"
-#include "common/formats/dataset.h"
 #include "common/config/stored/saved_model.h"
+#include "common/envs/make_env.h"
+#include "common/formats/dataset.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -24,7 +24,7 @@ std::vector<std::string> OverridesOf(const Options& options) {
 absl::StatusOr<LocalExperiment> LoadLocally(const Options& options) {
   LocalExperiment local;
   DW_ASSIGN_OR_RETURN(local.spec, config::LoadFromCommandLine(options.config, OverridesOf(options),
-                                                              bridge::CheckWithEnv(local.env)));
+                                                              envs::CheckWithEnv(local.env)));
   if (!options.run_dir.empty() && !RunDirectory(options.run_dir).checkpoints().empty())
     return local;
   if (const std::string& dataset = local.spec.replay().preload(); !dataset.empty()) {
@@ -34,7 +34,7 @@ absl::StatusOr<LocalExperiment> LoadLocally(const Options& options) {
   }
   if (!local.spec.init_from().empty())
     DW_RETURN_IF_ERROR(
-        Annotate(telemetry::ReadSavedWeights(local.spec.init_from()).status(), "init_from"));
+        Annotate(config::ReadSavedWeights(local.spec.init_from()).status(), "init_from"));
   return local;
 }
 

@@ -7,9 +7,9 @@
 #include <iostream>
 
 #include "common/base/staged_directory.h"
-#include "common/envs/make_env.h"
 #include "common/config/command_line.h"
 #include "common/envs/builtin/registry.h"
+#include "common/envs/make_env.h"
 #include "common/rpc/credentials.h"
 #include "common/run/summary.h"
 #include "tools/cli/commands.h"
@@ -49,7 +49,7 @@ absl::StatusOr<Target> Locate(const Options& options) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the run in ", options.experiment, " has ended; its logs are in ", run.logs().string()));
   }
-  DW_ASSIGN_OR_RETURN(const telemetry::Whereabouts where, telemetry::ReadWhereabouts(run));
+  DW_ASSIGN_OR_RETURN(const CoordinatorAddress where, ReadCoordinatorAddress(run));
   if (!where.secure) rpc::DropCredentials();
   return Target{Connection(where.address), where.experiment};
 }
@@ -88,7 +88,7 @@ absl::Status SavePiece(const Path& directory, const v1::FetchResponse& piece) {
 void PrintLines(const v1::ReadLogsResponse& lines, bool json) {
   for (const std::string_view line : absl::StrSplit(lines.text(), '\n', absl::SkipEmpty())) {
     if (json) {
-      std::cout << telemetry::Format({{"worker", lines.worker()}, {"line", line}}, /*indent=*/-1);
+      std::cout << FormatJson({{"worker", lines.worker()}, {"line", line}}, /*indent=*/-1);
     } else {
       std::cout << lines.worker() << " | " << line << '\n';
     }
@@ -101,7 +101,7 @@ void PrintLines(const v1::ReadLogsResponse& lines, bool json) {
 absl::Status Submit(const Options& options) {
   // Any other environment is the coordinator's to check, with its own interpreter.
   const auto check = [](const v1::ExperimentSpec& spec) {
-    return bridge::IsBuiltIn(spec.env()) ? envs::CheckWithEnv(spec) : absl::OkStatus();
+    return envs::IsBuiltIn(spec.env()) ? envs::CheckWithBuiltInEnv(spec) : absl::OkStatus();
   };
   DW_ASSIGN_OR_RETURN(auto spec,
                       config::LoadFromCommandLine(options.config, options.overrides, check));
@@ -109,9 +109,9 @@ absl::Status Submit(const Options& options) {
                       options.seeds.empty() ? std::vector{spec.seed()} : ParseSeeds(options.seeds));
   DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options));
   const bool as_list = options.json && !options.seeds.empty();
-  telemetry::Json started = telemetry::Json::array();
+  Json started = Json::array();
   const absl::Cleanup print = [&] {
-    if (as_list) std::cout << telemetry::Format(started);
+    if (as_list) std::cout << FormatJson(started);
   };
   for (const int64_t seed : seeds) {
     spec.set_seed(seed);
@@ -121,7 +121,7 @@ absl::Status Submit(const Options& options) {
             spec, options.request_id.empty() ? "" : absl::StrCat(options.request_id, "/", seed),
             StopOnSignals()));
     if (!as_list) PrintStarted(status, options.json);
-    started.push_back(telemetry::ToJson(status));
+    started.push_back(StatusToJson(status));
     started.back()["seed"] = seed;
   }
   return absl::OkStatus();
@@ -131,10 +131,10 @@ absl::Status List(const Options& options) {
   DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options));
   DW_ASSIGN_OR_RETURN(const v1::ListResponse list,
                       connection.peer().CallOnce(&Stub::List, v1::ListRequest(), StopOnSignals()));
-  telemetry::Json json = telemetry::Json::array();
+  Json json = Json::array();
   for (const v1::ExperimentStatus& status : list.experiments())
-    json.push_back(telemetry::ToJson(status));
-  std::cout << (options.json ? telemetry::Format(json) : Tabulate(list));
+    json.push_back(StatusToJson(status));
+  std::cout << (options.json ? FormatJson(json) : Tabulate(list));
   return absl::OkStatus();
 }
 
@@ -145,7 +145,7 @@ absl::Status Status(const Options& options) {
   // Asked again after a failure, for the run may have ended in between.
   if (!status.ok() && NamesDirectory(options) &&
       absl::IsFailedPrecondition(Locate(options).status())) {
-    status = telemetry::ReadSummary(RunDirectory(std::filesystem::absolute(options.experiment)));
+    status = ReadSummary(RunDirectory(std::filesystem::absolute(options.experiment)));
   }
   if (status.ok()) Print(*status, options.json);
   return status.status();
@@ -224,7 +224,7 @@ absl::Status Delete(const Options& options) {
   DW_RETURN_IF_ERROR(connection.Patient(absl::Minutes(10))
                          .CallOnce(&Stub::Delete, request, StopOnSignals())
                          .status());
-  std::cout << (options.json ? telemetry::Format({{"deleted", options.experiment}})
+  std::cout << (options.json ? FormatJson({{"deleted", options.experiment}})
                              : "deleted " + options.experiment + "\n");
   return absl::OkStatus();
 }
@@ -244,12 +244,12 @@ absl::Status Fetch(const Options& options) {
       [&](const v1::FetchResponse& piece) { return SavePiece(staged->path(), piece); }));
   const RunDirectory copy(staged->path());
   DW_RETURN_IF_ERROR(copy.Create());
-  if (!telemetry::HasEnded(status)) {
+  if (!HasEnded(status)) {
     std::cerr << "It is still running; this copy counts as stopped\n";
     status.set_state(v1::STATE_STOPPED);
     status.set_stop_reason("requested");
     status.clear_workers();
-    DW_RETURN_IF_ERROR(telemetry::WriteSummaryAndCopy(copy, status));
+    DW_RETURN_IF_ERROR(WriteSummaryAndCopy(copy, status));
   }
   DW_RETURN_IF_ERROR(staged->Commit());
   status.set_run_dir(absolute(target).string());

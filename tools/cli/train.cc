@@ -8,9 +8,9 @@
 #include "common/base/pinned_directory.h"
 #include "common/base/seeds.h"
 #include "common/config/checks/budget.h"
+#include "common/config/checks/validation.h"
 #include "common/config/experiment.h"
 #include "common/config/stored/resuming.h"
-#include "common/config/checks/validation.h"
 #include "common/data/space_proto.h"
 #include "common/run/summary.h"
 #include "tools/cli/commands.h"
@@ -46,11 +46,11 @@ void Await(Predicate ready) {
 Connection::Outcome RecordLoss(const RunDirectory& run, const std::string& cause) {
   Await([] { return ReapChildren(); });
   const absl::StatusOr<Descriptor> lock = LockDirectory(run.root());
-  absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(run);
+  absl::StatusOr<v1::ExperimentStatus> status = ReadSummary(run);
   if (!lock.ok() || !status.ok() || !Exists(run.coordinator())) return absl::AbortedError(cause);
   status->set_error(cause);
   status->set_run_dir(WithRealPaths(status->run_dir()));
-  DW_RETURN_IF_ERROR(Annotate(telemetry::WriteSummaryAndCopy(run, *status), cause));
+  DW_RETURN_IF_ERROR(Annotate(WriteSummaryAndCopy(run, *status), cause));
   unlink(run.coordinator().c_str());
   return status;
 }
@@ -114,7 +114,7 @@ absl::StatusOr<bool> ReportIfSpent(const v1::ExperimentSpec& spec, const Options
   if (options.run_dir.empty()) return false;
   const RunDirectory run(weakly_canonical(absolute(Path(options.run_dir))));
   if (!run.CheckHoldsRun().ok() || IsLocked(run.root())) return false;
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status, telemetry::ReadSummary(run));
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status, ReadSummary(run));
   const std::optional<std::string> notice = config::DescribeSpentBudget(spec, status);
   if (!notice) return false;
   if (const auto before = config::LoadExperiment(run.config()); before.ok())

@@ -36,18 +36,18 @@ absl::Status BenchLearner(const Options& options) {
       bench::MeasureLearner(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)),
                             options.kernels, StopOnSignals()));
   if (options.json) {
-    telemetry::Json report = {{"seconds_per_update", speed.seconds_per_update},
-                              {"parameters", speed.parameters},
-                              {"updates", speed.updates},
-                              {"device", speed.device},
-                              {"path", speed.path},
-                              {"threads", threads},
-                              {"peak_resident_bytes", PeakResidentBytes(getpid())},
-                              {"matrix_product_gflops", speed.matrix_product_gflops}};
-    if (options.kernels) report["kernels"] = telemetry::Json::array();
+    Json report = {{"seconds_per_update", speed.seconds_per_update},
+                   {"parameters", speed.parameters},
+                   {"updates", speed.updates},
+                   {"device", speed.device},
+                   {"path", speed.path},
+                   {"threads", threads},
+                   {"peak_resident_bytes", PeakResidentBytes(getpid())},
+                   {"matrix_product_gflops", speed.matrix_product_gflops}};
+    if (options.kernels) report["kernels"] = Json::array();
     for (const auto& [name, calls, seconds] : speed.kernels)
       report["kernels"].push_back({{"name", name}, {"calls", calls}, {"seconds", seconds}});
-    std::cout << telemetry::Format(report);
+    std::cout << FormatJson(report);
     return absl::OkStatus();
   }
   std::cout << absl::StrFormat(
@@ -67,18 +67,18 @@ absl::Status BenchLaunches(const Options& options) {
   DW_ASSIGN_OR_RETURN(const bench::Subject subject, LoadLearner(options));
   DW_ASSIGN_OR_RETURN(bench::LaunchCount count, bench::CountLaunches(subject.spec, subject.spaces));
   bench::PhaseCost all{"all"};
-  telemetry::Json phases = telemetry::Json::object();
+  Json phases = Json::object();
   for (const auto& [name, launches, bytes] : count.phases) {
     phases[name] = {{"launches", launches}, {"bytes", bytes}};
     all.launches += launches;
     all.bytes += bytes;
   }
   if (options.json) {
-    std::cout << telemetry::Format({{"launches", all.launches},
-                                    {"bytes", all.bytes},
-                                    {"parameters", count.parameters},
-                                    {"path", count.path},
-                                    {"phases", phases}});
+    std::cout << FormatJson({{"launches", all.launches},
+                             {"bytes", all.bytes},
+                             {"parameters", count.parameters},
+                             {"path", count.path},
+                             {"phases", phases}});
     return absl::OkStatus();
   }
   count.phases.push_back(all);
@@ -102,14 +102,14 @@ absl::Status BenchDream(const Options& options) {
       bench::MeasureDream(spec, spaces, threads, absl::Seconds(options.seconds.value_or(10)),
                           StopOnSignals()));
   if (options.json) {
-    std::cout << telemetry::Format({{"frames_per_second", speed.frames_per_second},
-                                    {"parameters", speed.parameters},
-                                    {"batch", spec.dream().actors().envs()},
-                                    {"steps", speed.step.calls},
-                                    {"device", speed.device},
-                                    {"path", speed.path},
-                                    {"threads", threads},
-                                    {"matrix_product_gflops", speed.step.matrix_product_gflops}});
+    std::cout << FormatJson({{"frames_per_second", speed.frames_per_second},
+                             {"parameters", speed.parameters},
+                             {"batch", spec.dream().actors().envs()},
+                             {"steps", speed.step.calls},
+                             {"device", speed.device},
+                             {"path", speed.path},
+                             {"threads", threads},
+                             {"matrix_product_gflops", speed.step.matrix_product_gflops}});
   } else {
     std::cout << absl::StrFormat(
         "%.2f frames per second in batches of %d (median of %d), %s parameters\n"
@@ -128,7 +128,7 @@ absl::Status BenchRetrieval(const Options& options) {
       bench::MeasureRetrieval({options.entries, options.dimensions, options.queries}, threads,
                               absl::Seconds(options.seconds.value_or(3)), StopOnSignals()));
   if (options.json) {
-    std::cout << telemetry::Format(
+    std::cout << FormatJson(
         {{"queries_per_second", {{"l2", speed.l2}, {"kl", speed.kl}}}, {"threads", threads}});
   } else {
     std::cout << absl::StrFormat(

@@ -14,16 +14,16 @@
 #include "common/config/experiment.h"
 #include "common/envs/builtin/registry.h"
 #include "common/nn/core/device.h"
-#include "common/nn/kernels/dispatch.h"
-#include "common/nn/kernels/cuda/checks.h"
 #include "common/nn/distributed/process_group.h"
+#include "common/nn/kernels/cuda/checks.h"
+#include "common/nn/kernels/dispatch.h"
 #include "common/run/summary.h"
 #include "tools/model/commands.h"
 
 namespace dreamweir::cli {
 namespace {
 
-using telemetry::Json;
+using Json;
 
 constexpr double kGibibyte = 1 << 30;
 // NCCL passes data between a host's GPUs through shared memory, of which Docker gives only 64 MiB.
@@ -67,9 +67,9 @@ absl::Status CheckAllReduce(const std::vector<torch::Device>& devices) {
     const auto ranks = nn::JoinProcessGroup(
         store, {.rank = rank, .size = size, .device = devices[rank], .timeout = kTimeout});
     const Tensor values = torch::full({1 << 22}, rank + 1.0, devices[rank]);
-    ranks->StartSums({values})();
+    ranks->StartAllReduces({values})();
     const bool right = !values.ne(size * (size + 1) / 2).any().item<bool>();
-    ranks->Sum(torch::zeros(1));  // So that none leaves while another still needs it.
+    ranks->AllReduce(torch::zeros(1));  // So that none leaves while another still needs it.
     return right ? absl::OkStatus() : absl::InternalError("the sum is wrong");
   };
   std::vector<std::future<absl::Status>> results(size);
@@ -89,8 +89,8 @@ absl::Status CheckGraphs(torch::Device device) {
                                                      "learners.sequence_length=8"}));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, envs::SpacesOf(spec.env()));
   nn::Collective alone;
-  return agents::Rehearse(*agents::MakeUpdater(spec, spaces, device, alone), spec, spaces,
-                          {.recorder = nn::gpu::MakeGraphRecorder()});
+  return agents::WarmUpAndVerify(*agents::MakeUpdater(spec, spaces, device, alone), spec, spaces,
+                                 {.recorder = nn::gpu::MakeGraphRecorder()});
 }
 
 void CheckGpus(int count, Findings& findings, Watchdog& watchdog) {
@@ -171,7 +171,7 @@ absl::Status Doctor(const Options& options) {
       findings.Add(name, "skipped", gpus.status().message());
   }
   report["checks"] = findings.checks();
-  if (options.json) std::cout << telemetry::Format(report);
+  if (options.json) std::cout << FormatJson(report);
   return findings.failures() == 0
              ? absl::OkStatus()
              : absl::InternalError(absl::StrCat(findings.failures(), " of the checks failed"));

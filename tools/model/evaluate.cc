@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <iostream>
 
-#include "common/evaluation/evaluation.h"
 #include "common/base/staged_directory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/envs/make_env.h"
+#include "common/config/stored/saved_model.h"
 #include "common/config/yaml/reader.h"
 #include "common/data/space_proto.h"
+#include "common/envs/make_env.h"
+#include "common/evaluation/evaluation.h"
 #include "common/nn/core/device.h"
-#include "common/config/stored/saved_model.h"
 #include "common/run/summary.h"
 #include "tools/model/commands.h"
 #include "tools/model/saved_experiment.h"
@@ -50,7 +50,7 @@ absl::StatusOr<torch::Device> Prepare(const v1::ExperimentSpec& spec) {
   return choice.device;
 }
 
-void Print(const agents::Scores& scores, bool as_json) {
+void Print(const evaluation::Scores& scores, bool as_json) {
   const v1::Evaluation& result = scores.summary;
   const auto& metrics = result.metrics();
   std::vector<double> returns;
@@ -59,12 +59,12 @@ void Print(const agents::Scores& scores, bool as_json) {
     returns.push_back(episode.total_reward());
     lengths.push_back(episode.length());
   }
-  telemetry::Json json = {{"mean_return", result.mean_return()},
-                          {"confidence_interval", nullptr},
-                          {"returns", returns},
-                          {"lengths", lengths},
-                          {"env_steps", result.env_steps()},
-                          {"updates", result.updates()}};
+  Json json = {{"mean_return", result.mean_return()},
+               {"confidence_interval", nullptr},
+               {"returns", returns},
+               {"lengths", lengths},
+               {"env_steps", result.env_steps()},
+               {"updates", result.updates()}};
   std::string text = absl::StrFormat(
       "mean return %.2f over %d episodes (from %.2f to %.2f), with the weights of step %s\n",
       result.mean_return(), returns.size(), std::ranges::min(returns), std::ranges::max(returns),
@@ -82,20 +82,20 @@ void Print(const agents::Scores& scores, bool as_json) {
     json[name] = values;
     absl::StrAppendFormat(&text, "  %-23s  %.4g per step\n", name, mean->second);
   }
-  std::cout << (as_json ? telemetry::Format(json) : text);
+  std::cout << (as_json ? FormatJson(json) : text);
 }
 
 }  // namespace
 
 absl::Status Evaluate(const Options& options) {
   const std::stop_token stop = StopOnSignals();
-  DW_ASSIGN_OR_RETURN(const Weights model, telemetry::ReadSavedModel(options.source));
+  DW_ASSIGN_OR_RETURN(const Weights model, config::ReadSavedModel(options.source));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecFor(options, model));
   DW_RETURN_IF_ERROR(CheckMayMakeEnv(options, spec));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, model));
   DW_ASSIGN_OR_RETURN(const torch::Device device, Prepare(spec));
-  const auto env = bridge::MakeEnv(
-      spec.env(), {agents::EnvsFor(spec.evaluation()), 0, spec.evaluation().videos(), stop});
+  const auto env = envs::MakeEnv(
+      spec.env(), {evaluation::EnvsFor(spec.evaluation()), 0, spec.evaluation().videos(), stop});
   if (!env.ok())
     return absl::IsCancelled(env.status()) ? env.status() : InvalidArgument(env.status().message());
   DW_RETURN_IF_ERROR(CheckSameSpaces((*env)->spaces(), spaces));
@@ -103,16 +103,16 @@ absl::Status Evaluate(const Options& options) {
   const auto within = [](const std::string& directory) {
     return directory.empty() ? "" : directory + "/";
   };
-  agents::Outputs outputs{.videos = within(options.video), .latents = within(options.latents)};
+  evaluation::Outputs outputs{.videos = within(options.video), .latents = within(options.latents)};
   std::unique_ptr<StagedDirectory> dataset;
   if (!options.record.empty()) {
     DW_ASSIGN_OR_RETURN(dataset, StagedDirectory::Begin(options.record));
     outputs.episodes = dataset->path();
   }
   DW_ASSIGN_OR_RETURN(
-      const agents::Scores scores,
-      agents::Evaluate(spec, model, **env,
-                       {static_cast<uint64_t>(options.seed), device, outputs, stop}));
+      const evaluation::Scores scores,
+      evaluation::Evaluate(spec, model, **env,
+                           {static_cast<uint64_t>(options.seed), device, outputs, stop}));
   if (dataset != nullptr) DW_RETURN_IF_ERROR(dataset->Commit());
   if (scores.cut > 0)
     std::cerr << "warning: " << scores.cut

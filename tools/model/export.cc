@@ -7,10 +7,10 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/config/experiment.h"
+#include "common/config/stored/saved_model.h"
 #include "common/config/yaml/writer.h"
 #include "common/data/space_proto.h"
 #include "common/nn/core/parameters.h"
-#include "common/config/stored/saved_model.h"
 #include "common/run/summary.h"
 #include "tools/model/commands.h"
 #include "tools/model/saved_experiment.h"
@@ -32,7 +32,7 @@ absl::Status CheckFormat(const Path& file) {
 
 absl::Status Export(const Options& options) {
   DW_RETURN_IF_ERROR(CheckFormat(options.output));
-  DW_ASSIGN_OR_RETURN(Weights model, telemetry::ReadSavedModel(options.source));
+  DW_ASSIGN_OR_RETURN(Weights model, config::ReadSavedModel(options.source));
   // Those would only name this machine's files.
   DW_ASSIGN_OR_RETURN(const auto spec,
                       config::ParseStoredExperiment(
@@ -60,10 +60,10 @@ absl::Status Export(const Options& options) {
   }
   DW_RETURN_IF_ERROR(WriteFileAtomically(file, EncodeWeights(model)));
   const int64_t parameters = nn::CountElements(policy->weights());
-  std::cout << (options.json ? telemetry::Format({{"path", file.string()},
-                                                  {"parameters", parameters},
-                                                  {"env_steps", model.env_steps},
-                                                  {"updates", model.updates}})
+  std::cout << (options.json ? FormatJson({{"path", file.string()},
+                                           {"parameters", parameters},
+                                           {"env_steps", model.env_steps},
+                                           {"updates", model.updates}})
                              : file.string() + "\n");
   return absl::OkStatus();
 }

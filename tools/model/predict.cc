@@ -7,10 +7,10 @@
 #include "common/base/seeds.h"
 #include "common/base/status.h"
 #include "common/config/experiment.h"
-#include "common/formats/dataset.h"
-#include "common/dreams/registry.h"
-#include "common/nn/core/device.h"
 #include "common/config/stored/saved_model.h"
+#include "common/dreams/registry.h"
+#include "common/formats/dataset.h"
+#include "common/nn/core/device.h"
 #include "common/run/summary.h"
 #include "tools/model/commands.h"
 #include "tools/model/saved_experiment.h"
@@ -98,7 +98,7 @@ struct Errors {
 };
 
 void Print(const std::vector<Errors>& steps, bool as_json) {
-  telemetry::Json json;
+  Json json;
   std::string text = "step      error  if nothing moved  episodes\n";
   for (int step = 1; const auto& [model, still, episodes] : steps) {
     const auto count = static_cast<double>(episodes);
@@ -108,7 +108,7 @@ void Print(const std::vector<Errors>& steps, bool as_json) {
     absl::StrAppendFormat(&text, "%4d %10.4g %17.4g %9d\n", step++, model / count, still / count,
                           episodes);
   }
-  std::cout << (as_json ? telemetry::Format(json) : text);
+  std::cout << (as_json ? FormatJson(json) : text);
 }
 
 }  // namespace
@@ -118,8 +118,8 @@ absl::Status Predict(const Options& options) {
   const RunDirectory run(options.source);
   DW_RETURN_IF_ERROR(run.CheckHoldsRun());
   const bool dreams = !run.dream().checkpoints().empty();
-  DW_ASSIGN_OR_RETURN(const Weights saved, (dreams ? telemetry::ReadSavedDreamModel
-                                                   : telemetry::ReadSavedModel)(options.source));
+  DW_ASSIGN_OR_RETURN(const Weights saved, (dreams ? config::ReadSavedDreamModel
+                                                   : config::ReadSavedModel)(options.source));
   DW_ASSIGN_OR_RETURN(const auto spec,
                       config::ParseStoredExperiment(saved.settings, options.source, {}));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, saved));

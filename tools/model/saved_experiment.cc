@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "common/base/status.h"
-#include "common/envs/make_env.h"
 #include "common/config/yaml/reader.h"
 #include "common/data/space_proto.h"
+#include "common/envs/make_env.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -43,9 +43,9 @@ absl::StatusOr<v1::ExperimentSpec> SavedSpec(const Options& options, const Weigh
 
 absl::Status CheckMayMakeEnv(const Options& options, const v1::ExperimentSpec& spec) {
   const std::string& id = spec.env().id();
-  const bool is_remote = id.starts_with(bridge::kRemote);
-  const bool names_module = id.starts_with(bridge::kGymnasium) &&
-                            id.find(':', bridge::kGymnasium.size()) != std::string::npos;
+  const bool is_remote = id.starts_with(envs::kRemote);
+  const bool names_module = id.starts_with(envs::kGymnasium) &&
+                            id.find(':', envs::kGymnasium.size()) != std::string::npos;
   if (!(is_remote || names_module) || options.trust_env || GivesEnvId(options.overrides) ||
       HasOwnSettings(options.source))
     return absl::OkStatus();
@@ -59,7 +59,7 @@ absl::StatusOr<Spaces> SavedSpaces(const Options& options, const Weights& model)
   if (!model.spaces.empty()) return Annotate(SpacesFromJson(model.spaces), options.source);
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SavedSpec(options, model));
   DW_RETURN_IF_ERROR(CheckMayMakeEnv(options, spec));
-  DW_ASSIGN_OR_RETURN(const auto env, bridge::MakeEnv(spec.env(), {}));
+  DW_ASSIGN_OR_RETURN(const auto env, envs::MakeEnv(spec.env(), {}));
   return env->spaces();
 }
 

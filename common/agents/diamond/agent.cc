@@ -1,5 +1,4 @@
 #include "common/agents/diamond/network.h"
-
 #include "common/agents/model_free/actor_critic.h"
 #include "common/agents/model_free/agents.h"
 
@@ -13,15 +12,15 @@ int64_t Features(const v1::DiamondSpec& spec, const Shape& image) {
   return (image[0] >> stages) * (image[1] >> stages) * spec.widths(stages - 1);
 }
 
-class DiamondActor final : public Behaviour {
+class DiamondActor final : public ActingNetwork {
  public:
-  DiamondActor(const nn::Scope& scope, const Blueprint& blueprint)
-      : image_(*blueprint.format.spaces().observations.begin()),
+  DiamondActor(const nn::Scope& scope, const NetworkConfig& network_config)
+      : image_(*network_config.format.spaces().observations.begin()),
         device_(scope.device()),
-        network_(scope, blueprint.spec.agent().diamond(), image_.second.shape,
-                 blueprint.format.codec().width()),
-        parts_(blueprint.format.codec().parts()),
-        is_continuous_(blueprint.format.codec().is_continuous()) {
+        network_(scope, network_config.spec.agent().diamond(), image_.second.shape,
+                 network_config.format.codec().width()),
+        parts_(network_config.format.codec().parts()),
+        is_continuous_(network_config.format.codec().is_continuous()) {
     for (const nn::ActionCodec::Part& part : parts_) {
       if (!part.space.continuous()) continue;
       log_deviations_[part.name] =
@@ -48,8 +47,8 @@ class DiamondActor final : public Behaviour {
     return nn::ActionDistribution(std::move(factors), nn::Bounding::kFree);
   }
 
-  Tensors InitialState(Seats seats) const override {
-    return {{kState, torch::zeros({seats.count, network_.state_size()}, device_)}};
+  Tensors InitialState(EnvSlice slice) const override {
+    return {{kState, torch::zeros({slice.count, network_.state_size()}, device_)}};
   }
 
   Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
@@ -58,7 +57,7 @@ class DiamondActor final : public Behaviour {
     state[kState] = output.states[0];
     const auto draw = [&](const char* name, nn::Noise::Kind kind) {
       return mode == ActingMode::kGreedy ? torch::zeros_like(output.logits)
-                                         : noise.Draw(name, kind, {1}, output.logits.size(-1));
+                                         : noise.Generate(name, kind, {1}, output.logits.size(-1));
     };
     const Tensor gumbel = draw("action", nn::Noise::Kind::kGumbel);
     if (log_deviations_.empty()) return {.action = Distribution(output.logits).Sample(gumbel)};
@@ -81,10 +80,10 @@ class DiamondActor final : public Behaviour {
 // REINFORCE, with lambda-returns and the value as a baseline.
 class Diamond final : public Algorithm {
  public:
-  Diamond(const Scopes& scopes, const Blueprint& blueprint)
-      : spec_(blueprint.spec.agent().diamond()), actor_(scopes.acting, blueprint) {}
+  Diamond(const Scopes& scopes, const NetworkConfig& network_config)
+      : spec_(network_config.spec.agent().diamond()), actor_(scopes.acting, network_config) {}
 
-  Needs needs() const override {
+  SequenceSpec sequence_spec() const override {
     return {.discount = spec_.discount(), .max_weight_lag = spec_.max_weight_lag()};
   }
 
@@ -94,8 +93,8 @@ class Diamond final : public Algorithm {
     const nn::ActionDistribution policy = actor_.Distribution(output.logits.slice(0, 0, -1));
     const Tensor values = output.values.slice(0, 0, -1);
     const Tensor advantages =
-        Gae({experience.transitions.reward, experience.discounts, experience.trained},
-            output.values, spec_.lambda());
+        rl::Gae({experience.transitions.reward, experience.discounts, experience.trained},
+                output.values, spec_.lambda());
     const Tensor returns = values.detach() + advantages;
 
     Loss loss(optimizer.MeanWeights(experience.trained));

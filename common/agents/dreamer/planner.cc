@@ -12,8 +12,8 @@ Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& co
   Tensor deviation = torch::ones_like(mean);
   for (int round = 0; round < spec.iterations(); ++round) {
     const auto draw = [&](const char* name, nn::Noise::Kind kind) {
-      return noise.Draw(absl::StrCat(name, round), kind, {spec.horizon(), spec.candidates()},
-                        codec.width());
+      return noise.Generate(absl::StrCat(name, round), kind, {spec.horizon(), spec.candidates()},
+                            codec.width());
     };
     const Tensor plans = codec.Nearest(
         torch::where(is_continuous, mean + deviation * draw("plans/", nn::Noise::Kind::kNormal),
@@ -29,8 +29,8 @@ Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& co
 Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state,
             const nn::Noise& noise) {
   const auto score = [&](const Tensor& plans, int round) {
-    const Tensor draws = model.recipe.latents.DrawNoise(noise, absl::StrCat("futures/", round),
-                                                        {spec.horizon(), spec.candidates()});
+    const Tensor draws = model.recipe.latents.GenerateNoise(noise, absl::StrCat("futures/", round),
+                                                            {spec.horizon(), spec.candidates()});
     const nn::Latent now{state.deter.repeat({spec.candidates(), 1}),
                          state.sample.repeat({spec.candidates(), 1})};
     const Tensor total = now.deter.new_zeros(now.deter.size(0));

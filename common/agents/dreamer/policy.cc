@@ -14,8 +14,8 @@ class DreamerPolicy final : public Policy {
     weights_.merge(Tensors(model_.buffers));
   }
 
-  Tensors InitialState(Seats seats) const override {
-    const int64_t count = seats.count;
+  Tensors InitialState(EnvSlice slice) const override {
+    const int64_t count = slice.count;
     return {{"deter", torch::zeros({count, model_.recipe.deter}, device())},
             {"sample", model_.recipe.latents.Zeros(count, device())},
             {"action", torch::zeros({count, model_.actions.width()}, device())}};
@@ -26,7 +26,7 @@ class DreamerPolicy final : public Policy {
                const nn::Noise& noise) const override {
     Tensors step;
     for (const auto& [name, column] : model_.Perceive(rows)) step[name] = column.unsqueeze(0);
-    const nn::Beliefs beliefs =
+    const nn::Posterior beliefs =
         model_.rssm->Observe({state.at("deter"), state.at("sample")}, model_.encoder(step),
                              state.at("action").unsqueeze(0), step.at(column::kIsFirst), noise);
     const nn::Latent latent{beliefs.latent.deter[0], beliefs.latent.sample[0]};
@@ -46,7 +46,7 @@ class DreamerPolicy final : public Policy {
     if (model_.recipe.planner) return Plan(*model_.recipe.planner, model_, state, noise);
     const nn::ActionDistribution policy = (*model_.actor)(state);
     return mode == ActingMode::kGreedy ? policy.Mode()
-                                       : policy.Sample(model_.actor->head.DrawNoise(noise, {}));
+                                       : policy.Sample(model_.actor->head.GenerateNoise(noise, {}));
   }
 
   Tensors weights_;

@@ -31,7 +31,7 @@ class DreamerPredictor final : public Predictor {
     const nn::Latent now{state.at("deter"), state.at("sample")};
     const nn::Latent next{torch::empty_like(now.deter), torch::empty_like(now.sample)};
     model_.rssm->Imagine(now, model_.actions.Encode(actions),
-                         model_.recipe.latents.DrawNoise(noise, "prior", {}), next);
+                         model_.recipe.latents.GenerateNoise(noise, "prior", {}), next);
     return {{"deter", next.deter}, {"sample", next.sample}};
   }
 

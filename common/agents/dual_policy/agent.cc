@@ -5,14 +5,14 @@ namespace dreamweir::agents::model_free {
 namespace {
 
 // The explorer collects and the task policy is evaluated. Both advance at every step.
-class DualActor final : public Behaviour {
+class DualActor final : public ActingNetwork {
  public:
-  DualActor(const nn::Scope& scope, const Blueprint& blueprint)
-      : explorer_(scope, blueprint, "explorer"), task_(scope, blueprint, "task") {}
+  DualActor(const nn::Scope& scope, const NetworkConfig& network_config)
+      : explorer_(scope, network_config, "explorer"), task_(scope, network_config, "task") {}
 
-  Tensors InitialState(Seats seats) const override {
-    Tensors state = explorer_.InitialState(seats);
-    state.merge(task_.InitialState(seats));
+  Tensors InitialState(EnvSlice slice) const override {
+    Tensors state = explorer_.InitialState(slice);
+    state.merge(task_.InitialState(slice));
     return state;
   }
 
@@ -34,10 +34,10 @@ class DualActor final : public Behaviour {
 // another, which is never trained, makes of it.
 class Novelty {
  public:
-  Novelty(const Scopes& scopes, const Blueprint& blueprint, const v1::NoveltySpec& spec)
+  Novelty(const Scopes& scopes, const NetworkConfig& network_config, const v1::NoveltySpec& spec)
       : spec_(spec),
-        target_(scopes.frozen / "novelty" / "target", blueprint, spec.features()),
-        predictor_(scopes.training / "novelty" / "predictor", blueprint, spec.features()),
+        target_(scopes.frozen / "novelty" / "target", network_config, spec.features()),
+        predictor_(scopes.training / "novelty" / "predictor", network_config, spec.features()),
         moments_(torch::zeros(3, torch::dtype(torch::kFloat64).device(scopes.frozen.device()))) {}
 
   // Of the observation that each step leads to.
@@ -47,13 +47,13 @@ class Novelty {
   }
 
   // The errors over the running deviation of their returns, which they update.
-  Tensor Bonuses(const Tensor& errors, const Steps& steps, nn::Collective& ranks) {
+  Tensor Bonuses(const Tensor& errors, const rl::Steps& steps, nn::Collective& ranks) {
     const torch::NoGradGuard no_grad;
-    const Tensor returns =
-        SumBackwards(errors * steps.trained, steps.discounts * steps.trained).to(torch::kFloat64);
+    const Tensor returns = rl::SumBackwards(errors * steps.trained, steps.discounts * steps.trained)
+                               .to(torch::kFloat64);
     const Tensor sums =
         torch::stack({steps.trained.sum(torch::kFloat64), returns.sum(), returns.square().sum()});
-    ranks.Sum(sums);
+    ranks.AllReduce(sums);
     moments_.copy_(torch::where(sums.isfinite().all(), moments_ * spec_.decay() + sums, moments_));
     const Tensor means = moments_ / moments_[0].clamp_min(1);
     return errors / (means[2] - means[1].square()).clamp_min(1e-16).sqrt();
@@ -64,9 +64,9 @@ class Novelty {
 
  private:
   struct Network {
-    Network(const nn::Scope& scope, const Blueprint& blueprint, int64_t features)
-        : encoder(scope / "encoder", blueprint.encoder(), blueprint.format.spaces()),
-          head(blueprint.Head(scope, encoder.size(), features)) {}
+    Network(const nn::Scope& scope, const NetworkConfig& network_config, int64_t features)
+        : encoder(scope / "encoder", network_config.encoder(), network_config.format.spaces()),
+          head(network_config.Head(scope, encoder.size(), features)) {}
     Tensor operator()(const Tensors& inputs) const { return head(encoder(inputs)); }
 
     nn::Encoder encoder;
@@ -80,13 +80,13 @@ class Novelty {
 
 class DualPolicy final : public Algorithm {
  public:
-  DualPolicy(const Scopes& scopes, const Blueprint& blueprint)
-      : spec_(blueprint.spec.agent().dual_policy()),
-        explorer_(scopes, blueprint, "explorer"),
-        task_(scopes, blueprint, "task"),
-        novelty_(scopes, blueprint, spec_.novelty()) {}
+  DualPolicy(const Scopes& scopes, const NetworkConfig& network_config)
+      : spec_(network_config.spec.agent().dual_policy()),
+        explorer_(scopes, network_config, "explorer"),
+        task_(scopes, network_config, "task"),
+        novelty_(scopes, network_config, spec_.novelty()) {}
 
-  Needs needs() const override {
+  SequenceSpec sequence_spec() const override {
     return {.discount = spec_.discount(),
             .max_weight_lag = spec_.max_weight_lag(),
             .anneals = spec_.anneal()};

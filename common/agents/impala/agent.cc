@@ -6,10 +6,10 @@ namespace {
 
 class Impala final : public Algorithm {
  public:
-  Impala(const Scopes& scopes, const Blueprint& blueprint)
-      : spec_(blueprint.spec.agent().impala()), model_(scopes, blueprint) {}
+  Impala(const Scopes& scopes, const NetworkConfig& network_config)
+      : spec_(network_config.spec.agent().impala()), model_(scopes, network_config) {}
 
-  Needs needs() const override {
+  SequenceSpec sequence_spec() const override {
     return {.discount = spec_.discount(),
             .max_weight_lag = spec_.max_weight_lag(),
             .anneals = spec_.anneal()};

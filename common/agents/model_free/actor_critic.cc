@@ -2,14 +2,16 @@
 
 namespace dreamweir::agents::model_free {
 
-Behaviour::Choice Draw(const nn::ActionHead& head, const nn::ActionDistribution& distribution,
-                       const v1::ActingSpec& acting, ActingMode mode, const nn::Noise& noise) {
-  Tensor draws = head.DrawNoise(noise, {1});
+ActingNetwork::Choice ChooseAction(const nn::ActionHead& head,
+                                   const nn::ActionDistribution& distribution,
+                                   const v1::ActingSpec& acting, ActingMode mode,
+                                   const nn::Noise& noise) {
+  Tensor draws = head.GenerateNoise(noise, {1});
   if (mode == ActingMode::kGreedy) draws.zero_();
-  const nn::ActionDistribution::Drawn drawn = mode == ActingMode::kCollect && acting.uniform()
-                                                  ? distribution.DrawUniformly(draws)
-                                                  : distribution.Draw(draws);
-  Behaviour::Choice choice{
+  const nn::ActionDistribution::SampledAction drawn =
+      mode == ActingMode::kCollect && acting.uniform() ? distribution.SampleUniformly(draws)
+                                                       : distribution.SampleAction(draws);
+  ActingNetwork::Choice choice{
       .action = drawn.action,
       .columns = {{kLogProbability, drawn.log_probability}, {kDistribution, drawn.parameters}}};
   if (drawn.parameters.size(-1) > drawn.action.size(-1))
@@ -28,25 +30,26 @@ Recorded::Recorded(const Experience& experience)
       actions(UnclippedActions(experience)),
       log_probability(experience.transitions.rows.at(kLogProbability).slice(0, 0, -1)) {}
 
-Actor::Actor(const nn::Scope& scope, const Blueprint& blueprint, const std::string& name)
-    : acting_(blueprint.acting),
-      torso_(scope, name, blueprint),
-      trunk_(blueprint.Trunk(scope / name / "policy", torso_.size())),
-      head_(scope / name / "policy" / "output", blueprint.TrunkWidth(torso_.size()),
-            blueprint.format.codec(), 1, blueprint.policy_style()) {}
+Actor::Actor(const nn::Scope& scope, const NetworkConfig& network_config, const std::string& name)
+    : acting_(network_config.acting),
+      torso_(scope, name, network_config),
+      trunk_(network_config.Trunk(scope / name / "policy", torso_.size())),
+      head_(scope / name / "policy" / "output", network_config.TrunkWidth(torso_.size()),
+            network_config.format.codec(), 1, network_config.policy_style()) {}
 
-Behaviour::Choice Actor::Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
-                                const nn::Noise& noise) const {
+ActingNetwork::Choice Actor::Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
+                                    const nn::Noise& noise) const {
   const Torso::Output output = torso_.Advance(inputs, state);
-  Choice choice = Draw(head_, Distribution(output.hidden), acting_, mode, noise);
+  Choice choice = ChooseAction(head_, Distribution(output.hidden), acting_, mode, noise);
   choice.features = output.features;
   return choice;
 }
 
-ActorCritic::ActorCritic(const Scopes& scopes, const Blueprint& blueprint, const std::string& name)
-    : actor(scopes.acting, blueprint, name),
-      critic(blueprint.Head(scopes.training / name / "value", actor.torso().size(), 1, 0)),
-      pixels(scopes.training / name, blueprint, actor.torso().size()) {}
+ActorCritic::ActorCritic(const Scopes& scopes, const NetworkConfig& network_config,
+                         const std::string& name)
+    : actor(scopes.acting, network_config, name),
+      critic(network_config.Head(scopes.training / name / "value", actor.torso().size(), 1, 0)),
+      pixels(scopes.training / name, network_config, actor.torso().size()) {}
 
 void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& recorded,
                                 const v1::VTraceSpec& trace, double value_scale,
@@ -56,8 +59,8 @@ void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& re
   const Tensor values = Value(all_hidden);
   const nn::ActionDistribution policy = actor.Distribution(hidden);
   const Tensor log_probability = policy.LogProbability(recorded.actions);
-  const VTrace targets =
-      ComputeVTrace(trace, recorded.steps, values, log_probability - recorded.log_probability);
+  const rl::VTrace targets =
+      rl::ComputeVTrace(trace, recorded.steps, values, log_probability - recorded.log_probability);
 
   loss.Add(prefix + "loss/policy", 1, -log_probability * targets.advantages);
   loss.Add(prefix + "loss/value", value_scale,
@@ -65,7 +68,7 @@ void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& re
   loss.Add(prefix + "policy_entropy", -entropy_scale, policy.Entropy());
   loss.Note(prefix + "value", targets.values);
   loss.Report(prefix + "explained_variance",
-              ExplainedVariance(values.slice(0, 0, -1), targets.values, experience.trained));
+              rl::ExplainedVariance(values.slice(0, 0, -1), targets.values, experience.trained));
   pixels.AddLoss(hidden, experience.actions, experience.pixel_returns, loss);
 }
 

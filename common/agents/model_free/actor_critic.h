@@ -3,11 +3,11 @@
 
 #include <string>
 
-#include "common/rl/advantages.h"
 #include "common/agents/model_free/pixel_control.h"
 #include "common/agents/model_free/policy.h"
 #include "common/agents/model_free/trainer.h"
 #include "common/nn/distributions/action_head.h"
+#include "common/rl/advantages.h"
 
 namespace dreamweir::agents::model_free {
 
@@ -19,8 +19,10 @@ inline constexpr char kDistribution[] = "behaviour/distribution";
 inline constexpr char kUnclippedAction[] = "behaviour/action";
 
 // Chooses from `distribution`, or uniformly if the experiment collects that way, and records how.
-Behaviour::Choice Draw(const nn::ActionHead& head, const nn::ActionDistribution& distribution,
-                       const v1::ActingSpec& acting, ActingMode mode, const nn::Noise& noise);
+ActingNetwork::Choice ChooseAction(const nn::ActionHead& head,
+                                   const nn::ActionDistribution& distribution,
+                                   const v1::ActingSpec& acting, ActingMode mode,
+                                   const nn::Noise& noise);
 
 // Returns the encoded actions of an experience's trained steps, as they were drawn.
 Tensor UnclippedActions(const Experience& experience);
@@ -29,21 +31,22 @@ Tensor UnclippedActions(const Experience& experience);
 struct Recorded {
   explicit Recorded(const Experience& experience);
 
-  Steps steps;
+  rl::Steps steps;
   Tensor actions;  // Unclipped.
   Tensor log_probability;
 };
 
 // A torso with a policy on it. By itself, it is the behaviour of PPO and IMPALA.
-class Actor final : public Behaviour {
+class Actor final : public ActingNetwork {
  public:
-  Actor(const nn::Scope& scope, const Blueprint& blueprint, const std::string& name = "actor");
+  Actor(const nn::Scope& scope, const NetworkConfig& network_config,
+        const std::string& name = "actor");
 
   const Torso& torso() const { return torso_; }
   const nn::ActionHead& head() const { return head_; }
   nn::ActionDistribution Distribution(const Tensor& hidden) const { return head_(trunk_(hidden)); }
 
-  Tensors InitialState(Seats seats) const override { return torso_.InitialState(seats.count); }
+  Tensors InitialState(EnvSlice slice) const override { return torso_.InitialState(slice.count); }
   Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
                 const nn::Noise& noise) const override;
 
@@ -56,7 +59,8 @@ class Actor final : public Behaviour {
 
 // An actor with the heads that only a learner needs.
 struct ActorCritic {
-  ActorCritic(const Scopes& scopes, const Blueprint& blueprint, const std::string& name = "actor");
+  ActorCritic(const Scopes& scopes, const NetworkConfig& network_config,
+              const std::string& name = "actor");
 
   Tensor Value(const Tensor& hidden) const { return critic(hidden).squeeze(-1); }
 

@@ -41,14 +41,14 @@ Tensor InputFormat::JoinFrames(const std::string& name, const Tensor& frames) co
   return single_.IsImage(name) ? frames.movedim(2, 4).flatten(4) : frames.flatten(2);
 }
 
-Tensors InputFormat::FromSequences(const Transitions& transitions) const {
+Tensors InputFormat::FromSequences(const rl::Transitions& transitions) const {
   Tensors inputs = {{column::kIsFirst, transitions.rows.at(column::kIsFirst)}};
   for (const auto& [name, type] : single_.observations) {
     const Tensor& frames = transitions.rows.at(column::Observation(name));
     inputs[column::Observation(name)] = frame_stack_ == 1 ? frames : JoinFrames(name, frames);
   }
   if (has_previous_) {
-    inputs[kPrevious] = ZeroUnless(
+    inputs[kPrevious] = rl::ZeroUnless(
         inputs.at(column::kIsFirst) == 0,
         JoinPrevious(codec_.Encode(transitions.previous_actions), transitions.previous_reward));
   }
@@ -78,13 +78,14 @@ Tensors InputFormat::FromStep(const Tensors& raw_rows, Tensors& history) const {
       continue;
     }
     Tensor& frames = history.at(FramesOf(name));
-    frames = torch::cat({ZeroUnless(is_first == 0, frames.slice(1, 1)), newest.unsqueeze(1)}, 1);
+    frames =
+        torch::cat({rl::ZeroUnless(is_first == 0, frames.slice(1, 1)), newest.unsqueeze(1)}, 1);
     inputs[column::Observation(name)] = JoinFrames(name, frames.unsqueeze(0));
   }
   if (has_previous_) {
     const Tensor previous =
         JoinPrevious(history.at(kLastAction), scaling_.RewardInputs(rows.at(column::kReward)));
-    inputs[kPrevious] = ZeroUnless(is_first == 0, previous).unsqueeze(0);
+    inputs[kPrevious] = rl::ZeroUnless(is_first == 0, previous).unsqueeze(0);
   }
   return inputs;
 }

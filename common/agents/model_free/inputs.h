@@ -5,8 +5,8 @@
 #include <string>
 
 #include "common/agents/model_free/scaling.h"
-#include "common/rl/transitions.h"
 #include "common/nn/distributions/action_codec.h"
+#include "common/rl/transitions.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::agents::model_free {
@@ -29,7 +29,7 @@ class InputFormat {
   int64_t frame_stack() const { return frame_stack_; }
 
   // `transitions` are of rows whose observations scaling() has normalized.
-  Tensors FromSequences(const Transitions& transitions) const;
+  Tensors FromSequences(const rl::Transitions& transitions) const;
 
   // An actor keeps a history of what a learner reads from earlier rows.
   Tensors EmptyHistory(int64_t count) const;

@@ -12,7 +12,7 @@ Optimizer::Optimizer(const v1::AdamSpec& spec, const v1::LearnersSpec& learners,
 Tensor Optimizer::MeanWeights(const Tensor& mask) const {
   const Tensor weights = mask.to(torch::kFloat32);
   const Tensor count = weights.sum();
-  ranks_.Sum(count);
+  ranks_.AllReduce(count);
   return weights * (ranks_.size() / count.clamp_min(1));
 }
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "common/nn/optim/adam.h"
 #include "common/nn/distributed/gradient_averager.h"
+#include "common/nn/optim/adam.h"
 
 namespace dreamweir::agents::model_free {
 

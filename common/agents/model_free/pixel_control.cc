@@ -20,16 +20,16 @@ PixelTask::PixelTask(const v1::ExperimentSpec& spec, const Spaces& spaces)
 }
 
 Tensor PixelTask::Returns(const Tensors& rows) const {
-  return ComputePixelControl(rows.at(column_), rows.at(column::kIsLast), crop_, spec_.cell(),
-                             spec_.discount())
+  return rl::ComputePixelControl(rows.at(column_), rows.at(column::kIsLast), crop_, spec_.cell(),
+                                 spec_.discount())
       .returns;
 }
 
-PixelHead::PixelHead(const nn::Scope& scope, const Blueprint& blueprint, int64_t in)
-    : task_(blueprint.spec, blueprint.format.spaces()) {
+PixelHead::PixelHead(const nn::Scope& scope, const NetworkConfig& network_config, int64_t in)
+    : task_(network_config.spec, network_config.format.spaces()) {
   if (!task_.enabled()) return;
   std::vector<float> means;
-  for (const nn::ActionCodec::Part& part : blueprint.format.codec().parts()) {
+  for (const nn::ActionCodec::Part& part : network_config.format.codec().parts()) {
     means.resize(means.size() + part.space.low.size());
     for (const int64_t choices : part.space.choices)
       means.insert(means.end(), choices, 1.0f / static_cast<float>(choices));
@@ -37,7 +37,7 @@ PixelHead::PixelHead(const nn::Scope& scope, const Blueprint& blueprint, int64_t
   centring_ = torch::tensor(means).to(scope.device());
   const int64_t side = (task_.cells() + 1) / 2;
   grid_ = nn::Layer::Hidden(scope / "pixel_control" / "grid", in, side * side * kGridDepth,
-                            blueprint.network.norm_eps());
+                            network_config.network.norm_eps());
   output_.emplace(scope / "pixel_control" / "output", kGridDepth, 1 + centring_.numel(), kKernel);
 }
 
@@ -46,7 +46,7 @@ void PixelHead::AddLoss(const Tensor& hidden, const Tensor& actions, const Tenso
   if (!output_) return;
   const int64_t cells = task_.cells();
   const int64_t side = (cells + 1) / 2;
-  const Tensor maps = output_->AfterEnlarging(grid_(hidden).view({-1, side, side, kGridDepth}))
+  const Tensor maps = output_->UpsampleConv(grid_(hidden).view({-1, side, side, kGridDepth}))
                           .narrow(1, 0, cells)
                           .narrow(2, 0, cells)
                           .unflatten(0, {hidden.size(0), hidden.size(1)});

@@ -31,7 +31,7 @@ class PixelTask {
 // linear in the encoded action. Without pixel control it has no parameters and adds no loss.
 class PixelHead {
  public:
-  PixelHead(const nn::Scope& scope, const Blueprint& blueprint, int64_t in);
+  PixelHead(const nn::Scope& scope, const NetworkConfig& network_config, int64_t in);
 
   // For the trained steps: `hidden` from the torso, and an Experience's actions and pixel returns.
   void AddLoss(const Tensor& hidden, const Tensor& actions, const Tensor& returns,

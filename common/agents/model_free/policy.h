@@ -9,7 +9,7 @@ namespace dreamweir::agents::model_free {
 
 // What is an agent's own in acting. The policy around it prepares the inputs, decodes the action,
 // and stores the torsos' states. All tensors but the states are [1, count, ...].
-class Behaviour {
+class ActingNetwork {
  public:
   struct Choice {
     Tensor action;  // Encoded.
@@ -17,9 +17,9 @@ class Behaviour {
     Tensors columns;  // For the row.
   };
 
-  virtual ~Behaviour() = default;
+  virtual ~ActingNetwork() = default;
 
-  virtual Tensors InitialState(Seats seats) const = 0;
+  virtual Tensors InitialState(EnvSlice slice) const = 0;
   // Moves `state` on.
   virtual Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
                         const nn::Noise& noise) const = 0;
@@ -27,39 +27,40 @@ class Behaviour {
 
 class ModelFreePolicy : public Policy {
  public:
-  using Maker = std::unique_ptr<Behaviour> (*)(const nn::Scope&, const Blueprint&);
+  using Maker = std::unique_ptr<ActingNetwork> (*)(const nn::Scope&, const NetworkConfig&);
 
   ModelFreePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device,
-                  Maker make_behaviour, int64_t state_interval);
+                  Maker make_network, int64_t state_interval);
 
-  Tensors InitialState(Seats seats) const override;
+  Tensors InitialState(EnvSlice slice) const override;
   Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                const nn::Noise& noise) const override;
   int64_t state_interval() const override { return state_interval_; }
   Tensors DeriveColumns(const Tensors& episode) const override {
-    return blueprint_.format.scaling().ReturnsOf(episode);
+    return network_config_.format.scaling().ReturnsOf(episode);
   }
   const Tensors& weights() const override { return weights_; }
 
  protected:
-  const Blueprint blueprint_;
+  const NetworkConfig network_config_;
 
  private:
   Tensors weights_;
-  std::unique_ptr<Behaviour> behaviour_;
+  std::unique_ptr<ActingNetwork> network_;
   int64_t state_interval_;
 };
 
 template <typename Made>
-std::unique_ptr<Behaviour> MakeBehaviour(const nn::Scope& scope, const Blueprint& blueprint) {
-  return std::make_unique<Made>(scope, blueprint);
+std::unique_ptr<ActingNetwork> MakeActingNetwork(const nn::Scope& scope,
+                                                 const NetworkConfig& network_config) {
+  return std::make_unique<Made>(scope, network_config);
 }
 
 // For an agent that reads a queue, whose sequences lie end to end.
 template <typename Made>
 std::unique_ptr<Policy> MakeQueuePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                         torch::Device device) {
-  return std::make_unique<ModelFreePolicy>(spec, spaces, device, MakeBehaviour<Made>,
+  return std::make_unique<ModelFreePolicy>(spec, spaces, device, MakeActingNetwork<Made>,
                                            spec.learners().sequence_length());
 }
 

@@ -1,8 +1,8 @@
 #include "common/agents/model_free/scaling.h"
 
-#include "common/rl/advantages.h"
 #include "common/config/model_free.h"
 #include "common/config/schema/parts.h"
+#include "common/rl/advantages.h"
 
 namespace dreamweir::agents::model_free {
 namespace {
@@ -51,7 +51,8 @@ void Scaling::TrackReturn(const Tensors& rows, Tensors& state, Tensors& columns)
 Tensors Scaling::ReturnsOf(const Tensors& episode) const {
   if (!returns_) return {};
   const Tensor rewards = SignScaleAndClip(episode.at(column::kReward)).flip(0);
-  return {{kDiscountedReturn, SumBackwards(rewards, torch::full_like(rewards, discount_)).flip(0)}};
+  return {
+      {kDiscountedReturn, rl::SumBackwards(rewards, torch::full_like(rewards, discount_)).flip(0)}};
 }
 
 void Scaling::Update(const Tensors& rows, nn::Collective& ranks) const {

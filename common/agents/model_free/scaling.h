@@ -16,7 +16,7 @@ class Scaling {
  public:
   Scaling(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device);
 
-  const nn::ObservationNormalizer& observations() const { return observations_; }
+  const rl::ObservationNormalizer& observations() const { return observations_; }
   // `rewards` may be on any device.
   Tensor Rewards(const Tensor& rewards) const;
   // The same as an input of a network, which sees them unchanged unless they are normalized.
@@ -39,8 +39,8 @@ class Scaling {
   v1::RewardsSpec rewards_;
   double discount_;
   Tensors buffers_;
-  nn::ObservationNormalizer observations_;
-  std::optional<nn::RunningMoments> returns_;
+  rl::ObservationNormalizer observations_;
+  std::optional<rl::RunningMoments> returns_;
 };
 
 }  // namespace dreamweir::agents::model_free

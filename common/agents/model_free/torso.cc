@@ -7,24 +7,25 @@
 
 namespace dreamweir::agents::model_free {
 
-Blueprint::Blueprint(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
+NetworkConfig::NetworkConfig(const v1::ExperimentSpec& spec, const Spaces& spaces,
+                             torch::Device device)
     : spec(spec),
       network(config::PartOf<v1::NetworkSpec>(spec)),
       acting(config::PartOf<v1::ActingSpec>(spec)),
       format(spec, spaces, device),
       head_widths(config::HeadWidths(network)) {}
 
-nn::Mlp Blueprint::Trunk(const nn::Scope& scope, int64_t in) const {
+nn::Mlp NetworkConfig::Trunk(const nn::Scope& scope, int64_t in) const {
   return nn::Mlp::Hidden(scope, in, head_widths, network.norm_eps());
 }
 
-nn::Mlp Blueprint::Head(const nn::Scope& scope, int64_t in, int64_t out, double gain) const {
+nn::Mlp NetworkConfig::Head(const nn::Scope& scope, int64_t in, int64_t out, double gain) const {
   nn::Mlp head = Trunk(scope, in);
   head.layers.push_back(nn::Layer::Linear(scope / "output", TrunkWidth(in), out, gain));
   return head;
 }
 
-nn::EncoderOptions Blueprint::encoder() const {
+nn::EncoderOptions NetworkConfig::encoder() const {
   const std::map<std::string_view, nn::ImageNetwork> image_networks = {
       {"pooled", nn::ImageNetwork::kStages},
       {"dense", nn::ImageNetwork::kDense},
@@ -38,27 +39,27 @@ nn::EncoderOptions Blueprint::encoder() const {
           .stage_activation = nn::Activation::kRmsNormSilu};
 }
 
-nn::Activation Blueprint::activation() const {
+nn::Activation NetworkConfig::activation() const {
   if (network.activation() == "tanh") return nn::Activation::kTanh;
   if (network.activation() == "relu") return nn::Activation::kRelu;
   return network.activation() == "elu" ? nn::Activation::kElu : nn::Activation::kRmsNormSilu;
 }
 
-nn::ActionHead::Style Blueprint::policy_style() const {
+nn::ActionHead::Style NetworkConfig::policy_style() const {
   return {.bounding = network.deviation() == "free" ? nn::Bounding::kFree : nn::Bounding::kNone,
           .initial_deviation = network.initial_deviation()};
 }
 
-Torso::Torso(const nn::Scope& scope, const std::string& name, const Blueprint& blueprint,
+Torso::Torso(const nn::Scope& scope, const std::string& name, const NetworkConfig& network_config,
              int64_t extra_width)
     : name_(absl::StrCat(kMemory, name)),
       device_(scope.device()),
-      encoder_(scope / name / "encoder", blueprint.encoder(), blueprint.format.spaces()),
-      size_(encoder_.size() + blueprint.format.previous_width() + extra_width) {
-  const std::string& memory = blueprint.network.memory();
+      encoder_(scope / name / "encoder", network_config.encoder(), network_config.format.spaces()),
+      size_(encoder_.size() + network_config.format.previous_width() + extra_width) {
+  const std::string& memory = network_config.network.memory();
   if (memory == "none") return;
   memory_.emplace(scope / name / "memory", memory == "lstm" ? nn::Cell::kLstm : nn::Cell::kGru,
-                  size_, blueprint.network.memory_size());
+                  size_, network_config.network.memory_size());
   size_ = memory_->size();
 }
 

@@ -11,8 +11,8 @@
 namespace dreamweir::agents::model_free {
 
 // What an agent's networks are built from.
-struct Blueprint {
-  Blueprint(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device);
+struct NetworkConfig {
+  NetworkConfig(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device);
 
   // A head's hidden layers, for a torso's output of `in` units.
   nn::Mlp Trunk(const nn::Scope& scope, int64_t in) const;
@@ -41,7 +41,7 @@ class Torso {
   };
 
   // `name` is that of its parameters and of its state.
-  Torso(const nn::Scope& scope, const std::string& name, const Blueprint& blueprint,
+  Torso(const nn::Scope& scope, const std::string& name, const NetworkConfig& network_config,
         int64_t extra_width = 0);
 
   // `state` is from before the first step. `extra` is a further input, [T, B, extra_width].
@@ -57,7 +57,7 @@ class Torso {
   std::string name_;
   torch::Device device_;
   nn::Encoder encoder_;
-  std::optional<nn::Memory> memory_;
+  std::optional<nn::RecurrentCore> memory_;
   int64_t size_;
 };
 

@@ -12,15 +12,15 @@ class ModelFreeTrainer final : public Trainer {
  public:
   ModelFreeTrainer(AlgorithmMaker make_algorithm, const v1::ExperimentSpec& spec,
                    const Spaces& spaces, torch::Device device, nn::Collective& ranks)
-      : blueprint_(spec, spaces, device),
-        algorithm_(make_algorithm(MakeScopes(device), blueprint_)),
-        needs_(algorithm_->needs()),
-        layout_{needs_.burn_in, spec.learners().sequence_length(), needs_.n,
-                blueprint_.format.frame_stack()},
+      : network_config_(spec, spaces, device),
+        algorithm_(make_algorithm(MakeScopes(device), network_config_)),
+        sequence_(algorithm_->sequence_spec()),
+        layout_{sequence_.burn_in, spec.learners().sequence_length(), sequence_.n,
+                network_config_.format.frame_stack()},
         pixels_(spec, spaces) {
     model_.insert(acting_.begin(), acting_.end());
     optimizer_.emplace(config::PartOf<v1::AdamSpec>(spec), spec.learners(), model_, ranks,
-                       needs_.steps_per_update);
+                       sequence_.steps_per_update);
     parameter_count_ = nn::CountElements(model_);
     for (const auto& [name, weight] : frozen_)
       model_["frozen/" + name] = weight.requires_grad_(false);
@@ -33,14 +33,14 @@ class ModelFreeTrainer final : public Trainer {
 
   int64_t rows_per_sequence() const override { return layout_.rows(); }
   int64_t lead_rows() const override { return layout_.lead(); }
-  std::optional<int64_t> max_weight_lag() const override { return needs_.max_weight_lag; }
+  std::optional<int64_t> max_weight_lag() const override { return sequence_.max_weight_lag; }
   int64_t parameter_count() const override { return parameter_count_; }
   const Tensors& policy_weights() const override { return acting_; }
   const Tensors& model_weights() const override { return model_; }
   const Tensors& state() const override { return state_; }
 
   void SetBudgetSpent(double share) override {
-    if (needs_.anneals) optimizer_->adam().SetBudgetSpent(share);
+    if (sequence_.anneals) optimizer_->adam().SetBudgetSpent(share);
   }
 
   Result Update(const Batch& batch, const nn::Noise& noise) override {
@@ -52,7 +52,7 @@ class ModelFreeTrainer final : public Trainer {
     nn::CopyIntoUnless(optimizer_->applied(), scaling_.buffers(), earlier_statistics);
     result.metrics["learning_rate"] = rate;
     result.metrics.merge(optimizer_->TakeMetrics());
-    if (needs_.max_weight_lag) {
+    if (sequence_.max_weight_lag) {
       const Tensor is_stale = experience.transitions.rows.at(column::kIsStale)
                                   .narrow(0, layout_.burn_in, layout_.length);
       result.metrics["stale_share"] =
@@ -63,10 +63,10 @@ class ModelFreeTrainer final : public Trainer {
 
  private:
   Scopes MakeScopes(torch::Device device) {
-    const v1::ExperimentSpec& spec = blueprint_.spec;
+    const v1::ExperimentSpec& spec = network_config_.spec;
     const bool bfloat16 = nn::UsesBfloat16(spec.learners().precision(), device);
     const auto scope = [&](Tensors& into) {
-      return nn::Scope(into, WeightSeed(spec), device, bfloat16).With(blueprint_.activation());
+      return nn::Scope(into, WeightSeed(spec), device, bfloat16).With(network_config_.activation());
     };
     return {scope(acting_), scope(model_), scope(frozen_)};
   }
@@ -74,32 +74,32 @@ class ModelFreeTrainer final : public Trainer {
   Experience Read(const Batch& batch) const {
     Tensors rows = scaling_.observations()(batch.rows);
     rows[column::kReward] = scaling_.Rewards(rows.at(column::kReward));
-    Experience out{.transitions = ToTransitions(rows, layout_, needs_.discount),
+    Experience out{.transitions = rl::ToTransitions(rows, layout_, sequence_.discount),
                    .states = batch.states,
                    .importance = batch.importance};
-    Transitions& transitions = out.transitions;
+    rl::Transitions& transitions = out.transitions;
     transitions.previous_reward =
         scaling_.RewardInputs(batch.rows.at(column::kReward).slice(0, layout_.lead()));
-    out.inputs = blueprint_.format.FromSequences(transitions);
+    out.inputs = network_config_.format.FromSequences(transitions);
 
     const Tensors onwards = SliceSteps(batch.rows, layout_.lead() + layout_.burn_in);
     const Tensors trained = SliceSteps(onwards, 0, layout_.length);
-    out.trained = needs_.max_weight_lag ? transitions.valid & (trained.at(column::kIsStale) == 0)
-                                        : transitions.valid;
+    out.trained = sequence_.max_weight_lag ? transitions.valid & (trained.at(column::kIsStale) == 0)
+                                           : transitions.valid;
     if (trained.contains(column::kIsContext))
       out.trained = out.trained & (trained.at(column::kIsContext) == 0);
-    out.discounts = (~transitions.done).to(torch::kFloat32) * needs_.discount;
-    out.actions = blueprint_.format.codec().Encode(trained);
+    out.discounts = (~transitions.done).to(torch::kFloat32) * sequence_.discount;
+    out.actions = network_config_.format.codec().Encode(trained);
     if (pixels_.enabled()) out.pixel_returns = pixels_.Returns(onwards).slice(0, 0, layout_.length);
     return out;
   }
 
-  const Blueprint blueprint_;
-  const Scaling& scaling_ = blueprint_.format.scaling();
+  const NetworkConfig network_config_;
+  const Scaling& scaling_ = network_config_.format.scaling();
   Tensors acting_, model_, frozen_, state_;
   std::unique_ptr<Algorithm> algorithm_;
-  const Algorithm::Needs needs_;
-  const SequenceLayout layout_;
+  const Algorithm::SequenceSpec sequence_;
+  const rl::SequenceLayout layout_;
   const PixelTask pixels_;
   std::optional<Optimizer> optimizer_;
   int64_t parameter_count_ = 0;

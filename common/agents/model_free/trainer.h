@@ -11,10 +11,10 @@ namespace dreamweir::agents::model_free {
 
 // A batch, as an algorithm reads it.
 struct Experience {
-  Transitions transitions;  // With observations and rewards after their Scaling.
-  Tensors inputs;           // For all of its rows.
-  Tensors states;           // From before the first of those.
-  Tensor importance;        // May be undefined.
+  rl::Transitions transitions;  // With observations and rewards after their Scaling.
+  Tensors inputs;               // For all of its rows.
+  Tensors states;               // From before the first of those.
+  Tensor importance;            // May be undefined.
   // For the trained steps.
   Tensor trained;        // bool: valid, and neither stale nor a dream's context.
   Tensor discounts;      // 0 where the step terminates its episode.
@@ -32,7 +32,7 @@ struct Scopes {
 // What is an agent's own in learning.
 class Algorithm {
  public:
-  struct Needs {
+  struct SequenceSpec {
     double discount;
     int64_t burn_in = 0;
     int64_t n = 1;  // The rows after the trained steps.
@@ -43,7 +43,7 @@ class Algorithm {
 
   virtual ~Algorithm() = default;
 
-  virtual Needs needs() const = 0;
+  virtual SequenceSpec sequence_spec() const = 0;
   // Under the rules of Trainer::Update.
   virtual Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
                                 const nn::Noise& noise) = 0;
@@ -51,7 +51,7 @@ class Algorithm {
   virtual Tensors statistics() const { return {}; }
 };
 
-using AlgorithmMaker = std::unique_ptr<Algorithm> (*)(const Scopes&, const Blueprint&);
+using AlgorithmMaker = std::unique_ptr<Algorithm> (*)(const Scopes&, const NetworkConfig&);
 
 std::unique_ptr<Trainer> MakeTrainerWith(AlgorithmMaker make_algorithm,
                                          const v1::ExperimentSpec& spec, const Spaces& spaces,
@@ -61,8 +61,8 @@ template <typename Made>
 std::unique_ptr<Trainer> MakeTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                      torch::Device device, nn::Collective& ranks) {
   return MakeTrainerWith(
-      [](const Scopes& scopes, const Blueprint& blueprint) -> std::unique_ptr<Algorithm> {
-        return std::make_unique<Made>(scopes, blueprint);
+      [](const Scopes& scopes, const NetworkConfig& network_config) -> std::unique_ptr<Algorithm> {
+        return std::make_unique<Made>(scopes, network_config);
       },
       spec, spaces, device, ranks);
 }

@@ -10,18 +10,18 @@ constexpr char kPreviousOption[] = "option/previous";  // int64; -1 at an episod
 constexpr char kEnded[] = "option/ended";              // uint8: the previous option ended here
 
 // What acting needs. Options are one-hot, and all zeros for none.
-class OptionActor final : public Behaviour {
+class OptionActor final : public ActingNetwork {
  public:
-  OptionActor(const nn::Scope& scope, const Blueprint& blueprint)
-      : acting_(blueprint.acting),
-        count_(blueprint.spec.agent().option_critic().options()),
+  OptionActor(const nn::Scope& scope, const NetworkConfig& network_config)
+      : acting_(network_config.acting),
+        count_(network_config.spec.agent().option_critic().options()),
         device_(scope.device()),
-        torso_(scope, "actor", blueprint, count_),
-        trunk_(blueprint.Trunk(scope / "policy", torso_.size())),
-        head_(scope / "policy" / "output", blueprint.TrunkWidth(torso_.size()),
-              blueprint.format.codec(), count_, blueprint.policy_style()),
-        choice_(blueprint.Head(scope / "choice", torso_.size(), count_, 0.01)),
-        termination_(blueprint.Head(scope / "termination", torso_.size(), count_, 0.01)) {}
+        torso_(scope, "actor", network_config, count_),
+        trunk_(network_config.Trunk(scope / "policy", torso_.size())),
+        head_(scope / "policy" / "output", network_config.TrunkWidth(torso_.size()),
+              network_config.format.codec(), count_, network_config.policy_style()),
+        choice_(network_config.Head(scope / "choice", torso_.size(), count_, 0.01)),
+        termination_(network_config.Head(scope / "termination", torso_.size(), count_, 0.01)) {}
 
   const Torso& torso() const { return torso_; }
   Tensor OneHot(const Tensor& options) const { return nn::OneHot(options.unsqueeze(-1), count_); }
@@ -37,9 +37,9 @@ class OptionActor final : public Behaviour {
     return (termination_(hidden).sigmoid() * option).sum(-1);
   }
 
-  Tensors InitialState(Seats seats) const override {
-    Tensors state = torso_.InitialState(seats.count);
-    state[kOption] = torch::full({seats.count}, -1, torch::dtype(torch::kInt64).device(device_));
+  Tensors InitialState(EnvSlice slice) const override {
+    Tensors state = torso_.InitialState(slice.count);
+    state[kOption] = torch::full({slice.count}, -1, torch::dtype(torch::kInt64).device(device_));
     return state;
   }
 
@@ -49,15 +49,17 @@ class OptionActor final : public Behaviour {
     const Tensor previous =
         state.at(kOption).unsqueeze(0).masked_fill(inputs.at(column::kIsFirst) != 0, -1);
     const Torso::Output output = torso_.Advance(inputs, state, OneHot(previous));
-    const Tensor ended = noise.Draw("termination", nn::Noise::Kind::kUniform, {1}, 1).squeeze(-1) <
-                         Termination(output.hidden, OneHot(previous));
+    const Tensor ended =
+        noise.Generate("termination", nn::Noise::Kind::kUniform, {1}, 1).squeeze(-1) <
+        Termination(output.hidden, OneHot(previous));
     Tensor scores = choice_(output.hidden);
     if (mode != ActingMode::kGreedy)
-      scores += noise.Draw("option", nn::Noise::Kind::kGumbel, {1}, count_);
+      scores += noise.Generate("option", nn::Noise::Kind::kGumbel, {1}, count_);
     const Tensor option = torch::where(ended | (previous < 0), scores.argmax(-1), previous);
     state[kOption] = option[0];
 
-    Choice choice = Draw(head_, Actions(output.hidden, OneHot(option)), acting_, mode, noise);
+    Choice choice =
+        ChooseAction(head_, Actions(output.hidden, OneHot(option)), acting_, mode, noise);
     choice.features = output.features;
     choice.columns.insert(
         {{kOption, option}, {kPreviousOption, previous}, {kEnded, ended.to(torch::kUInt8)}});
@@ -76,13 +78,14 @@ class OptionActor final : public Behaviour {
 
 class OptionCritic final : public Algorithm {
  public:
-  OptionCritic(const Scopes& scopes, const Blueprint& blueprint)
-      : spec_(blueprint.spec.agent().option_critic()),
-        actor_(scopes.acting, blueprint),
-        critic_(blueprint.Head(scopes.training / "q", actor_.torso().size(), spec_.options(), 0)),
-        pixels_(scopes.training, blueprint, actor_.torso().size()) {}
+  OptionCritic(const Scopes& scopes, const NetworkConfig& network_config)
+      : spec_(network_config.spec.agent().option_critic()),
+        actor_(scopes.acting, network_config),
+        critic_(
+            network_config.Head(scopes.training / "q", actor_.torso().size(), spec_.options(), 0)),
+        pixels_(scopes.training, network_config, actor_.torso().size()) {}
 
-  Needs needs() const override {
+  SequenceSpec sequence_spec() const override {
     return {.discount = spec_.discount(),
             .max_weight_lag = spec_.max_weight_lag(),
             .anneals = spec_.anneal()};
@@ -110,8 +113,8 @@ class OptionCritic final : public Algorithm {
     recorded.steps.rewards = recorded.steps.rewards - spec_.deliberation_cost() * ended;
     const nn::ActionDistribution actions = actor_.Actions(trained(hidden), option);
     const Tensor log_probability = actions.LogProbability(recorded.actions);
-    const VTrace targets = ComputeVTrace(spec_.v_trace(), recorded.steps, arrival,
-                                         log_probability - recorded.log_probability);
+    const rl::VTrace targets = rl::ComputeVTrace(spec_.v_trace(), recorded.steps, arrival,
+                                                 log_probability - recorded.log_probability);
     const Tensor q_current = (trained(q) * option).sum(-1);
     const auto advantage = [&](const Tensor& baseline) {
       return targets.weights * (targets.returns - baseline.detach());

@@ -48,7 +48,7 @@ struct Minibatch {
 Tensor Standardize(const Tensor& values, const Tensor& mean_weights, nn::Collective& ranks) {
   const auto mean = [&](const Tensor& x) {
     Tensor sum = (x * mean_weights).sum() / ranks.size();
-    ranks.Sum(sum);
+    ranks.AllReduce(sum);
     return sum;
   };
   const Tensor centred = values - mean(values);
@@ -65,12 +65,12 @@ double EntropyScaleOf(const v1::PpoSpec& spec, const nn::ActionCodec& codec) {
 
 class Ppo final : public Algorithm {
  public:
-  Ppo(const Scopes& scopes, const Blueprint& blueprint)
-      : spec_(blueprint.spec.agent().ppo()),
-        entropy_scale_(EntropyScaleOf(spec_, blueprint.format.codec())),
-        model_(scopes, blueprint) {}
+  Ppo(const Scopes& scopes, const NetworkConfig& network_config)
+      : spec_(network_config.spec.agent().ppo()),
+        entropy_scale_(EntropyScaleOf(spec_, network_config.format.codec())),
+        model_(scopes, network_config) {}
 
-  Needs needs() const override {
+  SequenceSpec sequence_spec() const override {
     return {.discount = spec_.discount(),
             .steps_per_update = int64_t{spec_.epochs()} * spec_.minibatches(),
             .max_weight_lag = spec_.max_weight_lag(),
@@ -115,7 +115,7 @@ class Ppo final : public Algorithm {
     const Tensor hidden = model_.actor.torso()(experience.inputs, experience.states).hidden;
     const Tensor all_values = model_.Value(hidden);
     const Tensor values = all_values.slice(0, 0, -1);
-    const Tensor advantages = Gae(recorded.steps, all_values, spec_.lambda());
+    const Tensor advantages = rl::Gae(recorded.steps, all_values, spec_.lambda());
     Minibatch whole{.inputs = SliceSteps(experience.inputs, 0, -1),
                     .states = experience.states,
                     .trained = experience.trained,
@@ -135,7 +135,7 @@ class Ppo final : public Algorithm {
       whole.advantages *=
           (whole.log_probability - recorded.log_probability).exp().clamp_max(kMostImportance);
     }
-    return {whole, ExplainedVariance(values, whole.returns, experience.trained)};
+    return {whole, rl::ExplainedVariance(values, whole.returns, experience.trained)};
   }
 
   // [epochs, parts / minibatches, minibatches], where each sequence has so many `parts`. Each group
@@ -144,7 +144,7 @@ class Ppo final : public Algorithm {
   Tensor Shuffle(const nn::Noise& noise, int64_t parts) const {
     const int64_t count = spec_.minibatches();
     const Tensor keys =
-        noise.Draw("minibatches", nn::Noise::Kind::kUniform, {spec_.epochs()}, parts)
+        noise.Generate("minibatches", nn::Noise::Kind::kUniform, {spec_.epochs()}, parts)
             .view({spec_.epochs(), -1, count});
     const Tensor places = keys.argsort(/*stable=*/true, -1);
     return places + torch::arange(keys.size(1), places.options()).unsqueeze(1) * count;
@@ -157,14 +157,14 @@ class Ppo final : public Algorithm {
     const Tensor log_ratio = policy.LogProbability(part.actions) - part.log_probability;
 
     Loss loss(weights, with_notes);
-    loss.Add("loss/policy", 1, nn::ClippedLoss(log_ratio, part.advantages, clip));
+    loss.Add("loss/policy", 1, rl::ClippedLoss(log_ratio, part.advantages, clip));
     loss.Add("loss/value", spec_.value_scale(),
              torch::mse_loss(model_.Value(hidden), part.returns, at::Reduction::None) / 2);
     if (entropy_scale_ > 0 || with_notes)
       loss.Add("policy_entropy", -entropy_scale_, policy.Entropy());
     model_.pixels.AddLoss(hidden, part.clipped_actions, part.pixel_returns, loss);
     if (with_notes) {
-      const Tensor ratio = nn::Ratios(log_ratio.detach());
+      const Tensor ratio = rl::Ratios(log_ratio.detach());
       loss.Note("value", part.returns);
       loss.Note("kl", ratio - 1 - log_ratio);
       loss.Note("clipped_share", (ratio - 1).abs() > clip);

@@ -41,15 +41,15 @@ class JointActions {
   Tensor vectors_, places_;
 };
 
-class QNetwork final : public Behaviour {
+class QNetwork final : public ActingNetwork {
  public:
-  QNetwork(const nn::Scope& scope, const Blueprint& blueprint)
-      : spec_(blueprint.spec.agent().r2d2()),
+  QNetwork(const nn::Scope& scope, const NetworkConfig& network_config)
+      : spec_(network_config.spec.agent().r2d2()),
         device_(scope.device()),
-        actions_(blueprint.format.codec(), device_),
-        torso_(scope, "actor", blueprint),
-        advantage_(blueprint.Head(scope / "advantage", torso_.size(), actions_.count(), 0.1)) {
-    if (spec_.dueling()) value_ = blueprint.Head(scope / "value", torso_.size(), 1, 0);
+        actions_(network_config.format.codec(), device_),
+        torso_(scope, "actor", network_config),
+        advantage_(network_config.Head(scope / "advantage", torso_.size(), actions_.count(), 0.1)) {
+    if (spec_.dueling()) value_ = network_config.Head(scope / "value", torso_.size(), 1, 0);
   }
 
   const JointActions& actions() const { return actions_; }
@@ -61,10 +61,10 @@ class QNetwork final : public Behaviour {
   }
 
   // Each environment has its rung on the ladder of exploration rates.
-  Tensors InitialState(Seats seats) const override {
-    Tensors state = torso_.InitialState(seats.count);
-    const Tensor rungs = torch::arange(seats.first, seats.first + seats.count, torch::kFloat32) /
-                         std::max<int64_t>(1, seats.total - 1);
+  Tensors InitialState(EnvSlice slice) const override {
+    Tensors state = torso_.InitialState(slice.count);
+    const Tensor rungs = torch::arange(slice.first, slice.first + slice.count, torch::kFloat32) /
+                         std::max<int64_t>(1, slice.total - 1);
     state[kEpsilon] = torch::pow(spec_.epsilon(), 1 + spec_.epsilon_spread() * rungs).to(device_);
     return state;
   }
@@ -80,7 +80,7 @@ class QNetwork final : public Behaviour {
                                           : mode == ActingMode::kSample ? spec_.evaluation_epsilon()
                                                                         : 0);
     }
-    const Tensor draws = noise.Draw("action", nn::Noise::Kind::kUniform, {1}, 2);
+    const Tensor draws = noise.Generate("action", nn::Noise::Kind::kUniform, {1}, 2);
     const int64_t count = actions_.count();
     const Tensor random = (draws.select(-1, 1) * count).to(torch::kInt64).clamp_max(count - 1);
     const Tensor action = torch::where(draws.select(-1, 0) < epsilon, random, best);
@@ -103,20 +103,21 @@ class QNetwork final : public Behaviour {
 class R2d2Policy final : public ModelFreePolicy {
  public:
   R2d2Policy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
-      : ModelFreePolicy(spec, spaces, device, MakeBehaviour<QNetwork>,
+      : ModelFreePolicy(spec, spaces, device, MakeActingNetwork<QNetwork>,
                         spec.agent().r2d2().state_interval()) {}
 
-  int64_t priority_rows() const override {
-    if (blueprint_.spec.replay().selector() != "prioritized") return 0;
+  int64_t initial_priority_window() const override {
+    if (network_config_.spec.replay().selector() != "prioritized") return 0;
     return spec_.burn_in() + length_ + spec_.n_steps();
   }
 
   // The learner's, with the values that were acted on in place of both networks'.
-  Tensor Priorities(const Tensors& all_rows) const override {
+  Tensor InitialPriorities(const Tensors& all_rows) const override {
     Tensors rows = SliceSteps(all_rows, spec_.burn_in());
-    rows[column::kReward] = blueprint_.format.scaling().Rewards(rows.at(column::kReward));
-    const Tensor targets = QTargets(
-        spec_, ComputeNStepReturns(rows, spec_.n_steps(), spec_.discount()), rows.at(kBestValue));
+    rows[column::kReward] = network_config_.format.scaling().Rewards(rows.at(column::kReward));
+    const Tensor targets =
+        QTargets(spec_, rl::ComputeNStepReturns(rows, spec_.n_steps(), spec_.discount()),
+                 rows.at(kBestValue));
     rows = SliceSteps(rows, 0, length_);
     Tensor trained = rows.at(column::kIsLast) == 0;
     if (rows.contains(column::kIsContext)) trained &= rows.at(column::kIsContext) == 0;
@@ -124,20 +125,20 @@ class R2d2Policy final : public ModelFreePolicy {
   }
 
  private:
-  const v1::R2D2Spec& spec_ = blueprint_.spec.agent().r2d2();
-  const int64_t length_ = blueprint_.spec.learners().sequence_length();
+  const v1::R2D2Spec& spec_ = network_config_.spec.agent().r2d2();
+  const int64_t length_ = network_config_.spec.learners().sequence_length();
 };
 
 class R2d2 final : public Algorithm {
  public:
-  R2d2(const Scopes& scopes, const Blueprint& blueprint)
-      : spec_(blueprint.spec.agent().r2d2()),
-        online_(scopes.acting, blueprint),
-        target_(scopes.frozen, blueprint),
-        pixels_(scopes.training, blueprint, online_.torso().size()),
+  R2d2(const Scopes& scopes, const NetworkConfig& network_config)
+      : spec_(network_config.spec.agent().r2d2()),
+        online_(scopes.acting, network_config),
+        target_(scopes.frozen, network_config),
+        pixels_(scopes.training, network_config, online_.torso().size()),
         scopes_(scopes) {}
 
-  Needs needs() const override {
+  SequenceSpec sequence_spec() const override {
     return {.discount = spec_.discount(),
             .burn_in = spec_.burn_in(),
             .n = spec_.n_steps(),

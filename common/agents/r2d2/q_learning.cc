@@ -13,7 +13,7 @@ Tensor Unscale(const Tensor& z, double eps) {
   return z.sign() * (root.square() - 1).to(z.scalar_type());
 }
 
-Tensor QTargets(const v1::R2D2Spec& spec, const NStepReturns& returns, const Tensor& values) {
+Tensor QTargets(const v1::R2D2Spec& spec, const rl::NStepReturns& returns, const Tensor& values) {
   const Tensor reached = values.detach().gather(0, returns.bootstrap_rows);
   return Rescale(returns.returns + returns.discounts * Unscale(reached, spec.rescale_eps()),
                  spec.rescale_eps());

@@ -12,7 +12,7 @@ Tensor Unscale(const Tensor& z, double eps);
 
 // For each of the trained steps, h(G + γⁿ h⁻¹(values)), with `values` [length + n, B] from the
 // first of them on. No gradient.
-Tensor QTargets(const v1::R2D2Spec& spec, const NStepReturns& returns, const Tensor& values);
+Tensor QTargets(const v1::R2D2Spec& spec, const rl::NStepReturns& returns, const Tensor& values);
 
 // The target network's value of the action that it prefers, or with double_q the online one does.
 Tensor BootstrapValues(const v1::R2D2Spec& spec, const Tensor& online, const Tensor& target);

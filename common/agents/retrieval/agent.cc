@@ -1,9 +1,9 @@
 #include "common/agents/retrieval/agent.h"
 
-#include "common/agents/runtime/exploration.h"
 #include "common/agents/retrieval/model.h"
 #include "common/agents/retrieval/trainer.h"
 #include "common/agents/retrieval/votes.h"
+#include "common/agents/runtime/exploration.h"
 
 namespace dreamweir::agents::retrieval {
 namespace {
@@ -15,10 +15,10 @@ class RetrievalPolicy final : public Policy {
     for (const auto& [name, weight] : model_.parameters()) weight.requires_grad_(false);
   }
 
-  Tensors InitialState(Seats seats) const override {
+  Tensors InitialState(EnvSlice slice) const override {
     const int64_t width = weights().at("memory/action").size(-1);
-    return {{"plan", torch::zeros({seats.count, spec_.plan_horizon(), width}, device())},
-            {"left", torch::zeros(seats.count, torch::device(device()).dtype(torch::kInt64))}};
+    return {{"plan", torch::zeros({slice.count, spec_.plan_horizon(), width}, device())},
+            {"left", torch::zeros(slice.count, torch::device(device()).dtype(torch::kInt64))}};
   }
 
   Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
@@ -53,8 +53,8 @@ class RetrievalPolicy final : public Policy {
  private:
   Tensor Elect(const Votes& votes, const Tensor& envs, const nn::Noise& noise) const {
     if (!spec_.sample_votes()) return votes.Majority();
-    const Tensor gumbel = noise.Draw("votes", nn::Noise::Kind::kGumbel, {spec_.plan_horizon()},
-                                     votes.voting.size(-1));
+    const Tensor gumbel = noise.Generate("votes", nn::Noise::Kind::kGumbel, {spec_.plan_horizon()},
+                                         votes.voting.size(-1));
     return votes.Sample(gumbel.transpose(0, 1).index_select(0, envs));
   }
 

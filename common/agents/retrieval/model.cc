@@ -77,7 +77,7 @@ Neighbours Model::Search(const Code& code, const Tensor& action) const {
 Entries Model::Successor(const Code& code, const Tensors& rows, const nn::Noise& noise) const {
   const Neighbours found = Search(code, spec_.match_actions() ? ToNumbers(rows) : Tensor());
   const Tensor lots =
-      noise.Draw("neighbour", nn::Noise::Kind::kUniform, {}, found.entries.size(-1));
+      noise.Generate("neighbour", nn::Noise::Kind::kUniform, {}, found.entries.size(-1));
   const Tensor drawn = (lots * found.distances.isfinite()).argmax(-1, /*keepdim=*/true);
   return memory_.At(found.entries.gather(-1, drawn).squeeze(-1) + 1);
 }

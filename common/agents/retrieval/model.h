@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/agents/retrieval/memory.h"
-#include "common/nn/distributions/action_codec.h"
 #include "common/nn/core/noise.h"
+#include "common/nn/distributions/action_codec.h"
 #include "common/nn/layers/transposed_decoder.h"
 #include "dreamweir/v1/experiment.pb.h"
 

@@ -35,7 +35,7 @@ class RetrievalTrainer final : public Trainer {
     const v1::RetrievalSpec& spec = model_.spec();
     const Tensor sample = code.mean.addcmul(
         (code.log_variance / 2).exp(),
-        noise.Draw("latent", nn::Noise::Kind::kNormal, {length_ + 1}, spec.latents()));
+        noise.Generate("latent", nn::Noise::Kind::kNormal, {length_ + 1}, spec.latents()));
     const Tensor truth =
         rows.at(column::Observation(model_.image_name())).to(torch::kFloat32).div_(255);
     StartAtTheMeanColour(truth);
@@ -59,7 +59,7 @@ class RetrievalTrainer final : public Trainer {
   // flat, and small objects are never learned.
   void StartAtTheMeanColour(const Tensor& images) const {
     const Tensor colour = images.flatten(0, -2).mean(0) / optimizer_.ranks().size();
-    optimizer_.ranks().Sum(colour);
+    optimizer_.ranks().AllReduce(colour);
     const Tensor bias = model_.parameters().at("decoder/0/bias").detach();
     bias.copy_(colour.logit(1e-3).where(optimizer_.adam().steps() == 0, bias));
   }
@@ -69,7 +69,7 @@ class RetrievalTrainer final : public Trainer {
     is_transition[-1].zero_();
     // Sequence after sequence, those of all ranks.
     const auto in_line = [&](const Tensor& x) {
-      return optimizer_.ranks().Gather(x.detach().transpose(0, 1).contiguous()).flatten(0, 2);
+      return optimizer_.ranks().AllGather(x.detach().transpose(0, 1).contiguous()).flatten(0, 2);
     };
     const Tensor transitions = in_line(is_transition);
     model_.memory().Insert(

@@ -14,10 +14,10 @@
 namespace dreamweir::agents {
 
 // Lets a policy play a batch of environments. Both must outlive it.
-class Player {
+class EnvLoop {
  public:
   // One row from each environment.
-  struct Turn {
+  struct StepResult {
     Arrays rows;
     Arrays states;
     int64_t steps = 0;                     // The rows that an action of the policy led to.
@@ -25,23 +25,23 @@ class Player {
   };
 
   // `seats` says which of the experiment's environments these are; by default, all.
-  Player(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed,
-         std::optional<Seats> seats = std::nullopt);
+  EnvLoop(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed,
+          std::optional<EnvSlice> slice = std::nullopt);
 
   // Takes the actions of the turn before, and chooses the next.
-  absl::StatusOr<Turn> Play();
+  absl::StatusOr<StepResult> Step();
 
   // The policy's, after the last turn.
   const Tensors& state() const { return state_; }
 
  private:
-  void Tally(Turn& turn);
+  void TrackEpisodes(StepResult& result);
 
   envs::Env& env_;
   const Policy& policy_;
   ActingMode mode_;
   uint64_t seed_;
-  int64_t turns_ = 0;
+  int64_t steps_taken_ = 0;
   Tensors state_;
   Arrays actions_;
   std::vector<v1::Episode> running_;

@@ -8,7 +8,7 @@ class SometimesRandom final : public Policy {
   SometimesRandom(std::unique_ptr<Policy> policy, const Spaces& spaces, double epsilon)
       : policy_(std::move(policy)), codec_(spaces, policy_->device()), epsilon_(epsilon) {}
 
-  Tensors InitialState(Seats seats) const override { return policy_->InitialState(seats); }
+  Tensors InitialState(EnvSlice slice) const override { return policy_->InitialState(slice); }
   const Tensors& weights() const override { return policy_->weights(); }
 
   // A random action is handed over as that of a context row, which every policy follows.
@@ -16,7 +16,7 @@ class SometimesRandom final : public Policy {
                const nn::Noise& noise) const override {
     if (mode != ActingMode::kCollect) return policy_->Act(rows, state, mode, noise);
     Tensors forced = codec_.Decode(RandomAction(codec_, noise));
-    const Tensor draws = noise.Draw("forced", nn::Noise::Kind::kUniform, {}, 1).squeeze(-1);
+    const Tensor draws = noise.Generate("forced", nn::Noise::Kind::kUniform, {}, 1).squeeze(-1);
     forced[column::kIsContext] = (draws < epsilon_).to(torch::kUInt8);
     forced.insert(rows.begin(), rows.end());
     return policy_->Act(forced, state, mode, noise);

@@ -2,8 +2,9 @@
 
 namespace dreamweir::agents {
 
-std::optional<Appraiser::Appraisal> Appraiser::Add(const Arrays& rows) {
-  const int64_t needed = policy_.priority_rows();
+std::optional<InitialPriorityEstimator::Estimate> InitialPriorityEstimator::Add(
+    const Arrays& rows) {
+  const int64_t needed = policy_.initial_priority_window();
   if (needed == 0) return std::nullopt;
   const c10::InferenceMode inference;
   Tensors& newest = recent_.emplace_back();
@@ -21,7 +22,7 @@ std::optional<Appraiser::Appraisal> Appraiser::Add(const Arrays& rows) {
     for (const Tensors& step : recent_) steps.push_back(step.at(name));
     sequences[name] = torch::stack(steps);
   }
-  return Appraisal{start, nn::ToArrays({{"", policy_.Priorities(sequences)}}).at("")};
+  return Estimate{start, nn::ToArrays({{"", policy_.InitialPriorities(sequences)}}).at("")};
 }
 
 }  // namespace dreamweir::agents

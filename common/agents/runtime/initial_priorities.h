@@ -9,18 +9,18 @@
 namespace dreamweir::agents {
 
 // Has a policy give each sequence its first priority, as soon as it has played all of its rows.
-class Appraiser {
+class InitialPriorityEstimator {
  public:
-  struct Appraisal {
+  struct Estimate {
     int64_t start;     // The sequences' row.
     Array priorities;  // float32, by environment.
   };
 
   // `policy` must outlive it.
-  explicit Appraiser(const Policy& policy) : policy_(policy) {}
+  explicit InitialPriorityEstimator(const Policy& policy) : policy_(policy) {}
 
   // Takes the next row of each environment.
-  std::optional<Appraisal> Add(const Arrays& rows);
+  std::optional<Estimate> Add(const Arrays& rows);
 
  private:
   const Policy& policy_;

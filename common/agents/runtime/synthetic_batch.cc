@@ -2,8 +2,8 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 
-#include "common/evaluation/random_policy.h"
 #include "common/agents/registry.h"
+#include "common/agents/runtime/random_policy.h"
 #include "common/base/seeds.h"
 #include "common/config/schema/parts.h"
 

@@ -1,8 +1,8 @@
 #include "common/agents/runtime/updater.h"
 
 #include "common/base/status.h"
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/core/streams.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::agents {
 namespace {
@@ -85,14 +85,14 @@ void Updater::Restore(const Arrays& state) {
 }
 
 absl::Status Updater::Agree(const absl::Status& own) {
-  const Tensor failed = ranks_.Gather(torch::tensor(int64_t{!own.ok()}));
+  const Tensor failed = ranks_.AllGather(torch::tensor(int64_t{!own.ok()}));
   if (!own.ok() || !failed.any().item<bool>()) return own;
   return absl::InternalError(
       absl::StrCat("a check failed on learner-", failed.argmax().item<int64_t>()));
 }
 
-absl::Status Updater::Rehearse(const Batch& first, const Batch& second, const absl::Status& kernels,
-                               nn::GraphRecorder* recorder) {
+absl::Status Updater::WarmUpAndVerify(const Batch& first, const Batch& second,
+                                      const absl::Status& kernels, nn::GraphRecorder* recorder) {
   const Arrays start = nn::ToArrays(trainer_->state());
   absl::Status status = Agree(kernels);
   if (!status.ok()) {

@@ -32,8 +32,8 @@ class Updater {
   // All ranks must call it. If graphs fail on any, all are left with eager updates, and if kernels
   // do, with plain operations too. The error then says why, and training can go on. Any other
   // failure is thrown.
-  absl::Status Rehearse(const Batch& first, const Batch& second, const absl::Status& kernels,
-                        nn::GraphRecorder* recorder);
+  absl::Status WarmUpAndVerify(const Batch& first, const Batch& second, const absl::Status& kernels,
+                               nn::GraphRecorder* recorder);
 
   void SetBudgetSpent(double share) { trainer_->SetBudgetSpent(share); }
 

@@ -15,21 +15,21 @@ std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Space
       device);
 }
 
-Shortcuts ShortcutsFor(const v1::ExperimentSpec& spec, torch::Device device) {
+FastPaths FastPathsFor(const v1::ExperimentSpec& spec, torch::Device device) {
   return {nn::VerifyKernels(device),
           device.is_cuda() && spec.learners().graphs() ? nn::gpu::MakeGraphRecorder() : nullptr};
 }
 
-absl::Status Rehearse(Updater& updater, const v1::ExperimentSpec& spec, const Spaces& spaces,
-                      const Shortcuts& shortcuts) {
+absl::Status WarmUpAndVerify(Updater& updater, const v1::ExperimentSpec& spec, const Spaces& spaces,
+                             const FastPaths& fast_paths) {
   const auto batch = [&](uint64_t seed) {
     return SyntheticBatch(spec, spaces, updater.trainer(),
                           spec.learners().batch_size() / updater.ranks().size(), seed,
                           updater.device());
   };
   const Batch first = batch(0);
-  return updater.Rehearse(first, shortcuts.recorder == nullptr ? first : batch(1),
-                          shortcuts.kernels, shortcuts.recorder.get());
+  return updater.WarmUpAndVerify(first, fast_paths.recorder == nullptr ? first : batch(1),
+                                 fast_paths.kernels, fast_paths.recorder.get());
 }
 
 std::string DescribePath(const Updater& updater, const v1::ExperimentSpec& spec) {

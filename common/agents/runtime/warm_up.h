@@ -12,17 +12,17 @@ std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Space
                                      torch::Device device, nn::Collective& ranks,
                                      TrainerMaker make = MakeTrainer);
 
-struct Shortcuts {
+struct FastPaths {
   absl::Status kernels;                         // The outcome of their check.
   std::unique_ptr<nn::GraphRecorder> recorder;  // Null for eager updates.
 };
 
 // Checks a GPU's kernels and prepares for its graphs, as far as the experiment uses either.
-Shortcuts ShortcutsFor(const v1::ExperimentSpec& spec, torch::Device device);
+FastPaths FastPathsFor(const v1::ExperimentSpec& spec, torch::Device device);
 
-// Updater::Rehearse, on synthetic batches of one rank's size.
-absl::Status Rehearse(Updater& updater, const v1::ExperimentSpec& spec, const Spaces& spaces,
-                      const Shortcuts& shortcuts);
+// Updater::WarmUpAndVerify, on synthetic batches of one rank's size.
+absl::Status WarmUpAndVerify(Updater& updater, const v1::ExperimentSpec& spec, const Spaces& spaces,
+                             const FastPaths& fast_paths);
 
 // How updates are made, in words: "bfloat16, GPU kernels, graphs".
 std::string DescribePath(const Updater& updater, const v1::ExperimentSpec& spec);

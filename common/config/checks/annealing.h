@@ -8,12 +8,12 @@
 namespace dreamweir::config {
 
 // An optimizer of the agent whose learning rate falls to 0.
-struct Standstill {
+struct AnnealingEnd {
   std::string key;  // Its anneal_updates.
   int64_t updates;
 };
 
 // Without retrieval's, whose encoder is meant to stand still while the memory fills.
-std::vector<Standstill> StandstillsOf(const v1::ExperimentSpec& spec);
+std::vector<AnnealingEnd> AnnealingEndsOf(const v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::config

@@ -32,7 +32,7 @@ int CountGpuWorkers(const v1::ExperimentSpec& spec) {
   return learners[0] + learners[1] + actors[0] + actors[1] + evaluators;
 }
 
-GpuWish DealGpu(const v1::ExperimentSpec& spec, const v1::WorkerId& worker, int first) {
+GpuRequest AssignGpu(const v1::ExperimentSpec& spec, const v1::WorkerId& worker, int first) {
   const auto [learners, actors, evaluators] = CountsOf(spec);
   if (worker.role() == v1::ROLE_LEARNER)
     return {.index = (worker.dream() ? learners[0] : 0) + worker.index(), .first = first};

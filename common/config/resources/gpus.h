@@ -15,7 +15,7 @@ int CountGpuWorkers(const v1::ExperimentSpec& spec);
 
 // Gives each learner a GPU of its own, from `first` on, and the others to the actors and the
 // evaluator in turn. Processes share one only if the host has too few.
-GpuWish DealGpu(const v1::ExperimentSpec& spec, const v1::WorkerId& worker, int first);
+GpuRequest AssignGpu(const v1::ExperimentSpec& spec, const v1::WorkerId& worker, int first);
 
 // Returns where the lowest stretch of `count` numbers begins that overlaps none in `taken`, which
 // has the beginning and the length of each.

@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "common/config/presets.h"
 #include "common/config/schema/free_form.h"
 #include "common/config/schema/parts.h"
-#include "common/config/presets.h"
 #include "common/config/yaml/reader.h"
 
 namespace dreamweir::config {

@@ -4,11 +4,11 @@
 
 #include "common/base/status.h"
 #include "common/config/stored/stored_settings.h"
-#include "common/run/checkpoints.h"
 #include "common/data/space_proto.h"
+#include "common/run/checkpoints.h"
 #include "common/run/summary.h"
 
-namespace dreamweir::telemetry {
+namespace dreamweir::config {
 namespace {
 
 // A checkpoint lies `depth` levels below its run.
@@ -19,9 +19,8 @@ absl::StatusOr<Weights> WithSettings(absl::StatusOr<Weights> weights, const Path
   const RunDirectory run(root);
   if (!run.CheckHoldsRun().ok())
     return InvalidArgument(path.string(), " is no export, and lies in no run's checkpoints");
-  DW_ASSIGN_OR_RETURN(weights->settings,
-                      config::ReadStoredSettings(run, config::Purpose::kReading));
-  if (const auto spaces = config::ReadStoredSpaces(run); spaces.ok()) {
+  DW_ASSIGN_OR_RETURN(weights->settings, ReadStoredSettings(run, Purpose::kReading));
+  if (const auto spaces = ReadStoredSpaces(run); spaces.ok()) {
     weights->spaces = SpacesToJson(*spaces);
   } else {
     spdlog::warn("{}", spaces.status().message());
@@ -80,4 +79,4 @@ absl::StatusOr<Weights> ReadSavedDreamModel(const Path& path) {
   return WithSettings(ReadSavedDream(path), path, 3);
 }
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir::config

@@ -5,10 +5,10 @@
 
 #include <string>
 
-#include "common/run/run_directory.h"
 #include "common/formats/weights.h"
+#include "common/run/run_directory.h"
 
-namespace dreamweir::telemetry {
+namespace dreamweir::config {
 
 // `path` is a run directory or a file of weights. A run gives those that met stop.eval_return, else
 // the newest.
@@ -22,4 +22,4 @@ absl::StatusOr<Weights> ReadSavedModel(const Path& path);
 absl::StatusOr<Weights> ReadSavedDream(const Path& path);
 absl::StatusOr<Weights> ReadSavedDreamModel(const Path& path);
 
-}  // namespace dreamweir::telemetry
+}  // namespace dreamweir::config

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "common/run/run_directory.h"
 #include "common/data/space.h"
+#include "common/run/run_directory.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::config {

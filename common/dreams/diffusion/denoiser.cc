@@ -27,8 +27,8 @@ Tensor Quantize(const Tensor& images) {
   return images.clamp(-1, 1).add_(1).mul_(127.5).floor_().div_(127.5).sub_(1);
 }
 
-Tensor DrawLike(const nn::Noise& noise, const std::string& name, const Tensor& images) {
-  return noise.Draw(name, nn::Noise::Kind::kNormal, {}, images[0].numel()).view(images.sizes());
+Tensor NormalLike(const nn::Noise& noise, const std::string& name, const Tensor& images) {
+  return noise.Generate(name, nn::Noise::Kind::kNormal, {}, images[0].numel()).view(images.sizes());
 }
 
 Denoiser::Denoiser(const nn::Scope& scope, const v1::DenoiserSpec& spec, Inputs inputs)
@@ -82,7 +82,7 @@ Tensor Denoiser::Denoise(nn::ImageEngine& engine, const Tensor& noisy, const Ten
 std::pair<Tensor, Tensor> Denoiser::Corrupt(const Tensor& images, const nn::Noise& noise,
                                             const std::string& name) const {
   const auto normal = [&](const char* what, int64_t width) {
-    return noise.Draw(name + what, nn::Noise::Kind::kNormal, {}, width);
+    return noise.Generate(name + what, nn::Noise::Kind::kNormal, {}, width);
   };
   const Tensor sigma = (spec_.log_sigma_mean() + spec_.log_sigma_deviation() * normal("/sigma", 1))
                            .exp()
@@ -90,11 +90,12 @@ std::pair<Tensor, Tensor> Denoiser::Corrupt(const Tensor& images, const nn::Nois
                            .squeeze(1);
   const Tensor offset = normal("/offset", images.size(3)).unsqueeze(1).unsqueeze(1);
   return {sigma, images + spec_.offset_noise() * offset +
-                     PerImage(sigma) * DrawLike(noise, name + "/pixels", images)};
+                     PerImage(sigma) * NormalLike(noise, name + "/pixels", images)};
 }
 
-Denoiser::Lesson Denoiser::Practise(const Tensor& target, Context context, bool noise_context,
-                                    const nn::Noise& noise, const std::string& name) const {
+Denoiser::DenoisingLoss Denoiser::ComputeLoss(const Tensor& target, Context context,
+                                              bool noise_context, const nn::Noise& noise,
+                                              const std::string& name) const {
   if (noise_context)
     std::tie(context.sigma, context.frames) = Corrupt(context.frames, noise, name + "/context");
   const auto [sigma, noisy] = Corrupt(target, noise, name);

@@ -22,7 +22,7 @@ inline Tensor NoiseInput(const Tensor& sigma) { return sigma.log() / 4; }
 Tensor Quantize(const Tensor& images);
 
 // Standard normal, shaped like `images`.
-Tensor DrawLike(const nn::Noise& noise, const std::string& name, const Tensor& images);
+Tensor NormalLike(const nn::Noise& noise, const std::string& name, const Tensor& images);
 
 // What a frame is predicted from.
 struct Context {
@@ -39,7 +39,7 @@ class Denoiser {
     bool context_sigma;
   };
 
-  struct Lesson {
+  struct DenoisingLoss {
     Tensor loss;      // [count]
     Tensor denoised;  // Quantized, without a gradient.
   };
@@ -58,8 +58,8 @@ class Denoiser {
                  const Context& context) const;
 
   // Denoises `target` at a random level. `name` is that of the draws.
-  Lesson Practise(const Tensor& target, Context context, bool noise_context, const nn::Noise& noise,
-                  const std::string& name) const;
+  DenoisingLoss ComputeLoss(const Tensor& target, Context context, bool noise_context,
+                            const nn::Noise& noise, const std::string& name) const;
 
  private:
   // The level that it drew, and `images` with that much noise and an offset.

@@ -16,8 +16,8 @@ Tensor CrossEntropy(const Tensor& logits, const Tensor& classes) {
   return -logits.log_softmax(-1).gather(-1, classes.unsqueeze(-1)).squeeze(-1);
 }
 
-Tensor DrawClass(const Tensor& logits, const nn::Noise& noise, std::string_view name) {
-  return (logits + noise.Draw(name, nn::Noise::Kind::kGumbel, {}, logits.size(-1))).argmax(-1);
+Tensor SampleClass(const Tensor& logits, const nn::Noise& noise, std::string_view name) {
+  return (logits + noise.Generate(name, nn::Noise::Kind::kGumbel, {}, logits.size(-1))).argmax(-1);
 }
 
 RewardEnd::RewardEnd(const nn::Scope& scope, const v1::RewardEndSpec& spec, const Shape& image,
@@ -42,7 +42,7 @@ Tensor RewardEnd::RewardLoss(const Tensor& logits, const Tensor& rewards) const 
 
 Tensor RewardEnd::Reward(const Tensor& logits, const nn::Noise& noise) const {
   if (two_hot_) return two_hot_->Mean(logits.to(torch::kFloat32));
-  return DrawClass(logits, noise, "reward") - 1.0;
+  return SampleClass(logits, noise, "reward") - 1.0;
 }
 
 RewardEnd::Prediction RewardEnd::operator()(nn::ImageEngine& engine, const Tensor& frames,

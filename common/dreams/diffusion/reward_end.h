@@ -11,7 +11,7 @@ namespace dreamweir::dreams::diffusion {
 
 // Of each of `classes` under the logits along the last axis.
 Tensor CrossEntropy(const Tensor& logits, const Tensor& classes);
-Tensor DrawClass(const Tensor& logits, const nn::Noise& noise, std::string_view name);
+Tensor SampleClass(const Tensor& logits, const nn::Noise& noise, std::string_view name);
 
 // Predicts the reward and the end from transitions, with a memory of the earlier ones.
 class RewardEnd {

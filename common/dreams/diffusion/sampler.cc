@@ -28,7 +28,7 @@ std::vector<Tensor> Sample(const Denoiser& denoiser, nn::ImageEngine& engine, Co
   };
   const std::vector<double> levels = NoiseLevels(spec);
   const double churn = std::min(spec.churn() / spec.steps(), std::numbers::sqrt2 - 1);
-  std::vector<Tensor> trajectory = {DrawLike(noise, name + "/initial", like)};
+  std::vector<Tensor> trajectory = {NormalLike(noise, name + "/initial", like)};
   for (int i = 0; i < spec.steps(); ++i) {
     const double sigma = levels[i];
     const double next = levels[i + 1];
@@ -36,13 +36,13 @@ std::vector<Tensor> Sample(const Denoiser& denoiser, nn::ImageEngine& engine, Co
     const double raised = churns ? sigma * (1 + churn) : sigma;
     Tensor x = trajectory.back();
     if (churns) {
-      x = x.add(DrawLike(noise, absl::StrCat(name, "/churn/", i), like),
+      x = x.add(NormalLike(noise, absl::StrCat(name, "/churn/", i), like),
                 spec.churn_noise() * std::sqrt(raised * raised - sigma * sigma));
     }
     if (spec.context_noise() > 0) {
       context.sigma = for_each(spec.context_noise());
       context.frames =
-          context.frames.add(DrawLike(noise, absl::StrCat(name, "/context/", i), context.frames),
+          context.frames.add(NormalLike(noise, absl::StrCat(name, "/context/", i), context.frames),
                              spec.context_noise());
     }
     Tensor slope = gap(x, sigma) / raised;

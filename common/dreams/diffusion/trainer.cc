@@ -92,7 +92,7 @@ class DiffusionTrainer final : public agents::Trainer {
       const History history =
           model_.Recall(before(frames), before(sequences.actions), before(sequences.is_first));
       const int64_t row = context_ + step;
-      const auto [loss, denoised] = model_.denoiser.Practise(
+      const auto [loss, denoised] = model_.denoiser.ComputeLoss(
           sequences.frames[row], history.AsContext(), model_.spec.noised_context(), noise,
           absl::StrCat("denoiser/", step));
       losses.push_back(loss);
@@ -109,7 +109,7 @@ class DiffusionTrainer final : public agents::Trainer {
     RECORD_USER_SCOPE("upsampler");
     const Context context =
         model_.UpsamplerContext(nn::ToSigned(pixels[context_ - 1]), sequences.frames[context_]);
-    const Denoiser::Lesson lesson = model_.upsampler->Practise(
+    const Denoiser::DenoisingLoss lesson = model_.upsampler->ComputeLoss(
         nn::ToSigned(pixels[context_]), context, /*noise_context=*/false, noise, "upsampler");
     Loss loss = Over(Model::kUpsampler, sequences, 1);
     loss.Add("loss/upsampler", 1, lesson.loss.unsqueeze(0));

@@ -87,7 +87,7 @@ Tensor Unet::operator()(nn::ImageEngine& engine, const Tensor& images,
       descent_(engine, fits ? images : torch::constant_pad_nd(images, {0, 0, 0, right, 0, below}),
                condition, &skips);
   for (size_t index = 0; index < ascent_.size(); ++index) {
-    if (index > 0) x = engine.EnlargeAndConvolve(enlargements_[index - 1], x);
+    if (index > 0) x = engine.UpsampleConv(enlargements_[index - 1], x);
     for (const Block& block : ascent_[index]) {
       x = block(engine, {x, skips.back()}, condition);
       skips.pop_back();

@@ -6,8 +6,8 @@
 #include "common/dreams/diffusion/model.h"
 #include "common/dreams/diffusion/sampler.h"
 #include "common/nn/core/device.h"
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/images/image_engine.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::dreams::diffusion {
 namespace {
@@ -104,7 +104,8 @@ class DiffusionModel final : public WorldModel {
           inputs.at(kMemory));
       out[kMemory] = predicted.states[0];
       out[column::kReward] = model_.reward_end->Reward(predicted.reward_logits[0], noise);
-      out[column::kIsTerminal] = DrawClass(predicted.end_logits[0], noise, "end").to(torch::kUInt8);
+      out[column::kIsTerminal] =
+          SampleClass(predicted.end_logits[0], noise, "end").to(torch::kUInt8);
     }
     if (model_.upsampler) {
       if (details) out[absl::StrCat(kDetail, kSmallFrame)] = ToBytes(frame);

@@ -67,7 +67,7 @@ class Acrobot final : public Simulation {
     return {above ? 0.0 : -1.0, above};
   }
 
-  bool Draw(const State& state, Canvas& canvas) const override {
+  bool Render(const State& state, Canvas& canvas) const override {
     constexpr double kLink = 0.45;
     const Canvas::Point joint{kLink * std::sin(state[0]), -kLink * std::cos(state[0])};
     const double outer = state[0] + state[1];

@@ -39,7 +39,7 @@ class CartPole final : public Simulation {
                 row);
   }
 
-  bool Draw(const State& state, Canvas& canvas) const override {
+  bool Render(const State& state, Canvas& canvas) const override {
     const Canvas::Point cart{0.85 * state[kPosition] / kTrackEnd, -0.4};
     canvas.Line({-1, cart.y}, {1, cart.y}, 0.01, Canvas::kGrey);
     canvas.Line({cart.x - 0.1, cart.y}, {cart.x + 0.1, cart.y}, 0.07, Canvas::kBlack);

@@ -30,7 +30,7 @@ class DeepSea final : public Simulation {
     if (state[kRow] < size_) observations.row<float>(row)[Cell(state)] = 1;
   }
 
-  bool Draw(const State& state, Canvas& canvas) const override {
+  bool Render(const State& state, Canvas& canvas) const override {
     const auto at = [&](double cell) { return 1.8 * cell / size_ - 0.9; };
     canvas.Line({-0.9, 0.9}, {0.9, -0.9}, 0.01, Canvas::kGrey);
     canvas.Disc({0.9, -0.9}, 0.07, Canvas::kGold);

@@ -15,7 +15,7 @@ class Valley : public Simulation {
     WriteVector({state[kPosition], state[kVelocity]}, observations, row);
   }
 
-  bool Draw(const State& state, Canvas& canvas) const override {
+  bool Render(const State& state, Canvas& canvas) const override {
     const auto at = [](double position, double lift) {
       return Canvas::Point{(position + 0.3) / 0.95, 0.45 * std::sin(3 * position) - 0.2 + lift};
     };

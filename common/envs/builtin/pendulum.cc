@@ -38,7 +38,7 @@ class Pendulum final : public Simulation {
                 row);
   }
 
-  bool Draw(const State& state, Canvas& canvas) const override {
+  bool Render(const State& state, Canvas& canvas) const override {
     canvas.Line({0, 0}, {-0.75 * std::sin(state[kAngle]), 0.75 * std::cos(state[kAngle])}, 0.07,
                 Canvas::kRed);
     canvas.Disc({0, 0}, 0.03, Canvas::kBlack);

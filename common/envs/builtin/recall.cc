@@ -26,7 +26,7 @@ class Recall final : public Simulation {
     if (state[kTime] == delay_) observation[2] = 1;
   }
 
-  bool Draw(const State& state, Canvas& canvas) const override {
+  bool Render(const State& state, Canvas& canvas) const override {
     canvas.Line({-0.9, -0.8}, {1.8 * state[kTime] / (delay_ + 1) - 0.9, -0.8}, 0.03, Canvas::kGrey);
     if (state[kTime] == 0) canvas.Disc({state[kCue] - 0.5, 0}, 0.3, Canvas::kBlue);
     if (state[kTime] == delay_) canvas.Disc({0, 0.5}, 0.2, Canvas::kGold);

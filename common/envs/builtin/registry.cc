@@ -3,8 +3,8 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/config/checks/validation.h"
-#include "common/envs/builtin/simulations.h"
 #include "common/envs/builtin/options.h"
+#include "common/envs/builtin/simulations.h"
 
 namespace dreamweir::envs {
 namespace {
@@ -48,8 +48,8 @@ absl::Status RefuseBridgeSettings(const v1::EnvSpec& spec) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, int64_t count,
-                                             uint64_t seed) {
+absl::StatusOr<std::unique_ptr<Env>> MakeBuiltInEnv(const v1::EnvSpec& spec, int64_t count,
+                                                    uint64_t seed) {
   std::vector<std::string> known;
   for (const BuiltIn& built_in : kBuiltIn) {
     known.emplace_back(built_in.id);
@@ -68,11 +68,11 @@ absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, int64_t co
 }
 
 absl::StatusOr<Spaces> SpacesOf(const v1::EnvSpec& spec) {
-  DW_ASSIGN_OR_RETURN(const std::unique_ptr<Env> env, MakeEnv(spec, 1, 0));
+  DW_ASSIGN_OR_RETURN(const std::unique_ptr<Env> env, MakeBuiltInEnv(spec, 1, 0));
   return env->spaces();
 }
 
-absl::Status CheckWithEnv(const v1::ExperimentSpec& spec) {
+absl::Status CheckWithBuiltInEnv(const v1::ExperimentSpec& spec) {
   DW_ASSIGN_OR_RETURN(const Spaces spaces, SpacesOf(spec.env()));
   return config::CheckFitsSpaces(spec, spaces);
 }

@@ -8,11 +8,12 @@
 
 namespace dreamweir::envs {
 
-absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, int64_t count, uint64_t seed);
+absl::StatusOr<std::unique_ptr<Env>> MakeBuiltInEnv(const v1::EnvSpec& spec, int64_t count,
+                                                    uint64_t seed);
 
 absl::StatusOr<Spaces> SpacesOf(const v1::EnvSpec& spec);
 
 // The checks on an experiment that need its environment: a config::ExtraCheck.
-absl::Status CheckWithEnv(const v1::ExperimentSpec& spec);
+absl::Status CheckWithBuiltInEnv(const v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::envs

@@ -31,9 +31,9 @@ void SimulatedEnv::Reseed(uint64_t seed) {
   for (int64_t i = 0; i < size(); ++i) instances_[i].random = Random(DeriveSeed(seed, i));
 }
 
-absl::StatusOr<std::optional<Array>> SimulatedEnv::Draw(int64_t index) {
+absl::StatusOr<std::optional<Array>> SimulatedEnv::Render(int64_t index) {
   Canvas canvas;
-  if (!simulation_->Draw(instances_[index].state, canvas)) return std::nullopt;
+  if (!simulation_->Render(instances_[index].state, canvas)) return std::nullopt;
   return std::move(canvas).Take();
 }
 

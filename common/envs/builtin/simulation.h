@@ -53,7 +53,7 @@ class Simulation {
   // Fills entry `row` of `observations`, which is zero.
   virtual void Observe(const State& state, Array& observations, int64_t row) const = 0;
   // For videos. False if it has no picture but its observation.
-  virtual bool Draw(const State& /*state*/, Canvas& /*canvas*/) const { return false; }
+  virtual bool Render(const State& /*state*/, Canvas& /*canvas*/) const { return false; }
 
  protected:
   static void WriteVector(std::initializer_list<double> values, Array& observations, int64_t row);
@@ -73,7 +73,7 @@ class SimulatedEnv final : public Env {
   absl::StatusOr<Arrays> Step(const Arrays& actions) override;
   void Reseed(uint64_t seed) override;
   int64_t frames() const override { return frames_; }
-  absl::StatusOr<std::optional<Array>> Draw(int64_t index) override;
+  absl::StatusOr<std::optional<Array>> Render(int64_t index) override;
 
   Simulation::State& state(int64_t index) { return instances_[index].state; }
 

@@ -4,7 +4,7 @@
 #include "common/rpc/transport.h"
 #include "dreamweir/v1/environment.grpc.pb.h"
 
-namespace dreamweir::bridge {
+namespace dreamweir::envs {
 namespace {
 
 class GrpcSession final : public Session {
@@ -90,4 +90,4 @@ std::unique_ptr<Session> ConnectSession(const std::string& address, std::stop_to
   return std::make_unique<GrpcSession>(address, std::move(stop));
 }
 
-}  // namespace dreamweir::bridge
+}  // namespace dreamweir::envs

@@ -17,7 +17,7 @@
 #include "common/base/text.h"
 #include "common/base/waiting.h"
 
-namespace dreamweir::bridge {
+namespace dreamweir::envs {
 namespace {
 
 constexpr size_t kKeptOutput = 16'000, kShownOutput = 2000;
@@ -154,4 +154,4 @@ absl::StatusOr<std::unique_ptr<Session>> StartPythonSession(const v1::EnvSpec& s
                                          std::move(output), std::move(stop));
 }
 
-}  // namespace dreamweir::bridge
+}  // namespace dreamweir::envs

@@ -4,7 +4,7 @@
 #include "common/envs/remote/session.h"
 #include "dreamweir/v1/experiment.pb.h"
 
-namespace dreamweir::bridge {
+namespace dreamweir::envs {
 
 // `name` is a value of env.python, which may be empty.
 absl::StatusOr<Path> FindPython(const std::string& name);
@@ -15,4 +15,4 @@ absl::StatusOr<Path> FindPython(const std::string& name);
 absl::StatusOr<std::unique_ptr<Session>> StartPythonSession(const v1::EnvSpec& spec,
                                                             std::stop_token stop);
 
-}  // namespace dreamweir::bridge
+}  // namespace dreamweir::envs

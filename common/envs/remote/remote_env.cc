@@ -4,13 +4,13 @@
 
 #include "common/base/seeds.h"
 #include "common/base/text.h"
-#include "common/envs/remote/python_session.h"
 #include "common/config/schema/free_form.h"
 #include "common/data/array_proto.h"
 #include "common/data/space_proto.h"
+#include "common/envs/remote/python_session.h"
 #include "common/rpc/transport.h"
 
-namespace dreamweir::bridge {
+namespace dreamweir::envs {
 namespace {
 
 constexpr size_t kLongestError = 2300;  // It may travel on in a call's trailers, which are small.
@@ -18,7 +18,7 @@ constexpr size_t kLongestError = 2300;  // It may travel on in a call's trailers
 // Many environments take no more than 31 bits.
 uint32_t SeedFor(uint64_t seed, int64_t index) { return DeriveSeed(seed, index) >> 33; }
 
-class RemoteEnv final : public envs::Env {
+class RemoteEnv final : public Env {
  public:
   RemoteEnv(v1::EnvSpec spec, const BatchOptions& options)
       : spec_(std::move(spec)),
@@ -79,7 +79,7 @@ class RemoteEnv final : public envs::Env {
     return Rows(request);
   }
 
-  absl::StatusOr<std::optional<Array>> Draw(int64_t index) override {
+  absl::StatusOr<std::optional<Array>> Render(int64_t index) override {
     v1::PlayRequest request;
     request.mutable_draw()->set_index(static_cast<int>(index));
     DW_ASSIGN_OR_RETURN(v1::PlayResponse response, Call(request));
@@ -166,11 +166,11 @@ class RemoteEnv final : public envs::Env {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<envs::Env>> MakeRemoteEnv(const v1::EnvSpec& spec,
-                                                         const BatchOptions& options) {
+absl::StatusOr<std::unique_ptr<Env>> MakeRemoteEnv(const v1::EnvSpec& spec,
+                                                   const BatchOptions& options) {
   auto env = std::make_unique<RemoteEnv>(spec, options);
   DW_RETURN_IF_ERROR(env->Open(options));
   return env;
 }
 
-}  // namespace dreamweir::bridge
+}  // namespace dreamweir::envs

@@ -2,11 +2,11 @@
 
 #include "common/envs/make_env.h"
 
-namespace dreamweir::bridge {
+namespace dreamweir::envs {
 
 // A batch in a server: one that it starts, for gymnasium:ID, or the one at grpc://HOST:PORT. It
 // checks all that comes back. After an error it is of no further use.
-absl::StatusOr<std::unique_ptr<envs::Env>> MakeRemoteEnv(const v1::EnvSpec& spec,
-                                                         const BatchOptions& options);
+absl::StatusOr<std::unique_ptr<Env>> MakeRemoteEnv(const v1::EnvSpec& spec,
+                                                   const BatchOptions& options);
 
-}  // namespace dreamweir::bridge
+}  // namespace dreamweir::envs

@@ -9,7 +9,7 @@
 
 #include "dreamweir/v1/environment.pb.h"
 
-namespace dreamweir::bridge {
+namespace dreamweir::envs {
 
 // The exchanges of environment.proto with whatever holds one batch of environments.
 class Session {
@@ -25,4 +25,4 @@ class Session {
 // Opens a Play stream to a server. `stop` cuts its exchanges short.
 std::unique_ptr<Session> ConnectSession(const std::string& address, std::stop_token stop);
 
-}  // namespace dreamweir::bridge
+}  // namespace dreamweir::envs

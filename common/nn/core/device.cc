@@ -6,13 +6,13 @@
 
 #include "common/base/memory.h"
 #include "common/base/status.h"
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cuda/checks.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 
 absl::StatusOr<DeviceChoice> ChooseDevice(std::string_view key, std::string_view setting,
-                                          GpuWish wish,
+                                          GpuRequest wish,
                                           const absl::StatusOr<std::vector<gpu::Gpu>>& gpus) {
   if (setting == "cpu") return DeviceChoice{.description = "the CPU"};
   if (!gpus.ok()) {
@@ -31,7 +31,7 @@ absl::StatusOr<DeviceChoice> ChooseDevice(std::string_view key, std::string_view
 }
 
 absl::StatusOr<DeviceChoice> TakeDevice(std::string_view key, std::string_view setting,
-                                        GpuWish wish) {
+                                        GpuRequest wish) {
   // Asking for the list loads the driver, which a process on the CPU has no use for.
   auto choice = ChooseDevice(key, setting, wish,
                              setting == "cpu" ? std::vector<gpu::Gpu>() : gpu::ListGpus());

@@ -22,12 +22,12 @@ struct DeviceChoice {
 // `key` is the setting's name, for messages, and `setting` its value. FailedPrecondition says why
 // the GPU that it demands cannot be had.
 absl::StatusOr<DeviceChoice> ChooseDevice(std::string_view key, std::string_view setting,
-                                          GpuWish wish,
+                                          GpuRequest wish,
                                           const absl::StatusOr<std::vector<gpu::Gpu>>& gpus);
 
 // The same among this machine's GPUs. Makes the choice the calling thread's device.
 absl::StatusOr<DeviceChoice> TakeDevice(std::string_view key, std::string_view setting,
-                                        GpuWish wish);
+                                        GpuRequest wish);
 
 // Refuses ranks of which only some have a GPU, or two have the same. `identities` are by rank.
 absl::Status CheckPlacement(const std::vector<std::string>& identities);

@@ -8,8 +8,8 @@
 
 namespace dreamweir::nn {
 
-Tensor SeededNoise::Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
-                         int64_t width) const {
+Tensor SeededNoise::Generate(std::string_view name, Kind kind, torch::IntArrayRef leading,
+                             int64_t width) const {
   std::vector<int64_t> shape = leading.vec();
   shape.insert(shape.end(), {sequences_, width});
   const uint64_t seed = DeriveSeed(seed_, name);
@@ -33,17 +33,17 @@ Tensor SeededNoise::Draw(std::string_view name, Kind kind, torch::IntArrayRef le
   return uniform;
 }
 
-Tensor HeldNoise::Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
-                       int64_t width) const {
+Tensor HeldNoise::Generate(std::string_view name, Kind kind, torch::IntArrayRef leading,
+                           int64_t width) const {
   Held& held = draws_[std::string(name)];
   if (!held.values.defined())
-    held = {kind, leading.vec(), width, first_.Draw(name, kind, leading, width)};
+    held = {kind, leading.vec(), width, first_.Generate(name, kind, leading, width)};
   return held.values;
 }
 
 void HeldNoise::Refill(const Noise& noise) const {
   for (const auto& [name, held] : draws_)
-    held.values.copy_(noise.Draw(name, held.kind, held.leading, held.width));
+    held.values.copy_(noise.Generate(name, held.kind, held.leading, held.width));
 }
 
 }  // namespace dreamweir::nn

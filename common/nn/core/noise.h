@@ -16,8 +16,8 @@ class Noise {
 
   // [leading..., sequences, width], for the sequences of this rank's batch. A name always gives the
   // same values.
-  virtual Tensor Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
-                      int64_t width) const = 0;
+  virtual Tensor Generate(std::string_view name, Kind kind, torch::IntArrayRef leading,
+                          int64_t width) const = 0;
 };
 
 // A function of the seed and each sequence's index in the global batch, so that a batch meets the
@@ -28,8 +28,8 @@ class SeededNoise final : public Noise {
               torch::Device device = torch::kCPU)
       : seed_(seed), first_sequence_(first_sequence), sequences_(sequences), device_(device) {}
 
-  Tensor Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
-              int64_t width) const override;
+  Tensor Generate(std::string_view name, Kind kind, torch::IntArrayRef leading,
+                  int64_t width) const override;
 
  private:
   uint64_t seed_;
@@ -43,8 +43,8 @@ class HeldNoise final : public Noise {
  public:
   explicit HeldNoise(SeededNoise first) : first_(std::move(first)) {}
 
-  Tensor Draw(std::string_view name, Kind kind, torch::IntArrayRef leading,
-              int64_t width) const override;
+  Tensor Generate(std::string_view name, Kind kind, torch::IntArrayRef leading,
+                  int64_t width) const override;
   void Refill(const Noise& noise) const;
 
  private:

@@ -65,7 +65,7 @@ std::vector<double> Stopwatch::Take() {
   return std::exchange(seconds_, {});
 }
 
-Tensors Courier::Parcel::Open() const {
+Tensors AsyncCopier::PendingTensors::Open() const {
   written.HoldStream();
   for (const auto& [name, tensor] : tensors) {
     // Or its memory could be handed out again on the other stream, while this one still reads it.
@@ -74,30 +74,30 @@ Tensors Courier::Parcel::Open() const {
   return tensors;
 }
 
-Courier::Courier(torch::Device device) : device_(device) {
+AsyncCopier::AsyncCopier(torch::Device device) : device_(device) {
   if (!device.is_cpu())
     stream_ = c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(device);
 }
 
-Courier::Parcel Courier::Upload(const Tensors& tensors) {
+AsyncCopier::PendingTensors AsyncCopier::Upload(const Tensors& tensors) {
   const c10::OptionalStreamGuard guard(stream_);
-  Parcel& staging = staging_[uploads_++ % staging_.size()];
+  PendingTensors& staging = staging_[uploads_++ % staging_.size()];
   staging.written.HoldThread();
-  Parcel parcel;
+  PendingTensors pending;
   for (const auto& [name, tensor] : tensors) {
     Tensor& pinned = staging.tensors[name];
     if (!pinned.defined() || pinned.sizes() != tensor.sizes() || pinned.dtype() != tensor.dtype()) {
       pinned = torch::empty(tensor.sizes(), tensor.options().pinned_memory(!device_.is_cpu()));
     }
-    parcel.tensors[name] = pinned.copy_(tensor).to(device_, /*non_blocking=*/true, /*copy=*/true);
+    pending.tensors[name] = pinned.copy_(tensor).to(device_, /*non_blocking=*/true, /*copy=*/true);
   }
-  staging.written = parcel.written = Fence(device_);
-  return parcel;
+  staging.written = pending.written = Fence(device_);
+  return pending;
 }
 
-Arrays Courier::Download(const Parcel& parcel) const {
+Arrays AsyncCopier::Download(const PendingTensors& pending) const {
   const c10::OptionalStreamGuard guard(stream_);
-  return ToArrays(parcel.Open());
+  return ToArrays(pending.Open());
 }
 
 }  // namespace dreamweir::nn

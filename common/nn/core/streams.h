@@ -53,10 +53,10 @@ class Stopwatch {
 
 // Moves tensors between the host and a device on a stream of its own, beside the computation.
 // Uploads go through two sets of pinned buffers in turn. For one thread.
-class Courier {
+class AsyncCopier {
  public:
   // Tensors that another stream is still writing.
-  struct Parcel {
+  struct PendingTensors {
     // For use on the calling thread's stream.
     Tensors Open() const;
 
@@ -64,16 +64,16 @@ class Courier {
     Fence written;
   };
 
-  explicit Courier(torch::Device device);
+  explicit AsyncCopier(torch::Device device);
 
   // Contiguous copies, of the same types. `tensors` may be freed at once.
-  Parcel Upload(const Tensors& tensors);
-  Arrays Download(const Parcel& parcel) const;
+  PendingTensors Upload(const Tensors& tensors);
+  Arrays Download(const PendingTensors& pending) const;
 
  private:
   torch::Device device_;
   std::optional<c10::Stream> stream_;
-  std::array<Parcel, 2> staging_;  // Whose fence says when a set has been read.
+  std::array<PendingTensors, 2> staging_;  // Whose fence says when a set has been read.
   size_t uploads_ = 0;
 };
 

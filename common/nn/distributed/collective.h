@@ -21,17 +21,17 @@ class Collective {
   virtual int size() const { return 1; }
 
   // In place. Every rank ends with the same bits.
-  virtual void Sum(const Tensor& /*tensor*/) {}
-  virtual void CopyFromFirstRank(const Tensor& /*tensor*/) {}
+  virtual void AllReduce(const Tensor& /*tensor*/) {}
+  virtual void Broadcast(const Tensor& /*tensor*/) {}
 
   // [ranks, ...]
-  virtual Tensor Gather(const Tensor& tensor) { return tensor.unsqueeze(0); }
+  virtual Tensor AllGather(const Tensor& tensor) { return tensor.unsqueeze(0); }
 
   // Sums gradients in the background. They must be left alone until the result has been called.
-  virtual Wait StartSums(const std::vector<Tensor>& /*tensors*/) {
+  virtual Wait StartAllReduces(const std::vector<Tensor>& /*tensors*/) {
     return [] {};
   }
-  // Whether StartSums may be called from within a backward pass.
+  // Whether StartAllReduces may be called from within a backward pass.
   virtual bool overlaps() const { return true; }
   // The time for which those sums have held up the computation, since the last call.
   virtual double TakeSecondsWaited() { return 0; }

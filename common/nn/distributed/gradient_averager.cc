@@ -70,7 +70,7 @@ void GradientAverager::Send(bool all) {
   for (; sent_ < order_.size() && (all || buckets_[order_[sent_]].missing == 0); ++sent_) {
     tensors.push_back(buckets_[order_[sent_]].gradients);
   }
-  if (!tensors.empty()) waits_.push_back(ranks_.StartSums(tensors));
+  if (!tensors.empty()) waits_.push_back(ranks_.StartAllReduces(tensors));
 }
 
 void GradientAverager::AgreeOnOrder() {
@@ -78,7 +78,7 @@ void GradientAverager::AgreeOnOrder() {
     if (buckets_[bucket].missing > 0) completed_.push_back(bucket);  // It has an unused parameter.
   }
   order_ = completed_;
-  ranks_.CopyFromFirstRank(torch::from_blob(order_.data(), {std::ssize(order_)}, torch::kInt64));
+  ranks_.Broadcast(torch::from_blob(order_.data(), {std::ssize(order_)}, torch::kInt64));
 }
 
 }  // namespace dreamweir::nn

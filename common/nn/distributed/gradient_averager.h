@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "common/nn/distributed/collective.h"
 #include "common/nn/core/parameters.h"
+#include "common/nn/distributed/collective.h"
 
 namespace dreamweir::nn {
 

@@ -10,8 +10,8 @@
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "common/base/status.h"
-#include "common/nn/kernels/cuda/runtime.h"
 #include "common/nn/core/streams.h"
+#include "common/nn/kernels/cuda/runtime.h"
 
 namespace dreamweir::nn {
 namespace {
@@ -35,14 +35,14 @@ class ProcessGroup final : public Collective {
   int rank() const override { return gloo_->getRank(); }
   int size() const override { return gloo_->getSize(); }
 
-  void Sum(const Tensor& tensor) override { StartSum(tensor)->wait(); }
+  void AllReduce(const Tensor& tensor) override { StartAllReduce(tensor)->wait(); }
 
-  void CopyFromFirstRank(const Tensor& tensor) override {
+  void Broadcast(const Tensor& tensor) override {
     std::vector<Tensor> tensors = {tensor.detach()};
     For(tensor).broadcast(tensors)->wait();
   }
 
-  Tensor Gather(const Tensor& tensor) override {
+  Tensor AllGather(const Tensor& tensor) override {
     std::vector<Tensor> inputs = {tensor.detach().contiguous()};
     std::vector<std::vector<Tensor>> outputs(1);
     for (int i = 0; i < size(); ++i) outputs[0].push_back(torch::empty_like(inputs[0]));
@@ -50,10 +50,10 @@ class ProcessGroup final : public Collective {
     return torch::stack(outputs[0]);
   }
 
-  Wait StartSums(const std::vector<Tensor>& tensors) override {
+  Wait StartAllReduces(const std::vector<Tensor>& tensors) override {
     std::vector<c10::intrusive_ptr<c10d::Work>> works;
     works.reserve(tensors.size());
-    for (const Tensor& tensor : tensors) works.push_back(StartSum(tensor));
+    for (const Tensor& tensor : tensors) works.push_back(StartAllReduce(tensor));
     return [this, works, device = tensors.at(0).device()] {
       stopwatch_.Time(device, [&] {
         for (const auto& work : works) work->wait();
@@ -72,7 +72,7 @@ class ProcessGroup final : public Collective {
     return tensor.is_cpu() ? *gloo_ : *nccl_;
   }
 
-  c10::intrusive_ptr<c10d::Work> StartSum(const Tensor& tensor) const {
+  c10::intrusive_ptr<c10d::Work> StartAllReduce(const Tensor& tensor) const {
     std::vector<Tensor> tensors = {tensor.detach()};
     return For(tensor).allreduce(tensors);
   }

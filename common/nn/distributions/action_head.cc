@@ -4,7 +4,8 @@
 #include <numbers>
 
 #include "common/nn/distributions/categorical.h"
-#include "common/rl/policy_loss.h"
+#include "common/nn/kernels/cpu/policy_loss.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 namespace {
@@ -151,7 +152,7 @@ Tensor ActionDistribution::Entropy(const Tensor& sample) const {
   return total;
 }
 
-ActionDistribution::Drawn ActionDistribution::Draw(const Tensor& noise) const {
+ActionDistribution::SampledAction ActionDistribution::SampleAction(const Tensor& noise) const {
   std::vector<Tensor> parameters;
   for (const auto& [location, deviation] : factors_) {
     parameters.push_back(deviation.defined() ? location : location.softmax(-1));
@@ -161,7 +162,7 @@ ActionDistribution::Drawn ActionDistribution::Draw(const Tensor& noise) const {
   return {action, LogProbability(action), Join(parameters)};
 }
 
-ActionDistribution::Drawn ActionDistribution::DrawUniformly(const Tensor& noise) const {
+ActionDistribution::SampledAction ActionDistribution::SampleUniformly(const Tensor& noise) const {
   std::vector<Tensor> pieces = Split(noise);
   std::vector<Tensor> parameters;
   double log_probability = 0;
@@ -226,12 +227,12 @@ ActionDistribution ActionHead::operator()(const Tensor& hidden, const Tensor& va
   return ActionDistribution(std::move(factors), style_.bounding);
 }
 
-Tensor ActionHead::DrawNoise(const Noise& noise, torch::IntArrayRef leading) const {
+Tensor ActionHead::GenerateNoise(const Noise& noise, torch::IntArrayRef leading) const {
   std::vector<Tensor> pieces;
   for (const Output& output : outputs_) {
     const ActionCodec::Part& part = output.part;
     const auto kind = part.space.continuous() ? Noise::Kind::kNormal : Noise::Kind::kGumbel;
-    pieces.push_back(noise.Draw(column::Action(part.name), kind, leading, part.width));
+    pieces.push_back(noise.Generate(column::Action(part.name), kind, leading, part.width));
   }
   return Join(pieces);
 }

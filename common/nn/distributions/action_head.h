@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
+#include "common/nn/core/noise.h"
 #include "common/nn/distributions/action_codec.h"
 #include "common/nn/layers/layer.h"
-#include "common/nn/core/noise.h"
 
 namespace dreamweir::nn {
 
@@ -28,7 +28,7 @@ class ActionDistribution {
     Tensor deviation;  // Undefined for a categorical.
   };
 
-  struct Drawn {
+  struct SampledAction {
     Tensor action, log_probability;
     // Each categorical's probabilities, and each normal factor's means and then deviations.
     Tensor parameters;
@@ -42,7 +42,7 @@ class ActionDistribution {
 
   const std::vector<Factor>& factors() const { return factors_; }
 
-  // `noise` is from ActionHead::DrawNoise. Without bounding, zeros give the mode. No gradient.
+  // `noise` is from ActionHead::GenerateNoise. Without bounding, zeros give the mode. No gradient.
   Tensor Sample(const Tensor& noise) const;
   // The same with gradients, which for a choice are those of its probabilities.
   Tensor SampleWithGradient(const Tensor& noise) const;
@@ -53,9 +53,9 @@ class ActionDistribution {
   Tensor Entropy(const Tensor& sample = {}) const;
 
   // A sample, and what an actor records of it.
-  Drawn Draw(const Tensor& noise) const;
+  SampledAction SampleAction(const Tensor& noise) const;
   // The same for the uniform distribution over the same actions.
-  Drawn DrawUniformly(const Tensor& noise) const;
+  SampledAction SampleUniformly(const Tensor& noise) const;
 
  private:
   // An action vector, cut into a piece for each factor.
@@ -85,7 +85,7 @@ class ActionHead {
   ActionDistribution operator()(const Tensor& hidden, const Tensor& variant = {}) const;
 
   // [leading..., sequences, codec width]
-  Tensor DrawNoise(const Noise& noise, torch::IntArrayRef leading) const;
+  Tensor GenerateNoise(const Noise& noise, torch::IntArrayRef leading) const;
 
  private:
   struct Output {

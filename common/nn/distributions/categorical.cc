@@ -1,8 +1,8 @@
 #include "common/nn/distributions/categorical.h"
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/one_hot.h"
 #include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 

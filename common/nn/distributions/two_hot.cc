@@ -1,9 +1,9 @@
 #include "common/nn/distributions/two_hot.h"
 
-#include "common/nn/kernels/dispatch.h"
+#include "common/nn/core/symlog.h"
 #include "common/nn/kernels/cpu/two_hot.h"
 #include "common/nn/kernels/cuda/operations.h"
-#include "common/nn/core/symlog.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 

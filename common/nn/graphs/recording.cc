@@ -37,26 +37,26 @@ void Recording::RunOrRecord(const std::function<void()>& collective) {
   recorder_ = &recorder;
 }
 
-void Recording::Sum(const Tensor& tensor) {
-  RunOrRecord([this, tensor = tensor.detach()] { ranks_.Sum(tensor); });
+void Recording::AllReduce(const Tensor& tensor) {
+  RunOrRecord([this, tensor = tensor.detach()] { ranks_.AllReduce(tensor); });
 }
 
-void Recording::CopyFromFirstRank(const Tensor& tensor) {
-  RunOrRecord([this, tensor = tensor.detach()] { ranks_.CopyFromFirstRank(tensor); });
+void Recording::Broadcast(const Tensor& tensor) {
+  RunOrRecord([this, tensor = tensor.detach()] { ranks_.Broadcast(tensor); });
 }
 
-Tensor Recording::Gather(const Tensor& tensor) {
-  if (size() == 1) return Collective::Gather(tensor);
-  if (recorder_ == nullptr) return ranks_.Gather(tensor);
+Tensor Recording::AllGather(const Tensor& tensor) {
+  if (size() == 1) return Collective::AllGather(tensor);
+  if (recorder_ == nullptr) return ranks_.AllGather(tensor);
   const Tensor own = tensor.detach();
   Tensor all = torch::stack(std::vector(size(), own));
-  RunOrRecord([this, own, all] { all.copy_(ranks_.Gather(own)); });
+  RunOrRecord([this, own, all] { all.copy_(ranks_.AllGather(own)); });
   return all;
 }
 
-Collective::Wait Recording::StartSums(const std::vector<Tensor>& tensors) {
-  if (recorder_ == nullptr) return ranks_.StartSums(tensors);
-  RunOrRecord([this, tensors] { ranks_.StartSums(tensors)(); });
+Collective::Wait Recording::StartAllReduces(const std::vector<Tensor>& tensors) {
+  if (recorder_ == nullptr) return ranks_.StartAllReduces(tensors);
+  RunOrRecord([this, tensors] { ranks_.StartAllReduces(tensors)(); });
   return [] {};
 }
 

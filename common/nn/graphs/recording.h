@@ -34,10 +34,10 @@ class Recording final : public Collective {
 
   int rank() const override { return ranks_.rank(); }
   int size() const override { return ranks_.size(); }
-  void Sum(const Tensor& tensor) override;
-  void CopyFromFirstRank(const Tensor& tensor) override;
-  Tensor Gather(const Tensor& tensor) override;
-  Wait StartSums(const std::vector<Tensor>& tensors) override;
+  void AllReduce(const Tensor& tensor) override;
+  void Broadcast(const Tensor& tensor) override;
+  Tensor AllGather(const Tensor& tensor) override;
+  Wait StartAllReduces(const std::vector<Tensor>& tensors) override;
   bool overlaps() const override { return recorder_ == nullptr; }
 
  private:

@@ -1,7 +1,7 @@
 #include "common/nn/layers/convolution.h"
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/images/pool.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 namespace {
@@ -45,7 +45,7 @@ Convolution Convolution::ToTranspose(const Scope& scope, int64_t from, int64_t t
   return {scope, scope.Random("weight", {from, kernel, kernel, to}, kernel * kernel * from / 4)};
 }
 
-Tensor Convolution::ThenShrink(const Tensor& images) const {
+Tensor Convolution::ConvMaxPool(const Tensor& images) const {
   if (type_ != torch::kFloat32 || !fused::Handles(images))
     return ChannelsLast(torch::max_pool2d(ChannelsFirst(Convolve(images.to(type_), weight_)), 2));
   // A few images at a time, so that neither way ever holds the whole batch at full size.
@@ -56,7 +56,7 @@ Tensor Convolution::ThenShrink(const Tensor& images) const {
   return groups.size() == 1 ? groups[0] : torch::cat(groups);
 }
 
-Tensor Convolution::AfterEnlarging(const Tensor& images) const {
+Tensor Convolution::UpsampleConv(const Tensor& images) const {
   if (fused::CurrentPath() != fused::Path::kPlain) {
     return ConvolveEnlargedAtLowResolution(images.to(type_), weight_);
   }

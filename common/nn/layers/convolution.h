@@ -15,10 +15,10 @@ class Convolution {
   static Convolution ToTranspose(const Scope& scope, int64_t from, int64_t to, int64_t kernel);
 
   // The convolution, padded to keep the size, then the maximum of each 2x2 window.
-  Tensor ThenShrink(const Tensor& images) const;
+  Tensor ConvMaxPool(const Tensor& images) const;
 
   // Each pixel repeated 2x2, then the convolution.
-  Tensor AfterEnlarging(const Tensor& images) const;
+  Tensor UpsampleConv(const Tensor& images) const;
 
   Tensor Strided(const Tensor& images, int64_t padding, int64_t stride = 2) const;
   // With a stride of 2.

@@ -2,8 +2,8 @@
 
 #include <ATen/record_function.h>
 
-#include "common/nn/layers/image_networks.h"
 #include "common/nn/core/symlog.h"
+#include "common/nn/layers/image_networks.h"
 
 namespace dreamweir::nn {
 
@@ -116,7 +116,7 @@ Tensor Encoder::EncodeImages(const Tensors& rows) const {
   x = image_network_ ? image_network_(x) : x.sub_(0.5);
   for (const auto& [convolution, norm] : stages_) {
     x = norm.Activate(layout_.halving == Halving::kPooled
-                          ? convolution.ThenShrink(x)
+                          ? convolution.ConvMaxPool(x)
                           : convolution.Strided(x, layout_.halving == Halving::kStrided ? 1 : 0));
   }
   return x.reshape({images[0].size(0), images[0].size(1), -1});

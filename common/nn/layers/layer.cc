@@ -1,9 +1,9 @@
 #include "common/nn/layers/layer.h"
 
 #include "common/nn/distributions/categorical.h"
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/layer.h"
 #include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 namespace {

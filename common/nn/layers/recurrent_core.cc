@@ -2,23 +2,25 @@
 
 #include <ATen/record_function.h>
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/recurrent_core.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 
-Memory::Memory(const Scope& scope, Cell cell, int64_t in, int64_t size) : cell_(cell), size_(size) {
+RecurrentCore::RecurrentCore(const Scope& scope, Cell cell, int64_t in, int64_t size)
+    : cell_(cell), size_(size) {
   const int64_t gates = (cell == Cell::kLstm ? 4 : 3) * size;
   input_ = Layer::Linear(scope / "input", in, gates);
   recurrent_ = {.weight = scope.Random("recurrent", {size, gates}, size),
                 .bfloat16 = scope.bfloat16()};
 }
 
-Tensor Memory::operator()(const Tensor& inputs, const Tensor& is_first, const Tensor& state) const {
+Tensor RecurrentCore::operator()(const Tensor& inputs, const Tensor& is_first,
+                                 const Tensor& state) const {
   RECORD_USER_SCOPE("scan");
   const Tensor projected = input_(inputs);
   if (!recurrent_.bfloat16 && fused::Handles(projected))
-    return fused::Remember(cell_, projected, recurrent_.weight, is_first, state);
+    return fused::ScanRecurrentCore(cell_, projected, recurrent_.weight, is_first, state);
 
   const Tensor forgets = (is_first != 0).unsqueeze(-1);
   std::vector<Tensor> states = projected.unbind(0);
@@ -28,7 +30,7 @@ Tensor Memory::operator()(const Tensor& inputs, const Tensor& is_first, const Te
   return torch::stack(states);
 }
 
-Tensor Memory::Step(const Tensor& projected, const Tensor& state) const {
+Tensor RecurrentCore::Step(const Tensor& projected, const Tensor& state) const {
   const Tensor h = state.narrow(-1, 0, size_);
   const std::vector<Tensor> gates = (projected + recurrent_.Project(h)).split(size_, -1);
   if (cell_ == Cell::kGru)

@@ -13,9 +13,9 @@ namespace dreamweir::nn {
 // GRU, with gates (r, g, u):      h' = h + σ(u - 1) (tanh(σ(r) g) - h).
 enum class Cell { kLstm, kGru };
 
-class Memory {
+class RecurrentCore {
  public:
-  Memory(const Scope& scope, Cell cell, int64_t in, int64_t size);
+  RecurrentCore(const Scope& scope, Cell cell, int64_t in, int64_t size);
 
   // The state after each step, [T, B, state_size]: h, and then an LSTM's c. `inputs` are
   // [T, B, in], and `is_first` [T, B] bytes. `state` is from before step 0, and gets no gradient.

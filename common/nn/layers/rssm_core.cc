@@ -1,9 +1,9 @@
 #include "common/nn/layers/rssm_core.h"
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/gru.h"
 #include "common/nn/kernels/cpu/scan.h"
 #include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 namespace {
@@ -34,23 +34,23 @@ Tensor RssmCore::Step(const Tensor& deter, const Tensor& one_hot, const Tensor& 
   return GruUpdate(gates, gates.Project(hidden), deter);
 }
 
-Beliefs RssmCore::Observe(const Latent& initial, const Evidence& evidence) const {
+Posterior RssmCore::Observe(const Latent& initial, const RssmInputs& inputs) const {
   if (!gates.bfloat16 && fused::Handles(initial.deter))
-    return fused::Observe(*this, initial, evidence);
+    return fused::Observe(*this, initial, inputs);
   const RssmCore core = gpu::Handles(initial.deter)
-                            ? gpu::ForLoop(*this, evidence.keep.size(0), evidence.keep.size(1))
+                            ? gpu::ForLoop(*this, inputs.keep.size(0), inputs.keep.size(1))
                             : *this;
-  const std::vector<Tensor> actions = evidence.action.unbind();
-  const std::vector<Tensor> observations = evidence.observation.unbind();
+  const std::vector<Tensor> actions = inputs.action.unbind();
+  const std::vector<Tensor> observations = inputs.observation.unbind();
   std::vector<Tensor> deters, classes, logits, samples;
   Tensor deter = initial.deter.detach();
   Tensor sample = OneHot(initial.sample, stoch.classes, deter.scalar_type());
   for (int64_t t = 0; t < std::ssize(actions); ++t) {
-    const Tensor keep = evidence.keep[t].unsqueeze(-1);
+    const Tensor keep = inputs.keep[t].unsqueeze(-1);
     deter = deters.emplace_back(core.Step(keep * deter, keep * sample, actions[t]));
     logits.push_back(PosteriorLogits(core.posterior, deter, observations[t]));
     std::tie(classes.emplace_back(), sample) =
-        stoch.SampleStraightThrough(logits[t], evidence.uniform[t]);
+        stoch.SampleStraightThrough(logits[t], inputs.uniform[t]);
     samples.push_back(sample);
   }
   return {

@@ -15,7 +15,7 @@ struct Latent {
 };
 
 // What the model saw, [T, B, ...].
-struct Evidence {
+struct RssmInputs {
   Tensor action;       // Embedded: the one that led to this step.
   Tensor observation;  // Projected: added to the first posterior layer's product.
   Tensor keep;         // [T, B]. 0 where an episode starts and the state is zeroed, else 1.
@@ -23,7 +23,7 @@ struct Evidence {
 };
 
 // What it believes after each step, [T, B, ...].
-struct Beliefs {
+struct Posterior {
   Latent latent;
   Tensor logits;
   Tensor stoch;  // The sample as floats, with gradients: for classes, one-hot and straight-through.
@@ -36,7 +36,7 @@ Tensor GruUpdate(const Layer& gates, const Tensor& projected, const Tensor& dete
 // A block GRU, and the posterior that feeds a sample back into it.
 struct RssmCore {
   // The posteriors of a sequence that follows `initial`, which gets no gradient.
-  Beliefs Observe(const Latent& initial, const Evidence& evidence) const;
+  Posterior Observe(const Latent& initial, const RssmInputs& inputs) const;
 
   // The recurrent state after one with the latents `one_hot`, and an embedded action.
   Tensor Step(const Tensor& deter, const Tensor& one_hot, const Tensor& action) const;

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/optimizers.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 

@@ -2,10 +2,10 @@
 
 #include <ATen/record_function.h>
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/optimizers.h"
 #include "common/nn/kernels/cuda/laprop.h"
 #include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
 

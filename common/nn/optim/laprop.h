@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "common/nn/kernels/elements.h"
 #include "common/nn/core/parameters.h"
+#include "common/nn/kernels/elements.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::nn {

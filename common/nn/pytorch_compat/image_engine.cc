@@ -11,7 +11,7 @@ Tensor ImageEngine::Convolve(const Conv& conv, Parts x) {
                                     conv.bias.to(type), conv.stride, conv.weight.size(2) / 2));
 }
 
-Tensor ImageEngine::EnlargeAndConvolve(const Conv& conv, const Tensor& x) {
+Tensor ImageEngine::UpsampleConv(const Conv& conv, const Tensor& x) {
   const int64_t size[] = {2 * x.size(1), 2 * x.size(2)};
   return Convolve(conv, ChannelsLast(torch::upsample_nearest2d(ChannelsFirst(x), size)));
 }

@@ -22,7 +22,7 @@ class ImageEngine {
 
   virtual Tensor Convolve(const Conv& conv, Parts x);
   // Each pixel repeated 2x2, then the convolution.
-  virtual Tensor EnlargeAndConvolve(const Conv& conv, const Tensor& x);
+  virtual Tensor UpsampleConv(const Conv& conv, const Tensor& x);
   // conv(SiLU(norm(x))) + residual. Only an adaptive norm needs `condition`, [count, width].
   virtual Tensor Stage(const GroupNorm& norm, const Conv& conv, Parts x, const Tensor& condition,
                        const Tensor& residual);

@@ -8,7 +8,7 @@
 #include "common/data/space.h"
 #include "common/replay/columns.h"
 
-namespace dreamweir::clients {
+namespace dreamweir::replay {
 namespace {
 
 // Draws in a row that may give only last rows, before there count as being no others.
@@ -28,8 +28,7 @@ class Assembly {
  public:
   Assembly(ReplaySampler::Sequences& batch, int count) : batch_(batch), count_(count) {}
 
-  absl::Status Place(const v1::SampleResponse& response, int slot,
-                     replay::Decompressor& decompressor) {
+  absl::Status Place(const v1::SampleResponse& response, int slot, Decompressor& decompressor) {
     if (response.keys().empty()) return absl::OkStatus();
     DW_RETURN_IF_ERROR(Prepare(response));
     const auto place = [&](Array& array) {
@@ -62,7 +61,7 @@ class Assembly {
     if (!shaped_)
       std::erase_if(arrays, [&](const auto& one) { return !messages.contains(one.first); });
     for (const auto& [name, message] : messages) {
-      DW_ASSIGN_OR_RETURN(const ArrayType type, Annotate(replay::TypeOf(message), name));
+      DW_ASSIGN_OR_RETURN(const ArrayType type, Annotate(TypeOf(message), name));
       if (type.shape.empty() || type.shape[0] != sequences)
         return absl::InternalError(absl::StrCat(name, " does not have ", sequences, " sequences"));
       const ArrayType whole = type.Row().Times(count_);
@@ -114,7 +113,7 @@ absl::StatusOr<bool> ReplaySampler::Ask(std::vector<v1::SampleRequest> requests,
 
   const auto ask = [&](size_t shard) {
     auto& keys = sequences.keys[shard];
-    replay::Decompressor decompressor;
+    Decompressor decompressor;
     const auto consume = [&](const v1::SampleResponse& response) {
       const int slot = slots[shard] + keys.size();
       keys.MergeFrom(response.keys());
@@ -147,17 +146,17 @@ absl::StatusOr<bool> ReplaySampler::Ask(std::vector<v1::SampleRequest> requests,
   return std::ranges::equal(sequences.keys, requests, {}, std::ranges::ssize, SizeOf);
 }
 
-absl::StatusOr<bool> ReplaySampler::Draw(int count, Sequences& sequences,
-                                         const std::stop_token& stop) {
+absl::StatusOr<bool> ReplaySampler::Sample(int count, Sequences& sequences,
+                                           const std::stop_token& stop) {
   // A shard that has just been lost spoils one draw, and has no share in the next.
   for (size_t spoilt = 1;; ++spoilt) {
-    DW_ASSIGN_OR_RETURN(const bool whole, DrawOnce(count, sequences, stop));
+    DW_ASSIGN_OR_RETURN(const bool whole, SampleOnce(count, sequences, stop));
     if (whole || spoilt == shards_.size() || std::ranges::max(masses_) == 0) return whole;
   }
 }
 
-absl::StatusOr<bool> ReplaySampler::DrawOnce(int count, Sequences& sequences,
-                                             const std::stop_token& stop) {
+absl::StatusOr<bool> ReplaySampler::SampleOnce(int count, Sequences& sequences,
+                                               const std::stop_token& stop) {
   std::vector<v1::SampleRequest> requests(shards_.size(), request_);
   if (std::ranges::max(masses_) == 0) DW_RETURN_IF_ERROR(Ask(requests, sequences, stop).status());
   if (std::ranges::max(masses_) == 0) return false;
@@ -185,14 +184,14 @@ absl::StatusOr<bool> ReplaySampler::Read(const Keys& keys, Sequences& sequences,
   return Ask(std::move(requests), sequences, stop);
 }
 
-absl::StatusOr<std::optional<Arrays>> ReplaySampler::DrawPairs(int count,
-                                                               const std::stop_token& stop) {
+absl::StatusOr<std::optional<Arrays>> ReplaySampler::SamplePairs(int count,
+                                                                 const std::stop_token& stop) {
   if (request_.window().lead() != 0 || request_.window().length() != 1)
     return InvalidArgument("pairs need a window of one row");
   Arrays pairs;
   Sequences rows;
   for (int filled = 0, barren = 0; filled < count; ++barren) {
-    DW_ASSIGN_OR_RETURN(const bool drawn, Draw(count - filled, rows, stop));
+    DW_ASSIGN_OR_RETURN(const bool drawn, Sample(count - filled, rows, stop));
     if (!drawn || barren == kMostBarrenDraws) return std::nullopt;
     if (!rows.columns.contains(column::kIsLast)) return InvalidArgument("pairs need is_last");
     const Array& is_last = rows.columns.at(column::kIsLast);
@@ -243,4 +242,4 @@ absl::Status ReplaySampler::UpdateStates(const Keys& keys, int64_t offset, const
   return absl::OkStatus();
 }
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir::replay

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "common/replay/client/shards.h"
 #include "common/data/array.h"
+#include "common/replay/client/shards.h"
 
-namespace dreamweir::clients {
+namespace dreamweir::replay {
 
 // Reads the sequences of one window from all shards of a table, and writes back to them. While a
 // supervised shard is away, it counts as empty, and what is written back to it is dropped.
@@ -25,27 +25,28 @@ class ReplaySampler {
     Arrays Stream(int64_t index) const;
 
     Keys keys;
-    std::vector<double> probabilities;  // Of one draw from all shards giving each. Only from Draw.
-    Arrays columns;                     // [count, lead + length, ...]
-    Arrays states;                      // Of the starts, [count, ...].
+    std::vector<double>
+        probabilities;  // Of one draw from all shards giving each. Only from Sample.
+    Arrays columns;     // [count, lead + length, ...]
+    Arrays states;      // Of the starts, [count, ...].
   };
 
   ReplaySampler(Shards shards, std::string table, const v1::Window& window, uint64_t seed);
 
   const v1::Window& window() const { return request_.window(); }
-  // Has Draw take the sequences that arrive from now on once each, before it draws others.
+  // Has Sample take the sequences that arrive from now on once each, before it draws others.
   void TakeNewOnesFirst() { request_.set_online(true); }
 
   // Takes each shard in proportion to the mass that it gave with its last answer. Decodes into the
   // memory that `sequences` has. False if the shards hold no sequence yet.
-  absl::StatusOr<bool> Draw(int count, Sequences& sequences, const std::stop_token& stop);
+  absl::StatusOr<bool> Sample(int count, Sequences& sequences, const std::stop_token& stop);
 
   // The same for given sequences. False if one is gone.
   absl::StatusOr<bool> Read(const Keys& keys, Sequences& sequences, const std::stop_token& stop);
 
   // For a window of one row: `count` observations with the actions taken at them, [count, ...].
   // Episodes' last rows, which have no action, are left out. Nothing if there is no other row yet.
-  absl::StatusOr<std::optional<Arrays>> DrawPairs(int count, const std::stop_token& stop);
+  absl::StatusOr<std::optional<Arrays>> SamplePairs(int count, const std::stop_token& stop);
 
   absl::Status UpdatePriorities(const Keys& keys, std::span<const float> priorities,
                                 const std::stop_token& stop) const;
@@ -54,7 +55,7 @@ class ReplaySampler {
                             const std::stop_token& stop) const;
 
  private:
-  absl::StatusOr<bool> DrawOnce(int count, Sequences& sequences, const std::stop_token& stop);
+  absl::StatusOr<bool> SampleOnce(int count, Sequences& sequences, const std::stop_token& stop);
 
   // Sends each shard its request, all at once, and notes their masses.
   absl::StatusOr<bool> Ask(std::vector<v1::SampleRequest> requests, Sequences& sequences,
@@ -67,4 +68,4 @@ class ReplaySampler {
   std::mt19937_64 random_;
 };
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir::replay

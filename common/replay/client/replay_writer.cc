@@ -5,7 +5,7 @@
 #include "common/data/array_proto.h"
 #include "common/data/space.h"
 
-namespace dreamweir::clients {
+namespace dreamweir::replay {
 namespace {
 
 // A reader decompresses whole chunks, so longer ones would waste its time for little more gain.
@@ -36,7 +36,7 @@ void ReplayWriter::Add(const Arrays& columns, const Arrays& states) {
     for (const auto& [name, column] : columns) {
       columns_[name].row = column.type().Row();
       if (column.type().Row().shape.size() != 3) continue;
-      columns_[name].compressor = std::make_unique<replay::Compressor>();
+      columns_[name].compressor = std::make_unique<Compressor>();
       has_images_ = true;
     }
   }
@@ -64,7 +64,7 @@ void ReplayWriter::Seal() {
     chunk.set_state_interval(state_interval_);
     for (auto& [name, column] : columns_) {
       (*chunk.mutable_columns())[name] = column.compressor == nullptr
-                                             ? replay::PlainColumn(column.Take(env))
+                                             ? PlainColumn(column.Take(env))
                                              : column.compressor->Compress(column.Take(env));
     }
     Arrays states;
@@ -113,4 +113,4 @@ absl::Status ReplayWriter::Flush(const std::stop_token& stop) {
   return Send(of_unsent_, stop);
 }
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir::replay

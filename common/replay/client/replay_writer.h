@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "common/base/seeds.h"
-#include "common/replay/client/shards.h"
 #include "common/data/array.h"
+#include "common/replay/client/shards.h"
 #include "common/replay/columns.h"
 
-namespace dreamweir::clients {
+namespace dreamweir::replay {
 
 // Sends the rows of a batch of environments to replay, with their images compressed. Each
 // environment is a stream, numbered from `first_stream`, and streams take the shards in turn.
@@ -51,7 +51,7 @@ class ReplayWriter {
 
     ArrayType row;
     std::vector<std::string> bytes;  // By environment.
-    std::unique_ptr<replay::Compressor> compressor;
+    std::unique_ptr<Compressor> compressor;
   };
 
   // Moves the open chunks to the outboxes.
@@ -76,4 +76,4 @@ class ReplayWriter {
   Priorities of_sent_{shards_.size()}, of_unsent_{shards_.size()};
 };
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir::replay

@@ -5,7 +5,7 @@
 #include "common/rpc/peer.h"
 #include "dreamweir/v1/replay.grpc.pb.h"
 
-namespace dreamweir::clients {
+namespace dreamweir::replay {
 
 // By index.
 using Shards = std::vector<rpc::Peer<v1::ReplayService>>;
@@ -21,8 +21,9 @@ inline v1::Window MakeWindow(int64_t lead, int64_t length) {
 }
 
 // A table's bytes and rows over all shards.
-inline absl::StatusOr<v1::DescribeResponse> AddUp(const Shards& shards, const std::string& table,
-                                                  const std::stop_token& stop) {
+inline absl::StatusOr<v1::DescribeResponse> DescribeTable(const Shards& shards,
+                                                          const std::string& table,
+                                                          const std::stop_token& stop) {
   v1::DescribeRequest request;
   request.set_table(table);
   v1::DescribeResponse sum;
@@ -36,4 +37,4 @@ inline absl::StatusOr<v1::DescribeResponse> AddUp(const Shards& shards, const st
   return sum;
 }
 
-}  // namespace dreamweir::clients
+}  // namespace dreamweir::replay

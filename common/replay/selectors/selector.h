@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "common/replay/table/ring.h"
 #include "common/replay/selectors/sum_tree.h"
+#include "common/replay/table/ring.h"
 
 namespace dreamweir::replay {
 

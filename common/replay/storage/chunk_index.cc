@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
-#include "common/replay/table/chunk.h"
 #include "common/replay/storage/journal.h"
+#include "common/replay/table/chunk.h"
 #include "common/replay/table/schema.h"
 
 namespace dreamweir::replay {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "common/run/run_directory.h"
 #include "common/replay/storage/segments.h"
+#include "common/run/run_directory.h"
 
 namespace dreamweir::replay {
 

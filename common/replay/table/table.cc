@@ -174,7 +174,7 @@ absl::Status Table::Sample(const v1::SampleRequest& request,
   if (request.count() != 0 && !request.keys().empty())
     return InvalidArgument("give a count or keys, not both");
   for (int done = 0;;) {
-    DW_ASSIGN_OR_RETURN(v1::SampleResponse response, Draw(request, done));
+    DW_ASSIGN_OR_RETURN(v1::SampleResponse response, NextResponse(request, done));
     if (is(Kind::kQueue) && journal_ != nullptr && !response.keys().empty()) {
       Journal::Marks consumed;
       *consumed.mutable_keys() = response.keys();
@@ -187,7 +187,7 @@ absl::Status Table::Sample(const v1::SampleRequest& request,
   }
 }
 
-absl::StatusOr<v1::SampleResponse> Table::Draw(const v1::SampleRequest& request, int done) {
+absl::StatusOr<v1::SampleResponse> Table::NextResponse(const v1::SampleRequest& request, int done) {
   const absl::MutexLock lock(mutex_);
   DW_ASSIGN_OR_RETURN(const Window window, Resolve(request.window(), request.count()));
   DW_RETURN_IF_ERROR(done == 0 ? schema_.CheckAreStarts(request.keys()) : absl::OkStatus());

@@ -10,9 +10,9 @@
 #include <random>
 #include <stop_token>
 
+#include "common/replay/selectors/selector.h"
 #include "common/replay/storage/journal.h"
 #include "common/replay/table/online_queue.h"
-#include "common/replay/selectors/selector.h"
 
 namespace dreamweir::replay {
 
@@ -69,7 +69,7 @@ class Table {
   absl::StatusOr<Window> Resolve(const v1::Window& asked, int count)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // The next response, after `done` sequences.
-  absl::StatusOr<v1::SampleResponse> Draw(const v1::SampleRequest& request, int done)
+  absl::StatusOr<v1::SampleResponse> NextResponse(const v1::SampleRequest& request, int done)
       ABSL_LOCKS_EXCLUDED(mutex_);
   absl::StatusOr<Start> Locate(const v1::RowKey& key, const Window& window) const
       ABSL_SHARED_LOCKS_REQUIRED(mutex_);

@@ -39,8 +39,7 @@ grpc::Status ExperimentService::Watch(grpc::ServerContext* /*context*/,
   return rpc::Handle([&]() -> absl::Status {
     for (v1::WatchResponse response;; SleepFor(kStreamPeriod, {})) {
       DW_ASSIGN_OR_RETURN(*response.mutable_status(), coordinator_.Status(request->id()));
-      if (!writer->Write(response) || telemetry::HasEnded(response.status()))
-        return absl::OkStatus();
+      if (!writer->Write(response) || HasEnded(response.status())) return absl::OkStatus();
     }
   });
 }
@@ -55,7 +54,7 @@ grpc::Status ExperimentService::ReadLogs(grpc::ServerContext* context,
       DW_ASSIGN_OR_RETURN(const auto news, reader.Read(RunDirectory(status.run_dir())));
       if (news) {
         writer->Write(*news);
-      } else if (request->follow() && !telemetry::HasEnded(status)) {
+      } else if (request->follow() && !HasEnded(status)) {
         SleepFor(kStreamPeriod, {});
       } else {
         return status.starts() == 0 ? absl::OkStatus() : reader.CheckMatched();

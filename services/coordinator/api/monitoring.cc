@@ -1,7 +1,7 @@
 #include "services/coordinator/api/monitoring.h"
 
-#include "common/telemetry/metrics.h"
 #include "common/run/summary.h"
+#include "common/telemetry/metrics.h"
 
 namespace dreamweir::coordinator {
 namespace {
@@ -38,25 +38,24 @@ std::string MetricsPage(const std::vector<v1::ExperimentStatus>& experiments) {
   for (const char* state : {"queued", "pending", "running", "succeeded", "stopped", "failed"})
     count(state);
   for (const v1::ExperimentStatus& status : experiments) {
-    count(status.queue_position() > 0 ? "queued" : telemetry::StateName(status.state()))
-        .Increment();
+    count(status.queue_position() > 0 ? "queued" : StateName(status.state())).Increment();
     if (!status.workers().empty()) Show(status, metrics);
   }
   return metrics.Text();
 }
 
 std::string TargetsPage(const std::vector<v1::ExperimentStatus>& experiments) {
-  telemetry::Json targets = telemetry::Json::array();
+  Json targets = Json::array();
   for (const v1::ExperimentStatus& status : experiments) {
     for (const v1::WorkerStatus& worker : status.workers()) {
       if (worker.role() == v1::ROLE_COORDINATOR || worker.metrics_address().empty()) continue;
       targets.push_back({{"targets", {worker.metrics_address()}},
                          {"labels",
                           {{"__meta_dreamweir_experiment", status.id()},
-                           {"__meta_dreamweir_worker", telemetry::NameOf(worker)}}}});
+                           {"__meta_dreamweir_worker", WorkerNameOf(worker)}}}});
     }
   }
-  return telemetry::Format(targets);
+  return FormatJson(targets);
 }
 
 }  // namespace dreamweir::coordinator

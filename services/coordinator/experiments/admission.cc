@@ -1,12 +1,12 @@
 #include "services/coordinator/experiments/admission.h"
 
 #include "common/base/status.h"
+#include "common/config/checks/validation.h"
 #include "common/config/experiment.h"
 #include "common/config/stored/resuming.h"
 #include "common/config/stored/stored_settings.h"
-#include "common/config/checks/validation.h"
-#include "common/formats/dataset.h"
 #include "common/data/space_proto.h"
+#include "common/formats/dataset.h"
 #include "common/formats/spawns.h"
 #include "common/run/summary.h"
 
@@ -57,7 +57,7 @@ absl::StatusOr<v1::ExperimentStatus> Admit(const v1::StoredExperiment& experimen
         run.root().string(), " is no run directory, for it has no summary.json, yet it ",
         "holds files that a run would write over; choose another"));
   }
-  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, telemetry::ReadSummary(run));
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, ReadSummary(run));
   // Without its settings, a run still refuses weights of another shape.
   if (const auto before = config::LoadExperiment(run.config()); before.ok())
     DW_RETURN_IF_ERROR(config::CheckResumable(*before, experiment.spec()));

@@ -5,11 +5,11 @@
 #include "common/base/checksum.h"
 #include "common/base/seeds.h"
 #include "common/base/text.h"
-#include "common/envs/make_env.h"
 #include "common/config/checks/budget.h"
 #include "common/config/resources/gpus.h"
 #include "common/config/yaml/writer.h"
 #include "common/data/space_proto.h"
+#include "common/envs/make_env.h"
 #include "common/run/summary.h"
 #include "services/coordinator/experiments/admission.h"
 
@@ -56,7 +56,7 @@ class Coordinator::Claim {
 };
 
 Path Coordinator::DirectoryOf(const std::string& id) const {
-  return host_.serves_one_run ? options_.directory : options_.directory / id;
+  return context_.serves_one_run ? options_.directory : options_.directory / id;
 }
 
 void Coordinator::Recover(v1::StoredExperiment& stored) {
@@ -66,7 +66,7 @@ void Coordinator::Recover(v1::StoredExperiment& stored) {
   status.set_run_dir(DirectoryOf(id));
   if (!stored.has_run()) return;
   for (const Path& place : {earlier, DirectoryOf(id)}) {
-    const auto where = telemetry::ReadWhereabouts(RunDirectory(place));
+    const auto where = ReadCoordinatorAddress(RunDirectory(place));
     // A state directory that was copied names the place of the original, whose run is not this
     // one's.
     const bool is_original = place != DirectoryOf(id) && Exists(DirectoryOf(id) / "config.yaml") &&
@@ -77,18 +77,18 @@ void Coordinator::Recover(v1::StoredExperiment& stored) {
   }
   // It has ended, although the database could not be told.
   stored.clear_run();
-  const auto summary = telemetry::ReadSummary(RunDirectory(DirectoryOf(id)));
+  const auto summary = ReadSummary(RunDirectory(DirectoryOf(id)));
   if (summary.ok()) status = *summary;
   status.set_id(id);
   if (!summary.ok()) {
     status.set_state(v1::STATE_FAILED);
     status.set_error(summary.status().message());
   }
-  ledger_.SaveSoon(stored);
+  store_writer_.SaveSoon(stored);
 }
 
 absl::Status Coordinator::Open() {
-  DW_ASSIGN_OR_RETURN(std::vector<v1::StoredExperiment> experiments, ledger_.Load());
+  DW_ASSIGN_OR_RETURN(std::vector<v1::StoredExperiment> experiments, store_writer_.Load());
   std::map<std::string, Entry> entries;
   for (v1::StoredExperiment& stored : experiments) {
     Recover(stored);
@@ -97,11 +97,11 @@ absl::Status Coordinator::Open() {
   }
   // Runs that were copied here, or whose database is lost.
   for (const Path& path :
-       host_.serves_one_run ? std::vector<Path>() : ListDirectory(options_.directory)) {
+       context_.serves_one_run ? std::vector<Path>() : ListDirectory(options_.directory)) {
     const std::string id = path.filename().string();
     if (id.starts_with(kTrash)) RemoveAll(path).IgnoreError();
     if (id.starts_with('.') || entries.contains(id)) continue;
-    if (absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(RunDirectory(path));
+    if (absl::StatusOr<v1::ExperimentStatus> status = ReadSummary(RunDirectory(path));
         status.ok()) {
       status->set_id(id);
       *entries[id].stored.mutable_status() = *std::move(status);
@@ -115,7 +115,7 @@ absl::Status Coordinator::Open() {
     last_ticket_ = std::max(last_ticket_, entry.stored.ticket());
     if (entry.stored.ticket() != 0) waiting_[entry.stored.ticket()] = id;
     if (!entry.stored.has_run()) continue;
-    entry.live = std::make_shared<Runner>(entry.stored, host_, ledger_);
+    entry.live = std::make_shared<Runner>(entry.stored, context_, store_writer_);
     running_.insert(id);
   }
   loaded_ = true;
@@ -150,7 +150,7 @@ void Coordinator::Dispatch() {
         MemoryInUse() + entry.memory <= options_.memory;
     if (!has_room && !running_.empty()) return;
     entry.stored.set_first_gpu(FirstFreeGpu(entry.stored.spec()));
-    entry.live = std::make_shared<Runner>(entry.stored, host_, ledger_);
+    entry.live = std::make_shared<Runner>(entry.stored, context_, store_writer_);
     running_.insert(waiting_.extract(waiting_.begin()).mapped());
   }
 }
@@ -175,12 +175,12 @@ absl::StatusOr<v1::StoredExperiment> Coordinator::Prepare(
     const {
   v1::StoredExperiment stored;
   DW_ASSIGN_OR_RETURN(*stored.mutable_spec(), resolve([&](const v1::ExperimentSpec& spec) {
-    if (host_.check) DW_RETURN_IF_ERROR(host_.check(spec));
+    if (context_.check) DW_RETURN_IF_ERROR(context_.check(spec));
     // Another image has packages and volumes that this process has not.
-    if (host_.check && spec.has_cluster() && !bridge::IsBuiltIn(spec.env()))
+    if (context_.check && spec.has_cluster() && !envs::IsBuiltIn(spec.env()))
       return absl::OkStatus();
     config::EnvFacts env;
-    DW_RETURN_IF_ERROR(bridge::CheckWithEnv(env)(spec));
+    DW_RETURN_IF_ERROR(envs::CheckWithEnv(env)(spec));
     *stored.mutable_spaces() = ToProto(env.spaces);
     *stored.mutable_env_memory() = env.memory;
     return absl::OkStatus();
@@ -195,7 +195,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment sto
   if (IsLocked(run.root()))
     return absl::FailedPreconditionError(run.root().string() +
                                          " is in use by another Dreamweir process");
-  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus before, Admit(stored, run, host_.is_local));
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus before, Admit(stored, run, context_.is_local));
   if (const auto notice = config::DescribeSpentBudget(stored.spec(), before)) {
     before.set_id(id);
     before.add_warnings(*notice);
@@ -212,7 +212,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment sto
     if (!loaded_ || closing_) return absl::UnavailableError("it is starting or shutting down");
     stored.set_ticket(++last_ticket_);
   }
-  DW_RETURN_IF_ERROR(ledger_.Save(stored));
+  DW_RETURN_IF_ERROR(store_writer_.Save(stored));
   {
     const absl::MutexLock lock(mutex_);
     waiting_[stored.ticket()] = id;
@@ -225,9 +225,9 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment sto
 }
 
 absl::StatusOr<std::string> Coordinator::NewId(const std::string& name) {
-  if (host_.serves_one_run) return name;
+  if (context_.serves_one_run) return name;
   while (true) {
-    DW_ASSIGN_OR_RETURN(const int64_t number, ledger_.NextNumber(name));
+    DW_ASSIGN_OR_RETURN(const int64_t number, store_writer_.NextNumber(name));
     std::string id = absl::StrCat(name, "-", number);
     if (!Copy(id).ok() && !Exists(DirectoryOf(id))) return id;
   }
@@ -236,11 +236,11 @@ absl::StatusOr<std::string> Coordinator::NewId(const std::string& name) {
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest& request) {
   // A retry must find what its first try made. `train` has room for that one only.
   const std::string claimed =
-      host_.serves_one_run ? ""
-                           : absl::StrCat(request.request_id().empty() ? absl::StrCat(UniqueId())
-                                                                       : request.request_id());
+      context_.serves_one_run ? ""
+                              : absl::StrCat(request.request_id().empty() ? absl::StrCat(UniqueId())
+                                                                          : request.request_id());
   const Claim request_claim(*this, "/" + claimed, absl::InfiniteDuration());
-  if (host_.serves_one_run) {
+  if (context_.serves_one_run) {
     const absl::MutexLock lock(mutex_);
     for (const auto& [id, entry] : entries_) {
       if (request.request_id().empty() || entry.stored.request_id() != request.request_id())
@@ -280,12 +280,12 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
 
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
     const std::string& id, const std::vector<std::string>& overrides) {
-  if (host_.serves_one_run) return absl::FailedPreconditionError(kOnlyOneRun);
+  if (context_.serves_one_run) return absl::FailedPreconditionError(kOnlyOneRun);
   Claim claim(*this, id);
   DW_RETURN_IF_ERROR(claim.status());
   DW_ASSIGN_OR_RETURN(const Entry entry, Copy(id));
   const v1::StoredExperiment& before = entry.stored;
-  if (entry.live != nullptr || !telemetry::HasEnded(before.status()))
+  if (entry.live != nullptr || !HasEnded(before.status()))
     return absl::FailedPreconditionError(id + " has not ended; stop it first");
   const RunDirectory run(DirectoryOf(id));
   if (before.status().starts() > 0)
@@ -313,13 +313,13 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Stop(const std::string& id) {
     return Status(id);
   }
   const int64_t ticket = entry.stored.ticket();
-  if (ticket == 0 && !ledger_.IsPending(id)) return Status(id);
+  if (ticket == 0 && !store_writer_.IsPending(id)) return Status(id);
   if (ticket != 0) {
     entry.stored.clear_ticket();
     entry.stored.mutable_status()->set_state(v1::STATE_STOPPED);
     entry.stored.mutable_status()->set_stop_reason("requested");
   }
-  DW_RETURN_IF_ERROR(Annotate(ledger_.Save(entry.stored), "the stop could not be recorded"));
+  DW_RETURN_IF_ERROR(Annotate(store_writer_.Save(entry.stored), "the stop could not be recorded"));
   const absl::MutexLock lock(mutex_);
   waiting_.erase(ticket);
   return StatusOf(entries_.at(id) = entry);
@@ -353,12 +353,12 @@ absl::Status Coordinator::Delete(const std::string& id) {
   DW_RETURN_IF_ERROR(claim.status());
   DW_ASSIGN_OR_RETURN(const Entry entry, Copy(id));
   const Path run = DirectoryOf(id);  // One that was moved from here is the user's to keep.
-  if (entry.live != nullptr || host_.serves_one_run || IsLocked(run))
+  if (entry.live != nullptr || context_.serves_one_run || IsLocked(run))
     return absl::FailedPreconditionError(id + " is running; stop it first");
-  DW_RETURN_IF_ERROR(ledger_.Remove(id));
+  DW_RETURN_IF_ERROR(store_writer_.Remove(id));
   const Path trash = options_.directory / absl::StrCat(kTrash, UniqueId());
   if (Exists(run) && rename(run.c_str(), trash.c_str()) != 0) {
-    ledger_.SaveSoon(entry.stored);
+    store_writer_.SaveSoon(entry.stored);
     return LastError("delete", run);
   }
   {
@@ -415,7 +415,7 @@ std::vector<v1::ExperimentStatus> Coordinator::List() const {
   std::vector<v1::ExperimentStatus> all;
   all.reserve(entries_.size());
   for (const auto& [id, entry] : entries_) all.push_back(StatusOf(entry));
-  std::ranges::stable_sort(all, {}, telemetry::HasEnded);
+  std::ranges::stable_sort(all, {}, HasEnded);
   return all;
 }
 

@@ -30,8 +30,8 @@ class Coordinator {
   };
 
   // `host` must outlive it.
-  Coordinator(const Host& host, Store store, Options options)
-      : host_(host), ledger_(std::move(store)), options_(std::move(options)) {}
+  Coordinator(const CoordinatorContext& context, Store store, Options options)
+      : context_(context), store_writer_(std::move(store)), options_(std::move(options)) {}
 
   // Reads the database, and takes over what was running. Until then, calls are Unavailable.
   absl::Status Open();
@@ -92,8 +92,8 @@ class Coordinator {
   // False once there is nothing left to do.
   bool Tick(bool closing);
 
-  const Host& host_;
-  Ledger ledger_;
+  const CoordinatorContext& context_;
+  StoreWriter store_writer_;
   const Options options_;
   mutable absl::Mutex mutex_;
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);

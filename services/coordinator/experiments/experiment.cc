@@ -11,9 +11,9 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/config/checks/budget.h"
+#include "common/config/checks/validation.h"
 #include "common/config/schema/parts.h"
 #include "common/config/stored/stored_settings.h"
-#include "common/config/checks/validation.h"
 #include "common/data/space_proto.h"
 #include "common/run/summary.h"
 #include "services/coordinator/experiments/admission.h"
@@ -42,7 +42,7 @@ std::shared_ptr<spdlog::logger> LogThrough(WriteQueue& writes,
 
 // summary.json has newer figures than the database.
 v1::ExperimentStatus StatusToTakeOver(const v1::ExperimentStatus& stored, const RunDirectory& run) {
-  absl::StatusOr<v1::ExperimentStatus> status = telemetry::ReadSummary(run);
+  absl::StatusOr<v1::ExperimentStatus> status = ReadSummary(run);
   if (!status.ok()) return stored;
   status->set_state(stored.state());
   status->set_stop_reason(stored.stop_reason());
@@ -64,7 +64,7 @@ absl::Status KeepSpaces(const v1::Spaces& spaces, const RunDirectory& run) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperiment stored,
-                                                             const Host& host) {
+                                                             const CoordinatorContext& context) {
   const Path root = stored.status().run_dir();
   DW_RETURN_IF_ERROR(MakeDirectories(root));
   DW_ASSIGN_OR_RETURN(PinnedDirectory directory, PinnedDirectory::Open(root));
@@ -72,7 +72,7 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperimen
   DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(run.root()));
   DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, stored.has_run()
                                                        ? StatusToTakeOver(stored.status(), run)
-                                                       : Admit(stored, run, host.is_local));
+                                                       : Admit(stored, run, context.is_local));
   status.set_starts(status.starts() + (stored.has_run() ? 0 : 1));
   status.set_revision(kRevision);
   const std::string learner = stored.has_run() ? status.hardware().learner() : "";
@@ -84,21 +84,21 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperimen
   *stored.mutable_status() = std::move(status);
   stored.clear_ticket();
   std::unique_ptr<Experiment> experiment(
-      new Experiment(std::move(stored), std::move(directory), std::move(lock), host));
+      new Experiment(std::move(stored), std::move(directory), std::move(lock), context));
   DW_RETURN_IF_ERROR(experiment->Begin());
   return experiment;
 }
 
 Experiment::Experiment(v1::StoredExperiment stored, PinnedDirectory directory, Descriptor lock,
-                       const Host& host)
+                       const CoordinatorContext& context)
     : stored_(std::move(stored)),
       directory_(std::make_shared<PinnedDirectory>(std::move(directory))),
       lock_(std::move(lock)),
-      host_(host),
+      context_(context),
       blocking_log_(spdlog::default_logger()->clone(status_.id())),
       log_(LogThrough(log_writes_, blocking_log_)),
-      record_(spec_.stop(), run_, status_, metric_writes_, /*offline=*/spec_.actors().count() == 0),
-      crew_(spec_, stored_.run(), host.make_launcher(spec_, status_, run_), *log_) {}
+      stats_(spec_.stop(), run_, status_, metric_writes_, /*offline=*/spec_.actors().count() == 0),
+      supervisor_(spec_, stored_.run(), context.make_launcher(spec_, status_, run_), *log_) {}
 
 absl::Status Experiment::Begin() {
   const bool takes_over = stored_.has_run();
@@ -106,7 +106,7 @@ absl::Status Experiment::Begin() {
                            spec_.stop().has_eval_return() &&
                            status_.eval_return() >= spec_.stop().eval_return();
   if (takes_over) {
-    record_.Recall(stored_.run().evaluated_updates(), stored_.run().goal_met());
+    stats_.Restore(stored_.run().evaluated_updates(), stored_.run().goal_met());
   } else {
     status_.set_state(v1::STATE_PENDING);
     status_.clear_stop_reason();
@@ -118,11 +118,12 @@ absl::Status Experiment::Begin() {
   DW_RETURN_IF_ERROR(run_.Create());
   // First, or a reader of the summary would take the run for one whose coordinator has died.
   DW_RETURN_IF_ERROR(
-      telemetry::WriteWhereabouts(run_, {host_.address, status_.id(), host_.secure}));
-  DW_RETURN_IF_ERROR(telemetry::WriteSummaryAndCopy(run_, status_));
+      WriteCoordinatorAddress(run_, {context_.address, status_.id(), context_.secure}));
+  DW_RETURN_IF_ERROR(WriteSummaryAndCopy(run_, status_));
   DW_RETURN_IF_ERROR(config::WriteStoredSettings(run_, spec_));
   if (stored_.has_spaces()) DW_RETURN_IF_ERROR(KeepSpaces(stored_.spaces(), run_));
-  if (!host_.serves_one_run) DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *blocking_log_));
+  if (!context_.serves_one_run)
+    DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *blocking_log_));
   log_->info("start {}, in {}", status_.starts(), status_.run_dir());
   if (takes_over) Warn("the coordinator was restarted, and has taken the workers over");
   if (!takes_over && !goal_stands) WarnOfLimits();
@@ -147,10 +148,10 @@ void Experiment::WarnOfLimits() {
 }
 
 void Experiment::WarnOfAnnealing() {
-  std::erase_if(standstills_, [&](const config::Standstill& standstill) {
-    if (status_.updates() <= standstill.updates + 1) return false;
-    Warn(absl::StrCat("the learning rate has been 0 since update ", standstill.updates,
-                      "; raise or unset ", standstill.key, " to learn on"));
+  std::erase_if(annealing_ends_, [&](const config::AnnealingEnd& annealing_end) {
+    if (status_.updates() <= annealing_end.updates + 1) return false;
+    Warn(absl::StrCat("the learning rate has been 0 since update ", annealing_end.updates,
+                      "; raise or unset ", annealing_end.key, " to learn on"));
     return true;
   });
 }
@@ -159,15 +160,14 @@ void Experiment::Tick() {
   FollowDirectory();
   WatchWrites();
   if (ending_) return Close();
-  record_.Advance(SteadyNow());
-  if (directive_ != v1::DIRECTIVE_EXIT) Steer();
-  status_.set_restarts(earlier_restarts_ + crew_.restarts());
-  changed_ |= crew_.launches() != stored_.run().launches();
+  stats_.Advance(SteadyNow());
+  if (directive_ != v1::DIRECTIVE_EXIT) CheckStopConditions();
+  status_.set_restarts(earlier_restarts_ + supervisor_.restarts());
+  changed_ |= supervisor_.launches() != stored_.run().launches();
   UpdateRoster();
-  if (directive_ == v1::DIRECTIVE_EXIT && crew_.Dismiss()) return Conclude();
+  if (directive_ == v1::DIRECTIVE_EXIT && supervisor_.ShutDown()) return Finalize();
   if (state_writes_.idle() && summary_.Due())
-    state_writes_.Post(
-        [run = run_, status = status_] { return telemetry::WriteSummary(run, status); });
+    state_writes_.Post([run = run_, status = status_] { return WriteSummary(run, status); });
 }
 
 void Experiment::FollowDirectory() {
@@ -198,33 +198,33 @@ void Experiment::UpdateRoster() {
   roster_.set_actors(spec_.actors().count());
   roster_.set_dream_actors(spec_.dream().actors().count());
   roster_.set_evaluated_updates(
-      spec_.deterministic() && !record_.goal_met() ? record_.evaluated_updates() : -1);
+      spec_.deterministic() && !stats_.goal_met() ? stats_.evaluated_updates() : -1);
   uint64_t version =
       DeriveSeed(roster_.actors(), roster_.dream_actors(), roster_.evaluated_updates());
-  for (const Member& member : crew_.members()) {
-    if (!member.leads() && member.status().role() != v1::ROLE_REPLAY) continue;
-    (*roster_.mutable_addresses())[member.name()] = member.status().address();
-    version = DeriveSeed(version, member.status().address(), ";");
+  for (const WorkerSlot& slot : supervisor_.slots()) {
+    if (!slot.leads() && slot.status().role() != v1::ROLE_REPLAY) continue;
+    (*roster_.mutable_addresses())[slot.name()] = slot.status().address();
+    version = DeriveSeed(version, slot.status().address(), ";");
   }
   roster_.set_version(version | 1);
 }
 
-const Member& Experiment::chief() const {
-  return *std::ranges::find_if(crew_.members(), &Member::leads);
+const WorkerSlot& Experiment::lead_learner() const {
+  return *std::ranges::find_if(supervisor_.slots(), &WorkerSlot::leads);
 }
 
-void Experiment::Steer() {
-  FailUnlessOk(crew_.Supervise());
-  FailUnlessOk(stall_.Look(status_, crew_.members(), SteadyNow()));
-  if (chief().stored.started()) status_.set_state(v1::STATE_RUNNING);
-  if (record_.goal_met()) return End("eval_return");
+void Experiment::CheckStopConditions() {
+  FailUnlessOk(supervisor_.Supervise());
+  FailUnlessOk(stall_.Look(status_, supervisor_.slots(), SteadyNow()));
+  if (lead_learner().stored.started()) status_.set_state(v1::STATE_RUNNING);
+  if (stats_.goal_met()) return End("eval_return");
   if (status_.stop_reason().empty()) {
     if (spec_.stop().has_seconds() && status_.wall_seconds() >= spec_.stop().seconds()) {
       status_.set_stop_reason("seconds");
-      Direct(v1::DIRECTIVE_FINISH);
+      SetDirective(v1::DIRECTIVE_FINISH);
     }
-  } else if (chief().stored.finished()) {
-    if (record_.evaluated() || !config::HasEvaluator(spec_)) return Direct(v1::DIRECTIVE_EXIT);
+  } else if (lead_learner().stored.finished()) {
+    if (stats_.evaluated() || !config::HasEvaluator(spec_)) return SetDirective(v1::DIRECTIVE_EXIT);
     BoundLastEvaluation();
   }
 }
@@ -237,24 +237,24 @@ void Experiment::BoundLastEvaluation() {
   if (status_.wall_seconds() < std::max(limit, *finished_at_) + overtime) return;
   Warn(absl::StrCat("the last evaluation was cut short by stop.seconds",
                     status_.has_eval_return() ? ", so eval_return is of earlier weights" : ""));
-  Direct(v1::DIRECTIVE_EXIT);
+  SetDirective(v1::DIRECTIVE_EXIT);
 }
 
-void Experiment::Direct(v1::Directive directive) {
+void Experiment::SetDirective(v1::Directive directive) {
   changed_ |= directive > directive_;
   directive_ = std::max(directive_, directive);
 }
 
 void Experiment::End(const std::string& reason) {
   if (status_.stop_reason().empty()) status_.set_stop_reason(reason);
-  Direct(v1::DIRECTIVE_EXIT);
+  SetDirective(v1::DIRECTIVE_EXIT);
 }
 
 void Experiment::Stop() {
   if (directive_ == v1::DIRECTIVE_EXIT) return;
   // Even after a limit was reached: the last evaluation is cut short.
   status_.set_stop_reason("requested");
-  Direct(v1::DIRECTIVE_EXIT);
+  SetDirective(v1::DIRECTIVE_EXIT);
 }
 
 absl::StatusOr<v1::ExperimentSpec> Experiment::Scaled(const v1::ScaleRequest& request) const {
@@ -280,7 +280,7 @@ void Experiment::Resize(const v1::ExperimentSpec& spec) {
   state_writes_.Post([run = run_, spec] { return config::WriteStoredSettings(run, spec); });
   log_->info("scaling to {} actors and {} dream actors", spec.actors().count(),
              spec.dream().actors().count());
-  crew_.Resize(spec_ = spec);
+  supervisor_.Resize(spec_ = spec);
   changed_ = true;
 }
 
@@ -296,20 +296,19 @@ void Experiment::FailUnlessOk(const absl::Status& status) {
   if (status.ok() || !status_.error().empty()) return;
   log_->error("{}", status.message());
   status_.set_error(WithRealPaths(status.message()));
-  Direct(v1::DIRECTIVE_EXIT);
+  SetDirective(v1::DIRECTIVE_EXIT);
 }
 
-void Experiment::Conclude() {
-  for (const Member& member : crew_.members()) {
-    if (!member.stored.started() || !member.present() ||
-        (member.stored.finished() && member.error.empty()))
+void Experiment::Finalize() {
+  for (const WorkerSlot& slot : supervisor_.slots()) {
+    if (!slot.stored.started() || !slot.present() || (slot.stored.finished() && slot.error.empty()))
       continue;
     FailUnlessOk(absl::AbortedError(
-        absl::StrCat(member.stored.finished() ? "" : "the last checkpoint was not written: ",
-                     crew_.Obituary(member))));
+        absl::StrCat(slot.stored.finished() ? "" : "the last checkpoint was not written: ",
+                     supervisor_.DescribeExit(slot))));
   }
-  record_.LogEpisodes();
-  if (record_.goal_met()) status_.set_stop_reason("eval_return");
+  stats_.LogEpisodes();
+  if (stats_.goal_met()) status_.set_stop_reason("eval_return");
   ending_ = !status_.error().empty()               ? v1::STATE_FAILED
             : status_.stop_reason() == "requested" ? v1::STATE_STOPPED
                                                    : v1::STATE_SUCCEEDED;
@@ -317,12 +316,12 @@ void Experiment::Conclude() {
   status_.clear_updates_per_second();
   status_.clear_progress();
   status_.clear_seconds_left();
-  log_->info("{} at {} steps and {} updates", telemetry::StateName(*ending_), status_.env_steps(),
+  log_->info("{} at {} steps and {} updates", StateName(*ending_), status_.env_steps(),
              status_.updates());
   v1::ExperimentStatus last = status_;
   last.set_state(*ending_);
   state_writes_.Post([run = run_, last] {
-    const absl::Status written = telemetry::WriteSummaryAndCopy(run, last);
+    const absl::Status written = WriteSummaryAndCopy(run, last);
     // This works on a full disk too, and tells the next coordinator that the run has ended.
     unlink(run.coordinator().c_str());
     return written;
@@ -342,14 +341,14 @@ void Experiment::Close() {
 
 v1::ExperimentStatus Experiment::status() const {
   v1::ExperimentStatus status = status_;
-  if (telemetry::HasEnded(status)) return status;
+  if (HasEnded(status)) return status;
   v1::WorkerStatus& self = *status.add_workers();
   self.set_role(v1::ROLE_COORDINATOR);
   self.set_pid(getpid());
-  self.set_address(host_.address);
-  self.set_metrics_address(host_.metrics_address);
-  for (const Member& member : crew_.members()) {
-    if (member.present() || !crew_.is_local()) *status.add_workers() = member.status();
+  self.set_address(context_.address);
+  self.set_metrics_address(context_.metrics_address);
+  for (const WorkerSlot& slot : supervisor_.slots()) {
+    if (slot.present() || !supervisor_.is_local()) *status.add_workers() = slot.status();
   }
   return status;
 }
@@ -357,13 +356,13 @@ v1::ExperimentStatus Experiment::status() const {
 std::optional<v1::StoredExperiment> Experiment::TakeChange() {
   if (!std::exchange(changed_, false)) return std::nullopt;
   stored_.clear_run();
-  if (telemetry::HasEnded(status_)) return stored_;
+  if (HasEnded(status_)) return stored_;
   v1::StoredRun& run = *stored_.mutable_run();
-  for (const Member& member : crew_.members()) *run.add_workers() = member.stored;
-  run.set_launches(crew_.launches());
+  for (const WorkerSlot& slot : supervisor_.slots()) *run.add_workers() = slot.stored;
+  run.set_launches(supervisor_.launches());
   run.set_directive(directive_);
-  run.set_evaluated_updates(record_.evaluated_updates());
-  run.set_goal_met(record_.goal_met());
+  run.set_evaluated_updates(stats_.evaluated_updates());
+  run.set_goal_met(stats_.goal_met());
   return stored_;
 }
 
@@ -373,7 +372,7 @@ absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequ
                                                       " of ", status_.id(), ", which is at start ",
                                                       status_.starts()));
   }
-  DW_ASSIGN_OR_RETURN(const Member* member, crew_.Admit(request));
+  DW_ASSIGN_OR_RETURN(const WorkerSlot* slot, supervisor_.Admit(request));
   changed_ = true;
   FollowDirectory();
   v1::RegisterResponse response;
@@ -381,38 +380,38 @@ absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequ
   if (stored_.has_spaces()) *response.mutable_spaces() = stored_.spaces();
   response.set_run_dir(status_.run_dir());
   response.set_first_gpu(stored_.first_gpu());
-  response.set_by_hand(!crew_.is_local());
+  response.set_by_hand(!supervisor_.is_local());
   response.set_generation(status_.starts());
-  response.set_restarts(member->stored.launch());
-  response.set_replaces(member->stored.generation() > 0);
+  response.set_restarts(slot->stored.launch());
+  response.set_replaces(slot->stored.generation() > 0);
   return response;
 }
 
 absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatRequest& request) {
   v1::HeartbeatResponse response;
-  const absl::StatusOr<Member*> member = crew_.Find(request.worker());
-  if (!member.ok()) {
+  const absl::StatusOr<WorkerSlot*> slot = supervisor_.Find(request.worker());
+  if (!slot.ok()) {
     response.set_directive(v1::DIRECTIVE_LEAVE);
     return response;
   }
-  changed_ |= (*member)->Hear(request);
-  Note(**member, request.report());
+  changed_ |= (*slot)->OnHeartbeat(request);
+  OnReport(**slot, request.report());
   response.set_directive(directive_);
   if (request.roster_version() != roster_.version()) *response.mutable_roster() = roster_;
   return response;
 }
 
-void Experiment::Note(const Member& member, const v1::Report& report) {
+void Experiment::OnReport(const WorkerSlot& slot, const v1::Report& report) {
   if (report.progress().has_updates() && report.progress().updates() < status_.updates()) {
     Warn(absl::StrCat("the run had made ", status_.updates(), " updates, but goes on from ",
                       report.progress().updates(), ", its newest whole checkpoint"));
-    if (!record_.goal_met()) status_.clear_eval_return();
+    if (!stats_.goal_met()) status_.clear_eval_return();
   }
-  for (const std::string& warning : report.warnings()) Warn(member.name() + ": " + warning);
+  for (const std::string& warning : report.warnings()) Warn(slot.name() + ": " + warning);
   if (report.has_spaces() && !stored_.has_spaces()) TakeSpaces(report.spaces());
-  record_.Add(report);
+  stats_.Add(report);
   changed_ |= !report.evaluations().empty();
-  if (&member != &chief()) return;
+  if (&slot != &lead_learner()) return;
   WarnOfAnnealing();
   if (!report.device().empty()) status_.mutable_hardware()->set_learner(report.device());
   // A request that this coordinator did not make was a signal from outside, which the crew will
@@ -423,21 +422,21 @@ void Experiment::Note(const Member& member, const v1::Report& report) {
 
 absl::StatusOr<v1::FindWorkersResponse> Experiment::FindWorkers(
     const v1::FindWorkersRequest& request) {
-  DW_RETURN_IF_ERROR(crew_.Find(request.worker()).status());
+  DW_RETURN_IF_ERROR(supervisor_.Find(request.worker()).status());
   UpdateRoster();  // Or the next heartbeat could take back what this answer gives.
   v1::FindWorkersResponse response;
-  for (const Member& member : crew_.members()) {
-    if (member.status().role() == request.role() && member.status().dream() == request.dream())
-      response.add_addresses(member.status().address());
+  for (const WorkerSlot& slot : supervisor_.slots()) {
+    if (slot.status().role() == request.role() && slot.status().dream() == request.dream())
+      response.add_addresses(slot.status().address());
   }
   return response;
 }
 
 absl::StatusOr<v1::RendezvousResponse> Experiment::Rendezvous(
     const v1::RendezvousRequest& request) {
-  DW_ASSIGN_OR_RETURN(const Member* member, crew_.Find(request.worker()));
-  const std::string key = absl::StrCat(telemetry::GroupName(member->status().dream()), "/",
-                                       member->stored.generation(), "/", request.key());
+  DW_ASSIGN_OR_RETURN(const WorkerSlot* slot, supervisor_.Find(request.worker()));
+  const std::string key = absl::StrCat(GroupName(slot->status().dream()), "/",
+                                       slot->stored.generation(), "/", request.key());
   if (request.has_set()) rendezvous_[key] = request.set();
   if (request.has_add()) {
     std::string& value = rendezvous_.try_emplace(key, "0").first->second;

@@ -7,14 +7,14 @@
 
 #include "common/base/pinned_directory.h"
 #include "common/config/checks/annealing.h"
-#include "services/coordinator/supervision/worker_supervisor.h"
 #include "services/coordinator/experiments/run_stats.h"
 #include "services/coordinator/supervision/stall.h"
+#include "services/coordinator/supervision/worker_supervisor.h"
 
 namespace dreamweir::coordinator {
 
 // What experiments share of their coordinator.
-struct Host {
+struct CoordinatorContext {
   std::string address;  // For workers to call.
   std::string metrics_address;
   bool secure = false;
@@ -34,7 +34,7 @@ class Experiment {
   // Takes the run directory, and resumes the run in it if there is one. If `stored` was running, it
   // takes its workers over instead. An error leaves the run as it was.
   static absl::StatusOr<std::unique_ptr<Experiment>> Open(v1::StoredExperiment stored,
-                                                          const Host& host);
+                                                          const CoordinatorContext& context);
 
   // Moves it along. Call it often, from the thread that may start children, until it has ended.
   void Tick();
@@ -60,26 +60,26 @@ class Experiment {
   static constexpr int kStalledTimeouts = 10;
 
   Experiment(v1::StoredExperiment stored, PinnedDirectory directory, Descriptor lock,
-             const Host& host);
+             const CoordinatorContext& context);
 
   absl::Status Begin();
   void WarnOfLimits();
   void WarnOfAnnealing();
-  void Steer();
+  void CheckStopConditions();
   // The first rank of the agent's learners; without an agent, of the model's.
-  const Member& chief() const;
-  void Note(const Member& member, const v1::Report& report);
+  const WorkerSlot& lead_learner() const;
+  void OnReport(const WorkerSlot& slot, const v1::Report& report);
   void TakeSpaces(const v1::Spaces& spaces);
   void UpdateRoster();
   // The first reason counts.
   void End(const std::string& reason);
-  void Direct(v1::Directive directive);
+  void SetDirective(v1::Directive directive);
   void Warn(const std::string& text);
   void FollowDirectory();
   void WatchWrites();
   void BoundLastEvaluation();
   // Settles how the run has ended, and has that written.
-  void Conclude();
+  void Finalize();
   // Shows the end, once it has been written or the writes have been given up.
   void Close();
 
@@ -89,7 +89,7 @@ class Experiment {
   const std::shared_ptr<const PinnedDirectory> directory_;
   const RunDirectory run_{directory_->path()};
   Descriptor lock_;
-  const Host& host_;
+  const CoordinatorContext& context_;
   const absl::Duration timeout_ = absl::Seconds(spec_.supervision().timeout_seconds());
   // A file that blocks holds up only those of its own queue.
   WriteQueue state_writes_{"the run's summary or settings", directory_};
@@ -98,9 +98,10 @@ class Experiment {
   WriteQueue log_writes_{"the coordinator's log", directory_};
   const std::shared_ptr<spdlog::logger> blocking_log_;
   std::shared_ptr<spdlog::logger> log_;
-  Record record_;
-  Crew crew_;
-  std::vector<config::Standstill> standstills_ = config::StandstillsOf(spec_);  // Not yet told of.
+  RunStats stats_;
+  WorkerSupervisor supervisor_;
+  std::vector<config::AnnealingEnd> annealing_ends_ =
+      config::AnnealingEndsOf(spec_);  // Not yet told of.
   const int earlier_restarts_ = status_.restarts();
   std::map<std::string, std::string> rendezvous_;
   v1::Directive directive_ = std::max(v1::DIRECTIVE_RUN, stored_.run().directive());

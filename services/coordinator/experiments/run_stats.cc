@@ -21,8 +21,8 @@ double Mean(const Episodes& episodes, Field field) {
 
 }  // namespace
 
-Record::Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
-               WriteQueue& writes, bool offline)
+RunStats::RunStats(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
+                   WriteQueue& writes, bool offline)
     : stop_(stop),
       status_(status),
       writes_(writes),
@@ -30,7 +30,7 @@ Record::Record(const v1::StopSpec& stop, const RunDirectory& run, v1::Experiment
       episode_log_(run, status.starts()),
       start_(SteadyNow() - absl::Seconds(status.wall_seconds())) {}
 
-void Record::Add(const v1::Report& report) {
+void RunStats::Add(const v1::Report& report) {
   for (const int64_t frames : report.frames())
     status_.set_env_frames(status_.env_frames() + frames);
   for (const v1::Episode& episode : report.episodes()) Add(episode);
@@ -43,20 +43,20 @@ void Record::Add(const v1::Report& report) {
   if (episode_log_.IsDue(status_.env_steps())) LogEpisodes();
 }
 
-void Record::LogEpisodes() { episode_log_.Write(status_.env_steps(), writes_); }
+void RunStats::LogEpisodes() { episode_log_.Write(status_.env_steps(), writes_); }
 
-void Record::Write(telemetry::Scalars scalars) {
+void RunStats::Write(telemetry::Scalars scalars) {
   writes_.Post([log = log_, scalars = std::move(scalars)] { return log->Write(scalars); });
 }
 
-void Record::Add(const v1::Episode& episode) {
+void RunStats::Add(const v1::Episode& episode) {
   episode_log_.Add(episode.total_reward(), episode.length());
   episodes_.push_back(episode);
   if (episodes_.size() > kRecentEpisodes) episodes_.pop_front();
   status_.set_train_return(Mean(episodes_, &v1::Episode::total_reward));
 }
 
-void Record::Add(const v1::Evaluation& evaluation) {
+void RunStats::Add(const v1::Evaluation& evaluation) {
   evaluated_updates_ = evaluation.updates();
   const bool meets_goal =
       stop_.has_eval_return() && evaluation.mean_return() >= stop_.eval_return();
@@ -78,7 +78,7 @@ void Record::Add(const v1::Evaluation& evaluation) {
   Write(std::move(scalars));
 }
 
-void Record::Add(const v1::LearnerProgress& progress) {
+void RunStats::Add(const v1::LearnerProgress& progress) {
   if (progress.has_updates() && progress.updates() < status_.updates()) marks_.clear();
   if (progress.has_env_steps()) status_.set_env_steps(progress.env_steps());
   if (progress.has_updates()) status_.set_updates(progress.updates());
@@ -107,7 +107,7 @@ void Record::Add(const v1::LearnerProgress& progress) {
   Write(std::move(scalars));
 }
 
-void Record::Advance(absl::Time now) {
+void RunStats::Advance(absl::Time now) {
   status_.set_wall_seconds(absl::ToDoubleSeconds(now - start_));
   while (marks_.size() > 2 && now - marks_.front().time > kRateWindow) marks_.pop_front();
   double dream_steps_per_second = 0;

@@ -11,12 +11,12 @@
 namespace dreamweir::coordinator {
 
 // Turns the workers' reports into the figures of a run's status, and into its metrics files.
-class Record {
+class RunStats {
  public:
   // Goes on from the figures in `status`, and keeps them up to date. It and `writes`, to which the
   // files are left, must outlive this object.
-  Record(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
-         WriteQueue& writes, bool offline = false);
+  RunStats(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
+           WriteQueue& writes, bool offline = false);
 
   void Add(const v1::Report& report);
   // Writes the episodes that no line of episodes.jsonl counts yet.
@@ -30,7 +30,7 @@ class Record {
   bool evaluated() const { return evaluated_updates_ == status_.updates(); }
   int64_t evaluated_updates() const { return evaluated_updates_; }
   // Goes on from where an earlier coordinator's was.
-  void Recall(int64_t evaluated_updates, bool goal_met) {
+  void Restore(int64_t evaluated_updates, bool goal_met) {
     evaluated_updates_ = evaluated_updates;
     goal_met_ = goal_met;
   }

@@ -13,9 +13,10 @@ constexpr absl::Duration kLongestUse = absl::Seconds(10);
 
 }  // namespace
 
-Runner::Runner(v1::StoredExperiment stored, const Host& host, Ledger& ledger)
-    : host_(host),
-      ledger_(ledger),
+Runner::Runner(v1::StoredExperiment stored, const CoordinatorContext& context,
+               StoreWriter& store_writer)
+    : context_(context),
+      store_writer_(store_writer),
       status_(stored.status()),
       thread_(
           [this, stored = std::move(stored)](const std::stop_token& stop) { Run(stored, stop); }) {}
@@ -38,8 +39,8 @@ absl::Status Runner::With(absl::FunctionRef<absl::Status(Experiment&)> use) {
   }
   absl::Status status = CatchExceptions([&] { return use(*experiment); });
   std::optional<v1::StoredExperiment> changed = experiment->TakeChange();
-  if (changed) ledger_.SaveSoon(*changed);
-  if (changed && telemetry::HasEnded(changed->status())) {
+  if (changed) store_writer_.SaveSoon(*changed);
+  if (changed && HasEnded(changed->status())) {
     experiment = nullptr;
     End(*std::move(changed), absl::OkStatus());
     return status;
@@ -55,7 +56,7 @@ absl::Status Runner::StopForGood(absl::Duration patience) {
     experiment.Stop();
     return absl::OkStatus();
   });
-  if (recorded.ok()) recorded = ledger_.SavePending();
+  if (recorded.ok()) recorded = store_writer_.SavePending();
   if (recorded.ok()) return recorded;
   const LockWhen lock(
       mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return result_.has_value(); }, {}, patience);
@@ -70,7 +71,7 @@ v1::ExperimentStatus Runner::status() const {
 void Runner::Publish(const Experiment& experiment) {
   v1::ExperimentStatus status = experiment.status();
   // The end is shown with the result, since whoever sees it may at once resume or delete the run.
-  if (telemetry::HasEnded(status)) return;
+  if (HasEnded(status)) return;
   const absl::MutexLock lock(mutex_);
   status_ = std::move(status);
 }
@@ -88,9 +89,10 @@ void Runner::End(v1::StoredExperiment result, const absl::Status& opening) {
 }
 
 absl::StatusOr<std::unique_ptr<Experiment>> Runner::Open(const v1::StoredExperiment& stored) {
-  DW_ASSIGN_OR_RETURN(auto experiment, Experiment::Open(stored, host_));
+  DW_ASSIGN_OR_RETURN(auto experiment, Experiment::Open(stored, context_));
   // Or the next coordinator would find it waiting, and start it again whatever became of it.
-  if (!stored.has_run()) experiment->FailUnlessOk(ledger_.Save(experiment->TakeChange().value()));
+  if (!stored.has_run())
+    experiment->FailUnlessOk(store_writer_.Save(experiment->TakeChange().value()));
   return experiment;
 }
 
@@ -104,7 +106,7 @@ void Runner::Run(const v1::StoredExperiment& stored, const std::stop_token& stop
     failed.mutable_status()->set_error(cause.message());
     failed.clear_ticket();
     failed.clear_run();
-    ledger_.SaveSoon(failed);
+    store_writer_.SaveSoon(failed);
     return End(std::move(failed), cause);
   }
   Publish(**opened);

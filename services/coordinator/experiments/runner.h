@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "services/coordinator/experiments/experiment.h"
-#include "services/coordinator/experiments/ledger.h"
+#include "services/coordinator/experiments/store_writer.h"
 
 namespace dreamweir::coordinator {
 
@@ -18,7 +18,7 @@ namespace dreamweir::coordinator {
 class Runner {
  public:
   // `host` and `ledger` must outlive it.
-  Runner(v1::StoredExperiment stored, const Host& host, Ledger& ledger);
+  Runner(v1::StoredExperiment stored, const CoordinatorContext& context, StoreWriter& store_writer);
 
   // Waits until the experiment has been opened, and returns how that went; OK after `patience`.
   absl::Status AwaitOpening(absl::Duration patience) const;
@@ -41,8 +41,8 @@ class Runner {
   absl::StatusOr<std::unique_ptr<Experiment>> Open(const v1::StoredExperiment& stored);
   void End(v1::StoredExperiment result, const absl::Status& opening);
 
-  const Host& host_;
-  Ledger& ledger_;
+  const CoordinatorContext& context_;
+  StoreWriter& store_writer_;
   std::atomic<bool> must_stop_ = false;
 
   mutable absl::Mutex mutex_;

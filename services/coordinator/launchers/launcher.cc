@@ -22,54 +22,54 @@ class LocalLauncher final : public Launcher {
         coordinator_(std::move(coordinator)),
         outlive_(outlive) {}
 
-  absl::StatusOr<int> Start(const Member& member) override {
+  absl::StatusOr<int> Start(const WorkerSlot& slot) override {
     DW_ASSIGN_OR_RETURN(ChildProcess child,
-                        ChildProcess::Start(CommandFor(member), run_.log(member.name()), outlive_));
-    return children_.emplace(member.name(), std::move(child)).first->second.pid();
+                        ChildProcess::Start(CommandFor(slot), run_.log(slot.name()), outlive_));
+    return children_.emplace(slot.name(), std::move(child)).first->second.pid();
   }
 
-  std::optional<std::string> Ending(const Member& member) override {
-    const std::string log = "; see " + run_.log(member.name()).string();
-    if (!children_.contains(member.name())) {
-      if (IsStillThere(member)) return std::nullopt;
-      return (member.left ? kStoppedFromOutside : "has died") + log;
+  std::optional<std::string> Ending(const WorkerSlot& slot) override {
+    const std::string log = "; see " + run_.log(slot.name()).string();
+    if (!children_.contains(slot.name())) {
+      if (IsStillThere(slot)) return std::nullopt;
+      return (slot.left ? kStoppedFromOutside : "has died") + log;
     }
-    const auto& ending = children_.at(member.name()).Poll();
+    const auto& ending = children_.at(slot.name()).Poll();
     if (!ending) return std::nullopt;
     return (ending->code == 0 ? kStoppedFromOutside : ending->description) + log;
   }
 
-  void Signal(const Member& member, int signal) override {
-    if (children_.contains(member.name())) return children_.at(member.name()).Signal(signal);
-    if (IsStillThere(member)) kill(member.status().pid(), signal);
+  void Signal(const WorkerSlot& slot, int signal) override {
+    if (children_.contains(slot.name())) return children_.at(slot.name()).Signal(signal);
+    if (IsStillThere(slot)) kill(slot.status().pid(), signal);
   }
 
-  void Forget(const Member& member) override {
-    if (children_.erase(member.name()) == 0 && IsStillThere(member))
-      kill(-member.status().pid(), SIGKILL);
+  void Forget(const WorkerSlot& slot) override {
+    if (children_.erase(slot.name()) == 0 && IsStillThere(slot))
+      kill(-slot.status().pid(), SIGKILL);
   }
 
-  std::optional<double> CpuSeconds(const Member& member) override {
-    if (!children_.contains(member.name())) return std::nullopt;
-    return children_.at(member.name()).CpuSeconds();
+  std::optional<double> CpuSeconds(const WorkerSlot& slot) override {
+    if (!children_.contains(slot.name())) return std::nullopt;
+    return children_.at(slot.name()).CpuSeconds();
   }
 
-  std::string Obstacle(const Member& /*member*/) override { return "start-up"; }
+  std::string Obstacle(const WorkerSlot& /*slot*/) override { return "start-up"; }
   bool is_local() const override { return true; }
 
  private:
-  std::vector<std::string> CommandFor(const Member& member) const {
+  std::vector<std::string> CommandFor(const WorkerSlot& slot) const {
     std::vector<std::string> command =
-        WorkerCommand(member.status().role(), member.status().dream(), status_, coordinator_);
+        WorkerCommand(slot.status().role(), slot.status().dream(), status_, coordinator_);
     command[0] = SiblingProgram(command[0]);
-    command.push_back(absl::StrCat(member.status().index()));
+    command.push_back(absl::StrCat(slot.status().index()));
     return command;
   }
 
   // For an earlier coordinator's child, whose pid may be another process's by now.
-  bool IsStillThere(const Member& member) const {
-    const std::vector<std::string> found = CommandOf(member.status().pid());
-    const std::vector<std::string> own = CommandFor(member);
+  bool IsStillThere(const WorkerSlot& slot) const {
+    const std::vector<std::string> found = CommandOf(slot.status().pid());
+    const std::vector<std::string> own = CommandFor(slot);
     return found.size() == own.size() && std::equal(own.begin() + 1, own.end(), found.begin() + 1);
   }
 
@@ -82,8 +82,8 @@ class LocalLauncher final : public Launcher {
 
 }  // namespace
 
-std::optional<std::string> Launcher::Ending(const Member& member) {
-  if (!member.left) return std::nullopt;
+std::optional<std::string> Launcher::Ending(const WorkerSlot& slot) {
+  if (!slot.left) return std::nullopt;
   return kStoppedFromOutside;
 }
 
@@ -95,7 +95,7 @@ std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status, 
 std::vector<std::string> WorkerCommand(v1::Role role, bool dream,
                                        const v1::ExperimentStatus& status,
                                        const std::string& coordinator) {
-  std::vector<std::string> command = {"dreamweir-" + telemetry::RoleName(role),
+  std::vector<std::string> command = {"dreamweir-" + RoleName(role),
                                       "--coordinator",
                                       coordinator,
                                       "--experiment",

@@ -18,20 +18,20 @@ class Launcher {
   virtual ~Launcher() = default;
 
   // For a vacant place. Returns the process id, or 0 if somebody else starts it.
-  virtual absl::StatusOr<int> Start(const Member& /*member*/) { return 0; }
+  virtual absl::StatusOr<int> Start(const WorkerSlot& /*slot*/) { return 0; }
   // How its process ended, if it has. It may be one that an earlier coordinator started.
-  virtual std::optional<std::string> Ending(const Member& member);
-  virtual void Signal(const Member& /*member*/, int /*signal*/) {}
+  virtual std::optional<std::string> Ending(const WorkerSlot& slot);
+  virtual void Signal(const WorkerSlot& /*slot*/, int /*signal*/) {}
   // Kills the process, as far as it can.
-  virtual void Forget(const Member& /*member*/) {}
+  virtual void Forget(const WorkerSlot& /*slot*/) {}
   // The number of actors has changed.
   virtual void Resize(const v1::ExperimentSpec& /*spec*/) {}
 
   // Returns the processor time of its process so far, if it knows it.
-  virtual std::optional<double> CpuSeconds(const Member& /*member*/) { return std::nullopt; }
+  virtual std::optional<double> CpuSeconds(const WorkerSlot& /*slot*/) { return std::nullopt; }
 
   // What a place waits for while no process has registered.
-  virtual std::string Obstacle(const Member& /*member*/) { return "somebody to start it"; }
+  virtual std::string Obstacle(const WorkerSlot& /*slot*/) { return "somebody to start it"; }
   // An error ends the run.
   virtual absl::Status Check() { return absl::OkStatus(); }
   // Once the workers are gone. Call it until it returns true: then nothing is left of them.

@@ -15,7 +15,7 @@ class StallWatch {
 
   // Call it often. Fails, naming who waits for what, once they have all waited for `patience` while
   // none of the counters in `status` has moved.
-  absl::Status Look(const v1::ExperimentStatus& status, const std::vector<Member>& members,
+  absl::Status Look(const v1::ExperimentStatus& status, const std::vector<WorkerSlot>& slots,
                     absl::Time now);
 
  private:

@@ -7,7 +7,7 @@
 namespace dreamweir::coordinator {
 
 // The workers of an experiment that are alike but for their index.
-struct Team {
+struct WorkerGroupSpec {
   v1::Role role;
   bool dream;
   int count;
@@ -16,6 +16,6 @@ struct Team {
 };
 
 // Those of the dream come last. A count may be 0.
-std::vector<Team> TeamsOf(const v1::ExperimentSpec& experiment);
+std::vector<WorkerGroupSpec> WorkerGroupsOf(const v1::ExperimentSpec& experiment);
 
 }  // namespace dreamweir::coordinator

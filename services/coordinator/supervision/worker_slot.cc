@@ -5,9 +5,9 @@
 
 namespace dreamweir::coordinator {
 
-std::string Member::name() const { return telemetry::NameOf(status()); }
+std::string WorkerSlot::name() const { return WorkerNameOf(status()); }
 
-bool Member::Hear(const v1::HeartbeatRequest& beat) {
+bool WorkerSlot::OnHeartbeat(const v1::HeartbeatRequest& beat) {
   const v1::Report& report = beat.report();
   const bool is_news = beat.address() != status().address() || !report.device().empty() ||
                        (report.has_progress() && !stored.started()) || !report.finished().empty();
@@ -28,7 +28,7 @@ bool Member::Hear(const v1::HeartbeatRequest& beat) {
   return is_news;
 }
 
-void Member::Vacate() {
+void WorkerSlot::Vacate() {
   *this = {.stored = stored, .launched = launched};
   stored.clear_incarnation();
   stored.clear_started();

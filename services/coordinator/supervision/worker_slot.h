@@ -9,7 +9,7 @@
 namespace dreamweir::coordinator {
 
 // A place in a crew, and what is known of the process that fills it.
-struct Member {
+struct WorkerSlot {
   const v1::WorkerStatus& status() const { return stored.status(); }
   std::string name() const;
   bool is_learner() const { return status().role() == v1::ROLE_LEARNER; }
@@ -18,7 +18,7 @@ struct Member {
   bool registered() const { return stored.incarnation() != 0; }
 
   // True if that changed what has to be stored.
-  bool Hear(const v1::HeartbeatRequest& beat);
+  bool OnHeartbeat(const v1::HeartbeatRequest& beat);
   // Forgets the process.
   void Vacate();
 

@@ -40,8 +40,7 @@ BatchFeed::Item BatchFeed::Take() {
           next.weight_version};
 }
 
-void BatchFeed::WriteBack(clients::ReplaySampler::Keys keys,
-                          const agents::Trainer::Result& result) {
+void BatchFeed::WriteBack(replay::ReplaySampler::Keys keys, const agents::Trainer::Result& result) {
   if (result.states.empty() && !result.priorities.defined()) return;
   const absl::MutexLock lock(mutex_);
   (source_.lock_step ? due_ : newest_) = {std::move(keys), result.states, result.priorities,
@@ -69,27 +68,27 @@ absl::Status BatchFeed::Exchange(const std::stop_token& stop) {
 }
 
 absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
-  if (!source_.dealer) {
+  if (!source_.splitter) {
     DW_ASSIGN_OR_RETURN(const bool drawn,
-                        source_.sampler.Draw(source_.sequences, sequences_, stop));
+                        source_.sampler.Sample(source_.sequences, sequences_, stop));
     if (!drawn && !source_.lock_step) SleepFor(absl::Milliseconds(20), stop);
     return drawn;
   }
   v1::DealRequest request;
   request.set_rank(source_.rank);
   DW_ASSIGN_OR_RETURN(const v1::DealResponse hand,
-                      source_.dealer->Call(&v1::DealingService::Stub::Deal, request, stop));
+                      source_.splitter->Call(&v1::DealingService::Stub::Deal, request, stop));
   if (hand.shards().empty()) return false;
-  clients::ReplaySampler::Keys keys;
+  replay::ReplaySampler::Keys keys;
   for (const auto& shard : hand.shards()) keys.push_back(shard.keys());
   return source_.sampler.Read(keys, sequences_, stop);
 }
 
 absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
   // Counted first: steps that arrive during a failed read still owe their updates.
-  const int64_t steps = source_.pacer == nullptr ? 0 : source_.pacer->env_steps();
+  const int64_t steps = source_.limiter == nullptr ? 0 : source_.limiter->env_steps();
   DW_ASSIGN_OR_RETURN(const bool read, Read(stop));
-  if (!read && source_.pacer != nullptr) source_.pacer->Starve(steps);
+  if (!read && source_.limiter != nullptr) source_.limiter->OnReplayEmpty(steps);
   std::optional<Delivery> item;
   if (read) {
     Tensors rows;
@@ -106,8 +105,8 @@ absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
     for (const auto& [name, state] : sequences_.states) states[name] = nn::View(state);
     const auto versions = sequences_.columns.at(column::kWeightVersion).values<int64_t>();
     item = {
-        sequences_.keys, sequences_.probabilities, row_courier_.Upload(rows),
-        state_courier_.Upload(states),
+        sequences_.keys, sequences_.probabilities, row_copier_.Upload(rows),
+        state_copier_.Upload(states),
         std::reduce(versions.begin(), versions.end(), 0.0) / static_cast<double>(versions.size())};
   }
   const absl::MutexLock lock(mutex_);
@@ -118,16 +117,16 @@ absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
 
 // A download waits for the update, which keeps the learner from running far ahead of a GPU.
 absl::Status BatchFeed::Send(Refresh refresh, const std::stop_token& stop) {
-  const clients::ReplaySampler& sampler = source_.sampler;
+  const replay::ReplaySampler& sampler = source_.sampler;
   if (refresh.priorities.defined()) {
-    const Arrays host = state_courier_.Download({{{"", refresh.priorities}}, refresh.written});
+    const Arrays host = state_copier_.Download({{{"", refresh.priorities}}, refresh.written});
     DW_RETURN_IF_ERROR(sampler.UpdatePriorities(refresh.keys, host.at("").values<float>(), stop));
   }
   if (refresh.states.empty()) return absl::OkStatus();
   const int64_t offset = sampler.window().length() - refresh.states.begin()->second.size(0);
   for (auto& [name, state] : refresh.states) state = state.transpose(0, 1);
   return sampler.UpdateStates(refresh.keys, offset,
-                              state_courier_.Download({refresh.states, refresh.written}), stop);
+                              state_copier_.Download({refresh.states, refresh.written}), stop);
 }
 
 }  // namespace dreamweir::learner

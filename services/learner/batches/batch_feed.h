@@ -7,17 +7,16 @@
 #include <vector>
 
 #include "common/agents/trainer.h"
-#include "common/replay/client/replay_sampler.h"
 #include "common/nn/core/streams.h"
+#include "common/replay/client/replay_sampler.h"
 #include "dreamweir/v1/weights.grpc.pb.h"
-#include "services/learner/rate_limiter/rate_limiter.h"
 #include "services/learner/batches/stale_rows.h"
+#include "services/learner/rate_limiter/rate_limiter.h"
 
 namespace dreamweir::learner {
 
 inline v1::Window WindowOf(const agents::Trainer& trainer) {
-  return clients::MakeWindow(trainer.lead_rows(),
-                             trainer.rows_per_sequence() - trainer.lead_rows());
+  return replay::MakeWindow(trainer.lead_rows(), trainer.rows_per_sequence() - trainer.lead_rows());
 }
 
 // Talks to replay while the learner computes: fetches one batch ahead, and writes states and
@@ -27,20 +26,20 @@ class BatchFeed {
   enum class Supply { kReady, kOnItsWay, kStarved };
 
   struct Source {
-    clients::ReplaySampler sampler;
+    replay::ReplaySampler sampler;
     int sequences;
     // For a queue.
-    std::optional<rpc::Peer<v1::DealingService>> dealer;
+    std::optional<rpc::Peer<v1::DealingService>> splitter;
     int rank;
     std::optional<StaleRows> stale_rows;  // If the agent has a limit.
-    Pacer* pacer = nullptr;  // The first rank's, which is told when replay has too little.
+    RateLimiter* limiter = nullptr;  // The first rank's, which is told when replay has too little.
     // No fetching ahead: all happens within the calls, and so in one order.
     bool lock_step = false;
   };
 
   struct Item {
     agents::Batch batch;
-    clients::ReplaySampler::Keys keys;
+    replay::ReplaySampler::Keys keys;
     std::vector<double> probabilities;
     double weight_version;  // The mean of its rows'.
   };
@@ -54,17 +53,17 @@ class BatchFeed {
   Item Take();
 
   // Sends the result's states and priorities, during the next update.
-  void WriteBack(clients::ReplaySampler::Keys keys, const agents::Trainer::Result& result);
+  void WriteBack(replay::ReplaySampler::Keys keys, const agents::Trainer::Result& result);
 
  private:
   struct Delivery {
-    clients::ReplaySampler::Keys keys;
+    replay::ReplaySampler::Keys keys;
     std::vector<double> probabilities;
-    nn::Courier::Parcel rows, states;
+    nn::AsyncCopier::PendingTensors rows, states;
     double weight_version;
   };
   struct Refresh {
-    clients::ReplaySampler::Keys keys;
+    replay::ReplaySampler::Keys keys;
     Tensors states;
     Tensor priorities;
     nn::Fence written;
@@ -80,8 +79,8 @@ class BatchFeed {
 
   Source source_;
   const torch::Device device_;
-  clients::ReplaySampler::Sequences sequences_;
-  nn::Courier row_courier_{device_}, state_courier_{device_};
+  replay::ReplaySampler::Sequences sequences_;
+  nn::AsyncCopier row_copier_{device_}, state_copier_{device_};
 
   absl::Mutex mutex_;
   std::optional<Delivery> next_ ABSL_GUARDED_BY(mutex_);

@@ -6,9 +6,9 @@
 
 #include "common/agents/registry.h"
 #include "common/base/text.h"
-#include "common/replay/client/replay_writer.h"
 #include "common/formats/dataset.h"
 #include "common/formats/weights.h"
+#include "common/replay/client/replay_writer.h"
 
 namespace dreamweir::learner {
 namespace {
@@ -42,7 +42,7 @@ Filler FillerFor(const v1::ExperimentSpec& spec, const Spaces& spaces) {
 // the same keys, so a shard stores once what it gets twice.
 class Loader {
  public:
-  static absl::StatusOr<Loader> Make(clients::Worker& worker) {
+  static absl::StatusOr<Loader> Make(Worker& worker) {
     Loader loader(worker);
     DW_ASSIGN_OR_RETURN(loader.shards_, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
     uint64_t incarnation = loader.shards_.size();
@@ -64,17 +64,17 @@ class Loader {
   const std::vector<int64_t>& rows() const { return rows_; }
 
   absl::Status Send(const std::stop_token& stop) {
-    std::vector<clients::ReplayWriter> writers;
+    std::vector<replay::ReplayWriter> writers;
     writers.reserve(shards_.size());
     for (size_t i = 0; i < shards_.size(); ++i) {
-      writers.emplace_back(shards_, clients::kRealTable, kFirstStream + i, filler_.state_interval,
+      writers.emplace_back(shards_, replay::kRealTable, kFirstStream + i, filler_.state_interval,
                            incarnation_);
     }
     rows_.assign(shards_.size(), 0);
     DW_RETURN_IF_ERROR(ReadDataset(
         worker_.spec().replay().preload(), worker_.spaces(), [&](const Arrays& episode) {
           const auto shortest = std::ranges::min_element(rows_);
-          clients::ReplayWriter& writer = writers[shortest - rows_.begin()];
+          replay::ReplayWriter& writer = writers[shortest - rows_.begin()];
           const Arrays derived =
               filler_.policy == nullptr
                   ? Arrays()
@@ -88,7 +88,7 @@ class Loader {
           }
           return absl::OkStatus();
         }));
-    for (clients::ReplayWriter& writer : writers) DW_RETURN_IF_ERROR(writer.Flush(stop));
+    for (replay::ReplayWriter& writer : writers) DW_RETURN_IF_ERROR(writer.Flush(stop));
     return absl::OkStatus();
   }
 
@@ -104,42 +104,42 @@ class Loader {
   }
 
  private:
-  explicit Loader(clients::Worker& worker)
+  explicit Loader(Worker& worker)
       : worker_(worker), filler_(FillerFor(worker.spec(), worker.spaces())) {}
 
   bool IsLost(const std::stop_token& stop) const {
     for (size_t i = 0; i < shards_.size(); ++i) {
       const auto& shard = shards_[(kFirstStream + i) % shards_.size()];
-      const auto table = clients::AddUp({shard}, clients::kRealTable, stop);
+      const auto table = replay::DescribeTable({shard}, replay::kRealTable, stop);
       if (table.ok() && table->appended_rows() < rows_[i]) return true;
     }
     return false;
   }
 
-  clients::Worker& worker_;
+  Worker& worker_;
   Filler filler_;
-  clients::Shards shards_;
+  replay::Shards shards_;
   uint64_t incarnation_ = 0;
   std::vector<int64_t> rows_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::jthread> Preload(clients::Worker& worker, const agents::Trainer& trainer,
-                                     bool resumed) {
+absl::StatusOr<std::jthread> Preload(Worker& worker, const agents::Trainer& trainer, bool resumed) {
   const v1::ExperimentSpec& spec = worker.spec();
   if (spec.replay().preload().empty()) return std::jthread();
-  DW_ASSIGN_OR_RETURN(const clients::Shards shards,
+  DW_ASSIGN_OR_RETURN(const replay::Shards shards,
                       worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(const auto before,
-                      clients::AddUp(shards, clients::kRealTable, worker.exit()));
+                      replay::DescribeTable(shards, replay::kRealTable, worker.exit()));
   if (resumed && spec.replay().durable() && before.rows() > 0) return std::jthread();
 
   DW_ASSIGN_OR_RETURN(Loader loader, Loader::Make(worker));
   DW_RETURN_IF_ERROR(worker.WaitFor("its dataset", [&] { return loader.Send(worker.exit()); }));
   const int64_t total = std::reduce(loader.rows().begin(), loader.rows().end());
   spdlog::info("preloaded {} rows", WithCommas(total));
-  DW_ASSIGN_OR_RETURN(const auto after, clients::AddUp(shards, clients::kRealTable, worker.exit()));
+  DW_ASSIGN_OR_RETURN(const auto after,
+                      replay::DescribeTable(shards, replay::kRealTable, worker.exit()));
   if (after.rows() < total) {
     worker.Warn(absl::StrCat("replay.capacity holds only the last ", WithCommas(after.rows()),
                              " of the dataset's ", WithCommas(total), " rows"));

@@ -13,7 +13,6 @@ namespace dreamweir::learner {
 // columns and states are zeros. A run that is `resumed` does so only if replay has lost them.
 // Unless replay is durable, the thread that is returned sends them again to a shard that has been
 // restarted.
-absl::StatusOr<std::jthread> Preload(clients::Worker& worker, const agents::Trainer& trainer,
-                                     bool resumed);
+absl::StatusOr<std::jthread> Preload(Worker& worker, const agents::Trainer& trainer, bool resumed);
 
 }  // namespace dreamweir::learner

@@ -4,7 +4,7 @@
 
 namespace dreamweir::learner {
 
-absl::StatusOr<v1::DealResponse> Dealer::Take(int rank) {
+absl::StatusOr<v1::DealResponse> QueueBatchSplitter::Take(int rank) {
   const absl::MutexLock lock(mutex_);
   if (rank < 0 || rank >= std::ssize(hands_)) return InvalidArgument("there is no rank ", rank);
   if (!hands_[rank]) {
@@ -26,7 +26,7 @@ absl::StatusOr<v1::DealResponse> Dealer::Take(int rank) {
   return std::exchange(hands_[rank], std::nullopt).value();
 }
 
-absl::Status Dealer::Restock(int count) {
+absl::Status QueueBatchSplitter::Restock(int count) {
   int64_t waiting = 0;
   v1::ReserveRequest request = share_;
   ++rounds_;  // The shards take turns in going first.
@@ -38,17 +38,17 @@ absl::Status Dealer::Restock(int count) {
     for (const v1::RowKey& key : response.keys()) stock_.emplace_back(shard, key);
     waiting += response.waiting();
   }
-  pacer_.SeeQueue(waiting);
+  limiter_.OnQueueLength(waiting);
   return absl::OkStatus();
 }
 
-grpc::Status Dealer::Deal(grpc::ServerContext* /*context*/, const v1::DealRequest* request,
-                          v1::DealResponse* response) {
+grpc::Status QueueBatchSplitter::Deal(grpc::ServerContext* /*context*/,
+                                      const v1::DealRequest* request, v1::DealResponse* response) {
   return rpc::Answer(*response, [&] {
-    const int64_t steps = pacer_.env_steps();
+    const int64_t steps = limiter_.env_steps();
     absl::StatusOr<v1::DealResponse> hand = Take(request->rank());
-    if (hand.ok() && hand->shards().empty() && !pacer_.lock_step())
-      pacer_.AwaitMoreSteps(steps, absl::Milliseconds(100));
+    if (hand.ok() && hand->shards().empty() && !limiter_.lock_step())
+      limiter_.AwaitMoreSteps(steps, absl::Milliseconds(100));
     return hand;
   });
 }

@@ -14,14 +14,14 @@ namespace dreamweir::learner {
 
 // Reserves a queue's sequences for all ranks at once, so that a fast rank cannot take what a slow
 // one needs for the same update. It tells the pacer how full the queue is. Thread-safe.
-class Dealer final : public v1::DealingService::Service {
+class QueueBatchSplitter final : public v1::DealingService::Service {
  public:
   // `share` has the table, the window, and one rank's count. `pacer` must outlive it.
-  Dealer(clients::Shards shards, v1::ReserveRequest share, int ranks, Pacer& pacer,
-         std::stop_token stop)
+  QueueBatchSplitter(replay::Shards shards, v1::ReserveRequest share, int ranks,
+                     RateLimiter& limiter, std::stop_token stop)
       : shards_(std::move(shards)),
         share_(std::move(share)),
-        pacer_(pacer),
+        limiter_(limiter),
         stop_(std::move(stop)),
         hands_(ranks) {}
 
@@ -35,9 +35,9 @@ class Dealer final : public v1::DealingService::Service {
   // Until the stock has `count`, as far as the shards have them.
   absl::Status Restock(int count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const clients::Shards shards_;
+  const replay::Shards shards_;
   const v1::ReserveRequest share_;
-  Pacer& pacer_;
+  RateLimiter& limiter_;
   const std::stop_token stop_;
 
   absl::Mutex mutex_;

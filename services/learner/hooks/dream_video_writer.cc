@@ -2,9 +2,9 @@
 
 #include <absl/strings/str_format.h>
 
-#include "common/replay/client/replay_sampler.h"
 #include "common/dreams/registry.h"
 #include "common/dreams/rollout.h"
+#include "common/replay/client/replay_sampler.h"
 
 namespace dreamweir::learner {
 namespace {
@@ -13,12 +13,12 @@ constexpr int64_t kDreamedFrames = 40;
 
 }  // namespace
 
-bool Filmer::busy() const {
+bool DreamVideoWriter::busy() const {
   return filming_.valid() &&
          filming_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
-void Filmer::Start(Weights model) {
+void DreamVideoWriter::Start(Weights model) {
   filming_ = std::async(std::launch::async, [this, model = std::move(model)] {
     const absl::Status status = CatchExceptions([&] { return Film(model); });
     if (!status.ok() && !stop_.stop_requested() && !worker_.exit().stop_requested())
@@ -26,7 +26,7 @@ void Filmer::Start(Weights model) {
   });
 }
 
-absl::Status Filmer::Film(const Weights& weights) const {
+absl::Status DreamVideoWriter::Film(const Weights& weights) const {
   const v1::ExperimentSpec& spec = worker_.spec();
   const std::stop_token stop = stop_.get_token();
   const auto model = dreams::MakeWorldModel(spec, worker_.spaces());
@@ -34,16 +34,16 @@ absl::Status Filmer::Film(const Weights& weights) const {
 
   const uint64_t seed = DeriveSeed(worker_.Seed("video"), weights.updates);
   DW_ASSIGN_OR_RETURN(auto shards, worker_.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
-  clients::ReplaySampler sampler(std::move(shards), clients::kRealTable,
-                                 clients::MakeWindow(0, model->context_frames() + kDreamedFrames),
-                                 seed);
-  clients::ReplaySampler::Sequences drawn;
+  replay::ReplaySampler sampler(std::move(shards), replay::kRealTable,
+                                replay::MakeWindow(0, model->context_frames() + kDreamedFrames),
+                                seed);
+  replay::ReplaySampler::Sequences drawn;
   for (bool found = false; !found;) {
-    DW_ASSIGN_OR_RETURN(found, sampler.Draw(1, drawn, stop));
+    DW_ASSIGN_OR_RETURN(found, sampler.Sample(1, drawn, stop));
     if (!found && !SleepFor(absl::Seconds(1), stop)) return absl::CancelledError("interrupted");
   }
 
-  telemetry::Video video(
+  video::Video video(
       worker_.run().videos() / absl::StrFormat("dream-update-%012d", weights.updates),
       spec.evaluation().video_format());
   DW_ASSIGN_OR_RETURN(const double error, dreams::FilmRollout(*model, worker_.spaces(),

@@ -2,18 +2,18 @@
 
 #include <future>
 
-#include "common/worker/worker.h"
 #include "common/formats/weights.h"
+#include "common/worker/worker.h"
 
 namespace dreamweir::learner {
 
 // Films a model's dream beside a rollout from real replay, into videos/. It does so on a thread of
 // its own and on the CPU, so that training does not wait.
-class Filmer {
+class DreamVideoWriter {
  public:
   // `worker` must outlive it.
-  explicit Filmer(clients::Worker& worker) : worker_(worker) {}
-  ~Filmer() { stop_.request_stop(); }
+  explicit DreamVideoWriter(Worker& worker) : worker_(worker) {}
+  ~DreamVideoWriter() { stop_.request_stop(); }
 
   bool busy() const;
   // Only while it is not busy. A failure is a warning.
@@ -22,7 +22,7 @@ class Filmer {
  private:
   absl::Status Film(const Weights& model) const;
 
-  clients::Worker& worker_;
+  Worker& worker_;
   std::stop_source stop_;
   std::future<void> filming_;
 };

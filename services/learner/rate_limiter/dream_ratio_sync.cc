@@ -4,10 +4,10 @@
 
 namespace dreamweir::learner {
 
-Coupling::Coupling(rpc::Peer<v1::PacingService> real, Pacer& dreamed, double ratio,
-                   int64_t env_steps)
+DreamRatioSync::DreamRatioSync(rpc::Peer<v1::PacingService> real, RateLimiter& dreamed,
+                               double ratio, int64_t env_steps)
     : real_(std::move(real)), dreamed_(dreamed), ratio_(ratio), env_steps_(env_steps) {
-  if (!std::isinf(ratio)) dreamed_.HoldAt(0);
+  if (!std::isinf(ratio)) dreamed_.SetStepCap(0);
   thread_ = std::jthread([this](const std::stop_token& stop) {
     const absl::Status status = Run(stop);
     const absl::MutexLock lock(mutex_);
@@ -15,17 +15,17 @@ Coupling::Coupling(rpc::Peer<v1::PacingService> real, Pacer& dreamed, double rat
   });
 }
 
-int64_t Coupling::env_steps() const {
+int64_t DreamRatioSync::env_steps() const {
   const absl::MutexLock lock(mutex_);
   return env_steps_;
 }
 
-absl::Status Coupling::status() const {
+absl::Status DreamRatioSync::status() const {
   const absl::MutexLock lock(mutex_);
   return status_;
 }
 
-absl::Status Coupling::Run(const std::stop_token& stop) {
+absl::Status DreamRatioSync::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     v1::CoupleRequest request;
     request.set_dream_steps(dreamed_.env_steps());
@@ -35,8 +35,9 @@ absl::Status Coupling::Run(const std::stop_token& stop) {
       const absl::MutexLock lock(mutex_);
       env_steps_ = real.env_steps();
     }
-    dreamed_.HoldAt(std::isinf(ratio_) ? ratio_ : ratio_ * static_cast<double>(real.earned_steps()),
-                    real.exhausted());
+    dreamed_.SetStepCap(
+        std::isinf(ratio_) ? ratio_ : ratio_ * static_cast<double>(real.earned_steps()),
+        real.exhausted());
     dreamed_.AwaitMoreSteps(request.dream_steps(), absl::Milliseconds(50));
   }
   return absl::OkStatus();

@@ -11,10 +11,11 @@ namespace dreamweir::learner {
 
 // From a thread of its own, holds the dream actors to dream.ratio, and tells the real loop how far
 // they are. Thread-safe.
-class Coupling {
+class DreamRatioSync {
  public:
   // `dreamed` paces the dream actors, and must outlive it.
-  Coupling(rpc::Peer<v1::PacingService> real, Pacer& dreamed, double ratio, int64_t env_steps);
+  DreamRatioSync(rpc::Peer<v1::PacingService> real, RateLimiter& dreamed, double ratio,
+                 int64_t env_steps);
 
   // The real ones, as last heard.
   int64_t env_steps() const;
@@ -25,7 +26,7 @@ class Coupling {
   absl::Status Run(const std::stop_token& stop);
 
   const rpc::Peer<v1::PacingService> real_;
-  Pacer& dreamed_;
+  RateLimiter& dreamed_;
   const double ratio_;
 
   mutable absl::Mutex mutex_;

@@ -9,8 +9,8 @@
 
 namespace dreamweir::learner {
 
-Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows,
-             int64_t free_updates)
+RateLimiter::RateLimiter(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows,
+                         int64_t free_updates)
     : offline_(spec.actors().count() == 0),
       sequence_length_(spec.learners().sequence_length()),
       prefill_(spec.replay().prefill()),
@@ -33,7 +33,7 @@ Pacer::Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_r
     needed_ += static_cast<double>(std::max<int64_t>(0, spec.replay().prefill() - stored_rows));
 }
 
-int64_t Pacer::Headroom() const {
+int64_t RateLimiter::Headroom() const {
   const int64_t promised = collected_ + leased_;
   if (lock_step_) return turn_ == Turn::kReleased ? limit_ - collected_ : 0;
   const double lookahead = queue_size_ > 0          ? 0
@@ -43,32 +43,32 @@ int64_t Pacer::Headroom() const {
   return static_cast<double>(promised) < most ? limit_ - promised : 0;
 }
 
-void Pacer::SetActors(int count) {
+void RateLimiter::SetActors(int count) {
   const absl::MutexLock lock(mutex_);
   round_ = count * chunk_steps_;
 }
 
-bool Pacer::AwaitActor(absl::Duration timeout) {
+bool RateLimiter::AwaitActor(absl::Duration timeout) {
   return LockWhen(
              mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return turn_ == Turn::kLearner; }, {},
              timeout)
       .ready();
 }
 
-void Pacer::Release(int64_t weight_version) {
+void RateLimiter::Release(int64_t weight_version) {
   const absl::MutexLock lock(mutex_);
   turn_ = Turn::kReleased;
   released_version_ = weight_version;
 }
 
-void Pacer::HoldAt(double steps, bool for_good) {
+void RateLimiter::SetStepCap(double steps, bool for_good) {
   const absl::MutexLock lock(mutex_);
   ceiling_ = for_good ? std::ceil(steps) : steps;
   if (for_good)
     limit_ = std::min<int64_t>(limit_, std::isinf(steps) ? collected_ : std::llround(steps));
 }
 
-void Pacer::FollowDream(double ratio, int64_t least_steps) {
+void RateLimiter::FollowDream(double ratio, int64_t least_steps) {
   if (std::isinf(ratio)) return;
   const absl::MutexLock lock(mutex_);
   dream_ratio_ = ratio;
@@ -76,7 +76,7 @@ void Pacer::FollowDream(double ratio, int64_t least_steps) {
   lowest_ceiling_ = std::max(needed_, static_cast<double>(collected_ + least_steps));
 }
 
-void Pacer::ShiftDream(int64_t unearned, int64_t final_phase, int64_t paid_updates) {
+void RateLimiter::ShiftDream(int64_t unearned, int64_t final_phase, int64_t paid_updates) {
   const absl::MutexLock lock(mutex_);
   unearned_ = unearned;
   if (final_phase == 0 || needed_ > static_cast<double>(std::max(limit_, collected_))) return;
@@ -86,14 +86,16 @@ void Pacer::ShiftDream(int64_t unearned, int64_t final_phase, int64_t paid_updat
                                   steps_per_update_ * static_cast<double>(paid_updates));
 }
 
-double Pacer::Credited() const {
+double RateLimiter::Credited() const {
   const int64_t most = collected_ + (collected_ >= limit_ ? final_phase_ : 0);
   return std::clamp(ceiling_, static_cast<double>(collected_), static_cast<double>(most));
 }
 
-bool Pacer::UpdateIsDue() const { return offline_ || queue_size_ > 0 || Credited() >= needed_; }
+bool RateLimiter::UpdateIsDue() const {
+  return offline_ || queue_size_ > 0 || Credited() >= needed_;
+}
 
-int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout) {
+int64_t RateLimiter::Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout) {
   const absl::MutexLock lock(mutex_);
   Account& account =
       accounts_.try_emplace(request.incarnation(), Account{request.counted_steps()}).first->second;
@@ -107,7 +109,7 @@ int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration ti
 
   // Not a lambda: the mutex can tell that this condition is the same for all actors, and tests it
   // once.
-  if (!mutex_.AwaitWithTimeout(absl::Condition(this, &Pacer::HasRoom), timeout)) return 0;
+  if (!mutex_.AwaitWithTimeout(absl::Condition(this, &RateLimiter::HasRoom), timeout)) return 0;
   const int64_t granted = std::min(request.wanted_steps(), Headroom());
   account.leased += granted;
   account.expiry = SteadyNow() + kLeaseLife;
@@ -116,48 +118,48 @@ int64_t Pacer::Acquire(const v1::AcquireStepsRequest& request, absl::Duration ti
   return granted;
 }
 
-bool Pacer::AwaitTurn(absl::Duration timeout) {
+bool RateLimiter::AwaitTurn(absl::Duration timeout) {
   const absl::MutexLock lock(mutex_);
-  return mutex_.AwaitWithTimeout(absl::Condition(this, &Pacer::UpdateIsDue), timeout);
+  return mutex_.AwaitWithTimeout(absl::Condition(this, &RateLimiter::UpdateIsDue), timeout);
 }
 
-void Pacer::CountUpdate() {
+void RateLimiter::CountUpdate() {
   const absl::MutexLock lock(mutex_);
   if (free_updates_-- <= 0) needed_ += steps_per_update_;
 }
 
-void Pacer::Starve(int64_t steps) {
+void RateLimiter::OnReplayEmpty(int64_t steps) {
   const absl::MutexLock lock(mutex_);
   if (steps >= limit_ && needed_ <= static_cast<double>(steps)) final_phase_ = 0;
   needed_ = std::max(needed_, static_cast<double>(steps + 1));
   if (dream_ratio_ > 0) lowest_ceiling_ = std::max(lowest_ceiling_, needed_);
 }
 
-int64_t Pacer::env_steps() const {
+int64_t RateLimiter::env_steps() const {
   const absl::MutexLock lock(mutex_);
   return collected_;
 }
 
-void Pacer::SeeQueue(int64_t waiting) {
+void RateLimiter::OnQueueLength(int64_t waiting) {
   const absl::MutexLock lock(mutex_);
   needed_ = static_cast<double>(collected_ + (queue_size_ - waiting) * sequence_length_);
 }
 
-void Pacer::AwaitMoreSteps(int64_t than, absl::Duration timeout) const {
+void RateLimiter::AwaitMoreSteps(int64_t than, absl::Duration timeout) const {
   const LockWhen lock(
       mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return collected_ > than; }, {}, timeout);
 }
 
-bool Pacer::Exhausted() const {
+bool RateLimiter::Exhausted() const {
   const absl::MutexLock lock(mutex_);
   if (lock_step_ && turn_ != Turn::kReleased) return false;
   if (Credited() < static_cast<double>(collected_ + final_phase_)) return false;
   return !offline_ && collected_ >= limit_ && (steps_per_update_ == 0 || !UpdateIsDue());
 }
 
-grpc::Status Pacer::AcquireSteps(grpc::ServerContext* /*context*/,
-                                 const v1::AcquireStepsRequest* request,
-                                 v1::AcquireStepsResponse* response) {
+grpc::Status RateLimiter::AcquireSteps(grpc::ServerContext* /*context*/,
+                                       const v1::AcquireStepsRequest* request,
+                                       v1::AcquireStepsResponse* response) {
   return rpc::Handle([&] {
     if (request->wanted_steps() < 1 || request->acknowledged_steps() < 0) {
       return InvalidArgument("wanted_steps must be positive, and acknowledged_steps not negative");
@@ -170,8 +172,8 @@ grpc::Status Pacer::AcquireSteps(grpc::ServerContext* /*context*/,
   });
 }
 
-grpc::Status Pacer::Couple(grpc::ServerContext* /*context*/, const v1::CoupleRequest* request,
-                           v1::CoupleResponse* response) {
+grpc::Status RateLimiter::Couple(grpc::ServerContext* /*context*/, const v1::CoupleRequest* request,
+                                 v1::CoupleResponse* response) {
   if (dream_ratio_ > 0) {
     const absl::MutexLock lock(mutex_);
     ceiling_ = static_cast<double>(request->dream_steps()) / dream_ratio_ + round_ +

@@ -16,15 +16,15 @@ namespace dreamweir::learner {
 // needs some more steps collected; actors are leased steps up to one round of chunks ahead of that
 // need, so that both sides can work at once. With a queue, updates are always due, and actors are
 // leased its free space. Without actors they are always due too. Thread-safe.
-class Pacer final : public v1::PacingService::Service {
+class RateLimiter final : public v1::PacingService::Service {
  public:
   // A lease counts for this long, so that one held by a dead actor blocks nobody.
   static constexpr absl::Duration kLeaseLife = absl::Seconds(5);
 
   // `env_steps` were collected before a resume, and replay has `stored_rows` from then. The first
   // `free_updates` need no more steps than the very first does.
-  Pacer(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows = 0,
-        int64_t free_updates = 0);
+  RateLimiter(const v1::ExperimentSpec& spec, int64_t env_steps, int64_t stored_rows = 0,
+              int64_t free_updates = 0);
 
   // Records the actor's steps and returns its next lease, which is 0 if `timeout` passed first.
   int64_t Acquire(const v1::AcquireStepsRequest& request, absl::Duration timeout);
@@ -34,14 +34,14 @@ class Pacer final : public v1::PacingService::Service {
   void CountUpdate();
   // Replay held no sequence to draw after `steps`. Lets the actors go on, and excuses the updates
   // owed for those steps.
-  void Starve(int64_t steps);
+  void OnReplayEmpty(int64_t steps);
 
   // The queue has this many sequences that nobody has reserved.
-  void SeeQueue(int64_t waiting);
+  void OnQueueLength(int64_t waiting);
 
   // For the two loops of a dream, which also hold each other back. No lease is begun beyond
   // `steps`; with `for_good`, those are then the limit.
-  void HoldAt(double steps, bool for_good = false);
+  void SetStepCap(double steps, bool for_good = false);
   // Makes it the real loop's. Once the model and the spawns have rows to begin with, it stays
   // within a round of chunks of what Couple hears of the dream.
   void FollowDream(double ratio, int64_t least_steps);

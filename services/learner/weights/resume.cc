@@ -3,14 +3,14 @@
 #include <spdlog/spdlog.h>
 
 #include "common/base/status.h"
-#include "common/run/checkpoints.h"
 #include "common/config/stored/saved_model.h"
+#include "common/run/checkpoints.h"
 
 namespace dreamweir::learner {
 namespace {
 
 absl::Status TakeWeights(const Path& source, const agents::Trainer& trainer) {
-  DW_ASSIGN_OR_RETURN(const Weights weights, telemetry::ReadSavedWeights(source));
+  DW_ASSIGN_OR_RETURN(const Weights weights, config::ReadSavedWeights(source));
   const bool exported = !weights.settings.empty();
   DW_RETURN_IF_ERROR(
       nn::Load(weights.arrays, exported ? trainer.policy_weights() : trainer.model_weights()));
@@ -19,7 +19,7 @@ absl::Status TakeWeights(const Path& source, const agents::Trainer& trainer) {
 }
 
 absl::Status TakeDream(const Path& source, const agents::Trainer& trainer) {
-  DW_ASSIGN_OR_RETURN(const Weights weights, telemetry::ReadSavedDream(source));
+  DW_ASSIGN_OR_RETURN(const Weights weights, config::ReadSavedDream(source));
   spdlog::info("starting from the model of {}", source.string());
   const auto predicts_signs = [](const auto& tensors) {
     return tensors.contains("rew_end_model.head.2.weight") &&
@@ -35,13 +35,13 @@ absl::Status TakeDream(const Path& source, const agents::Trainer& trainer) {
 
 }  // namespace
 
-absl::StatusOr<Start> Restore(const config::Loop& loop, const RunDirectory& run,
-                              const agents::Trainer& trainer, nn::Collective& ranks) {
+absl::StatusOr<ResumePoint> Restore(const config::Loop& loop, const RunDirectory& run,
+                                    const agents::Trainer& trainer, nn::Collective& ranks) {
   const std::string& source = loop.spec.init_from();
   const Tensor counters = torch::zeros(4, torch::kInt64);
   if (ranks.rank() == 0) {
     DW_ASSIGN_OR_RETURN(const std::optional<Weights> saved,
-                        ReadNewestCheckpoint(StoreOf(loop, run)));
+                        ReadNewestCheckpoint(CheckpointDirectoryOf(loop, run)));
     if (saved) {
       DW_RETURN_IF_ERROR(Annotate(nn::Load(saved->arrays, trainer.state()), "the checkpoint"));
       counters.copy_(
@@ -52,10 +52,10 @@ absl::StatusOr<Start> Restore(const config::Loop& loop, const RunDirectory& run,
                                            : Annotate(TakeWeights(source, trainer), "init_from"));
     }
   }
-  ranks.CopyFromFirstRank(counters);
-  for (const auto& [name, tensor] : trainer.state()) ranks.CopyFromFirstRank(tensor);
+  ranks.Broadcast(counters);
+  for (const auto& [name, tensor] : trainer.state()) ranks.Broadcast(tensor);
   const int64_t* values = counters.const_data_ptr<int64_t>();
-  return Start{values[0], values[1], values[2], values[3] != 0};
+  return ResumePoint{values[0], values[1], values[2], values[3] != 0};
 }
 
 }  // namespace dreamweir::learner

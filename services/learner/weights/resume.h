@@ -4,13 +4,13 @@
 
 #include "common/agents/trainer.h"
 #include "common/config/loop_plan.h"
-#include "common/run/run_directory.h"
 #include "common/nn/distributed/collective.h"
+#include "common/run/run_directory.h"
 
 namespace dreamweir::learner {
 
 // Where training begins.
-struct Start {
+struct ResumePoint {
   int64_t updates = 0;
   int64_t env_steps = 0;
   int64_t dream_steps = 0;
@@ -18,13 +18,13 @@ struct Start {
 };
 
 // Where a loop's learners keep their checkpoints.
-inline RunDirectory StoreOf(const config::Loop& loop, const RunDirectory& run) {
+inline RunDirectory CheckpointDirectoryOf(const config::Loop& loop, const RunDirectory& run) {
   return loop.trains_model ? run.dream() : run;
 }
 
 // The first rank gives `trainer` the newest checkpoint, or else the weights of init_from if there
 // is one. The others copy its state.
-absl::StatusOr<Start> Restore(const config::Loop& loop, const RunDirectory& run,
-                              const agents::Trainer& trainer, nn::Collective& ranks);
+absl::StatusOr<ResumePoint> Restore(const config::Loop& loop, const RunDirectory& run,
+                                    const agents::Trainer& trainer, nn::Collective& ranks);
 
 }  // namespace dreamweir::learner

@@ -50,8 +50,8 @@ TEST(DreamerFamilyTest, APosteriorSeesItsOwnObservationAndTheActionBefore) {
 
 TEST(DreamerFamilyTest, AnActorsPosteriorIsThatOfTheLearnerAndItsActionIsTheExecutedOne) {
   class Constant final : public nn::Noise {
-    Tensor Draw(std::string_view /*name*/, Kind /*kind*/, torch::IntArrayRef leading,
-                int64_t width) const override {
+    Tensor Generate(std::string_view /*name*/, Kind /*kind*/, torch::IntArrayRef leading,
+                    int64_t width) const override {
       Shape shape = leading.vec();
       shape.insert(shape.end(), {4, width});
       return torch::full(shape, 0.4);

@@ -126,8 +126,8 @@ TEST_F(DreamerV3Test, AnUpdateThatIsNotFiniteChangesNoWeight) {
 // With the same noise for both, so this checks how rows, actions and stored states line up.
 TEST_F(DreamerV3Test, TheLearnerInfersTheStatesThatTheActorHad) {
   class Middle final : public nn::Noise {
-    Tensor Draw(std::string_view /*name*/, Kind /*kind*/, torch::IntArrayRef leading,
-                int64_t width) const override {
+    Tensor Generate(std::string_view /*name*/, Kind /*kind*/, torch::IntArrayRef leading,
+                    int64_t width) const override {
       Shape shape = leading.vec();
       shape.insert(shape.end(), {4, width});
       return torch::full(shape, 0.5);

@@ -1,5 +1,5 @@
-#include "common/rl/advantages.h"
 #include "common/agents/r2d2/q_learning.h"
+#include "common/rl/advantages.h"
 #include "tests/support/model_free.h"
 #include "tests/support/ranks.h"
 
@@ -12,12 +12,12 @@ namespace free = agents::model_free;
 TEST(TargetsTest, ATimeLimitBootstrapsFromTheLastObservationAndATerminationDoesNot) {
   const Tensor values = Column({4, 8, 16, 100, 200});
   for (const bool terminal : {false, true}) {
-    const agents::Transitions got = agents::ToTransitions(
-        {{column::kReward, Column({0, 0, 1, 2, 0, 3})},
-         {column::kIsFirst, Column({0, 0, 0, 0, 1, 0})},
-         {column::kIsLast, Column({0, 0, 0, 1, 0, 0})},
-         {column::kIsTerminal, Column({0, 0, 0, terminal ? 1.0 : 0.0, 0, 0})}},
-        {.length = 4}, 0.5);
+    const rl::Transitions got =
+        rl::ToTransitions({{column::kReward, Column({0, 0, 1, 2, 0, 3})},
+                           {column::kIsFirst, Column({0, 0, 0, 0, 1, 0})},
+                           {column::kIsLast, Column({0, 0, 0, 1, 0, 0})},
+                           {column::kIsTerminal, Column({0, 0, 0, terminal ? 1.0 : 0.0, 0, 0})}},
+                          {.length = 4}, 0.5);
     const double second = terminal ? 2 : 2 + 0.5 * 16;
     // The last row is no step, and keeps its own value.
     const Tensor returns = Column({1 + 0.5 * second, second, 16, 3 + 0.5 * 200});
@@ -143,11 +143,11 @@ TEST(PpoTest, NetworksHaveThePublishedParameterCounts) {
 }
 
 TEST(TargetsTest, ALostLifeEndsAReturnAlthoughTheEpisodeGoesOn) {
-  const agents::NStepReturns got =
-      agents::ComputeNStepReturns({{column::kReward, Column({0, 1, 2, 4})},
-                                   {column::kIsLast, Column({0, 0, 0, 0})},
-                                   {column::kIsTerminal, Column({0, 1, 0, 0})}},
-                                  2, 0.5);
+  const rl::NStepReturns got =
+      rl::ComputeNStepReturns({{column::kReward, Column({0, 1, 2, 4})},
+                               {column::kIsLast, Column({0, 0, 0, 0})},
+                               {column::kIsTerminal, Column({0, 1, 0, 0})}},
+                              2, 0.5);
   EXPECT_TRUE(CloseOverall(got.returns, Column({1, 2 + 0.5 * 4})));
   EXPECT_TRUE(CloseOverall(got.discounts, Column({0, 0.25})));
 }

@@ -29,12 +29,12 @@ TEST(R2d2Test, AnActorsFirstPrioritiesAreThoseThatTheLearnerComputes) {
     const auto trainer = agent.MakeTrainer();
     const agents::Batch batch = agent.MakeBatch(0);
     const auto policy = agent.MakePolicy();
-    agents::Appraiser appraiser(*policy);
+    agents::InitialPriorityEstimator estimator(*policy);
     std::map<int64_t, Array> appraisals;
     for (int64_t t = 0; t < trainer->rows_per_sequence(); ++t) {
       Tensors row;
       for (const auto& [name, column] : batch.rows) row[name] = column[t];
-      if (const auto made = appraiser.Add(nn::ToArrays(row)))
+      if (const auto made = estimator.Add(nn::ToArrays(row)))
         appraisals[made->start] = made->priorities;
     }
     ASSERT_THAT(appraisals, ElementsAre(::testing::Key(0), ::testing::Key(trainer->lead_rows())));

@@ -52,7 +52,7 @@ TEST_P(RanksTest, AllSkipAnUpdateInWhichOneMeetsANaN) {
 
 TEST_P(RanksTest, ImportanceWeightsShareOneNormalizer) {
   const auto weights = OnRanks(GetParam(), [](nn::Collective& ranks) {
-    return agents::ImportanceWeights({0.16, ranks.rank() == 1 ? 0.01 : 0.04}, 0.5, ranks);
+    return rl::ImportanceWeights({0.16, ranks.rank() == 1 ? 0.01 : 0.04}, 0.5, ranks);
   });
   EXPECT_TRUE(CloseOverall(weights[0], torch::tensor({0.25, 0.5})));
   EXPECT_TRUE(CloseOverall(weights[1], torch::tensor({0.25, 1.0})));
@@ -83,7 +83,7 @@ TEST_P(RanksTest, ACollectiveThatOneNeverJoinsEndsAtItsDeadline) {
         std::async(std::launch::async, nn::JoinProcessGroup, store,
                    nn::Membership{.rank = rank, .size = GetParam(), .timeout = absl::Seconds(2)});
   }
-  EXPECT_ANY_THROW(joining[0].get()->StartSums({torch::ones(8)})());
+  EXPECT_ANY_THROW(joining[0].get()->StartAllReduces({torch::ones(8)})());
 }
 
 }  // namespace

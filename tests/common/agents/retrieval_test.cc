@@ -49,7 +49,7 @@ TEST(RetrievalTest, VotersLeaveAtTheirEpisodesEndAndSamplesFollowTheRest) {
   const retrieval::Votes votes(memory, memory.Search({torch::ones({3000, 1})}, 3), 5);
   EXPECT_EQ(List(votes.Length())[0], 3);
   EXPECT_THAT(List(votes.Majority()[0].slice(0, 0, 3)), ElementsAre(2, 0, 0));
-  const Tensor gumbel = nn::SeededNoise(0, 0, 3000).Draw("", nn::Noise::Kind::kGumbel, {5}, 3);
+  const Tensor gumbel = nn::SeededNoise(0, 0, 3000).Generate("", nn::Noise::Kind::kGumbel, {5}, 3);
   EXPECT_TRUE(CloseEach(votes.Sample(gumbel.transpose(0, 1)).mean(0).flatten().slice(0, 0, 3),
                         torch::tensor({5.0 / 3, 0.5, 0.0}), 0.03));
 }

@@ -1,5 +1,5 @@
-#include "common/config/experiment.h"
 #include "common/config/checks/validation.h"
+#include "common/config/experiment.h"
 #include "common/envs/builtin/registry.h"
 #include "tests/support/basics.h"
 
@@ -9,7 +9,7 @@ namespace {
 absl::StatusOr<v1::ExperimentSpec> Resolve(const std::string& env,
                                            std::vector<std::string> overrides) {
   overrides.push_back("env.id=" + env);
-  return config::ResolveExperiment({}, overrides, envs::CheckWithEnv);
+  return config::ResolveExperiment({}, overrides, envs::CheckWithBuiltInEnv);
 }
 
 TEST(AgentConfigTest, AnAgentsPresetLiesBetweenTheDefaultsAndTheUsersValues) {

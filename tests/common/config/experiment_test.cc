@@ -1,8 +1,8 @@
 #include "common/config/experiment.h"
 
+#include "common/config/checks/validation.h"
 #include "common/config/schema/reference.h"
 #include "common/config/stored/resuming.h"
-#include "common/config/checks/validation.h"
 #include "common/config/yaml/writer.h"
 #include "common/envs/builtin/registry.h"
 #include "tests/support/basics.h"
@@ -16,7 +16,7 @@ absl::StatusOr<v1::ExperimentSpec> Load(const std::string& text,
                                         const std::vector<std::string>& overrides = {}) {
   const TemporaryDirectory directory;
   Must(WriteFileAtomically(directory / "run.yaml", text));
-  return config::LoadExperiment(directory / "run.yaml", overrides, envs::CheckWithEnv);
+  return config::LoadExperiment(directory / "run.yaml", overrides, envs::CheckWithBuiltInEnv);
 }
 
 absl::StatusOr<v1::ExperimentSpec> LoadWith(const std::string& lines) {
@@ -116,7 +116,8 @@ TEST(ExperimentTest, EveryShippedExperimentIsValid) {
     // The suites' environments are left to the Python tests.
     const bool built_in = entry.path().parent_path().filename() != "suites";
     EXPECT_EQ(
-        config::LoadExperiment(entry.path(), {}, built_in ? envs::CheckWithEnv : nullptr).status(),
+        config::LoadExperiment(entry.path(), {}, built_in ? envs::CheckWithBuiltInEnv : nullptr)
+            .status(),
         absl::OkStatus());
     ++count;
   }

@@ -21,7 +21,7 @@ TEST(GpusTest, LearnersGetGpusOfTheirOwnAndActorsShareTheRest) {
       worker.set_role(role);
       worker.set_dream(dream);
       for (int index = 0; index < count; worker.set_index(++index))
-        dealt.push_back(config::DealGpu(spec, worker, first).Among(gpus));
+        dealt.push_back(config::AssignGpu(spec, worker, first).Among(gpus));
     }
     return dealt;
   };

@@ -10,7 +10,7 @@ namespace {
 
 v1::ExperimentSpec Spec(std::vector<std::string> overrides) {
   overrides.emplace_back("env.id=Catch-v0");
-  return Must(config::LoadFromCommandLine("", overrides, envs::CheckWithEnv));
+  return Must(config::LoadFromCommandLine("", overrides, envs::CheckWithBuiltInEnv));
 }
 
 TEST(PresetsTest, AnAgentsNameReplacesTheFilesAgentButNotItsOwnOverrides) {

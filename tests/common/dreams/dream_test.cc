@@ -5,8 +5,8 @@
 #include "common/agents/runtime/synthetic_batch.h"
 #include "common/config/experiment.h"
 #include "common/config/loop_plan.h"
-#include "common/formats/weights.h"
 #include "common/dreams/registry.h"
+#include "common/formats/weights.h"
 #include "common/nn/kernels/cpu/images/image_engine.h"
 #include "tests/support/dreams.h"
 #include "tests/support/ranks.h"
@@ -101,7 +101,7 @@ TEST(ImageEngineTest, TheFastOneAgreesWithThePlainOneAndReusesItsMemory) {
   const Tensor condition = torch::randn({3, 7});
   const auto run = [&](nn::ImageEngine& engine) {
     const Tensor x = engine.Stage(norm, wide, {a, b}, condition, engine.Convolve(project, {a, b}));
-    return engine.EnlargeAndConvolve(enlarge, engine.Convolve(shrink, engine.Attend(attention, x)));
+    return engine.UpsampleConv(enlarge, engine.Convolve(shrink, engine.Attend(attention, x)));
   };
   nn::ImageEngine plain;
   const Tensor expected = run(plain);
@@ -200,15 +200,15 @@ TEST_P(DreamingAgentTest, ContextRowsKeepTheirActionsAdvanceTheStateAndAreNoStep
     Spawn spawn = tiny_.MakeSpawn(3, 100);
     nn::View(spawn.rows.at(kImage))[0].narrow(0, 0, 5).fill_(first_shade);
     dreams::Dream dream(*model, tiny_.spaces, dreams::InTurn({spawn}), {});
-    agents::Player player(dream, *policy, agents::ActingMode::kCollect, 0);
+    agents::EnvLoop env_loop(dream, *policy, agents::ActingMode::kCollect, 0);
     for (const int t : {0, 1, 2}) {
-      const agents::Player::Turn turn = Must(player.Play());
+      const agents::EnvLoop::StepResult turn = Must(env_loop.Step());
       EXPECT_EQ(turn.steps, 0);
       if (t < 2)
         EXPECT_TRUE(nn::View(turn.rows.at(kAction))[0].equal(nn::View(spawn.rows.at(kAction))[t]));
     }
-    const uint32_t state = Checksum(nn::ToArrays(player.state()));
-    EXPECT_EQ(Must(player.Play()).steps, 1);
+    const uint32_t state = Checksum(nn::ToArrays(env_loop.state()));
+    EXPECT_EQ(Must(env_loop.Step()).steps, 1);
     return state;
   };
   EXPECT_NE(burn_in(0), burn_in(255));

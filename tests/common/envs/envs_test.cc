@@ -6,7 +6,7 @@ namespace dreamweir::test {
 namespace {
 
 std::unique_ptr<envs::Env> Make(const std::string& env, int64_t count = 1, uint64_t seed = 0) {
-  return Must(envs::MakeEnv(TinySpec({"env=" + env}).env(), count, seed));
+  return Must(envs::MakeBuiltInEnv(TinySpec({"env=" + env}).env(), count, seed));
 }
 
 Arrays Step(envs::Env& env, const std::vector<int64_t>& actions) {

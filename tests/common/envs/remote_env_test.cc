@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "common/envs/make_env.h"
 #include "common/data/array_proto.h"
 #include "common/data/space_proto.h"
+#include "common/envs/make_env.h"
 #include "common/rpc/transport.h"
 #include "dreamweir/v1/environment.grpc.pb.h"
 #include "tests/support/basics.h"
@@ -38,7 +38,7 @@ class Server final : public v1::EnvironmentService::Service {
 std::string ErrorOf(std::function<void(Spaces&, Arrays&)> spoil) {
   Server service(std::move(spoil));
   const auto server = Must(rpc::Server::Start("127.0.0.1:0", {&service}));
-  const auto env = bridge::MakeEnv(
+  const auto env = envs::MakeEnv(
       TinySpec({"env.id=grpc://" + server.address(), "env.timeout_seconds=3"}).env(), {});
   return std::string((env.ok() ? (*env)->Reset().status() : env.status()).message());
 }

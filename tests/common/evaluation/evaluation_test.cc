@@ -2,29 +2,30 @@
 
 #include "common/evaluation/evaluation.h"
 
-#include "common/evaluation/interval.h"
 #include "common/base/seeds.h"
 #include "common/envs/builtin/registry.h"
+#include "common/evaluation/interval.h"
 #include "tests/support/dreamer.h"
 
 namespace dreamweir::test {
 namespace {
 
-absl::StatusOr<agents::Scores> Play(const std::vector<std::string>& overrides, uint64_t seed,
-                                    bool with_weights = true) {
+absl::StatusOr<evaluation::Scores> Play(const std::vector<std::string>& overrides, uint64_t seed,
+                                        bool with_weights = true) {
   const auto spec = TinySpec(overrides);
-  const auto env = Must(envs::MakeEnv(spec.env(), agents::EnvsFor(spec.evaluation()), UniqueId()));
+  const auto env =
+      Must(envs::MakeBuiltInEnv(spec.env(), evaluation::EnvsFor(spec.evaluation()), UniqueId()));
   nn::Collective alone;
   Weights weights;
   if (with_weights)
     weights.arrays =
         nn::ToArrays(agents::MakeTrainer(spec, env->spaces(), torch::kCPU, alone)->model_weights());
-  return agents::Evaluate(spec, weights, *env, {.seed = seed});
+  return evaluation::Evaluate(spec, weights, *env, {.seed = seed});
 }
 
 TEST(EvaluationTest, ItIsAFunctionOfItsSeed) {
   const std::vector<std::string> settings = {"evaluation={episodes: 130, greedy: false}"};
-  const agents::Scores first = Must(Play(settings, 1));
+  const evaluation::Scores first = Must(Play(settings, 1));
   EXPECT_EQ(first.summary.episodes_size(), 130);
   EXPECT_NEAR(first.summary.mean_return(), 22, 5);  // What random play scores on CartPole.
   EXPECT_EQ(Must(Play(settings, 1)).series, first.series);
@@ -33,9 +34,9 @@ TEST(EvaluationTest, ItIsAFunctionOfItsSeed) {
 }
 
 TEST(EvaluationTest, ARandomPolicyNeedsNoWeightsAndLongEpisodesAreCut) {
-  const agents::Scores scores = Must(Play({"env={id: Acrobot-v1, action_repeat: 3}",
-                                           "evaluation={policy: random, max_episode_steps: 4}"},
-                                          0, false));
+  const evaluation::Scores scores = Must(Play({"env={id: Acrobot-v1, action_repeat: 3}",
+                                               "evaluation={policy: random, max_episode_steps: 4}"},
+                                              0, false));
   EXPECT_EQ(scores.cut, 2);
   EXPECT_EQ(scores.summary.mean_return(), -12);
   EXPECT_THAT(scores.series, IsEmpty());
@@ -63,10 +64,10 @@ TEST(EvaluationTest, SeveralEpisodesCanBePlayedWithTheActorsExploration) {
 }
 
 TEST(EvaluationTest, TheIntervalIsStudents) {
-  EXPECT_FALSE(agents::MarginOfError(std::vector{1.0}).has_value());
-  EXPECT_NEAR(agents::MarginOfError(std::vector{1.0, 3.0}).value_or(0), 12.706, 1e-3);
-  EXPECT_NEAR(agents::StudentQuantile(7), 2.365, 2e-3);
-  EXPECT_NEAR(agents::StudentQuantile(99), 1.984, 1e-3);
+  EXPECT_FALSE(evaluation::MarginOfError(std::vector{1.0}).has_value());
+  EXPECT_NEAR(evaluation::MarginOfError(std::vector{1.0, 3.0}).value_or(0), 12.706, 1e-3);
+  EXPECT_NEAR(evaluation::StudentQuantile(7), 2.365, 2e-3);
+  EXPECT_NEAR(evaluation::StudentQuantile(99), 1.984, 1e-3);
 }
 
 }  // namespace

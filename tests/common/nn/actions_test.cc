@@ -30,8 +30,8 @@ TEST(ActionDistributionTest, SamplesFollowTheirProbabilities) {
        {torch::full({kCount, 1}, 0.5), torch::full({kCount, 1}, 0.2)}});
   const nn::SeededNoise noise(0, 0, kCount);
   const Tensor samples =
-      policy.Sample(torch::cat({noise.Draw("a", nn::Noise::Kind::kGumbel, {}, 3),
-                                noise.Draw("b", nn::Noise::Kind::kNormal, {}, 1)},
+      policy.Sample(torch::cat({noise.Generate("a", nn::Noise::Kind::kGumbel, {}, 3),
+                                noise.Generate("b", nn::Noise::Kind::kNormal, {}, 1)},
                                -1));
   EXPECT_TRUE(CloseEach(samples.mean(0), torch::tensor({0.1, 0.6, 0.3, 0.5}), 0.015));
   EXPECT_NEAR(samples.select(1, 3).std().item<double>(), 0.2, 0.01);

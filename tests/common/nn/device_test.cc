@@ -40,17 +40,17 @@ TEST(DeviceTest, RanksNeedAGpuEachOrNone) {
 }
 
 TEST(CourierTest, ParcelsOutliveTheBuffersThatTheyWentThroughAndImagesStayBytes) {
-  nn::Courier courier(torch::kCPU);
+  nn::AsyncCopier copier(torch::kCPU);
   std::vector<Tensor> sent;
-  std::vector<nn::Courier::Parcel> parcels;
+  std::vector<nn::AsyncCopier::PendingTensors> parcels;
   for (const int64_t rows : {2, 2, 2, 5}) {
     sent.push_back(torch::randint(256, {rows, 3, 4}, torch::kUInt8).transpose(0, 1));
-    parcels.push_back(courier.Upload({{"image", sent.back()}}));
+    parcels.push_back(copier.Upload({{"image", sent.back()}}));
   }
   for (size_t i = 0; i < sent.size(); ++i) {
     const Tensor image = parcels[i].Open().at("image");
     EXPECT_TRUE(image.is_contiguous() && image.dtype() == torch::kUInt8 && image.equal(sent[i]));
-    EXPECT_TRUE(nn::View(courier.Download(parcels[i]).at("image")).equal(sent[i]));
+    EXPECT_TRUE(nn::View(copier.Download(parcels[i]).at("image")).equal(sent[i]));
   }
 }
 

@@ -4,14 +4,14 @@
 
 #include "common/agents/dreamer/networks/rssm.h"
 #include "common/nn/distributions/action_head.h"
-#include "common/nn/optim/adam.h"
-#include "common/nn/layers/convolution.h"
+#include "common/nn/distributions/two_hot.h"
 #include "common/nn/kernels/arithmetic.h"
 #include "common/nn/kernels/cpu/product.h"
-#include "common/nn/optim/laprop.h"
+#include "common/nn/layers/convolution.h"
 #include "common/nn/layers/recurrent_core.h"
+#include "common/nn/optim/adam.h"
+#include "common/nn/optim/laprop.h"
 #include "common/rl/policy_loss.h"
-#include "common/nn/distributions/two_hot.h"
 #include "tests/support/model_free.h"
 
 namespace dreamweir::test {
@@ -126,7 +126,7 @@ TEST_F(FusedTest, PoolingAfterAConvolution) {
        std::vector<std::array<int64_t, 3>>{{3, 6, 19}, {36, 64, 32}}) {
     const nn::Convolution convolution(scope_ / channels, 1, channels, 1);
     const Tensor images = Input("images", {count, side, side - 2, 1});
-    ExpectAgreement([&] { return convolution.ThenShrink(images); });
+    ExpectAgreement([&] { return convolution.ConvMaxPool(images); });
   }
 }
 
@@ -174,7 +174,7 @@ TEST_F(FusedTest, Convolutions) {
       const nn::Convolution convolution(scope_, in, out, kernel);
       const Tensor x = Input("x", {5, 6, 10, in});
       ExpectAgreement(
-          [&] { return shrink ? convolution.ThenShrink(x) : convolution.AfterEnlarging(x); });
+          [&] { return shrink ? convolution.ConvMaxPool(x) : convolution.UpsampleConv(x); });
     }
   }
 }
@@ -218,7 +218,7 @@ TEST_F(FusedTest, TheRecurrentScanAndAnImaginedStep) {
     const nn::Latent initial{torch::randn({5, spec.deter()}),
                              torch::randint(spec.classes(), {5, spec.latents()}, torch::kUInt8)};
     ExpectTwinsAgree(leaves_, [&] {
-      const nn::Beliefs beliefs =
+      const nn::Posterior beliefs =
           rssm->Observe(initial, tokens, actions, is_first, nn::SeededNoise(0, 0, 5));
       const nn::Latent next{torch::empty_like(initial.deter), torch::empty_like(initial.sample)};
       rssm->Imagine(initial, actions[0], uniform, next);
@@ -250,7 +250,7 @@ TEST_F(FusedTest, LaPropThroughWarmUpAndASkippedStep) {
 TEST_F(FusedTest, MemoriesWithEpisodeStarts) {
   for (const nn::Cell cell : {nn::Cell::kLstm, nn::Cell::kGru}) {
     for (const int64_t size : {1, 19, 80}) {
-      const nn::Memory memory(scope_, cell, 7, size);
+      const nn::RecurrentCore memory(scope_, cell, 7, size);
       const Tensor inputs = Input("inputs", {9, 5, 7});
       const Tensor is_first = (torch::rand({9, 5}) < 0.2).to(torch::kUInt8);
       const Tensor state = torch::randn({5, memory.state_size()});
@@ -265,7 +265,7 @@ TEST_F(FusedTest, LogProbabilitiesAndTheClippedLoss) {
   const Tensor advantages = torch::randn({40, 3});
   ExpectAgreement([&] {
     const Tensor log_ratios = nn::ActionDistribution({{logits}}).LogProbability(actions) + 1.6;
-    return nn::ClippedLoss(log_ratios, advantages, torch::tensor(0.3f));
+    return rl::ClippedLoss(log_ratios, advantages, torch::tensor(0.3f));
   });
 }
 

@@ -14,11 +14,11 @@ class Spy final : public nn::Collective {
   int rank() const override { return ranks_.rank(); }
   int size() const override { return ranks_.size(); }
   bool overlaps() const override { return overlaps_; }
-  void CopyFromFirstRank(const Tensor& tensor) override { ranks_.CopyFromFirstRank(tensor); }
-  Wait StartSums(const std::vector<Tensor>& tensors) override {
+  void Broadcast(const Tensor& tensor) override { ranks_.Broadcast(tensor); }
+  Wait StartAllReduces(const std::vector<Tensor>& tensors) override {
     for (const Tensor& tensor : tensors)
       events.push_back(absl::StrCat(tensor.storage_offset(), "+", tensor.numel()));
-    return ranks_.StartSums(tensors);
+    return ranks_.StartAllReduces(tensors);
   }
 
   std::vector<std::string> events;

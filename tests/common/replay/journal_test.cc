@@ -41,7 +41,7 @@ class JournalTest : public ::testing::Test {
   }
 
   replay::Table& table() { return table_.value(); }
-  double Mass(int length) { return Must(Draw(table(), SampleOf(50, length))).mass; }
+  double Mass(int length) { return Must(SampleFrom(table(), SampleOf(50, length))).mass; }
 
   TemporaryDirectory directory_;
   Path place_ = directory_ / "table";
@@ -68,9 +68,10 @@ TEST_F(JournalTest, RowsAndPrioritiesComeBackAndTheStreamGoesOn) {
 TEST_F(JournalTest, AQueueDoesNotGiveAgainWhatWasRead) {
   Must(Open(1 << 24, Kind::kQueue));
   Add(0, 16);
-  EXPECT_THAT(Must(Draw(table(), SampleOf(2, 5))).keys(), ElementsAre(Key{1, 0, 0}, Key{1, 0, 4}));
+  EXPECT_THAT(Must(SampleFrom(table(), SampleOf(2, 5))).keys(),
+              ElementsAre(Key{1, 0, 0}, Key{1, 0, 4}));
   Must(Open(1 << 24, Kind::kQueue));
-  EXPECT_THAT(Must(Draw(table(), SampleOf(9, 5))).keys(), ElementsAre(Key{1, 0, 8}));
+  EXPECT_THAT(Must(SampleFrom(table(), SampleOf(9, 5))).keys(), ElementsAre(Key{1, 0, 8}));
 }
 
 TEST_F(JournalTest, SegmentsGoWithTheirRowsAndPrioritiesStayBounded) {

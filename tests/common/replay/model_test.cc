@@ -161,13 +161,13 @@ class ModelTest : public ::testing::TestWithParam<std::tuple<Kind, int>> {
         SampleOf(count, static_cast<int>(window.length), static_cast<int>(window.lead));
     request.set_keep_compressed(Pick(0, 1) == 0);
     std::map<Key, double> weights = model_.Weights(window);
-    const absl::StatusOr<Draws> draws = Draw(table_, request);
+    const absl::StatusOr<Samples> draws = SampleFrom(table_, request);
     if (weights.empty() && absl::IsFailedPrecondition(draws.status())) return;
     Must(draws.status());
     ASSERT_EQ(draws->sequences.size(), is(Kind::kQueue) || weights.empty()
                                            ? std::min<size_t>(count, weights.size())
                                            : count);
-    for (const Drawn& one : draws->sequences) {
+    for (const SampledSequence& one : draws->sequences) {
       ASSERT_TRUE(weights.contains(one.key)) << one.key.code();
       ASSERT_EQ(one.state, model_.rows.at(one.key).state);
       if (is(Kind::kQueue)) {

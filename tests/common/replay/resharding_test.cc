@@ -43,7 +43,7 @@ class ReshardingTest : public ::testing::Test {
       Must(Reshard(shards));
       replay::Table table(OptionsFor(shards));
       Must(table.KeepIn({run_.replay(i, "real")}));
-      mass += Must(Draw(table, SampleOf(20, 1))).mass;
+      mass += Must(SampleFrom(table, SampleOf(20, 1))).mass;
     }
     return mass;
   }

@@ -20,17 +20,17 @@ void Add(Table& table, Key first, int64_t rows, const ChunkStyle& style = {}) {
 
 // Also checks the probabilities that the table states.
 void ExpectWeights(Table& table, int length, const std::map<Key, double>& weights) {
-  const Draws draws = Must(Draw(table, SampleOf(20'000, length)));
+  const Samples draws = Must(SampleFrom(table, SampleOf(20'000, length)));
   ASSERT_TRUE(FollowsWeights(draws.counts(), weights));
-  for (const Drawn& one : draws.sequences)
+  for (const SampledSequence& one : draws.sequences)
     ASSERT_NEAR(one.probability * draws.mass / weights.at(one.key), 1, 1e-6) << one.key.code();
 }
 
 TEST(TableTest, EverySequenceIsEquallyLikelyWhateverItsStreamOrChunk) {
   Table table({kPlenty});
-  EXPECT_THAT(Must(Draw(table, SampleOf(5, 3))).sequences, IsEmpty());
+  EXPECT_THAT(Must(SampleFrom(table, SampleOf(5, 3))).sequences, IsEmpty());
   Add(table, {1, 0, 0}, 2);
-  EXPECT_THAT(Must(Draw(table, SampleOf(5, 3))).sequences, IsEmpty());
+  EXPECT_THAT(Must(SampleFrom(table, SampleOf(5, 3))).sequences, IsEmpty());
   Add(table, {2, 0, 0}, 4);
   Add(table, {1, 0, 2}, 1);
   Add(table, {1, 0, 3}, 2, {.compressed = true});
@@ -49,10 +49,10 @@ TEST(TableTest, PrioritiesAreRaisedToTheExponentAndNewRowsGetTheHighest) {
 
 TEST(TableTest, AReaderMayAskBeforeTheFirstChunkHasFixedTheStateInterval) {
   Table table({kPlenty, {Kind::kPrioritized}});
-  Must(Draw(table, SampleOf(1, 2)));
+  Must(SampleFrom(table, SampleOf(1, 2)));
   Add(table, {1, 0, 0}, 3, {.state_interval = 40});
   Add(table, {1, 0, 3}, 5, {.state_interval = 40});  // It has no start.
-  const Draws draws = Must(Draw(table, SampleOf(2, 2)));
+  const Samples draws = Must(SampleFrom(table, SampleOf(2, 2)));
   EXPECT_THAT(draws.keys(), ElementsAre(Key{1, 0, 0}, Key{1, 0, 0}));
 }
 
@@ -67,29 +67,30 @@ TEST(TableTest, OnlineGivesEachNewSequenceOnceAndThenDraws) {
   Add(table, {1, 0, 0}, 900);
   v1::SampleRequest request = SampleOf(4, 4);
   request.set_online(true);
-  Must(Draw(table, request));
+  Must(SampleFrom(table, request));
   Add(table, {2, 0, 0}, 5);
   Add(table, {1, 0, 900}, 2);
   Add(table, {2, 0, 5}, 5);
-  EXPECT_THAT(Must(Draw(table, request)).keys(),
+  EXPECT_THAT(Must(SampleFrom(table, request)).keys(),
               ElementsAre(Key{2, 0, 0}, Key{1, 0, 897}, Key{2, 0, 3}, Key{2, 0, 6}));
-  for (const Drawn& one : Must(Draw(table, request)).sequences) EXPECT_LT(one.probability, 0.01);
+  for (const SampledSequence& one : Must(SampleFrom(table, request)).sequences)
+    EXPECT_LT(one.probability, 0.01);
 }
 
 TEST(TableTest, HugePrioritiesLeaveNoRoundingErrorBehind) {
   Table table({kPlenty, {Kind::kPrioritized, 1}});
   for (int64_t row = 0; row < 3; ++row) Add(table, {1, 0, row}, 1, {.priorities = {0x1p-100}});
-  Must(Draw(table, SampleOf(0, 1)));
+  Must(SampleFrom(table, SampleOf(0, 1)));
   for (const float priority : {3e38F, 0x1p-100F})
     Must(table.UpdatePriorities(PrioritiesOf({{{1, 0, 1}, priority}})));
-  EXPECT_EQ(Must(Draw(table, SampleOf(0, 1))).mass, 3 * 0x1p-100);
+  EXPECT_EQ(Must(SampleFrom(table, SampleOf(0, 1))).mass, 3 * 0x1p-100);
 }
 
 TEST(TableTest, RecencyHalvesAWeightInEachHalfLifeHoweverLongItRuns) {
   Table table({BytesFor(2, 3), {.kind = Kind::kRecency, .half_life = 2}});
   for (int64_t row = 0; row < 9000; row += 3) {
     Add(table, {1, 0, row}, 3);
-    ASSERT_GT(Must(Draw(table, SampleOf(1, 2))).mass, 1);
+    ASSERT_GT(Must(SampleFrom(table, SampleOf(1, 2))).mass, 1);
   }
   std::map<Key, double> weights;
   for (int64_t age = 1; age <= 5; ++age)
@@ -106,14 +107,14 @@ TEST(TableTest, AnUpdateToAnOverwrittenRowChangesNothing) {
   Must(table.UpdateStates(StatesOf({1, 0, 1}, {7, 8})));
   Add(table, {1, 0, 4}, 2);
   ExpectWeights(table, 1, {{{1, 0, 2}, 1}, {{1, 0, 3}, 1}, {{1, 0, 4}, 1}, {{1, 0, 5}, 1}});
-  for (const Drawn& one : Must(Draw(table, SampleOf(100, 1))).sequences)
+  for (const SampledSequence& one : Must(SampleFrom(table, SampleOf(100, 1))).sequences)
     EXPECT_EQ(one.state, one.key.row == 2 ? 8 : -one.key.code());
 }
 
 TEST(TableTest, ATableTooSmallForASequenceSaysSo) {
   Table table({BytesFor(2, 2)});
   for (const int64_t row : {0, 2, 4}) Add(table, {1, 0, row}, 2);
-  EXPECT_THAT(Draw(table, SampleOf(1, 5)),
+  EXPECT_THAT(SampleFrom(table, SampleOf(1, 5)),
               FailsWith(absl::StatusCode::kFailedPrecondition, "replay.capacity"));
   EXPECT_THAT(table.Append(AppendOf({MakeChunk({2}, 100)})), IsRefused("replay.capacity"));
 }
@@ -123,11 +124,12 @@ TEST(QueueTest, GivesEachWindowOnceOldestFirstOverlappingByOneRow) {
   Add(table, {1, 0, 0}, 5);
   Add(table, {2, 0, 0}, 4);
   Add(table, {1, 0, 5}, 3);
-  EXPECT_THAT(Must(Draw(table, SampleOf(2, 4))).keys(), ElementsAre(Key{1, 0, 0}, Key{1, 0, 3}));
-  EXPECT_THAT(Must(Draw(table, SampleOf(9, 4))).keys(), ElementsAre(Key{2, 0, 0}));
-  EXPECT_THAT(Draw(table, SampleOf(1, 5)), IsRefused("length of 4"));
+  EXPECT_THAT(Must(SampleFrom(table, SampleOf(2, 4))).keys(),
+              ElementsAre(Key{1, 0, 0}, Key{1, 0, 3}));
+  EXPECT_THAT(Must(SampleFrom(table, SampleOf(9, 4))).keys(), ElementsAre(Key{2, 0, 0}));
+  EXPECT_THAT(SampleFrom(table, SampleOf(1, 5)), IsRefused("length of 4"));
   Add(table, {1, 0, 8}, 2);
-  EXPECT_THAT(Must(Draw(table, SampleOf(9, 4))).keys(), ElementsAre(Key{1, 0, 6}));
+  EXPECT_THAT(Must(SampleFrom(table, SampleOf(9, 4))).keys(), ElementsAre(Key{1, 0, 6}));
 }
 
 TEST(QueueTest, WhenFullItRefusesWritersUntilTheOldestIsReadOrItsReservationLapses) {
@@ -147,11 +149,11 @@ TEST(QueueTest, WhenFullItRefusesWritersUntilTheOldestIsReadOrItsReservationLaps
     *read.mutable_keys() = reserved.keys();
     if (life > absl::ZeroDuration()) {
       EXPECT_THAT(table.Append(third), full);
-      EXPECT_THAT(Must(Draw(table, read)).keys(), ElementsAre(Key{1}));
-      EXPECT_THAT(Draw(table, read), FailsWith(absl::StatusCode::kOutOfRange, "stream 1"));
+      EXPECT_THAT(Must(SampleFrom(table, read)).keys(), ElementsAre(Key{1}));
+      EXPECT_THAT(SampleFrom(table, read), FailsWith(absl::StatusCode::kOutOfRange, "stream 1"));
     }
     Must(table.Append(third));
-    EXPECT_THAT(Must(Draw(table, SampleOf(9, 3))).keys(), ElementsAre(Key{2}, Key{3}));
+    EXPECT_THAT(Must(SampleFrom(table, SampleOf(9, 3))).keys(), ElementsAre(Key{2}, Key{3}));
   }
 }
 
@@ -230,10 +232,10 @@ TEST_F(RefusalTest, PrioritiesMustBeFiniteAndNotNegative) {
 }
 
 TEST_F(RefusalTest, OtherRequestsAreCheckedToo) {
-  EXPECT_THAT(Draw(table_, SampleOf(-1, 1)), IsRefused("count"));
-  EXPECT_THAT(Draw(table_, SampleOf(1, 0)), IsRefused("length"));
-  EXPECT_THAT(Draw(table_, SampleOf(1, 1, -1)), IsRefused("lead"));
-  EXPECT_THAT(Draw(table_, SampleOf(1, 2'000'000'000, 2'000'000'000)), IsRefused("exceeds"));
+  EXPECT_THAT(SampleFrom(table_, SampleOf(-1, 1)), IsRefused("count"));
+  EXPECT_THAT(SampleFrom(table_, SampleOf(1, 0)), IsRefused("length"));
+  EXPECT_THAT(SampleFrom(table_, SampleOf(1, 1, -1)), IsRefused("lead"));
+  EXPECT_THAT(SampleFrom(table_, SampleOf(1, 2'000'000'000, 2'000'000'000)), IsRefused("exceeds"));
   EXPECT_THAT(table_.Reserve({}), IsRefused("queue"));
   v1::UpdateStatesRequest states = StatesOf({1, 0, 0}, {5});
   states.mutable_states()->at("state").set_data_type(v1::DATA_TYPE_FLOAT64);
@@ -251,7 +253,7 @@ TEST(TableTest, WritersAndReadersAtOnceSeeOnlyWholeSequences) {
       thread = std::jthread([&table, stream = stream++] {
         for (int64_t row = 0; row < 2000; row += 4) {
           Add(table, {stream, 0, row}, 4, {.compressed = row % 8 == 0});
-          for (const Drawn& one : Must(Draw(table, SampleOf(2, 5, 1))).sequences) {
+          for (const SampledSequence& one : Must(SampleFrom(table, SampleOf(2, 5, 1))).sequences) {
             Must(table.UpdatePriorities(PrioritiesOf({{one.key, 2}})));
             Must(table.UpdateStates(StatesOf(one.key, {1, 2, 3})));
           }

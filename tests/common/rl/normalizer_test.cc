@@ -13,7 +13,7 @@ TEST(NormalizerTest, TheMomentsAreThoseOfAllRowsOnAnyNumberOfRanks) {
   for (const int count : {1, 3}) {
     const auto results = OnRanks(count, [&](nn::Collective& ranks) {
       Tensors buffers;
-      const nn::RunningMoments moments("x", 2, torch::kCPU, buffers);
+      const rl::RunningMoments moments("x", 2, torch::kCPU, buffers);
       for (const Tensor& batch : values.unbind())
         moments.Add(batch.chunk(count)[ranks.rank()], ranks);
       return buffers;
@@ -33,7 +33,7 @@ TEST(NormalizerTest, QuantitiesComeOutAlikeInAnyUnitsAndTheRestAsTheyAre) {
   for (const auto& [low, high] : {std::pair{290.0, 300.0}, {1e5, 1.02e5}, {0, 1e-7}, {0, 1e20}}) {
     Tensors buffers;
     nn::Collective alone;
-    const nn::ObservationNormalizer normalizer(spaces, /*all=*/true, torch::kCPU, buffers);
+    const rl::ObservationNormalizer normalizer(spaces, /*all=*/true, torch::kCPU, buffers);
     // The gauge's second element never changes.
     const Tensor gauge = torch::tensor({{low, high}, {high, high}}).to(torch::kFloat32);
     const Tensors rows = {{"observation/gauge", gauge},
@@ -56,7 +56,7 @@ TEST(NormalizerTest, AnImageOfFloatsFillsTheRangeOfPixelsWhateverItsUnits) {
                       .float_images = {"depth"}};
   Tensors buffers;
   nn::Collective alone;
-  const nn::ObservationNormalizer normalizer(spaces, /*all=*/false, torch::kCPU, buffers);
+  const rl::ObservationNormalizer normalizer(spaces, /*all=*/false, torch::kCPU, buffers);
   const Tensor image = torch::tensor({0.999f, -4e6f, 0.9998f, 4e6f}).view({1, 1, 2, 2});
   normalizer.Update({{"observation/depth", image}}, alone);
   const Tensor seen = normalizer({{"observation/depth", image}}).at("observation/depth");

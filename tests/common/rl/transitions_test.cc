@@ -14,9 +14,9 @@ TEST(TransitionsTest, ATimeLimitBootstrapsFromTheLastObservationAndATerminationD
       {column::kIsLast, Column({0, 0, 0, 0, 1, 0, 0, 1, 0, 0}, torch::kUInt8)},
       {column::kIsTerminal, Column({0, 0, 0, 0, 0, 0, 0, 1, 0, 0}, torch::kUInt8)},
       {"action/a", Column({10, 11, 12, 13, 14, 15, 16, 17, 18, 19})}};
-  const agents::SequenceLayout layout{.burn_in = 1, .length = 5, .n = 3};
+  const rl::SequenceLayout layout{.burn_in = 1, .length = 5, .n = 3};
   ASSERT_EQ(layout.rows(), 10);
-  const agents::Transitions got = agents::ToTransitions(rows, layout, 0.5);
+  const rl::Transitions got = rl::ToTransitions(rows, layout, 0.5);
   EXPECT_TRUE(got.valid.equal(Column({1, 1, 0, 1, 1}, torch::kBool)));
   EXPECT_TRUE(got.reward.equal(Column({1, 2, 0, 4, 8})));
   EXPECT_TRUE(got.targets.returns.equal(Column({2, 2, 0, 8, 8})));

@@ -19,10 +19,10 @@ TEST_F(RunFilesTest, ASummaryOfFormat1Opens) {
       "env_frames": 8, "model_updates": 0, "revision": "abc", "format_version": 1,
       "hardware": {"cpu": "x", "cores": 2, "memory_bytes": 9000000000, "learner": null}})"));
   const std::string before = Must(ReadFile(run_.summary()));
-  const v1::ExperimentStatus status = Must(telemetry::ReadSummary(run_));
+  const v1::ExperimentStatus status = Must(ReadSummary(run_));
   EXPECT_EQ(status.state(), v1::STATE_SUCCEEDED);
   EXPECT_FALSE(status.has_train_return());
-  Must(telemetry::WriteSummary(run_, status));
+  Must(WriteSummary(run_, status));
   EXPECT_EQ(nlohmann::json::parse(Must(ReadFile(run_.summary()))), nlohmann::json::parse(before));
 }
 
@@ -30,7 +30,7 @@ TEST_F(RunFilesTest, AForeignOrLaterSummaryIsRefused) {
   for (const char* text :
        {"", "[]", R"({"accuracy": 1})", R"({"format_version": 2, "state": "stopped"})"}) {
     Must(WriteFileAtomically(run_.summary(), text));
-    EXPECT_THAT(telemetry::ReadSummary(run_),
+    EXPECT_THAT(ReadSummary(run_),
                 FailsWith(absl::StatusCode::kFailedPrecondition, "summary.json"));
   }
 }

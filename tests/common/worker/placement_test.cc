@@ -8,8 +8,8 @@ namespace {
 using ::testing::FieldsAre;
 using Variables = std::map<std::string, const char*>;
 
-absl::StatusOr<clients::Placement> Read(std::optional<int> index, Variables variables) {
-  return clients::ReadPlacement(index, [&](const char* name) { return variables[name]; });
+absl::StatusOr<Placement> Read(std::optional<int> index, Variables variables) {
+  return ReadPlacement(index, [&](const char* name) { return variables[name]; });
 }
 
 TEST(PlacementTest, TheFlagComesBeforeTorchrunWhichComesBeforeSlurm) {

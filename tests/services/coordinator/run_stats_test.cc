@@ -7,17 +7,17 @@
 namespace dreamweir::test {
 namespace {
 
-class RecordTest : public ::testing::Test {
+class RunStatsTest : public ::testing::Test {
  protected:
-  RecordTest() { Must(run_.Create()); }
+  RunStatsTest() { Must(run_.Create()); }
 
   void Add(const std::string& text) {
     v1::Report report;
     ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &report));
-    record_.Add(report);
+    stats_.Add(report);
   }
 
-  ~RecordTest() override { AwaitWrites(); }
+  ~RunStatsTest() override { AwaitWrites(); }
   void AwaitWrites() {
     while (!writes_.idle()) SleepFor(absl::Milliseconds(1), {});
   }
@@ -26,25 +26,25 @@ class RecordTest : public ::testing::Test {
   RunDirectory run_{directory_.path()};
   v1::ExperimentStatus status_;
   WriteQueue writes_{"metrics"};
-  coordinator::Record record_{
+  coordinator::RunStats stats_{
       TinySpec({"stop={env_steps: 1000, updates: 100, eval_return: 5}"}).stop(), run_, status_,
       writes_};
 };
 
-TEST_F(RecordTest, TheReturnThatMetTheGoalStays) {
+TEST_F(RunStatsTest, TheReturnThatMetTheGoalStays) {
   Add("evaluations { mean_return: 4 }");
-  EXPECT_FALSE(record_.goal_met());
+  EXPECT_FALSE(stats_.goal_met());
   Add("evaluations { mean_return: 6 } evaluations { mean_return: 1 }");
-  EXPECT_TRUE(record_.goal_met());
+  EXPECT_TRUE(stats_.goal_met());
   EXPECT_EQ(status_.eval_return(), 6);
 }
 
-TEST_F(RecordTest, EachTrainingEpisodeCountsInOneLine) {
+TEST_F(RunStatsTest, EachTrainingEpisodeCountsInOneLine) {
   Add("episodes { total_reward: 1 length: 2 } episodes { total_reward: 4 length: 4 }");
   Add("progress { env_steps: 10000 }");
   Add("episodes { total_reward: 7 length: 1 } progress { env_steps: 10001 }");
   Add("episodes { total_reward: 9 length: 1 }");
-  record_.LogEpisodes();
+  stats_.LogEpisodes();
   AwaitWrites();
   EXPECT_EQ(Must(ReadFile(run_.episodes())),
             R"({"env_steps":10000,"start":0,"episodes":2,"mean_return":2.5,"mean_length":3.0}
@@ -52,16 +52,16 @@ TEST_F(RecordTest, EachTrainingEpisodeCountsInOneLine) {
 )");
 }
 
-TEST_F(RecordTest, ProgressAndTimeLeftFollowTheNearestLimit) {
+TEST_F(RunStatsTest, ProgressAndTimeLeftFollowTheNearestLimit) {
   Add("progress { env_steps: 100 updates: 0 }");
   Add("progress { env_steps: 200 updates: 40 }");
-  record_.Advance(SteadyNow() + absl::Seconds(1000));
+  stats_.Advance(SteadyNow() + absl::Seconds(1000));
   EXPECT_DOUBLE_EQ(status_.progress(), 0.4);
   EXPECT_NEAR(status_.env_steps_per_second(), 0.1, 0.01);
   EXPECT_NEAR(status_.seconds_left(), 1500, 100);
 }
 
-TEST_F(RecordTest, TheSameWeightsAreScoredOnceUnlessTheyMeetTheGoal) {
+TEST_F(RunStatsTest, TheSameWeightsAreScoredOnceUnlessTheyMeetTheGoal) {
   Add("evaluations { updates: 7 mean_return: 1 } evaluations { updates: 7 mean_return: 2 }");
   AwaitWrites();
   EXPECT_EQ(status_.eval_return(), 1);

@@ -13,7 +13,7 @@ class PublisherTest : public ::testing::Test {
   rpc::Peer<v1::WeightsService> Learner() const {
     return {"learner-0", server_.address(), absl::Minutes(1)};
   }
-  clients::WeightSubscriber Subscribe(v1::Topic topic) { return {Learner(), topic}; }
+  WeightSubscriber Subscribe(v1::Topic topic) { return {Learner(), topic}; }
 
   learner::Publisher publisher_;
   rpc::Server server_ = Must(rpc::Server::Start("127.0.0.1:0", {&publisher_}));
@@ -24,7 +24,7 @@ TEST_F(PublisherTest, ASubscriberGetsItsTopicsNewestWeightsWhole) {
   publisher_.Publish(v1::TOPIC_POLICY, {.updates = 1});
   publisher_.Publish(v1::TOPIC_POLICY, {large, 2});
   publisher_.Publish(v1::TOPIC_EVALUATION, {.updates = 3});
-  clients::WeightSubscriber subscriber = Subscribe(v1::TOPIC_POLICY);
+  WeightSubscriber subscriber = Subscribe(v1::TOPIC_POLICY);
   const Weights first = Must(subscriber.Next({}));
   EXPECT_EQ(first.updates, 2);
   EXPECT_EQ(Checksum(first.arrays), Checksum(large));
@@ -36,14 +36,14 @@ TEST_F(PublisherTest, ASubscriberGetsItsTopicsNewestWeightsWhole) {
 
 TEST_F(PublisherTest, AllEndOnTheLastSetWhileOthersComeAndGo) {
   const Arrays large = {{"a", Numbers(std::vector<int64_t>(200'000, 3))}};
-  std::deque<clients::WeightSubscriber> subscribers;
+  std::deque<WeightSubscriber> subscribers;
   constexpr int64_t kSets = 40;
   for (int64_t set = 1; set <= kSets; ++set) {
     subscribers.emplace_back(Learner(), v1::TOPIC_POLICY);
     if (set % 2 == 0) subscribers.pop_front();
     publisher_.Publish(v1::TOPIC_POLICY, {large, set});
   }
-  for (clients::WeightSubscriber& subscriber : subscribers) {
+  for (WeightSubscriber& subscriber : subscribers) {
     for (int64_t seen = 0; seen < kSets;) {
       const int64_t next = Must(subscriber.Next({})).updates;
       ASSERT_GT(next, std::exchange(seen, next));

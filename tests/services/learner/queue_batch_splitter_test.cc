@@ -7,7 +7,7 @@
 namespace dreamweir::test {
 namespace {
 
-class DealerTest : public ::testing::Test {
+class QueueBatchSplitterTest : public ::testing::Test {
  protected:
   static v1::ReserveRequest Share() {
     v1::ReserveRequest share;
@@ -24,9 +24,9 @@ class DealerTest : public ::testing::Test {
 
   // Reads what the rank is dealt, and returns how many those were.
   int Play(int rank) {
-    const v1::DealResponse hand = Must(dealer_.Take(rank));
+    const v1::DealResponse hand = Must(splitter_.Take(rank));
     if (hand.shards().empty()) return 0;
-    clients::ReplaySampler::Sequences batch;
+    replay::ReplaySampler::Sequences batch;
     EXPECT_TRUE(
         Must(shards_.Sampler(7).Read({hand.shards(0).keys(), hand.shards(1).keys()}, batch, {})));
     const Array& codes = batch.columns.at("code");
@@ -38,18 +38,18 @@ class DealerTest : public ::testing::Test {
   int64_t Lease() {
     v1::AcquireStepsRequest request;
     request.set_wanted_steps(1000);
-    return pacer_.Acquire(request, absl::ZeroDuration());
+    return limiter_.Acquire(request, absl::ZeroDuration());
   }
 
   LocalShards shards_{2, {1 << 24, {Kind::kQueue}}};
-  learner::Pacer pacer_{TinySpec({"replay.selector=queue"}),
-                        0};  // Batches of 4 sequences of 6 steps.
-  learner::Dealer dealer_{shards_.Connect(), Share(), 2, pacer_, {}};
+  learner::RateLimiter limiter_{TinySpec({"replay.selector=queue"}),
+                                0};  // Batches of 4 sequences of 6 steps.
+  learner::QueueBatchSplitter splitter_{shards_.Connect(), Share(), 2, limiter_, {}};
   uint64_t streams_ = 0;
   std::set<int64_t> seen_;
 };
 
-TEST_F(DealerTest, AFastRankCannotTakeASlowOnesShare) {
+TEST_F(QueueBatchSplitterTest, AFastRankCannotTakeASlowOnesShare) {
   AddSequences(3);
   EXPECT_EQ(Play(0), 0);
   AddSequences(2);
@@ -60,14 +60,14 @@ TEST_F(DealerTest, AFastRankCannotTakeASlowOnesShare) {
   EXPECT_EQ(Play(1), 2);
   EXPECT_EQ(Play(0), 2);
   EXPECT_EQ(seen_.size(), 8);
-  EXPECT_THAT(dealer_.Take(2), IsRefused("rank 2"));
+  EXPECT_THAT(splitter_.Take(2), IsRefused("rank 2"));
 }
 
-TEST_F(DealerTest, ActorsAreLeasedStepsOnlyWhileTheQueueHasRoom) {
+TEST_F(QueueBatchSplitterTest, ActorsAreLeasedStepsOnlyWhileTheQueueHasRoom) {
   AddSequences(12);
   Play(0);
   EXPECT_EQ(Lease(), 0);
-  EXPECT_TRUE(pacer_.AwaitTurn(absl::ZeroDuration()));
+  EXPECT_TRUE(limiter_.AwaitTurn(absl::ZeroDuration()));
   Play(1);
   Play(0);
   EXPECT_GT(Lease(), 0);

@@ -14,14 +14,14 @@ constexpr int64_t kRound = 2 * kLease;
 class Simulation {
  public:
   explicit Simulation(const std::vector<std::string>& overrides, int64_t env_steps = 0)
-      : pacer(TinySpec(overrides), env_steps) {}
+      : limiter(TinySpec(overrides), env_steps) {}
 
   int64_t Act(uint64_t actor) {
     v1::AcquireStepsRequest request;
     request.set_incarnation(actor);
     request.set_acknowledged_steps(steps_[actor]);
     request.set_wanted_steps(kLease);
-    const int64_t granted = pacer.Acquire(request, absl::ZeroDuration());
+    const int64_t granted = limiter.Acquire(request, absl::ZeroDuration());
     steps_[actor] += granted;
     return granted;
   }
@@ -33,101 +33,101 @@ class Simulation {
 
   int64_t LearnUntilRefused() {
     int64_t updates = 0;
-    for (; pacer.AwaitTurn(absl::ZeroDuration()); ++updates) pacer.CountUpdate();
+    for (; limiter.AwaitTurn(absl::ZeroDuration()); ++updates) limiter.CountUpdate();
     return updates;
   }
 
-  learner::Pacer pacer;
+  learner::RateLimiter limiter;
 
  private:
   std::map<uint64_t, int64_t> steps_;
 };
 
-TEST(PacerTest, HoldsAnyRatioAndStopsAtTheStepLimit) {
+TEST(RateLimiterTest, HoldsAnyRatioAndStopsAtTheStepLimit) {
   for (const double ratio : {0.1, 4.0, 1000.0}) {
     Simulation run({absl::StrCat("replay.ratio=", ratio), "stop.env_steps=10000"});
     int64_t updates = 0;
-    for (int round = 0; !run.pacer.Exhausted(); ++round) {
+    for (int round = 0; !run.limiter.Exhausted(); ++round) {
       ASSERT_LT(round, 10'000) << "deadlock at ratio " << ratio;
       run.ActUntilRefused();
-      EXPECT_LE(run.pacer.env_steps(),
+      EXPECT_LE(run.limiter.env_steps(),
                 100 + static_cast<double>(updates + 1) * 24 / ratio + kRound + kLease);
       updates += run.LearnUntilRefused();
     }
-    EXPECT_EQ(run.pacer.env_steps(), 10'000);
+    EXPECT_EQ(run.limiter.env_steps(), 10'000);
     EXPECT_NEAR(static_cast<double>(updates), 9900 * ratio / 24, 1.5);
   }
 }
 
-TEST(PacerTest, AResumeCollectsThePrefillAgain) {
+TEST(RateLimiterTest, AResumeCollectsThePrefillAgain) {
   Simulation run({}, 5000);
   EXPECT_EQ(run.LearnUntilRefused(), 0);
   run.ActUntilRefused();
-  EXPECT_GE(run.pacer.env_steps(), 5100);
+  EXPECT_GE(run.limiter.env_steps(), 5100);
   EXPECT_LT(run.LearnUntilRefused(), 10);
 }
 
-TEST(PacerTest, ActorsGoOnWhileReplayHoldsNoSequence) {
+TEST(RateLimiterTest, ActorsGoOnWhileReplayHoldsNoSequence) {
   Simulation run({"replay.prefill=0"});
   run.ActUntilRefused();
-  run.pacer.Starve(run.pacer.env_steps());
+  run.limiter.OnReplayEmpty(run.limiter.env_steps());
   EXPECT_GT(run.Act(0), 0);
 }
 
-TEST(PacerTest, StepsThatArriveDuringAFailedDrawOweTheirUpdates) {
+TEST(RateLimiterTest, StepsThatArriveDuringAFailedDrawOweTheirUpdates) {
   Simulation run({"replay.ratio=24", "stop.env_steps=120"});
-  const int64_t before_the_draw = run.pacer.env_steps();
+  const int64_t before_the_draw = run.limiter.env_steps();
   run.ActUntilRefused();
-  run.pacer.Starve(before_the_draw);
-  EXPECT_FALSE(run.pacer.Exhausted());
+  run.limiter.OnReplayEmpty(before_the_draw);
+  EXPECT_FALSE(run.limiter.Exhausted());
   EXPECT_EQ(run.LearnUntilRefused(), 21);
 }
 
-TEST(PacerTest, WithAnUnlimitedRatioNobodyWaits) {
+TEST(RateLimiterTest, WithAnUnlimitedRatioNobodyWaits) {
   Simulation run({"replay.ratio=unlimited"});
   for (int i = 0; i < 1000; ++i) ASSERT_EQ(run.Act(0), kLease);
-  for (int i = 0; i < 1000; ++i) run.pacer.CountUpdate();
-  EXPECT_TRUE(run.pacer.AwaitTurn(absl::ZeroDuration()));
+  for (int i = 0; i < 1000; ++i) run.limiter.CountUpdate();
+  EXPECT_TRUE(run.limiter.AwaitTurn(absl::ZeroDuration()));
 }
 
-TEST(PacerTest, ADeadActorsLeaseComesBack) {
+TEST(RateLimiterTest, ADeadActorsLeaseComesBack) {
   Simulation run({"stop.env_steps=16"});
   EXPECT_EQ(run.Act(0), kLease);
-  SleepFor(learner::Pacer::kLeaseLife, {});
+  SleepFor(learner::RateLimiter::kLeaseLife, {});
   EXPECT_EQ(run.Act(1), kLease);
 }
 
-TEST(PacerTest, PretrainingNeedsNoFurtherSteps) {
-  learner::Pacer pacer(TinySpec(), 100, 100, /*free_updates=*/3);
+TEST(RateLimiterTest, PretrainingNeedsNoFurtherSteps) {
+  learner::RateLimiter limiter(TinySpec(), 100, 100, /*free_updates=*/3);
   int updates = 0;
-  for (; pacer.AwaitTurn(absl::ZeroDuration()); ++updates) pacer.CountUpdate();
+  for (; limiter.AwaitTurn(absl::ZeroDuration()); ++updates) limiter.CountUpdate();
   EXPECT_EQ(updates, 4);
 }
 
-TEST(PacerTest, RealActorsStayWithinARoundOfTheDream) {
+TEST(RateLimiterTest, RealActorsStayWithinARoundOfTheDream) {
   Simulation real({"replay.ratio=unlimited"});
-  real.pacer.FollowDream(10, 0);
+  real.limiter.FollowDream(10, 0);
   real.ActUntilRefused();
-  EXPECT_NEAR(real.pacer.env_steps(), 100, kLease);
+  EXPECT_NEAR(real.limiter.env_steps(), 100, kLease);
 
   v1::CoupleRequest request;
   v1::CoupleResponse response;
   request.set_dream_steps(5000);
-  real.pacer.Couple(nullptr, &request, &response);
+  real.limiter.Couple(nullptr, &request, &response);
   real.ActUntilRefused();
-  EXPECT_NEAR(real.pacer.env_steps(), 500 + kRound, kLease);
+  EXPECT_NEAR(real.limiter.env_steps(), 500 + kRound, kLease);
   EXPECT_FALSE(response.exhausted());
 }
 
-TEST(PacerTest, ThePrefillEarnsItsWorthAndTheFinalPhaseFollowsTheDream) {
+TEST(RateLimiterTest, ThePrefillEarnsItsWorthAndTheFinalPhaseFollowsTheDream) {
   Simulation real({"replay.ratio=24", "stop.env_steps=100"});  // An update for each step.
-  real.pacer.FollowDream(10, 0);
-  real.pacer.ShiftDream(/*unearned=*/75, /*final_phase=*/500);
+  real.limiter.FollowDream(10, 0);
+  real.limiter.ShiftDream(/*unearned=*/75, /*final_phase=*/500);
   const auto couple = [&](int64_t dream_steps) {
     v1::CoupleRequest request;
     v1::CoupleResponse response;
     request.set_dream_steps(dream_steps);
-    real.pacer.Couple(nullptr, &request, &response);
+    real.limiter.Couple(nullptr, &request, &response);
     return response;
   };
   real.ActUntilRefused();
@@ -142,30 +142,30 @@ TEST(PacerTest, ThePrefillEarnsItsWorthAndTheFinalPhaseFollowsTheDream) {
   EXPECT_EQ(couple(9000).env_steps(), 100);
 }
 
-TEST(PacerTest, AModelThatNeverTrainsHasNoFinalPhaseAndAResumedOneDoesNotRepeatIt) {
+TEST(RateLimiterTest, AModelThatNeverTrainsHasNoFinalPhaseAndAResumedOneDoesNotRepeatIt) {
   Simulation unfilled({"stop.env_steps=50"});
-  unfilled.pacer.FollowDream(10, 0);
-  unfilled.pacer.ShiftDream(0, 500);
+  unfilled.limiter.FollowDream(10, 0);
+  unfilled.limiter.ShiftDream(0, 500);
   unfilled.ActUntilRefused();
-  EXPECT_TRUE(unfilled.pacer.Exhausted());
+  EXPECT_TRUE(unfilled.limiter.Exhausted());
 
-  learner::Pacer resumed(TinySpec({"replay.ratio=24", "stop.env_steps=100"}), 100, 100);
+  learner::RateLimiter resumed(TinySpec({"replay.ratio=24", "stop.env_steps=100"}), 100, 100);
   resumed.ShiftDream(0, 500, /*paid_updates=*/490);
   int updates = 0;
   for (; resumed.AwaitTurn(absl::ZeroDuration()); ++updates) resumed.CountUpdate();
   EXPECT_EQ(490 + updates, 1 + 500);
 }
 
-TEST(PacerTest, DreamActorsEndWhereTheRealLoopHas) {
+TEST(RateLimiterTest, DreamActorsEndWhereTheRealLoopHas) {
   Simulation dreamed({"replay.ratio=unlimited"});
-  dreamed.pacer.HoldAt(200);
+  dreamed.limiter.SetStepCap(200);
   dreamed.ActUntilRefused();
-  EXPECT_NEAR(dreamed.pacer.env_steps(), 200, kLease);
-  EXPECT_FALSE(dreamed.pacer.Exhausted());
-  dreamed.pacer.HoldAt(300.4, /*for_good=*/true);
+  EXPECT_NEAR(dreamed.limiter.env_steps(), 200, kLease);
+  EXPECT_FALSE(dreamed.limiter.Exhausted());
+  dreamed.limiter.SetStepCap(300.4, /*for_good=*/true);
   dreamed.ActUntilRefused();
-  EXPECT_EQ(dreamed.pacer.env_steps(), 300);
-  EXPECT_TRUE(dreamed.pacer.Exhausted());
+  EXPECT_EQ(dreamed.limiter.env_steps(), 300);
+  EXPECT_TRUE(dreamed.limiter.Exhausted());
 }
 
 }  // namespace

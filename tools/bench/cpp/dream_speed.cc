@@ -1,13 +1,13 @@
 #include "tools/bench/cpp/dream_speed.h"
 
-#include "common/evaluation/random_policy.h"
 #include "common/agents/runtime/env_loop.h"
+#include "common/agents/runtime/random_policy.h"
 #include "common/base/status.h"
 #include "common/dreams/dream.h"
 #include "common/dreams/registry.h"
 #include "common/nn/core/device.h"
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/core/parameters.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::bench {
 namespace {
@@ -54,13 +54,13 @@ absl::StatusOr<DreamSpeed> MeasureDream(const v1::ExperimentSpec& spec, const Sp
                       {spec.dream().actors().envs(), spec.dream().horizon()});
   if (graphs) DW_RETURN_IF_ERROR(dream.Capture(*recorder));
   const agents::RandomPolicy policy(spaces);
-  agents::Player player(dream, policy, agents::ActingMode::kCollect, 0);
+  agents::EnvLoop env_loop(dream, policy, agents::ActingMode::kCollect, 0);
 
   // Turns that only show a spawn's frames count towards the next one that is dreamed.
   absl::Status status;
   const auto step = [&] {
     for (const int64_t before = dream.frames(); status.ok() && dream.frames() == before;)
-      status = player.Play().status();
+      status = env_loop.Step().status();
   };
   step();
   const int64_t warm_frames = dream.frames();

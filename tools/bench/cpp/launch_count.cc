@@ -4,8 +4,8 @@
 #include <ATen/record_function.h>
 #include <torch/csrc/autograd/function.h>
 
-#include "common/agents/runtime/warm_up.h"
 #include "common/agents/runtime/synthetic_batch.h"
+#include "common/agents/runtime/warm_up.h"
 #include "common/base/status.h"
 #include "common/config/loop_plan.h"
 #include "common/dreams/registry.h"

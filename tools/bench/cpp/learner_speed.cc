@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "common/agents/runtime/warm_up.h"
 #include "common/agents/runtime/synthetic_batch.h"
+#include "common/agents/runtime/warm_up.h"
 #include "common/base/status.h"
 #include "common/config/loop_plan.h"
 #include "common/dreams/registry.h"
@@ -26,7 +26,7 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment
       agents::MakeUpdater(spec, spaces, choice.device, alone,
                           loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
   DW_RETURN_IF_ERROR(
-      agents::Rehearse(*updater, spec, spaces, agents::ShortcutsFor(spec, choice.device)));
+      agents::WarmUpAndVerify(*updater, spec, spaces, agents::FastPathsFor(spec, choice.device)));
   const int64_t sequences = spec.learners().batch_size();
   const agents::Batch batch = agents::SyntheticBatch(spec, spaces, updater->trainer(), sequences,
                                                      spec.seed(), choice.device);

@@ -39,8 +39,8 @@ absl::Status LocalShards::Start(const v1::ReplaySpec& spec, const std::stop_toke
   return absl::OkStatus();
 }
 
-clients::Shards LocalShards::Connect() const {
-  clients::Shards shards;
+replay::Shards LocalShards::Connect() const {
+  replay::Shards shards;
   for (const LocalServer& server : servers_)
     shards.emplace_back("a shard", server.address, kTimeout);
   return shards;

@@ -26,7 +26,7 @@ class LocalShards {
  public:
   absl::Status Start(const v1::ReplaySpec& spec, const std::stop_token& stop);
 
-  clients::Shards Connect() const;
+  replay::Shards Connect() const;
 
   int64_t PeakResidentBytes() const;  // Of the largest.
   double CpuSeconds() const;          // Of all together.

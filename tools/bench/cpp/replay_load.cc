@@ -62,13 +62,13 @@ absl::StatusOr<std::vector<Arrays>> MakeSteps(const v1::ExperimentSpec& spec, co
 Work Reading(const v1::ExperimentSpec& spec, const LocalShards& servers) {
   return [&](int thread, std::atomic<int64_t>& steps, const std::stop_token& stop) -> absl::Status {
     const int64_t length = spec.learners().sequence_length();
-    clients::ReplaySampler sampler(servers.Connect(), "", clients::MakeWindow(0, length), thread);
-    clients::ReplaySampler::Sequences batch;
+    replay::ReplaySampler sampler(servers.Connect(), "", replay::MakeWindow(0, length), thread);
+    replay::ReplaySampler::Sequences batch;
     std::vector<float> priorities(spec.learners().batch_size());
     for (std::mt19937 random(thread); !stop.stop_requested();
          steps += length * std::ssize(priorities)) {
       DW_ASSIGN_OR_RETURN(const bool drawn,
-                          sampler.Draw(spec.learners().batch_size(), batch, stop));
+                          sampler.Sample(spec.learners().batch_size(), batch, stop));
       if (!drawn)
         return InvalidArgument("the shards hold no whole sequence; raise replay.capacity");
       if (spec.replay().selector() != "prioritized") continue;

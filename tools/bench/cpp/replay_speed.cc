@@ -1,8 +1,8 @@
 #include "tools/bench/cpp/replay_speed.h"
 
 #include "common/base/memory.h"
-#include "common/replay/client/replay_writer.h"
 #include "common/config/resources/memory.h"
+#include "common/replay/client/replay_writer.h"
 #include "tools/bench/cpp/bare_stream.h"
 #include "tools/bench/cpp/local_shards.h"
 #include "tools/bench/cpp/replay_load.h"
@@ -16,7 +16,7 @@ Work Writing(const v1::ExperimentSpec& spec, const LocalShards& servers,
              const std::vector<Arrays>& steps) {
   return [&](int thread, std::atomic<int64_t>& count, const std::stop_token& stop) -> absl::Status {
     const int64_t envs = spec.actors().envs();
-    clients::ReplayWriter writer(servers.Connect(), "", thread * envs);
+    replay::ReplayWriter writer(servers.Connect(), "", thread * envs);
     for (uint64_t t = MixBits(thread); !stop.stop_requested();
          count += envs * spec.actors().chunk_length()) {
       for (int i = 0; i < spec.actors().chunk_length(); ++i)
@@ -39,11 +39,11 @@ absl::StatusOr<ReplaySpeed> MeasureReplay(const v1::ExperimentSpec& spec, const 
   DW_ASSIGN_OR_RETURN(const std::vector<Arrays> steps, MakeSteps(spec, spaces, load.frames));
   LocalShards servers;
   DW_RETURN_IF_ERROR(servers.Start(spec.replay(), stop));
-  const clients::Shards shards = servers.Connect();
+  const replay::Shards shards = servers.Connect();
 
   const absl::Time start = SteadyNow();
   const auto full = [&] {
-    const auto table = clients::AddUp(shards, "", stop);
+    const auto table = replay::DescribeTable(shards, "", stop);
     return !table.ok() || 10 * table->appended_rows() > 11 * table->rows() ||
            SteadyNow() - start > kLongestFill;
   };
@@ -57,7 +57,7 @@ absl::StatusOr<ReplaySpeed> MeasureReplay(const v1::ExperimentSpec& spec, const 
   DW_ASSIGN_OR_RETURN(speed.bare_stream_bytes_per_second,
                       MeasureBareStreams(load.readers, load.duration, stop));
 
-  DW_ASSIGN_OR_RETURN(const v1::DescribeResponse table, clients::AddUp(shards, "", stop));
+  DW_ASSIGN_OR_RETURN(const v1::DescribeResponse table, replay::DescribeTable(shards, "", stop));
   speed.rows = table.rows();
   for (const auto& [name, column] : steps[0])
     speed.raw_bytes_per_step += column.type().Row().bytes();

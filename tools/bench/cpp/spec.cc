@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "common/base/status.h"
-#include "common/envs/make_env.h"
 #include "common/config/command_line.h"
+#include "common/envs/make_env.h"
 
 namespace dreamweir::bench {
 
@@ -13,7 +13,7 @@ absl::StatusOr<Subject> LoadSubject(const std::string& config,
                                     std::vector<std::string> defaults) {
   Subject subject;
   config::EnvFacts env;
-  const config::ExtraCheck check = bridge::CheckWithEnv(env);
+  const config::ExtraCheck check = envs::CheckWithEnv(env);
   if (std::ranges::any_of(overrides, [](const auto& one) { return one.starts_with("agent="); }))
     std::erase_if(defaults, [](const auto& one) { return one.starts_with("agent."); });
   defaults.insert(defaults.end(), overrides.begin(), overrides.end());

@@ -9,8 +9,8 @@
 #include "common/base/logging.h"
 #include "common/base/memory.h"
 #include "common/replay/client/replay_writer.h"
-#include "common/worker/weight_subscriber.h"
 #include "common/run/summary.h"
+#include "common/worker/weight_subscriber.h"
 #include "services/learner/weights/publisher.h"
 #include "tools/bench/cpp/replay_load.h"
 #include "tools/bench/cpp/spec.h"
@@ -54,7 +54,7 @@ class Swarm {
         shards_(shards),
         publisher_(publisher) {}
 
-  absl::StatusOr<telemetry::Json> Measure(const std::stop_token& stop) {
+  absl::StatusOr<Json> Measure(const std::stop_token& stop) {
     const int actors = spec_.actors().count();
     std::vector<Receipts> receipts(actors);
     const Work work = [&](int thread, std::atomic<int64_t>& rows, const std::stop_token& ending) {
@@ -72,9 +72,9 @@ class Swarm {
                                                        absl::Seconds(flags_.seconds), stop));
     const Totals after = Now();
     DW_ASSIGN_OR_RETURN(const v1::DescribeResponse table,
-                        clients::AddUp(shards_.Connect(), "", stop));
+                        replay::DescribeTable(shards_.Connect(), "", stop));
     const double deliveries = std::max(1.0, after.deliveries - before.deliveries);
-    return telemetry::Json{
+    return Json{
         {"actors", actors},
         {"asked_steps_per_second", actors * flags_.steps_per_second},
         {"inserted_steps_per_second", rate},
@@ -107,7 +107,7 @@ class Swarm {
     const int64_t rows = int64_t{actors.envs()} * actors.chunk_length();
     const absl::Duration period =
         absl::Seconds(static_cast<double>(rows) / flags_.steps_per_second);
-    clients::ReplayWriter writer(shards_.Connect(), "", int64_t{actor} * actors.envs());
+    replay::ReplayWriter writer(shards_.Connect(), "", int64_t{actor} * actors.envs());
     const absl::Time first = SteadyNow() + period * actor / actors.count();
     uint64_t t = MixBits(actor);
     for (absl::Time due = first; SleepFor(due - SteadyNow(), stop); due += period) {
@@ -121,8 +121,7 @@ class Swarm {
   }
 
   absl::Status Listen(Receipts& receipts, const std::stop_token& stop) {
-    clients::WeightSubscriber subscriber({"the publisher", publisher_.address, kTimeout},
-                                         v1::TOPIC_POLICY);
+    WeightSubscriber subscriber({"the publisher", publisher_.address, kTimeout}, v1::TOPIC_POLICY);
     DW_RETURN_IF_ERROR(subscriber.Next(stop).status());
     ++joined_;
     while (true) {
@@ -163,7 +162,7 @@ absl::Status Run(const Flags& flags, const std::stop_token& stop) {
                    absl::StrCat("--publish-every=", flags.publish_every)},
                   directory / "publisher", stop));
   AllowManyConnections();  // Only now, so that the servers have to see to their own.
-  DW_ASSIGN_OR_RETURN(telemetry::Json report,
+  DW_ASSIGN_OR_RETURN(Json report,
                       Swarm(flags, spec, std::move(steps), shards, publisher).Measure(stop));
 
   const double before = shards.CpuSeconds();
@@ -175,7 +174,7 @@ absl::Status Run(const Flags& flags, const std::stop_token& stop) {
       (shards.CpuSeconds() - before) / absl::ToDoubleSeconds(SteadyNow() - start) / rate;
   report["shard_peak_resident_bytes"] = shards.PeakResidentBytes();
   report["publisher_peak_resident_bytes"] = PeakResidentBytes(publisher.process.pid());
-  std::cout << telemetry::Format(report);
+  std::cout << FormatJson(report);
   return absl::OkStatus();
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "common/base/waiting.h"
-#include "common/nn/kernels/cpu/product.h"
 #include "common/nn/core/tensors.h"
+#include "common/nn/kernels/cpu/product.h"
 
 namespace dreamweir::bench {
 namespace {

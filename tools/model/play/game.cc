@@ -8,13 +8,13 @@
 namespace dreamweir::cli {
 namespace {
 
-using telemetry::Json;
+using Json;
 
 // Each of the images in `array`, whose last three axes are an image's.
 Json Pictures(const Array& array) {
   Json pictures = Json::array();
   for (const Tensor& image : nn::View(array).flatten(0, -4).unbind(0)) {
-    const Array rgb = telemetry::ToRgb(nn::ToArrays({{"", image}}).at(""));
+    const Array rgb = video::ToRgb(nn::ToArrays({{"", image}}).at(""));
     pictures.push_back({{"height", image.size(0)},
                         {"width", image.size(1)},
                         {"rgb", absl::Base64Escape(rgb.bytes())}});

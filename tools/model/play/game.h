@@ -17,7 +17,7 @@ class Game {
 
   // A request has "reset": true, or a "driver": person, agent or recording. It may have the "keys"
   // that are held, and "details": true.
-  absl::StatusOr<telemetry::Json> Answer(const telemetry::Json& request);
+  absl::StatusOr<Json> Answer(const Json& request);
 
  private:
   // Starts an episode, and lets the agent see its context.

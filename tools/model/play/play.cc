@@ -1,17 +1,17 @@
 // `dreamweir play`
 #include <iostream>
 
-#include "common/evaluation/random_policy.h"
-#include "common/agents/runtime/env_loop.h"
 #include "common/agents/registry.h"
+#include "common/agents/runtime/env_loop.h"
+#include "common/agents/runtime/random_policy.h"
 #include "common/base/status.h"
-#include "common/envs/make_env.h"
-#include "common/config/schema/parts.h"
 #include "common/config/checks/validation.h"
+#include "common/config/schema/parts.h"
+#include "common/config/stored/saved_model.h"
 #include "common/data/space_proto.h"
 #include "common/dreams/registry.h"
+#include "common/envs/make_env.h"
 #include "common/nn/core/device.h"
-#include "common/config/stored/saved_model.h"
 #include "tools/model/commands.h"
 #include "tools/model/play/game.h"
 #include "tools/model/play/page_server.h"
@@ -40,7 +40,7 @@ absl::StatusOr<std::unique_ptr<agents::Policy>> LoadAgent(const Path& source, co
   if (!config::HasAgent(spec)) return nullptr;
   auto agent = agents::MakePolicy(spec, spaces);
   if (is_directory(source)) {
-    DW_ASSIGN_OR_RETURN(const Weights own, telemetry::ReadSavedWeights(source));
+    DW_ASSIGN_OR_RETURN(const Weights own, config::ReadSavedWeights(source));
     DW_RETURN_IF_ERROR(Annotate(nn::Load(own.arrays, agent->weights()), source.string()));
   } else if (model.arrays.contains(agent->weights().begin()->first)) {
     DW_RETURN_IF_ERROR(Annotate(nn::Load(model.arrays, agent->weights()), source.string()));
@@ -54,18 +54,18 @@ absl::StatusOr<std::unique_ptr<agents::Policy>> LoadAgent(const Path& source, co
 absl::StatusOr<std::vector<Spawn>> PlayForReal(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                                const agents::Policy* agent, int64_t frames,
                                                uint64_t seed, const std::stop_token& stop) {
-  const auto env = bridge::MakeEnv(spec.env(), {kRealEnvs, seed, 0, stop});
+  const auto env = envs::MakeEnv(spec.env(), {kRealEnvs, seed, 0, stop});
   if (absl::IsCancelled(env.status())) return env.status();
   if (!env.ok())
     return InvalidArgument("without --spawn, dreams start from the real environment: ",
                            env.status().message());
   DW_RETURN_IF_ERROR(CheckSameSpaces((*env)->spaces(), spaces));
   const agents::RandomPolicy chance(spaces);
-  agents::Player player(**env, agent != nullptr ? *agent : chance, agents::ActingMode::kSample,
-                        seed);
+  agents::EnvLoop env_loop(**env, agent != nullptr ? *agent : chance, agents::ActingMode::kSample,
+                           seed);
   std::vector<Arrays> streams(kRealEnvs);
   for (int64_t t = 0; t < kRealRows; ++t) {
-    DW_ASSIGN_OR_RETURN(const agents::Player::Turn turn, player.Play());
+    DW_ASSIGN_OR_RETURN(const agents::EnvLoop::StepResult turn, env_loop.Step());
     for (int64_t i = 0; i < kRealEnvs; ++i) {
       for (const auto& [name, row] : SliceRows(turn.rows, i, 1)) AppendRows(row, streams[i][name]);
     }
@@ -89,7 +89,7 @@ absl::StatusOr<std::vector<Spawn>> PlayForReal(const v1::ExperimentSpec& spec, c
 
 absl::Status Play(const Options& options) {
   const std::stop_token stop = StopOnSignals();
-  DW_ASSIGN_OR_RETURN(Weights saved, telemetry::ReadSavedDreamModel(options.source));
+  DW_ASSIGN_OR_RETURN(Weights saved, config::ReadSavedDreamModel(options.source));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecToPlay(options, saved));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, saved));
   DW_RETURN_IF_ERROR(config::CheckFitsSpaces(spec, spaces));
@@ -128,13 +128,11 @@ absl::Status Play(const Options& options) {
   return ServePage(
       options.port,
       [&](const std::string& request) -> absl::StatusOr<std::string> {
-        DW_ASSIGN_OR_RETURN(const telemetry::Json reply,
-                            game.Answer(telemetry::Json::parse(request)));
+        DW_ASSIGN_OR_RETURN(const Json reply, game.Answer(Json::parse(request)));
         return reply.dump();
       },
       [&](const std::string& url) {
-        std::cout << (options.json ? telemetry::Format({{"url", url}}, -1)
-                                   : "Play at " + url + "\n")
+        std::cout << (options.json ? FormatJson({{"url", url}}, -1) : "Play at " + url + "\n")
                   << std::flush;
       },
       stop);

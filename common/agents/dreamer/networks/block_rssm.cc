@@ -27,8 +27,8 @@ class BlockRssm final : public Rssm {
     core_.posterior = MakePosterior(scope, recipe, tokens);
   }
 
-  nn::Beliefs Observe(const nn::Latent& initial, const Tensor& tokens, const Tensor& actions,
-                      const Tensor& is_first, const nn::Noise& noise) const override {
+  nn::Posterior Observe(const nn::Latent& initial, const Tensor& tokens, const Tensor& actions,
+                        const Tensor& is_first, const nn::Noise& noise) const override {
     RECORD_USER_SCOPE("scan");
     const Tensor keep = (is_first == 0).to(actions.scalar_type());
     const nn::Layer& first = core_.posterior.layers[0];
@@ -38,7 +38,7 @@ class BlockRssm final : public Rssm {
                          {.action = Embed(actions * keep.unsqueeze(-1)),
                           .observation = from_tokens(tokens),
                           .keep = keep,
-                          .uniform = latents().DrawNoise(noise, "posterior", {keep.size(0)})});
+                          .uniform = latents().GenerateNoise(noise, "posterior", {keep.size(0)})});
   }
 
   Tensor Advance(const nn::Latent& state, const Tensor& action) const override {

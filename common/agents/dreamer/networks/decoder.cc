@@ -48,7 +48,7 @@ Tensor ImageDecoder::operator()(const Tensor& deter, const Tensor& stoch) const 
   Tensor x = grid_norm_.Activate(by_block.permute({0, 2, 3, 1, 4}).flatten(3) +
                                  from_stoch_(stoch).view({count, grid_height_, grid_width_, -1}));
   for (int64_t i = std::ssize(convolutions_) - 1; i >= 0; --i) {
-    x = norms_[i].Activate(convolutions_[i].AfterEnlarging(x));
+    x = norms_[i].Activate(convolutions_[i].UpsampleConv(x));
   }
   return x.sigmoid().unflatten(0, {deter.size(0), deter.size(1)});
 }

@@ -24,12 +24,12 @@ class DenseRssm final : public Rssm {
     if (recipe.learned_start) start_ = scope.Constant("start", deter, 0);
   }
 
-  nn::Beliefs Observe(const nn::Latent& initial, const Tensor& tokens, const Tensor& actions,
-                      const Tensor& is_first, const nn::Noise& noise) const override {
+  nn::Posterior Observe(const nn::Latent& initial, const Tensor& tokens, const Tensor& actions,
+                        const Tensor& is_first, const nn::Noise& noise) const override {
     RECORD_USER_SCOPE("scan");
     const Tensor starts = (is_first != 0).unsqueeze(-1);
     const Tensor taken = actions.masked_fill(starts, 0);
-    const Tensor draws = latents().DrawNoise(noise, "posterior", {starts.size(0)});
+    const Tensor draws = latents().GenerateNoise(noise, "posterior", {starts.size(0)});
     const nn::Latent start = Start(initial.deter);
     std::vector<Tensor> deters, samples, parameters, vectors;
     Tensor deter = initial.deter;

@@ -13,10 +13,10 @@ std::pair<Tensor, Tensor> MeanAndDeviation(const Tensor& parameters) {
 
 }  // namespace
 
-Tensor Latents::DrawNoise(const nn::Noise& noise, std::string_view name,
-                          torch::IntArrayRef leading) const {
+Tensor Latents::GenerateNoise(const nn::Noise& noise, std::string_view name,
+                              torch::IntArrayRef leading) const {
   const auto kind = gaussian() ? nn::Noise::Kind::kNormal : nn::Noise::Kind::kUniform;
-  return noise.Draw(name, kind, leading, shape.variables);
+  return noise.Generate(name, kind, leading, shape.variables);
 }
 
 Tensor Latents::Zeros(int64_t count, torch::Device device) const {

@@ -3,8 +3,8 @@
 #include <string_view>
 #include <utility>
 
-#include "common/nn/distributions/categorical.h"
 #include "common/nn/core/noise.h"
+#include "common/nn/distributions/categorical.h"
 
 namespace dreamweir::agents::dreamer {
 
@@ -17,7 +17,8 @@ struct Latents {
   int64_t parameter_count() const { return gaussian() ? 2 * shape.variables : shape.size(); }
 
   // [leading..., sequences, variables]
-  Tensor DrawNoise(const nn::Noise& noise, std::string_view name, torch::IntArrayRef leading) const;
+  Tensor GenerateNoise(const nn::Noise& noise, std::string_view name,
+                       torch::IntArrayRef leading) const;
 
   Tensor Zeros(int64_t count, torch::Device device) const;
   // Without gradient.

@@ -44,7 +44,7 @@ void ActingModel::MakeOutcomeHeads(const nn::Scope& scope) {
   continuation = Head(scope / "continuation", recipe, recipe.layers.continuation(), 1, 1);
 }
 
-Tensors ActingModel::Coarsen(Tensors rows) const {
+Tensors ActingModel::QuantizeImages(Tensors rows) const {
   const int step = 256 >> recipe.image_bits;
   if (step == 1) return rows;
   for (const std::string& name : image_columns)

@@ -27,8 +27,8 @@ struct ActingModel {
   ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces);
 
   // The rows with their observations as the model sees them.
-  Tensors Perceive(const Tensors& rows) const { return normalizer(Coarsen(rows)); }
-  Tensors Coarsen(Tensors rows) const;
+  Tensors Perceive(const Tensors& rows) const { return normalizer(QuantizeImages(rows)); }
+  Tensors QuantizeImages(Tensors rows) const;
   // What it predicts for arriving at a state.
   Tensor Reward(const nn::Latent& state) const {
     return scalars.Mean(reward(state.deter, state.sample));
@@ -38,7 +38,7 @@ struct ActingModel {
   Recipe recipe;
   std::vector<std::string> image_columns;
   Tensors buffers;  // The normalizer's, which belong to the weights.
-  nn::ObservationNormalizer normalizer;
+  rl::ObservationNormalizer normalizer;
   nn::ActionCodec actions;
   nn::Encoder encoder;
   std::unique_ptr<const Rssm> rssm;

@@ -13,9 +13,9 @@ class Rssm {
   virtual ~Rssm() = default;
 
   // The posteriors along sequences, [T, B, ...]. `actions` are those that led to each step.
-  virtual nn::Beliefs Observe(const nn::Latent& initial, const Tensor& tokens,
-                              const Tensor& actions, const Tensor& is_first,
-                              const nn::Noise& noise) const = 0;
+  virtual nn::Posterior Observe(const nn::Latent& initial, const Tensor& tokens,
+                                const Tensor& actions, const Tensor& is_first,
+                                const nn::Noise& noise) const = 0;
 
   // The recurrent state after `state` and `action`.
   virtual Tensor Advance(const nn::Latent& state, const Tensor& action) const = 0;

@@ -51,11 +51,11 @@ Tensor Trajectory(const Tensor& starts, int64_t horizon) {
 }
 
 // Each [H, T * B, ...].
-struct Draws {
-  Draws(const Model& model, const nn::Latent& starts, const nn::Noise& noise) {
+struct ImaginationNoise {
+  ImaginationNoise(const Model& model, const nn::Latent& starts, const nn::Noise& noise) {
     const int64_t leading[] = {model.recipe.horizon, starts.deter.size(0)};
-    actions = model.actor->head.DrawNoise(noise, leading).flatten(1, 2);
-    states = model.recipe.latents.DrawNoise(noise, "prior", leading).flatten(1, 2);
+    actions = model.actor->head.GenerateNoise(noise, leading).flatten(1, 2);
+    states = model.recipe.latents.GenerateNoise(noise, "prior", leading).flatten(1, 2);
   }
 
   Tensor actions, states;
@@ -77,7 +77,7 @@ Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& 
   const nn::Latent states{Trajectory(starts.deter, horizon), Trajectory(starts.sample, horizon)};
   const nn::Latent flat{states.deter.flatten(0, 1), states.sample.flatten(0, 1)};
   const int64_t rollouts = states.deter.size(1);
-  const Draws draws(model, starts, noise);
+  const ImaginationNoise draws(model, starts, noise);
 
   const auto per_state = [&] { return states.deter.new_empty({horizon + 1, rollouts}); };
   Predictions predictions{
@@ -122,7 +122,7 @@ Imagined ImagineWithGradients(const Model& model, const Model& frozen, const nn:
                               const nn::Noise& noise) {
   RECORD_USER_SCOPE("imagination");
   const Recipe& recipe = model.recipe;
-  const Draws draws(model, starts, noise);
+  const ImaginationNoise draws(model, starts, noise);
   std::vector<Tensor> deters = {starts.deter.detach().flatten(0, 1)};
   std::vector<Tensor> samples = {starts.sample.flatten(0, 1)};
   std::vector<Tensor> vectors = {recipe.latents.Vector(samples[0])};

@@ -1,8 +1,8 @@
 // Rollouts of the actor inside the world model, one from each of `starts`, [T, B, ...].
 #pragma once
 
-#include "common/agents/dreamer/training/losses.h"
 #include "common/agents/dreamer/networks/model.h"
+#include "common/agents/dreamer/training/losses.h"
 
 namespace dreamweir::agents::dreamer {
 

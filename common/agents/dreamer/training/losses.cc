@@ -37,7 +37,7 @@ KlLosses BalancedKl(const Recipe& recipe, const Tensor& posterior, const Tensor&
   if (!recipe.clips_mean_kl)
     return {kl, dynamics.clamp_min(recipe.free_nats), representation.clamp_min(recipe.free_nats)};
   const Tensor mean = kl.mean() / ranks.size();
-  ranks.Sum(mean);
+  ranks.AllReduce(mean);
   const Tensor is_free = mean < recipe.free_nats;
   return {kl, dynamics.masked_fill(is_free, recipe.free_nats),
           representation.masked_fill(is_free, recipe.free_nats)};
@@ -48,23 +48,23 @@ Tensor ContinuationTarget(const Recipe& recipe, const Tensor& is_terminal) {
   return recipe.returns == Returns::kThresholded ? goes_on : recipe.discount * goes_on;
 }
 
-BehaviourLosses ImaginationLosses(const Recipe& recipe, const Scalars& scalars,
-                                  const Imagined& imagined, const Tensor& starts_terminal,
-                                  nn::ReturnNormalizer& normalizer, nn::Collective& ranks) {
+ActorCriticTerms ImaginationLosses(const Recipe& recipe, const Scalars& scalars,
+                                   const Imagined& imagined, const Tensor& starts_terminal,
+                                   rl::ReturnNormalizer& normalizer, nn::Collective& ranks) {
   const auto& [reward, continuation, value, slow_value] = imagined.predictions;
   const Tensor discounts = Discounts(recipe, continuation, starts_terminal);
   const Tensor weight = Weights(recipe, discounts);
 
   Tensor returns;
   Tensor gain;  // What gradients through the dynamics raise.
-  BehaviourLosses losses;
+  ActorCriticTerms losses;
   if (recipe.returns == Returns::kOwnStep) {
     // An action earns the return of the state that it leads to.
     returns = OwnStepReturns(reward, discounts, value, recipe.lambda);
     gain = returns.slice(0, 1);
     losses.advantage = (gain - value.slice(0, 0, -2)).detach();
   } else {
-    returns = nn::LambdaReturns(reward, discounts, value, recipe.lambda);
+    returns = rl::LambdaReturns(reward, discounts, value, recipe.lambda);
     normalizer.Update(returns, ranks);
     gain = (returns - AllButLast(value)) / normalizer.Scale();
     losses.advantage = gain.detach();
@@ -95,7 +95,7 @@ Tensor ReplayReturns(const Recipe& recipe, const Tensors& rows, const Tensor& va
   const auto unless = [&](const char* flag, double value) {
     return value * (rows.at(flag) == 0).to(values.scalar_type());
   };
-  return nn::LambdaReturns(rows.at(column::kReward), unless(column::kIsTerminal, recipe.discount),
+  return rl::LambdaReturns(rows.at(column::kReward), unless(column::kIsTerminal, recipe.discount),
                            values, unless(column::kIsLast, recipe.lambda));
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/agents/dreamer/networks/scalars.h"
-#include "common/rl/returns.h"
 #include "common/nn/layers/rssm_core.h"
+#include "common/rl/returns.h"
 
 namespace dreamweir::agents::dreamer {
 
@@ -34,7 +34,7 @@ struct Predictions {
 };
 
 // For states 0 to H-1. With Returns::kOwnStep, all but the returns and the critic's end at H-2.
-struct BehaviourLosses {
+struct ActorCriticTerms {
   Tensor returns, advantage, log_probability, entropy;
   Tensor actor, critic;  // Weighted by the chance of reaching the state.
 };
@@ -51,9 +51,9 @@ struct Imagined {
 };
 
 // `starts_terminal` is the flag of the real rows that they start from, [N]. Updates `normalizer`.
-BehaviourLosses ImaginationLosses(const Recipe& recipe, const Scalars& scalars,
-                                  const Imagined& imagined, const Tensor& starts_terminal,
-                                  nn::ReturnNormalizer& normalizer, nn::Collective& ranks);
+ActorCriticTerms ImaginationLosses(const Recipe& recipe, const Scalars& scalars,
+                                   const Imagined& imagined, const Tensor& starts_terminal,
+                                   rl::ReturnNormalizer& normalizer, nn::Collective& ranks);
 
 // Towards the returns, and towards the slow critic's mean if that is defined.
 Tensor CriticLoss(const Recipe& recipe, const Scalars& scalars, const Tensor& outputs,
@@ -65,7 +65,7 @@ Tensor ReplayReturns(const Recipe& recipe, const Tensors& rows, const Tensor& va
 // DreamerV2's: R[t] = r[t] + g[t] ((1 - lambda) V[t+1] + lambda R[t+1]).
 inline Tensor OwnStepReturns(const Tensor& rewards, const Tensor& discounts, const Tensor& values,
                              double lambda) {
-  return nn::LambdaReturns(rewards.roll(1, 0), discounts.roll(1, 0), values, lambda);
+  return rl::LambdaReturns(rewards.roll(1, 0), discounts.roll(1, 0), values, lambda);
 }
 
 }  // namespace dreamweir::agents::dreamer

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "common/agents/dreamer/recipe.h"
-#include "common/nn/optim/adam.h"
 #include "common/nn/distributed/gradient_averager.h"
+#include "common/nn/optim/adam.h"
 #include "common/nn/optim/laprop.h"
 
 namespace dreamweir::agents::dreamer {

@@ -22,7 +22,7 @@ Tensor WeightsOf(const Sequences& sequences, nn::Collective& ranks) {
                                 : importance;
   const Tensor counts = (sequences.rows.at(column::kIsContext) == 0).to(torch::kFloat32);
   const Tensor share = counts.mean() / ranks.size();
-  ranks.Sum(share);
+  ranks.AllReduce(share);
   return (importance.defined() ? counts * importance : counts) / share.clamp_min(1e-9);
 }
 
@@ -89,12 +89,13 @@ Sequences DreamerTrainer::SequencesOf(const Batch& batch) const {
 
 Objective DreamerTrainer::Evaluate(const Sequences& sequences, const nn::Noise& noise) {
   Objective objective{ObserveSequences(model_, sequences, noise, ranks_)};
-  if (model_.actor != nullptr) Behave(objective, sequences.rows, noise);
-  AddUp(objective, WeightsOf(sequences, ranks_));
+  if (model_.actor != nullptr) ActorCriticLosses(objective, sequences.rows, noise);
+  TotalLoss(objective, WeightsOf(sequences, ranks_));
   return objective;
 }
 
-void DreamerTrainer::Behave(Objective& objective, const Tensors& rows, const nn::Noise& noise) {
+void DreamerTrainer::ActorCriticLosses(Objective& objective, const Tensors& rows,
+                                       const nn::Noise& noise) {
   const nn::Latent& starts = objective.observed.posterior.latent;
   objective.imagined = recipe_.reinforce == 1
                            ? Imagine(model_, starts, noise)
@@ -116,7 +117,7 @@ void DreamerTrainer::Behave(Objective& objective, const Tensors& rows, const nn:
                  slow.defined() ? all_but_last(slow[0].view_as(is_last)) : slow);
 }
 
-void DreamerTrainer::AddUp(Objective& objective, const Tensor& weights) const {
+void DreamerTrainer::TotalLoss(Objective& objective, const Tensor& weights) const {
   std::map<std::string, std::vector<Tensor>> groups;  // As harmony weighs them.
   const auto add = [&](const char* group, const std::string& name, double scale,
                        const Tensor& loss) {

@@ -14,7 +14,7 @@ struct Objective {
   Observed observed;
   // Empty for a planner.
   Imagined imagined{.policy = nn::ActionDistribution({})};
-  BehaviourLosses behaviour;
+  ActorCriticTerms behaviour;
   // Undefined unless the critic also learns on real rows, [T-1, B].
   Tensor replay_returns, replay_critic_loss;
   Tensors means;  // Of each term, unscaled.
@@ -48,8 +48,8 @@ class DreamerTrainer final : public Trainer {
   Model MakeModel(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device,
                   bool frozen);
   Sequences SequencesOf(const Batch& batch) const;
-  void Behave(Objective& objective, const Tensors& rows, const nn::Noise& noise);
-  void AddUp(Objective& objective, const Tensor& weights) const;
+  void ActorCriticLosses(Objective& objective, const Tensors& rows, const nn::Noise& noise);
+  void TotalLoss(Objective& objective, const Tensor& weights) const;
   void MoveSlowCritic(const Tensor& applied);
 
   const Recipe recipe_;
@@ -59,7 +59,7 @@ class DreamerTrainer final : public Trainer {
   Model model_;
   Optimizer optimizer_;
   Model frozen_;  // After the optimizer, which moves the parameters' memory.
-  nn::ReturnNormalizer normalizer_;
+  rl::ReturnNormalizer normalizer_;
 };
 
 std::unique_ptr<Trainer> MakeTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,

@@ -1,8 +1,8 @@
 // The world model's pass over replayed sequences.
 #pragma once
 
-#include "common/agents/dreamer/training/losses.h"
 #include "common/agents/dreamer/networks/model.h"
+#include "common/agents/dreamer/training/losses.h"
 
 namespace dreamweir::agents::dreamer {
 
@@ -16,7 +16,7 @@ struct Sequences {
 // All [T, B, ...]. Those of the continuation are undefined without that head.
 struct Observed {
   Tensor tokens;
-  nn::Beliefs posterior;
+  nn::Posterior posterior;
   Tensor features;  // What the heads read.
   Tensor prior_logits, reward_logits, continuation_logit;
   Tensors reconstructions;

@@ -1,9 +1,9 @@
 #include "common/nn/kernels/cpu/gru.h"
 
 #include "common/nn/kernels/autograd.h"
+#include "common/nn/kernels/cpu/norm.h"
 #include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/elements.h"
-#include "common/nn/kernels/cpu/norm.h"
 
 namespace dreamweir::nn::fused {
 namespace {

@@ -1,10 +1,10 @@
 #include "common/nn/kernels/cpu/layer.h"
 
 #include "common/nn/kernels/autograd.h"
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/norm.h"
 #include "common/nn/kernels/cpu/one_hot.h"
 #include "common/nn/kernels/cpu/product.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn::fused {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "common/nn/kernels/cpu/product.h"
 #include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/elements.h"
-#include "common/nn/kernels/cpu/product.h"
 
 namespace dreamweir::nn::fused {
 namespace {

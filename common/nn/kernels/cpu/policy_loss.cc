@@ -6,7 +6,6 @@
 #include "common/nn/kernels/arithmetic.h"
 #include "common/nn/kernels/autograd.h"
 #include "common/nn/kernels/cpu/matrix.h"
-#include "common/rl/policy_loss.h"
 
 namespace dreamweir::nn::fused {
 

@@ -2,9 +2,9 @@
 
 #include "common/nn/kernels/arithmetic.h"
 #include "common/nn/kernels/autograd.h"
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/gru.h"
 #include "common/nn/kernels/cpu/product.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn::fused {
 namespace {
@@ -118,8 +118,8 @@ struct Tape {
 
 }  // namespace
 
-Tensor Remember(Cell cell, const Tensor& projected, const Tensor& weight, const Tensor& is_first,
-                const Tensor& state) {
+Tensor ScanRecurrentCore(Cell cell, const Tensor& projected, const Tensor& weight,
+                         const Tensor& is_first, const Tensor& state) {
   const Tape tape{cell, weight.detach(), is_first.contiguous(),
                   projected.detach().clone(torch::MemoryFormat::Contiguous),
                   torch::empty({projected.size(0), projected.size(1), state.size(1)})};

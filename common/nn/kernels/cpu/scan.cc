@@ -4,10 +4,10 @@
 
 #include <memory>
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/gru.h"
 #include "common/nn/kernels/cpu/one_hot.h"
 #include "common/nn/kernels/cpu/stage.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn::fused {
 namespace {
@@ -39,13 +39,13 @@ const float* BiasOfBlock(const Layer& layer, int64_t block) {
 // One call of Observe: the forward pass, and all that the backward pass needs from it.
 class Scan {
  public:
-  Scan(const RssmCore& core, const Evidence& evidence)
+  Scan(const RssmCore& core, const RssmInputs& inputs)
       : stoch_(core.stoch),
-        steps_(evidence.keep.size(0)),
-        batch_(evidence.keep.size(1)),
+        steps_(inputs.keep.size(0)),
+        batch_(inputs.keep.size(1)),
         tape_(steps_ * batch_),
-        keep_(tape_.Keep(evidence.keep.unsqueeze(-1))),
-        uniform_(tape_.Keep(evidence.uniform)),
+        keep_(tape_.Keep(inputs.keep.unsqueeze(-1))),
+        uniform_(tape_.Keep(inputs.uniform)),
         softmax_(tape_.Make(stoch_.size())) {
     const int64_t deter = core.embed_deter.weight.size(0);
     const auto per_step = [&](int64_t width, torch::ScalarType type = torch::kFloat32) {
@@ -57,7 +57,7 @@ class Scan {
 
     const Matrix previous = tape_.Make(deter);
     const Matrix embeddings = tape_.Make(core.mix_embeddings.weight.size(0));
-    CopyRows(AsMatrix(evidence.action.contiguous()), embeddings.Block(2, 3));
+    CopyRows(AsMatrix(inputs.action.contiguous()), embeddings.Block(2, 3));
     embed_deter_ = MakeStage(core.embed_deter, previous, embeddings.Block(0, 3));
     embed_stoch_ = MakeStage(core.embed_stoch, tape_.Make(stoch_.size()), embeddings.Block(1, 3));
     recurrent_.push_back(MakeStage(core.mix_deter, previous));
@@ -74,10 +74,10 @@ class Scan {
                                   : Stage{layer, input, AsMatrix(beliefs_.logits)});
       input = posterior_.back().output;
     }
-    CopyRows(AsMatrix(evidence.observation.contiguous()), posterior_[0].projected);
+    CopyRows(AsMatrix(inputs.observation.contiguous()), posterior_[0].projected);
   }
 
-  const Beliefs& Forward(const Latent& initial) {
+  const Posterior& Forward(const Latent& initial) {
     const Matrix first_deter = tape_.Keep(initial.deter);
     const Matrix first_sample = tape_.Keep(torch::empty({batch_, stoch_.size()}));
     WriteOneHot(stoch_, initial.sample.contiguous().data_ptr<uint8_t>(), first_sample);
@@ -100,8 +100,8 @@ class Scan {
   }
 
   // What Backward returns the gradients of.
-  TensorList Inputs(const Evidence& evidence) {
-    TensorList inputs = {evidence.action, evidence.observation};
+  TensorList Inputs(const RssmInputs& inputs) {
+    TensorList inputs = {inputs.action, inputs.observation};
     for (const Stage* stage : Stages()) stage->AppendParameters(inputs);
     return inputs;
   }
@@ -219,7 +219,7 @@ class Scan {
   int64_t batch_;
   Tape tape_;
   Matrix keep_, uniform_, softmax_;
-  Beliefs beliefs_;
+  Posterior beliefs_;
   Stage embed_deter_, embed_stoch_, mix_embeddings_;
   std::vector<Stage> recurrent_;  // From mix_deter to the gates.
   std::vector<Stage> posterior_;
@@ -227,11 +227,11 @@ class Scan {
 
 }  // namespace
 
-Beliefs Observe(const RssmCore& core, const Latent& initial, const Evidence& evidence) {
-  const auto scan = std::make_shared<Scan>(core, evidence);
+Posterior Observe(const RssmCore& core, const Latent& initial, const RssmInputs& inputs) {
+  const auto scan = std::make_shared<Scan>(core, inputs);
   const auto& [latent, logits, stoch] = scan->Forward(initial);
   const TensorList outputs =
-      Record(scan->Inputs(evidence), {latent.deter, logits, stoch},
+      Record(scan->Inputs(inputs), {latent.deter, logits, stoch},
              [scan](const TensorList& incoming) { return scan->Backward(incoming); });
   return {{outputs[0], latent.sample}, outputs[1], outputs[2]};
 }

@@ -5,7 +5,7 @@
 namespace dreamweir::nn::fused {
 
 // RssmCore::Observe as one autograd node.
-Beliefs Observe(const RssmCore& core, const Latent& initial, const Evidence& evidence);
+Posterior Observe(const RssmCore& core, const Latent& initial, const RssmInputs& inputs);
 
 // RssmCore::Advance, in place wherever it can be.
 void Advance(const RssmCore& core, const Latent& state, const Tensor& action, const Tensor& next);

@@ -4,9 +4,9 @@
 #include <span>
 
 #include "common/nn/kernels/autograd.h"
+#include "common/nn/kernels/cpu/matrix.h"
 #include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/elements.h"
-#include "common/nn/kernels/cpu/matrix.h"
 
 namespace dreamweir::nn::fused {
 namespace {

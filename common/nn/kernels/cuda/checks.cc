@@ -3,17 +3,17 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "common/base/status.h"
+#include "common/nn/core/noise.h"
 #include "common/nn/kernels/cuda/operations.h"
 #include "common/nn/optim/laprop.h"
-#include "common/nn/core/noise.h"
 
 namespace dreamweir::nn::gpu {
 namespace {
 
 // One run of one check, on inputs that are the same each time.
-class Trial {
+class KernelCase {
  public:
-  Trial(torch::Device device, bool bfloat16) : scope_(leaves_, 0, device, bfloat16) {}
+  KernelCase(torch::Device device, bool bfloat16) : scope_(leaves_, 0, device, bfloat16) {}
 
   Scope scope(std::string_view name) const { return scope_ / name; }
   Tensors& results() { return results_; }
@@ -54,68 +54,72 @@ class Trial {
 };
 
 // With teams of one warp and of many, and with more rows than the backward pass has groups.
-void Norms(Trial& trial) {
+void Norms(KernelCase& test_case) {
   for (const auto& [rows, width] : {std::pair{70, 19}, {5, 700}, {260, 4100}}) {
     const std::string name = absl::StrCat("width ", width);
-    const Layer norm = Layer::Norm(trial.scope(name), width, 1e-4);
-    trial.Perturb(name);
-    trial.results()[name] = norm.Activate(norm.Rounded(trial.Input(name, {rows, width})));
+    const Layer norm = Layer::Norm(test_case.scope(name), width, 1e-4);
+    test_case.Perturb(name);
+    test_case.results()[name] = norm.Activate(norm.Rounded(test_case.Input(name, {rows, width})));
   }
 }
 
 // Noise in the middle of a class that the logits hardly move, so that rounding changes no sample.
-void Scan(Trial& trial) {
+void Scan(KernelCase& test_case) {
   constexpr int64_t kSteps = 3, kBatch = 5, kDeter = 36, kBlocks = 4, kWidth = 20;
   const Categoricals stoch{3, 4, 0.8};
   const auto hidden = [&](const char* name, int64_t in, int64_t out, int64_t blocks = 1) {
-    return Layer::Hidden(trial.scope(name), in, out, 1e-4, blocks);
+    return Layer::Hidden(test_case.scope(name), in, out, 1e-4, blocks);
   };
   RssmCore core{
       .embed_deter = hidden("deter", kDeter, kWidth),
       .embed_stoch = hidden("stoch", stoch.size(), kWidth),
-      .mix_embeddings = Layer::Linear(trial.scope("embeddings"), kBlocks * 3 * kWidth, kDeter),
+      .mix_embeddings = Layer::Linear(test_case.scope("embeddings"), kBlocks * 3 * kWidth, kDeter),
       .mix_deter = hidden("mix", kDeter, kDeter, kBlocks),
-      .gates = Layer::Linear(trial.scope("gates"), kDeter, 3 * kDeter, 1, kBlocks),
+      .gates = Layer::Linear(test_case.scope("gates"), kDeter, 3 * kDeter, 1, kBlocks),
       .posterior =
-          Mlp::WithOutput(trial.scope("posterior"), kDeter, kWidth, 1, 1e-4, stoch.size(), 0.3),
+          Mlp::WithOutput(test_case.scope("posterior"), kDeter, kWidth, 1, 1e-4, stoch.size(), 0.3),
       .stoch = stoch};
   core.mix_embeddings.weight = core.mix_embeddings.weight.slice(0, 0, 3 * kWidth);
-  trial.Perturb();
+  test_case.Perturb();
   const Tensor classes =
-      (2 * trial.Constant("classes", {kSteps, kBatch, stoch.variables}).abs()).floor().clamp_max(3);
-  const Beliefs beliefs = core.Observe(
-      {trial.Constant("start", {kBatch, kDeter}), classes[0].to(torch::kUInt8)},
-      {.action = core.gates.Rounded(trial.Input("action", {kSteps, kBatch, kWidth})),
-       .observation = core.gates.Rounded(trial.Input("observation", {kSteps, kBatch, kWidth})),
-       .keep = (trial.Constant("keep", {kSteps, kBatch}) > -1).to(torch::kFloat32),
+      (2 * test_case.Constant("classes", {kSteps, kBatch, stoch.variables}).abs())
+          .floor()
+          .clamp_max(3);
+  const Posterior posteriors = core.Observe(
+      {test_case.Constant("start", {kBatch, kDeter}), classes[0].to(torch::kUInt8)},
+      {.action = core.gates.Rounded(test_case.Input("action", {kSteps, kBatch, kWidth})),
+       .observation = core.gates.Rounded(test_case.Input("observation", {kSteps, kBatch, kWidth})),
+       .keep = (test_case.Constant("keep", {kSteps, kBatch}) > -1).to(torch::kFloat32),
        .uniform = (classes + 0.5) / stoch.classes});
-  trial.results() = {
-      {"deter", beliefs.latent.deter}, {"logits", beliefs.logits}, {"stoch", beliefs.stoch}};
+  test_case.results() = {{"deter", posteriors.latent.deter},
+                         {"logits", posteriors.logits},
+                         {"stoch", posteriors.stoch}};
 }
 
-void Samples(Trial& trial) {
+void Samples(KernelCase& test_case) {
   const Categoricals stoch{7, 17, 0.01};
-  const Tensor logits = trial.Input("logits", {30, stoch.size()});
+  const Tensor logits = test_case.Input("logits", {30, stoch.size()});
   const Tensor chances = stoch.Probabilities(logits.detach());
-  const Tensor wanted = trial.Constant("wanted", chances.sizes()).argmax(-1, true);
+  const Tensor wanted = test_case.Constant("wanted", chances.sizes()).argmax(-1, true);
   const Tensor uniform = (chances.cumsum(-1) - chances / 2).gather(-1, wanted).squeeze(-1);
-  trial.results() = {{"classes", stoch.Sample(logits, uniform)},
-                     {"one-hot", stoch.SampleStraightThrough(logits, uniform).second}};
+  test_case.results() = {{"classes", stoch.Sample(logits, uniform)},
+                         {"one-hot", stoch.SampleStraightThrough(logits, uniform).second}};
 }
 
-void TwoHots(Trial& trial) {
+void TwoHots(KernelCase& test_case) {
   for (const int64_t bins : {8, 255, 601}) {
     const std::string name = absl::StrCat(bins, " bins");
-    const Tensor logits = trial.Input(name, {21, bins});
+    const Tensor logits = test_case.Input(name, {21, bins});
     const TwoHot two_hot(bins, logits.options());
-    const Tensor values = trial.Constant("values", {21}).pow(9);
-    trial.results()["the loss on " + name] =
+    const Tensor values = test_case.Constant("values", {21}).pow(9);
+    test_case.results()["the loss on " + name] =
         two_hot.Loss(logits, {{values}, {-values, 0.3}}) + two_hot.Loss(logits, {{2 * values}});
-    trial.results()["the mean on " + name] = two_hot.Mean(logits - two_hot.bins().abs().log1p());
+    test_case.results()["the mean on " + name] =
+        two_hot.Mean(logits - two_hot.bins().abs().log1p());
   }
 }
 
-void Optimizer(Trial& trial) {
+void Optimizer(KernelCase& test_case) {
   v1::LaPropSpec spec;
   spec.set_learning_rate(0.1);
   spec.set_warmup(2);
@@ -125,28 +129,29 @@ void Optimizer(Trial& trial) {
   spec.set_agc(0.3);
   spec.set_agc_min_norm(1e-3);
   Tensors parameters;
-  Mlp::WithOutput(Scope(parameters, 0, trial.scope("").device()), 100, 90, 1, 1e-4, 3);
+  Mlp::WithOutput(Scope(parameters, 0, test_case.scope("").device()), 100, 90, 1, 1e-4, 3);
   const FlatParameters flat(parameters);
   LaProp optimizer(spec, flat);
   for (const double scale : {1.0, double{NAN}, 1e-3, 10.0}) {
-    flat.gradients().copy_(scale * trial.Constant(absl::StrCat(scale), flat.gradients().sizes()));
-    trial.results()["the norm"] = optimizer.Step();
+    flat.gradients().copy_(scale *
+                           test_case.Constant(absl::StrCat(scale), flat.gradients().sizes()));
+    test_case.results()["the norm"] = optimizer.Step();
   }
-  trial.results()["the parameters"] = flat.values().detach();
-  trial.results().insert(optimizer.state().begin(), optimizer.state().end());
+  test_case.results()["the parameters"] = flat.values().detach();
+  test_case.results().insert(optimizer.state().begin(), optimizer.state().end());
 }
 
-void RandomNumbers(Trial& trial) {
-  trial.results()["uniform"] =
-      SeededNoise(1, 2, 3, trial.scope("").device()).Draw("name", Noise::Kind::kUniform, {4, 5}, 7);
+void RandomNumbers(KernelCase& test_case) {
+  test_case.results()["uniform"] = SeededNoise(1, 2, 3, test_case.scope("").device())
+                                       .Generate("name", Noise::Kind::kUniform, {4, 5}, 7);
 }
 
-absl::Status Check(void (*check)(Trial&), torch::Device device, bool bfloat16) {
+absl::Status Check(void (*check)(KernelCase&), torch::Device device, bool bfloat16) {
   const auto run = [&](fused::Path path) {
     fused::SetPath(path);
-    Trial trial(device, bfloat16);
-    check(trial);
-    return std::move(trial).Finish();
+    KernelCase test_case(device, bfloat16);
+    check(test_case);
+    return std::move(test_case).Finish();
   };
   return CatchExceptions([&] {
     const Tensors plain = run(fused::Path::kPlain);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/nn/kernels/cuda/kernels.h"
 #include "common/nn/core/tensors.h"
+#include "common/nn/kernels/cuda/kernels.h"
 
 namespace dreamweir::nn::gpu {
 

@@ -13,8 +13,8 @@ Tensor OnePerRow(const Tensor& logits) {
   return logits.new_empty(logits.sizes().slice(0, logits.dim() - 1));
 }
 
-Tensor Draw(const Categoricals& shape, const Tensor& logits, const Tensor& uniform,
-            float* one_hot) {
+Tensor SampleClasses(const Categoricals& shape, const Tensor& logits, const Tensor& uniform,
+                     float* one_hot) {
   Tensor classes = torch::empty(uniform.sizes(), uniform.options().dtype(torch::kUInt8));
   Launch(logits.device(), classes.numel(), 1,
          SampleForward{Data(logits), Data(uniform.contiguous()), shape.classes,
@@ -101,14 +101,14 @@ Tensor GruUpdate(const Layer& gates, const Tensor& projected, const Tensor& dete
 }
 
 Tensor Sample(const Categoricals& shape, const Tensor& logits, const Tensor& uniform) {
-  return Draw(shape, logits.contiguous(), uniform, nullptr);
+  return SampleClasses(shape, logits.contiguous(), uniform, nullptr);
 }
 
 std::pair<Tensor, Tensor> SampleStraightThrough(const Categoricals& shape, const Tensor& logits,
                                                 const Tensor& uniform) {
   const Tensor x = logits.contiguous();
   const Tensor one_hot = torch::empty_like(x);
-  const Tensor classes = Draw(shape, x, uniform, Data(one_hot));
+  const Tensor classes = SampleClasses(shape, x, uniform, Data(one_hot));
   return {classes, Record({x}, {one_hot}, [x, shape](const TensorList& incoming) {
             const Tensor gradient = torch::empty_like(x);
             Launch(x.device(), x.numel() / shape.classes, 1,

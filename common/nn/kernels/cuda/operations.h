@@ -3,9 +3,9 @@
 
 #include <utility>
 
+#include "common/nn/distributions/two_hot.h"
 #include "common/nn/kernels/dispatch.h"
 #include "common/nn/layers/rssm_core.h"
-#include "common/nn/distributions/two_hot.h"
 
 namespace dreamweir::nn::gpu {
 

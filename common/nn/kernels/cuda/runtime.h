@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "common/nn/kernels/cuda/kernels.h"
 #include "common/nn/graphs/recording.h"
+#include "common/nn/kernels/cuda/kernels.h"
 
 namespace c10d {
 class Backend;

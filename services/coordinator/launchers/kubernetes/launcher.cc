@@ -39,26 +39,26 @@ class KubernetesLauncher final : public Launcher {
         spec_(spec),
         thread_(std::bind_front(&KubernetesLauncher::Run, this)) {}
 
-  absl::StatusOr<int> Start(const Member& member) override {
+  absl::StatusOr<int> Start(const WorkerSlot& slot) override {
     const absl::MutexLock lock(mutex_);
-    places_[member.name()].crashes = 0;
+    places_[slot.name()].crashes = 0;
     return 0;
   }
 
-  std::optional<std::string> Ending(const Member& member) override {
+  std::optional<std::string> Ending(const WorkerSlot& slot) override {
     const absl::MutexLock lock(mutex_);
-    Place& place = places_[member.name()];
+    Place& place = places_[slot.name()];
     place.crashes = 0;  // One has registered.
-    if (member.left) return Launcher::Ending(member);
-    if (place.ended_at > member.heard && SteadyNow() - member.heard > kSilence) return place.ending;
+    if (slot.left) return Launcher::Ending(slot);
+    if (place.ended_at > slot.heard && SteadyNow() - slot.heard > kSilence) return place.ending;
     return std::nullopt;
   }
 
-  void Forget(const Member& member) override {
+  void Forget(const WorkerSlot& slot) override {
     // Any other exits by itself when it hears that it has no place, and is restarted where it is.
-    if (SteadyNow() - member.heard < kSilence || !member.error.empty() || Ending(member)) return;
+    if (SteadyNow() - slot.heard < kSilence || !slot.error.empty() || Ending(slot)) return;
     const absl::MutexLock lock(mutex_);
-    if (const std::optional<Pod>& pod = places_[member.name()].pod) doomed_.push_back(*pod);
+    if (const std::optional<Pod>& pod = places_[slot.name()].pod) doomed_.push_back(*pod);
   }
 
   void Resize(const v1::ExperimentSpec& spec) override {
@@ -66,10 +66,10 @@ class KubernetesLauncher final : public Launcher {
     spec_ = spec;
   }
 
-  std::string Obstacle(const Member& member) override {
+  std::string Obstacle(const WorkerSlot& slot) override {
     const absl::MutexLock lock(mutex_);
     if (!trouble_.ok()) return absl::StrCat("Kubernetes (", trouble_.message(), ")");
-    const Place& place = places_[member.name()];
+    const Place& place = places_[slot.name()];
     return place.pod ? place.pod->obstacle
                      : "its pod to be made; a quota or a policy may forbid it";
   }
@@ -102,19 +102,19 @@ class KubernetesLauncher final : public Launcher {
   };
 
   // Ranks that have nodes hold their GPUs, and can do nothing without the others.
-  absl::Status CheckScheduled(const std::string& team) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  absl::Status CheckScheduled(const std::string& group) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     bool some_have_nodes = false;
     std::string lacking;
     for (const auto& [name, place] : places_) {
-      if (!name.starts_with(team)) continue;
+      if (!name.starts_with(group)) continue;
       const bool scheduled = place.pod && place.pod->scheduled;
       some_have_nodes |= scheduled;
       if (!scheduled)
         lacking = absl::StrCat(name, " waits for ", place.pod ? place.pod->obstacle : "its pod");
     }
-    if (!some_have_nodes || lacking.empty()) half_since_.erase(team);
+    if (!some_have_nodes || lacking.empty()) half_since_.erase(group);
     const absl::Time now = SteadyNow();
-    if (now - half_since_.try_emplace(team, now).first->second <= schedule_timeout_)
+    if (now - half_since_.try_emplace(group, now).first->second <= schedule_timeout_)
       return absl::OkStatus();
     return absl::AbortedError(
         absl::StrCat("only some learner ranks found nodes within cluster.schedule_seconds, ",
@@ -243,7 +243,7 @@ absl::Status Sweep(const Api& api, const Installation& installation,
                                                    "%3D", installation.uid)));
   std::set<std::string> running;
   for (v1::ExperimentStatus& status : list()) {
-    if (telemetry::HasEnded(status)) continue;
+    if (HasEnded(status)) continue;
     running.insert(RunName(installation, status));
     // One that is being opened does not show its new start yet.
     status.set_starts(status.starts() + 1);

@@ -97,34 +97,34 @@ absl::Status AddVolumes(const v1::ClusterSpec& cluster, const v1::ExperimentStat
   return absl::OkStatus();
 }
 
-void AddResources(const Team& team, Json& container) {
-  Json limits = ToJson(team.pod.resources());
+void AddResources(const WorkerGroupSpec& group, Json& container) {
+  Json limits = ToJson(group.pod.resources());
   for (Json& amount : limits) amount = TextOf(amount);
-  if (team.pod.has_memory()) limits["memory"] = absl::StrCat(team.pod.memory());
-  if (const int gpus = team.pod.has_gpus() ? team.pod.gpus() : int{team.needs_gpu}; gpus > 0)
+  if (group.pod.has_memory()) limits["memory"] = absl::StrCat(group.pod.memory());
+  if (const int gpus = group.pod.has_gpus() ? group.pod.gpus() : int{group.needs_gpu}; gpus > 0)
     limits["nvidia.com/gpu"] = absl::StrCat(gpus);
   for (const auto& [name, amount] : limits.items())
     container["resources"]["limits"][name] = container["resources"]["requests"][name] = amount;
-  if (team.pod.has_cpus())
+  if (group.pod.has_cpus())
     container["resources"]["requests"]["cpu"] =
-        absl::StrCat(std::llround(1000 * team.pod.cpus()), "m");
+        absl::StrCat(std::llround(1000 * group.pod.cpus()), "m");
 }
 
-std::string PodKey(const Team& team) {
-  const char* section = team.role == v1::ROLE_REPLAY    ? "replay"
-                        : team.role == v1::ROLE_ACTOR   ? "actors"
-                        : team.role == v1::ROLE_LEARNER ? "learners"
-                                                        : "evaluation";
-  return absl::StrCat(team.dream ? "dream." : "", section, ".pod");
+std::string PodKey(const WorkerGroupSpec& group) {
+  const char* section = group.role == v1::ROLE_REPLAY    ? "replay"
+                        : group.role == v1::ROLE_ACTOR   ? "actors"
+                        : group.role == v1::ROLE_LEARNER ? "learners"
+                                                         : "evaluation";
+  return absl::StrCat(group.dream ? "dream." : "", section, ".pod");
 }
 
-absl::Status AddPlacement(const Team& team, Json& pod) {
-  const Json labels = ToJson(team.pod.node_selector());
+absl::Status AddPlacement(const WorkerGroupSpec& group, Json& pod) {
+  const Json labels = ToJson(group.pod.node_selector());
   for (const auto& [label, value] : labels.items()) pod["nodeSelector"][label] = TextOf(value);
-  const Json tolerations = ToJson(team.pod.tolerations());
+  const Json tolerations = ToJson(group.pod.tolerations());
   for (const auto& [taint, own] : tolerations.items()) {
     DW_RETURN_IF_ERROR(
-        CheckKeys(PodKey(team) + ".tolerations." + taint, own, {"value", "effect", "seconds"}));
+        CheckKeys(PodKey(group) + ".tolerations." + taint, own, {"value", "effect", "seconds"}));
     Json toleration = {{"key", taint}, {"operator", own.contains("value") ? "Equal" : "Exists"}};
     if (own.contains("value")) toleration["value"] = TextOf(own["value"]);
     if (own.contains("effect")) toleration["effect"] = own["effect"];
@@ -134,10 +134,10 @@ absl::Status AddPlacement(const Team& team, Json& pod) {
   return absl::OkStatus();
 }
 
-void AddProgram(const Installation& installation, const Team& team,
+void AddProgram(const Installation& installation, const WorkerGroupSpec& group,
                 const v1::ExperimentStatus& status, Json& container) {
   std::vector<std::string> command =
-      WorkerCommand(team.role, team.dream, status, installation.coordinator);
+      WorkerCommand(group.role, group.dream, status, installation.coordinator);
   for (std::string& word : command) word = Literal(word);
   command.insert(command.end(),
                  {"$(DREAMWEIR_INDEX)", "--metrics-port", absl::StrCat(kMetricsPort)});
@@ -176,8 +176,8 @@ std::string RunName(const Installation& installation, const v1::ExperimentStatus
       Checksum(absl::StrCat(installation.uid, "/", status.id(), "/", status.starts())));
 }
 
-std::string TeamName(v1::Role role, bool dream) {
-  return absl::StrCat(dream ? "dream-" : "", telemetry::RoleName(role));
+std::string WorkerGroupName(v1::Role role, bool dream) {
+  return absl::StrCat(dream ? "dream-" : "", RoleName(role));
 }
 
 v1::ClusterSpec ClusterOf(const v1::ExperimentSpec& spec) {
@@ -192,20 +192,20 @@ absl::StatusOr<std::vector<Json>> StatefulSets(const Installation& installation,
   const v1::ClusterSpec cluster = ClusterOf(spec);
   const std::string run = RunName(installation, status);
   std::vector<Json> sets;
-  for (const Team& team : TeamsOf(spec)) {
-    if (team.count == 0) continue;
-    const std::string name = TeamName(team.role, team.dream);
+  for (const WorkerGroupSpec& group : WorkerGroupsOf(spec)) {
+    if (group.count == 0) continue;
+    const std::string name = WorkerGroupName(group.role, group.dream);
     const Json selector = {{kOwnerLabel, installation.uid}, {kRunLabel, run}, {kTeamLabel, name}};
     Json pod = installation.pod;
     pod["metadata"]["labels"].update(selector);
     pod["metadata"]["annotations"]["dreamweir/experiment"] = status.id();
     Json& container = pod["spec"]["containers"][0];
     if (cluster.has_image()) container["image"] = cluster.image();
-    AddProgram(installation, team, status, container);
-    AddResources(team, container);
+    AddProgram(installation, group, status, container);
+    AddResources(group, container);
     DW_RETURN_IF_ERROR(AddEnvironment(cluster, container));
     DW_RETURN_IF_ERROR(AddVolumes(cluster, status, pod["spec"]));
-    DW_RETURN_IF_ERROR(AddPlacement(team, pod["spec"]));
+    DW_RETURN_IF_ERROR(AddPlacement(group, pod["spec"]));
 
     Json metadata = pod["metadata"];
     metadata["name"] = absl::StrCat(run, "-", name);
@@ -217,7 +217,7 @@ absl::StatusOr<std::vector<Json>> StatefulSets(const Installation& installation,
                     {"kind", "StatefulSet"},
                     {"metadata", metadata},
                     {"spec",
-                     {{"replicas", team.count},
+                     {{"replicas", group.count},
                       {"serviceName", run},
                       {"podManagementPolicy", "Parallel"},
                       {"selector", {{"matchLabels", selector}}},

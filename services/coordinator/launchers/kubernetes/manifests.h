@@ -25,7 +25,7 @@ inline constexpr char kOwnerLabel[] = "dreamweir/owner", kRunLabel[] = "dreamwei
 // Short and plain, whatever the experiment is called.
 std::string RunName(const Installation& installation, const v1::ExperimentStatus& status);
 // "actor", "dream-learner"
-std::string TeamName(v1::Role role, bool dream);
+std::string WorkerGroupName(v1::Role role, bool dream);
 
 // One for each team that has workers. InvalidArgument begins with the key at fault.
 absl::StatusOr<std::vector<Json>> StatefulSets(const Installation& installation,

@@ -2,9 +2,9 @@
 
 #include <c10/util/strides.h>
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/images/image_kernels.h"
 #include "common/nn/kernels/cpu/product.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn::fused {
 namespace {
@@ -125,7 +125,7 @@ Tensor FastImageEngine::Convolve(const Conv& conv, Parts x) {
                                   : PadAndConvolve(conv, x, {}, 1, {});
 }
 
-Tensor FastImageEngine::EnlargeAndConvolve(const Conv& conv, const Tensor& x) {
+Tensor FastImageEngine::UpsampleConv(const Conv& conv, const Tensor& x) {
   return PadAndConvolve(conv, x, {}, 2, {});
 }
 

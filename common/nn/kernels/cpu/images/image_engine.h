@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
-#include "common/nn/kernels/cpu/matrix.h"
 #include "common/nn/kernels/cpu/images/winograd.h"
+#include "common/nn/kernels/cpu/matrix.h"
 #include "common/nn/pytorch_compat/image_engine.h"
 
 namespace dreamweir::nn::fused {
@@ -19,7 +19,7 @@ class FastImageEngine final : public ImageEngine {
 
   int64_t GroupSize(int64_t pixels) const override;
   Tensor Convolve(const Conv& conv, Parts x) override;
-  Tensor EnlargeAndConvolve(const Conv& conv, const Tensor& x) override;
+  Tensor UpsampleConv(const Conv& conv, const Tensor& x) override;
   Tensor Stage(const GroupNorm& norm, const Conv& conv, Parts x, const Tensor& condition,
                const Tensor& residual) override;
   Tensor Attend(const SelfAttention& attention, const Tensor& x) override;

@@ -1,8 +1,8 @@
 // The passes over images that lie between the products of an ImageEngine. Images are contiguous.
 #pragma once
 
-#include "common/nn/kernels/cpu/matrix.h"
 #include "common/nn/kernels/cpu/images/winograd.h"
+#include "common/nn/kernels/cpu/matrix.h"
 #include "common/nn/pytorch_compat/image_engine.h"
 
 namespace dreamweir::nn::fused {

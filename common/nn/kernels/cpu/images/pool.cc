@@ -1,8 +1,8 @@
 #include "common/nn/kernels/cpu/images/pool.h"
 
 #include "common/nn/kernels/autograd.h"
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/matrix.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn::fused {
 namespace {

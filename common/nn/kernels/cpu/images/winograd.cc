@@ -2,8 +2,8 @@
 
 #include <numbers>
 
-#include "common/nn/kernels/dispatch.h"
 #include "common/nn/kernels/cpu/tiles.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn::fused {
 namespace {

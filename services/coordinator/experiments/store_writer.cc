@@ -1,4 +1,4 @@
-#include "services/coordinator/experiments/ledger.h"
+#include "services/coordinator/experiments/store_writer.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
@@ -13,26 +13,26 @@ constexpr absl::Duration kLongestBusy = absl::Seconds(10);
 
 }  // namespace
 
-Ledger::Ledger(Store store)
-    : store_(std::move(store)), thread_(std::bind_front(&Ledger::Run, this)) {}
+StoreWriter::StoreWriter(Store store)
+    : store_(std::move(store)), thread_(std::bind_front(&StoreWriter::Run, this)) {}
 
-Ledger::~Ledger() {
+StoreWriter::~StoreWriter() {
   thread_ = {};
   if (const absl::Status saved = SavePending(); !saved.ok()) spdlog::error("{}", saved.message());
 }
 
-void Ledger::SaveSoon(v1::StoredExperiment experiment) {
+void StoreWriter::SaveSoon(v1::StoredExperiment experiment) {
   const auto shared = std::make_shared<const v1::StoredExperiment>(std::move(experiment));
   const absl::MutexLock lock(mutex_);
   pending_[shared->status().id()] = shared;
 }
 
-bool Ledger::IsPending(const std::string& id) const {
+bool StoreWriter::IsPending(const std::string& id) const {
   const absl::MutexLock lock(mutex_);
   return pending_.contains(id);
 }
 
-absl::Status Ledger::Use(absl::FunctionRef<absl::Status()> use) {
+absl::Status StoreWriter::Use(absl::FunctionRef<absl::Status()> use) {
   {
     const absl::MutexLock lock(mutex_);
     if (!mutex_.AwaitWithTimeout(absl::Condition(&is_free_), kLongestBusy))
@@ -46,7 +46,7 @@ absl::Status Ledger::Use(absl::FunctionRef<absl::Status()> use) {
   return use();
 }
 
-absl::Status Ledger::Change(const std::string& id, absl::FunctionRef<absl::Status()> change) {
+absl::Status StoreWriter::Change(const std::string& id, absl::FunctionRef<absl::Status()> change) {
   return Use([&] {
     DW_RETURN_IF_ERROR(change());
     const absl::MutexLock lock(mutex_);
@@ -55,27 +55,27 @@ absl::Status Ledger::Change(const std::string& id, absl::FunctionRef<absl::Statu
   });
 }
 
-absl::Status Ledger::Save(const v1::StoredExperiment& experiment) {
+absl::Status StoreWriter::Save(const v1::StoredExperiment& experiment) {
   return Change(experiment.status().id(), [&] { return store_.Save(experiment); });
 }
 
-absl::Status Ledger::Remove(const std::string& id) {
+absl::Status StoreWriter::Remove(const std::string& id) {
   return Change(id, [&] { return store_.Remove(id); });
 }
 
-absl::StatusOr<int64_t> Ledger::NextNumber(const std::string& name) {
+absl::StatusOr<int64_t> StoreWriter::NextNumber(const std::string& name) {
   absl::StatusOr<int64_t> number;
   DW_RETURN_IF_ERROR(Use([&] { return (number = store_.NextNumber(name)).status(); }));
   return number;
 }
 
-absl::StatusOr<std::vector<v1::StoredExperiment>> Ledger::Load() {
+absl::StatusOr<std::vector<v1::StoredExperiment>> StoreWriter::Load() {
   absl::StatusOr<std::vector<v1::StoredExperiment>> experiments;
   DW_RETURN_IF_ERROR(Use([&] { return (experiments = store_.Load()).status(); }));
   return experiments;
 }
 
-absl::Status Ledger::SavePending() {
+absl::Status StoreWriter::SavePending() {
   return Use([&] {
     absl::ReleasableMutexLock lock(mutex_);
     const auto due = pending_;
@@ -89,7 +89,7 @@ absl::Status Ledger::SavePending() {
   });
 }
 
-void Ledger::Run(const std::stop_token& stop) {
+void StoreWriter::Run(const std::stop_token& stop) {
   for (absl::Status earlier;
        LockWhen(
            mutex_, [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !pending_.empty(); }, stop)

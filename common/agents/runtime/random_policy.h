@@ -10,13 +10,13 @@ class RandomPolicy final : public Policy {
  public:
   explicit RandomPolicy(const Spaces& spaces) : codec_(spaces, torch::kCPU) {}
 
-  Tensors InitialState(Seats /*seats*/) const override { return {}; }
+  Tensors InitialState(EnvSlice /*slice*/) const override { return {}; }
 
   Decision Act(const Tensors& /*rows*/, const Tensors& /*state*/, ActingMode /*mode*/,
                const nn::Noise& noise) const override {
     // Decoding takes the largest entry of each choice.
-    return {
-        codec_.Decode(2 * noise.Draw("action", nn::Noise::Kind::kUniform, {}, codec_.width()) - 1)};
+    return {codec_.Decode(
+        2 * noise.Generate("action", nn::Noise::Kind::kUniform, {}, codec_.width()) - 1)};
   }
 
   const Tensors& weights() const override { return none_; }

@@ -12,11 +12,11 @@
 namespace dreamweir::coordinator {
 
 // Stands before the database, so that supervision never waits for it. Thread-safe.
-class Ledger {
+class StoreWriter {
  public:
-  explicit Ledger(Store store);
+  explicit StoreWriter(Store store);
   // Tries once more to save what is pending.
-  ~Ledger();
+  ~StoreWriter();
 
   // Saves on a thread of its own, and tries again until that works or a newer version comes.
   void SaveSoon(v1::StoredExperiment experiment);

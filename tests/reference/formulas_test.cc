@@ -86,7 +86,7 @@ TEST(FormulaReference, Harmonizer) {
   });
 }
 
-TEST(FormulaReference, rl::LambdaReturns) {
+TEST(FormulaReference, LambdaReturns) {
   ForEachCase("lambda_returns", NamedLike("v2"), [](const Case& one) {
     one.Expect("returns", dreamer::OwnStepReturns(one.Input("reward"), one.Input("discount"),
                                                   one.Input("value"), one.Number("lambda")));
@@ -104,7 +104,7 @@ TEST(FormulaReference, rl::LambdaReturns) {
   });
 }
 
-TEST(FormulaReference, rl::ReturnNormalizer) {
+TEST(FormulaReference, ReturnNormalizer) {
   const auto check = [](const Case& one) {
     v1::ReturnNormalizerSpec spec;
     spec.set_decay(one.Number("decay"));

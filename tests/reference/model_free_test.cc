@@ -29,7 +29,7 @@ Tensor OnArrival(const Tensor& column) {
   return torch::cat({torch::zeros_like(column.slice(0, 0, 1)), column.slice(0, 0, -1)});
 }
 
-TEST(ModelFreeReferenceTest, rl::Gae) {
+TEST(ModelFreeReferenceTest, Gae) {
   ForEachCase("gae", NamedLike(""), [](const Case& c) {
     const Tensor advantages = free::Gae(StepsOf(c), ValuesOf(c), c.Number("lambda"));
     c.Expect("advantage", advantages);
@@ -38,7 +38,7 @@ TEST(ModelFreeReferenceTest, rl::Gae) {
   });
 }
 
-TEST(ModelFreeReferenceTest, rl::VTrace) {
+TEST(ModelFreeReferenceTest, VTrace) {
   ForEachCase("vtrace", NamedLike(""), [](const Case& c) {
     const auto log_probability = [&](const std::string& key) {
       const Tensor logits = c.Input(key);

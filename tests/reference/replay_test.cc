@@ -36,7 +36,7 @@ struct Arrival {
   Tensor row_of;  // Each step's.
 };
 
-TEST(ReplayReferenceTest, rl::NStepReturns) {
+TEST(ReplayReferenceTest, NStepReturns) {
   ForEachCase("nstep_returns", NamedLike(""), [](const Case& c) {
     const int64_t n = c.inputs.at("n");
     std::vector<Tensor> returns;
@@ -53,7 +53,7 @@ TEST(ReplayReferenceTest, rl::NStepReturns) {
   });
 }
 
-TEST(ReplayReferenceTest, rl::PixelControl) {
+TEST(ReplayReferenceTest, PixelControl) {
   ForEachCase("pixel_control", NamedLike(""), [](const Case& c) {
     const Tensor frames = c.Input("frames").to(torch::kUInt8).permute({0, 1, 3, 4, 2});
     std::vector<Tensor> rewards;

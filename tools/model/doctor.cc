@@ -23,8 +23,6 @@
 namespace dreamweir::cli {
 namespace {
 
-using Json;
-
 constexpr double kGibibyte = 1 << 30;
 // NCCL passes data between a host's GPUs through shared memory, of which Docker gives only 64 MiB.
 constexpr int64_t kAdvisedSharedMemory = int64_t{1} << 30;

@@ -8,8 +8,6 @@
 namespace dreamweir::cli {
 namespace {
 
-using Json;
-
 // Each of the images in `array`, whose last three axes are an image's.
 Json Pictures(const Array& array) {
   Json pictures = Json::array();

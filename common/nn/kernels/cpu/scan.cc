@@ -101,9 +101,9 @@ class Scan {
 
   // What Backward returns the gradients of.
   TensorList Inputs(const RssmInputs& inputs) {
-    TensorList inputs = {inputs.action, inputs.observation};
-    for (const Stage* stage : Stages()) stage->AppendParameters(inputs);
-    return inputs;
+    TensorList all = {inputs.action, inputs.observation};
+    for (const Stage* stage : Stages()) stage->AppendParameters(all);
+    return all;
   }
 
   // `incoming` holds the gradients of the beliefs' deter, logits and stoch.

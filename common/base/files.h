@@ -33,7 +33,8 @@ class Descriptor {
   int number_;
 };
 
-// In TMPDIR, and deleted with all that is in it. Throws if it cannot be made.
+// Creates a directory in TMPDIR, and deletes it with its contents on destruction. The constructor
+// throws if the directory cannot be created.
 class TemporaryDirectory {
  public:
   TemporaryDirectory();
@@ -47,37 +48,38 @@ class TemporaryDirectory {
   Path path_;
 };
 
-// "cannot ACTION PATH", with errno's meaning.
+// Returns the error "cannot ACTION PATH", with the code and description of the current errno.
 absl::Status LastError(std::string_view action, const Path& path);
 
-// Writes `pieces` one after the other. `path` is for the error.
+// Writes all of `pieces` to `file`, in order. `path` is used only in the error message.
 absl::Status WriteAll(const Descriptor& file, const Path& path,
                       std::vector<std::string_view> pieces);
 
-// Makes its new names outlive a loss of power, if the file system can.
+// Makes a directory's new entries survive a power loss, if the file system supports that.
 absl::Status SyncDirectory(const Path& path);
 
-// At most `limit` bytes from `offset` on.
+// Returns at most `limit` bytes of a file, starting at byte `offset`.
 absl::StatusOr<std::string> ReadFile(const Path& path, int64_t offset = 0,
                                      int64_t limit = std::numeric_limits<int64_t>::max());
 
-// After a crash at any point, `path` holds either what it held before or all of `contents`.
+// Creates or replaces a file. After a crash at any point, `path` holds either what it held before
+// or all of `contents`.
 absl::Status WriteFileAtomically(const Path& path, std::string_view contents);
 
 absl::Status AppendToFile(const Path& path, std::string_view contents);
 absl::StatusOr<Descriptor> OpenForAppending(const Path& path);
 absl::Status MakeDirectories(const Path& path);
-// Deletes a file, or a directory with all that is in it. It need not exist.
+// Deletes a file, or a directory with its contents. A missing path is not an error.
 absl::Status RemoveAll(const Path& path);
 
-// False also for a path that cannot be looked at.
+// Returns false for a path that is missing or cannot be examined.
 bool Exists(const Path& path);
 
-// Sorted. Empty if there is no such directory.
+// Returns a directory's entries in sorted order, or none if there is no such directory.
 std::vector<Path> ListDirectory(const Path& path);
 
-// Locks a directory until the result is destroyed or the process dies. FailedPrecondition if
-// someone else still has it after `patience`.
+// Locks a directory until the result is destroyed or the process dies. Returns FailedPrecondition
+// if another holder still has the lock after `patience`, or Cancelled if `stop` ends the wait.
 absl::StatusOr<Descriptor> LockDirectory(const Path& path,
                                          absl::Duration patience = absl::ZeroDuration(),
                                          const std::stop_token& stop = {});

@@ -7,7 +7,8 @@
 
 namespace dreamweir {
 
-// Nothing if the program should go on. Else it has printed the help or an error, and should exit.
+// Parses the command line. Returns nullopt if the program should continue, or the code to exit with
+// after printing the help or an error.
 inline std::optional<ExitCode> ParseFlags(CLI::App& app, int argc, char** argv) {
   try {
     app.parse(argc, argv);

@@ -18,7 +18,7 @@ namespace {
 
 constexpr char kPattern[] = "%Y-%m-%d %H:%M:%S.%e %^%l%$ %n: %*";
 
-// Prints a message with the paths that people know.
+// Prints a message with real paths in place of PinnedDirectory's /proc paths.
 class MessageFlag final : public spdlog::custom_flag_formatter {
  public:
   void format(const spdlog::details::log_msg& message, const std::tm& /*time*/,

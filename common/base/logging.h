@@ -9,7 +9,8 @@
 
 namespace dreamweir {
 
-// Sends spdlog's messages to standard error, under `name`. SPDLOG_LEVEL sets the level.
+// Sends spdlog's messages to standard error, labelled with `name`. The environment variable
+// SPDLOG_LEVEL sets the level.
 void InitLogging(const std::string& name);
 
 // Makes `logger` append its messages to `file` too.

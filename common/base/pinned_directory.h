@@ -10,16 +10,16 @@
 
 namespace dreamweir {
 
-// A directory that is held open, so that what is written to it follows it when it is moved, and
-// never reaches another one that takes its name.
+// Holds a directory open, so that writes through path() follow the directory when it is moved, and
+// never reach another directory that takes its name.
 class PinnedDirectory {
  public:
   static absl::StatusOr<PinnedDirectory> Open(const Path& path);
 
-  // Returns a path through /proc that leads to it, also for child processes, while this object
-  // lives.
+  // Returns a path under /proc that leads to the directory while this object lives. Child processes
+  // can use it too.
   const Path& path() const { return path_; }
-  // Returns where it is now, or nothing if it has been deleted.
+  // Returns the directory's current path, or nullopt if it has been deleted.
   std::optional<Path> Location() const;
 
  private:
@@ -30,7 +30,7 @@ class PinnedDirectory {
   Path path_;
 };
 
-// Returns `text` with the directories' locations in place of the paths that PinnedDirectory gave.
+// Returns `text` with every PinnedDirectory::path() replaced by that directory's current path.
 std::string WithRealPaths(std::string_view text);
 
 }  // namespace dreamweir

@@ -27,7 +27,7 @@ namespace dreamweir {
 namespace {
 
 constexpr size_t kLongestError = 8000;
-// For what a stalled file system can hold up for ever.
+// This bounds the waits that a stalled file system could otherwise prolong for ever.
 constexpr absl::Duration kPatience = absl::Seconds(5);
 
 int signal_pipe[2];

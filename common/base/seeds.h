@@ -1,4 +1,4 @@
-// Independent random streams, derived from the experiment's one seed.
+// Derives the seeds of independent random streams from the experiment's one seed.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace dreamweir {
 
-// The SplitMix64 finaliser: each input bit affects every output bit.
+// Applies the SplitMix64 finalizer, in which each input bit affects every output bit.
 constexpr uint64_t MixBits(uint64_t x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
   x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
@@ -23,14 +23,15 @@ constexpr uint64_t DeriveSeed(uint64_t seed, std::string_view purpose) {
   return seed;
 }
 
-// DeriveSeed(seed, "actor", index, restarts): the same on every machine and in every run.
+// Derives a seed from several labels, as in DeriveSeed(seed, "actor", index, restarts). The result
+// is the same on every machine and in every run.
 template <typename First, typename Second, typename... Rest>
 constexpr uint64_t DeriveSeed(uint64_t seed, const First& first, const Second& second,
                               const Rest&... rest) {
   return DeriveSeed(DeriveSeed(seed, first), second, rest...);
 }
 
-// Differs on every call, whatever the seed.
+// Returns a fresh random number on every call, independent of the experiment's seed.
 inline uint64_t UniqueId() {
   std::random_device device;
   return uint64_t{device()} << 32 | device();

@@ -1,4 +1,4 @@
-// Tells whose process is at the other end of a TCP connection on this machine.
+// Tells whether the other end of a local TCP connection belongs to the current user.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -10,7 +10,7 @@
 
 namespace dreamweir {
 
-// One end of a connection. An IPv4 address equals its IPv6 form.
+// Identifies one end of a connection. An IPv4 address compares equal to its IPv6-mapped form.
 struct SocketEnd {
   static SocketEnd Of(const sockaddr_storage& address);
   // `host` is a numeric IPv4 address.
@@ -18,18 +18,18 @@ struct SocketEnd {
 
   auto operator<=>(const SocketEnd&) const = default;
 
-  std::string host;  // 16 bytes.
+  std::string host;  // This holds the 16 raw bytes of an IPv6 address.
   int port = 0;
 };
 
-// The connections that processes of this user hold open, as the kernel lists them.
+// Holds a snapshot of the TCP connections that the current user's processes have open.
 class OwnConnections {
  public:
-  // Fails on a system that does not list them.
+  // Reads the kernel's list from /proc. Fails on a system that does not provide it.
   static absl::StatusOr<OwnConnections> Read();
 
-  // Returns whether the `client` end belongs to this user. The list is read again before the answer
-  // is no, since the kernel may pass over a socket while others come and go.
+  // Returns whether the `client` end belongs to this user. Rereads the list before returning false,
+  // since the kernel may skip a socket while others open and close.
   bool Include(const SocketEnd& client, const SocketEnd& server);
 
  private:

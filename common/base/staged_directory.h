@@ -8,11 +8,12 @@
 
 namespace dreamweir {
 
-// A new directory that appears whole or not at all. It is filled under another name, which is
-// removed even if this process is killed.
+// Creates a directory that appears complete or not at all. The caller fills the temporary directory
+// path(), and Commit() renames it to the target. The temporary directory is removed even if this
+// process is killed.
 class StagedDirectory {
  public:
-  // FailedPrecondition if `target` exists and is not empty.
+  // Returns FailedPrecondition if `target` exists and is not an empty directory.
   static absl::StatusOr<std::unique_ptr<StagedDirectory>> Begin(const Path& target);
   StagedDirectory(const StagedDirectory&) = delete;
   // Removes what was not committed.
@@ -25,7 +26,7 @@ class StagedDirectory {
   explicit StagedDirectory(Path target);
 
   Path target_, path_;
-  // It removes `path_` once `lifeline_` is closed.
+  // This child process removes `path_` once `lifeline_` is closed.
   std::optional<ChildProcess> sweeper_;
   Descriptor lifeline_;
 };

@@ -1,4 +1,4 @@
-// Bad input and lost peers travel as absl::Status. This is what Abseil leaves out.
+// Helpers that Abseil lacks for absl::Status, which reports errors such as bad input or lost peers.
 #pragma once
 
 #include <absl/status/status.h>
@@ -37,7 +37,7 @@ absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
-// Puts "context: " before the message of an error.
+// Returns `status` with "context: " before its message, or unchanged if it is OK.
 inline absl::Status Annotate(const absl::Status& status, std::string_view context) {
   if (status.ok()) return status;
   return {status.code(), absl::StrCat(context, ": ", status.message())};
@@ -49,7 +49,8 @@ absl::StatusOr<T> Annotate(absl::StatusOr<T> result, std::string_view context) {
   return Annotate(result.status(), context);
 }
 
-// Runs `function`, which returns a Status or StatusOr, and turns what it throws into one.
+// Runs `function`, which returns a Status or StatusOr. A std::exception becomes an Internal error
+// with the first line of its message.
 template <typename Function>
 auto CatchExceptions(Function function) -> decltype(function()) {
   try {

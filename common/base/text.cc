@@ -13,7 +13,7 @@
 namespace dreamweir {
 namespace {
 
-// Levenshtein's, blind to case.
+// Returns the Levenshtein distance, ignoring case.
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);

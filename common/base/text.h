@@ -1,4 +1,4 @@
-// Words and numbers for people.
+// Formats words and numbers for messages to users.
 #pragma once
 
 #include <cstdint>
@@ -8,26 +8,27 @@
 
 namespace dreamweir {
 
-// The candidate that `word` is most likely a slip for, or "" if none is near.
+// Returns the candidate that `word` most likely misspells, or "" if none is close.
 std::string NearestWord(std::string_view word, const std::vector<std::string>& candidates);
 
-// "did you mean PREFIXx?" if a candidate is near, else "choose from x, y, z".
+// Returns "did you mean PREFIXx?" if a candidate x is close, and otherwise "choose from x, y, z".
 std::string Suggest(std::string_view word, const std::vector<std::string>& candidates,
                     std::string_view prefix = "");
 
-// 12,345
+// Formats a number as in "12,345".
 std::string WithCommas(int64_t number);
 
-// 42s, 3m05s, 2h10m
+// Formats a duration as in "42s", "3m05s" or "2h10m".
 std::string FormatSeconds(double seconds);
 
-// Exactly, in the largest binary unit that divides it: 2GiB, 1500KiB, 1001.
+// Formats a size exactly, in the largest binary unit that divides it: "2GiB", "1500KiB", "1001".
 std::string FormatBytes(int64_t bytes);
-// Roughly: 2.4GiB, 310MiB.
+// Formats a size approximately, as in "2.4GiB" or "310MiB".
 std::string RoundBytes(double bytes);
 
-// Returns at most `most` bytes, 100 or more: the start of `text` and, since that is what matters of
-// a traceback, mostly its end. It cuts between lines or words, and never within a character.
+// Shortens `text` to at most `most` bytes (100 or more) by cutting out its middle. It keeps more of
+// the end, which is what matters in a traceback. It cuts between lines or words where it can, and
+// never within a UTF-8 character.
 std::string Abridge(std::string_view text, size_t most);
 
 }  // namespace dreamweir

@@ -4,7 +4,8 @@
 
 namespace dreamweir {
 
-// CMake reads it from here. Processes work together if the first two numbers are the same.
+// CMake reads the project's version from here. Processes can work together if their major and minor
+// numbers match.
 inline constexpr std::string_view kVersion = "0.1.0";
 
 inline bool IsCompatible(std::string_view version) {

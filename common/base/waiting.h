@@ -1,4 +1,4 @@
-// Waits that a stop token cuts short.
+// Clocks, and waits that a stop token can interrupt.
 #pragma once
 
 #include <absl/synchronization/mutex.h>
@@ -9,17 +9,17 @@
 
 namespace dreamweir {
 
-// A clock that never jumps. Only differences between its times have meaning.
+// Returns the time on a monotonic clock. Only differences between these times have meaning.
 absl::Time SteadyNow();
 
-// Returns the processor time that a thread's or a process's `clock` has counted, or 0 if it is
-// gone.
+// Returns the CPU time on a thread's or a process's `clock`, or 0 if its owner is gone.
 absl::Duration CpuTime(clockid_t clock);
 
-// False if `stop` came first.
+// Sleeps for `duration`. Returns false, without finishing the sleep, if `stop` is requested.
 bool SleepFor(absl::Duration duration, const std::stop_token& stop);
 
-// Holds a mutex, from when `ready()` is true, `timeout` has passed or `stop` is requested.
+// Waits until `ready()` is true, `timeout` has passed or `stop` is requested, and in each case then
+// holds the mutex until it is destroyed.
 class ABSL_SCOPED_LOCKABLE LockWhen {
  public:
   template <typename Predicate>
@@ -32,6 +32,7 @@ class ABSL_SCOPED_LOCKABLE LockWhen {
   }
   ~LockWhen() ABSL_UNLOCK_FUNCTION() { mutex_.unlock(); }
 
+  // Returns whether the predicate was true when the wait ended.
   bool ready() const { return ready_; }
 
  private:
@@ -46,7 +47,8 @@ class ABSL_SCOPED_LOCKABLE LockWhen {
   bool ready_;
 };
 
-// Says when something that recurs is due. The first time is one period from now.
+// Times a periodic task: Due() returns true at most once per period, and first one period after
+// construction.
 class Every {
  public:
   explicit Every(absl::Duration period) : period_(period) {}

@@ -9,7 +9,7 @@
 namespace dreamweir {
 namespace {
 
-constexpr int kLooks = 20;  // In one span of patience.
+constexpr int kLooks = 20;  // The thread checks this many times per `patience`.
 constexpr absl::Duration kLastWords = absl::Seconds(2);
 
 }  // namespace
@@ -27,7 +27,7 @@ void Watchdog::Expect(std::string activity) {
 
 void Watchdog::Rest() { Expect(""); }
 
-// It counts its own looks and not the clock, so that a process that was suspended is not blamed.
+// Counts its own checks rather than clock time, so that a suspended process does not appear hung.
 void Watchdog::Run(const std::stop_token& stop) {
   while (SleepFor(patience_ / kLooks, stop)) {
     const absl::MutexLock lock(mutex_);

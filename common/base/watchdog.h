@@ -8,16 +8,17 @@
 
 namespace dreamweir {
 
-// For calls that may never return and cannot be cancelled, as when NCCL hangs while it aborts. If a
-// watched thread shows no sign of life for `patience`, this ends the process with status 1.
+// Ends the process with status 1 if a watched activity lasts longer than `patience`. It guards
+// calls that may never return and cannot be cancelled, as when NCCL hangs while it aborts.
+// Thread-safe.
 class Watchdog {
  public:
-  // `last_words` gets the cause, on another thread, and has a few seconds.
+  // Before the exit, `last_words` is called with the cause on another thread, and has 2 seconds.
   Watchdog(absl::Duration patience, std::function<void(const std::string&)> last_words);
 
-  // A sign of life: the thread is about to do `activity`.
+  // Restarts the timer for `activity`, which the caller is about to begin.
   void Expect(std::string activity);
-  // Until the next Expect.
+  // Suspends the watch until the next Expect().
   void Rest();
 
  private:

@@ -9,23 +9,23 @@
 
 namespace dreamweir {
 
-// Runs writes in order on a thread of its own, so that a file that blocks holds up nobody else.
-// Its destructor does not wait, so a write must own all that it uses. Thread-safe.
+// Runs writes in order on a background thread, so that a file that blocks does not stall the
+// caller. The destructor does not wait, so a write must own everything that it uses. Thread-safe.
 class WriteQueue {
  public:
-  // `subject` names what is written, for errors. `needed` lives for as long as a write may run.
+  // `subject` names the destination in errors. `needed` is kept alive while a write may still run.
   explicit WriteQueue(std::string subject, std::shared_ptr<const void> needed = nullptr);
   WriteQueue(const WriteQueue&) = delete;
   // Drops the writes that have not begun.
   ~WriteQueue();
 
-  // Drops `write`, as a failure, if very many are waiting already.
+  // Queues `write`. If the queue is full, drops it instead and records a DataLoss failure.
   void Post(absl::AnyInvocable<absl::Status() &&> write);
 
   bool idle() const;
-  // Returns an error if one write has been under way for longer than `patience`.
+  // Returns DeadlineExceeded if the current write has been running for longer than `patience`.
   absl::Status CheckMoving(absl::Duration patience) const;
-  // Returns the first failure since the last call.
+  // Returns the first failure since the last call, or OK if there was none.
   absl::Status TakeFailure();
 
  private:

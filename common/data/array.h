@@ -14,13 +14,13 @@
 
 namespace dreamweir {
 
-// Numbered as in array.proto. Flags are kUint8.
+// The values match DataType in array.proto. Booleans are stored as kUint8.
 enum class DType { kUint8 = 1, kInt32, kInt64, kFloat16, kFloat32, kFloat64 };
 inline constexpr DType kDTypes[] = {DType::kUint8,   DType::kInt32,   DType::kInt64,
                                     DType::kFloat16, DType::kFloat32, DType::kFloat64};
 
 int64_t SizeOf(DType dtype);
-// As safetensors spells it: U8, F32.
+// Returns the safetensors name of `dtype`, such as "U8" or "F32".
 std::string_view NameOf(DType dtype);
 
 using Shape = std::vector<int64_t>;
@@ -31,24 +31,26 @@ struct ArrayType {
 
   int64_t elements() const;
   int64_t bytes() const { return elements() * SizeOf(dtype); }
-  // With `count` of these along a new first axis.
+  // Returns this type with a new first axis of length `count`.
   ArrayType Times(int64_t count) const;
-  // Of one entry along the first axis.
+  // Returns this type without its first axis.
   ArrayType Row() const;
-  // F32[16,4]
+  // Formats the type as in "F32[16,4]".
   std::string ToString() const;
-  // For a type from outside. InvalidArgument unless the shape is sane and takes `size` bytes.
+  // Validates an untrusted type. Returns InvalidArgument if an extent is negative, the size
+  // overflows, or the type does not take exactly `size` bytes.
   absl::Status CheckHolds(int64_t size) const;
 
   bool operator==(const ArrayType&) const = default;
 };
 
+// Owns a dense, row-major array. A copy duplicates the data.
 class Array {
  public:
   Array() : Array(ArrayType{.shape = {0}}) {}
-  // Zeros.
+  // Creates an array of zeros.
   explicit Array(ArrayType type) : type_(std::move(type)), bytes_(type_.bytes(), '\0') {}
-  // For data from outside. Fails as CheckHolds does.
+  // Creates an array from untrusted data. Fails as ArrayType::CheckHolds() does.
   static absl::StatusOr<Array> FromBytes(ArrayType type, std::string bytes);
 
   const ArrayType& type() const { return type_; }
@@ -56,7 +58,7 @@ class Array {
   std::string_view bytes() const { return bytes_; }
   std::string TakeBytes() && { return std::move(bytes_); }
 
-  // All elements. T is the dtype's type, or char for the bytes.
+  // Returns a view of all elements. T must match the dtype, or be char for the raw bytes.
   template <typename T>
   std::span<T> values() {
     return {reinterpret_cast<T*>(bytes_.data()), bytes_.size() / sizeof(T)};
@@ -66,7 +68,7 @@ class Array {
     return {reinterpret_cast<const T*>(bytes_.data()), bytes_.size() / sizeof(T)};
   }
 
-  // The elements of one entry along the first axis.
+  // Returns a view of the elements at `index` along the first axis.
   template <typename T>
   std::span<T> row(int64_t index) {
     return RowOf(values<T>(), index);
@@ -89,15 +91,16 @@ class Array {
 
 using Arrays = std::map<std::string, Array, std::less<>>;
 
-// Any element as a number.
+// Returns the element at the flat `index` as a double, whatever the dtype.
 double ElementOf(const Array& array, int64_t index);
-// The index of the first element that is NaN or infinite, if there is one.
+// Returns the flat index of the first NaN or infinite element, or nullopt if there is none.
 std::optional<int64_t> FindNonFinite(const Array& array);
 
-// Adds the entries of `rows` behind those of `target`, which is empty or has the same row type.
+// Appends `rows` to `target` along the first axis. `target` must be empty or have the same row
+// type.
 void AppendRows(const Array& rows, Array& target);
 
-// `count` entries of each array, from `first` on.
+// Returns a copy of rows [first, first + count) of each array.
 Arrays SliceRows(const Arrays& arrays, int64_t first, int64_t count);
 
 }  // namespace dreamweir

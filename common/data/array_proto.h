@@ -1,4 +1,4 @@
-// Arrays in messages.
+// Converts arrays to and from protobuf messages.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -11,8 +11,8 @@ namespace dreamweir {
 
 using ArrayProtos = google::protobuf::Map<std::string, v1::Array>;
 
-// For an Array message, or one with the same fields. InvalidArgument unless its type is known and
-// takes `size` bytes.
+// Returns the type of a v1::Array, or of a message with the same fields. Returns InvalidArgument
+// unless the dtype is known and the type takes exactly `size` bytes.
 template <typename Message>
 absl::StatusOr<ArrayType> TypeOf(const Message& message, int64_t size) {
   if (message.data_type() == v1::DATA_TYPE_UNSPECIFIED ||
@@ -33,7 +33,7 @@ void SetType(const ArrayType& type, Message& message) {
 
 absl::StatusOr<Array> TakeFromProto(v1::Array& message);
 
-// Without copying their bytes.
+// Moves `arrays` into `protos` without copying their bytes.
 void MoveToProto(Arrays arrays, ArrayProtos& protos);
 
 }  // namespace dreamweir

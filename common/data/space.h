@@ -1,4 +1,4 @@
-// What an environment shows and takes, and the columns of the rows that record it.
+// Describes an environment's observations and actions, and the columns that record its steps.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@
 
 namespace dreamweir {
 
-// Bytes shaped [height, width, channels] are always an image.
+// Returns whether an observation is uint8 [height, width, channels], which always means an image.
 inline bool IsByteImage(const ArrayType& observation) {
   return observation.dtype == DType::kUint8 && observation.shape.size() == 3;
 }
@@ -24,35 +24,41 @@ struct ActionSpace {
 
   bool continuous() const { return choices.empty(); }
 
-  ArrayType type;                // Of one action: int64 or float32.
-  std::vector<int64_t> choices;  // For each element, if they are discrete.
-  std::vector<float> low, high;  // For each element, if they are continuous. Finite.
+  // One action has this type: int64 if it is discrete, and float32 if it is continuous.
+  ArrayType type;
+  // A discrete space has the number of choices for each element of an action.
+  std::vector<int64_t> choices;
+  // A continuous space has finite bounds for each element of an action.
+  std::vector<float> low, high;
 };
 
 struct Spaces {
-  // Any other observation is read as a flat vector.
+  // Returns whether agents read an observation as an image. They read any other as a flat vector.
   bool IsImage(const std::string& name) const {
     return IsByteImage(observations.at(name)) || float_images.contains(name);
   }
 
   std::map<std::string, ArrayType> observations;
   std::map<std::string, ActionSpace> actions;
-  std::string layout;  // An environment server's own description of them.
-  // The observations that are choices: the lengths of their one-hot vectors, or none for booleans.
+  std::string layout;  // This is an environment server's own description of the spaces.
+  // Maps each discrete observation to the lengths of its concatenated one-hot vectors. The list is
+  // empty for an observation of booleans.
   std::map<std::string, std::vector<int64_t>> discrete;
-  std::set<std::string> float_images;  // In any units, so an agent must normalize them.
-  std::vector<std::string> notes;      // For people, from the environment's server.
+  // These observations are float32 images in arbitrary units, so an agent must normalize them.
+  std::set<std::string> float_images;
+  std::vector<std::string> notes;  // The environment's server sends these remarks for the user.
 };
 
-// A board is an image of up to 256 pixels, each a cell of its own, which a dense layer reads best.
+// Returns whether an image is a board: one of at most 256 pixels, each a cell of a grid, which a
+// dense layer reads best.
 bool IsBoard(const ArrayType& image);
 bool HasImages(const Spaces& spaces);
-// Returns whether some image is more than a board.
+// Returns whether some observation is an image that is larger than a board.
 bool HasPictures(const Spaces& spaces);
 
-// A row holds an observation, what was received on arriving at it, and the action taken next. An
-// episode of L actions has L + 1 rows. A time limit is kIsLast without kIsTerminal, and a life
-// lost with env.life_loss is kIsTerminal without kIsLast.
+// A row holds an observation, the reward and flags received on arriving at it, and the action taken
+// next. An episode of L actions has L + 1 rows. Truncation by a time limit sets kIsLast without
+// kIsTerminal, and a life lost with env.life_loss sets kIsTerminal without kIsLast.
 namespace column {
 
 inline std::string Observation(std::string_view name) { return "observation/" + std::string(name); }
@@ -62,16 +68,19 @@ inline constexpr char kIsFirst[] = "is_first";        // uint8
 inline constexpr char kIsLast[] = "is_last";          // uint8
 inline constexpr char kIsTerminal[] = "is_terminal";  // uint8
 inline constexpr const char* kFlags[] = {kIsFirst, kIsLast, kIsTerminal};
-// uint8, only in a dream: a real frame that opens it. The row comes with the action that was taken
-// there, advances an agent's state, and carries no loss.
+// This uint8 column exists only in dreams, where it marks the real frames that open the dream. Such
+// a row has the action that was really taken, advances an agent's state, and carries no loss.
 inline constexpr char kIsContext[] = "is_context";
-inline constexpr char kWeightVersion[] = "weight_version";  // int64: updates behind the action
-// uint8, and never stored: a learner marks the rows whose weights are too old for its agent.
+// This int64 column counts the updates that had trained the weights that chose the action.
+inline constexpr char kWeightVersion[] = "weight_version";
+// A learner sets this uint8 column, which is never stored, on the rows whose weights are too old
+// for its agent.
 inline constexpr char kIsStale[] = "is_stale";
 
 }  // namespace column
 
-// Zeros for the columns that `count` environments fill in one step: all but the agent's.
+// Returns zeros, shaped [count, ...], for the columns that `count` environments fill in one step:
+// the observations, the reward and kFlags.
 Arrays BlankRows(const Spaces& spaces, int64_t count);
 
 }  // namespace dreamweir

@@ -1,4 +1,4 @@
-// Spaces in messages and files.
+// Converts Spaces to and from protobuf messages, JSON and text.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -11,13 +11,14 @@
 namespace dreamweir {
 
 v1::Spaces ToProto(const Spaces& spaces);
-// InvalidArgument names what no agent could work with.
+// Returns InvalidArgument, naming the part at fault, for spaces that no agent could work with.
 absl::StatusOr<Spaces> FromProto(const v1::Spaces& message);
 
 std::string SpacesToJson(const Spaces& spaces);
 absl::StatusOr<Spaces> SpacesFromJson(std::string_view json);
 
-// InvalidArgument if the arrays or the actions' ranges differ.
+// Returns InvalidArgument if the observations' names or types, or the actions' names, choices or
+// bounds, differ.
 absl::Status CheckSameSpaces(const Spaces& found, const Spaces& expected);
 
 // Returns a line for each observation, action and note, under a heading.

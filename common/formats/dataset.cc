@@ -22,7 +22,7 @@ Array Scalar(int64_t value) {
   return array;
 }
 
-// 0 if it is not there.
+// Removes a scalar from `arrays` and returns its value, or 0 if it is missing.
 double TakeScalar(Arrays& arrays, const std::string& name) {
   const auto node = arrays.extract(name);
   return node && node.mapped().type().elements() == 1 ? ElementOf(node.mapped(), 0) : 0;
@@ -55,7 +55,8 @@ absl::Status CheckEpisode(const Episode& episode) {
   return absl::OkStatus();
 }
 
-// By its name. If the environment has just one of its kind, the file may call it otherwise.
+// Finds the column `kind` + `name`. If the environment has just one of that kind (`alone`), the
+// only column that fits is accepted under any name.
 absl::StatusOr<const Array*> FindColumn(const Arrays& columns, const std::string& kind,
                                         const std::string& name, const ArrayType& row, bool alone,
                                         bool is_image = false) {

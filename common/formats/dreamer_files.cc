@@ -37,7 +37,7 @@ bool IsBookkeeping(const std::string& name) {
              .contains(name);
 }
 
-// With our names for the columns.
+// Returns a file's arrays under Dreamweir's column names, without Dreamer's bookkeeping.
 absl::StatusOr<Arrays> Rename(Arrays file) {
   if (!file.contains(kAction))
     return InvalidArgument("it has no array \"action\", so it is no file of Dreamer's replay");
@@ -53,7 +53,7 @@ absl::StatusOr<Arrays> Rename(Arrays file) {
   return columns;
 }
 
-// Turns one-hot actions into numbers. The last row's is unused.
+// Builds an episode, turning one-hot actions into indices. The last row's action is unused.
 Episode ToEpisode(Arrays columns) {
   Array& action = columns.at(column::Action(kAction));
   const Shape& shape = action.type().shape;
@@ -107,7 +107,8 @@ bool HasPrecedingActions(const Arrays& file) {
   const auto action = file.find(kAction);
   if (action == file.end() || action->second.type().shape.empty() || action->second.rows() < 2)
     return false;
-  // Choice 0 by its number is an action like any other, but only those writers store a discount.
+  // An integer action of 0 is a valid choice, so it also takes a discount column, which DreamerV3
+  // does not store, to tell the formats apart.
   const bool may_be_choice = action->second.type().dtype < DType::kFloat16;
   return IsZero(action->second, 0) && (!may_be_choice || file.contains("discount"));
 }

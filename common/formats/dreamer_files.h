@@ -12,15 +12,17 @@ namespace dreamweir {
 
 using EpisodeSink = absl::FunctionRef<absl::Status(Episode)>;
 
-// A file for each episode, in which a row has the action that led to it.
+// Reads one episode from each file and passes it to `take`. These files store in each row the
+// action that led to it, so the actions are shifted back by one row.
 absl::Status ReadDreamerV2(const std::vector<Path>& files, EpisodeSink take);
 
-// Rows with the action taken next. Files named TIME-ID-SUCCESSOR-LENGTH.npz are joined as their
-// names say. Returns the rows that were left out, as EpisodeSplitter does.
+// Reads chunks whose rows hold the action taken next, and passes each episode to `take`. Files
+// named TIME-ID-SUCCESSOR-LENGTH.npz are chained by their successors. `keep_parts` is as for
+// EpisodeSplitter. Returns the number of rows that were dropped.
 absl::StatusOr<int64_t> ReadDreamerV3(const std::vector<Path>& files, bool keep_parts,
                                       EpisodeSink take);
 
-// Whether it is named so.
+// Returns whether the file's name has the form TIME-ID-SUCCESSOR-LENGTH.npz.
 bool IsDreamerV3Chunk(const Path& file);
 
 }  // namespace dreamweir

@@ -67,7 +67,7 @@ absl::StatusOr<Array> ReadElements(std::string_view code, Shape shape, std::stri
   return Array::FromBytes({kDTypes[found - kCodes], std::move(shape)}, std::move(data));
 }
 
-// From the order in which the first index runs fastest.
+// Converts an array from Fortran order, in which the first index runs fastest.
 Array ToRowMajor(const Array& columns) {
   const ArrayType& type = columns.type();
   const int64_t size = SizeOf(type.dtype);
@@ -94,7 +94,8 @@ absl::StatusOr<Archive> OpenArchive(const Path& path, int flags) {
   return InvalidArgument(zip_error_strerror(&error));
 }
 
-// An episode is copied once or twice on its way.
+// Returns the most bytes that an archive may unpack to. The limit leaves room for the one or two
+// copies that are made of an episode as it is read.
 uint64_t LargestArchive() {
   uint64_t memory = FindMemoryLimit().bytes;
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {

@@ -1,4 +1,4 @@
-// NumPy's .npy and .npz files.
+// Reads and writes NumPy's .npy and .npz files.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -13,13 +13,13 @@ namespace dreamweir {
 
 std::string EncodeNpy(const Array& array);
 
-// Booleans become bytes, and integers of other sizes are widened. InvalidArgument for anything but
-// numbers, and so for pickled objects.
+// Decodes an .npy file. Booleans become uint8, and integer types that DType lacks become int32 or
+// int64. Returns InvalidArgument for anything but real numbers, including pickled objects.
 absl::StatusOr<Array> DecodeNpy(std::string bytes);
 
-// Compressed.
+// Writes a compressed .npz file, replacing any file at `path`.
 absl::Status WriteNpz(const Path& path, const Arrays& arrays);
-// Errors name the file and the array.
+// Reads all arrays of an .npz file as DecodeNpy() does. Errors name the file and the array.
 absl::StatusOr<Arrays> ReadNpz(const Path& path);
 
 }  // namespace dreamweir

@@ -1,4 +1,4 @@
-// The safetensors file format.
+// Encodes and decodes the safetensors file format.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -19,10 +19,11 @@ struct Safetensors {
 std::string EncodeSafetensors(const Arrays& arrays,
                               const std::map<std::string, std::string>& metadata);
 
-// DataLoss if `bytes` are malformed or cut short.
+// Returns DataLoss if `bytes` are malformed or truncated.
 absl::StatusOr<Safetensors> DecodeSafetensors(std::string_view bytes);
 
-// Tells from the first 8 bytes of a file whether the rest is worth reading.
+// Returns DataLoss if a file's first 8 bytes cannot begin a safetensors file, so that the rest need
+// not be read.
 absl::Status CheckSafetensorsStart(std::string_view start);
 
 }  // namespace dreamweir

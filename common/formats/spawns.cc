@@ -16,7 +16,7 @@ constexpr std::string_view kSmall = "low_res.npy", kFull = "full_res.npy";
 constexpr std::string_view kActions = "act.npy", kLaterActions = "next_act.npy";
 constexpr std::string_view kInfo = "info.json";  // DIAMOND's entries say there where they are from.
 
-// Such as those that a file manager leaves.
+// Returns whether a file is hidden, like those that a file manager leaves behind.
 bool IsHidden(const Path& file) { return file.filename().string().starts_with('.'); }
 
 // An array of any number of rows, each shaped like `row`.

@@ -1,4 +1,5 @@
-// Where dreams start. docs/dreams.md has the layout of a spawn directory.
+// A spawn is a few real steps from which a dream starts. docs/dreams.md describes the layout of a
+// spawn directory.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -10,22 +11,26 @@
 
 namespace dreamweir {
 
-// With an upsampler, a spawn may have this column of frames at the denoiser's resolution.
+// If the model has an upsampler, a spawn may have this column of frames at the denoiser's
+// resolution.
 inline constexpr char kSmallFrame[] = "small_frame";
 
 struct Spawn {
   int64_t frames() const { return rows.at(column::kReward).rows(); }
 
-  // The observations, rewards and actions of some steps in a row, within one episode.
+  // These are the observations, rewards and actions of consecutive steps of one episode, shaped
+  // [frames, ...].
   Arrays rows;
-  // The actions that were taken from the last of those on, if they are known.
+  // These are the actions that were taken from the last of `rows` onwards, if they are known.
   Arrays recorded_actions;
 };
 
-// The last `frames` rows of a stream up to its row `newest`, or as many as its episode has there.
+// Returns a spawn of the `frames` rows of `stream` that end with row `newest`. It has fewer if the
+// episode or the stream begins later.
 Spawn SpawnAt(const Arrays& stream, const Spaces& spaces, int64_t newest, int64_t frames);
 
-// The entries of dream.spawn, in the order of their names. Errors name the file and the cause.
+// Reads the entries of the directory dream.spawn, sorted by name. Returns InvalidArgument, naming
+// the file and the cause, if one is unusable.
 absl::StatusOr<std::vector<Spawn>> ReadSpawns(const v1::DreamSpec& dream, const Spaces& spaces);
 
 }  // namespace dreamweir

@@ -1,5 +1,5 @@
-// Named tensors at a point in training: a checkpoint, a saved model, or weights on their way to an
-// actor. Stored as safetensors, with a format version and a checksum in the metadata.
+// Holds named tensors at one point in training: a checkpoint, a saved model, or weights sent to an
+// actor. The encoding is safetensors, with a format version and a checksum in the metadata.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -17,17 +17,17 @@ struct Weights {
   Arrays arrays;
   int64_t updates = 0;
   int64_t env_steps = 0;
-  // Only in an export, as JSON: the experiment, and the environment's spaces.
+  // Only an export has these: the experiment's settings and the environment's spaces, as JSON.
   std::string settings, spaces;
   int64_t dream_steps = 0;
 };
 
-// Of the names, types and contents.
+// Returns the CRC-32C of the arrays' names, types and contents.
 uint32_t Checksum(const Arrays& arrays);
 
 std::string EncodeWeights(const Weights& weights);
 
-// DataLoss if they are damaged; FailedPrecondition if a later release wrote them.
+// Returns DataLoss if `bytes` are damaged, or FailedPrecondition if a later release wrote them.
 absl::StatusOr<Weights> DecodeWeights(std::string_view bytes);
 absl::StatusOr<Weights> ReadWeights(const Path& path);
 

@@ -11,7 +11,8 @@ absl::StatusOr<std::optional<Weights>> ReadNewestCheckpoint(const RunDirectory& 
   absl::Status damage;
   for (const Path& path : run.checkpoints()) {
     absl::StatusOr<Weights> state = ReadWeights(path);
-    // The checksum does not cover the version. A later release's run is refused for its summary.
+    // The checksum does not cover the version, so a later version may be damage too. A run that a
+    // later release really wrote is refused when its summary is read.
     if (!absl::IsDataLoss(state.status()) && !absl::IsFailedPrecondition(state.status()))
       return state;
     spdlog::warn("passing over a damaged checkpoint: {}", state.status().message());

@@ -9,23 +9,24 @@
 
 namespace dreamweir {
 
-// The newest checkpoint that is whole; nothing if none was ever written. Passes over damaged ones
-// with a warning in the log, and gives DataLoss if all are.
+// Returns the newest intact checkpoint, or nullopt if the run has none. Skips unreadable ones with
+// a warning. If all are skipped, returns the newest one's error: DataLoss if it is damaged, or
+// FailedPrecondition if a later release wrote it.
 absl::StatusOr<std::optional<Weights>> ReadNewestCheckpoint(const RunDirectory& run);
 
-// Then deletes all but the `keep` newest, counting from this one.
+// Writes a checkpoint atomically, then deletes older ones so that `keep` remain, counting this one.
 absl::Status WriteCheckpoint(const RunDirectory& run, const Weights& state, int keep);
 
-// The right to write a run's checkpoints. Whoever took it last has it, so a learner that was given
-// up and comes back spoils nothing.
+// Holds the right to write a run's checkpoints. The last caller of Take() has it, so a learner that
+// was presumed dead and comes back cannot overwrite its successor's files.
 class CheckpointKeeper {
  public:
-  // First waits up to `patience` for an earlier one to be done.
+  // Waits up to `patience` for the previous keeper to finish, then takes over regardless.
   static absl::StatusOr<std::unique_ptr<CheckpointKeeper>> Take(const RunDirectory& run,
                                                                 absl::Duration patience,
                                                                 const std::stop_token& stop);
 
-  // As WriteCheckpoint. Aborted if another has taken the right since.
+  // Calls WriteCheckpoint(), or returns Aborted if another keeper has taken over.
   absl::Status Write(const Weights& state, int keep) const;
 
  private:

@@ -11,14 +11,14 @@
 
 namespace dreamweir {
 
-// Where each file of a run lies.
+// Gives the path of each file in a run's directory.
 class RunDirectory {
  public:
   explicit RunDirectory(Path root) : root_(std::move(root)) {}
 
-  // Makes the directory and those in it.
+  // Creates the directory and its subdirectories.
   absl::Status Create() const;
-  // NotFound if no run was ever started here.
+  // Returns NotFound if no run was ever started here.
   absl::Status CheckHoldsRun() const;
 
   const Path& root() const { return root_; }
@@ -36,20 +36,21 @@ class RunDirectory {
   Path replay(int shard, std::string_view table) const {
     return replay() / ("shard-" + std::to_string(shard)) / table;
   }
-  // It holds copies of the summary, the config and the spaces.
+  // Returns the directory with copies of the summary, the config and the spaces.
   RunDirectory backup() const { return RunDirectory(root_ / "backup"); }
   Path exported_policy() const { return root_ / "policy.safetensors"; }
-  // Says how to reach the run while it is live.
+  // Returns the file that holds the coordinator's address while the run is live.
   Path coordinator() const { return root_ / "coordinator.json"; }
 
-  // Its checkpoints are those of the dream's model.
+  // Returns the directory whose checkpoints are those of the dream's world model.
   RunDirectory dream() const { return RunDirectory(root_ / "dream"); }
 
-  // The whole state of training after `updates`.
+  // Returns the file with the full training state after `updates` updates.
   Path checkpoint(int64_t updates) const;
-  // Newest first.
+  // Returns the existing checkpoints, newest first.
   std::vector<Path> checkpoints() const;
-  // The model that the evaluator scored last, and the one that met stop.eval_return.
+  // These files hold the model that the evaluator scored last, and the one that met
+  // stop.eval_return.
   Path evaluated_model() const { return root_ / "checkpoints" / "evaluated.safetensors"; }
   Path goal_model() const { return root_ / "checkpoints" / "goal.safetensors"; }
 

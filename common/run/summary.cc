@@ -20,7 +20,7 @@ Json NullUnless(bool present, const T& value) {
 
 Json NullIfEmpty(const std::string& text) { return NullUnless(!text.empty(), text); }
 
-// What outlives the run's processes.
+// Returns the fields that still have meaning after the run's processes have ended.
 Json Lasting(const v1::ExperimentStatus& status) {
   return {{"id", status.id()},
           {"name", status.name()},
@@ -64,7 +64,8 @@ absl::StatusOr<v1::ExperimentStatus> ReadSummaryFile(const Path& file) {
                   absl::StrCat("cannot read ", file.string(), " as a run's summary"));
 }
 
-// The copy is of the run's last start or end. Without one, the checkpoints tell how far it came.
+// Recovers the status from the backup, which dates from the run's last start or end. Without a
+// backup, the newest checkpoint tells how far the run came.
 absl::StatusOr<v1::ExperimentStatus> Reconstruct(const RunDirectory& run,
                                                  const absl::Status& damage) {
   absl::StatusOr<v1::ExperimentStatus> status = ReadSummaryFile(run.backup().summary());

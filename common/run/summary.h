@@ -1,4 +1,4 @@
-// An experiment's status as people and scripts see it: in summary.json and from --json.
+// Converts an experiment's status to and from the JSON of summary.json and of --json output.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -13,11 +13,12 @@ namespace dreamweir {
 
 using Json = nlohmann::ordered_json;
 
-// "running", "learner", "actor-1" or "dream-actor-1"
+// These return the names that users see, such as "running" for a state, "learner" for a role, and
+// "actor-1" or "dream-actor-1" for a worker.
 std::string StateName(v1::State state);
 std::string RoleName(v1::Role role);
 std::string WorkerName(v1::Role role, int index, bool dream = false);
-// For a WorkerId or a WorkerStatus.
+// Returns the WorkerName() of a v1::WorkerId or a v1::WorkerStatus.
 std::string WorkerNameOf(const auto& worker) {
   return WorkerName(worker.role(), worker.index(), worker.dream());
 }
@@ -27,22 +28,24 @@ bool HasEnded(const v1::ExperimentStatus& status);
 
 Json StatusToJson(const v1::ExperimentStatus& status);
 
-// Ended by a newline; on one line if `indent` is -1. Bytes that are not UTF-8 are replaced.
+// Returns `json` as text with a final newline, on one line if `indent` is -1. Invalid UTF-8 bytes
+// are replaced.
 std::string FormatJson(const Json& json, int indent = 2);
 
 absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& status);
-// Also writes the copy that stands in if the summary is damaged.
+// Writes the summary, and the backup that ReadSummary() uses if the summary is damaged.
 absl::Status WriteSummaryAndCopy(const RunDirectory& run, const v1::ExperimentStatus& status);
 
-// For a run that no coordinator holds: if its summary says that it is live, it has failed. A
-// damaged one is made up from the run's other files, with a warning in the log.
+// Reads the status of a run that no coordinator holds, so a run recorded as pending or running is
+// reported as failed. A damaged summary is reconstructed from the backup or the checkpoints, with a
+// warning in the log.
 absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run);
 
-// coordinator.json, which lasts as long as a coordinator holds the run.
+// Holds the contents of coordinator.json, which exists while a coordinator holds the run.
 struct CoordinatorAddress {
   std::string address;
   std::string experiment;
-  bool secure = false;  // It needs credentials.
+  bool secure = false;  // If true, a client needs credentials.
 };
 absl::Status WriteCoordinatorAddress(const RunDirectory& run,
                                      const CoordinatorAddress& whereabouts);

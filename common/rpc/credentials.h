@@ -1,4 +1,4 @@
-// The one certificate and the one token with which all of an installation's processes talk.
+// Loads the TLS certificate and the bearer token that all processes of an installation share.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -8,9 +8,10 @@
 
 namespace dreamweir::rpc {
 
-// Names a directory with the files ca.crt and token, and for a server also tls.crt and tls.key.
+// This environment variable names a directory with the files ca.crt and token, and for a server
+// also tls.crt and tls.key.
 inline constexpr char kCredentialsVariable[] = "DREAMWEIR_CREDENTIALS";
-// What the certificate must be for. Workers have no lasting names of their own.
+// The certificate must be issued for this name, since workers have no stable host names.
 inline constexpr char kCertificateName[] = "dreamweir";
 
 struct Credentials {
@@ -20,10 +21,12 @@ struct Credentials {
   std::string certificate, key;
 };
 
-// Those that the variable names; none if it is unset. Errors never show what the files hold.
+// Returns the credentials that kCredentialsVariable names, or nullopt if it is unset or empty.
+// Errors are InvalidArgument, and never show the files' contents.
 absl::StatusOr<std::optional<Credentials>> ReadCredentials();
 
-// From now on, this process and its children talk without them. No other thread may be running.
+// Unsets kCredentialsVariable, so that this process and its later children use no credentials. No
+// other thread may be running.
 void DropCredentials();
 
 }  // namespace dreamweir::rpc

@@ -11,13 +11,13 @@
 
 namespace dreamweir::rpc {
 
-// The part of a Peer that is the same for any service: its connection, and what a failure means.
-// Thread-safe.
+// Implements the part of Peer that is the same for every service: it keeps the connection and
+// interprets failures. Thread-safe.
 class Link {
  public:
   using Channel = std::shared_ptr<grpc::Channel>;
 
-  // If it is `supervised`, a coordinator restarts the peer, and moves `route`.
+  // `supervised` means that a coordinator restarts the peer when it is lost, and updates `route`.
   Link(std::string name, std::shared_ptr<Route> route, absl::Duration timeout, bool supervised)
       : name_(std::move(name)),
         route_(std::move(route)),
@@ -27,12 +27,15 @@ class Link {
   absl::Duration timeout() const { return timeout_; }
   bool supervised() const { return supervised_; }
 
-  // Runs `call`, which `stop` and a move of the peer both cancel.
+  // Runs `call` once, cancelling it if `stop` is requested or the peer moves. Returns Cancelled
+  // after a stop, and Unavailable if the peer moves, cannot be reached or misses `deadline`.
   absl::Status Attempt(absl::FunctionRef<grpc::Status(const Channel&, grpc::ClientContext&)> call,
                        absl::Time deadline, const std::stop_token& stop);
 
-  // Whether a failure is worth waiting out. `since` is when the failures in a row began, or
-  // InfiniteFuture for the first; it is kept up to date.
+  // Returns whether to retry after `failure`: it must be Unavailable or ResourceExhausted, and the
+  // failures must have lasted at most one timeout, or three for a supervised peer. Time spent
+  // waiting for a restart does not count. `since` is when the consecutive failures began, or
+  // InfiniteFuture for the first one; this function updates it.
   bool MayRecover(const absl::Status& failure, absl::Time& since) const;
 
  private:

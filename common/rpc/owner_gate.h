@@ -14,8 +14,8 @@
 
 namespace dreamweir::rpc {
 
-// Listens on loopback in a server's place, and hands it only the connections of this process's
-// user. Every call on any other connection is answered with PERMISSION_DENIED.
+// Listens on loopback on behalf of a gRPC server, and passes it only the connections from this
+// process's user. Every call on any other connection is answered with PERMISSION_DENIED.
 class OwnerGate {
  public:
   // Binds `host`, on a free port if `port` is 0, and attaches itself to `builder`.
@@ -24,7 +24,8 @@ class OwnerGate {
   ~OwnerGate();
 
   int port() const { return port_; }
-  // Begins to accept connections. The builder's server must have started, and must outlive this.
+  // Starts accepting connections. The builder's server must have started, and must outlive the
+  // gate.
   void Open();
 
  private:
@@ -45,7 +46,8 @@ class OwnerGate {
   OwnConnections connections_;
   Listener own_, strangers_;
   Refusal refusal_;
-  std::unique_ptr<grpc::Server> refusing_;  // It starts with the first stranger.
+  // This server refuses other users' calls. It starts when the first such user connects.
+  std::unique_ptr<grpc::Server> refusing_;
   std::jthread thread_;
 };
 

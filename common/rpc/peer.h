@@ -13,9 +13,9 @@
 
 namespace dreamweir::rpc {
 
-// One service of another process. A call ends at its deadline, or with Cancelled when its stop
-// token says so; if the peer cannot be reached, the error names it. Copies share one connection.
-// Thread-safe.
+// Calls one gRPC service of another process. A call ends at its deadline, or with Cancelled when
+// its stop token is triggered. If the peer cannot be reached, the error names it. Copies share one
+// connection. Thread-safe.
 template <typename Service>
 class Peer {
   using Stub = typename Service::Stub;
@@ -28,7 +28,7 @@ class Peer {
  public:
   Peer(const std::string& name, const std::string& address, absl::Duration timeout)
       : link_(std::make_shared<Link>(name, std::make_shared<Route>(address), timeout, false)) {}
-  // A worker that a coordinator restarts if it is lost.
+  // Connects to a worker that a coordinator restarts if it is lost, following `route`.
   Peer(const std::string& name, std::shared_ptr<Route> route, absl::Duration timeout)
       : link_(std::make_shared<Link>(name, std::move(route), timeout, true)) {}
 
@@ -45,7 +45,8 @@ class Peer {
     return response;
   }
 
-  // Repeats `attempt` while the peer is unavailable or full, and may recover.
+  // Repeats `attempt` while the peer is unavailable or full and Link::MayRecover() allows it.
+  // Returns the last outcome, or Cancelled after a stop.
   template <typename Attempt>
   auto Persist(const std::stop_token& stop, Attempt attempt) const -> decltype(attempt()) {
     for (absl::Time since = SteadyNow();;) {
@@ -55,21 +56,23 @@ class Peer {
     }
   }
 
-  // Persists, so the peer may see a request twice.
+  // Calls `method`, retrying as Persist() does, so the peer may see a request more than once.
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(Unary<Request, Response> method, const Request& request,
                                 const std::stop_token& stop) const {
     return Persist(stop, [&] { return CallOnce(method, request, stop); });
   }
 
-  // Hands each response to `consume` until the stream ends or `consume` fails.
+  // Passes each response of a stream to `consume`, until the stream ends or `consume` fails. The
+  // whole stream must end within the timeout, and is not retried.
   template <typename Request, typename Response, typename Consume>
   absl::Status ReadOnce(Streaming<Request, Response> method, const Request& request,
                         const std::stop_token& stop, Consume consume) const {
     return Read(method, request, stop, consume, absl::Now() + link_->timeout());
   }
 
-  // The same for a stream that needs no deadline: keepalive pings find a peer that is gone.
+  // Reads a stream as ReadOnce() does, but by default without a deadline: keepalive pings detect a
+  // peer that is gone.
   template <typename Request, typename Response, typename Consume>
   absl::Status Read(Streaming<Request, Response> method, const Request& request,
                     const std::stop_token& stop, Consume consume,

@@ -8,12 +8,12 @@
 
 namespace dreamweir::rpc {
 
-// Where a worker serves now. It may be restarted elsewhere. Thread-safe.
+// Holds the current address of a worker, which changes if it is restarted elsewhere. Thread-safe.
 class Route {
  public:
   struct Place {
-    std::string address;    // Empty while nobody serves.
-    std::stop_token moved;  // Requested once that is no longer true.
+    std::string address;    // This is empty while the worker is not serving.
+    std::stop_token moved;  // A stop is requested once `address` is out of date.
   };
 
   explicit Route(std::string address) : address_(std::move(address)) {}

@@ -25,7 +25,7 @@ constexpr int kPingTimeoutMs = 20'000;
 constexpr char kPingTimeoutArgument[] = "grpc.http2.ping_timeout_ms";
 // Clients take 8 KiB of trailers, in which a byte may become three.
 constexpr size_t kLongestMessage = 2600;
-// For all the requests that are being received, beside the largest.
+// Requests that are being received may take this much memory beyond the room for the largest.
 constexpr size_t kSpareMemory = 64 << 20;
 
 bool IsLoopback(const std::string& address) {
@@ -35,7 +35,7 @@ bool IsLoopback(const std::string& address) {
          (inet_pton(AF_INET, host.c_str(), &number) == 1 && ntohl(number.s_addr) >> 24 == 127);
 }
 
-// Stands before every service, those of health and reflection included.
+// Checks the bearer token of every call, including those for health and reflection.
 class TokenCheck final : public grpc::AuthMetadataProcessor {
  public:
   explicit TokenCheck(const std::string& token) : expected_("Bearer " + token) {}
@@ -51,7 +51,7 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
   }
 
  private:
-  // In a time that does not tell how much of it was right.
+  // Compares in constant time, so that timing does not reveal how much of the token was right.
   bool Matches(std::string_view given) const {
     if (given.size() != expected_.size()) return false;
     volatile int difference = 0;
@@ -134,7 +134,7 @@ absl::StatusOr<Server> Server::Start(const std::string& address,
   // this.
   builder.SetResourceQuota(
       grpc::ResourceQuota().Resize(size_t{2} * limits.largest_request + kSpareMemory));
-  // Or the stream of a client that has vanished would hold a thread for hours.
+  // Without keepalive, the stream of a client that has vanished would hold a thread for hours.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 6 * kPingEveryMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 3 * kPingTimeoutMs);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);

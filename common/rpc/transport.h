@@ -1,6 +1,6 @@
-// Both ends of a gRPC connection, with limits and keepalive that agree. If the process has
-// credentials, both use TLS, and every call needs the token. Without, a server serves only the user
-// who started it.
+// Creates gRPC channels and servers with matching limits and keepalive settings. If the process has
+// credentials, both use TLS, and every call needs the token. Without credentials, a server serves
+// only the user who started it, unless ServerLimits::insecure is set.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -18,23 +18,25 @@ class OwnerGate;
 
 inline constexpr char kLoopback[] = "127.0.0.1";
 
-// InvalidArgument unless `address` is HOST:PORT.
+// Returns InvalidArgument unless `address` is HOST:PORT.
 absl::Status CheckAddress(const std::string& address);
 
-// If the credentials cannot be read, its calls fail.
+// Returns a channel with a connection of its own. If the credentials cannot be read, every call on
+// the channel fails.
 std::shared_ptr<grpc::Channel> Connect(const std::string& address);
 
 struct ServerLimits {
-  int calls_per_connection = 0;  // Further ones wait at the client. 0 is no limit.
+  int calls_per_connection = 0;  // Further calls wait at the client. 0 means no limit.
   int largest_request = 16 << 20;
-  // Without credentials, lets it serve anybody, also beyond loopback.
+  // If true, a server without credentials serves anybody, even beyond loopback.
   bool insecure = false;
 };
 
-// Serves until destroyed, with the health and reflection services beside those given.
+// Serves the given services, and gRPC's health and reflection services, until it is destroyed.
 class Server {
  public:
-  // Port 0 takes a free one. The services must outlive the result.
+  // Starts a server on HOST:PORT, where port 0 picks a free one. `services` must outlive the
+  // result.
   static absl::StatusOr<Server> Start(const std::string& address,
                                       const std::vector<grpc::Service*>& services,
                                       const ServerLimits& limits = {});
@@ -52,16 +54,17 @@ class Server {
   std::string address_;
 };
 
-// Shortens the message to what a call's trailers can carry.
+// Converts a status, shortening its message to fit in a call's trailers.
 grpc::Status ToGrpc(const absl::Status& status);
 
-// The body of a handler: runs `function`, and turns its Status or exception into gRPC's.
+// Runs `function` as the body of an RPC handler, and converts its Status or exception to a
+// grpc::Status.
 template <typename Function>
 grpc::Status Handle(Function function) {
   return ToGrpc(CatchExceptions([&]() -> absl::Status { return function(); }));
 }
 
-// The same for a function that returns a StatusOr, whose value goes to `answer`.
+// Works like Handle() for a function that returns a StatusOr, and stores the value in `answer`.
 template <typename Message, typename Function>
 grpc::Status Answer(Message& answer, Function function) {
   return Handle([&]() -> absl::Status {

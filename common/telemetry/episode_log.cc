@@ -16,7 +16,7 @@ void EpisodeLog::Add(double episode_return, int64_t length) {
 }
 
 bool EpisodeLog::IsDue(int64_t env_steps) const {
-  constexpr int64_t kSpacing = 500;  // A line's steps are at least this part of all so far.
+  constexpr int64_t kSpacing = 500;  // A line spans at least 1 / kSpacing of all steps so far.
   return std::abs(env_steps - written_steps_) > env_steps / kSpacing;
 }
 

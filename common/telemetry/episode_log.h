@@ -7,17 +7,19 @@
 
 namespace dreamweir::telemetry {
 
-// Appends to a run's episodes.jsonl, where each training episode counts in exactly one line. Lines
-// lie further apart as the run grows, so that a billion steps need only a few thousand.
+// Appends the mean return and length of training episodes to a run's episodes.jsonl. Each episode
+// counts in exactly one line. Lines lie further apart as the run grows, so that a billion steps
+// need only a few thousand.
 class EpisodeLog {
  public:
-  // `start` marks each line, since steps can go back when a run is resumed.
+  // `start` numbers this start of the run. Each line records it, since step counts can go back when
+  // a run is resumed.
   EpisodeLog(const RunDirectory& run, int start) : path_(run.episodes()), start_(start) {}
 
   void Add(double episode_return, int64_t length);
 
   bool IsDue(int64_t env_steps) const;
-  // Writes the means of the episodes since the last line, if there are any.
+  // Posts a line to `writes` with the means of the episodes since the last line, if there are any.
   void Write(int64_t env_steps, WriteQueue& writes);
 
  private:

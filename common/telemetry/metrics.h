@@ -15,26 +15,26 @@ namespace dreamweir::telemetry {
 
 using Labels = prometheus::Labels;
 
-// A process's Prometheus metrics. Each name gets the prefix "dreamweir_", and asking for the same
-// name and labels again gives the same metric. Thread-safe.
+// Owns a process's Prometheus metrics. Each name gets the prefix "dreamweir_", and asking again for
+// the same name and labels returns the same metric. Thread-safe.
 class Metrics {
  public:
-  // `common` labels every metric.
+  // Every metric gets the labels in `common`.
   explicit Metrics(Labels common = {}) : common_(std::move(common)) {}
 
-  // Serves /metrics on HOST:PORT, where 0 takes a free port. Call it at most once, before sharing
-  // this object.
+  // Serves /metrics on HOST:PORT, where port 0 picks a free one. Call it at most once, before
+  // sharing this object between threads.
   absl::Status Expose(const std::string& address);
   const std::string& address() const { return address_; }
 
-  // What /metrics would serve.
+  // Returns the text that /metrics would serve.
   std::string Text() const;
 
   prometheus::Counter& Counter(const std::string& name, const std::string& help,
                                const Labels& labels = {});
   prometheus::Gauge& Gauge(const std::string& name, const std::string& help,
                            const Labels& labels = {});
-  // With buckets from a millisecond to a minute.
+  // Returns a histogram of durations in seconds, with buckets from a millisecond to a minute.
   prometheus::Histogram& Seconds(const std::string& name, const std::string& help);
 
  private:

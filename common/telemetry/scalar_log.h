@@ -11,25 +11,27 @@
 namespace dreamweir::telemetry {
 
 struct Scalars {
-  int64_t env_steps = 0;  // TensorBoard's step, unless the run is offline.
+  // TensorBoard uses this as its step, except in an offline run, where it uses `updates`.
+  int64_t env_steps = 0;
   int64_t updates = 0;
   double wall_seconds = 0;
   std::map<std::string, double> values;
 };
 
-// Ends a file's last line, if a crash cut it short. The file need not exist.
+// Appends a newline if a crash left the file's last line unfinished. The file need not exist.
 absl::Status EndTornLine(const Path& path);
 
-// Appends to a run's metrics.jsonl, and to a TensorBoard event file of its own.
+// Appends scalars to a run's metrics.jsonl and to a new TensorBoard event file.
 class ScalarLog {
  public:
-  // `start` marks each line, since steps can go back when a run is resumed.
+  // `start` numbers this start of the run. Each line records it, since step counts can go back when
+  // a run is resumed.
   ScalarLog(const RunDirectory& run, int start, bool offline = false);
 
   absl::Status Write(const Scalars& scalars);
 
  private:
-  // Begins the event file.
+  // Writes the event file's first record, which states the format version.
   absl::Status Begin();
 
   int start_;

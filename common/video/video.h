@@ -11,7 +11,7 @@
 
 namespace dreamweir::video {
 
-// One file that is being written.
+// Encodes frames into one video file, which is complete after Finish().
 class VideoEncoder {
  public:
   static constexpr int kFramesPerSecond = 20;
@@ -21,17 +21,19 @@ class VideoEncoder {
   virtual absl::Status Finish() = 0;
 };
 
-// `frame` is the type of all frames.
+// These open an encoder for frames of the type `frame`. OpenMp4() returns FailedPrecondition if
+// ffmpeg is not on PATH.
 absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenGif(const Path& path, const ArrayType& frame);
 absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenMp4(const Path& path, const ArrayType& frame);
 
-// Writes STEM.gif, STEM.mp4 or both, a frame at a time. It holds no frame.
+// Writes STEM.gif, STEM.mp4 or both, one frame at a time, without keeping frames in memory.
 class Video {
  public:
-  // `format` is as evaluation.video_format. The files appear with the first frame.
+  // `format` is a value of evaluation.video_format. The first Add() creates the files.
   Video(Path stem, std::string format) : stem_(std::move(stem)), format_(std::move(format)) {}
 
-  // Bytes, [height, width, 3].
+  // Appends a uint8 frame, [height, width, 3]. Returns InvalidArgument if its type differs from the
+  // first frame's.
   absl::Status Add(const Array& frame);
   absl::Status Finish();
 

@@ -48,7 +48,7 @@ v1::Column Compressor::Compress(Array array) {
   frame_.resize(std::max(frame_.size(), ZSTD_compressBound(content.size())));
   const size_t size = ZSTD_compressCCtx(context_.get(), frame_.data(), frame_.size(),
                                         content.data(), content.size(), kLevel);
-  // An error is a huge size.
+  // Zstandard reports an error as a huge size, so this covers errors too.
   if (static_cast<double>(size) > kWorthwhileRatio * static_cast<double>(content.size())) {
     pause_ = failures_in_a_row_;
     failures_in_a_row_ = std::min(failures_in_a_row_ + 1, kLongestPause);

@@ -1,4 +1,5 @@
-// Arrays as Column messages. Writers compress, readers decompress, and shards keep what they get.
+// Converts arrays to and from Column messages. Writers compress, readers decompress, and shards
+// store the bytes as they arrive.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -14,11 +15,12 @@
 
 namespace dreamweir::replay {
 
-// The most that one compressed part may hold, which bounds what a small message can make us
-// allocate.
+// A compressed part may expand to at most this many bytes, which bounds the memory that a small
+// message can make its receiver allocate.
 inline constexpr int64_t kLargestFrame = int64_t{256} << 20;
 
-// InvalidArgument if the shape and the parts do not fit the data.
+// These return the type of the decoded array, or InvalidArgument if the shape or the parts do not
+// match the data.
 absl::StatusOr<ArrayType> TypeOf(const v1::Column& column);
 absl::StatusOr<ArrayType> TypeOf(const v1::Array& array);
 
@@ -26,7 +28,8 @@ v1::Column PlainColumn(Array array);
 
 class Compressor {
  public:
-  // Leaves an array plain that would barely shrink, and then does not try the next few.
+  // Returns `array` as a column with one Zstandard frame. An array that would barely shrink stays
+  // uncompressed, and after repeated such arrays the next few are not tried.
   v1::Column Compress(Array array);
 
  private:
@@ -38,8 +41,8 @@ class Compressor {
 
 class Decompressor {
  public:
-  // `column` has passed TypeOf, and `bytes` are as many as that type takes. InvalidArgument if a
-  // frame is damaged.
+  // Decodes `column` into `bytes`. The column must have passed TypeOf(), and `bytes` must have that
+  // type's size. Returns InvalidArgument if a Zstandard frame is damaged.
   absl::Status Decode(const v1::Column& column, std::span<char> bytes);
 
  private:
@@ -49,7 +52,7 @@ class Decompressor {
   std::string frame_, content_;
 };
 
-// Copies the next `size` bytes of a cord.
+// Copies the next `size` bytes of a cord to `target`, and advances `source` past them.
 void ReadCord(absl::Cord::CharIterator& source, int64_t size, char* target);
 
 }  // namespace dreamweir::replay

@@ -1,4 +1,4 @@
-// One shard of replay: of an experiment, or by itself.
+// Runs one replay shard, either as a worker of an experiment or as a standalone server.
 #include <algorithm>
 
 #include "common/base/memory.h"
@@ -10,7 +10,7 @@
 namespace dreamweir::replay {
 namespace {
 
-// Streams take the shards in turn.
+// Returns the fraction of all streams that shard `index` gets. Streams are assigned round-robin.
 double ShareOf(const v1::ExperimentSpec& spec, int index) {
   const int64_t shards = spec.replay().shards();
   const int64_t streams = std::max(shards, int64_t{spec.actors().count()} * spec.actors().envs());

@@ -69,7 +69,8 @@ void Shard::ShowMetrics(telemetry::Metrics& metrics, const std::stop_token& stop
   std::map<std::string, RowAge> ages;
   do {
     for (const auto& [name, table] : tables_) Show(name, table.Describe(), ages[name], metrics);
-    // It keeps what it frees, which after a large request can be far more than its rows need.
+    // The allocator keeps freed memory, which after a large request can be far more than the rows
+    // need.
     ReturnFreedMemoryAbove(static_cast<int64_t>(config::ShardBytes(capacity_)));
   } while (SleepFor(absl::Seconds(1), stop));
 }

@@ -14,19 +14,21 @@
 
 namespace dreamweir::replay {
 
-// For a shard that gets `share` of all rows.
+// Returns the options of a table that gets the fraction `share` of all rows. The capacity and the
+// half-life are scaled by `share`.
 Table::Options OptionsFor(const v1::ReplaySpec& spec, double share, uint64_t seed);
 
-// Serves tables.
+// Implements the replay service for the named tables that it owns.
 class Shard final : public v1::ReplayService::Service {
  public:
-  // Only before it serves.
+  // Adds a table, which lives as long as the shard. Call it only before serving starts.
   Table& AddTable(const std::string& name, const Table::Options& options);
 
-  // For its server, once it has all its tables.
+  // Returns the limits for the shard's gRPC server. Call it after all tables have been added.
   rpc::ServerLimits limits() const;
 
-  // Keeps the metrics up to date and the memory within its bound, until `stop`.
+  // Blocks until `stop` is requested. Once a second, it updates `metrics`, and returns freed memory
+  // to the kernel if the process is over its budget.
   void ShowMetrics(telemetry::Metrics& metrics, const std::stop_token& stop) const;
 
   grpc::Status Append(grpc::ServerContext* context, const v1::AppendRequest* request,
@@ -44,7 +46,7 @@ class Shard final : public v1::ReplayService::Service {
                         v1::DescribeResponse* response) override;
 
  private:
-  // Runs `function` on the table that a request names.
+  // Runs `function` on the table `name`, or returns NOT_FOUND. An empty name means the only table.
   grpc::Status With(const std::string& name, absl::FunctionRef<absl::Status(Table&)> function);
 
   std::map<std::string, Table> tables_;

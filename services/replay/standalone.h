@@ -2,7 +2,7 @@
 
 namespace dreamweir::replay {
 
-// The whole of main() for a shard without a coordinator.
+// Runs main() for a shard without a coordinator, and returns the exit code.
 int RunStandalone(int argc, char** argv);
 
 }  // namespace dreamweir::replay

@@ -11,7 +11,7 @@
 namespace dreamweir::replay {
 namespace {
 
-// Draws in a row that may give only last rows, before there count as being no others.
+// SamplePairs() gives up after this many consecutive draws that hold only episodes' last rows.
 constexpr int kMostBarrenDraws = 32;
 
 int SizeOf(const v1::SampleRequest& request) { return request.count() + request.keys_size(); }
@@ -142,7 +142,7 @@ absl::StatusOr<bool> ReplaySampler::Ask(std::vector<v1::SampleRequest> requests,
   for (auto& other : others) status.Update(other.get());
   if (absl::IsOutOfRange(status)) return false;
   DW_RETURN_IF_ERROR(status);
-  // One that sent fewer has lost what it had.
+  // A shard that sent fewer sequences than were requested has lost its rows.
   return std::ranges::equal(sequences.keys, requests, {}, std::ranges::ssize, SizeOf);
 }
 

@@ -17,11 +17,13 @@
 namespace dreamweir::replay {
 
 // Sends the rows of a batch of environments to replay, with their images compressed. Each
-// environment is a stream, numbered from `first_stream`, and streams take the shards in turn.
+// environment is a stream, numbered from `first_stream`, and streams go to the shards round-robin.
+// Not thread-safe.
 class ReplayWriter {
  public:
-  // Only every `state_interval`-th row keeps its state. What two writers of one incarnation both
-  // send is stored once.
+  // Only every `state_interval`-th row keeps its state, and can start a sequence. `incarnation`
+  // identifies this writer: rows that two writers of the same incarnation both send are stored
+  // once.
   ReplayWriter(Shards shards, std::string table, uint64_t first_stream, int64_t state_interval = 1,
                uint64_t incarnation = UniqueId())
       : shards_(std::move(shards)),
@@ -31,32 +33,34 @@ class ReplayWriter {
         incarnation_(incarnation),
         outboxes_(shards_.size()) {}
 
-  // One row of each environment, [environments, ...]. The arrays are alike in every call.
+  // Buffers one row for each environment. The arrays are shaped [environments, ...], and must have
+  // the same names and types in every call.
   void Add(const Arrays& columns, const Arrays& states);
 
-  // The priority, for each environment, of the start at its `row`, which has been added.
+  // Buffers a priority for each environment's sequence that starts at `row`. That row must have
+  // been added.
   void Prioritize(int64_t row, std::span<const float> priorities);
 
-  // Sends what was added, and waits until the shards have it. It may be called again after an
-  // error.
+  // Sends all buffered rows and priorities, and waits until the shards have them. It may be called
+  // again after an error.
   absl::Status Flush(const std::stop_token& stop);
 
   uint64_t incarnation() const { return incarnation_; }
 
  private:
-  // One array's rows in the open chunks.
+  // Buffers one array's rows for the chunks that are not yet sealed.
   struct Pending {
     void Add(const Array& rows, int64_t room);
     Array Take(int64_t env);
 
     ArrayType row;
-    std::vector<std::string> bytes;  // By environment.
+    std::vector<std::string> bytes;  // There is one entry per environment.
     std::unique_ptr<Compressor> compressor;
   };
 
   // Moves the open chunks to the outboxes.
   void Seal();
-  // For each shard.
+  // Holds one request for each shard.
   using Priorities = std::vector<v1::UpdatePrioritiesRequest>;
   absl::Status Send(Priorities& priorities, const std::stop_token& stop) const;
 
@@ -70,9 +74,10 @@ class ReplayWriter {
   int64_t longest_chunk_ = 1;
   bool has_images_ = false;
   std::map<std::string, Pending> columns_, states_;
-  std::vector<std::deque<v1::AppendRequest>> outboxes_;  // By shard.
+  std::vector<std::deque<v1::AppendRequest>> outboxes_;  // There is one outbox per shard.
   int64_t sent_rows_ = 0;
-  // Those of starts that the shards have go first, before the rows that let them be drawn.
+  // These are the buffered priorities of start rows that have and have not been sent. Flush() sends
+  // `of_sent_` first, ahead of the rows that complete those sequences and let them be sampled.
   Priorities of_sent_{shards_.size()}, of_unsent_{shards_.size()};
 };
 

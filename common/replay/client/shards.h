@@ -7,10 +7,10 @@
 
 namespace dreamweir::replay {
 
-// By index.
+// Holds a client for each replay shard, in the order of their indices.
 using Shards = std::vector<rpc::Peer<v1::ReplayService>>;
 
-// The table of rows from real environments.
+// This table holds the rows from real environments.
 inline constexpr char kRealTable[] = "real";
 
 inline v1::Window MakeWindow(int64_t lead, int64_t length) {
@@ -20,7 +20,8 @@ inline v1::Window MakeWindow(int64_t lead, int64_t length) {
   return window;
 }
 
-// A table's bytes and rows over all shards.
+// Returns a table's used_bytes, rows and appended_rows, summed over all shards. The other fields
+// are left unset.
 inline absl::StatusOr<v1::DescribeResponse> DescribeTable(const Shards& shards,
                                                           const std::string& table,
                                                           const std::stop_token& stop) {

@@ -12,7 +12,7 @@ constexpr std::string_view kNames[] = {"uniform", "prioritized", "recency", "new
 constexpr size_t kMostViews = 4;
 // Recency weights stay within 2 to plus or minus this, so that sums neither overflow nor vanish.
 constexpr double kMostHalfLives = 400;
-// Of the draws, with kNewestQuarter.
+// With kNewestQuarter, this share of the draws goes to the newest quarter of the sequences.
 constexpr double kShareOfNewestQuarter = 0.7;
 
 // The starts in `chunk` of whole sequences that need no row before `floor`.
@@ -83,7 +83,7 @@ double Selector::Mass(const Window& window) {
 
 Selector::Choice Selector::Choose(const Window& window, double fraction) {
   const View& view = ViewOf(window);
-  double density = 1;  // Of the draws at this place, against an even spread.
+  double density = 1;  // This is the sampling density here, relative to a uniform one.
   if (options_.kind == Kind::kNewestQuarter) {
     const bool is_new = fraction >= 1 - kShareOfNewestQuarter;
     density = is_new ? kShareOfNewestQuarter / 0.25 : (1 - kShareOfNewestQuarter) / 0.75;

@@ -11,7 +11,8 @@
 
 namespace dreamweir::replay {
 
-// Where a sequence's rows lie around its start, and where starts may be.
+// Describes the rows of a sequence, [start - lead, start + length), where `start` is a multiple of
+// `stride`.
 struct Window {
   bool FitsAt(const Run& run, int64_t start) const {
     return start % stride == 0 && start - lead >= run.begin && start + length <= run.end;
@@ -23,8 +24,8 @@ struct Window {
   int64_t stride = 1;
 };
 
-// Gives each sequence of a ring a weight, and finds sequences by weight. For each window in use
-// there is a sum tree with a leaf for each chunk, so that the cost per row is small.
+// Gives each sequence in a Ring a sampling weight, and chooses sequences by weight. Each window in
+// use has a sum tree with one leaf per chunk, so that the cost per row is small. Not thread-safe.
 class Selector {
  public:
   enum class Kind { kUniform, kPrioritized, kRecency, kNewestQuarter, kQueue };
@@ -32,7 +33,7 @@ class Selector {
   struct Options {
     Kind kind = Kind::kUniform;
     double priority_exponent = 1;
-    double half_life = 1;  // In rows.
+    double half_life = 1;  // With kRecency, a weight halves whenever this many rows arrive.
   };
 
   struct Choice {
@@ -40,48 +41,49 @@ class Selector {
     double probability;
   };
 
-  // The weights that a queue's starts can have.
+  // In a queue, the weight of a start row is one of these states.
   static constexpr double kWaiting = 1;
   static constexpr double kReserved = -1;
   static constexpr double kConsumed = 0;
 
-  // As replay.selector spells them.
+  // These convert between a Kind and its name in the setting replay.selector.
   static std::string_view NameOf(Kind kind);
   static std::optional<Kind> KindOf(std::string_view name);
 
   Selector(Options options, Ring& ring) : options_(options), ring_(ring) {}
 
-  // The ring's owner reports each change: after a push, and before a pop.
+  // The ring's owner must call Pushed() after each push, and WillPop() before each pop.
   void Pushed(Chunk& chunk, std::span<const float> priorities);
   void WillPop(const Chunk& oldest);
 
   double WeightFor(float priority) const;
-  // Only for prioritized tables and queues.
+  // Sets the weight of one sequence. Call it only for prioritized tables and queues.
   void SetWeight(Start start, double weight);
 
-  // The sum over all sequences. With recency, a row that has just arrived weighs 1.
+  // Returns the total weight of all sequences. With kRecency, a row that has just arrived weighs 1.
   double Mass(const Window& window);
-  // The sequence at `fraction` of the mass, which must be positive, from the oldest chunk on.
+  // Returns the sequence at `fraction`, in [0, 1), of the cumulative sampling distribution,
+  // counting from the oldest chunk. Mass(window) must be positive.
   Choice Choose(const Window& window, double fraction);
 
  private:
   struct View {
     Window window;
-    int64_t first_serial;   // Of leaf 0.
-    int64_t unit_position;  // With recency, of the row that weighs 1 in the tree.
+    int64_t first_serial;   // Leaf 0 belongs to the chunk with this serial number.
+    int64_t unit_position;  // With kRecency, the row at this position weighs 1 in the tree.
     SumTree tree;
   };
 
   View& ViewOf(const Window& window);
   double WeightOf(const View& view, const Chunk& chunk, int64_t start) const;
-  // Of the sequences that start in `chunk` and need no row before `floor`.
+  // Returns the total weight of the sequences that start in `chunk` and need no row before `floor`.
   double MassOf(const View& view, const Chunk& chunk, int64_t floor = 0) const;
   void Refresh(View& view, const Chunk& chunk, int64_t floor = 0) const;
   double HalfLivesSince(const View& view, int64_t position) const;
 
   const Options options_;
   Ring& ring_;
-  std::list<View> views_;  // The last used comes first.
+  std::list<View> views_;  // The most recently used view comes first.
 };
 
 }  // namespace dreamweir::replay

@@ -6,16 +6,16 @@
 
 namespace dreamweir::replay {
 
-// Weights that can be changed and drawn from in logarithmic time. A parent is always recomputed
+// Holds weights that can be updated and sampled in logarithmic time. A parent is always recomputed
 // from its children, so rounding errors do not build up.
 class SumTree {
  public:
   struct Hit {
     int64_t leaf;
-    double rest;  // How far into that leaf's weight.
+    double rest;  // This is how far the point lies into that leaf's weight.
   };
 
-  // With `weights` first, and zeros up to at least `room` leaves.
+  // Creates a tree whose leaves are `weights`, padded with zeros to at least `room` leaves.
   SumTree(std::span<const double> weights, int64_t room);
 
   int64_t size() const { return std::ssize(nodes_) / 2; }
@@ -23,7 +23,8 @@ class SumTree {
 
   void Set(int64_t leaf, double weight);
 
-  // The leaf in which the running sum passes `point`. Never one of weight 0, if the total is not.
+  // Returns the leaf in which the cumulative sum passes `point`. It never returns a leaf of weight
+  // 0 unless the total is 0.
   Hit Find(double point) const;
 
  private:

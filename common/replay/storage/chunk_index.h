@@ -12,17 +12,18 @@
 
 namespace dreamweir::replay {
 
-// Returns the directories that a run's shards have for a table, by index. Some may be missing.
+// Returns a table's directory in each of a run's shards, by shard index. Some may not exist.
 std::vector<Path> ShardDirectories(const RunDirectory& run, const std::string& table);
 
-// Where the chunks of a table lie, over all its shards. It changes nothing, so they may be live.
+// Locates the stored chunks of a table across all its shards. It only reads, so the shards may be
+// running.
 class ChunkIndex {
  public:
-  using Writer = std::pair<uint64_t, uint64_t>;  // A stream, and an incarnation.
+  using Writer = std::pair<uint64_t, uint64_t>;  // The pair is (stream, incarnation).
   struct Entry {
     Writer writer;
     int64_t row;
-    int64_t bytes;  // That it takes in a table.
+    int64_t bytes;  // The chunk takes this much memory in a table.
     size_t file;
     int64_t offset, size;
   };
@@ -30,11 +31,11 @@ class ChunkIndex {
   static absl::StatusOr<ChunkIndex> Build(const std::vector<Path>& directories,
                                           const std::stop_token& stop = {});
 
-  // The oldest come first, and each writer's are in the order of their rows.
+  // Returns the chunks roughly oldest first, with each writer's in the order of their rows.
   const std::vector<Entry>& entries() const { return entries_; }
   const SegmentLog::Damage& damage() const { return damage_; }
 
-  // Returns a serialized Chunk, or NotFound if a live shard has evicted it since.
+  // Returns a serialized v1::Chunk, or NotFound if a running shard has evicted it since Build().
   absl::StatusOr<std::string> Read(const Entry& entry) const;
 
  private:

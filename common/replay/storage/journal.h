@@ -15,33 +15,37 @@
 
 namespace dreamweir::replay {
 
-// A table's directory: a log of its chunks, and a log of marks, which are changes of priority or a
-// queue's consumption. A thread syncs both, and removes what the table has evicted. Thread-safe.
+// Keeps a table on disk as two logs in one directory: one of chunks, and one of marks. A mark
+// records a change of priority, or that a queue's sequence was consumed. A background thread syncs
+// both logs every second, and removes what the table has evicted. Thread-safe.
 class Journal {
  public:
-  static constexpr char kChunks[] = "rows";  // The name of that log.
+  static constexpr char kChunks[] = "rows";  // This names the log of chunks.
   using Marks = v1::UpdatePrioritiesRequest;
 
   struct Options {
     Path directory;
-    // For an earlier owner to let go of the directory.
+    // Open() waits this long for an earlier owner to unlock the directory.
     absl::Duration patience = absl::ZeroDuration();
-    // If it does not, the files are taken from it. For one that has been given up as frozen.
+    // If true, Open() then takes the files from an owner that still holds the lock. This is for
+    // replacing a shard that is presumed frozen.
     bool evicts_owner = false;
   };
 
   static const char* MarksName(bool queue) { return queue ? "consumed" : "priorities"; }
-  // The size of each file of a log that holds so many bytes.
+  // Returns the size of each segment file for a log that holds `log_bytes` in all.
   static int64_t SegmentBytes(int64_t log_bytes);
-  // Where a directory lies while its files are being taken from their owner.
+  // Returns where a directory is moved while its files are being taken from their owner.
   static Path Evicted(const Path& directory) { return Path(directory).concat(".evicted"); }
 
-  // Locks the directory. `queue` says which kind of marks the table has.
+  // Creates and locks the directory. `capacity` is the table's, in bytes. `queue` says whether the
+  // marks record consumption rather than priorities.
   static absl::StatusOr<std::unique_ptr<Journal>> Open(const Options& options, int64_t capacity,
                                                        bool queue, const std::stop_token& stop);
 
-  // Hands over all chunks, then all marks, logging its progress. `take_chunk` returns the chunk's
-  // serial. Call it once, first.
+  // Passes all stored chunks to `take_chunk`, which returns each one's serial number, and then all
+  // marks to `take_marks`, logging its progress. Returns the damage that it skipped. Call it once,
+  // before any Write().
   absl::StatusOr<SegmentLog::Damage> Load(
       absl::FunctionRef<absl::StatusOr<int64_t>(v1::Chunk&)> take_chunk,
       absl::FunctionRef<absl::Status(const Marks&)> take_marks, const std::stop_token& stop);
@@ -49,7 +53,7 @@ class Journal {
   absl::Status Write(const v1::Chunk& chunk, int64_t serial);
   absl::Status Write(const Marks& marks);
 
-  // The chunks before `serial` are no longer needed.
+  // Allows the chunks with serial numbers below `serial` to be deleted.
   void Release(int64_t serial) { oldest_serial_ = serial; }
 
  private:
@@ -59,14 +63,16 @@ class Journal {
   void Maintain() ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Descriptor lock_;
-  // Once another has taken the files, this leads nowhere, and so it can spoil none of them.
+  // Once another owner has taken the files, this directory is deleted, so this journal cannot
+  // corrupt them.
   const PinnedDirectory directory_;
   const int64_t most_mark_bytes_;
   SegmentLog chunks_, marks_;
   std::atomic<int64_t> oldest_serial_ = 0;
   std::atomic<int64_t> newest_serial_ = 0;
   absl::Mutex mutex_;
-  absl::Status failure_ ABSL_GUARDED_BY(mutex_);  // Of a sync; the next write reports it.
+  // This is the error of a failed sync, which the next write of a chunk returns.
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

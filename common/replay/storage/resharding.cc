@@ -19,7 +19,7 @@ namespace {
 using Entries = std::span<const ChunkIndex::Entry>;
 using Writer = ChunkIndex::Writer;
 
-// For the shard that does the work.
+// The other shards wait this long for the one that does the work.
 constexpr absl::Duration kLongestResharding = absl::Hours(2);
 
 // A copy is complete once it has this name.

@@ -11,11 +11,11 @@
 
 namespace dreamweir::replay {
 
-// Deals a table's stored rows out anew, unless they lie on as many shards as there are
-// `capacities`. Every shard calls it before it opens its own directory, and the first one does the
-// work. It needs room for a second copy on the disk. After an error or a crash, no row is lost, and
-// the next call goes on. `patience` is for the shards of an earlier start to let go. Returns the
-// damaged bytes that it passed over.
+// Redistributes a table's stored rows over shards with the given `capacities` in bytes, unless it
+// already has that many shards. Every shard calls it before opening its own directory, and the
+// first caller does the work. It needs disk space for a second copy. An error or a crash loses no
+// row, and the next call finishes the job. It waits up to `patience` for each shard of an earlier
+// start to unlock its directory. Returns the number of damaged bytes that it skipped.
 absl::StatusOr<int64_t> Reshard(const RunDirectory& run, const std::string& table,
                                 const std::vector<int64_t>& capacities, absl::Duration patience,
                                 const std::stop_token& stop = {});

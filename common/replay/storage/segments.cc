@@ -23,14 +23,14 @@ constexpr uint32_t kMagic = 0x50525744;  // DWRP
 constexpr uint32_t kVersion = 1;
 constexpr char kExtension[] = ".segment";
 
-// Opens a file, as (magic, version), and each record, as (size, checksum).
+// A header begins each file, as (magic, version), and each record, as (size, checksum).
 struct Header {
   static Header Of(uint32_t first, uint32_t second) {
     Header header{first, second};
     header.check = Checksum(header.bytes().substr(0, offsetof(Header, check)));
     return header;
   }
-  // Nothing unless `bytes` begin with a sound one.
+  // Returns nullopt unless `bytes` begin with a header whose checksum matches.
   static std::optional<Header> Read(std::string_view bytes) {
     if (bytes.size() < sizeof(Header)) return std::nullopt;
     Header header{};
@@ -167,7 +167,7 @@ absl::StatusOr<SegmentLog::Damage> SegmentLog::Read(
   Damage damage;
   const std::vector<Path> files = Files();
   for (const Path& path : files) {
-    // One that is gone has been evicted meanwhile.
+    // A file that is gone has been pruned by its running shard meanwhile.
     if (absl::Status status = ReadSegment(path, path == files.back(), damage, visit).status();
         !status.ok() && Exists(path))
       return status;

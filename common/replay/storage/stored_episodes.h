@@ -6,8 +6,9 @@
 
 namespace dreamweir::replay {
 
-// Puts the rows in a table's directories together again. Returns the rows that were left out, as
-// EpisodeSplitter does. A damaged file is an error, unless it may `keep_parts`.
+// Reassembles the rows in a table's directories into episodes, and passes each to `sink`. Returns
+// the number of rows that EpisodeSplitter dropped. A corrupt file gives InvalidArgument, unless
+// `keep_parts` is set, which also keeps incomplete episodes.
 absl::StatusOr<int64_t> ReadStoredEpisodes(const std::vector<Path>& directories, bool keep_parts,
                                            const EpisodeSplitter::Sink& sink);
 

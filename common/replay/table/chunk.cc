@@ -5,7 +5,8 @@
 namespace dreamweir::replay {
 namespace {
 
-// The headers of its allocations, its run, its entry in the ring's index and its leaves.
+// This covers a chunk's allocation headers, its Run, its entry in the ring's index and its sum-tree
+// leaves.
 constexpr int64_t kIndexBytes = 448;
 // Below this, sharing costs more than copying.
 constexpr int64_t kSmallestShared = 2048;
@@ -72,7 +73,8 @@ void Chunk::AddRows(int64_t from, int64_t to, std::span<GrowingColumn> columns) 
     } else if (!parts.empty()) {
       parts.Add()->set_size(size);
     }
-    // A reader that stalls keeps a shared chunk alive, so it must be sent most of it.
+    // A stalled reader keeps a whole shared chunk alive, so only a part that is at least half of
+    // the chunk is shared.
     if (size >= kSmallestShared && 2 * size >= std::ssize(body)) {
       data.Append(body_.Subcord(first, size));
     } else {

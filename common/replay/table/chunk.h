@@ -13,7 +13,8 @@
 
 namespace dreamweir::replay {
 
-// The rows that are held of an unbroken series of chunks.
+// Describes the rows [begin, end) that a table still holds of a gapless series of one writer's
+// chunks.
 struct Run {
   uint64_t stream = 0;
   uint64_t incarnation = 0;
@@ -21,45 +22,47 @@ struct Run {
   int64_t end = 0;
 };
 
-// The data and parts of a Column message.
+// Accumulates the data and parts of a Column message.
 struct GrowingColumn {
   absl::Cord data;
   google::protobuf::RepeatedPtrField<v1::Part> parts;
 };
 
-// Consecutive rows of one stream, as a table holds them. Rows go by their numbers in the stream.
+// Holds consecutive rows of one stream in a table. Rows are identified by their numbers in the
+// stream. A start is a row at which a sequence may begin: a multiple of the state interval.
 class Chunk {
  public:
-  // `message` fits `schema`, which must outlive this.
+  // Copies `message`, which must match `schema`. The schema must outlive the chunk.
   Chunk(const v1::Chunk& message, const Schema& schema);
 
-  // The memory that a chunk of this message takes, with its share of the table's indexes.
+  // Returns the memory that a chunk of `message` takes, including its share of the table's indexes.
   static int64_t BytesFor(const v1::Chunk& message);
 
   int64_t begin() const { return begin_; }
   int64_t end() const { return end_; }
   int64_t bytes() const { return bytes_; }
   int64_t starts() const { return CountStarts(begin_, end_, schema_->state_interval); }
-  // The index of a row among the chunk's starts.
+  // Returns the index of `start` among the chunk's starts.
   int64_t SlotOf(int64_t start) const {
     return CountStarts(begin_, start, schema_->state_interval);
   }
 
-  // Adds rows to `columns`, which are in the schema's order. Large parts are shared, not copied.
+  // Appends rows [from, to) to `columns`, which are in the schema's order. Large parts are shared,
+  // not copied.
   void AddRows(int64_t from, int64_t to, std::span<GrowingColumn> columns) const;
 
-  // The states of one start, back to back in the schema's order.
+  // Returns a writable view of one start's states, back to back in the schema's order.
   std::span<char> StatesOf(int64_t start);
 
-  // The ring's.
-  int64_t serial = 0;    // The chunks that arrived before it.
-  int64_t position = 0;  // The rows that arrived before it.
+  // The Ring maintains these fields. `previous` and `next` are the chunk's neighbours in `run`.
+  int64_t serial = 0;    // This counts the chunks that arrived earlier.
+  int64_t position = 0;  // This counts the rows that arrived earlier.
   std::shared_ptr<Run> run;
   Chunk* previous = nullptr;
   Chunk* next = nullptr;
 
-  // The selector's.
-  std::vector<double> weights;  // Of the starts, if they can change.
+  // These fields serve the selection of sequences.
+  std::vector<double> weights;  // Each start has one, in prioritized tables and queues only.
   absl::Time reserved_until = absl::InfinitePast();
 
  private:
@@ -70,12 +73,12 @@ class Chunk {
 
   const Schema* schema_;
   int64_t begin_, end_, bytes_;
-  absl::Cord body_;  // Flat: all columns, back to back.
+  absl::Cord body_;  // This flat cord holds all columns, back to back.
   std::vector<Extent> extents_;
   std::string states_;
 };
 
-// The start of a sequence.
+// Locates the row at which a sequence starts. It is valid until its chunk is evicted.
 struct Start {
   v1::RowKey key() const;
 

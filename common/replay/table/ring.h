@@ -14,8 +14,8 @@
 
 namespace dreamweir::replay {
 
-// Chunks in the order of their arrival, each linked to its neighbours in its stream. A chunk stays
-// where it is until it is popped.
+// Owns chunks in the order of their arrival, and links each to its neighbours in its stream. A
+// pointer to a chunk stays valid until that chunk is popped. Not thread-safe.
 class Ring {
  public:
   std::deque<Chunk>& chunks() { return chunks_; }
@@ -25,16 +25,18 @@ class Ring {
   int64_t next_serial() const { return next_serial_; }
   int64_t next_position() const { return next_position_; }
 
-  // Whether these rows were pushed before. InvalidArgument if only some were.
+  // Returns whether the `rows` rows from `first` on were pushed before, or InvalidArgument if only
+  // some were.
   absl::StatusOr<bool> HasSeen(const v1::RowKey& first, int64_t rows) const;
 
-  // Its rows must be new.
+  // Appends `chunk`, whose rows must not have been pushed before, and returns the stored chunk.
   Chunk& Push(const v1::RowKey& first, Chunk chunk);
   void PopOldest();
 
-  // The chunk that holds a row, or null.
+  // Returns the chunk that holds the row `key`, or null.
   Chunk* Find(const v1::RowKey& key) const;
-  // The same, or else the next one of that incarnation.
+  // Returns the chunk that holds the row `key`, or else the next chunk of the same stream and
+  // incarnation, or null.
   Chunk* FindFrom(const v1::RowKey& key) const;
 
  private:
@@ -42,7 +44,8 @@ class Ring {
 
   std::deque<Chunk> chunks_;
   absl::btree_map<std::pair<Writer, int64_t>, Chunk*> by_last_row_;
-  // Where the evicted rows of the recent writers end: the current generation, and the one before.
+  // Maps recent writers to the end of their evicted rows, so that HasSeen() still recognizes those.
+  // When the first map is full, it replaces the second.
   std::array<absl::flat_hash_map<Writer, int64_t>, 2> evicted_;
   int64_t bytes_ = 0;
   int64_t next_serial_ = 0;

@@ -11,14 +11,16 @@ namespace dreamweir::replay {
 // Gathers sequences into one response.
 class SampleBuilder {
  public:
-  // `schema` must outlive it.
+  // `schema` must outlive the builder.
   SampleBuilder(const Schema& schema, const Window& window);
 
-  // The sequence must be held. Its chunks may be evicted afterwards.
+  // Adds the sequence at `start`, all of whose rows must be in the ring. Its chunks may be evicted
+  // afterwards.
   void Add(Start start);
 
   int count() const { return response_.keys_size(); }
-  // Of the columns and states so far, as they are stored or once they are decompressed.
+  // Returns the size of the columns and states so far: as stored if `stored`, and otherwise after
+  // decompression.
   int64_t bytes(bool stored) const;
 
   v1::SampleResponse Finish() &&;
@@ -33,7 +35,7 @@ class SampleBuilder {
   std::vector<std::string> states_;
 };
 
-// Leaves all columns plain.
+// Decompresses every column of `response` in place.
 absl::Status Decompress(v1::SampleResponse& response);
 
 }  // namespace dreamweir::replay

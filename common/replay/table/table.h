@@ -16,29 +16,31 @@
 
 namespace dreamweir::replay {
 
-// A circular buffer of rows, sampled as sequences. replay.proto says what each call does.
-// Thread-safe. Writes wait for each other and for the file system's cache; nothing else waits.
+// Stores rows in a circular buffer, and samples them as sequences. replay.proto describes each
+// call. Thread-safe. Writes wait for each other and for the file system's cache; no call waits for
+// rows or for room.
 class Table {
  public:
   struct Options {
-    int64_t capacity = 0;  // In bytes.
+    int64_t capacity = 0;  // The capacity is in bytes.
     Selector::Options selector;
     uint64_t seed = 0;
-    // After this, a reserved sequence that nobody has read may be evicted.
+    // A reserved sequence that nobody has read within this time may be evicted.
     absl::Duration reservation_life = absl::Minutes(1);
   };
 
   explicit Table(const Options& options) : options_(options), random_(options.seed) {}
 
-  // Loads what a directory holds, and from then on writes there before it acknowledges. Call it
-  // first, or not at all.
+  // Makes the table durable: loads the rows stored in a directory, and from then on writes there
+  // before acknowledging a request. Call it before any other method, or not at all.
   absl::Status KeepIn(const Journal::Options& place, const std::stop_token& stop = {});
 
   absl::StatusOr<v1::AppendResponse> Append(v1::AppendRequest request)
       ABSL_LOCKS_EXCLUDED(append_mutex_, mutex_);
 
-  // Each response is drawn when the one before has been sent, and holds no lock while it is. Ends
-  // early if `send` returns false. FailedPrecondition if the table is too small for the window.
+  // Passes responses to `send`, which runs without a lock, and draws each only after the previous
+  // one was sent. Ends early if `send` returns false. Returns FailedPrecondition if the table is
+  // too small to hold a sequence of the window.
   absl::Status Sample(const v1::SampleRequest& request,
                       absl::FunctionRef<bool(const v1::SampleResponse&)> send)
       ABSL_LOCKS_EXCLUDED(mutex_);
@@ -55,20 +57,20 @@ class Table {
  private:
   bool is(Selector::Kind kind) const { return options_.selector.kind == kind; }
 
-  // Checks all chunks against the table, before any is stored. The first ones fix its schema.
+  // Checks all chunks against the table before any is stored. The first request fixes the schema.
   absl::Status Admit(const v1::AppendRequest& request, const Schema& schema)
       ABSL_LOCKS_EXCLUDED(mutex_);
-  // False if it was stored before.
+  // Stores a chunk. Returns false if its rows were stored before.
   absl::StatusOr<bool> Store(v1::Chunk& message, bool reloading)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(append_mutex_) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status MakeRoom(int64_t bytes, bool reloading) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Whether a queue's reader has yet to get some of its rows.
+  // Returns whether a queue's reader still needs some rows of `oldest`.
   bool IsAwaited(const Chunk& oldest) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   absl::Status Mark(const Journal::Marks& marks) ABSL_LOCKS_EXCLUDED(mutex_);
 
   absl::StatusOr<Window> Resolve(const v1::Window& asked, int count)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // The next response, after `done` sequences.
+  // Builds the next response to `request`, of which `done` sequences have been sent.
   absl::StatusOr<v1::SampleResponse> NextResponse(const v1::SampleRequest& request, int done)
       ABSL_LOCKS_EXCLUDED(mutex_);
   absl::StatusOr<Start> Locate(const v1::RowKey& key, const Window& window) const
@@ -76,16 +78,20 @@ class Table {
 
   const Options options_;
 
-  absl::Mutex append_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);  // Keeps the journal in the ring's order.
+  // This mutex keeps the journal in the same order as the ring.
+  absl::Mutex append_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable absl::Mutex mutex_;
-  Schema schema_ ABSL_GUARDED_BY(mutex_);  // Without columns at first; then it never changes.
+  // The schema has no columns until the first chunk arrives, and then never changes.
+  Schema schema_ ABSL_GUARDED_BY(mutex_);
   Ring ring_ ABSL_GUARDED_BY(mutex_);
   Selector selector_ ABSL_GUARDED_BY(mutex_){options_.selector, ring_};
-  std::optional<OnlineQueue> online_ ABSL_GUARDED_BY(mutex_);  // Once a reader has asked for it.
+  // The online queue exists once a reader has asked for it.
+  std::optional<OnlineQueue> online_ ABSL_GUARDED_BY(mutex_);
   std::mt19937_64 random_ ABSL_GUARDED_BY(mutex_);
   float highest_priority_ ABSL_GUARDED_BY(mutex_) = 1;
   std::optional<Window> queue_window_ ABSL_GUARDED_BY(mutex_);
-  int64_t last_fruitful_position_ ABSL_GUARDED_BY(mutex_) = 0;  // When there last was a sequence.
+  // This is the ring's next_position() when a request last found a sequence to sample.
+  int64_t last_fruitful_position_ ABSL_GUARDED_BY(mutex_) = 0;
   v1::DescribeResponse counts_ ABSL_GUARDED_BY(mutex_);
   std::unique_ptr<Journal> journal_;
 };

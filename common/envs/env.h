@@ -9,7 +9,8 @@
 
 namespace dreamweir::envs {
 
-// A batch of environments. Each call gives one row for each: the columns of BlankRows.
+// Steps a batch of environments together. Reset() and Step() return one row per environment: the
+// columns of BlankRows(), shaped [size, ...].
 class Env {
  public:
   virtual ~Env() = default;
@@ -17,24 +18,27 @@ class Env {
   virtual const Spaces& spaces() const = 0;
   virtual int64_t size() const = 0;
 
-  // Starts an episode in each.
+  // Starts a new episode in every environment, and returns the first rows.
   virtual absl::StatusOr<Arrays> Reset() = 0;
 
-  // `actions` holds the action columns, [size, ...]. An environment whose last row ended an episode
-  // disregards its action and starts the next. InvalidArgument for an action outside its space,
-  // except that continuous ones are clipped.
+  // Steps every environment. `actions` holds the action columns, shaped [size, ...]. An environment
+  // whose last row ended an episode ignores its action and starts the next episode. Fails for an
+  // action outside its space (built-in environments return InvalidArgument), except that continuous
+  // actions are clipped.
   virtual absl::StatusOr<Arrays> Step(const Arrays& actions) = 0;
 
-  // From the next Reset on, it goes as a new batch with this seed would.
+  // Makes the batch behave, from the next Reset() on, like a new batch with this seed.
   virtual void Reseed(uint64_t seed) = 0;
-  // Until the next Reset, this one's rows are of no interest. They may be zeros.
+  // Declares that the caller ignores one environment's rows until the next Reset(), so they may be
+  // zeros.
   virtual void Idle(int64_t /*index*/) {}
 
-  // The simulator's own steps so far, over all environments. With action repeat, several make a
-  // step.
+  // Returns the number of simulator steps so far, summed over all environments. With action repeat,
+  // one Step() takes several in each.
   virtual int64_t frames() const = 0;
 
-  // A picture of one for people: bytes, [height, width, channels]. Nothing if it has none.
+  // Returns a picture of one environment for videos, as uint8 [height, width, channels], or nullopt
+  // if it cannot render.
   virtual absl::StatusOr<std::optional<Array>> Render(int64_t /*index*/) { return std::nullopt; }
 };
 

@@ -8,7 +8,7 @@
 namespace dreamweir::envs {
 namespace {
 
-// The first choice, and of each range the value nearest to 0: the least likely to move a robot.
+// Returns the actions least likely to move a robot: the first choice, or the value nearest to 0.
 Arrays IdleActions(const Spaces& spaces, int64_t count) {
   Arrays actions;
   for (const auto& [name, space] : spaces.actions) {
@@ -24,7 +24,8 @@ Arrays IdleActions(const Spaces& spaces, int64_t count) {
 
 absl::Status TryEnv(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
   const bool is_local = spec.env().id().starts_with(kGymnasium);
-  // A second instance shows what each further one takes. A single robot has none.
+  // A second instance shows how much memory each further one takes. A remote server may be a single
+  // robot, so it is asked for only one.
   const int64_t count =
       is_local && spec.actors().count() > 0 ? std::min(2, spec.actors().envs()) : 1;
   DW_ASSIGN_OR_RETURN(const auto env,

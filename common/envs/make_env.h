@@ -22,15 +22,17 @@ inline bool IsBuiltIn(const v1::EnvSpec& spec) {
 struct BatchOptions {
   int64_t count = 1;
   uint64_t seed = 0;
-  int64_t drawn = 0;                // So many of the first may be asked to draw.
-  std::stop_token stop;             // Cuts its calls short.
-  v1::EnvMemory* memory = nullptr;  // If given, it is kept up to date with what the batch takes.
+  int64_t drawn = 0;     // Render() may be called for the first `drawn` environments.
+  std::stop_token stop;  // A stop request cancels a remote batch's calls.
+  // If this is not null, a remote batch keeps it up to date with its memory use. It must outlive
+  // the batch.
+  v1::EnvMemory* memory = nullptr;
 };
 
 absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, const BatchOptions& options);
 
-// Makes the environment, resets it and takes a step, and checks the experiment against its spaces.
-// It leaves what it found in `facts`, which must outlive the result.
+// Returns a check that makes the environment, resets it, takes a step, and validates the experiment
+// against its spaces. The check stores what it found in `facts`, which must outlive it.
 config::ExtraCheck CheckWithEnv(config::EnvFacts& facts);
 
 }  // namespace dreamweir::envs

@@ -14,7 +14,7 @@
 
 namespace dreamweir::evaluation {
 
-// The size of the batch that an evaluation plays.
+// Returns how many environments an evaluation runs at once.
 inline int64_t EnvsFor(const v1::EvaluationSpec& spec) {
   return std::min(spec.episodes(), spec.envs());
 }
@@ -24,18 +24,18 @@ struct EvalOptions {
   torch::Device device = torch::kCPU;
   Outputs outputs;
   std::stop_token stop;
-  // Called when an episode has gone on for so long that it may never end.
+  // If set, this is called when an episode has gone on for so long that it may never end.
   std::function<void(int64_t steps)> on_long_episode;
 };
 
 struct Scores {
   v1::Evaluation summary;
-  Series series;  // A world model's.
-  int cut = 0;    // The episodes that reached evaluation.max_episode_steps.
+  Series series;  // These are the per-step metrics of the world model, if one is evaluated.
+  int cut = 0;    // This counts the episodes cut off at evaluation.max_episode_steps.
 };
 
-// Plays fresh episodes with `weights`, as spec.evaluation() says. The same seed gives the same
-// result.
+// Runs fresh episodes in `env` with `weights`, as spec.evaluation() says, and returns their scores.
+// The same seed gives the same result. Returns Cancelled if options.stop is requested.
 absl::StatusOr<Scores> Evaluate(const v1::ExperimentSpec& spec, const Weights& weights,
                                 envs::Env& env, const EvalOptions& options);
 

@@ -11,36 +11,37 @@
 
 namespace dreamweir::evaluation {
 
-// One turn of a batch of episodes that began together.
+// Describes one step of a batch of episodes that began together. Its references are valid only
+// during EvalObserver::OnStep().
 struct EvalStep {
-  // An episode that has a row in this turn.
+  // Identifies an episode that has a row in this step.
   struct ActiveEpisode {
     int64_t env;
-    int64_t episode;  // Its number in the evaluation.
+    int64_t episode;  // This is the episode's index in the whole evaluation.
     bool last;
   };
 
   int64_t time;
   std::vector<ActiveEpisode> active_episodes;
-  const Arrays& rows;    // For all environments, with the actions.
-  const Tensors& state;  // The policy's, after seeing them.
+  const Arrays& rows;    // These are the rows of all environments, including the actions.
+  const Tensors& state;  // This is the policy's recurrent state after it has seen `rows`.
 };
 
-// Watches an evaluation.
+// Receives every step of an evaluation. An error from OnStep() ends the evaluation.
 class EvalObserver {
  public:
   virtual ~EvalObserver() = default;
   virtual absl::Status OnStep(const EvalStep& step) = 0;
 };
 
-// Where an evaluation leaves files. With an empty path, it leaves none of that kind.
+// Says where an evaluation writes files. An empty path turns that kind of file off.
 struct Outputs {
-  // Each gives the start of the files' names, which may be a directory with a slash at its end.
+  // Each of these is a prefix for the files' paths, and may be a directory with a trailing slash.
   std::string videos, latents;
-  std::string episodes;  // A directory, for a dataset.
+  std::string episodes;  // The episodes are written to this directory as a dataset.
 };
 
-// By name, and then by episode: a value for each step.
+// Holds per-step metrics, indexed as series[name][episode][step].
 using Series = std::map<std::string, std::vector<std::vector<float>>>;
 
 }  // namespace dreamweir::evaluation

@@ -57,8 +57,8 @@ class EpisodeWriter final : public EvalObserver {
       Arrays& columns = open_[episode];
       for (const auto& [name, row] : SliceRows(step.rows, env, 1)) AppendRows(row, columns[name]);
       if (!last) continue;
-      columns.at(column::kIsLast).values<uint8_t>().back() =
-          1;  // Also where the evaluation cut it.
+      // An episode that the evaluation cut off needs is_last too.
+      columns.at(column::kIsLast).values<uint8_t>().back() = 1;
       DW_RETURN_IF_ERROR(WriteEpisode(
           directory_, episode,
           {.columns = std::move(open_.extract(episode).mapped()), .life_loss = life_loss_}));

@@ -8,14 +8,16 @@
 
 namespace dreamweir::evaluation {
 
-// Films the first evaluation.videos episodes: as `env` draws them, or else their first image.
+// Returns an observer that records videos of the first evaluation.videos episodes, with paths that
+// begin with `prefix`. It uses Env::Render(), or else the first uint8 image observation. `env` must
+// outlive the observer.
 std::unique_ptr<EvalObserver> MakeVideoRecorder(const v1::EvaluationSpec& spec, envs::Env& env,
                                                 std::string prefix);
 
-// Writes each episode to a dataset. `life_loss` is the environment's setting.
+// Returns an observer that writes each episode to a dataset. `life_loss` is env.life_loss.
 std::unique_ptr<EvalObserver> MakeEpisodeWriter(std::string directory, bool life_loss);
 
-// The entry of a batch's column for one environment.
+// Returns a copy of one environment's entry in a batched column, without the batch axis.
 Array EntryOf(const Array& column, int64_t env);
 
 }  // namespace dreamweir::evaluation

@@ -11,15 +11,15 @@
 
 namespace dreamweir::evaluation {
 
-// Compares a world model's beliefs with what happens. For an episode of L steps it adds to
-// `series`:
+// Compares a world model's predictions with what really happens. For an episode of L steps, it adds
+// these to `series`:
 //
 //   reconstruction_loss  L sums of |observation - reconstruction|, with images in [0, 1]
 //   reward_pred_loss     L - 1 values of |reward - its prediction on arrival|
-//   open_loop_loss       the first of these, for the steps that are predicted from actions alone
+//   open_loop_loss       as reconstruction_loss, for the steps predicted from actions alone
 class WorldModelMetrics final : public EvalObserver {
  public:
-  // `series` must outlive it.
+  // `series` must outlive this object.
   WorldModelMetrics(std::unique_ptr<agents::Predictor> predictor, v1::EvaluationSpec spec,
                     const Spaces& spaces, Outputs outputs, uint64_t seed, Series& series);
 
@@ -28,7 +28,7 @@ class WorldModelMetrics final : public EvalObserver {
  private:
   using ActiveEpisodes = std::vector<EvalStep::ActiveEpisode>;
 
-  // What is kept of an episode until it ends.
+  // Holds an episode's open videos and its latents until the episode ends.
   struct Files {
     std::map<std::string, video::Video> videos;
     Array latents;
@@ -36,7 +36,8 @@ class WorldModelMetrics final : public EvalObserver {
 
   absl::Status Compare(const EvalStep& step, const ActiveEpisodes& active_episodes);
   void Append(const std::string& name, const ActiveEpisodes& active_episodes, const Tensor& values);
-  // Truth beside belief, for the first image.
+  // Adds a frame to each recorded episode's video `name`, with the first image observation on the
+  // left and the model's version of it on the right.
   absl::Status AddVideoFrame(const std::string& name, const EvalStep& step,
                              const ActiveEpisodes& active_episodes,
                              const agents::Predictor::Belief& belief);
@@ -44,12 +45,12 @@ class WorldModelMetrics final : public EvalObserver {
 
   std::unique_ptr<agents::Predictor> predictor_;
   v1::EvaluationSpec spec_;
-  std::string image_;  // Empty if there is none.
+  std::string image_;  // This names the first uint8 image observation, or is empty.
   Outputs outputs_;
   uint64_t seed_;
   Series& series_;
   torch::Device device_;
-  Tensors dream_;  // The open loop's state for the next turn.
+  Tensors dream_;  // This is the state that the open-loop rollout predicts for the next step.
   std::map<int64_t, Files> files_;
 };
 

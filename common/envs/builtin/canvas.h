@@ -7,7 +7,7 @@
 
 namespace dreamweir::envs {
 
-// A white square to draw on. x runs right and y up, both from -1 to 1.
+// Draws on a square image that starts white. x runs right and y up, both from -1 to 1.
 class Canvas {
  public:
   using Colour = std::array<uint8_t, 3>;
@@ -19,7 +19,7 @@ class Canvas {
 
   Canvas();
 
-  // With round ends.
+  // Draws a line with round ends, 2 * `radius` thick.
   void Line(Point from, Point to, double radius, Colour colour);
   void Disc(Point centre, double radius, Colour colour) { Line(centre, centre, radius, colour); }
 

@@ -9,15 +9,17 @@
 
 namespace dreamweir::envs {
 
-// Reads env.kwargs, and remembers the first thing wrong with it.
+// Reads options from env.kwargs, and remembers the first error. `spec` must outlive this object.
 class Options {
  public:
   explicit Options(const v1::EnvSpec& spec) : spec_(spec) {}
 
-  // `fallback` if the option is absent or wrong.
+  // Returns the option `name`, or `fallback` if it is absent. A value that is not an integer in
+  // [least, most] also gives `fallback`, and records an error.
   int Integer(const std::string& name, int fallback, int least, int most);
 
-  // Also fails for an option that nobody asked for.
+  // Returns InvalidArgument if env.kwargs has an option that was never read, and otherwise the
+  // first recorded error, or OK.
   absl::Status status() const;
 
  private:

@@ -1,4 +1,5 @@
-// Makes the environment that an experiment names. An error's message begins with the key at fault.
+// Makes a batch of `count` instances of the built-in environment that env.id names. An error's
+// message begins with the setting at fault.
 #pragma once
 
 #include <memory>
@@ -13,7 +14,7 @@ absl::StatusOr<std::unique_ptr<Env>> MakeBuiltInEnv(const v1::EnvSpec& spec, int
 
 absl::StatusOr<Spaces> SpacesOf(const v1::EnvSpec& spec);
 
-// The checks on an experiment that need its environment: a config::ExtraCheck.
+// Validates an experiment against its built-in environment's spaces. It is a config::ExtraCheck.
 absl::Status CheckWithBuiltInEnv(const v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::envs

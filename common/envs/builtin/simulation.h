@@ -1,4 +1,5 @@
-// The simple way to write an environment: one instance, with one observation and one action.
+// Simulation is the simple way to write an environment: it describes one instance with one
+// observation and one action, and SimulatedEnv runs a batch of them.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,8 @@ class Random {
  public:
   explicit Random(uint64_t seed) : engine_(seed) {}
 
-  // Unlike the standard distributions, these give the same values with every library.
+  // Uniform() and Below() give the same values with every standard library, unlike the standard
+  // distributions.
   double Uniform(double low, double high) {
     return low + (high - low) * (static_cast<double>(engine_() >> 11) * 0x1p-53);
   }
@@ -29,7 +31,7 @@ class Random {
 
 class Simulation {
  public:
-  // All that changes during an episode.
+  // A State holds everything that changes during an episode.
   using State = std::vector<double>;
 
   struct Outcome {
@@ -41,18 +43,19 @@ class Simulation {
     ArrayType observation;
     ActionSpace action;
     int64_t max_episode_steps;
-    bool is_boolean = false;  // Each element of the observation is 0 or 1.
+    bool is_boolean = false;  // If true, each element of the observation is 0 or 1.
   };
 
   virtual ~Simulation() = default;
 
   virtual Description Describe() const = 0;
   virtual State Start(Random& random) const = 0;
-  // `action` holds valid choices, or continuous values that may lie outside their range.
+  // Advances `state` by one step. `action` holds valid choices, or continuous values that may lie
+  // outside their range.
   virtual Outcome Step(State& state, std::span<const double> action) const = 0;
-  // Fills entry `row` of `observations`, which is zero.
+  // Writes the observation of `state` into row `row` of `observations`, which starts as zeros.
   virtual void Observe(const State& state, Array& observations, int64_t row) const = 0;
-  // For videos. False if it has no picture but its observation.
+  // Draws `state` for videos. Returns false if the simulation has no picture but its observation.
   virtual bool Render(const State& /*state*/, Canvas& /*canvas*/) const { return false; }
 
  protected:
@@ -63,7 +66,8 @@ class Simulation {
 // "action". An instance's episodes depend only on the seed, its index and its actions.
 class SimulatedEnv final : public Env {
  public:
-  // A `max_episode_steps` of 0 keeps the simulation's own limit, which counts frames.
+  // `max_episode_steps` counts agent steps of `action_repeat` frames each. 0 keeps the simulation's
+  // own limit, which counts frames.
   SimulatedEnv(std::unique_ptr<const Simulation> simulation, int64_t count, uint64_t seed,
                int64_t max_episode_steps = 0, int action_repeat = 1);
 

@@ -14,11 +14,11 @@ std::unique_ptr<Simulation> MakeContinuousMountainCar();
 std::unique_ptr<Simulation> MakePendulum();
 
 inline constexpr int kCatchCells = 8;
-// `size` is the side of the image in pixels, at least kCatchCells.
+// Makes Catch, whose image is `size` pixels on a side. `size` must be at least kCatchCells.
 std::unique_ptr<Simulation> MakeCatch(int size);
-// `size` is the side of the grid, and the length of an episode.
+// Makes DeepSea, a test of exploration. `size` is the grid's side and an episode's length.
 std::unique_ptr<Simulation> MakeDeepSea(int size);
-// The question comes `delay` steps after the cue.
+// Makes Recall, a test of memory that asks for a cue `delay` steps after showing it.
 std::unique_ptr<Simulation> MakeRecall(int delay);
 
 }  // namespace dreamweir::envs

@@ -6,12 +6,13 @@
 
 namespace dreamweir::envs {
 
-// `name` is a value of env.python, which may be empty.
+// Returns the path of the interpreter that `name`, a value of env.python, refers to, or NotFound.
+// An empty name means python3.
 absl::StatusOr<Path> FindPython(const std::string& name);
 
-// Starts a Python child for one batch of a Gymnasium environment. It has no port: the messages go
-// over a socket pair, each after its length. What it prints goes to standard error. It ends, with
-// all its own children, when the session or this process does.
+// Starts a Python child process that hosts one batch of a Gymnasium environment. It opens no port:
+// length-prefixed messages go over a socket pair. The child's output goes to standard error. The
+// child and its descendants end when the session or this process does.
 absl::StatusOr<std::unique_ptr<Session>> StartPythonSession(const v1::EnvSpec& spec,
                                                             std::stop_token stop);
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kLongestError = 2300;  // It may travel on in a call's trailers, which are small.
 
-// Many environments take no more than 31 bits.
+// Returns a 31-bit seed, since many environments accept no more.
 uint32_t SeedFor(uint64_t seed, int64_t index) { return DeriveSeed(seed, index) >> 33; }
 
 class RemoteEnv final : public Env {

@@ -4,8 +4,9 @@
 
 namespace dreamweir::envs {
 
-// A batch in a server: one that it starts, for gymnasium:ID, or the one at grpc://HOST:PORT. It
-// checks all that comes back. After an error it is of no further use.
+// Makes a batch of environments that runs in another process: a new Python child for gymnasium:ID,
+// or the server at grpc://HOST:PORT. The batch validates every response, and cannot be used after
+// an error.
 absl::StatusOr<std::unique_ptr<Env>> MakeRemoteEnv(const v1::EnvSpec& spec,
                                                    const BatchOptions& options);
 

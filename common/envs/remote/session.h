@@ -11,18 +11,21 @@
 
 namespace dreamweir::envs {
 
-// The exchanges of environment.proto with whatever holds one batch of environments.
+// Exchanges the messages of environment.proto with the process that hosts one batch of
+// environments.
 class Session {
  public:
   virtual ~Session() = default;
 
-  // Returns DeadlineExceeded if the other side is late, and Unavailable if it is gone, each with
-  // what is known of the cause. After an error the session is of no further use.
+  // Sends `request` and waits for the response. Returns DeadlineExceeded after `timeout`, or
+  // Unavailable if the other side is gone, each with what is known of the cause. The session cannot
+  // be used after an error.
   virtual absl::StatusOr<v1::PlayResponse> Exchange(const v1::PlayRequest& request,
                                                     absl::Duration timeout) = 0;
 };
 
-// Opens a Play stream to a server. `stop` cuts its exchanges short.
+// Returns a session whose first exchange opens a Play stream to the gRPC server at `address`.
+// `stop` cancels its exchanges.
 std::unique_ptr<Session> ConnectSession(const std::string& address, std::stop_token stop);
 
 }  // namespace dreamweir::envs

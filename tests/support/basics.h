@@ -1,4 +1,4 @@
-// What most tests need.
+// Helpers and matchers that most tests need.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -25,7 +25,7 @@ using ::testing::Not;
 Path SourceDirectory();
 Path ProgramDirectory();
 
-// Ends the test unless it is OK.
+// Throws, which fails and ends the test, unless `status` is OK.
 inline void Must(const absl::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.ToString());
 }
@@ -43,10 +43,10 @@ inline auto IsRefused(const std::string& words) {
   return FailsWith(absl::StatusCode::kInvalidArgument, words);
 }
 
-// A resolved experiment: a tiny DreamerV3 on CartPole, with `overrides`.
+// Returns the resolved settings of a tiny DreamerV3 on CartPole, with `overrides` applied.
 v1::ExperimentSpec TinySpec(const std::vector<std::string>& overrides = {});
 
-// A vector of int64.
+// Returns `values` as a one-dimensional int64 array.
 Array Numbers(const std::vector<int64_t>& values);
 
 template <typename T>

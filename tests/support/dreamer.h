@@ -1,4 +1,4 @@
-// A tiny DreamerV3 with several observations and every kind of action.
+// Helpers for testing a tiny DreamerV3 with several observations and every kind of action.
 #pragma once
 
 #include "common/agents/registry.h"
@@ -7,7 +7,8 @@
 
 namespace dreamweir::test {
 
-// The images are of sizes that no stage halves evenly.
+// Returns spaces with images, vectors and every kind of action. The image sizes include one that
+// repeated halving does not divide evenly.
 inline Spaces RichSpaces() {
   return {.observations = {{"front", {DType::kUint8, {10, 14, 3}}},
                            {"depth", {DType::kUint8, {8, 8, 1}}},
@@ -27,13 +28,14 @@ inline agents::Batch RichBatch(const v1::ExperimentSpec& spec, uint64_t seed,
                                 spec.learners().batch_size(), seed, device);
 }
 
-// The metrics of one update, and the gradient of each weight, from weights as after some training.
+// Runs one update from perturbed weights, which stand in for trained ones. Returns its metrics, and
+// each weight's gradient as "gradient/NAME", on the CPU.
 inline Tensors MetricsAndGradients(const v1::ExperimentSpec& spec,
                                    torch::Device device = torch::kCPU) {
   nn::Collective alone;
   const auto trainer = agents::MakeTrainer(spec, RichSpaces(), device, alone);
   Perturb(trainer->model_weights(), 0);
-  // Even chances on bins near 5e8 would leave only rounding error to compare.
+  // Uniform probabilities over bins that reach 5e8 would leave only rounding error to compare.
   for (const char* head : {"reward", "critic", "slow_critic"}) {
     const Tensor bias = trainer->model_weights().at(absl::StrCat(head, "/output/bias")).detach();
     bias.sub_(torch::linspace(-40, 40, bias.numel(), device).abs());
@@ -49,8 +51,8 @@ inline Tensors MetricsAndGradients(const v1::ExperimentSpec& spec,
   return results;
 }
 
-// Compares two of those. Rounding turns a few samples into others, so single gradients may differ
-// widely.
+// Compares a bfloat16 and a float32 result of MetricsAndGradients(). Rounding changes a few sampled
+// values, so single gradients may differ widely; only their overall direction is compared.
 inline void ExpectCloseInBfloat16(const Tensors& rounded, const Tensors& exact) {
   std::vector<Tensor> gradients[2];
   for (const auto& [name, expected] : exact) {

@@ -1,4 +1,4 @@
-// A tiny diffusion dream.
+// Helpers for testing dreams with a tiny diffusion world model.
 #pragma once
 
 #include "common/agents/runtime/synthetic_batch.h"
@@ -13,7 +13,8 @@ namespace dreamweir::test {
 inline constexpr char kImage[] = "observation/image";
 inline constexpr char kAction[] = "action/keys";
 
-// With every option on. Its frames are of a size that neither levels nor tiles divide.
+// Configures a tiny dream with every option on. Neither the network's levels nor the kernels' tiles
+// divide its frame size evenly.
 struct TinyDream {
   explicit TinyDream(std::vector<std::string> overrides = {}) {
     overrides.insert(overrides.begin(),
@@ -41,7 +42,7 @@ struct TinyDream {
     Must(model->Load(nn::ToArrays(MakeTrainer(alone)->model_weights())));
     return model;
   }
-  // Of `frames` frames, whose pixels are `shade`, `shade` + 1 and so on.
+  // Returns a spawn of `frames` frames, in which every pixel of frame t is `shade` + t.
   Spawn MakeSpawn(int64_t frames, int shade) const {
     Arrays rows = BlankRows(spaces, frames);
     rows[kAction] = Array({DType::kInt64, {frames, 3}});

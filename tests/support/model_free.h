@@ -1,4 +1,4 @@
-// Tiny model-free agents, with every option that an agent has switched on.
+// Helpers for testing tiny model-free agents, each with all its options switched on.
 #pragma once
 
 #include <absl/strings/str_cat.h>
@@ -12,8 +12,8 @@ inline constexpr const char* kModelFreeAgents[] = {"r2d2", "ppo", "impala", "opt
                                                    "dual_policy"};
 
 struct TinyAgent {
-  // Overrides that begin with a dot are the agent's own. With a large eps the optimizer does not
-  // blow rounding errors up to whole steps.
+  // An override that begins with a dot is relative to agent.NAME. The optimizer's eps is large, so
+  // that it does not amplify rounding errors into whole steps.
   explicit TinyAgent(const std::string& name, const std::vector<std::string>& overrides = {}) {
     std::vector<std::string> all = {
         "env.id=CartPole-v1", "learners={batch_size: 8, sequence_length: 6, bucket_size: 4KiB}",

@@ -1,4 +1,4 @@
-// Several learner ranks in one test, each on a thread.
+// Runs several learner ranks in one test, each on its own thread.
 #pragma once
 
 #include <future>
@@ -11,7 +11,8 @@
 
 namespace dreamweir::test {
 
-// What `function(ranks)` returns on each rank. With `gpus`, each has the GPU of its number.
+// Calls `function(ranks)` on each of `size` ranks, and returns the results in rank order. With
+// `gpus`, rank i uses GPU i.
 template <typename Function>
 auto OnRanks(int size, Function function, bool gpus = false) {
   using Value = std::invoke_result_t<Function, nn::Collective&>;
@@ -24,7 +25,8 @@ auto OnRanks(int size, Function function, bool gpus = false) {
       const auto ranks =
           nn::JoinProcessGroup(store, {.rank = rank, .size = size, .device = device});
       Value value = function(*ranks);
-      ranks->AllReduce(torch::zeros(1));  // So that none leaves while another still needs it.
+      // This barrier keeps a rank from leaving while another still needs it.
+      ranks->AllReduce(torch::zeros(1));
       return value;
     });
   }
@@ -33,7 +35,7 @@ auto OnRanks(int size, Function function, bool gpus = false) {
   return values;
 }
 
-// A copy of this rank's sequences.
+// Returns a copy of this rank's share of the sequences in `batch`.
 inline agents::Batch ShareOf(agents::Batch batch, const nn::Collective& ranks) {
   for (auto& [name, column] : batch.rows)
     column = column.chunk(ranks.size(), 1)[ranks.rank()].clone(torch::MemoryFormat::Contiguous);

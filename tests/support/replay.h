@@ -1,4 +1,4 @@
-// Chunks whose every value says which row it belongs to, and the requests that go with them.
+// Builds replay chunks whose every value identifies its row, and the requests that go with them.
 #pragma once
 
 #include <cmath>
@@ -17,7 +17,7 @@ using replay::MakeWindow;
 struct Key {
   static Key Of(const v1::RowKey& key) { return {key.stream(), key.incarnation(), key.row()}; }
   v1::RowKey message() const;
-  // Differs for all rows in a test.
+  // Returns a number that is unique to this row within a test.
   int64_t code() const {
     return static_cast<int64_t>(stream * 1000 + incarnation) * 1'000'000'000 + row;
   }
@@ -38,14 +38,14 @@ struct ChunkStyle {
   std::vector<float> priorities;
 };
 
-// With the columns "code" and "image", whose bytes are the code's lowest, and the state "state",
-// which is minus the code.
+// Returns a chunk in which each row's column "code" is its Key::code(), its column "image" is
+// filled with the code's lowest byte, and its state "state" is minus the code.
 v1::Chunk MakeChunk(Key first, int64_t rows, const ChunkStyle& style = {});
 
 v1::AppendRequest AppendOf(std::vector<v1::Chunk> chunks);
 v1::SampleRequest SampleOf(int count, int length, int lead = 0);
 v1::UpdatePrioritiesRequest PrioritiesOf(const std::map<Key, float>& priorities);
-// For consecutive starts from `first` on.
+// Returns a request that sets the states of consecutive start rows, beginning at `first`.
 v1::UpdateStatesRequest StatesOf(Key first, const std::vector<int64_t>& states);
 
 struct SampledSequence {
@@ -54,7 +54,8 @@ struct SampledSequence {
   int64_t state;
 };
 
-// Ends the test unless each sequence is exactly the rows that its key and the window name.
+// Appends the sequences of `response` to `drawn`. Throws unless each has exactly the rows that its
+// key and `window` name.
 void Unpack(const v1::SampleResponse& response, const v1::Window& window,
             std::vector<SampledSequence>& drawn);
 
@@ -67,7 +68,8 @@ struct Samples {
 };
 absl::StatusOr<Samples> SampleFrom(replay::Table& table, const v1::SampleRequest& request);
 
-// Pearson's test, which a true distribution fails about once in a million times.
+// Checks with Pearson's chi-square test that `counts` are proportional to `weights`. A correct
+// sampler fails about once in a million times.
 ::testing::AssertionResult FollowsWeights(const std::map<Key, int64_t>& counts,
                                           const std::map<Key, double>& weights);
 

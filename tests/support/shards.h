@@ -8,7 +8,7 @@
 
 namespace dreamweir::test {
 
-// Shards in this process, each with one table.
+// Serves replay shards on loopback from this process, each with one table.
 class LocalShards {
  public:
   LocalShards(int count, replay::Table::Options options) {

@@ -1,4 +1,4 @@
-// Tiny agents with world models.
+// Helpers for testing tiny agents that have world models.
 #pragma once
 
 #include <absl/strings/str_cat.h>
@@ -12,7 +12,8 @@ namespace dreamweir::test {
 inline constexpr const char* kWorldModels[] = {"v3_harmony", "v3_2023", "v2",       "v2_reinforce",
                                                "v1",         "planet",  "retrieval"};
 
-// With a large eps the optimizers do not blow rounding errors up to whole steps.
+// Returns the override that configures `name`, one of kWorldModels. The optimizers' eps is large,
+// so that they do not amplify rounding errors into whole steps.
 inline std::string SettingsOf(const std::string& name) {
   const std::string adam = "{learning_rate: 1e-2, eps: 1e-2}";
   const std::string model = absl::StrCat(

@@ -6,7 +6,8 @@
 
 namespace dreamweir::rl {
 
-// probability^-exponent, over the largest of those on any rank. All ranks must call it.
+// Returns the importance weights of prioritized replay: probability^-exponent, divided by the
+// largest such weight on any rank. All ranks must call it.
 inline Tensor ImportanceWeights(const std::vector<double>& probabilities, double exponent,
                                 nn::Collective& ranks) {
   const Tensor own = torch::tensor(probabilities, torch::kFloat64);

@@ -5,11 +5,12 @@
 
 namespace dreamweir::rl {
 
+// Returns exp(log_ratios), capped so that no ratio is infinite.
 inline Tensor Ratios(const Tensor& log_ratios) {
   return log_ratios.clamp_max(nn::fused::kLargestLogRatio).exp();
 }
 
-// PPO's, for each step. `clip` is a scalar.
+// Returns PPO's clipped surrogate loss for each step. `clip` is a scalar.
 inline Tensor ClippedLoss(const Tensor& log_ratios, const Tensor& advantages, const Tensor& clip) {
   if (nn::fused::Handles(log_ratios))
     return nn::fused::ClippedLoss(log_ratios, advantages, clip.item<float>());

@@ -1,6 +1,6 @@
-// Sampled rows as model-free agents read them: step t holds an observation, the action taken there,
-// and what that action caused. An episode's last row has no action, and is masked. All tensors are
-// [rows, sequences, ...], and nothing is read back from their device.
+// Converts sampled rows to the form that model-free agents read: step t holds an observation, the
+// action taken there, and what that action caused. An episode's last row has no action, and is
+// masked. All tensors are [rows, sequences, ...], and nothing is read back from their device.
 #pragma once
 
 #include <cstdint>
@@ -9,12 +9,14 @@
 
 namespace dreamweir::rl {
 
-// `keep` is bool, shaped like the leading axes of `values`.
+// Returns `values` with zeros where `keep` is false. `keep` is bool, and is shaped like the leading
+// axes of `values`.
 Tensor ZeroUnless(const Tensor& keep, const Tensor& values);
 
-// The rows that a sequence needs, in order: the lead, the burn-in, the trained steps, and n more.
+// Counts the rows that a sequence needs. In order, they are the lead, the burn-in, the `length`
+// trained steps, and `n` more for n-step returns.
 struct SequenceLayout {
-  // For the previous action, and for the first stack's older frames.
+  // The lead rows provide the previous action, and the older frames of the first frame stack.
   int64_t lead() const { return std::max<int64_t>(1, frame_stack - 1); }
   int64_t rows() const { return lead() + burn_in + length + n; }
 
@@ -27,42 +29,48 @@ struct SequenceLayout {
 // A step's target is returns + discounts * value[bootstrap_rows].
 struct NStepReturns {
   Tensor returns;
-  Tensor done;            // done_n: the episode terminated within those steps.
-  Tensor discounts;       // 0 if done, else gamma to the number of steps, which a time limit cuts.
-  Tensor bootstrap_rows;  // int64, along the first axis of the rows given.
+  Tensor done;  // This is done_n: the episode terminated within the n steps.
+  // The discount is 0 if done, else gamma^steps. A time limit can cut steps below n.
+  Tensor discounts;
+  Tensor bootstrap_rows;  // Holds int64 indices into the first axis of the given rows.
 };
 
-// For all rows but the last n.
+// Returns the n-step returns of all rows but the last `n`.
 NStepReturns ComputeNStepReturns(const Tensors& rows, int64_t n, double gamma);
 
-// [rows - count + 1, sequences, count, ...]: for each row from the count-th on, the frames up to
-// it, oldest first. Those from before its episode's start are zeros.
+// Returns [rows - count + 1, sequences, count, ...]: for each row from the count-th on, the last
+// `count` frames, oldest first. Frames from before the start of that row's episode are zeros.
 Tensor StackFrames(const Tensor& frames, const Tensor& is_first, int64_t count);
 
 struct Transitions {
-  // From the start on: burn_in + length + n rows. With a frame stack, observations are
-  // [rows, sequences, frames, ...]. What came before an episode's start is zeros.
+  // These three cover the burn_in + length + n rows after the lead. With a frame stack,
+  // observations are [rows, sequences, frames, ...]. Anything from before an episode's start is
+  // zero.
   Tensors rows;
   Tensors previous_actions;
   Tensor previous_reward;
 
-  // For the trained steps. The targets' rows count from the first of those.
-  Tensor valid;   // bool
-  Tensor reward;  // Caused by the step's action, like `done`.
+  // The remaining fields cover the trained steps. targets.bootstrap_rows counts from the first of
+  // them.
+  Tensor valid;   // This bool mask is false on an episode's last row.
+  Tensor reward;  // The reward and `done` are those that the step's action caused.
   Tensor done;
   NStepReturns targets;
 };
 
 Transitions ToTransitions(const Tensors& rows, const SequenceLayout& layout, double gamma);
 
-// UNREAL's auxiliary task. Both are [rows, sequences, crop / cell, crop / cell].
+// Holds the targets of UNREAL's pixel control task. Both are
+// [rows, sequences, crop / cell, crop / cell].
 struct PixelControl {
   Tensor rewards, returns;
 };
 
-// `frames` are bytes, [rows, sequences, height, width, channels], with at least 2 rows. A reward is
-// the mean change of a cell of the centre crop. It is 0 for the step that ends an episode, and the
-// final row, which has no successor, repeats the change before it. Returns have no bootstrap.
+// Computes pixel control targets from uint8 `frames`, [rows, sequences, height, width, channels]. A
+// reward is the mean absolute change in one cell of the centre crop. It is 0 for the step that ends
+// an episode, and the final row, which has no successor, repeats the reward before it. Returns do
+// not bootstrap. Throws unless there are at least 2 rows and the crop is whole cells within the
+// frame.
 PixelControl ComputePixelControl(const Tensor& frames, const Tensor& is_last, int64_t crop,
                                  int64_t cell, double gamma,
                                  torch::ScalarType type = torch::kFloat32);

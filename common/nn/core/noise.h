@@ -1,4 +1,5 @@
-// The randomness of one update or one step, handed to the code that needs it.
+// Supplies the random numbers of one update or one acting step. Code that samples is given a Noise
+// and keeps no generator of its own.
 #pragma once
 
 #include <cstdint>
@@ -14,14 +15,14 @@ class Noise {
 
   virtual ~Noise() = default;
 
-  // [leading..., sequences, width], for the sequences of this rank's batch. A name always gives the
-  // same values.
+  // Returns [leading..., sequences, width], for the sequences of this rank's batch. The same `name`
+  // always gives the same values.
   virtual Tensor Generate(std::string_view name, Kind kind, torch::IntArrayRef leading,
                           int64_t width) const = 0;
 };
 
-// A function of the seed and each sequence's index in the global batch, so that a batch meets the
-// same noise however it is split over ranks.
+// Derives noise from the seed and each sequence's index in the global batch, so that a batch gets
+// the same noise however it is split over ranks.
 class SeededNoise final : public Noise {
  public:
   SeededNoise(uint64_t seed, int64_t first_sequence, int64_t sequences,
@@ -38,13 +39,14 @@ class SeededNoise final : public Noise {
   torch::Device device_;
 };
 
-// For graphs: keeps each draw in memory of its own, which Refill overwrites.
+// Keeps the noise of each name at a fixed address, where a captured CUDA graph can read it.
 class HeldNoise final : public Noise {
  public:
   explicit HeldNoise(SeededNoise first) : first_(std::move(first)) {}
 
   Tensor Generate(std::string_view name, Kind kind, torch::IntArrayRef leading,
                   int64_t width) const override;
+  // Overwrites every tensor that Generate() has returned with new values from `noise`.
   void Refill(const Noise& noise) const;
 
  private:

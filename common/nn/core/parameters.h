@@ -8,15 +8,16 @@
 
 namespace dreamweir::nn {
 
-// What follows a hidden layer's product.
+// Selects what follows a hidden layer's matrix product.
 enum class Activation { kRmsNormSilu, kLayerNormSilu, kElu, kRelu, kTanh };
 
-// What the variance of a layer's initial weights is divided by: its inputs, or the mean of its
-// inputs and its outputs.
+// Selects what the variance of a layer's initial weights is divided by: the fan-in, or the mean of
+// the fan-in and the fan-out.
 enum class Fan { kIn, kAverage };
 
-// Makes trainable tensors, named like paths, and enters them in a map. A tensor's initial values
-// depend only on the seed and its name.
+// Creates trainable tensors with path-like names and adds them to a map, which must outlive the
+// scope. A tensor's initial values depend only on the seed and its name. Creating the same name
+// twice throws.
 class Scope {
  public:
   Scope(Tensors& parameters, uint64_t seed, torch::Device device = torch::kCPU,
@@ -26,23 +27,25 @@ class Scope {
   Scope operator/(std::string_view name) const;
   Scope operator/(int64_t index) const { return *this / std::to_string(index); }
 
-  // From here on, names are joined by dots, as PyTorch's modules do it.
+  // Returns a scope that joins further names with dots, as PyTorch's modules do.
   Scope Dotted() const;
   Scope With(Activation activation) const;
   Scope With(Fan fan) const;
-  // Makes nothing, but gives the tensors of the same names again, as constants on the same memory.
-  // Gradients then pass through a network without reaching its weights.
+  // Returns a scope that creates nothing, but gives the existing tensors of the same names,
+  // detached and on the same memory. Gradients pass through a network built from it without
+  // reaching its weights.
   Scope Frozen() const;
 
-  // All that this scope and its relatives have made.
+  // Returns the whole map, including what related scopes have created.
   const Tensors& parameters() const { return *parameters_; }
   torch::Device device() const { return device_; }
-  // Whether layers round their operands to bfloat16. Parameters are float32 regardless.
+  // Returns whether layers round their operands to bfloat16. Parameters are always float32.
   bool bfloat16() const { return bfloat16_; }
   Activation activation() const { return activation_; }
 
-  // Normal, truncated at two deviations, with variance gain² / fan_in. With Fan::kAverage,
-  // `shape` must have the inputs and the outputs at its two ends.
+  // Creates a parameter from a normal distribution, truncated at two standard deviations, with
+  // variance gain² / fan_in. With Fan::kAverage, the first and last axes of `shape` must be the
+  // inputs and the outputs, in either order.
   Tensor Random(std::string_view name, torch::IntArrayRef shape, int64_t fan_in,
                 double gain = 1) const;
   Tensor Constant(std::string_view name, int64_t size, double value) const;
@@ -71,9 +74,10 @@ class FlatParameters {
   const Tensor& values() const { return values_; }
   const Tensor& gradients() const { return gradients_; }
 
-  // Cuts a buffer shaped like values() into a view for each parameter.
+  // Splits a buffer shaped like values() into a view for each parameter.
   Tensors Split(const Tensor& flat) const;
-  // Those whose names begin with `prefix`, on the same memory. There must be one.
+  // Returns the parameters whose names begin with `prefix`, on the same memory. There must be at
+  // least one.
   FlatParameters Part(std::string_view prefix) const;
 
  private:

@@ -21,8 +21,8 @@ c10::Stream CurrentStream(torch::Device device) {
 
 Fence::Fence(torch::Device device) {
   if (device.is_cpu()) return;
-  event_ =
-      std::make_shared<c10::Event>(device.type(), c10::EventFlag::BACKEND_DEFAULT);  // Has a time.
+  // BACKEND_DEFAULT gives the event a timestamp, which Stopwatch reads.
+  event_ = std::make_shared<c10::Event>(device.type(), c10::EventFlag::BACKEND_DEFAULT);
   event_->record(CurrentStream(device));
 }
 
@@ -68,7 +68,7 @@ std::vector<double> Stopwatch::Take() {
 Tensors AsyncCopier::PendingTensors::Open() const {
   written.HoldStream();
   for (const auto& [name, tensor] : tensors) {
-    // Or its memory could be handed out again on the other stream, while this one still reads it.
+    // Otherwise the allocator could reuse its memory on the other stream while this one reads it.
     if (!tensor.is_cpu()) tensor.record_stream(CurrentStream(tensor.device()));
   }
   return tensors;

@@ -1,5 +1,5 @@
-// Ordering and timing of work that a device does behind the program's back. On a CPU, where work is
-// done when a call returns, these cost nothing.
+// Orders and times work that a GPU runs asynchronously. On a CPU, where work is done when a call
+// returns, these classes cost nothing.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -16,13 +16,14 @@
 
 namespace dreamweir::nn {
 
-// A point in the calling thread's stream.
+// Marks the point that the calling thread's stream has reached at construction, as a CUDA event.
 class Fence {
  public:
   Fence() = default;
   explicit Fence(torch::Device device);
 
-  // Makes the calling thread's stream, or the thread itself, wait until that point is passed.
+  // HoldStream() makes the calling thread's stream wait until that point is passed. HoldThread()
+  // blocks the thread itself, and throws at the limit set by LimitWaitsForGpus().
   void HoldStream() const;
   void HoldThread() const;
 
@@ -32,10 +33,11 @@ class Fence {
   std::shared_ptr<c10::Event> event_;
 };
 
-// From now on, a thread's wait for a GPU throws after `limit`. A process with other ranks needs
-// that: a GPU waits for a lost rank without end, and so would a copy from it.
+// Makes every later wait for a GPU in this process throw after `limit`. Training on several ranks
+// needs this: a GPU waits forever for a lost rank, and so would a copy from that GPU.
 void LimitWaitsForGpus(absl::Duration limit);
-// Under such a limit, waits for the calling thread's stream, after which a copy cannot hang.
+// Waits for the calling thread's stream if LimitWaitsForGpus() has set a limit, so that a copy that
+// follows cannot hang. Does nothing otherwise.
 void AwaitRanks(torch::Device device);
 
 // Times work on a device without waiting for it.
@@ -43,7 +45,7 @@ class Stopwatch {
  public:
   void Time(torch::Device device, absl::FunctionRef<void()> work);
 
-  // The seconds of each piece of work that has ended since the last call.
+  // Returns the duration in seconds of each piece of work that has finished since the last call.
   std::vector<double> Take();
 
  private:
@@ -51,13 +53,13 @@ class Stopwatch {
   std::vector<double> seconds_;
 };
 
-// Moves tensors between the host and a device on a stream of its own, beside the computation.
-// Uploads go through two sets of pinned buffers in turn. For one thread.
+// Copies tensors between the host and a device on its own stream, so that copies overlap with
+// computation. Uploads alternate between two sets of pinned buffers. It is not thread-safe.
 class AsyncCopier {
  public:
-  // Tensors that another stream is still writing.
+  // Holds tensors that another stream may still be writing.
   struct PendingTensors {
-    // For use on the calling thread's stream.
+    // Makes the calling thread's stream wait for the writes, and returns the tensors for use on it.
     Tensors Open() const;
 
     Tensors tensors;
@@ -66,14 +68,16 @@ class AsyncCopier {
 
   explicit AsyncCopier(torch::Device device);
 
-  // Contiguous copies, of the same types. `tensors` may be freed at once.
+  // Starts contiguous copies to the device, with the same dtypes. The caller may free `tensors` as
+  // soon as this returns.
   PendingTensors Upload(const Tensors& tensors);
+  // Waits for `pending`, and returns copies of its tensors on the host.
   Arrays Download(const PendingTensors& pending) const;
 
  private:
   torch::Device device_;
   std::optional<c10::Stream> stream_;
-  std::array<PendingTensors, 2> staging_;  // Whose fence says when a set has been read.
+  std::array<PendingTensors, 2> staging_;  // A set's fence says when it may be overwritten.
   size_t uploads_ = 0;
 };
 

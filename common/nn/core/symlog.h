@@ -8,7 +8,8 @@ inline Tensor Symlog(const Tensor& x) { return x.sign() * x.abs().log1p(); }
 
 inline Tensor Symexp(const Tensor& x) { return x.sign() * x.abs().expm1(); }
 
-// Summed over the last axis. `prediction` is in symlog space, `target` is not.
+// Returns the squared error summed over the last axis. `prediction` is in symlog space, and
+// `target` is not.
 inline Tensor SymlogSquaredError(const Tensor& prediction, const Tensor& target) {
   return (prediction - Symlog(target)).square().sum(-1);
 }

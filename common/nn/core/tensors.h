@@ -1,4 +1,4 @@
-// Named tensors, and the way between them and arrays.
+// Helpers for maps of named tensors, and conversions between tensors and arrays.
 #pragma once
 
 #include <absl/status/status.h>
@@ -19,38 +19,41 @@ namespace nn {
 
 torch::ScalarType ToScalarType(DType dtype);
 
-// Along the last axis, without copying a single part.
+// Concatenates `parts` along the last axis. A single part is returned without a copy.
 inline Tensor Join(const std::vector<Tensor>& parts) {
   return parts.size() == 1 ? parts[0] : torch::cat(parts, -1);
 }
 
-// Between [count, height, width, channels] and the order that LibTorch's functions take. Views
-// only: it sees them as its channels-last format.
+// These convert between [count, height, width, channels] and LibTorch's
+// [count, channels, height, width]. They return views, which LibTorch recognizes as its
+// channels-last memory format.
 inline Tensor ChannelsFirst(const Tensor& x) { return x.permute({0, 3, 1, 2}); }
 inline Tensor ChannelsLast(const Tensor& x) { return x.permute({0, 2, 3, 1}); }
 
-// Shares the memory of `array`, which must outlive the result and must not be written through it.
+// Returns a tensor on the memory of `array`. The array must outlive the tensor, and the tensor must
+// not be written to.
 Tensor View(const Array& array);
 
-// Copies.
+// Both conversions copy the data.
 Tensors ToTensors(const Arrays& arrays, torch::Device device = torch::kCPU);
 Arrays ToArrays(const Tensors& tensors);
 
-// Copies without a gradient. An undefined tensor stays so.
+// Returns detached copies. An undefined tensor stays undefined.
 Tensor Clone(const Tensor& tensor);
 Tensors Clone(Tensors tensors);
-// Those rows of each.
+// Returns the entries at `indices` along the first axis of each tensor.
 Tensors Select(Tensors tensors, const Tensor& indices);
-// Overwrites each target with the source of its name.
+// Overwrites each target with the source of the same name.
 void CopyInto(const Tensors& targets, const Tensors& sources);
-// The same unless `keep`, a scalar on their device, is true.
+// Does what CopyInto() does unless `keep`, a boolean scalar on the tensors' device, is true.
 void CopyIntoUnless(const Tensor& keep, const Tensors& targets, const Tensors& sources);
 
-// Overwrites each of `tensors` with the array of its name. If one is missing or has another shape,
-// says which and changes nothing. Other arrays are ignored.
+// Overwrites each of `tensors` with the array of the same name, and ignores other arrays. If an
+// array is missing or has another shape or dtype, returns an error that names it and changes
+// nothing.
 absl::Status Load(const Arrays& arrays, const Tensors& tensors);
-// The same, but it also refuses a further array of one of their networks, which is named by what
-// comes before the first dot.
+// Does what Load() does, but also fails on an extra array that belongs to one of the networks in
+// `tensors`. The part of a name before its first dot identifies the network.
 absl::Status LoadWhole(const Arrays& arrays, const Tensors& tensors);
 
 }  // namespace nn

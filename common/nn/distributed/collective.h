@@ -7,10 +7,11 @@
 
 namespace dreamweir::nn {
 
-// The ranks that train one model. All must make the same calls in the same order. With tensors on
-// the CPU, a call throws if a rank is lost. With tensors on a GPU, it holds up the current stream
-// and not the thread, and what throws is the next wait for that stream: see AwaitRanks. This base
-// class is a group of one.
+// Provides collective operations among the ranks that train one model. All ranks must make the same
+// calls in the same order. This base class is a group of one rank.
+//
+// With CPU tensors, a call throws if a rank is lost. With GPU tensors, a call blocks the current
+// stream and not the thread, so it is the next wait for that stream that throws: see AwaitRanks().
 class Collective {
  public:
   using Wait = std::function<void()>;
@@ -20,23 +21,25 @@ class Collective {
   virtual int rank() const { return 0; }
   virtual int size() const { return 1; }
 
-  // In place. Every rank ends with the same bits.
+  // AllReduce() sums `tensor` over the ranks, and Broadcast() copies it from rank 0. Both work in
+  // place, and leave the same bits on every rank.
   virtual void AllReduce(const Tensor& /*tensor*/) {}
   virtual void Broadcast(const Tensor& /*tensor*/) {}
 
-  // [ranks, ...]
+  // Returns every rank's `tensor`, stacked as [ranks, ...].
   virtual Tensor AllGather(const Tensor& tensor) { return tensor.unsqueeze(0); }
 
-  // Sums gradients in the background. They must be left alone until the result has been called.
+  // Starts summing gradients over the ranks, in place and in the background. The caller must not
+  // touch the tensors until it has called the returned function.
   virtual Wait StartAllReduces(const std::vector<Tensor>& /*tensors*/) {
     return [] {};
   }
-  // Whether StartAllReduces may be called from within a backward pass.
+  // Returns whether StartAllReduces() may be called from within a backward pass.
   virtual bool overlaps() const { return true; }
-  // The time for which those sums have held up the computation, since the last call.
+  // Returns how long the computation has waited for StartAllReduces() since the last call.
   virtual double TakeSecondsWaited() { return 0; }
 
-  // After a failure: frees a GPU that waits for a lost rank. No other call may follow.
+  // Releases a GPU that waits for a lost rank, after a failure. No other call may follow.
   virtual void Abort() {}
 };
 

@@ -7,18 +7,19 @@
 
 namespace dreamweir::nn {
 
-// Runs backward passes whose gradients end up averaged over the ranks. The flat buffer is cut into
-// buckets, and each is sent off as soon as its gradients are complete, while the pass goes on.
+// Runs backward passes and averages their gradients over the ranks. The flat gradient buffer is cut
+// into buckets, and each bucket's all-reduce starts as soon as its gradients are complete, while
+// the pass continues.
 class GradientAverager {
  public:
-  // `parameters` and `ranks` must outlive it. A tensor larger than `bucket_bytes` is a bucket of
-  // its own.
+  // `parameters` and `ranks` must outlive the averager. A tensor larger than `bucket_bytes` gets a
+  // bucket of its own.
   GradientAverager(const FlatParameters& parameters, Collective& ranks, int64_t bucket_bytes);
   GradientAverager(const GradientAverager&) = delete;
   ~GradientAverager();
 
-  // Replaces the gradients with the mean of those of each rank's `loss`: a scalar, or terms
-  // to be summed with `weights`.
+  // Replaces the gradients with the mean over ranks of the gradients of `loss`. `loss` is a scalar,
+  // or a tensor of terms to be summed with `weights`.
   void Backward(const Tensor& loss, const Tensor& weights = {});
 
  private:
@@ -27,19 +28,19 @@ class GradientAverager {
   struct Bucket {
     Tensor gradients;
     int tensors = 0;
-    int missing = 0;  // In this pass.
+    int missing = 0;  // Counts the gradients that this pass has yet to produce.
   };
 
   void CountGradient(int64_t bucket);
-  // Starts the sums of the next buckets in order_: all that are left, or as far as they are
-  // complete.
+  // Starts the all-reduces of the next buckets in order_: all that remain if `all`, and otherwise
+  // those before the first incomplete one.
   void Send(bool all);
   void AgreeOnOrder();
 
   const FlatParameters& parameters_;
   Collective& ranks_;
   std::vector<Bucket> buckets_;
-  // All ranks must send in one order: that in which the first rank's first pass completed them.
+  // All ranks must send the buckets in one order: that in which rank 0's first pass completed them.
   std::vector<int64_t> order_;
 
   bool in_pass_ = false;

@@ -13,13 +13,13 @@ namespace dreamweir::nn {
 struct Membership {
   int rank = 0;
   int size = 1;
-  std::string host = "127.0.0.1";  // Where the other ranks reach this one.
+  std::string host = "127.0.0.1";  // The other ranks reach this one at this address.
   torch::Device device = torch::kCPU;
-  absl::Duration timeout = absl::Minutes(1);  // For joining, and for each later call.
+  absl::Duration timeout = absl::Minutes(1);  // Limits joining, and each later call.
 };
 
-// Meets the other ranks through `store`, and throws if they do not all come. Tensors on the CPU
-// travel by c10d's Gloo backend, and those on a GPU by its NCCL backend.
+// Connects to the other ranks through `store`, and throws if they do not all join in time. The
+// group uses c10d's Gloo backend for CPU tensors and its NCCL backend for GPU tensors.
 std::unique_ptr<Collective> JoinProcessGroup(const c10::intrusive_ptr<c10d::Store>& store,
                                              const Membership& membership);
 

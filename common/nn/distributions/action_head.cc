@@ -27,7 +27,7 @@ struct Truncation {
         below(NormalCdf(low)),
         mass(NormalCdf(high) - below) {}
 
-  // Carries standard normal noise to the same quantile within the bounds.
+  // Maps standard normal noise to the same quantile of the truncated distribution.
   Tensor Confine(const Tensor& noise) const {
     const Tensor quantile = (below + NormalCdf(noise) * mass).clamp(kTiny, 1 - kTiny);
     return (2 * quantile - 1).erfinv() * std::numbers::sqrt2;

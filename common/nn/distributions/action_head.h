@@ -1,4 +1,4 @@
-// A policy's output layer, and the distribution that it describes.
+// A policy's output layer, and the action distribution that it parameterizes.
 #pragma once
 
 #include <string_view>
@@ -10,55 +10,58 @@
 
 namespace dreamweir::nn {
 
-// How a continuous action is distributed, given a network's outputs m and s.
+// Selects the distribution of a continuous action, given the network's outputs m and s.
 enum class Bounding {
   kNone,       // Normal(tanh(m), 0.1 + 0.9 sigmoid(s + 2))
-  kTruncated,  // Normal(tanh(m), 0.1 + 2 sigmoid(s / 2)), cut to [-1, 1]
-  kSquashed,   // The tanh of Normal(5 tanh(m / 5), softplus(s + c) + 1e-4), whose deviation starts
-               // at 5
-  kFree,       // Normal(m, exp(p)), with a parameter p in place of s
+  kTruncated,  // Normal(tanh(m), 0.1 + 2 sigmoid(s / 2)), truncated to [-1, 1]
+  kSquashed,   // tanh(Normal(5 tanh(m / 5), softplus(s + c) + 1e-4)), where softplus(c) = 5
+  kFree,       // Normal(m, exp(p)), with a learned parameter p in place of s
 };
 
-// Independent categoricals and normals over the vectors of an ActionCodec.
+// Describes the action vectors of an ActionCodec as independent categoricals and normals.
 class ActionDistribution {
  public:
-  // One categorical, or normals.
+  // Holds one categorical distribution, or a vector of independent normals.
   struct Factor {
-    Tensor location;   // Logits, or means.
-    Tensor deviation;  // Undefined for a categorical.
+    Tensor location;   // Holds a categorical's logits, or the normals' means.
+    Tensor deviation;  // Holds standard deviations. It is undefined for a categorical.
   };
 
   struct SampledAction {
     Tensor action, log_probability;
-    // Each categorical's probabilities, and each normal factor's means and then deviations.
+    // Concatenates, factor by factor, a categorical's probabilities or the normals' means followed
+    // by their standard deviations.
     Tensor parameters;
   };
 
   explicit ActionDistribution(std::vector<Factor> factors, Bounding bounding = Bounding::kNone)
       : factors_(std::move(factors)), bounding_(bounding) {}
 
-  // Joins distributions along their first axis.
+  // Concatenates distributions along their first axis.
   static ActionDistribution Concatenate(const std::vector<ActionDistribution>& parts);
 
   const std::vector<Factor>& factors() const { return factors_; }
 
-  // `noise` is from ActionHead::GenerateNoise. Without bounding, zeros give the mode. No gradient.
+  // Returns a sample, [..., codec width], without gradient. `noise` comes from
+  // ActionHead::GenerateNoise(). With Bounding::kNone, zero noise gives the mode.
   Tensor Sample(const Tensor& noise) const;
-  // The same with gradients, which for a choice are those of its probabilities.
+  // Returns the same sample with gradients: reparameterized for normals, and straight-through for
+  // categoricals.
   Tensor SampleWithGradient(const Tensor& noise) const;
-  // The most likely choices, and each normal's centre.
+  // Returns each categorical's most likely class and each normal's centre.
   Tensor Mode() const;
   Tensor LogProbability(const Tensor& action) const;
-  // That of squashed normals has no closed form, and is estimated from a `sample`.
+  // Returns the entropy, summed over the factors. Squashed normals have no closed form, so they
+  // need a `sample` to estimate it from.
   Tensor Entropy(const Tensor& sample = {}) const;
 
-  // A sample, and what an actor records of it.
+  // Returns a sample together with the values that an actor records about it.
   SampledAction SampleAction(const Tensor& noise) const;
-  // The same for the uniform distribution over the same actions.
+  // Does what SampleAction() does, for the uniform distribution over the same actions.
   SampledAction SampleUniformly(const Tensor& noise) const;
 
  private:
-  // An action vector, cut into a piece for each factor.
+  // Splits an action vector into a piece for each factor.
   std::vector<Tensor> Split(const Tensor& vector) const;
 
   std::vector<Factor> factors_;
@@ -69,29 +72,31 @@ class ActionHead {
  public:
   struct Style {
     Bounding bounding = Bounding::kNone;
-    double unimix = 0;  // The share of the uniform distribution in each choice.
-    double gain =
-        0.01;  // Of the initial weights. With a small one, a new policy is nearly uniform.
-    double initial_deviation = 1;  // With kFree.
+    double unimix = 0;  // This share of the uniform distribution is mixed into each categorical.
+    // Scales the initial weights. A small gain makes a new policy nearly uniform.
+    double gain = 0.01;
+    double initial_deviation = 1;  // Only Bounding::kFree uses it.
   };
 
-  // It has outputs for each of `variants` policies.
+  // Creates a head with separate outputs for each of `variants` policies.
   ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants,
              Style style);
   ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec)
       : ActionHead(scope, in, codec, 1, Style()) {}
 
-  // With several variants, `variant` chooses one, one-hot.
+  // Returns the distribution for `hidden`, [..., in]. A head with several variants needs `variant`,
+  // a one-hot [..., variants] that selects one.
   ActionDistribution operator()(const Tensor& hidden, const Tensor& variant = {}) const;
 
-  // [leading..., sequences, codec width]
+  // Returns noise for sampling, [leading..., sequences, codec width]: Gumbel for discrete actions
+  // and normal for continuous ones.
   Tensor GenerateNoise(const Noise& noise, torch::IntArrayRef leading) const;
 
  private:
   struct Output {
     ActionCodec::Part part;
     Layer location;
-    // A continuous action has one of these.
+    // A continuous action uses exactly one of these two.
     Layer deviation;
     Tensor log_deviation;
   };

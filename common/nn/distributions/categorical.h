@@ -1,4 +1,4 @@
-// Several categorical variables side by side. Logits are [..., variables * classes].
+// Vectors of independent categorical variables. Logits are [..., variables * classes].
 #pragma once
 
 #include <cstdint>
@@ -7,19 +7,21 @@
 
 namespace dreamweir::nn {
 
-// [..., variables] to [..., variables * count].
+// Encodes class indices, [..., variables], as one-hot vectors, [..., variables * count].
 Tensor OneHot(const Tensor& classes, int64_t count, torch::ScalarType type = torch::kFloat32);
 
 struct Categoricals {
   int64_t size() const { return variables * classes; }
 
-  // The softmax, mixed with the uniform distribution: [..., variables, classes].
+  // Returns the softmax, mixed with a share `unimix` of the uniform distribution, as
+  // [..., variables, classes].
   Tensor Probabilities(const Tensor& logits) const;
 
-  // The classes, as bytes, at which the cumulative probabilities pass `uniform` [..., variables].
+  // Samples by inverse CDF from `uniform`, [..., variables]. Returns uint8 class indices of that
+  // shape.
   Tensor Sample(const Tensor& logits, const Tensor& uniform) const;
 
-  // Those, and their one-hot vectors with the gradient of the probabilities.
+  // Returns the classes of Sample(), and their one-hot vectors with straight-through gradients.
   std::pair<Tensor, Tensor> SampleStraightThrough(const Tensor& logits,
                                                   const Tensor& uniform) const;
 
@@ -28,7 +30,7 @@ struct Categoricals {
   double unimix = 0;
 };
 
-// KL(p || q) of probabilities [..., variables, classes], summed over the variables.
+// Returns KL(p || q) for probabilities [..., variables, classes], summed over the variables.
 Tensor KlDivergence(const Tensor& p, const Tensor& q);
 
 }  // namespace dreamweir::nn

@@ -7,9 +7,10 @@
 
 namespace dreamweir::nn {
 
-// A distribution over a real number, as logits [..., bins] on evenly spaced points from -20 to 20.
-// Either their symexp stands for the number, or, `in_symlog`, they stand for its symlog. That is
-// the space in which values are split between bins, and in which the mean is taken.
+// Represents a distribution over a real number as logits, [..., bins], on evenly spaced points from
+// -20 to 20. By default the bins lie at the symexp of those points, and two-hot encoding and the
+// mean work on raw values. With `in_symlog` the bins are the points themselves, and both work in
+// symlog space.
 class TwoHot {
  public:
   struct Target {
@@ -21,14 +22,16 @@ class TwoHot {
 
   const Tensor& bins() const { return bins_; }
 
-  // Without gradient. Exactly 0 for uniform logits, although the outer bins are near 5e8.
+  // Returns the mean without gradient. It is exactly 0 for uniform logits, although the outer bins
+  // are near ±5e8.
   Tensor Mean(const Tensor& logits) const;
   Tensor MeanWithGradient(const Tensor& logits) const;
 
-  // Splits each value between its two neighbouring bins: [..., bins].
+  // Returns [..., bins], with each value's weight split between its two neighbouring bins.
   Tensor Encode(const Tensor& value) const;
 
-  // The weighted sum of the cross-entropies with the encoded targets, which are constants.
+  // Returns the weighted sum of the cross-entropies with the encoded targets, which get no
+  // gradient.
   Tensor Loss(const Tensor& logits, std::vector<Target> targets) const;
 
  private:

@@ -5,7 +5,8 @@
 namespace dreamweir::nn {
 namespace {
 
-// Of the mean magnitude. Rounding may tip a pixel or a draw; a frozen input changes far more.
+// The mean error that a replay may have, relative to the mean magnitude plus 1. Rounding may flip a
+// pixel or a sample, but an input that the capture froze changes far more.
 constexpr double kTolerance = 0.05;
 
 absl::Status Compare(const Tensors& replayed, const Tensors& plain) {

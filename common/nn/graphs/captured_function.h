@@ -10,18 +10,18 @@
 
 namespace dreamweir::nn {
 
-// A function of tensors and noise, replayed as a graph. It must run the same operations on the same
-// shapes each time, and read nothing back.
+// Replays a function of tensors and noise as a CUDA graph. The function must run the same
+// operations on the same shapes each time, and must not read values back to the host.
 class CapturedFunction {
  public:
   using Function = std::function<Tensors(const Tensors& inputs, const Noise& noise)>;
 
-  // Captures `function` on zeros, and checks a replay on `inputs` against a plain call. Inputs are
-  // [count, ...]. After an error it is not `ready`.
+  // Captures `function` on zeros, then checks a replay on `inputs` against a direct call. Each
+  // input is [count, ...]. After an error, ready() is false.
   absl::Status Capture(GraphRecorder& recorder, const Function& function, const Tensors& inputs);
   bool ready() const { return !recording_.empty(); }
 
-  // The next call overwrites the result.
+  // Replays the graph. The next call overwrites the returned tensors.
   const Tensors& operator()(const Tensors& inputs, const Noise& noise);
 
  private:

@@ -15,18 +15,20 @@ class GraphRecorder {
   virtual ~GraphRecorder() = default;
 
   virtual void Begin() = 0;
-  // What replays the operations since Begin. They may or may not have taken effect.
+  // Ends the capture, and returns a function that replays the operations since Begin(). The capture
+  // itself may or may not have executed them.
   virtual std::function<void()> End() = 0;
 };
 
-// Stands between a computation and its ranks, so that it can be captured whole. Each collective
-// ends one graph and begins the next, and runs by itself between their replays: so it keeps its
-// deadline and its timing, with any backend.
+// Wraps a Collective so that a computation that communicates can be captured whole. Each collective
+// operation ends one graph and begins the next, and runs uncaptured between their replays. It
+// therefore keeps its timeout and its timing, with any backend. `ranks` must outlive the recording.
 class Recording final : public Collective {
  public:
   explicit Recording(Collective& ranks) : ranks_(ranks) {}
 
-  // Talks to no other rank. If it throws, nothing is recorded.
+  // Records `computation` without communicating with any other rank. If it throws, the recording is
+  // left empty.
   void Capture(GraphRecorder& recorder, absl::FunctionRef<void()> computation);
   void Replay() const;
   void Clear() { steps_.clear(); }
@@ -44,7 +46,7 @@ class Recording final : public Collective {
   void RunOrRecord(const std::function<void()>& collective);
 
   Collective& ranks_;
-  GraphRecorder* recorder_ = nullptr;  // While capturing.
+  GraphRecorder* recorder_ = nullptr;  // It is null except during Capture().
   std::vector<std::function<void()>> steps_;
 };
 

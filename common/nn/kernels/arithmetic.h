@@ -9,7 +9,7 @@
 
 namespace dreamweir::nn::fused {
 
-// Within 2e-7, relatively. Saturates beyond ±87; NaN stays NaN.
+// Returns e^x with a relative error within 2e-7. It saturates beyond ±87, and NaN stays NaN.
 DW_INLINE inline float Exp(float x) {
   x = x < -87.0f ? -87.0f : x;
   x = x > 87.0f ? 87.0f : x;
@@ -32,8 +32,8 @@ DW_INLINE inline float Sigmoid(float x) { return 1.0f / (1.0f + Exp(-x)); }
 
 DW_INLINE inline float Tanh(float x) { return 2.0f * Sigmoid(2.0f * x) - 1.0f; }
 
-// The largest of `count` values. Compares them as integers, since compilers do not vectorize a
-// floating-point maximum that must respect NaN.
+// Returns the largest of `count` values. It compares them as integers, since compilers do not
+// vectorize a floating-point maximum that must respect NaN.
 DW_INLINE inline float Maximum(const float* values, int64_t count) {
   const auto ordered = [](int32_t bits) { return bits ^ ((bits >> 31) & 0x7fffffff); };
   int32_t best = std::numeric_limits<int32_t>::min();

@@ -9,14 +9,16 @@ namespace dreamweir::nn::fused {
 
 using TensorList = std::vector<Tensor>;
 
-// From the contiguous gradients of the outputs to those of the inputs; undefined stands for none.
+// Maps the contiguous gradients of the outputs to the gradients of the inputs. An undefined tensor
+// in the result means no gradient.
 using Backward = std::function<TensorList(const TensorList& output_gradients)>;
 
-// Whether anything computed from `inputs` now would need a gradient. Undefined ones are ignored.
+// Returns whether grad mode is on and any of `inputs` requires a gradient. Undefined tensors are
+// ignored.
 bool NeedsGradient(const TensorList& inputs);
 
-// Returns `outputs`, which were computed by hand from `inputs`, as the results of one autograd
-// node. `backward` runs at most once.
+// Returns `outputs`, which a kernel computed from `inputs` outside autograd, as the results of one
+// autograd node. `backward` runs at most once: a second backward pass throws.
 TensorList Record(const TensorList& inputs, const TensorList& outputs, Backward backward);
 
 }  // namespace dreamweir::nn::fused

@@ -1,16 +1,17 @@
-// What kernels tell the compiler.
+// Compiler attributes and pragmas for kernels.
 #pragma once
 
-// Marks what a kernel calls, so that it is compiled anew for each instruction set, and for a GPU.
+// DW_INLINE marks a function that a kernel calls, so that it is compiled anew for each instruction
+// set, and for a GPU.
 #ifdef __CUDACC__
 #define DW_INLINE __host__ __device__
 #else
 #define DW_INLINE __attribute__((always_inline))
 #endif
 
-// Marks a loop whose iterations are independent, apart from sums that may be reordered. The second
-// is for one that runs over whole vectors. The third takes 32 iterations at a time, whose long
-// chains of dependent instructions then overlap.
+// DW_VECTORIZE marks a loop whose iterations are independent, apart from sums that may be
+// reordered. DW_VECTORIZE_WHOLE is for a loop that runs over whole vectors. DW_VECTORIZE_WIDE takes
+// 32 iterations at a time, so that their long chains of dependent instructions overlap.
 #if defined(__CUDACC__)
 #define DW_VECTORIZE
 #define DW_VECTORIZE_WHOLE

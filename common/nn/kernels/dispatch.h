@@ -1,4 +1,5 @@
-// Chooses between a fused operation and its plain twin, and between vector instruction sets.
+// Chooses between fused kernels and the equivalent plain LibTorch operations, and between vector
+// instruction sets.
 #pragma once
 
 #include <ATen/Parallel.h>
@@ -12,18 +13,19 @@
 
 namespace dreamweir::nn::fused {
 
-// Each path runs wherever a later one does. For tensors on a GPU, all but kPlain mean its kernels;
-// kGpuOnHost runs those on the CPU too, for tests.
+// Selects the implementation of the fused operations. A processor that supports one path supports
+// all earlier ones. For GPU tensors, every path but kPlain means the GPU kernels. kGpuOnHost runs
+// those kernels on CPU tensors too, for tests.
 enum class Path { kPlain, kGpuOnHost, kPortable, kAvx2, kAvx512 };
 
 Path BestPath();
 Path CurrentPath();
 std::string_view PathName(Path path);
 
-// Sends the whole process down `path`, which must not be above BestPath().
+// Sets the path of the whole process. Throws if `path` is above BestPath().
 void SetPath(Path path);
 
-// Whether an operation on `input` should be one of the CPU's fused ones.
+// Returns whether an operation on `input` should use the CPU's fused kernels.
 inline bool Handles(const torch::Tensor& input) {
   return CurrentPath() >= Path::kPortable && input.is_cpu() &&
          input.scalar_type() == torch::kFloat32;
@@ -43,8 +45,8 @@ DW_AVX2 void RunAvx2(int64_t begin, int64_t end, Kernel kernel) {
 
 }  // namespace internal
 
-// Calls `body(i)`, a DW_INLINE lambda, for each i in [begin, end), as DW_VECTORIZE does. Only the
-// last few use masks: with AVX2, a masked store is very slow on AMD's processors.
+// Calls `body(i)`, a DW_INLINE lambda, for each i in [begin, end), in a DW_VECTORIZE loop. Only the
+// last few iterations use masks, because an AVX2 masked store is very slow on AMD processors.
 template <typename Body>
 DW_INLINE inline void ForLanes(int64_t begin, int64_t end, Body body) {
   const int64_t whole = (end - begin) & ~int64_t{15};
@@ -54,7 +56,7 @@ DW_INLINE inline void ForLanes(int64_t begin, int64_t end, Body body) {
   for (int64_t i = begin + whole; i < end; ++i) body(i);
 }
 
-// The same for a `body` with an exponential in it.
+// Does what ForLanes() does over [0, count), for a slow `body`, such as one with an exponential.
 template <typename Body>
 DW_INLINE inline void ForSlowLanes(int64_t count, Body body) {
   const int64_t wide = count & ~int64_t{31};
@@ -76,7 +78,7 @@ void ForRowsInOrder(int64_t begin, int64_t end, Kernel kernel) {
   }
 }
 
-// The fewest rows of `width` elements that are worth a thread.
+// Returns the fewest rows of `width` elements that are worth a thread.
 inline int64_t Grain(int64_t width) { return std::max<int64_t>(1, 32768 / width); }
 
 // Calls `kernel(row)` for `rows` independent rows of `width` elements, on all threads.

@@ -1,4 +1,4 @@
-// What happens to one element, in the CPU's kernels and the GPU's alike.
+// Arithmetic on single elements, which the CPU and GPU kernels share.
 #pragma once
 
 #include <cmath>
@@ -15,7 +15,7 @@ DW_INLINE inline float SiluSlope(float y) {
   return gate * (1.0f + y * (1.0f - gate));
 }
 
-// One unit of a GRU.
+// Computes the forward and backward pass of one GRU unit.
 struct Gates {
   struct Gradients {
     float reset, candidate, update, before;
@@ -39,7 +39,7 @@ struct Gates {
   float reset, input, candidate, update;
 };
 
-// The weights that a two-hot target puts on bin `below` and the next.
+// Holds the weights that a two-hot target puts on bins `below` and `below + 1`.
 struct Pair {
   int64_t below;
   float low, high;
@@ -56,11 +56,11 @@ DW_INLINE inline Pair Locate(const float* bins, int64_t count, float value, floa
   return {below, weight * (1 - share), weight * share};
 }
 
-// LaPropSpec, without Protocol Buffers.
+// Mirrors LaPropSpec without depending on Protocol Buffers.
 struct LaPropSettings {
   double learning_rate, warmup, beta1, beta2, eps, agc, agc_min_norm;
 
-  // What a tensor's gradient is multiplied by.
+  // Returns the factor by which adaptive gradient clipping scales a tensor's gradient.
   DW_INLINE float Clip(float gradient_norm, float value_norm) const {
     const float limit =
         static_cast<float>(agc) * fmaxf(static_cast<float>(agc_min_norm), value_norm);
@@ -68,7 +68,7 @@ struct LaPropSettings {
   }
 };
 
-// One step of LaProp, counted from 1.
+// Holds the factors of one LaProp step, and applies it to an element. `step` counts from 1.
 struct LaPropStep {
   DW_INLINE LaPropStep(const LaPropSettings& s, double step)
       : momentum_rate(static_cast<float>(1 - s.beta1)),
@@ -91,7 +91,7 @@ struct LaPropStep {
   float momentum_rate, square_rate, root_rate, root_correction, eps, size;
 };
 
-// Strictly between 0 and 1.
+// Maps random bits to a uniform number strictly between 0 and 1.
 DW_INLINE inline float ToUniform(uint64_t bits) {
   return (static_cast<float>(static_cast<int32_t>(bits >> 41)) + 0.5f) * 0x1p-23f;
 }

@@ -12,9 +12,9 @@ Tensor Convolve(const Tensor& images, const Tensor& weight) {
       /*padding=*/weight.size(1) / 2));
 }
 
-// Neighbouring taps of a kernel meet the same pixel of an enlarged image, so they can be added
-// first. That gives a smaller kernel for each of the 2x2 places in an enlarged pixel: for 5x5, 9
-// products in place of 25, and no enlarged image.
+// Neighbouring taps of a kernel read the same source pixel of an upsampled image, so they can be
+// added first. That gives a smaller kernel for each of the 2x2 positions in an upsampled pixel: a
+// 5x5 kernel takes 9 products in place of 25, and the upsampled image is never built.
 Tensor ConvolveEnlargedAtLowResolution(const Tensor& images, const Tensor& weight) {
   const int64_t reach = weight.size(1) / 2;
   const int64_t low_reach = (reach + 1) / 2;
@@ -48,7 +48,8 @@ Convolution Convolution::ToTranspose(const Scope& scope, int64_t from, int64_t t
 Tensor Convolution::ConvMaxPool(const Tensor& images) const {
   if (type_ != torch::kFloat32 || !fused::Handles(images))
     return ChannelsLast(torch::max_pool2d(ChannelsFirst(Convolve(images.to(type_), weight_)), 2));
-  // A few images at a time, so that neither way ever holds the whole batch at full size.
+  // Takes a few images at a time, so that neither the forward nor the backward pass holds the whole
+  // batch at full resolution.
   constexpr int64_t kGroupFloats = 1 << 22;
   const int64_t each = images.size(1) * images.size(2) * weight_.size(0);
   std::vector<Tensor> groups = images.split(1 + kGroupFloats / each);

@@ -94,8 +94,8 @@ Tensor Encoder::EncodeVectors(const Tensors& rows) const {
   std::vector<Tensor> vectors;
   vectors.reserve(layout_.vectors.size());
   for (const auto& entry : layout_.vectors) {
-    // An offset that all of a board's cells share would drown the few that differ. The normalizer
-    // puts their mean at grey, and a board that it leaves as bytes is mostly 0.
+    // An offset shared by all of a board's cells would drown out the few that differ. A normalized
+    // board has its mean at grey, so it is centred here. A board of raw bytes is mostly 0 already.
     const bool is_grey =
         entry.is_image && rows.at(column::Observation(entry.name)).is_floating_point();
     vectors.push_back(is_grey ? 2 * entry.From(rows) - 1 : entry.From(rows));

@@ -11,66 +11,71 @@
 
 namespace dreamweir::nn {
 
-// How an image stage halves the resolution.
+// Selects how a convolutional stage halves the resolution.
 enum class Halving {
-  kPooled,    // A convolution that keeps the size, and the maximum of each 2x2 window.
-  kStrided,   // A 4x4 convolution of stride 2, padded.
-  kUnpadded,  // The same without padding, as in PlaNet.
+  kPooled,    // A convolution that keeps the size, then 2x2 max pooling.
+  kStrided,   // A padded 4x4 convolution of stride 2.
+  kUnpadded,  // An unpadded 4x4 convolution of stride 2, as in PlaNet.
 };
 
 enum class ImageNetwork {
-  kStages,  // One convolution for each of the depths, and an activation.
-  kDense,   // Images join the vectors.
+  kStages,  // Each entry of `depths` adds a convolution and an activation.
+  kDense,   // Images are flattened and treated as vectors.
   kNature,
   kImpala,
 };
 
 struct EncoderOptions {
-  std::vector<int64_t> widths;  // Of the layers for vectors. With none, they are only squashed.
-  std::vector<int64_t> depths;  // The channels after each image stage, which halves the resolution.
+  // Sizes the MLP for vectors. If it is empty, vectors are only preprocessed.
+  std::vector<int64_t> widths;
+  std::vector<int64_t> depths;  // Lists the channels after each stage, which halves the resolution.
   int64_t kernel;
   double eps;
   Halving halving = Halving::kPooled;
-  bool symlog = true;  // Of vectors.
+  bool symlog = true;  // Applies symlog to vector observations.
   ImageNetwork image_network = ImageNetwork::kStages;
-  std::optional<Activation> stage_activation;  // Else the scope's.
-  bool categorical = false;  // Discrete observations are told apart from quantities.
+  // Overrides the scope's activation in the image stages.
+  std::optional<Activation> stage_activation;
+  // Marks discrete observations as categorical, which exempts them from symlog.
+  bool categorical = false;
 };
 
-// For unpadded stages, each of which doubles the channels.
+// Returns options for `stages` unpadded stages, each of which doubles the channels.
 EncoderOptions DoublingStages(int64_t first_depth, int stages);
 
-// Takes pixels from 0 to 255, as bytes or floats, to new floats from 0 to 1.
+// Maps pixels from 0 to 255, as bytes or floats, to a new float tensor from 0 to 1.
 inline Tensor ToUnitRange(const Tensor& pixels) {
   return pixels.is_floating_point() ? pixels / 255 : pixels.to(torch::kFloat32).div_(255);
 }
 
-// How observations reach the networks. Vectors are joined end to end. Images are joined along
-// their channels, on a canvas that holds the largest and that every stage can halve.
+// Describes how observations are arranged for the networks. Vectors are concatenated. Images are
+// concatenated along their channels on a canvas: a zero-padded image that holds the largest of them
+// and that every stage can halve.
 struct ObservationLayout {
   struct Entry {
     std::string name;
     ArrayType type;
   };
   struct Vector : Entry {
-    // Its column of `rows` as the networks see it, [T, B, elements]. Pixels are from 0 to 1.
+    // Returns this observation's column of `rows` as the networks see it, [T, B, elements]. Pixels
+    // are scaled to [0, 1].
     Tensor From(const Tensors& rows) const;
 
     bool symlog;
     bool is_image;
-    // If it is categorical: as in Spaces::discrete.
+    // A categorical observation has its entry of Spaces::discrete here.
     std::optional<std::vector<int64_t>> choices;
   };
 
   ObservationLayout(const EncoderOptions& options, const Spaces& spaces);
 
-  // By name.
+  // Both lists are sorted by name.
   std::vector<Vector> vectors;
   std::vector<Entry> images;
   int64_t vector_width = 0;
-  int64_t image_height = 0, image_width = 0;    // The largest.
-  int64_t height = 0, width = 0, channels = 0;  // Of the canvas.
-  int64_t grid_height = 0, grid_width = 0;      // After the last stage.
+  int64_t image_height = 0, image_width = 0;    // The largest height and width of any image.
+  int64_t height = 0, width = 0, channels = 0;  // The shape of the canvas.
+  int64_t grid_height = 0, grid_width = 0;      // The size of the last stage's output.
   std::vector<int64_t> depths;                  // The channels after each stage.
   Halving halving;
 };
@@ -79,7 +84,7 @@ class Encoder {
  public:
   Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces);
 
-  // From the observation columns of `rows` to [T, B, size].
+  // Encodes the observation columns of `rows` as features, [T, B, size()].
   Tensor operator()(const Tensors& rows) const;
   int64_t size() const { return size_; }
 
@@ -94,7 +99,7 @@ class Encoder {
 
   ObservationLayout layout_;
   Mlp vectors_;
-  // Images pass through one of these.
+  // Images pass through either the stages or the image network.
   std::vector<Stage> stages_;
   std::function<Tensor(Tensor)> image_network_;
   int64_t size_ = 0;

@@ -1,5 +1,5 @@
-// The image networks behind published Atari scores. Each takes [count, height, width, channels] on
-// a scale of 0 to 1, and gives [count, kFeatures].
+// The image networks behind published Atari scores. Each maps [count, height, width, channels],
+// with values from 0 to 1, to [count, kFeatures].
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace dreamweir::nn {
 
-// DQN's, from Nature: three unpadded convolutions and a dense layer, with ReLU.
+// Implements the Nature DQN network: three unpadded convolutions and a dense layer, with ReLU.
 class NatureNetwork {
  public:
   static constexpr int64_t kFeatures = 512;
@@ -29,8 +29,8 @@ class NatureNetwork {
   Layer output_;
 };
 
-// IMPALA's ResNet: for each of `depths` a convolution, a 3x3 max-pool of stride 2 and two residual
-// blocks; then a dense layer, with ReLU.
+// Implements IMPALA's ResNet. Each entry of `depths` adds a convolution, a 3x3 max-pool of stride 2
+// and two residual blocks. A dense layer with ReLU follows.
 class ImpalaNetwork {
  public:
   static constexpr int64_t kFeatures = 256;
@@ -39,7 +39,7 @@ class ImpalaNetwork {
   Tensor operator()(Tensor images) const;
 
  private:
-  // 3x3, with a bias, and padded to keep the size.
+  // Applies a 3x3 convolution with a bias, padded to keep the size.
   struct BiasedConvolution {
     Tensor operator()(const Tensor& x) const { return convolution.Strided(x, 1, 1) + bias; }
 
@@ -47,7 +47,8 @@ class ImpalaNetwork {
     Tensor bias;
   };
 
-  // In each, the first comes before the pooling, and each further pair is a block.
+  // In each stage, the first convolution precedes the pooling, and each further pair is a residual
+  // block.
   std::vector<std::vector<BiasedConvolution>> stages_;
   Layer output_;
 };

@@ -1,4 +1,4 @@
-// Recurrent cores that run along sequences and forget at each episode's start.
+// Recurrent cores that run along sequences and reset their state at each episode's start.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace dreamweir::nn {
 
-// Both cells have the gates x W + h U + b.
+// Both cells compute their gates as x W + h U + b.
 //
 // LSTM, with gates (i, f, g, o):  c' = σ(f + 1) c + σ(i) tanh(g),  h' = σ(o) tanh(c').
 // GRU, with gates (r, g, u):      h' = h + σ(u - 1) (tanh(σ(r) g) - h).
@@ -17,8 +17,9 @@ class RecurrentCore {
  public:
   RecurrentCore(const Scope& scope, Cell cell, int64_t in, int64_t size);
 
-  // The state after each step, [T, B, state_size]: h, and then an LSTM's c. `inputs` are
-  // [T, B, in], and `is_first` [T, B] bytes. `state` is from before step 0, and gets no gradient.
+  // Returns the state after each step, [T, B, state_size()]: h, followed by c for an LSTM. `inputs`
+  // is [T, B, in], and `is_first` is uint8 [T, B]. `state` is the state before step 0, and gets no
+  // gradient.
   Tensor operator()(const Tensor& inputs, const Tensor& is_first, const Tensor& state) const;
 
   int64_t size() const { return size_; }

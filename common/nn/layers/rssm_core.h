@@ -1,4 +1,4 @@
-// The part of a recurrent state-space model that must run step by step.
+// The part of a recurrent state-space model (RSSM) that must run step by step.
 #pragma once
 
 #include <vector>
@@ -8,39 +8,42 @@
 
 namespace dreamweir::nn {
 
-// A state of the model. Leading axes are up to the caller.
+// Holds the deterministic and the stochastic state of an RSSM, with any leading axes.
 struct Latent {
   Tensor deter;   // [..., deter]
-  Tensor sample;  // [..., variables]: classes, as bytes. Or floats, as layers read them.
+  Tensor sample;  // Holds uint8 classes, [..., variables], or floats that layers read directly.
 };
 
-// What the model saw, [T, B, ...].
+// Holds the inputs of an RSSM along a sequence. Each is [T, B, ...].
 struct RssmInputs {
-  Tensor action;       // Embedded: the one that led to this step.
-  Tensor observation;  // Projected: added to the first posterior layer's product.
-  Tensor keep;         // [T, B]. 0 where an episode starts and the state is zeroed, else 1.
-  Tensor uniform;      // Noise for the samples.
+  Tensor action;       // Holds the embedding of the action that led to this step.
+  Tensor observation;  // The projected observation is added to the first posterior layer's product.
+  Tensor keep;     // This [T, B] mask is 0 where an episode starts and the state is zeroed, else 1.
+  Tensor uniform;  // Holds the noise for sampling the posterior.
 };
 
-// What it believes after each step, [T, B, ...].
+// Holds the posterior after each step. Each tensor is [T, B, ...].
 struct Posterior {
   Latent latent;
   Tensor logits;
-  Tensor stoch;  // The sample as floats, with gradients: for classes, one-hot and straight-through.
+  // Holds the sample as floats with gradients. Classes are one-hot and straight-through.
+  Tensor stoch;
 };
 
-// The state of a GRU after `deter`, from the product of its `gates`, whose bias is still to be
-// added. For each block, that has the reset gate, the candidate and the update gate.
+// Returns the GRU state that follows `deter`. `projected` is the product of the `gates` layer,
+// without its bias. For each block, it holds the reset gate, the candidate and the update gate.
 Tensor GruUpdate(const Layer& gates, const Tensor& projected, const Tensor& deter);
 
-// A block GRU, and the posterior that feeds a sample back into it.
+// Combines a block-diagonal GRU with the posterior network, whose sample feeds back into the GRU.
 struct RssmCore {
-  // The posteriors of a sequence that follows `initial`, which gets no gradient.
+  // Returns the posterior at each step of a sequence. `initial` is the state before the first step,
+  // and gets no gradient.
   Posterior Observe(const Latent& initial, const RssmInputs& inputs) const;
 
-  // The recurrent state after one with the latents `one_hot`, and an embedded action.
+  // Returns the next deterministic state, given the current one, its stochastic sample `one_hot`
+  // and an embedded action.
   Tensor Step(const Tensor& deter, const Tensor& one_hot, const Tensor& action) const;
-  // The same from classes, written to `next`. No gradient.
+  // Does what Step() does from class indices, without gradient, and writes the result to `next`.
   void Advance(const Latent& state, const Tensor& action, const Tensor& next) const;
 
   Layer embed_deter;

@@ -6,13 +6,13 @@
 
 namespace dreamweir::nn {
 
-// The way back through an encoder's strided or unpadded stages, by transposed convolutions. For
-// four unpadded stages and 64x64 images, its kernels are PlaNet's: 5, 5, 6 and 6.
+// Mirrors an encoder's strided or unpadded stages with transposed convolutions. For four unpadded
+// stages and 64x64 images, its kernel sizes are PlaNet's: 5, 5, 6 and 6.
 class TransposedDecoder {
  public:
   TransposedDecoder(const Scope& scope, int64_t in, const ObservationLayout& layout, double eps);
 
-  // From [T, B, in] to a canvas that holds the largest image, [T, B, height, width, channels].
+  // Decodes [T, B, in] to [T, B, height, width, channels], large enough to hold the largest image.
   Tensor operator()(const Tensor& features) const;
 
  private:
@@ -21,11 +21,11 @@ class TransposedDecoder {
     Layer activation;
   };
 
-  int64_t height_, width_;  // Of the grid that it starts from.
+  int64_t height_, width_;  // The first transposed convolution reads a grid of this size.
   int64_t padding_;
   Mlp to_grid_;
   Layer grid_activation_;
-  std::vector<Stage> stages_;  // The last runs first.
+  std::vector<Stage> stages_;  // They run from last to first.
 };
 
 }  // namespace dreamweir::nn

@@ -5,27 +5,28 @@
 
 namespace dreamweir::nn {
 
-// Adam, after clipping the norm of all gradients together, with a rate that may rise and fall
-// linearly, and with decoupled weight decay.
+// Implements Adam with gradient clipping by global norm, linear warm-up and annealing of the
+// learning rate, and decoupled weight decay.
 class Adam {
  public:
-  // An update, which is what the schedule counts, takes `steps_per_update` steps.
+  // The annealing schedule counts updates, each of which calls Step() `steps_per_update` times.
   Adam(const v1::AdamSpec& spec, const FlatParameters& parameters, int64_t steps_per_update = 1);
 
-  // Moves the parameters. Returns the norm of the gradients before clipping; if that is not finite,
-  // the parameters and the optimizer stay as they were.
+  // Updates the parameters, and returns the gradient norm before clipping. If that norm is not
+  // finite, neither the parameters nor the optimizer's state change.
   Tensor Step();
 
-  // Without anneal_updates, the rate falls with this share of the run's budget, from 0 to 1.
+  // Sets the share of the run's budget that is spent, from 0 to 1. The learning rate anneals with
+  // it, unless the spec has anneal_updates.
   void SetBudgetSpent(double share);
 
-  // The share of the learning rate that the schedule has left for the next step.
+  // Returns the factor by which annealing scales the next step's learning rate.
   Tensor Remaining() const;
-  // The learning rate of the next step.
+  // Returns the learning rate of the next step, including warm-up and annealing.
   Tensor Rate() const;
 
   const Tensor& steps() const { return steps_; }
-  // Live views of all that a checkpoint needs.
+  // Returns the tensors that a checkpoint must save, as views of the live state.
   const Tensors& state() const { return state_; }
 
  private:
@@ -34,8 +35,8 @@ class Adam {
   v1::AdamSpec spec_;
   double decline_per_step_;
   Tensor values_, gradients_, momenta_, mean_squares_, steps_;
-  Tensor budget_decline_;  // On the device, where a captured update can read it.
-  Tensor decayed_;         // With weight decay: 1 for the elements that have it.
+  Tensor budget_decline_;  // This is a tensor on the device, so that a captured update can read it.
+  Tensor decayed_;         // Holds 1 where weight decay applies. It is undefined without decay.
   Tensors state_;
 };
 

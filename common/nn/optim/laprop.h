@@ -11,22 +11,24 @@ namespace gpu {
 class LaPropKernels;
 }
 
-// LaProp with adaptive gradient clipping: each tensor's gradient is shrunk to a share of the
-// tensor's norm, divided by its running root mean square, and only then given momentum.
+// Implements LaProp with adaptive gradient clipping (AGC). Each tensor's gradient is clipped to a
+// share of that tensor's norm, divided by its running root mean square, and only then given
+// momentum.
 class LaProp {
  public:
-  // What belongs to one parameter.
+  // Holds one parameter with its gradient and its optimizer state.
   struct Slot {
     Tensor value, gradient, mean_square, momentum;
   };
 
   LaProp(const v1::LaPropSpec& spec, const FlatParameters& parameters);
 
-  // Clips the gradients in place and moves the parameters. Returns the norm of all gradients before
-  // clipping; if that is not finite, the parameters and the optimizer stay as they were.
+  // Clips the gradients in place and updates the parameters. Returns the global gradient norm
+  // before clipping. If that norm is not finite, neither the parameters nor the optimizer's state
+  // change.
   Tensor Step();
 
-  // Live views of all that a checkpoint needs.
+  // Returns the tensors that a checkpoint must save, as views of the live state.
   const Tensors& state() const { return state_; }
 
  private:

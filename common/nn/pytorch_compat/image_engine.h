@@ -12,23 +12,24 @@ namespace dreamweir::nn {
 // LibTorch operations, on any device and with gradients.
 class ImageEngine {
  public:
-  // Images that count as one, joined along their channels.
+  // Lists tensors that are treated as one input, concatenated along their channels.
   using Parts = c10::ArrayRef<Tensor>;
 
   virtual ~ImageEngine() = default;
 
-  // How many images of this size are best taken through a whole network together.
+  // Returns how many images of this size are best run through a whole network together.
   virtual int64_t GroupSize(int64_t /*pixels*/) const { return INT32_MAX; }
 
   virtual Tensor Convolve(const Conv& conv, Parts x);
-  // Each pixel repeated 2x2, then the convolution.
+  // Upsamples `x` by 2 with nearest neighbours, then applies `conv`.
   virtual Tensor UpsampleConv(const Conv& conv, const Tensor& x);
-  // conv(SiLU(norm(x))) + residual. Only an adaptive norm needs `condition`, [count, width].
+  // Returns conv(SiLU(norm(x))) + residual. `residual` may be undefined. Only an adaptive norm
+  // needs `condition`, [count, width].
   virtual Tensor Stage(const GroupNorm& norm, const Conv& conv, Parts x, const Tensor& condition,
                        const Tensor& residual);
   virtual Tensor Attend(const SelfAttention& attention, const Tensor& x);
 
-  // In float32, whatever the type of `x`.
+  // Applies `norm`. A bfloat16 `x` is normalized, and returned, in float32.
   static Tensor Normalize(const GroupNorm& norm, const Tensor& x, const Tensor& condition);
 };
 

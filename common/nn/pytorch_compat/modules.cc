@@ -7,7 +7,7 @@
 namespace dreamweir::nn {
 namespace {
 
-// The deviation that PyTorch starts with.
+// This gain gives the standard deviation of PyTorch's default initialization.
 constexpr double kGain = std::numbers::inv_sqrt3;
 
 }  // namespace

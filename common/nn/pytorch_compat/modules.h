@@ -8,7 +8,7 @@
 
 namespace dreamweir::nn {
 
-// The result is float32, whatever the type of the product.
+// Matches torch.nn.Linear. The result is float32, even if the product is computed in bfloat16.
 struct Dense {
   Dense() = default;
   Dense(const Scope& scope, int64_t in, int64_t out, double gain = 1, bool has_bias = true);
@@ -20,7 +20,7 @@ struct Dense {
   bool bfloat16 = false;
 };
 
-// Pads with zeros.
+// Holds the parameters of a torch.nn.Conv2d that pads with zeros.
 struct Conv {
   Conv(const Scope& scope, int64_t in, int64_t out, int64_t kernel, double gain = 1,
        int64_t stride = 1);
@@ -31,13 +31,14 @@ struct Conv {
   bool bfloat16;
 };
 
-// With a group for each 32 channels.
+// Holds the parameters of a group norm with one group for every 32 channels.
 struct GroupNorm {
   static constexpr double kEps = 1e-5;
 
-  // norm(x) weight + bias
+  // Creates a norm that computes norm(x) * weight + bias.
   static GroupNorm Fixed(const Scope& scope, int64_t channels);
-  // norm(x) (1 + scale) + shift, where [scale, shift] = modulation(condition)
+  // Creates a norm that computes norm(x) * (1 + scale) + shift, where [scale, shift] =
+  // modulation(condition).
   static GroupNorm Adaptive(const Scope& scope, int64_t channels, int64_t condition);
 
   static int64_t Groups(int64_t channels) { return std::max<int64_t>(1, channels / 32); }
@@ -46,7 +47,8 @@ struct GroupNorm {
   Dense modulation;
 };
 
-// Among all pixels, with a head for each 8 channels: norm(x) + out(attend(qkv(norm(x)))).
+// Holds the parameters of self-attention among all pixels of an image, with one head for every 8
+// channels: norm(x) + out(attend(qkv(norm(x)))).
 struct SelfAttention {
   SelfAttention(const Scope& scope, int64_t channels);
 
@@ -57,11 +59,12 @@ struct SelfAttention {
 
 class Lstm {
  public:
-  // `suffix` ends the parameters' names.
+  // `suffix` is appended to the parameters' names.
   Lstm(const Scope& scope, int64_t in, int64_t size, std::string_view suffix = "");
 
-  // The state after each step, [T, B, 2 size]: h, and then c. `inputs` are [T, B, in], and `state`
-  // is from before the first. Where `forgets`, [T, B] bool, a step starts from zeros.
+  // Returns the state after each step, [T, B, 2 * size], as h followed by c. `inputs` is
+  // [T, B, in], and `state` is the state before the first step. A step starts from zeros where
+  // `forgets`, a bool [T, B], is true.
   Tensor operator()(const Tensor& inputs, const Tensor& forgets, const Tensor& state) const;
 
   int64_t size() const { return recurrent_.weight.size(1); }
@@ -70,10 +73,10 @@ class Lstm {
   Dense input_, recurrent_;
 };
 
-// Bytes, as floats in [-1, 1].
+// Maps pixels from 0 to 255 to floats in [-1, 1].
 inline Tensor ToSigned(const Tensor& pixels) { return pixels.to(torch::kFloat32) / 127.5 - 1; }
 
-// From [count, height, width, channels], in the order in which PyTorch's layout has them.
+// Flattens each image of [count, height, width, channels] in PyTorch's channels-first order.
 inline Tensor FlattenImages(const Tensor& images) { return ChannelsFirst(images).flatten(1); }
 
 }  // namespace dreamweir::nn

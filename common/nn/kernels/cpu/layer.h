@@ -5,10 +5,10 @@
 
 namespace dreamweir::nn::fused {
 
-// Layer::operator()
+// Implements Layer::operator(). `classes` is undefined, or holds uint8 class indices.
 Tensor Apply(const Layer& layer, const Tensor& x, const Tensor& classes);
 
-// Layer::Activate, for a hidden layer.
+// Implements Layer::Activate() for a hidden layer with RMS norm and SiLU.
 Tensor Activate(const Layer& layer, const Tensor& projected);
 
 }  // namespace dreamweir::nn::fused

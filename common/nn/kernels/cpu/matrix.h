@@ -6,8 +6,8 @@
 
 namespace dreamweir::nn::fused {
 
-// A row-major view of floats that someone else owns. Slicing it costs nothing, which slicing a
-// tensor does not: a recurrent step on 16 rows would spend its time making views.
+// Views floats in row-major order, without owning them. Unlike a tensor, it costs nothing to slice:
+// with tensors, a recurrent step on 16 rows would spend its time making views.
 struct Matrix {
   float* data = nullptr;
   int64_t rows = 0;
@@ -19,20 +19,20 @@ struct Matrix {
     return {(*this)[first], count, columns, stride};
   }
   Matrix Columns(int64_t first, int64_t count) const { return {data + first, rows, count, stride}; }
-  // The `index`-th of `count` equal groups of columns.
+  // Returns the `index`-th of `count` equal groups of columns.
   Matrix Block(int64_t index, int64_t count) const {
     return Columns(index * (columns / count), columns / count);
   }
 };
 
-// Views a contiguous float32 tensor as rows of its last axis.
+// Views a float32 tensor as rows of its last axis. Throws unless the tensor is contiguous.
 inline Matrix AsMatrix(const torch::Tensor& tensor) {
   TORCH_CHECK(tensor.is_contiguous(), "a fused operation was given a strided tensor");
   const int64_t columns = tensor.size(-1);
   return {tensor.data_ptr<float>(), tensor.numel() / columns, columns, columns};
 }
 
-// The other way round. The tensor does not own the memory.
+// Views a matrix as a tensor, which does not own the memory.
 inline torch::Tensor AsTensor(Matrix matrix) {
   return torch::from_blob(matrix.data, {matrix.rows, matrix.columns}, {matrix.stride, 1});
 }

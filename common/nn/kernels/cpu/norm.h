@@ -6,19 +6,20 @@
 
 namespace dreamweir::nn::fused {
 
-// `out` may be `projected`.
+// Writes the activations to `out`, which may be the same memory as `projected`.
 void NormSilu(const Layer& layer, Matrix projected, Matrix out);
 
 void AddBias(const Layer& layer, Matrix projected);
 
 Tensor SumRows(Matrix rows);
 
-// The backward pass of NormSilu. Sums the gradients of the bias and the scale over its calls.
+// Computes the backward pass of NormSilu(), and accumulates the gradients of the bias and the scale
+// over its calls.
 class NormSiluBackward {
  public:
   explicit NormSiluBackward(const Layer& layer);
 
-  // `projected_gradient` may be `out_gradient`.
+  // Writes `projected_gradient`, which may be the same memory as `out_gradient`.
   void operator()(Matrix projected, Matrix out_gradient, Matrix projected_gradient) const;
 
   Tensor BiasGradient() const { return SumRows(AsMatrix(bias_sums_)); }
@@ -26,7 +27,7 @@ class NormSiluBackward {
 
  private:
   Layer layer_;
-  Tensor bias_sums_, scale_sums_;  // A row for each thread.
+  Tensor bias_sums_, scale_sums_;  // Each thread adds to its own row.
 };
 
 }  // namespace dreamweir::nn::fused

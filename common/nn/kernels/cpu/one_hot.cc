@@ -38,7 +38,7 @@ void WithClassCount(int64_t count, Body body) {
   body(count);
 }
 
-// Of each variable in a row.
+// Computes the softmax of each variable in a row.
 template <typename Count>
 DW_INLINE inline void Softmax(const float* logits, int64_t variables, Count count, float* out) {
   for (int64_t v = 0; v < variables; ++v) {

@@ -4,13 +4,15 @@
 
 namespace dreamweir::nn::fused {
 
-// LaProp::Step in two passes over the flat buffers: one for the norms, one for all the rest.
+// Implements LaProp::Step() in two passes over the flat buffers: one for the norms, and one for the
+// update.
 Tensor StepLaProp(const LaPropSettings& settings, const std::vector<LaProp::Slot>& slots,
                   const Tensor& steps);
 
 double Norm(const Tensor& tensor);
 
-// The factors of one step of Adam.
+// Holds the factors of one Adam step. `clip` scales the gradient, and `size` is the learning rate
+// with bias correction.
 struct AdamStep {
   float clip, momentum_rate, square_rate, root_correction, eps, size;
 };

@@ -5,13 +5,14 @@
 
 namespace dreamweir::nn::fused {
 
-// An infinite ratio would spoil a sum even where its weight is 0.
+// Log ratios are capped at this value, because an infinite ratio would turn a sum into NaN even
+// where its weight is 0.
 inline constexpr float kLargestLogRatio = 20;
 
-// (logits.log_softmax(-1) * one_hot).sum(-1)
+// Returns (logits.log_softmax(-1) * one_hot).sum(-1).
 Tensor LogProbability(const Tensor& logits, const Tensor& one_hot);
 
-// rl::ClippedLoss
+// Implements rl::ClippedLoss(), PPO's surrogate loss. Only `log_ratios` gets a gradient.
 Tensor ClippedLoss(const Tensor& log_ratios, const Tensor& advantages, float clip);
 
 }  // namespace dreamweir::nn::fused

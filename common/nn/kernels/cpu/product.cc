@@ -131,8 +131,8 @@ DW_INLINE inline void Band(Matrix a, Matrix b, Matrix out, Write write) {
   }
 }
 
-// The same for the transpose of `a`, of which it copies a slab at a time: read in place, each
-// step would land on another cache line, and most of those in the same set.
+// Does what Band() does for the transpose of `a`, which it copies a slab at a time. If `a` were
+// read in place, each step would land on another cache line, and most of those in the same set.
 template <typename Isa>
 DW_INLINE inline void TransposedBand(Matrix a, Matrix b, Matrix out) {
   constexpr int64_t kStride = 272;  // An odd number of cache lines.

@@ -6,19 +6,21 @@ namespace dreamweir::nn::fused {
 
 enum class Write { kAssign, kAdd };
 
-inline constexpr int64_t kBandRows = 258;  // Rows that share one pass over a weight: whole tiles.
+// This many rows, a whole number of register tiles, share one pass over a weight.
+inline constexpr int64_t kBandRows = 258;
 
-// out = a b, or out += a b.
+// Computes out = a b, or out += a b with Write::kAdd.
 //
-// With AVX2 or AVX-512 this is done by register tiles, not by LibTorch's BLAS: at the shapes of a
-// block GRU that spends as long on packing as on arithmetic, and on AMD processors it leaves
+// With AVX2 or AVX-512 it uses register tiles and not LibTorch's BLAS. At the shapes of a block
+// GRU, that BLAS spends as long on packing as on arithmetic, and on AMD processors it leaves
 // AVX-512 unused.
 void Product(Matrix a, Matrix b, Matrix out, Write write = Write::kAssign);
 
-// The same for each of `blocks` groups of columns of `a`, `b` and `out`: a block-diagonal product.
+// Computes a block-diagonal product: one Product() for each of `blocks` groups of columns of `a`,
+// `b` and `out`.
 void BlockProduct(Matrix a, Matrix b, int64_t blocks, Matrix out, Write write = Write::kAssign);
 
-// The matrix that carries gradients back through BlockProduct: each block of `b`, transposed.
+// Returns `b` with each block transposed, which carries gradients back through BlockProduct().
 torch::Tensor TransposeBlocks(Matrix b, int64_t blocks);
 
 // Writes the gradient of BlockProduct's `b` to `b_gradient`.

@@ -5,7 +5,8 @@
 
 namespace dreamweir::nn::fused {
 
-// RecurrentCore::operator(), from `projected` = x W + b. `weight` is U.
+// Implements RecurrentCore::operator(). `projected` is x W + b, and `weight` is the recurrent
+// matrix U.
 Tensor ScanRecurrentCore(Cell cell, const Tensor& projected, const Tensor& weight,
                          const Tensor& is_first, const Tensor& state);
 

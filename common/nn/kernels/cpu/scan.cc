@@ -99,14 +99,14 @@ class Scan {
     return beliefs_;
   }
 
-  // What Backward returns the gradients of.
+  // Returns the tensors whose gradients Backward() returns, in the same order.
   TensorList Inputs(const RssmInputs& inputs) {
     TensorList all = {inputs.action, inputs.observation};
     for (const Stage* stage : Stages()) stage->AppendParameters(all);
     return all;
   }
 
-  // `incoming` holds the gradients of the beliefs' deter, logits and stoch.
+  // `incoming` holds the gradients of the posterior's deter, logits and stoch.
   TensorList Backward(const TensorList& incoming) {
     // Copies, to which each step adds what the later steps owe it.
     const Matrix deter_gradient = tape_.Keep(incoming[0].clone());
@@ -137,8 +137,9 @@ class Scan {
   }
 
  private:
-  // Gives each thread the first step of some sequences, if the products of a step are too small to
-  // share. A large core's are shared instead, so that each weight is read once.
+  // Splits the sequences among threads, and calls `run` with the first Step of each share, if a
+  // step's products are too small to parallelize. A large core parallelizes the products instead,
+  // so that each weight is read once.
   void ShareSequences(absl::FunctionRef<void(Step)> run) const {
     constexpr int64_t kMostGateWeights = 1 << 19;
     constexpr int64_t kFewestSequences = 4;

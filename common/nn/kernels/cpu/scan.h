@@ -4,10 +4,10 @@
 
 namespace dreamweir::nn::fused {
 
-// RssmCore::Observe as one autograd node.
+// Implements RssmCore::Observe() as one autograd node.
 Posterior Observe(const RssmCore& core, const Latent& initial, const RssmInputs& inputs);
 
-// RssmCore::Advance, in place wherever it can be.
+// Implements RssmCore::Advance(), working in place wherever it can.
 void Advance(const RssmCore& core, const Latent& state, const Tensor& action, const Tensor& next);
 
 }  // namespace dreamweir::nn::fused

@@ -1,4 +1,4 @@
-// A layer inside a recurrent loop, differentiated by hand.
+// A layer inside a recurrent loop, with a hand-written backward pass.
 #pragma once
 
 #include <optional>
@@ -22,7 +22,8 @@ class Tape {
   TensorList tensors_;
 };
 
-// Picks one step's rows from the matrices of a tape: `count` of its `batch`, from `first` on.
+// Selects one time step's rows from a Tape's matrices: `count` of the `batch` sequences, starting
+// at `first`.
 struct Step {
   Matrix operator()(Matrix all) const { return all.Rows(row(), count); }
   int64_t row() const { return index * batch + first; }
@@ -34,10 +35,11 @@ struct Step {
   int64_t count = batch;
 };
 
-// Going back, each step computes only the gradient of its input. Those of the parameters wait until
-// all steps are done, and are then one large product.
+// Runs one layer at each step of a loop. In the backward pass, a step computes only the gradient of
+// its input. The parameters' gradients wait until all steps are done, and are then one large
+// product.
 //
-// The bias of a linear layer is left to whoever reads its output.
+// Forward() does not add a linear layer's bias: the code that reads `projected` must add it.
 struct Stage {
   // With Write::kAdd, the product is added to what `projected` holds.
   void Forward(Step step, Write write = Write::kAssign) const {
@@ -52,12 +54,12 @@ struct Stage {
   }
   void PrepareBackward(Tape& tape) { PrepareBackward(tape, tape.Make(projected.columns)); }
 
-  // For a hidden layer: from the gradient of its output to `projected_gradient`.
+  // Computes `projected_gradient` from the gradient of a hidden layer's output.
   void BackwardThroughNorm(Step step, Matrix output_gradient) const {
     (*norm_backward)(step(projected), output_gradient, step(projected_gradient));
   }
 
-  // From `projected_gradient` to the gradient of its input.
+  // Computes the gradient of the layer's input from `projected_gradient`.
   void BackwardThroughProduct(Step step, Matrix input_gradient,
                               Write write = Write::kAssign) const {
     BlockProduct(step(projected_gradient), transposed, layer.blocks, input_gradient, write);
@@ -67,7 +69,7 @@ struct Stage {
     list.insert(list.end(), {layer.weight, layer.bias, layer.scale});
   }
 
-  // In the order of AppendParameters.
+  // Appends the parameters' gradients in the order of AppendParameters().
   void AppendGradients(TensorList& list) const {
     WeightGradient(input, projected_gradient, layer.blocks,
                    AsMatrix(list.emplace_back(torch::empty_like(layer.weight))));

@@ -28,7 +28,8 @@ struct Avx2 {
   static constexpr int kVectors = 2;
 };
 
-// The left operand, which is only ever read one element at a time and so may lie either way round.
+// Views the left operand of a product. It is read one element at a time, so it may be row-major or
+// column-major.
 struct Left {
   const float* data;
   int64_t rows, columns;
@@ -42,14 +43,15 @@ struct Left {
   }
 };
 
-// Keeps a pointer in a register of its own. The compiler would work it out from another at each
-// use.
+// Keeps a pointer in a register of its own. Otherwise the compiler would recompute it from another
+// pointer at each use.
 DW_INLINE inline const float* Opaque(const float* pointer) {
   asm("" : "+r"(pointer));
   return pointer;
 }
 
-// A whole tile of the result, summed in registers. `b` and `out` have kVectors full vectors a row.
+// Computes one tile of the product, summing in registers. Each row of `b` and `out` must have
+// kVectors full vectors.
 template <typename Isa, int kRows, int kVectors>
 DW_INLINE inline void Tile(Left a, Matrix b, Matrix out, Write write) {
   using Vector = typename Isa::Vector;
@@ -85,7 +87,7 @@ DW_INLINE inline void Tile(Left a, Matrix b, Matrix out, Write write) {
   }
 }
 
-// All rows of one panel, by the tallest and narrowest tiles that fit.
+// Computes all rows of one panel of columns, with the tallest and narrowest tiles that fit.
 template <typename Isa, int kRows = kTileRows, int kVectors = Isa::kVectors>
 DW_INLINE inline void Panel(Left a, Matrix b, Matrix out, Write write) {
   if constexpr (kRows == kTileRows && kVectors > 1) {

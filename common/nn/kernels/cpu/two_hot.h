@@ -1,4 +1,5 @@
-// TwoHot's mean and loss, without the softmax or the encoded targets ever reaching memory.
+// These implement TwoHot::Mean() and TwoHot::Loss(), on values in the space of `bins`. Neither
+// writes the softmax or the encoded targets to memory.
 #pragma once
 
 #include "common/nn/distributions/two_hot.h"

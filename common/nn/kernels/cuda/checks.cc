@@ -18,7 +18,7 @@ class KernelCase {
   Scope scope(std::string_view name) const { return scope_ / name; }
   Tensors& results() { return results_; }
 
-  // About normal.
+  // Returns a trainable tensor of roughly normal values.
   Tensor Input(std::string_view name, torch::IntArrayRef shape) const {
     return scope_.Random(name, shape, 1);
   }
@@ -53,7 +53,7 @@ class KernelCase {
   Scope scope_;
 };
 
-// With teams of one warp and of many, and with more rows than the backward pass has groups.
+// Covers teams of one warp and of many, and more rows than the backward pass has groups.
 void Norms(KernelCase& test_case) {
   for (const auto& [rows, width] : {std::pair{70, 19}, {5, 700}, {260, 4100}}) {
     const std::string name = absl::StrCat("width ", width);
@@ -63,7 +63,8 @@ void Norms(KernelCase& test_case) {
   }
 }
 
-// Noise in the middle of a class that the logits hardly move, so that rounding changes no sample.
+// The noise lies in the middle of a class's interval, which the logits hardly move, so that
+// rounding changes no sample.
 void Scan(KernelCase& test_case) {
   constexpr int64_t kSteps = 3, kBatch = 5, kDeter = 36, kBlocks = 4, kWidth = 20;
   const Categoricals stoch{3, 4, 0.8};

@@ -1,4 +1,4 @@
-// Lets the kernels prove themselves on the hardware at hand.
+// Checks the hand-written kernels on the hardware at hand.
 #pragma once
 
 #include <absl/status/status.h>
@@ -10,13 +10,14 @@
 
 namespace dreamweir::nn::gpu {
 
-// Runs each operation on `device` with its kernels and with its plain twin, in float32 and
-// bfloat16, and compares values and gradients. On the CPU the kernels run on the host. Switches the
-// process's path back and forth, so no other thread may be computing.
+// Runs each operation on `device` with its kernels and with plain LibTorch, and compares values and
+// gradients. Norms and the scan are also checked in bfloat16. Returns each check's status by name.
+// If `device` is the CPU, the kernels are emulated. It switches the process's fused::Path back and
+// forth, so no other thread may be computing.
 std::map<std::string, absl::Status> CheckKernels(torch::Device device);
 
-// Names the first tensor whose largest error exceeds `tolerance` times its largest expected
-// magnitude.
+// Returns an error that names the first expected tensor that is missing, has another shape, or has
+// an error above `tolerance` times its largest expected magnitude.
 absl::Status Compare(const Tensors& got, const Tensors& expected, double tolerance);
 
 }  // namespace dreamweir::nn::gpu

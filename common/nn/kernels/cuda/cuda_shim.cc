@@ -21,7 +21,8 @@ constexpr size_t kStackBytes = 32 << 10;
 
 enum class Halt { kShuffle, kBarrier, kEnd };
 
-// makecontext gives it its stack. swapcontext would make a system call at each switch.
+// makecontext only gives a fibre its stack. Switches use longjmp, because swapcontext would make a
+// system call each time.
 struct Fibre {
   std::jmp_buf place;
   Halt halt;

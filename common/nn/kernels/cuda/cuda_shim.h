@@ -1,6 +1,7 @@
-// As much of CUDA as launch.cu uses, for the CPU. Each thread of a block is a fibre, which runs
-// until its next shuffle or barrier. A warp runs as far ahead of the next as barriers allow, so a
-// missing barrier gives wrong values, and threads that part ways at one are an error.
+// Emulates on the CPU as much of CUDA as launch.cu uses. Each thread of a block is a fibre, which
+// runs until its next shuffle or barrier. A warp runs as far ahead of the next as barriers allow,
+// so a missing barrier gives wrong values. A launch throws if its threads diverge at a shuffle or a
+// barrier.
 #pragma once
 
 #include <absl/functional/function_ref.h>

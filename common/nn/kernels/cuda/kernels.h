@@ -1,9 +1,9 @@
-// The GPU's kernels. Each is a function object that handles one of a number of items, and compiles
-// for the host too, where the tests run it.
+// The GPU kernels. Each is a function object that is called once for each item of a launch. They
+// also compile for the host, where the tests run them.
 //
-// One that takes a `team` shares its item among the team's lanes. A team offers lane(), lanes(),
-// and Sum(x) and Max(x), which all its lanes must call together. No kernel uses atomics, so that
-// results do not depend on timing.
+// A kernel that takes a `team` (a thread block) shares one item among the team's lanes (its
+// threads). A team offers lane() and lanes(), and the reductions Sum(x) and Max(x), which all lanes
+// must call together. No kernel uses atomics, so that results do not depend on timing.
 #pragma once
 
 #include <c10/util/BFloat16.h>
@@ -18,7 +18,7 @@
 
 namespace dreamweir::nn::gpu {
 
-// Contiguous float32 or bfloat16. Arithmetic is always in float32.
+// Points to contiguous float32 or bfloat16 values. Arithmetic is always in float32.
 struct Values {
   DW_INLINE float operator[](int64_t i) const {
     return bfloat16 ? static_cast<float>(static_cast<const c10::BFloat16*>(data)[i])
@@ -36,7 +36,7 @@ struct Values {
   bool bfloat16;
 };
 
-// A hidden layer's bias, RMS norm and SiLU.
+// Holds the operands of a hidden layer's bias, RMS norm and SiLU.
 struct NormRows {
   template <typename Team>
   DW_INLINE float InverseRms(const Team& team, int64_t row) const {
@@ -64,7 +64,8 @@ struct NormForward {
   Values out;
 };
 
-// An item is every `groups`-th row, whose share of the bias's and the scale's gradient it adds up.
+// Computes the backward pass of NormForward. An item is a group made of every `groups`-th row, and
+// adds up that group's share of the gradients of the bias and the scale.
 struct NormBackward {
   template <typename Team>
   DW_INLINE void operator()(int64_t group, const Team& team) const {
@@ -97,8 +98,9 @@ struct NormBackward {
   int64_t groups;
 };
 
-// An item is one unit of the state. Without `incoming` it writes the next state to `out`; with it,
-// the gradients of the state to `out` and of the gates to `gates_gradient`.
+// Computes a GRU update, with one unit of the state as an item. If `incoming` is null, it writes
+// the next state to `out`. Otherwise it writes the previous state's gradient to `out` and the
+// gates' gradient to `gates_gradient`.
 struct Gru {
   DW_INLINE void operator()(int64_t unit) const {
     const int64_t at = unit / block * 3 * block + unit % block;
@@ -118,13 +120,13 @@ struct Gru {
 
   Values gates;
   const float *bias, *before;
-  int64_t width, block;  // Units in a state, and in a block of it.
+  int64_t width, block;  // These count the units in a state, and in one block of it.
   float* out;
   const float* incoming;
   Values gates_gradient;
 };
 
-// The softmax of a few logits, for one lane.
+// Computes the softmax of a few logits within a single lane.
 struct Softmax {
   DW_INLINE Softmax(const float* logits, int64_t count) : x(logits), largest(logits[0]) {
     for (int64_t i = 1; i < count; ++i) largest = fmaxf(largest, x[i]);
@@ -137,7 +139,7 @@ struct Softmax {
   float total = 0;
 };
 
-// An item is one categorical variable.
+// Samples classes by inverse CDF. An item is one categorical variable.
 struct SampleForward {
   DW_INLINE void operator()(int64_t variable) const {
     const Softmax p(logits + variable * count, count);
@@ -191,7 +193,8 @@ struct TwoHotRows {
   int64_t count;
 };
 
-// Mirrored bins are taken in pairs, so that equal chances cancel exactly.
+// Computes the mean of each row. Mirrored bins are taken in pairs, so that equal probabilities
+// cancel exactly.
 struct TwoHotMean {
   template <typename Team>
   DW_INLINE void operator()(int64_t row, const Team& team) const {
@@ -201,7 +204,8 @@ struct TwoHotMean {
     DW_FOR_LANES(i, in.count / 2) {
       const float own = fused::Exp(x[i] - log_total);
       const float mirrored = fused::Exp(x[in.count - 1 - i] - log_total);
-      moment += own == mirrored ? 0 : (own - mirrored) * in.bins[i];  // Fused, a - a need not be 0.
+      // With a fused multiply-add, a - a need not be 0.
+      moment += own == mirrored ? 0 : (own - mirrored) * in.bins[i];
     }
     moment = team.Sum(moment);
     if (team.lane() == 0) out[row] = moment;
@@ -211,7 +215,7 @@ struct TwoHotMean {
   float* out;
 };
 
-// Without `incoming` it writes each row's loss to `out`; with it, the gradient of the logits.
+// Writes each row's loss to `out` if `incoming` is null, and otherwise the gradient of the logits.
 struct TwoHotLoss {
   static constexpr int kMostTargets = 2;
 
@@ -250,7 +254,7 @@ struct TwoHotLoss {
   const float* incoming;
 };
 
-// A stretch of the optimizer's flat buffers that lies within one tensor.
+// Describes a range of the optimizer's flat buffers that lies within one tensor.
 struct Piece {
   int64_t tensor, begin, end;
 };
@@ -259,7 +263,8 @@ struct Squares {
   float gradient, value;
 };
 
-// The four kernels of LaProp run in this order. An item is a piece.
+// LaProp runs the next four kernels in order. This one sums the squares of the gradients and of the
+// values, with a Piece as an item.
 struct PieceSquares {
   template <typename Team>
   DW_INLINE void operator()(int64_t index, const Team& team) const {
@@ -278,7 +283,7 @@ struct PieceSquares {
   Squares* out;
 };
 
-// An item is a tensor.
+// Adds up the sums of each tensor's pieces. An item is a tensor.
 struct TensorSquares {
   template <typename Team>
   DW_INLINE void operator()(int64_t tensor, const Team& team) const {
@@ -296,7 +301,8 @@ struct TensorSquares {
   Squares* out;
 };
 
-// There is one item. Counts the step, unless the gradient is not finite.
+// Writes the global gradient norm and, if that is finite, counts the step and computes its factors.
+// There is only one item.
 struct LaPropSchedule {
   template <typename Team>
   DW_INLINE void operator()(int64_t /*item*/, const Team& team) const {
@@ -316,7 +322,7 @@ struct LaPropSchedule {
   fused::LaPropStep* step;
 };
 
-// An item is a piece.
+// Clips the gradients and updates the parameters, if the norm is finite. An item is a Piece.
 struct LaPropUpdate {
   template <typename Team>
   DW_INLINE void operator()(int64_t index, const Team& team) const {
@@ -339,7 +345,7 @@ struct LaPropUpdate {
   float *values, *gradients, *mean_squares, *momenta;
 };
 
-// An item is one element of SeededNoise's [steps, sequences, width].
+// Generates uniform noise. An item is one element of SeededNoise's [steps, sequences, width].
 struct Uniform {
   DW_INLINE void operator()(int64_t i) const {
     const uint64_t stream =
@@ -359,10 +365,10 @@ using AnyKernel =
 template <typename Kernel>
 inline constexpr bool kTakesTeam = !std::is_invocable_v<Kernel, int64_t>;
 
-// In launch.cu. `width` is about how many elements a team shares; `stream` is a cudaStream_t.
-// Returns CUDA's error message, or null.
+// Launches `kernel` on `stream`, a cudaStream_t, and returns CUDA's error message or null. `width`
+// is roughly how many elements a team shares. It is defined in launch.cu.
 const char* LaunchOnStream(const AnyKernel& kernel, int64_t items, int64_t width, void* stream);
-// The same code, with the same blocks and reductions, on the calling thread.
+// Emulates LaunchOnStream() on the calling thread, with the same blocks and reductions.
 void LaunchOnHost(const AnyKernel& kernel, int64_t items, int64_t width);
 
 }  // namespace dreamweir::nn::gpu

@@ -6,8 +6,8 @@
 
 namespace dreamweir::nn::gpu {
 
-// LaProp::Step in four kernels, however many tensors there are. `slots` must be views of flat
-// buffers, in order.
+// Implements LaProp::Step() in four kernel launches, however many tensors there are. `slots` must
+// be views of flat buffers, in order.
 class LaPropKernels {
  public:
   LaPropKernels(const fused::LaPropSettings& settings, const std::vector<LaProp::Slot>& slots);
@@ -18,7 +18,7 @@ class LaPropKernels {
   fused::LaPropSettings settings_;
   LaProp::Slot first_;
   Tensor pieces_;        // [pieces, 3]
-  Tensor first_pieces_;  // Of each tensor, and then their number.
+  Tensor first_pieces_;  // Holds each tensor's first piece, and then the number of pieces.
 };
 
 }  // namespace dreamweir::nn::gpu

@@ -5,11 +5,12 @@
 
 namespace dreamweir::nn::gpu {
 
-// Runs `kernel` for each of `items`: on a GPU's current stream, or on the CPU with a fibre for
-// each lane, which is slow and meant for tests. `width` is about how many elements a team shares.
+// Runs `kernel` for each of `items`. On a GPU it uses the current stream. On the CPU it uses a
+// fibre for each lane, which is slow and meant for tests. `width` is roughly how many elements a
+// team shares.
 void Launch(torch::Device device, int64_t items, int64_t width, const AnyKernel& kernel);
 
-// The memory of a contiguous tensor, as kernels take it.
+// Returns a pointer to a tensor's data, for a kernel. Throws unless the tensor is contiguous.
 template <typename T = float>
 T* Data(const Tensor& tensor) {
   TORCH_CHECK(tensor.is_contiguous(), "a kernel was given a strided tensor");

@@ -9,31 +9,34 @@
 
 namespace dreamweir::nn::gpu {
 
-// Whether an operation on `input` should be one of these.
+// Returns whether an operation on `input` should use these kernels.
 inline bool Handles(const Tensor& input) {
   const fused::Path path = fused::CurrentPath();
   return (input.is_cuda() ? path != fused::Path::kPlain : path == fused::Path::kGpuOnHost) &&
          (input.scalar_type() == torch::kFloat32 || input.scalar_type() == torch::kBFloat16);
 }
 
-// Layer::Activate, for a hidden layer.
+// Implements Layer::Activate() for a hidden layer with RMS norm and SiLU.
 Tensor Activate(const Layer& layer, const Tensor& projected);
 
-// The state after `deter`, from the product of the `gates` layer.
+// Implements nn::GruUpdate(). `projected` is the product of the `gates` layer, without its bias.
 Tensor GruUpdate(const Layer& gates, const Tensor& projected, const Tensor& deter);
 
-// As the methods of Categoricals.
+// These implement the methods of Categoricals that have the same names.
 Tensor Sample(const Categoricals& shape, const Tensor& logits, const Tensor& uniform);
 std::pair<Tensor, Tensor> SampleStraightThrough(const Categoricals& shape, const Tensor& logits,
                                                 const Tensor& uniform);
 
+// These implement TwoHot::Mean() and TwoHot::Loss(), on values in the space of `bins`. The loss
+// throws unless it has one or two targets.
 Tensor MeanOfTwoHot(const Tensor& logits, const Tensor& bins);
 Tensor LossOfTwoHot(const Tensor& logits, const Tensor& bins,
                     const std::vector<TwoHot::Target>& targets);
 
-// A copy of `core` for one loop, in which each layer must be used exactly `steps` times on `batch`
-// rows. Its weights are rounded once, and the gradient of each is one product after the loop: less
-// traffic than one for each step, and no running sum in bfloat16.
+// Returns a copy of `core` for one loop, which must apply each layer exactly `steps` times to
+// `batch` rows. The copy rounds its weights once, and computes each weight's gradient as one
+// product after the loop. That moves less memory than a product for each step, and avoids a running
+// sum in bfloat16.
 RssmCore ForLoop(RssmCore core, int64_t steps, int64_t batch);
 
 }  // namespace dreamweir::nn::gpu

@@ -1,4 +1,5 @@
-// All that needs CUDA's headers. A build without CUDA has no GPUs, or those of fake/fake.h.
+// Declares everything whose implementation needs CUDA's headers. A build without CUDA has either no
+// GPUs or the fake ones of fake/fake.h.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -22,13 +23,14 @@ struct Gpu {
   std::string name;
   std::string uuid;
   int64_t memory_bytes = 0;
-  int major = 0, minor = 0;  // Its compute capability.
+  int major = 0, minor = 0;  // These are its compute capability.
 };
 
-// At least one, by index. FailedPrecondition says why there is none.
+// Returns the visible GPUs in index order. If there is none, fails with a FailedPrecondition that
+// says why.
 absl::StatusOr<std::vector<Gpu>> ListGpus();
 
-// Of CUDA, NCCL and the driver, in words.
+// Returns a text that describes the versions of CUDA, NCCL and the driver.
 std::string Versions();
 
 // Makes `device` the calling thread's GPU, with a stream on which graphs can be captured.
@@ -36,7 +38,8 @@ void Use(torch::Device device);
 
 void LaunchOnGpu(torch::Device device, int64_t items, int64_t width, const AnyKernel& kernel);
 
-// Captures the calling thread's stream as CUDA graphs that share their memory.
+// Returns a recorder that captures the calling thread's stream as CUDA graphs, which share one
+// memory pool.
 std::unique_ptr<GraphRecorder> MakeGraphRecorder();
 
 c10::intrusive_ptr<c10d::Backend> MakeNccl(const c10::intrusive_ptr<c10d::Store>& store, int rank,

@@ -9,8 +9,8 @@
 namespace dreamweir::nn::fused {
 namespace {
 
-// Few enough to stay in the cache from layer to layer, and enough to be worth a pass over the
-// weights at the smallest level.
+// A group of images has about this many pixels for each thread: few enough to stay in the cache
+// from layer to layer, and enough to be worth a pass over the weights at the lowest resolution.
 constexpr int64_t kGroupPixels = 8192;
 
 float* Data(const Tensor& tensor) { return tensor.defined() ? AsMatrix(tensor).data : nullptr; }

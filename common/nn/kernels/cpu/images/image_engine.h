@@ -9,11 +9,12 @@
 
 namespace dreamweir::nn::fused {
 
-// An ImageEngine for float32 on the CPU, without gradients. It packs each weight at its first use,
-// and takes all memory from buffers that it keeps: a result is free again once nobody holds it.
+// Implements ImageEngine for float32 on the CPU, without gradients. It packs each weight at its
+// first use, and takes all memory from buffers that it keeps: a result's buffer is reused once no
+// tensor refers to it. It is not thread-safe.
 class FastImageEngine final : public ImageEngine {
  public:
-  // After the weights have changed.
+  // Drops the packed weights. It must be called after the weights change.
   void ForgetWeights();
   int64_t buffer_bytes() const;
 
@@ -25,19 +26,20 @@ class FastImageEngine final : public ImageEngine {
   Tensor Attend(const SelfAttention& attention, const Tensor& x) override;
 
  private:
+  // Returns an uninitialized tensor on the smallest free buffer that fits, or on a new one.
   Tensor Take(torch::IntArrayRef shape);
-  // [in, out], from a dense layer's or a convolution's.
+  // Returns the weight of a dense layer or a convolution as a cached [in, out] matrix.
   Matrix Packed(const Tensor& weight);
-  // Adds x weight + bias to `base`, if that is defined.
+  // Returns x * weight + bias, plus `base` if that is defined.
   Tensor Project(const Tensor& weight, const Tensor& bias, Parts x, const Tensor& base = {});
-  // See FoldInMoments.
+  // Returns each image's scales and shifts for `norm`, as FoldInMoments() describes.
   Tensor Affine(const GroupNorm& norm, Parts x, const Tensor& condition);
-  // A 3x3 convolution of what Pad makes of its arguments.
+  // Applies Pad() to `x`, `affine` and `factor`, then the 3x3 convolution, and adds any `residual`.
   Tensor PadAndConvolve(const Conv& conv, Parts x, Matrix affine, int64_t factor,
                         const Tensor& residual);
 
   std::vector<Tensor> buffers_;
-  // By the weight's memory.
+  // Both caches are keyed by the address of the weight's data.
   std::map<const void*, Tensor> matrices_;
   std::map<const void*, Winograd> kernels_;
 };

@@ -1,4 +1,5 @@
-// The passes over images that lie between the products of an ImageEngine. Images are contiguous.
+// The passes over images that FastImageEngine runs between its matrix products. All images must be
+// contiguous.
 #pragma once
 
 #include "common/nn/kernels/cpu/images/winograd.h"
@@ -7,22 +8,24 @@
 
 namespace dreamweir::nn::fused {
 
-// A GroupNorm as x scale + shift. `affine` is [count, 2 channels], the scales and then the shifts.
-// It comes with the norm's own, and gets those that include each image's mean and deviation.
-// `scratch` has 2 channels for each row of pixels.
+// Reduces a GroupNorm of `x` to x * scale + shift. `affine` is [count, 2 * channels], the scales
+// followed by the shifts. It comes in with the norm's own, and is updated to include each image's
+// mean and standard deviation. `scratch` needs 2 * channels floats for each row of pixels.
 void FoldInMoments(ImageEngine::Parts x, Matrix affine, float* scratch);
 
-// Writes `x`, each pixel repeated `factor` times along both axes, to `padded`. With an `affine`,
-// it writes SiLU(x scale + shift).
+// Writes `x` to `padded`, with each pixel repeated `factor` times (1 or 2) along both axes. If
+// `affine` is not empty, it writes SiLU(x * scale + shift) instead.
 void Pad(ImageEngine::Parts x, Matrix affine, int64_t factor, const PaddedImages& padded);
 
-// Gives each row of `out`, one for each pixel, x scale + shift.
+// Writes x * scale + shift to `out`, which has a row for each pixel.
 void ApplyAffine(const Tensor& x, Matrix affine, Matrix out);
 
-// Gives each row of `out` the 3x3 patch of a pixel in an even row and column.
+// Writes to each row of `out` the 3x3 patch around a pixel in an even row and column, for a
+// convolution of stride 2.
 void GatherEvenPatches(const PaddedImages& padded, Matrix out);
 
-// Softmax attention within each image. `qkv` has a row for each pixel; `scratch` has its size.
+// Computes softmax attention within each of `count` images. `qkv` and `out` have a row for each
+// pixel, and `scratch` must be as large as `qkv`.
 void MixPixels(Matrix qkv, int64_t count, int64_t heads, Matrix out, float* scratch);
 
 }  // namespace dreamweir::nn::fused

@@ -7,7 +7,7 @@
 namespace dreamweir::nn::fused {
 namespace {
 
-// The pixels behind one of the result, if `images` has a row for each pixel.
+// Addresses the 2x2 input pixels behind one output pixel. `images` has a row for each pixel.
 struct Square {
   DW_INLINE Square(Matrix images, int64_t width, int64_t pixel)
       : top(images[2 * (pixel + pixel / width * width)]),

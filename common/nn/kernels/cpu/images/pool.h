@@ -4,8 +4,8 @@
 
 namespace dreamweir::nn::fused {
 
-// The largest of each 2x2 pixels of [N, H, W, C], with even sides. For the way back it keeps one
-// byte for each result, where LibTorch keeps 8 and the whole input.
+// Applies 2x2 max pooling to [N, H, W, C], and throws unless H and W are even. For the backward
+// pass it keeps one byte for each result, where LibTorch keeps 8 and the whole input.
 Tensor MaxPool(const Tensor& images);
 
 }  // namespace dreamweir::nn::fused

@@ -45,7 +45,7 @@ struct [[gnu::packed, gnu::may_alias]] Lanes {
   Vector value;
 };
 
-// One axis of the input's transform.
+// Applies the input transform along one axis.
 template <typename Vector>
 DW_INLINE inline void Spread(const float* from, int64_t step, float* to, int64_t to_step) {
   Vector d[6];
@@ -59,7 +59,7 @@ DW_INLINE inline void Spread(const float* from, int64_t step, float* to, int64_t
   for (int i = 0; i < 6; ++i) Lanes<Vector>::At(to + i * to_step).value = t[i];
 }
 
-// One axis of the result's.
+// Applies the output transform along one axis.
 template <typename Vector>
 DW_INLINE inline void Gather(const float* from, int64_t step, Vector (&y)[4]) {
   Vector m[6];
@@ -165,7 +165,7 @@ void BandPortable(const Job& job, int64_t first, int64_t tiles, float* scratch) 
   Band<Portable>(job, first, tiles, scratch);
 }
 
-// The widest that a register tile takes, and that wastes no more than a vector.
+// Returns the widest panel that a register tile can take without wasting more than a vector.
 template <typename Isa>
 int64_t PanelWidth(int64_t columns) {
   const int64_t vectors = (columns + Isa::kLanes - 1) / Isa::kLanes;

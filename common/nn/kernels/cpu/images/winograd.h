@@ -7,14 +7,15 @@
 
 namespace dreamweir::nn::fused {
 
-// Images with a border of zeros, one pixel wide and wider where their sides are no multiples of 4,
-// and with zeros for channels up to a multiple of 16. Someone else owns the memory.
+// Views images that have a border of zeros. The border is one pixel wide, and wider where a side is
+// not a multiple of 4. Channels are padded with zeros to a multiple of 16. It does not own the
+// memory.
 struct PaddedImages {
   static int64_t Depth(int64_t channels) { return (channels + 15) / 16 * 16; }
   static int64_t Side(int64_t pixels) { return (pixels + 3) / 4 * 4 + 2; }
 
   int64_t elements() const { return count * Side(height) * Side(width) * Depth(channels); }
-  // The border is at -1.
+  // Returns a pixel's first channel. The top and left borders are at coordinate -1.
   [[gnu::always_inline]] float* At(int64_t image, int64_t y, int64_t x) const {
     return data + ((image * Side(height) + y + 1) * Side(width) + x + 1) * Depth(channels);
   }
@@ -23,16 +24,18 @@ struct PaddedImages {
   int64_t count, height, width, channels;
 };
 
-// A kernel, transformed and laid out for the current path.
+// Holds a convolution kernel, transformed and laid out for the Path that is current at
+// construction.
 class Winograd {
  public:
   // `weight` is [out, in, 3, 3].
   Winograd(const Tensor& weight, const Tensor& bias);
 
-  // The floats that Convolve needs for itself.
+  // Returns how many floats of scratch memory Convolve() needs.
   int64_t scratch_size() const;
 
-  // Writes the result plus `residual`, which may be null. Both are [count, height, width, out].
+  // Writes the convolution plus `residual`, which may be null, to `out`. Both are
+  // [count, height, width, output channels].
   void Convolve(const PaddedImages& images, const float* residual, float* out,
                 float* scratch) const;
 

@@ -7,10 +7,10 @@
 
 namespace dreamweir::nn::gpu::fake {
 
-// The memory that a launch of a hand-written kernel reads or writes.
+// Lists the memory that one launch of a hand-written kernel reads or writes.
 struct Accesses {
   struct Range {
-    const void* start;  // Null for an argument that is left out.
+    const void* start;  // It is null for an optional argument that is left out.
     int64_t bytes;
   };
 
@@ -18,7 +18,7 @@ struct Accesses {
   std::vector<Range> ranges;
 };
 
-// `items` and `width` are the launch's.
+// Returns what `kernel` accesses when it is launched with `items` and `width`.
 Accesses AccessesOf(const AnyKernel& kernel, int64_t items, int64_t width);
 
 }  // namespace dreamweir::nn::gpu::fake

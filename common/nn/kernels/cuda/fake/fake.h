@@ -1,9 +1,9 @@
-// Fake GPUs, which a build without CUDA has in place of real ones. Their tensors are CUDA tensors
-// to LibTorch and to the rest of Dreamweir, and the CPU computes their values. They throw on what a
+// A build without CUDA has fake GPUs in place of real ones. Their tensors are CUDA tensors to
+// LibTorch and to the rest of Dreamweir, but the CPU computes their values. They throw on what a
 // real GPU would refuse or get silently wrong: mixed devices, a wait inside a capture, a graph that
-// reads freed memory, and a GPU that the process has not taken.
+// reads freed memory, and use of a GPU that the process has not taken.
 //
-// A process has as many as DREAMWEIR_FAKE_GPUS says, and by default none.
+// DREAMWEIR_FAKE_GPUS sets how many a process has. The default is none.
 #pragma once
 
 #include <absl/status/status.h>
@@ -13,10 +13,10 @@
 
 namespace dreamweir::nn::gpu::fake {
 
-// One operation of LibTorch, or one hand-written kernel.
+// Describes one call of a LibTorch operator, or one launch of a hand-written kernel.
 struct Launch {
   std::string_view name;
-  double bytes = 0;  // It reads and writes this many, counting each once.
+  double bytes = 0;  // Counts the bytes that it reads and writes, each once.
   int kernels = 1;
 };
 
@@ -25,8 +25,8 @@ struct Launch {
 // process's first backward pass, and fails in a build with CUDA.
 absl::Status ComputeOnlyShapes(std::function<void(const Launch&)> observer);
 
-// While `is_stalled`, no work ends, as when a collective waits for a lost rank. A call that would
-// block for ever throws.
+// While `is_stalled`, no GPU work finishes, as when a collective waits for a lost rank. A call that
+// would block forever throws instead.
 void Stall(bool is_stalled);
 
 }  // namespace dreamweir::nn::gpu::fake

@@ -1,4 +1,4 @@
-// The fake GPUs' memory, and the graphs that hold on to addresses in it.
+// The fake GPUs' memory, and the captured graphs that refer to addresses in it.
 #pragma once
 
 #include <torch/types.h>
@@ -16,25 +16,27 @@ struct Allocation;
 
 struct Graph {
   std::vector<std::function<void()>> steps;
-  // What the steps read or write. As with CUDA, that does not keep it alive.
+  // Lists the memory that the steps read or write. As with CUDA, the graph does not keep it alive.
   std::set<std::weak_ptr<Allocation>, std::owner_less<>> used;
-  // What was allocated in this capture, and in its recorder's earlier ones.
+  // Keeps alive what was allocated during this capture and its recorder's earlier ones.
   std::shared_ptr<std::vector<std::shared_ptr<Allocation>>> pool;
 };
 
-// It allocates on the current GPU. New memory is NaN, so that reading it too early shows.
+// Returns an allocator for the current fake GPU. New memory is filled with NaN, so that a read
+// before the first write shows.
 c10::Allocator& DeviceAllocator();
 
-// Notes that `operation` uses `address`. Throws unless that is live memory of `device`.
+// Records that `operation` uses `address`. Throws unless that is live memory of `device`.
 void Touch(const void* address, c10::Device device, std::string_view operation);
 
-// Returns a CPU tensor on the memory of a fake GPU's, which does not keep that alive.
+// Returns a CPU tensor on the memory of a fake GPU's tensor. It does not keep that memory alive.
 Tensor HostView(const Tensor& tensor);
 
 // Returns the graph that the current stream of `device` is being captured to, or null.
 Graph* GraphOf(c10::Device device);
 
-// The operations that it captures also take effect.
+// Returns a recorder for fake GPUs. Unlike CUDA's, it also executes the operations that it
+// captures.
 std::unique_ptr<GraphRecorder> MakeRecorder();
 
 }  // namespace dreamweir::nn::gpu::fake

@@ -212,7 +212,8 @@ void RunBoxed(const c10::OperatorHandle& op, Stack* stack) {
 }  // namespace
 
 void InstallOperators() {
-  // These have no kernel of the CPU's, but look at the device inside a shared one.
+  // These have no CPU kernel of their own, but check the device inside a kernel that all devices
+  // share.
   const std::set<std::string> shared = {"aten::copy_", "aten::convolution",
                                         "aten::convolution_backward", "aten::record_stream"};
   auto* library = new torch::Library(torch::Library::IMPL, "aten", DispatchKey::CUDA, __FILE__,

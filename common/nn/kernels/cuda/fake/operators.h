@@ -2,7 +2,7 @@
 
 namespace dreamweir::nn::gpu::fake {
 
-// Gives each of LibTorch's operators a CUDA kernel, which runs the CPU's on the same memory.
+// Registers a CUDA kernel for each LibTorch operator, which runs the CPU kernel on the same memory.
 void InstallOperators();
 
 }  // namespace dreamweir::nn::gpu::fake

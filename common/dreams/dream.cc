@@ -143,7 +143,7 @@ void Dream::Imagine(const std::vector<int64_t>& indices, const Arrays& actions, 
   const Tensor places = host_places.to(device);
   const nn::SeededNoise noise(DeriveSeed(options_.seed, turns_++), 0,
                               graph_.ready() ? size() : std::ssize(indices), device);
-  // A graph has one size, so it also steps those that do not need it.
+  // A graph has a fixed batch size, so it also steps the environments that do not need it.
   const Tensors outputs = graph_.ready()
                               ? Select(graph_(inputs, noise), places)
                               : model_.Step(Select(inputs, places), noise, options_.details);

@@ -9,15 +9,18 @@
 
 namespace dreamweir::dreams {
 
-// Gives the start of the next episode. It may wait for one.
+// Returns the spawn of the next episode: the real rows that it starts from. It may block until one
+// is available.
 using Spawner = std::function<absl::StatusOr<Spawn>()>;
 
-// Takes `spawns` in turn, from number `first` on. There must be one.
+// Returns a Spawner that cycles through `spawns`, starting at index `first`. `spawns` must not be
+// empty.
 Spawner InTurn(std::vector<Spawn> spawns, size_t first = 0);
 
-// A world model as a batch of environments. Each episode opens with the frames of a spawn, all but
-// the last as context rows, and ends where the model says so, or is cut at the horizon. Its rows
-// also have is_context, and the actions of context rows.
+// Presents a world model as a batch of environments. Each episode begins by replaying the frames of
+// a spawn, all but the last as context rows. It ends where the model predicts a terminal, or is
+// truncated at the horizon. Its rows also have an is_context column, and action columns that hold
+// the recorded actions of context rows.
 class Dream final : public envs::Env {
  public:
   struct Options {
@@ -27,10 +30,11 @@ class Dream final : public envs::Env {
     bool details = false;
   };
 
-  // `model` must outlive it.
+  // `model` must outlive the dream.
   Dream(WorldModel& model, Spaces spaces, Spawner spawner, Options options);
 
-  // From now on, replays each step as a graph. After an error it goes on without.
+  // Captures the model's step as a CUDA graph, which later steps replay. After an error, the dream
+  // still works without the graph.
   absl::Status Capture(nn::GraphRecorder& recorder);
 
   const Spaces& spaces() const override { return spaces_; }
@@ -41,8 +45,9 @@ class Dream final : public envs::Env {
   int64_t frames() const override { return frames_; }
 
   const Spawn& spawn(int64_t index) const { return episodes_[index].spawn; }
-  // If they were asked for: the model's pictures of the last step, [size, ...]. They are zeros for
-  // an environment whose row was not dreamed, and missing if none was.
+  // Returns the model's detail images of the last step, [size, ...], if Options::details is set.
+  // They are zeros for an environment whose row the model did not generate, and missing if it
+  // generated none.
   const Arrays& details() const { return details_; }
 
  private:
@@ -55,7 +60,7 @@ class Dream final : public envs::Env {
   absl::Status CheckActions(const Arrays& actions) const;
   absl::StatusOr<Arrays> Advance(const Arrays& actions);
   absl::Status Respawn(const std::vector<int64_t>& indices);
-  // Steps the model for these, and writes their rows.
+  // Steps the model for the environments at `indices`, and writes their entries of `rows`.
   void Imagine(const std::vector<int64_t>& indices, const Arrays& actions, Arrays& rows);
 
   WorldModel& model_;

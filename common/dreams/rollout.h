@@ -7,9 +7,11 @@
 
 namespace dreamweir::dreams {
 
-// Dreams along a stream of real rows, with their actions, and films the real frame beside the
-// dreamed one. The dream is given the first frames of the stream, and the first of each later
-// episode. Returns the mean absolute error of a dreamed pixel, from 0 to 1.
+// Rolls `model` out with the actions of `stream`, a run of real rows, and writes each real frame
+// beside the predicted one to `video`, which it then finishes. The model is given the first
+// context_frames() frames of the stream, and the first frame of each later episode. Returns the
+// mean absolute error of a predicted pixel, from 0 to 1. Fails with Cancelled if `stop` is
+// requested.
 absl::StatusOr<double> FilmRollout(WorldModel& model, const Spaces& spaces, const Arrays& stream,
                                    uint64_t seed, video::Video& video, const std::stop_token& stop);
 

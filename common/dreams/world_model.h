@@ -10,24 +10,27 @@
 
 namespace dreamweir::dreams {
 
-// What a dream steps. It keeps nothing of an episode between calls. Tensors are [count, ...], on
-// its device.
+// Defines the learned simulator that a Dream steps. It keeps no episode state between calls. All
+// tensors are [count, ...], on device().
 class WorldModel {
  public:
   virtual ~WorldModel() = default;
 
-  // The frames of a spawn that it reads. It can do with fewer, at an episode's start.
+  // Returns how many of a spawn's frames Begin() reads. A spawn at an episode's start may have
+  // fewer.
   virtual int64_t context_frames() const = 0;
   virtual torch::Device device() const = 0;
-  // If a tensor is missing or has another shape, says which and changes nothing.
+  // Replaces the weights. If one is missing or has another shape, returns an error that names it
+  // and changes nothing.
   virtual absl::Status Load(const Arrays& weights) = 0;
 
-  // The state at each spawn's last frame.
+  // Returns the state at each spawn's last frame.
   virtual Tensors Begin(std::span<const Spawn> spawns) = 0;
 
-  // From a state and the action columns, to the next state, the observation and, if it knows
-  // them, the reward and is_terminal. With `details`, also pictures of how it got there, as bytes,
-  // named "detail/...". Runs the same operations each time, and reads nothing back from the device.
+  // Takes a state and the action columns. Returns the next state, the observation and, if the model
+  // predicts them, the reward and is_terminal. With `details`, it also returns uint8 images of its
+  // intermediate steps, named "detail/...". It must run the same operations each time and read
+  // nothing back from the device, so that it can be captured as a graph.
   virtual Tensors Step(const Tensors& inputs, const nn::Noise& noise, bool details) = 0;
 };
 

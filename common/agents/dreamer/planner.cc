@@ -7,7 +7,7 @@ namespace dreamweir::agents::dreamer {
 Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& codec,
                           PlanScorer score, const nn::Noise& noise) {
   const Tensor& is_continuous = codec.is_continuous();
-  // For a choice, the mean of its one-hot vectors is its frequencies.
+  // For a discrete action, the mean of its one-hot vectors gives the frequency of each class.
   Tensor mean = (~is_continuous).to(torch::kFloat32);
   Tensor deviation = torch::ones_like(mean);
   for (int round = 0; round < spec.iterations(); ++round) {

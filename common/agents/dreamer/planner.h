@@ -7,14 +7,17 @@
 
 namespace dreamweir::agents::dreamer {
 
-// From plans, [horizon, candidates, count, actions], and the round, to [candidates, count].
+// Maps candidate plans, [horizon, candidates, count, action width], and the iteration's index to
+// scores, [candidates, count].
 using PlanScorer = absl::FunctionRef<Tensor(const Tensor&, int)>;
 
-// The first action of the best plan that the cross-entropy method finds, [count, actions].
+// Returns the first action of the plan that the cross-entropy method converges on,
+// [count, action width].
 Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& codec,
                           PlanScorer score, const nn::Noise& noise);
 
-// That, for the sum of the rewards that the model predicts from `state` on.
+// Runs CrossEntropyMethod() from `state`, scoring each plan by the sum of the rewards that `model`
+// predicts, weighted by the predicted continuation.
 Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state,
             const nn::Noise& noise);
 

@@ -13,8 +13,9 @@ bool HasContinuousAction(const Spaces& spaces) {
 // Gradients through the dynamics serve continuous actions better, and REINFORCE discrete ones.
 double ReinforceFor(const Spaces& spaces) { return HasContinuousAction(spaces) ? 0 : 1; }
 
-// At the quick recipe's learning rate, choices would settle before the model knows the task. The
-// same bonus would hold a continuous action at its widest, since one step of it changes so little.
+// At the quick recipe's learning rate, a discrete policy would collapse before the model knows the
+// task, so it gets a larger entropy bonus. The same bonus would hold a continuous action at its
+// widest, since one step of it changes so little.
 double EntropyScaleFor(const v1::DreamerV3Spec& spec, const Spaces& spaces) {
   if (spec.has_entropy_scale()) return spec.entropy_scale();
   return spec.recipe() == "quick" && !HasContinuousAction(spaces) ? 0.01 : 3e-4;
@@ -73,7 +74,7 @@ Recipe DreamerV3Of2023(const v1::DreamerV3Spec& spec, const Spaces& spaces) {
   return recipe;
 }
 
-// With Gaussian latents, and no behaviour yet.
+// Returns a recipe with Gaussian latents, and neither an actor nor a planner yet.
 Recipe LatentModel(const v1::LatentModelSpec& spec) {
   Recipe recipe{.activation = nn::Activation::kElu,
                 .norm_eps = 1e-5,

@@ -1,4 +1,5 @@
-// The Dreamer family is one set of parts. A recipe says which of them an agent has.
+// The agents of the Dreamer family share one set of components. A Recipe says which of them an
+// agent uses.
 #pragma once
 
 #include <optional>
@@ -11,20 +12,20 @@
 namespace dreamweir::agents::dreamer {
 
 enum class Core {
-  kBlockGru,   // Today's DreamerV3.
-  kNormedGru,  // One product and a layer norm for all gates: DreamerV2, and DreamerV3 of 2023.
-  kGru,        // The ordinary one.
+  kBlockGru,   // The block-diagonal GRU of the current DreamerV3.
+  kNormedGru,  // One product and a layer norm for all gates, as in DreamerV2 and 2023's DreamerV3.
+  kGru,        // An ordinary GRU.
 };
 
-// How imagined steps add up. losses.cc has the formulas.
+// Selects how imagined rewards are summed into returns. losses.cc has the formulas.
 enum class Returns {
-  kPredicted,    // Discounted by the continuation head, which learns the discount too.
-  kThresholded,  // The head only says whether the episode goes on.
-  kOwnStep,      // As the first, but a state's return includes the reward of arriving at it.
+  kPredicted,    // The continuation head gives the discount, and so learns gamma too.
+  kThresholded,  // The continuation head only says whether the episode goes on.
+  kOwnStep,      // Like kPredicted, but a state's return includes the reward for arriving at it.
 };
 
 struct Recipe {
-  // `scope`, set to make this recipe's layers.
+  // Returns `scope` with this recipe's activation and weight initialization.
   nn::Scope Style(const nn::Scope& scope) const { return scope.With(activation).With(fan); }
 
   // Networks.
@@ -33,22 +34,24 @@ struct Recipe {
   double norm_eps = 0;
   int64_t width = 0;
   bool normalizes_observations = false;
-  v1::DreamerLayers layers;  // With none for the continuation, there is no such head.
+  v1::DreamerLayers layers;  // With 0 continuation layers, there is no continuation head.
   nn::EncoderOptions encoder{};
   int image_bits = 8;
   Core core = Core::kBlockGru;
   int64_t deter = 0, core_width = 0, blocks = 1;
-  bool learned_start = false;  // Else an episode starts from zeros.
+  bool learned_start = false;  // If false, an episode starts from a state of zeros.
   Latents latents;
-  // Of the reward and the value. With none, they and the observations are unit Gaussians.
+  // Counts the two-hot bins of the reward and value heads. With 0, those heads and the observations
+  // are unit Gaussians.
   int64_t bins = 0;
   bool bins_in_symlog = false;
 
   // The world model's loss.
-  bool stores_states = false;  // In replay. Else each sequence starts as an episode does.
+  // If true, replay stores RSSM states. If false, each sequence starts as an episode does.
+  bool stores_states = false;
   v1::DreamerLossScales scales;
   double free_nats = 0;
-  bool clips_mean_kl = false;  // Else that of each step.
+  bool clips_mean_kl = false;  // If true, free nats apply to the batch's mean KL, not each step's.
   bool harmony = false;
 
   // Behaviour: a planner, or else an actor and a critic that learn in imagination.
@@ -58,22 +61,25 @@ struct Recipe {
   Returns returns = Returns::kPredicted;
   int64_t horizon = 0;
   double discount = 1, lambda = 0, entropy_scale = 0;
-  double reinforce = 1;  // The rest of the actor's gradient comes through the dynamics.
-  v1::ReturnNormalizerSpec normalizer;  // Not with kOwnStep.
-  // A copy of the critic follows it by `rate`, every `interval` updates. With kOwnStep, returns
-  // bootstrap from that; else the critic is pulled towards it, by `scale`.
+  // This share of the actor's gradient is REINFORCE. The rest comes through the dynamics.
+  double reinforce = 1;
+  v1::ReturnNormalizerSpec normalizer;  // Returns::kOwnStep does not use it.
+  // The slow critic is a copy that moves towards the critic by `rate`, every `interval` updates.
+  // With Returns::kOwnStep, it is the target network that returns bootstrap from. Otherwise the
+  // critic is regularized towards it, with weight `scale`.
   struct Slow {
     double rate = 0;
-    int interval = 0;  // With 0, there is no copy.
+    int interval = 0;  // With 0, there is no slow critic.
     double scale = 0;
   } slow;
 
-  // LaProp for everything, or else an Adam for each of the model, the actor and the critic.
+  // If `laprop` is set, it optimizes everything. Otherwise the model, the actor and the critic each
+  // have an Adam.
   std::optional<v1::LaPropSpec> laprop;
   v1::DreamerOptimizers adams;
 };
 
-// That of the experiment's agent, which must be of the family.
+// Returns the recipe of the experiment's agent, which must be PlaNet or a Dreamer.
 Recipe RecipeOf(const v1::ExperimentSpec& spec, const Spaces& spaces);
 
 }  // namespace dreamweir::agents::dreamer

@@ -1,4 +1,5 @@
-// A ring of latent rows, searched by matrix products. Nothing here reads back from the device.
+// A ring buffer of latent states, with nearest-neighbour search by matrix products. Nothing here
+// reads values back from the device.
 #pragma once
 
 #include <cstdint>
@@ -7,47 +8,49 @@
 
 namespace dreamweir::agents::retrieval {
 
-// Each [count, ...]. The successor of a transition is the entry after it.
+// Holds a batch of entries, each tensor [count, ...]. A transition's successor is the next entry.
 struct Entries {
   Tensor mean, log_variance;
-  Tensor action;               // Taken there, as numbers.
-  Tensor reward, is_terminal;  // On arriving there.
-  Tensor is_transition;        // Else it is only a successor, and is never found.
-  Tensor is_end;               // No transition of the same episode follows.
+  Tensor action;               // The action taken at this entry, as in Model::ToNumbers().
+  Tensor reward, is_terminal;  // These were observed on arriving at this entry.
+  Tensor is_transition;        // If 0, the entry is only a successor, and no search finds it.
+  Tensor is_end;               // If 1, no transition of the same episode follows.
 };
 
-// Each [queries, ...].
+// Holds a batch of queries, each tensor [queries, ...].
 struct Query {
   Tensor mean;
-  Tensor log_variance;  // With it, the distance is KL(stored || query), and else Euclidean.
-  Tensor action;        // With it, only entries with that action count, if there are enough.
+  Tensor log_variance;  // If defined, the distance is KL(stored || query) and not Euclidean.
+  Tensor action;  // If defined, only entries with this action match, provided k of them exist.
 };
 
 struct Neighbours {
-  Tensor entries;    // [queries, k], nearest first.
-  Tensor distances;  // Infinite where the memory had too few.
-  Tensor filtered;   // [queries]: whether the action counted.
+  Tensor entries;    // Holds entry numbers, [queries, k], nearest first.
+  Tensor distances;  // A distance is infinite where the memory had too few entries.
+  Tensor filtered;   // Says for each query whether its action restricted the search.
 };
 
-// Entries are numbered in the order of their insertion. The newest `capacity` remain.
+// Keeps the newest `capacity` entries. Entries are numbered in the order of their insertion.
 class Memory {
  public:
   Memory(int64_t capacity, int64_t latents, int64_t action_width,
          const torch::TensorOptions& options);
 
-  // At most `capacity` at a time. With a `condition`, only if that is true.
+  // Appends `entries`, and throws if they are more than `capacity`. If `condition`, a boolean
+  // scalar, is defined and false, nothing changes.
   void Insert(const Entries& entries, const Tensor& condition = {});
-  // The results have the shape of `numbers` in front.
+  // Returns the entries with these numbers. Each tensor's leading axes have the shape of `numbers`.
   Entries At(const Tensor& numbers) const;
   Neighbours Search(const Query& query, int64_t k) const;
 
-  // Of all insertions.
+  // Returns how many entries have ever been inserted, including those since overwritten.
   const Tensor& count() const { return count_; }
-  // Live views of all that it holds.
+  // Returns all of the memory's tensors, as views of the live state.
   const Tensors& tensors() const { return tensors_; }
 
  private:
-  // [queries, capacity]: in the order of the distances, and infinite for what is no transition.
+  // Returns [queries, capacity] scores that rank the entries as their distances do. An entry that
+  // is not a transition scores infinity.
   Tensor Scores(const Query& query) const;
 
   int64_t capacity_;

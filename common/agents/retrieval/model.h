@@ -1,4 +1,4 @@
-// The zero-shot world model: a VAE, and a memory of what followed its latents.
+// The zero-shot world model: a VAE, and a memory of what followed each of its latents.
 #pragma once
 
 #include "common/agents/retrieval/memory.h"
@@ -9,7 +9,8 @@
 
 namespace dreamweir::agents::retrieval {
 
-// A VAE's posterior, each [..., latents]. As the state of a policy or a dream, it has these names.
+// Holds the VAE's posterior, each tensor [..., latents]. ToState() and From() convert it to and
+// from the state of a policy or a dream.
 struct Code {
   static Code From(const Tensors& state) { return {state.at("mean"), state.at("log_variance")}; }
   Tensors ToState() const { return {{"mean", mean}, {"log_variance", log_variance}}; }
@@ -22,17 +23,21 @@ class Model {
   Model(const v1::ExperimentSpec& experiment, v1::RetrievalSpec spec, const Spaces& spaces,
         torch::Device device, bool bfloat16 = false);
 
-  // From the image column of `rows`, with any leading axes, and back to values in [0, 1].
+  // Encode() reads the image column of `rows`, with any leading axes. Decode() returns images with
+  // values in [0, 1].
   Code Encode(const Tensors& rows) const;
   Tensor Decode(const Tensor& latent) const;
 
-  // The action columns as the memory keeps them, [..., width], and back for one axis in front.
+  // ToNumbers() joins the action columns as the memory stores them: floats, [..., width], without
+  // one-hot encoding. ToColumns() inverts it, for exactly one leading axis.
   Tensor ToNumbers(const Tensors& rows) const;
   Tensors ToColumns(const Tensor& numbers) const;
 
-  // By the spec's distance. `action` may be undefined.
+  // Returns the nearest entries by the spec's distance: one for "kl", and otherwise the spec's
+  // number of neighbours. `action` may be undefined.
   Neighbours Search(const Code& code, const Tensor& action = {}) const;
-  // What followed one of the neighbours, drawn at random, under the action columns of `rows`.
+  // Returns the successor of a randomly chosen neighbour of `code`. If the spec has match_actions,
+  // the search uses the action columns of `rows`.
   Entries Successor(const Code& code, const Tensors& rows, const nn::Noise& noise) const;
 
   const std::string& image_name() const { return layout_.images[0].name; }
@@ -40,7 +45,7 @@ class Model {
   const nn::ActionCodec& actions() const { return actions_; }
   const Memory& memory() const { return memory_; }
   Memory& memory() { return memory_; }
-  // The VAE's; and with those, the memory's tensors.
+  // parameters() returns the VAE's tensors, and weights() returns those and the memory's.
   const Tensors& parameters() const { return parameters_; }
   const Tensors& weights() const { return weights_; }
 

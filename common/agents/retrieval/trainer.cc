@@ -67,7 +67,7 @@ class RetrievalTrainer final : public Trainer {
   void Remember(const Tensors& rows, const Code& code, const Tensor& counts) {
     const Tensor is_transition = (counts & (rows.at(column::kIsLast) == 0)).to(torch::kUInt8);
     is_transition[-1].zero_();
-    // Sequence after sequence, those of all ranks.
+    // Lays the sequences of all ranks end to end.
     const auto in_line = [&](const Tensor& x) {
       return optimizer_.ranks().AllGather(x.detach().transpose(0, 1).contiguous()).flatten(0, 2);
     };

@@ -9,8 +9,9 @@
 
 namespace dreamweir::agents::retrieval {
 
-// Each update trains the VAE on its batch, and adds the batch to the memory. The memory is part of
-// the weights, so it reaches actors, checkpoints and exports with the VAE that wrote it.
+// Creates a trainer whose updates train the VAE on a batch and add that batch to the memory. The
+// memory is part of the weights, so it reaches actors, checkpoints and exports together with the
+// VAE that wrote it.
 std::unique_ptr<Trainer> MakeTrainer(const v1::ExperimentSpec& experiment,
                                      const v1::RetrievalSpec& spec,
                                      const v1::LearnersSpec& learners, const Spaces& spaces,

@@ -1,4 +1,5 @@
-// Plans: at each step, each neighbour votes for the action that was taken so many entries later.
+// Builds plans by voting. For step t of a plan, each neighbour votes for the action that was taken
+// t entries after it.
 #pragma once
 
 #include "common/agents/retrieval/memory.h"
@@ -9,14 +10,16 @@ struct Votes {
   // A neighbour stops voting after the end of its episode, or after the newest entry.
   Votes(const Memory& memory, const Neighbours& neighbours, int64_t horizon);
 
-  // [queries]: the steps for which any voter is left.
+  // Returns, for each query, how many steps have at least one voter.
   Tensor Length() const { return voting.any(-1).sum(-1); }
-  // [queries, horizon, k]: the share of the votes that each voter's action has.
+  // Returns each voter's share of agreeing votes, [queries, horizon, k].
   Tensor Shares() const;
 
-  // Each [queries, horizon, width]. Of actions with equally many votes, the lowest wins.
+  // Returns the action with the most votes at each step, [queries, horizon, width]. In a tie, the
+  // lexicographically lowest action wins.
   Tensor Majority() const;
-  // `gumbel` is noise, shaped like `voting`.
+  // Returns a random voter's action at each step, shaped as in Majority(). `gumbel` is Gumbel
+  // noise, shaped like `voting`.
   Tensor Sample(const Tensor& gumbel) const;
 
   Tensor actions;  // [queries, horizon, k, width]

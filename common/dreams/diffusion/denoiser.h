@@ -8,66 +8,71 @@
 
 namespace dreamweir::dreams::diffusion {
 
-// The denoised image is skip x + out F(in x, noise). All are shaped like `sigma`.
+// Holds EDM's coefficients, each shaped like `sigma`. With the network F, the denoised image is
+// skip * x + out * F(in * x, noise).
 struct Preconditioning {
   Preconditioning(const v1::DenoiserSpec& spec, const Tensor& sigma);
 
   Tensor in, skip, out, noise;
 };
 
-// How the network is told a noise level.
+// Returns the network's input for the noise level `sigma`, EDM's c_noise.
 inline Tensor NoiseInput(const Tensor& sigma) { return sigma.log() / 4; }
 
-// Clamps, and rounds down to one of 256 levels.
+// Clamps pixels to [-1, 1], and rounds them down to one of 256 levels.
 Tensor Quantize(const Tensor& images);
 
-// Standard normal, shaped like `images`.
+// Returns standard normal noise shaped like `images`.
 Tensor NormalLike(const nn::Noise& noise, const std::string& name, const Tensor& images);
 
-// What a frame is predicted from.
+// Holds the inputs that the prediction of a frame is conditioned on.
 struct Context {
-  Tensor frames;   // [count, height, width, frames x channels], the oldest first.
-  Tensor actions;  // [count, frames, width], the last being the one taken. An upsampler has none.
-  Tensor sigma;    // [count], of the noise in the frames. Undefined if there is none.
+  Tensor frames;   // [count, height, width, frames * channels], oldest first.
+  Tensor actions;  // [count, frames, width], ending with the action taken. An upsampler has none.
+  Tensor sigma;    // The noise level of `frames`, [count]. It is undefined if they have no noise.
 };
 
 class Denoiser {
  public:
   struct Inputs {
     int64_t channels, frames;
-    int64_t action_width;  // 0 for no actions.
+    int64_t action_width;  // It is 0 if the denoiser takes no actions.
     bool context_sigma;
   };
 
   struct DenoisingLoss {
     Tensor loss;      // [count]
-    Tensor denoised;  // Quantized, without a gradient.
+    Tensor denoised;  // The denoised images are quantized, and have no gradient.
   };
 
   Denoiser(const nn::Scope& scope, const v1::DenoiserSpec& spec, Inputs inputs);
 
   const v1::DenoiserSpec& spec() const { return spec_; }
 
+  // Returns the vector that conditions the U-Net, which embeds the noise levels and the actions.
   // `sigma` is [count].
   Tensor Condition(const Tensor& sigma, const Context& context) const;
-  // F
+  // Returns the raw output of the network F: see Preconditioning.
   Tensor Network(nn::ImageEngine& engine, const Tensor& noisy, const Tensor& sigma,
                  const Context& context) const;
-  // Not yet quantized.
+  // Returns the denoised images, without quantizing them.
   Tensor Denoise(nn::ImageEngine& engine, const Tensor& noisy, const Tensor& sigma,
                  const Context& context) const;
 
-  // Denoises `target` at a random level. `name` is that of the draws.
+  // Adds noise of a random level to `target`, and returns the loss of denoising it. With
+  // `noise_context`, the context frames get noise too. `name` prefixes the names requested from
+  // `noise`.
   DenoisingLoss ComputeLoss(const Tensor& target, Context context, bool noise_context,
                             const nn::Noise& noise, const std::string& name) const;
 
  private:
-  // The level that it drew, and `images` with that much noise and an offset.
+  // Samples a noise level for each image. Returns those levels, and `images` with that much noise
+  // plus offset noise.
   std::pair<Tensor, Tensor> Corrupt(const Tensor& images, const nn::Noise& noise,
                                     const std::string& name) const;
 
   v1::DenoiserSpec spec_;
-  Tensor frequencies_, context_frequencies_;  // Never trained.
+  Tensor frequencies_, context_frequencies_;  // These Fourier features are never trained.
   Tensor action_rows_;
   nn::Dense hidden_, condition_;
   nn::Conv first_;

@@ -10,9 +10,10 @@
 
 namespace dreamweir::dreams::diffusion {
 
-// The last few frames and the actions taken at them, [count, frames, ...], the oldest first.
+// Holds the last few frames and the actions taken at them, [count, frames, ...], oldest first.
 struct History {
-  // Drops the oldest, and adds `frame`, whose action is yet to be set.
+  // Returns the history with its oldest frame dropped and `frame` appended. WithAction() must then
+  // set the new frame's action.
   History Then(const Tensor& frame) const;
   History WithAction(const Tensor& action) const;
   Context AsContext() const { return {frames.movedim(1, 3).flatten(3), actions}; }
@@ -20,30 +21,33 @@ struct History {
   Tensor frames, actions;
 };
 
-// DIAMOND's networks, under the names of its checkpoints.
+// Holds DIAMOND's networks, with the parameter names of its checkpoints.
 class Model {
  public:
-  // What the names of each network's parameters start with.
+  // These prefix the names of each network's parameters.
   static constexpr char kDenoiser[] = "denoiser", kUpsampler[] = "upsampler",
                         kRewardEnd[] = "rew_end_model";
 
   Model(const nn::Scope& scope, const v1::DiffusionSpec& spec, const Spaces& spaces);
 
-  // From the action columns of `rows`, to the weights of the embeddings' rows: one-hot, but an
-  // action of several yes-or-no choices has one row for each.
+  // Encodes the action columns of `rows` as weights for the rows of an action embedding. Discrete
+  // actions are one-hot, except that an action of several binary choices has one entry for each
+  // choice.
   Tensor EncodeActions(const Tensors& rows) const;
 
-  // From bytes, [..., height, width, channels], to the denoiser's frames.
+  // Converts uint8 images, [..., height, width, channels], to the denoiser's frames: scaled to
+  // [-1, 1], and downsampled if there is an upsampler.
   Tensor SmallFrames(const Tensor& pixels) const;
   Context UpsamplerContext(const Tensor& previous, const Tensor& small) const;
 
-  // Of the last of these rows, [frames, count, ...]. Before its episode's start, frames are zeros
-  // and actions are the first of their space.
+  // Returns the History at the last of these rows, which are [frames, count, ...]. Rows from before
+  // that row's episode become zero frames with `idle_action`.
   History Recall(const Tensor& frames, const Tensor& actions, const Tensor& is_first) const;
 
   const v1::DiffusionSpec spec;
-  const std::string image;  // Its column.
+  const std::string image;  // Names the image's column.
   const nn::ActionCodec codec;
+  // Holds the first choice of each discrete action, and 0 for each continuous one.
   const Tensor idle_action;
   const Denoiser denoiser;
   std::optional<Denoiser> upsampler;

@@ -9,32 +9,34 @@
 
 namespace dreamweir::dreams::diffusion {
 
-// Of each of `classes` under the logits along the last axis.
+// Returns the cross-entropy of each of `classes` under `logits`, whose last axis runs over the
+// classes.
 Tensor CrossEntropy(const Tensor& logits, const Tensor& classes);
 Tensor SampleClass(const Tensor& logits, const nn::Noise& noise, std::string_view name);
 
-// Predicts the reward and the end from transitions, with a memory of the earlier ones.
+// Predicts each transition's reward and whether the episode ends there, with an LSTM over the
+// earlier transitions.
 class RewardEnd {
  public:
-  // Each [T, B, ...].
+  // Each tensor is [T, B, ...].
   struct Prediction {
-    Tensor reward_logits;  // Of two-hot bins, or with `signs` of -1, 0 and 1.
-    Tensor end_logits;     // Of going on, and of ending.
-    Tensor states;         // After each transition.
+    Tensor reward_logits;  // The classes are two-hot bins, or -1, 0 and 1 if the spec has `signs`.
+    Tensor end_logits;     // The classes are continuing and ending.
+    Tensor states;         // Holds the LSTM's state after each transition.
   };
 
   // `image` is [height, width, channels].
   RewardEnd(const nn::Scope& scope, const v1::RewardEndSpec& spec, const Shape& image,
             int64_t action_width);
 
-  // `frames` are [T + 1, B, ...]; `actions` and `forgets` are for the T transitions between them.
-  // Where one `forgets`, it starts from zeros in place of the state before it.
+  // Predicts the T transitions between `frames`, [T + 1, B, ...]. `actions` and `forgets` have an
+  // entry for each transition. Where `forgets` is true, the LSTM starts from zeros.
   Prediction operator()(nn::ImageEngine& engine, const Tensor& frames, const Tensor& actions,
                         const Tensor& forgets, const Tensor& state) const;
 
-  // The cross-entropy of each reward.
+  // Returns the cross-entropy loss of each reward.
   Tensor RewardLoss(const Tensor& logits, const Tensor& rewards) const;
-  // Returns the expected reward, or with `signs` draws one.
+  // Returns the expected reward, or samples one if the spec has `signs`.
   Tensor Reward(const Tensor& logits, const nn::Noise& noise) const;
 
   int64_t state_size() const { return 2 * memory_.size(); }
@@ -45,7 +47,8 @@ class RewardEnd {
   Descent descent_;
   nn::Lstm memory_;
   nn::Dense hidden_, logits_;
-  // Unless it predicts signs, whose logits come before those of the end.
+  // Both are empty if the spec has `signs`. Then logits_ gives the reward's logits, followed by the
+  // end's.
   std::optional<nn::Dense> reward_logits_;
   std::optional<nn::TwoHot> two_hot_;
 };

@@ -7,14 +7,15 @@
 
 namespace dreamweir::dreams::diffusion {
 
-// The level of each step, and then 0.
+// Returns the noise level of each sampling step, followed by 0.
 std::vector<double> NoiseLevels(const v1::SamplerSpec& spec);
 
-// From noise to a frame shaped like `like`: the noise, and the image after each step. `name` is
-// that of the draws.
+// Samples frames shaped like `like`. Returns the whole trajectory: the initial noise, and then the
+// images after each step. `name` prefixes the names requested from `noise`.
 //
-// Published weights need three departures from EDM: the first noise has unit variance, the denoiser
-// is told the level from before the churn, and the noise in the context adds up over the steps.
+// Published weights need three departures from EDM: the initial noise has unit variance, the
+// denoiser is given the level from before the churn, and the noise in the context accumulates over
+// the steps.
 std::vector<Tensor> Sample(const Denoiser& denoiser, nn::ImageEngine& engine, Context context,
                            const Tensor& like, const nn::Noise& noise, const std::string& name);
 

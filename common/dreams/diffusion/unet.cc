@@ -3,7 +3,7 @@
 namespace dreamweir::dreams::diffusion {
 namespace {
 
-// A list of one stands for all levels.
+// Returns the setting for `level`. A list of one number applies to all levels.
 int OfLevel(const google::protobuf::RepeatedField<int>& numbers, int level) {
   return numbers[std::min(level, numbers.size() - 1)];
 }

@@ -9,7 +9,8 @@
 
 namespace dreamweir::dreams::diffusion {
 
-// Twice (adaptive norm, SiLU, convolution), plus the input; then perhaps attention.
+// Implements a residual block: adaptive norm, SiLU and convolution, twice, plus the input.
+// Self-attention optionally follows.
 class Block {
  public:
   Block(const nn::Scope& scope, int64_t in, int64_t out, int64_t condition, bool attention);
@@ -24,19 +25,21 @@ class Block {
   std::optional<nn::SelfAttention> attention_;
 };
 
-// The way down, and two blocks with attention at its end.
+// Implements the downsampling half of a U-Net, followed by two blocks with attention.
 class Descent {
  public:
-  // `levels` and `bottom` are where their blocks' parameters go.
+  // `levels` names the parameters of each level's blocks, and `bottom` those of the last two
+  // blocks.
   Descent(const nn::Scope& scope, const nn::Scope& levels, const nn::Scope& bottom,
           const v1::UnetSpec& spec);
 
-  // Adds each level's input and each of its blocks' outputs to `skips`, unless that is null.
+  // Returns the output at the lowest resolution. Appends each level's input and each of its blocks'
+  // outputs to `skips`, unless that is null.
   Tensor operator()(nn::ImageEngine& engine, Tensor x, const Tensor& condition,
                     std::vector<Tensor>* skips) const;
 
  private:
-  std::vector<nn::Conv> shrinks_;  // Before each level but the first.
+  std::vector<nn::Conv> shrinks_;  // One precedes each level but the first.
   std::vector<std::vector<Block>> levels_;
   std::vector<Block> bottom_;
 };
@@ -45,17 +48,17 @@ class Unet {
  public:
   Unet(const nn::Scope& scope, const v1::UnetSpec& spec);
 
-  // Of any size. The result has the same shape.
+  // Takes images of any height and width, and returns features of the same shape.
   Tensor operator()(nn::ImageEngine& engine, const Tensor& images, const Tensor& condition) const;
 
  private:
   Descent descent_;
-  // The deepest first.
+  // Both lists start at the lowest resolution.
   std::vector<nn::Conv> enlargements_;
   std::vector<std::vector<Block>> ascent_;
 };
 
-// network(images, condition), for as many images at a time as the engine likes.
+// Returns network(images, condition), computed on ImageEngine::GroupSize() images at a time.
 Tensor InGroups(nn::ImageEngine& engine, const Tensor& images, const Tensor& condition,
                 const std::function<Tensor(const Tensor&, const Tensor&)>& network);
 

@@ -12,7 +12,7 @@
 namespace dreamweir::dreams::diffusion {
 namespace {
 
-// The state: a History, the last frame at full size, and that of the reward model.
+// The state holds a History, the last frame at full size, and the reward model's LSTM state.
 constexpr char kFrames[] = "state/frames", kActions[] = "state/actions";
 constexpr char kFullFrame[] = "state/full_frame", kMemory[] = "state/memory";
 
@@ -20,8 +20,8 @@ Tensor ToBytes(const Tensor& images) {
   return images.clamp(-1, 1).add_(1).mul_(127.5).round_().to(torch::kUInt8);
 }
 
-// The last `frames` rows of each spawn, [frames, count, ...], with is_first at the first that it
-// has. Those before are zeros.
+// Returns the last `frames` rows of each spawn, [frames, count, ...]. A shorter spawn is padded
+// with zeros in front. is_first marks the first row that is taken from each.
 Tensors Stack(std::span<const Spawn> spawns, int64_t frames, torch::Device device) {
   Arrays stacked;
   const int64_t count = std::ssize(spawns);

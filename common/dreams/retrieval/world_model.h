@@ -6,7 +6,8 @@
 
 namespace dreamweir::dreams::retrieval {
 
-// Each step jumps to what followed a similar frame, and shows that through the VAE's decoder.
+// Creates a world model whose steps jump to what followed a similar frame in its memory, and show
+// that state through the VAE's decoder.
 std::unique_ptr<WorldModel> MakeWorldModel(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                            torch::Device device);
 

@@ -51,8 +51,8 @@ class BlockRssm final : public Rssm {
     Cut().Advance(state, Embed(action), next);
   }
 
-  // core_ with its weights cut into the parts that the loop needs. Each cut is a node of the graph
-  // being recorded, so it cannot be made once and for all.
+  // Returns core_ with its weights sliced into the parts that the loop needs. Each slice is a node
+  // of the current autograd graph, so it cannot be cached.
   nn::RssmCore Cut() const {
     nn::RssmCore core = core_;
     const int64_t own = deter_ / core.mix_deter.blocks;

@@ -7,7 +7,7 @@
 namespace dreamweir::agents::dreamer {
 namespace {
 
-// Of the one-hot vectors that lie end to end along the last axis.
+// Returns the log-softmax of each categorical variable. They lie end to end along the last axis.
 Tensor LogChances(const Tensor& logits, const std::vector<int64_t>& choices) {
   std::vector<Tensor> parts = logits.split_with_sizes(choices, -1);
   for (Tensor& part : parts) part = part.log_softmax(-1);
@@ -88,7 +88,7 @@ Tensors Decoder::operator()(const Tensor& deter, const Tensor& stoch) const {
   int64_t channel = 0;
   for (const auto& [name, type] : layout_.images) {
     const Shape& shape = type.shape;
-    // Slicing costs a copy on the way back, even if it takes everything.
+    // Slicing costs a copy in the backward pass, even if it takes everything.
     reconstructions[name] =
         canvas.sizes().slice(2) == shape
             ? canvas
@@ -117,8 +117,8 @@ Tensors Decoder::Losses(const Tensors& reconstructions, const Tensors& rows) con
   const auto add = [&](const std::string& name, const Tensor& target) {
     const Tensor squares =
         torch::mse_loss(reconstructions.at(name), target, at::Reduction::None).flatten(2).sum(-1);
-    // Without the density's constant, which for an image would drown what harmony and priorities
-    // go by.
+    // Leaves out the Gaussian density's constant, which for an image would drown out the errors
+    // that HarmonyDream's weights and replay priorities depend on.
     losses[name] = unit_gaussians_ ? squares / 2 : squares;
   };
   for (const auto& entry : layout_.vectors) {

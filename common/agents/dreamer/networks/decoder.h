@@ -8,12 +8,13 @@
 
 namespace dreamweir::agents::dreamer {
 
-// From latents to a canvas of values in [0, 1], back through an encoder's pooled stages.
+// Decodes latents to an image canvas with values in [0, 1], by mirroring an encoder's pooled
+// stages.
 class ImageDecoder {
  public:
   ImageDecoder(const nn::Scope& scope, const Recipe& recipe, const nn::ObservationLayout& layout);
 
-  // [T, B, height, width, channels]
+  // Maps `deter` and `stoch`, each [T, B, ...], to [T, B, height, width, channels].
   Tensor operator()(const Tensor& deter, const Tensor& stoch) const;
 
  private:
@@ -21,7 +22,7 @@ class ImageDecoder {
   nn::Layer from_deter_;
   nn::Mlp from_stoch_;
   nn::Layer grid_norm_;
-  // The first is the last to run, and has only a bias after it.
+  // These run from last to first. The one at index 0 is followed only by a bias.
   std::vector<nn::Convolution> convolutions_;
   std::vector<nn::Layer> norms_;
 };
@@ -30,15 +31,17 @@ class Decoder {
  public:
   Decoder(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces);
 
-  // By observation name, [T, B, ...]: vectors flat, as the encoder sees them or as logits if they
-  // are categorical, and images on a scale of 0 to 1.
+  // Returns a reconstruction of each observation by name, [T, B, ...]. A vector is flat and in the
+  // form that the encoder sees, or is logits if it is categorical. An image is on a scale of 0 to
+  // 1.
   Tensors operator()(const Tensor& deter, const Tensor& stoch) const;
 
-  // The observations that reconstructions expect: vectors flat, and images from 0 to 1.
+  // Converts reconstructions to expected observations: flat vectors with symlog undone and logits
+  // as probabilities, and images clamped to [0, 1].
   Tensors Means(Tensors reconstructions) const;
 
-  // For each reconstruction, [T, B]: the summed squared error or its unit Gaussian's loss, or the
-  // cross-entropy if it is categorical.
+  // Returns each reconstruction's loss, [T, B]. That is the cross-entropy if it is categorical, and
+  // otherwise the summed squared error, halved if the recipe uses unit Gaussians.
   Tensors Losses(const Tensors& reconstructions, const Tensors& rows) const;
 
  private:

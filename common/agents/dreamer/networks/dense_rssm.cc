@@ -63,7 +63,7 @@ class DenseRssm final : public Rssm {
   }
 
  private:
-  // What an episode starts from, with the latents as floats.
+  // Returns the state that an episode starts from, with the latents as floats.
   nn::Latent Start(const Tensor& like) const {
     if (!start_.defined()) return {like.new_zeros({}), like.new_zeros({})};
     const Tensor deter = start_.tanh().unsqueeze(0);
@@ -72,7 +72,8 @@ class DenseRssm final : public Rssm {
   }
 
   nn::Mlp embed_, posterior_;
-  // Reset, candidate and update. An ordinary GRU has those from the state apart.
+  // These compute the reset, candidate and update gates. Only Core::kGru has own_gates_, which
+  // computes the state's share separately.
   nn::Layer gates_, own_gates_;
   Tensor start_;
 };

@@ -4,7 +4,7 @@ namespace dreamweir::agents::dreamer {
 namespace {
 
 constexpr double kLeastDeviation = 0.1;
-constexpr double kLeastProbability = 1e-30;  // Without a mixture, one may round to 0.
+constexpr double kLeastProbability = 1e-30;  // Without unimix, one may round to 0.
 
 std::pair<Tensor, Tensor> MeanAndDeviation(const Tensor& parameters) {
   const std::vector<Tensor> halves = parameters.chunk(2, -1);

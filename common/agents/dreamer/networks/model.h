@@ -1,4 +1,5 @@
-// The networks of a recipe. The heads read the recurrent state followed by the latents' vector.
+// The networks of a Recipe. Each head reads the deterministic state concatenated with the
+// stochastic state's vector.
 #pragma once
 
 #include <memory>
@@ -22,14 +23,15 @@ struct Actor {
   nn::ActionHead head;
 };
 
-// Those that acting needs. A network that the recipe lacks is null, or has no layers.
+// Holds the networks that acting needs. A network that the recipe lacks is null, or has no layers.
 struct ActingModel {
   ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces);
 
-  // The rows with their observations as the model sees them.
+  // Returns `rows` with their observations as the model sees them: quantized and normalized.
   Tensors Perceive(const Tensors& rows) const { return normalizer(QuantizeImages(rows)); }
   Tensors QuantizeImages(Tensors rows) const;
-  // What it predicts for arriving at a state.
+  // These return the predicted reward and continuation on arriving at `state`. Without a
+  // continuation head, the continuation is the recipe's discount.
   Tensor Reward(const nn::Latent& state) const {
     return scalars.Mean(reward(state.deter, state.sample));
   }
@@ -37,19 +39,21 @@ struct ActingModel {
 
   Recipe recipe;
   std::vector<std::string> image_columns;
-  Tensors buffers;  // The normalizer's, which belong to the weights.
+  Tensors buffers;  // Holds the normalizer's statistics, which are part of the weights.
   rl::ObservationNormalizer normalizer;
   nn::ActionCodec actions;
   nn::Encoder encoder;
   std::unique_ptr<const Rssm> rssm;
   std::unique_ptr<const Actor> actor;
   Scalars scalars;
-  nn::Mlp reward, continuation;  // Only a planner acts by them, so else Model makes them.
+  // Only a planner needs these heads to act. For other recipes, Model creates them.
+  nn::Mlp reward, continuation;
 
  protected:
   void MakeOutcomeHeads(const nn::Scope& scope);
 };
 
+// Adds the networks that only training needs.
 struct Model : ActingModel {
   // The slow critic's parameters go to `slow_scope`, under the same names as the critic's.
   Model(ActingModel acting, const nn::Scope& scope, const nn::Scope& slow_scope,
@@ -57,10 +61,10 @@ struct Model : ActingModel {
 
   Decoder decoder;
   nn::Mlp critic, slow_critic;
-  Tensors harmony;  // By the term that it weighs.
+  Tensors harmony;  // Holds HarmonyDream's learned s for each loss term, by name: see Harmonize().
 };
 
-// The compact form in which replay keeps a state, and back.
+// These convert a state to and from the compact form that replay stores.
 Tensors ToStored(const nn::Latent& state);
 nn::Latent FromStored(const Tensors& stored);
 

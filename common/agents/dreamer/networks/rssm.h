@@ -7,22 +7,25 @@
 
 namespace dreamweir::agents::dreamer {
 
-// The recurrent state-space model. Actions are the vectors of an ActionCodec.
+// Defines the interface of a recurrent state-space model (RSSM). Actions are the vectors of an
+// ActionCodec.
 class Rssm {
  public:
   virtual ~Rssm() = default;
 
-  // The posteriors along sequences, [T, B, ...]. `actions` are those that led to each step.
+  // Returns the posterior at each step of a batch of sequences, [T, B, ...]. `tokens` is the
+  // encoder's output, and `actions` holds the action that led to each step.
   virtual nn::Posterior Observe(const nn::Latent& initial, const Tensor& tokens,
                                 const Tensor& actions, const Tensor& is_first,
                                 const nn::Noise& noise) const = 0;
 
-  // The recurrent state after `state` and `action`.
+  // Returns the deterministic state that follows `state` and `action`.
   virtual Tensor Advance(const nn::Latent& state, const Tensor& action) const = 0;
-  // The parameters of the latents that go with it.
+  // Returns the parameters of the prior over the stochastic state, given the deterministic one.
   Tensor Prior(const Tensor& deter) const { return prior_(deter); }
 
-  // Writes a sample of the state after `state` and `action` into `next`. No gradient.
+  // Takes one step from `state` with `action`, samples the prior, and writes the new state to
+  // `next`. It records no gradient.
   void Imagine(const nn::Latent& state, const Tensor& action, const Tensor& noise,
                const nn::Latent& next) const {
     const torch::NoGradGuard no_grad;
@@ -39,7 +42,7 @@ class Rssm {
                                    recipe.layers.prior(), recipe.norm_eps,
                                    latents_.parameter_count())) {}
 
-  // It reads the recurrent state followed by the tokens.
+  // Creates the posterior network, which reads the deterministic state followed by the tokens.
   nn::Mlp MakePosterior(const nn::Scope& scope, const Recipe& recipe, int64_t tokens) const {
     return nn::Mlp::WithOutput(scope / "posterior", recipe.deter + tokens, recipe.core_width,
                                recipe.layers.posterior(), recipe.norm_eps,
@@ -56,7 +59,8 @@ class Rssm {
   nn::Mlp prior_;
 };
 
-// For Core::kBlockGru, whose loop is fused, and for the other cores.
+// MakeBlockRssm() serves Core::kBlockGru, whose loop is fused. MakeDenseRssm() serves the other
+// cores.
 std::unique_ptr<Rssm> MakeBlockRssm(const nn::Scope& scope, const Recipe& recipe, int64_t tokens,
                                     int64_t action_width);
 std::unique_ptr<Rssm> MakeDenseRssm(const nn::Scope& scope, const Recipe& recipe, int64_t tokens,

@@ -26,14 +26,14 @@ void ShareRows(const Tensor& deter, absl::FunctionRef<void(int64_t, int64_t)> vi
   at::parallel_for(0, deter.size(0), kFewestRows, visit);
 }
 
-// Rows of the flattened trajectories. Autograd does not see that they share memory with the rest,
-// so that writing later states does not void the ones that the actor has read.
+// Returns rows of the flattened trajectories. Autograd does not see that they share memory with the
+// rest, so that writing later states does not invalidate the ones that the actor has read.
 nn::Latent Rows(const nn::Latent& states, int64_t first, int64_t count) {
   return {states.deter.narrow(0, first, count).variable_data(),
           states.sample.narrow(0, first, count).variable_data()};
 }
 
-// All heads but the critic, which needs gradients.
+// Runs all heads but the critic, which needs gradients.
 void Predict(const Model& model, const nn::Latent& state, int64_t first, const Predictions& out) {
   const auto write = [&](const Tensor& all, const Tensor& values) {
     all.view(-1).narrow(0, first, values.size(0)).copy_(values);

@@ -1,4 +1,4 @@
-// Rollouts of the actor inside the world model, one from each of `starts`, [T, B, ...].
+// Rollouts of the actor inside the world model, one from each state of `starts`, [T, B, ...].
 #pragma once
 
 #include "common/agents/dreamer/networks/model.h"
@@ -6,10 +6,12 @@
 
 namespace dreamweir::agents::dreamer {
 
-// For REINFORCE alone.
+// Returns rollouts without gradients through the dynamics, for an actor that learns by REINFORCE
+// alone.
 Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& noise);
 
-// With gradients through the dynamics. `frozen` is the same model, from a frozen scope.
+// Returns rollouts with gradients through the dynamics. `frozen` must be the same model, built from
+// Scope::Frozen().
 Imagined ImagineWithGradients(const Model& model, const Model& frozen, const nn::Latent& starts,
                               const nn::Noise& noise);
 

@@ -5,7 +5,8 @@ namespace {
 
 Tensor AllButLast(const Tensor& x) { return x.defined() ? x.slice(0, 0, -1) : x; }
 
-// On arriving at each imagined state. Only today's DreamerV3 predicts that of the real first one.
+// Returns the discount on arriving at each imagined state. Only the current DreamerV3 predicts it
+// for the first state, which is real.
 Tensor Discounts(const Recipe& recipe, const Tensor& continuation, const Tensor& starts_terminal) {
   if (recipe.returns == Returns::kPredicted) return continuation;
   const auto discounted = [&](const Tensor& goes_on) {

@@ -3,7 +3,7 @@
 namespace dreamweir::agents::dreamer {
 namespace {
 
-// Under names that put each Adam's parameters side by side.
+// Renames the parameters so that each Adam's are contiguous in the flat buffer.
 Tensors ByGroup(const Tensors& parameters) {
   Tensors grouped;
   for (const auto& [name, parameter] : parameters) {

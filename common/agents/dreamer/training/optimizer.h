@@ -10,18 +10,19 @@
 
 namespace dreamweir::agents::dreamer {
 
-// Takes gradient steps with all ranks, by a recipe's LaProp or its Adams.
+// Averages gradients over all ranks and applies them with the recipe's LaProp, or with its Adams.
 class Optimizer {
  public:
   Optimizer(const Recipe& recipe, const Tensors& parameters, nn::Collective& ranks,
             int64_t bucket_bytes);
 
-  // Returns the norm of all gradients. If that is not finite, nothing has changed.
+  // Backpropagates `loss`, takes one step and returns the global gradient norm. If that norm is not
+  // finite, neither the parameters nor the optimizer's state change.
   Tensor Step(const Tensor& loss);
 
-  // Those that were taken. Only with Adams.
+  // Returns how many steps were applied. It may be called only if the recipe uses Adam.
   const Tensor& steps() const { return adams_.begin()->second.steps(); }
-  // Live views of all that a checkpoint needs.
+  // Returns the tensors that a checkpoint must save, as views of the live state.
   const Tensors& state() const { return state_; }
 
  private:

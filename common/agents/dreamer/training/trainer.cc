@@ -14,7 +14,7 @@ Tensor Priorities(const Observed& observed) {
   return loss.mean(0).to(torch::kFloat32).nan_to_num(1, 1, 1).clamp_min(1e-6);
 }
 
-// What each row's losses are multiplied by, [T, B]. Undefined if all count alike.
+// Returns the weight of each row's losses, [T, B], or an undefined tensor if all are equal.
 Tensor WeightsOf(const Sequences& sequences, nn::Collective& ranks) {
   const Tensor& importance = sequences.importance;
   if (!sequences.rows.contains(column::kIsContext))
@@ -118,7 +118,7 @@ void DreamerTrainer::ActorCriticLosses(Objective& objective, const Tensors& rows
 }
 
 void DreamerTrainer::TotalLoss(Objective& objective, const Tensor& weights) const {
-  std::map<std::string, std::vector<Tensor>> groups;  // As harmony weighs them.
+  std::map<std::string, std::vector<Tensor>> groups;  // Each group has one HarmonyDream weight.
   const auto add = [&](const char* group, const std::string& name, double scale,
                        const Tensor& loss) {
     if (!loss.defined()) return;

@@ -8,16 +8,17 @@ namespace dreamweir::agents::dreamer {
 
 struct Sequences {
   nn::Latent initial;       // The state before the first row, [B, ...].
-  Tensor previous_actions;  // The action that led to each row, as a vector.
+  Tensor previous_actions;  // The action vector that led to each row, [T, B, ...].
   Tensors rows;             // [T, B, ...]
-  Tensor importance;        // [B], or undefined if all count alike.
+  Tensor importance;        // Importance weights, [B], or undefined if all are equal.
 };
 
-// All [T, B, ...]. Those of the continuation are undefined without that head.
+// Holds the world model's outputs and losses, each [T, B, ...]. The continuation's are undefined if
+// the model has no such head.
 struct Observed {
   Tensor tokens;
   nn::Posterior posterior;
-  Tensor features;  // What the heads read.
+  Tensor features;  // The heads read this: deter concatenated with stoch.
   Tensor prior_logits, reward_logits, continuation_logit;
   Tensors reconstructions;
 

@@ -11,15 +11,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(proto)
-if(DREAMWEIR_SANITIZE)
-  foreach(folder base data formats run config rpc replay)
-    add_subdirectory(common/${folder} EXCLUDE_FROM_ALL)
-  endforeach()
-  include(tests/sanitized.cmake)
-  return()
-endif()
-
-# A folder may include only those before it.
+# A folder may include only those before it. tools/lint/layers.py reads this list, and holds that.
 foreach(folder base data formats run config telemetry video rpc replay envs worker nn rl agents
                evaluation dreams)
   add_subdirectory(common/${folder})
@@ -27,6 +19,10 @@ endforeach()
 foreach(service coordinator replay actor learner evaluator)
   add_subdirectory(services/${service})
 endforeach()
+if(DREAMWEIR_SANITIZE)
+  include(tests/sanitized.cmake)
+  return()
+endif()
 foreach(tool bench/cpp cli model)
   add_subdirectory(tools/${tool})
 endforeach()

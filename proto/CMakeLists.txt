@@ -1,9 +1,6 @@
-set(messages array setting cluster dreamer model_free diffusion world_models experiment spaces
-             coordinator environment replay stored weights)
-set(services coordinator environment replay weights)
-
-foreach(name IN LISTS messages)
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/dreamweir/v1/${name}.proto)
+file(GLOB protos CONFIGURE_DEPENDS dreamweir/v1/*.proto)
+foreach(source IN LISTS protos)
+  cmake_path(GET source STEM name)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/dreamweir/v1/${name})
   add_custom_command(
     OUTPUT ${stem}.pb.h ${stem}.pb.cc ${stem}.grpc.pb.h ${stem}.grpc.pb.cc
@@ -11,7 +8,8 @@ foreach(name IN LISTS messages)
             --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${source}
     DEPENDS ${source})
   list(APPEND message_sources ${stem}.pb.cc)
-  if(name IN_LIST services)
+  file(STRINGS ${source} services REGEX "^service ")
+  if(services)
     list(APPEND service_sources ${stem}.grpc.pb.cc)
   endif()
 endforeach()

@@ -15,7 +15,7 @@ namespace dreamweir::agents {
 using TrainerMaker = std::unique_ptr<Trainer> (*)(const v1::ExperimentSpec&, const Spaces&,
                                                   torch::Device, nn::Collective&);
 
-// What an agent provides, for the functions below.
+// Each agent's folder defines one of these as kAgent, which the functions below call.
 struct Agent {
   std::unique_ptr<Policy> (*make_policy)(const v1::ExperimentSpec&, const Spaces&, torch::Device);
   TrainerMaker make_trainer;
@@ -23,15 +23,22 @@ struct Agent {
                                                torch::Device) = nullptr;
 };
 
-// With the weights that the trainer starts from.
+#define DW_AGENT(field, agent, rules) \
+  namespace agent {                   \
+  extern const Agent kAgent;          \
+  }
+#include "common/agents/registry.def"
+#undef DW_AGENT
+
+// Returns a policy with the weights that the trainer starts from.
 std::unique_ptr<Policy> MakePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                    torch::Device device = torch::kCPU);
 
-// `ranks` must outlive it.
+// Returns one rank's trainer. `ranks` must outlive it.
 std::unique_ptr<Trainer> MakeTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                      torch::Device device, nn::Collective& ranks);
 
-// Null for an agent without a world model.
+// Returns null for an agent without a world model.
 std::unique_ptr<Predictor> MakePredictor(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                          torch::Device device);
 

@@ -1,10 +1,10 @@
 dreamweir_library(
   config
-  SOURCES checks/annealing.cc checks/budget.cc checks/validation.cc command_line.cc diamond.cc
-          dreamer.cc experiment.cc loop_plan.cc model_free.cc presets.cc resources/gpus.cc
-          resources/memory.cc schema/free_form.cc schema/reference.cc schema/scalars.cc
-          schema/schema.cc stored/migration.cc stored/resuming.cc stored/saved_model.cc
-          stored/stored_settings.cc world_models.cc yaml/reader.cc yaml/writer.cc yaml/yaml_text.cc
+  SOURCES agent_rules.cc checks/annealing.cc checks/budget.cc checks/validation.cc command_line.cc
+          experiment.cc loop_plan.cc presets.cc resources/gpus.cc resources/memory.cc
+          schema/free_form.cc schema/reference.cc schema/scalars.cc schema/schema.cc
+          stored/migration.cc stored/resuming.cc stored/saved_model.cc stored/stored_settings.cc
+          yaml/reader.cc yaml/writer.cc yaml/yaml_text.cc
   LINKS dreamweir_run
   PRECOMPILED grpc)
 set_source_files_properties(resources/memory.cc checks/validation.cc

@@ -1,47 +1,80 @@
-// What is known of an agent, or of a dream's model, before it is built.
+// What is known of an agent, or of a dream's model, before it is built. The rules lie in each
+// agent's folder and need no LibTorch, so that the client and the coordinator can link them.
 #pragma once
 
 #include <absl/status/status.h>
 
+#include <string>
+#include <vector>
+
+#include "common/config/presets.h"
 #include "common/config/schema/parts.h"
 #include "common/data/space.h"
 #include "dreamweir/v1/experiment.pb.h"
 
 namespace dreamweir::config {
 
-// Rough figures, for the estimate of memory and the least capacity of replay.
+// Holds rough figures, for the estimate of memory and for the least capacity of replay.
 struct Footprint {
   double parameters = 0;
   double bytes_per_trained_step = 0;
-  double bytes_per_row = 0;   // Of the agent's own columns and states.
-  double untrained_rows = 0;  // In each sequence.
+  double bytes_per_row = 0;   // The agent's own columns and stored states take this much.
+  double untrained_rows = 0;  // Each sequence has this many rows besides the trained ones.
 };
 
-// An error's message begins with the key at fault.
-struct AgentRules {
-  absl::Status (*check)(const v1::ExperimentSpec&);
-  absl::Status (*check_spaces)(const v1::ExperimentSpec&, const Spaces&);
-  Footprint (*footprint)(const v1::ExperimentSpec&, const Spaces&);
+// Describes the learning-rate warm-up that takes the most updates.
+struct Warmup {
+  std::string key;
+  int64_t updates = 0;
+  std::string remedy = "shorten it";
 };
 
-extern const AgentRules kDreamerRules;
-extern const AgentRules kModelFreeRules;
-extern const AgentRules kDiamondRules;
-extern const AgentRules kDiffusionRules;
-extern const AgentRules kLatentModelRules;  // DreamerV2, Dreamer v1 and PlaNet.
-extern const AgentRules kRetrievalRules;
+// Each `spec` below is that of the loop which trains the agent, except in the two Fill methods,
+// which get the whole experiment. The message of an error must begin with the key at fault.
+class AgentRules {
+ public:
+  virtual ~AgentRules() = default;
 
+  // Refuses settings that are each within their bounds, but do not fit together.
+  virtual absl::Status Check(const v1::ExperimentSpec& /*spec*/) const { return absl::OkStatus(); }
+  // Refuses an environment that the agent cannot serve with these settings.
+  virtual absl::Status CheckSpaces(const v1::ExperimentSpec& /*spec*/,
+                                   const Spaces& /*spaces*/) const {
+    return absl::OkStatus();
+  }
+  virtual Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) const = 0;
+
+  // Gives unset keys the values that have the behaviour of settings version 1.
+  virtual void FillFirstVersion(v1::ExperimentSpec& /*spec*/) const {}
+  // Fills the unset keys whose defaults depend on other settings. It comes before the `preset` of
+  // the agent's field. By default it applies ConditionalPresets(), unless `spec` is of version 1.
+  virtual void FillDefaults(v1::ExperimentSpec& spec) const;
+  virtual std::vector<ConditionalPreset> ConditionalPresets() const { return {}; }
+  // Returns Markdown for the reference page, on whatever else FillDefaults does.
+  virtual std::string DescribeDefaults() const { return ""; }
+
+  virtual Warmup WarmupOf(const v1::ExperimentSpec& spec) const { return LongestWarmup(spec); }
+  // Returns whether a run is meant to go on after its learning rate has annealed to 0.
+  virtual bool outlives_annealing() const { return false; }
+
+ protected:
+  // Searches the agent's `warmup` keys, except for the one that is `unused`.
+  static Warmup LongestWarmup(const v1::ExperimentSpec& spec, std::string_view unused = "");
+};
+
+// These look up a field of AgentSpec or of DreamSpec's `model`, and throw std::logic_error if it is
+// not registered. agents/rules.cc and dreams/rules.cc define them.
+const AgentRules& RulesOfAgent(std::string_view name);
+const AgentRules& RulesOfModel(std::string_view name);
+
+// Returns the rules of the experiment's agent or, without one, of its dream's model.
+inline const AgentRules& RulesOf(const v1::ExperimentSpec& spec) {
+  return HasAgent(spec) ? RulesOfAgent(AgentField(spec)->name())
+                        : RulesOfModel(ModelField(spec)->name());
+}
+
+// Refuses, in the name of `key`, an environment that shows anything but one image of bytes.
 absl::Status CheckOneImage(std::string_view key, const v1::ExperimentSpec& spec,
                            const Spaces& spaces);
-
-// For what a loop trains.
-inline const AgentRules& RulesOf(const v1::ExperimentSpec& spec) {
-  if (!HasAgent(spec)) return spec.dream().has_retrieval() ? kRetrievalRules : kDiffusionRules;
-  if (spec.agent().has_retrieval()) return kRetrievalRules;
-  if (spec.agent().has_dreamer_v2() || spec.agent().has_dreamer_v1() || spec.agent().has_planet())
-    return kLatentModelRules;
-  if (spec.agent().has_diamond()) return kDiamondRules;
-  return spec.agent().has_dreamer_v3() ? kDreamerRules : kModelFreeRules;
-}
 
 }  // namespace dreamweir::config

@@ -5,3 +5,4 @@ dreamweir_library(
           diffusion/world_model.cc retrieval/world_model.cc
   LINKS dreamweir_agents dreamweir_video
   PRECOMPILED torch)
+target_sources(dreamweir_rules PRIVATE rules.cc diffusion/rules.cc)

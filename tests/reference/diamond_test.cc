@@ -168,7 +168,7 @@ TEST(DiamondTest, RewardAndEnd) {
 TEST(DiamondTest, ActorCritic) {
   const File file("diamond_actor_critic");
   Tensors weights;
-  const agents::model_free::DiamondNetwork network(
+  const agents::diamond::DiamondNetwork network(
       nn::Scope(weights, 0), Resolve("{}", "{widths: [4, 8], memory_size: 12}").agent().diamond(),
       {8, 8, 3}, 5);
   Must(nn::LoadWhole(file.arrays, weights));

@@ -1,8 +1,8 @@
 #include "common/agents/diamond/network.h"
 #include "common/agents/model_free/actor_critic.h"
-#include "common/agents/model_free/agents.h"
+#include "common/agents/registry.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::agents::diamond {
 namespace {
 
 constexpr char kState[] = "memory/actor_critic";
@@ -12,9 +12,9 @@ int64_t Features(const v1::DiamondSpec& spec, const Shape& image) {
   return (image[0] >> stages) * (image[1] >> stages) * spec.widths(stages - 1);
 }
 
-class DiamondActor final : public ActingNetwork {
+class DiamondActor final : public model_free::ActingNetwork {
  public:
-  DiamondActor(const nn::Scope& scope, const NetworkConfig& network_config)
+  DiamondActor(const nn::Scope& scope, const model_free::NetworkConfig& network_config)
       : image_(*network_config.format.spaces().observations.begin()),
         device_(scope.device()),
         network_(scope, network_config.spec.agent().diamond(), image_.second.shape,
@@ -65,7 +65,7 @@ class DiamondActor final : public ActingNetwork {
         Distribution(output.logits)
             .Sample(torch::where(is_continuous_, draw("action/normal", nn::Noise::Kind::kNormal),
                                  gumbel));
-    return {.action = action, .columns = {{kUnclippedAction, action}}};
+    return {.action = action, .columns = {{model_free::kUnclippedAction, action}}};
   }
 
  private:
@@ -78,16 +78,16 @@ class DiamondActor final : public ActingNetwork {
 };
 
 // REINFORCE, with lambda-returns and the value as a baseline.
-class Diamond final : public Algorithm {
+class Diamond final : public model_free::Algorithm {
  public:
-  Diamond(const Scopes& scopes, const NetworkConfig& network_config)
+  Diamond(const model_free::Scopes& scopes, const model_free::NetworkConfig& network_config)
       : spec_(network_config.spec.agent().diamond()), actor_(scopes.acting, network_config) {}
 
   SequenceSpec sequence_spec() const override {
     return {.discount = spec_.discount(), .max_weight_lag = spec_.max_weight_lag()};
   }
 
-  Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
+  Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& /*noise*/) override {
     const DiamondNetwork::Output output = actor_.Unroll(experience.inputs, experience.states);
     const nn::ActionDistribution policy = actor_.Distribution(output.logits.slice(0, 0, -1));
@@ -97,8 +97,8 @@ class Diamond final : public Algorithm {
                 output.values, spec_.lambda());
     const Tensor returns = values.detach() + advantages;
 
-    Loss loss(optimizer.MeanWeights(experience.trained));
-    loss.Add("loss/policy", 1, -policy.LogProbability(UnclippedActions(experience)) * advantages);
+    model_free::Loss loss(optimizer.MeanWeights(experience.trained));
+    loss.Add("loss/policy", 1, -policy.LogProbability(model_free::UnclippedActions(experience)) * advantages);
     loss.Add("loss/value", spec_.value_scale(), (values - returns).square());
     loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
     loss.Note("value", returns);
@@ -142,6 +142,6 @@ DiamondNetwork::Output DiamondNetwork::operator()(const Tensor& images, const Te
   return {actor_(hidden), critic_(hidden).squeeze(-1), states};
 }
 
-const Agent kDiamond = {MakeQueuePolicy<DiamondActor>, MakeTrainer<Diamond>};
+const Agent kAgent = {model_free::MakeQueuePolicy<DiamondActor>, model_free::MakeTrainer<Diamond>};
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::agents::diamond

@@ -7,7 +7,7 @@
 #include "common/nn/pytorch_compat/image_engine.h"
 #include "dreamweir/v1/experiment.pb.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::agents::diamond {
 
 // DIAMOND's actor-critic, under the names of its checkpoints.
 class DiamondNetwork {
@@ -41,4 +41,4 @@ class DiamondNetwork {
   nn::Dense actor_, critic_;
 };
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::agents::diamond

@@ -1,13 +1,13 @@
 #include "common/agents/model_free/actor_critic.h"
-#include "common/agents/model_free/agents.h"
+#include "common/agents/registry.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::agents::dual_policy {
 namespace {
 
 // The explorer collects and the task policy is evaluated. Both advance at every step.
-class DualActor final : public ActingNetwork {
+class DualActor final : public model_free::ActingNetwork {
  public:
-  DualActor(const nn::Scope& scope, const NetworkConfig& network_config)
+  DualActor(const nn::Scope& scope, const model_free::NetworkConfig& network_config)
       : explorer_(scope, network_config, "explorer"), task_(scope, network_config, "task") {}
 
   Tensors InitialState(EnvSlice slice) const override {
@@ -22,27 +22,27 @@ class DualActor final : public ActingNetwork {
     const Choice explorer = explorer_.Choose(inputs, state, mode, noise);
     const Choice task = task_.Choose(inputs, state, collects ? ActingMode::kSample : mode, noise);
     Choice choice = collects ? explorer : task;
-    choice.columns["task/distribution"] = task.columns.at(kDistribution);
+    choice.columns["task/distribution"] = task.columns.at(model_free::kDistribution);
     return choice;
   }
 
  private:
-  Actor explorer_, task_;
+  model_free::Actor explorer_, task_;
 };
 
 // Random network distillation: an observation is novel while one network cannot predict what
 // another, which is never trained, makes of it.
 class Novelty {
  public:
-  Novelty(const Scopes& scopes, const NetworkConfig& network_config, const v1::NoveltySpec& spec)
+  Novelty(const model_free::Scopes& scopes, const model_free::NetworkConfig& network_config, const v1::NoveltySpec& spec)
       : spec_(spec),
         target_(scopes.frozen / "novelty" / "target", network_config, spec.features()),
         predictor_(scopes.training / "novelty" / "predictor", network_config, spec.features()),
         moments_(torch::zeros(3, torch::dtype(torch::kFloat64).device(scopes.frozen.device()))) {}
 
   // Of the observation that each step leads to.
-  Tensor Errors(const Experience& experience) const {
-    const Tensors next = SliceSteps(experience.inputs, 1);
+  Tensor Errors(const model_free::Experience& experience) const {
+    const Tensors next = model_free::SliceSteps(experience.inputs, 1);
     return (predictor_(next) - target_(next)).square().mean(-1);
   }
 
@@ -64,7 +64,7 @@ class Novelty {
 
  private:
   struct Network {
-    Network(const nn::Scope& scope, const NetworkConfig& network_config, int64_t features)
+    Network(const nn::Scope& scope, const model_free::NetworkConfig& network_config, int64_t features)
         : encoder(scope / "encoder", network_config.encoder(), network_config.format.spaces()),
           head(network_config.Head(scope, encoder.size(), features)) {}
     Tensor operator()(const Tensors& inputs) const { return head(encoder(inputs)); }
@@ -78,9 +78,9 @@ class Novelty {
   Tensor moments_;
 };
 
-class DualPolicy final : public Algorithm {
+class DualPolicy final : public model_free::Algorithm {
  public:
-  DualPolicy(const Scopes& scopes, const NetworkConfig& network_config)
+  DualPolicy(const model_free::Scopes& scopes, const model_free::NetworkConfig& network_config)
       : spec_(network_config.spec.agent().dual_policy()),
         explorer_(scopes, network_config, "explorer"),
         task_(scopes, network_config, "task"),
@@ -94,15 +94,15 @@ class DualPolicy final : public Algorithm {
 
   Tensors statistics() const override { return {{"novelty/moments", novelty_.moments()}}; }
 
-  Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
+  Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& /*noise*/) override {
-    Loss loss(optimizer.MeanWeights(experience.trained));
+    model_free::Loss loss(optimizer.MeanWeights(experience.trained));
     const Tensor errors = novelty_.Errors(experience);
     loss.Add("loss/novelty", spec_.novelty().loss_scale(), errors);
 
     const Tensor earlier_moments = novelty_.moments().clone();
-    const Recorded task(experience);
-    Recorded exploration = task;
+    const model_free::Recorded task(experience);
+    model_free::Recorded exploration = task;
     const Tensor bonuses = novelty_.Bonuses(errors, task.steps, optimizer.ranks());
     exploration.steps.rewards = bonuses + spec_.explorer_reward_scale() * task.steps.rewards;
     loss.Note("explorer/bonus", bonuses);
@@ -118,12 +118,12 @@ class DualPolicy final : public Algorithm {
 
  private:
   v1::DualPolicySpec spec_;
-  ActorCritic explorer_, task_;
+  model_free::ActorCritic explorer_, task_;
   Novelty novelty_;
 };
 
 }  // namespace
 
-const Agent kDualPolicy = {MakeQueuePolicy<DualActor>, MakeTrainer<DualPolicy>};
+const Agent kAgent = {model_free::MakeQueuePolicy<DualActor>, model_free::MakeTrainer<DualPolicy>};
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::agents::dual_policy

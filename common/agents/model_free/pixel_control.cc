@@ -1,6 +1,6 @@
 #include "common/agents/model_free/pixel_control.h"
 
-#include "common/config/model_free.h"
+#include "common/agents/model_free/rules.h"
 #include "common/config/schema/parts.h"
 
 namespace dreamweir::agents::model_free {
@@ -14,7 +14,7 @@ constexpr int64_t kKernel = 3;
 PixelTask::PixelTask(const v1::ExperimentSpec& spec, const Spaces& spaces)
     : spec_(config::PartOf<v1::PixelControlSpec>(spec)) {
   if (!enabled()) return;
-  const config::PixelWindow window = config::FindPixelWindow(spec, spaces).value();
+  const PixelWindow window = FindPixelWindow(spec, spaces).value();
   column_ = column::Observation(window.observation);
   crop_ = window.crop;
 }

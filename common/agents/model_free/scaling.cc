@@ -1,6 +1,6 @@
 #include "common/agents/model_free/scaling.h"
 
-#include "common/config/model_free.h"
+#include "common/agents/model_free/rules.h"
 #include "common/config/schema/parts.h"
 #include "common/rl/advantages.h"
 
@@ -14,7 +14,7 @@ constexpr double kLargestReward = 100;
 }  // namespace
 
 Scaling::Scaling(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
-    : rewards_(config::PartOf<v1::RewardsSpec>(spec)), discount_(config::DiscountOf(spec)) {
+    : rewards_(config::PartOf<v1::RewardsSpec>(spec)), discount_(DiscountOf(spec)) {
   observations_ = {spaces, config::PartOf<v1::NetworkSpec>(spec).normalize_observations(), device,
                    buffers_};
   if (rewards_.normalize()) returns_.emplace("return", 1, device, buffers_);

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "common/config/model_free.h"
+#include "common/agents/model_free/rules.h"
 #include "common/config/schema/parts.h"
 
 namespace dreamweir::agents::model_free {
@@ -13,7 +13,7 @@ NetworkConfig::NetworkConfig(const v1::ExperimentSpec& spec, const Spaces& space
       network(config::PartOf<v1::NetworkSpec>(spec)),
       acting(config::PartOf<v1::ActingSpec>(spec)),
       format(spec, spaces, device),
-      head_widths(config::HeadWidths(network)) {}
+      head_widths(HeadWidths(network)) {}
 
 nn::Mlp NetworkConfig::Trunk(const nn::Scope& scope, int64_t in) const {
   return nn::Mlp::Hidden(scope, in, head_widths, network.norm_eps());
@@ -31,11 +31,11 @@ nn::EncoderOptions NetworkConfig::encoder() const {
       {"dense", nn::ImageNetwork::kDense},
       {"nature", nn::ImageNetwork::kNature},
       {"impala", nn::ImageNetwork::kImpala}};
-  return {.widths = config::SharedWidths(network),
+  return {.widths = SharedWidths(network),
           .depths = {network.conv_depths().begin(), network.conv_depths().end()},
           .kernel = network.conv_kernel(),
           .eps = network.norm_eps(),
-          .image_network = image_networks.at(config::ImageNetworkOf(network, format.spaces())),
+          .image_network = image_networks.at(ImageNetworkOf(network, format.spaces())),
           .stage_activation = nn::Activation::kRmsNormSilu};
 }
 

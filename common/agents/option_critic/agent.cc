@@ -1,8 +1,8 @@
 #include "common/agents/model_free/actor_critic.h"
-#include "common/agents/model_free/agents.h"
+#include "common/agents/registry.h"
 #include "common/nn/distributions/categorical.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::agents::option_critic {
 namespace {
 
 constexpr char kOption[] = "option/current";           // int64, also in the actor's state
@@ -10,9 +10,9 @@ constexpr char kPreviousOption[] = "option/previous";  // int64; -1 at an episod
 constexpr char kEnded[] = "option/ended";              // uint8: the previous option ended here
 
 // What acting needs. Options are one-hot, and all zeros for none.
-class OptionActor final : public ActingNetwork {
+class OptionActor final : public model_free::ActingNetwork {
  public:
-  OptionActor(const nn::Scope& scope, const NetworkConfig& network_config)
+  OptionActor(const nn::Scope& scope, const model_free::NetworkConfig& network_config)
       : acting_(network_config.acting),
         count_(network_config.spec.agent().option_critic().options()),
         device_(scope.device()),
@@ -23,7 +23,7 @@ class OptionActor final : public ActingNetwork {
         choice_(network_config.Head(scope / "choice", torso_.size(), count_, 0.01)),
         termination_(network_config.Head(scope / "termination", torso_.size(), count_, 0.01)) {}
 
-  const Torso& torso() const { return torso_; }
+  const model_free::Torso& torso() const { return torso_; }
   Tensor OneHot(const Tensor& options) const { return nn::OneHot(options.unsqueeze(-1), count_); }
 
   // π_ω, π_Ω and β(ω).
@@ -48,7 +48,7 @@ class OptionActor final : public ActingNetwork {
                 const nn::Noise& noise) const override {
     const Tensor previous =
         state.at(kOption).unsqueeze(0).masked_fill(inputs.at(column::kIsFirst) != 0, -1);
-    const Torso::Output output = torso_.Advance(inputs, state, OneHot(previous));
+    const model_free::Torso::Output output = torso_.Advance(inputs, state, OneHot(previous));
     const Tensor ended =
         noise.Generate("termination", nn::Noise::Kind::kUniform, {1}, 1).squeeze(-1) <
         Termination(output.hidden, OneHot(previous));
@@ -59,7 +59,7 @@ class OptionActor final : public ActingNetwork {
     state[kOption] = option[0];
 
     Choice choice =
-        ChooseAction(head_, Actions(output.hidden, OneHot(option)), acting_, mode, noise);
+        model_free::ChooseAction(head_, Actions(output.hidden, OneHot(option)), acting_, mode, noise);
     choice.features = output.features;
     choice.columns.insert(
         {{kOption, option}, {kPreviousOption, previous}, {kEnded, ended.to(torch::kUInt8)}});
@@ -70,15 +70,15 @@ class OptionActor final : public ActingNetwork {
   v1::ActingSpec acting_;
   int64_t count_;
   torch::Device device_;
-  Torso torso_;
+  model_free::Torso torso_;
   nn::Mlp trunk_;
   nn::ActionHead head_;
   nn::Mlp choice_, termination_;
 };
 
-class OptionCritic final : public Algorithm {
+class OptionCritic final : public model_free::Algorithm {
  public:
-  OptionCritic(const Scopes& scopes, const NetworkConfig& network_config)
+  OptionCritic(const model_free::Scopes& scopes, const model_free::NetworkConfig& network_config)
       : spec_(network_config.spec.agent().option_critic()),
         actor_(scopes.acting, network_config),
         critic_(
@@ -91,7 +91,7 @@ class OptionCritic final : public Algorithm {
             .anneals = spec_.anneal()};
   }
 
-  Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
+  Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& /*noise*/) override {
     const auto trained = [](const Tensor& x) { return x.slice(0, 0, -1); };
     const Tensors& rows = experience.transitions.rows;
@@ -108,7 +108,7 @@ class OptionCritic final : public Algorithm {
     // as 1.
     const Tensor arrival = value + (previous.sum(-1) - termination.detach()) * (q_previous - value);
 
-    Recorded recorded(experience);
+    model_free::Recorded recorded(experience);
     const Tensor ended = trained(rows.at(kEnded));
     recorded.steps.rewards = recorded.steps.rewards - spec_.deliberation_cost() * ended;
     const nn::ActionDistribution actions = actor_.Actions(trained(hidden), option);
@@ -122,7 +122,7 @@ class OptionCritic final : public Algorithm {
     const Tensor log_choice =
         (trained(options.factors()[0].location).log_softmax(-1) * option).sum(-1);
 
-    Loss loss(optimizer.MeanWeights(experience.trained));
+    model_free::Loss loss(optimizer.MeanWeights(experience.trained));
     loss.Add("loss/policy", 1, -log_probability * advantage(q_current));
     loss.Add("loss/choice", 1, -log_choice * advantage(trained(value)));
     loss.Add("loss/value", spec_.value_scale(),
@@ -141,11 +141,11 @@ class OptionCritic final : public Algorithm {
   v1::OptionCriticSpec spec_;
   OptionActor actor_;
   nn::Mlp critic_;
-  PixelHead pixels_;
+  model_free::PixelHead pixels_;
 };
 
 }  // namespace
 
-const Agent kOptionCritic = {MakeQueuePolicy<OptionActor>, MakeTrainer<OptionCritic>};
+const Agent kAgent = {model_free::MakeQueuePolicy<OptionActor>, model_free::MakeTrainer<OptionCritic>};
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::agents::option_critic

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "common/agents/model_free/actor_critic.h"
-#include "common/agents/model_free/agents.h"
-#include "common/config/model_free.h"
+#include "common/agents/registry.h"
+#include "common/agents/ppo/rules.h"
 #include "common/rl/policy_loss.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::agents::ppo {
 namespace {
 
 // The most that a step counts for when it has become likelier since it was collected.
@@ -63,9 +63,9 @@ double EntropyScaleOf(const v1::PpoSpec& spec, const nn::ActionCodec& codec) {
   return std::ranges::all_of(codec.parts(), is_discrete) ? 0.01 : 0;
 }
 
-class Ppo final : public Algorithm {
+class Ppo final : public model_free::Algorithm {
  public:
-  Ppo(const Scopes& scopes, const NetworkConfig& network_config)
+  Ppo(const model_free::Scopes& scopes, const model_free::NetworkConfig& network_config)
       : spec_(network_config.spec.agent().ppo()),
         entropy_scale_(EntropyScaleOf(spec_, network_config.format.codec())),
         model_(scopes, network_config) {}
@@ -77,10 +77,10 @@ class Ppo final : public Algorithm {
             .anneals = spec_.anneal()};
   }
 
-  Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
+  Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& noise) override {
     auto [whole, explained_variance] = Prepare(experience, optimizer);
-    const bool by_steps = config::ShufflesSteps(spec_);
+    const bool by_steps = ShufflesSteps(spec_);
     if (by_steps) whole = whole.AsSteps();
     const Tensor weights = optimizer.MeanWeights(whole.trained);
     const Tensor remaining = optimizer.adam().Remaining().to(torch::kFloat32);
@@ -109,14 +109,14 @@ class Ppo final : public Algorithm {
     Tensor explained_variance;
   };
 
-  Prepared Prepare(const Experience& experience, const Optimizer& optimizer) const {
+  Prepared Prepare(const model_free::Experience& experience, const model_free::Optimizer& optimizer) const {
     const torch::NoGradGuard no_grad;
-    const Recorded recorded(experience);
+    const model_free::Recorded recorded(experience);
     const Tensor hidden = model_.actor.torso()(experience.inputs, experience.states).hidden;
     const Tensor all_values = model_.Value(hidden);
     const Tensor values = all_values.slice(0, 0, -1);
     const Tensor advantages = rl::Gae(recorded.steps, all_values, spec_.lambda());
-    Minibatch whole{.inputs = SliceSteps(experience.inputs, 0, -1),
+    Minibatch whole{.inputs = model_free::SliceSteps(experience.inputs, 0, -1),
                     .states = experience.states,
                     .trained = experience.trained,
                     .actions = recorded.actions,
@@ -151,12 +151,12 @@ class Ppo final : public Algorithm {
   }
 
   Tensors Step(const Minibatch& part, const Tensor& weights, const Tensor& clip, bool with_notes,
-               Optimizer& optimizer) const {
+               model_free::Optimizer& optimizer) const {
     const Tensor hidden = model_.actor.torso()(part.inputs, part.states).hidden;
     const nn::ActionDistribution policy = model_.actor.Distribution(hidden);
     const Tensor log_ratio = policy.LogProbability(part.actions) - part.log_probability;
 
-    Loss loss(weights, with_notes);
+    model_free::Loss loss(weights, with_notes);
     loss.Add("loss/policy", 1, rl::ClippedLoss(log_ratio, part.advantages, clip));
     loss.Add("loss/value", spec_.value_scale(),
              torch::mse_loss(model_.Value(hidden), part.returns, at::Reduction::None) / 2);
@@ -174,11 +174,11 @@ class Ppo final : public Algorithm {
 
   v1::PpoSpec spec_;
   double entropy_scale_;
-  ActorCritic model_;
+  model_free::ActorCritic model_;
 };
 
 }  // namespace
 
-const Agent kPpo = {MakeQueuePolicy<Actor>, MakeTrainer<Ppo>};
+const Agent kAgent = {model_free::MakeQueuePolicy<model_free::Actor>, model_free::MakeTrainer<Ppo>};
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::agents::ppo

@@ -1,9 +1,9 @@
 #include "common/agents/model_free/actor_critic.h"
-#include "common/agents/model_free/agents.h"
+#include "common/agents/registry.h"
 #include "common/agents/r2d2/q_learning.h"
 #include "common/nn/distributions/categorical.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::agents::r2d2 {
 namespace {
 
 // What an actor records for the first priorities, and keeps in its state.
@@ -41,9 +41,9 @@ class JointActions {
   Tensor vectors_, places_;
 };
 
-class QNetwork final : public ActingNetwork {
+class QNetwork final : public model_free::ActingNetwork {
  public:
-  QNetwork(const nn::Scope& scope, const NetworkConfig& network_config)
+  QNetwork(const nn::Scope& scope, const model_free::NetworkConfig& network_config)
       : spec_(network_config.spec.agent().r2d2()),
         device_(scope.device()),
         actions_(network_config.format.codec(), device_),
@@ -53,7 +53,7 @@ class QNetwork final : public ActingNetwork {
   }
 
   const JointActions& actions() const { return actions_; }
-  const Torso& torso() const { return torso_; }
+  const model_free::Torso& torso() const { return torso_; }
 
   Tensor Q(const Tensor& hidden) const {
     const Tensor advantages = advantage_(hidden);
@@ -71,7 +71,7 @@ class QNetwork final : public ActingNetwork {
 
   Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
                 const nn::Noise& noise) const override {
-    const Torso::Output output = torso_.Advance(inputs, state);
+    const model_free::Torso::Output output = torso_.Advance(inputs, state);
     const Tensor q = Q(output.hidden);
     const auto [best_value, best] = q.max(-1);
     Tensor epsilon = state.at(kEpsilon).unsqueeze(0);
@@ -89,21 +89,21 @@ class QNetwork final : public ActingNetwork {
             .features = output.features,
             .columns = {{kChosenValue, q.gather(-1, action.unsqueeze(-1)).squeeze(-1)},
                         {kBestValue, best_value},
-                        {kLogProbability, probability.log()}}};
+                        {model_free::kLogProbability, probability.log()}}};
   }
 
  private:
   v1::R2D2Spec spec_;
   torch::Device device_;
   JointActions actions_;
-  Torso torso_;
+  model_free::Torso torso_;
   nn::Mlp advantage_, value_;
 };
 
-class R2d2Policy final : public ModelFreePolicy {
+class R2d2Policy final : public model_free::ModelFreePolicy {
  public:
   R2d2Policy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
-      : ModelFreePolicy(spec, spaces, device, MakeActingNetwork<QNetwork>,
+      : model_free::ModelFreePolicy(spec, spaces, device, model_free::MakeActingNetwork<QNetwork>,
                         spec.agent().r2d2().state_interval()) {}
 
   int64_t initial_priority_window() const override {
@@ -113,12 +113,12 @@ class R2d2Policy final : public ModelFreePolicy {
 
   // The learner's, with the values that were acted on in place of both networks'.
   Tensor InitialPriorities(const Tensors& all_rows) const override {
-    Tensors rows = SliceSteps(all_rows, spec_.burn_in());
+    Tensors rows = model_free::SliceSteps(all_rows, spec_.burn_in());
     rows[column::kReward] = network_config_.format.scaling().Rewards(rows.at(column::kReward));
     const Tensor targets =
         QTargets(spec_, rl::ComputeNStepReturns(rows, spec_.n_steps(), spec_.discount()),
                  rows.at(kBestValue));
-    rows = SliceSteps(rows, 0, length_);
+    rows = model_free::SliceSteps(rows, 0, length_);
     Tensor trained = rows.at(column::kIsLast) == 0;
     if (rows.contains(column::kIsContext)) trained &= rows.at(column::kIsContext) == 0;
     return QPriorities(spec_, targets - rows.at(kChosenValue), QMask(spec_, trained));
@@ -129,9 +129,9 @@ class R2d2Policy final : public ModelFreePolicy {
   const int64_t length_ = network_config_.spec.learners().sequence_length();
 };
 
-class R2d2 final : public Algorithm {
+class R2d2 final : public model_free::Algorithm {
  public:
-  R2d2(const Scopes& scopes, const NetworkConfig& network_config)
+  R2d2(const model_free::Scopes& scopes, const model_free::NetworkConfig& network_config)
       : spec_(network_config.spec.agent().r2d2()),
         online_(scopes.acting, network_config),
         target_(scopes.frozen, network_config),
@@ -145,7 +145,7 @@ class R2d2 final : public Algorithm {
             .anneals = spec_.anneal()};
   }
 
-  Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
+  Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& /*noise*/) override {
     const auto trained = [&](const Tensor& x) { return x.slice(0, 0, -spec_.n_steps()); };
     const Tensor hidden = Unroll(online_, experience);
@@ -156,7 +156,7 @@ class R2d2 final : public Algorithm {
     const Tensor errors = QTargets(spec_, experience.transitions.targets, values) - chosen;
 
     const Tensor mask = QMask(spec_, experience.trained);
-    Loss loss(optimizer.MeanWeights(mask));
+    model_free::Loss loss(optimizer.MeanWeights(mask));
     loss.Add("loss/q", 1, QLoss(errors, experience.importance));
     pixels_.AddLoss(trained(hidden), experience.actions, experience.pixel_returns, loss);
     loss.Note("value", Unscale(chosen.detach(), spec_.rescale_eps()));
@@ -168,13 +168,13 @@ class R2d2 final : public Algorithm {
 
  private:
   // The torso's output after the burn-in, which has no gradient.
-  Tensor Unroll(const QNetwork& network, const Experience& experience) const {
+  Tensor Unroll(const QNetwork& network, const model_free::Experience& experience) const {
     Tensors state = experience.states;
     if (spec_.burn_in() > 0 && !state.empty()) {
       const torch::NoGradGuard no_grad;
-      network.torso().Advance(SliceSteps(experience.inputs, 0, spec_.burn_in()), state);
+      network.torso().Advance(model_free::SliceSteps(experience.inputs, 0, spec_.burn_in()), state);
     }
-    return network.torso()(SliceSteps(experience.inputs, spec_.burn_in()), state).hidden;
+    return network.torso()(model_free::SliceSteps(experience.inputs, spec_.burn_in()), state).hidden;
   }
 
   void CopyToTarget(const Tensor& due) const {
@@ -185,8 +185,8 @@ class R2d2 final : public Algorithm {
 
   v1::R2D2Spec spec_;
   QNetwork online_, target_;
-  PixelHead pixels_;
-  Scopes scopes_;
+  model_free::PixelHead pixels_;
+  model_free::Scopes scopes_;
 };
 
 std::unique_ptr<Policy> MakeR2d2Policy(const v1::ExperimentSpec& spec, const Spaces& spaces,
@@ -196,6 +196,6 @@ std::unique_ptr<Policy> MakeR2d2Policy(const v1::ExperimentSpec& spec, const Spa
 
 }  // namespace
 
-const Agent kR2d2 = {MakeR2d2Policy, MakeTrainer<R2d2>};
+const Agent kAgent = {MakeR2d2Policy, model_free::MakeTrainer<R2d2>};
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::agents::r2d2

@@ -1,6 +1,6 @@
 #include "common/agents/r2d2/q_learning.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::agents::r2d2 {
 
 Tensor Rescale(const Tensor& x, double eps) {
   return x.sign() * ((x.abs() + 1).sqrt() - 1) + eps * x;
@@ -35,4 +35,4 @@ Tensor QPriorities(const v1::R2D2Spec& spec, const Tensor& errors, const Tensor&
   return mean.lerp(sizes.amax(0), spec.priority_max_share()).nan_to_num(1, 1, 1).clamp_min(1e-6);
 }
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::agents::r2d2

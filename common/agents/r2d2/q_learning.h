@@ -4,7 +4,7 @@
 #include "common/rl/transitions.h"
 #include "dreamweir/v1/experiment.pb.h"
 
-namespace dreamweir::agents::model_free {
+namespace dreamweir::agents::r2d2 {
 
 // h(x) = sign(x) (sqrt(|x| + 1) - 1) + eps x
 Tensor Rescale(const Tensor& x, double eps);
@@ -28,4 +28,4 @@ Tensor QMask(const v1::R2D2Spec& spec, const Tensor& valid);
 // [B], from errors [length, B]. Always finite and positive, so that each sequence is drawn again.
 Tensor QPriorities(const v1::R2D2Spec& spec, const Tensor& errors, const Tensor& mask);
 
-}  // namespace dreamweir::agents::model_free
+}  // namespace dreamweir::agents::r2d2

@@ -1,5 +1,5 @@
-#include "common/agents/retrieval/agent.h"
-
+// An agent that carries out what was done after the most similar frames in its memory.
+#include "common/agents/registry.h"
 #include "common/agents/retrieval/model.h"
 #include "common/agents/retrieval/trainer.h"
 #include "common/agents/retrieval/votes.h"

@@ -1,12 +1,13 @@
 #include "common/config/checks/annealing.h"
 
+#include "common/config/agent_rules.h"
 #include "common/config/schema/schema.h"
 
 namespace dreamweir::config {
 
 std::vector<AnnealingEnd> AnnealingEndsOf(const v1::ExperimentSpec& spec) {
   std::vector<AnnealingEnd> annealing_ends;
-  if (spec.agent().has_retrieval()) return annealing_ends;
+  if (!HasAgent(spec) || RulesOf(spec).outlives_annealing()) return annealing_ends;
   ForEachEntry(spec, [&](const Entry& entry) {
     if (entry.key.starts_with("agent.") && entry.key.ends_with(".anneal_updates")) {
       const auto& adam = google::protobuf::DynamicCastMessage<v1::AdamSpec>(entry.message);

@@ -13,7 +13,7 @@ struct AnnealingEnd {
   int64_t updates;
 };
 
-// Without retrieval's, whose encoder is meant to stand still while the memory fills.
+// Returns the agent's optimizers that anneal to 0, unless its rules say that it outlives that.
 std::vector<AnnealingEnd> AnnealingEndsOf(const v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::config

@@ -7,36 +7,12 @@
 #include <limits>
 
 #include "common/base/text.h"
+#include "common/config/agent_rules.h"
 #include "common/config/loop_plan.h"
-#include "common/config/schema/parts.h"
-#include "common/config/schema/schema.h"
 #include "common/run/checkpoints.h"
 
 namespace dreamweir::config {
 namespace {
-
-struct Warmup {
-  std::string key;
-  int64_t updates = 0;
-};
-
-// The longest of the agent's optimizers'.
-Warmup WarmupOf(const v1::ExperimentSpec& spec) {
-  const v1::PpoSpec& ppo = spec.agent().ppo();
-  const int64_t steps_per_update = std::max(1, ppo.epochs() * ppo.minibatches());
-  const bool unused_laprop = spec.agent().dreamer_v3().recipe() == "2023";
-  Warmup longest;
-  ForEachEntry(spec, [&](const Entry& entry) {
-    if (!entry.key.starts_with("agent.") || !entry.key.ends_with(".warmup") ||
-        (unused_laprop && entry.key.ends_with(".optimizer.warmup")))
-      return absl::OkStatus();
-    const int64_t updates =
-        entry.message.GetReflection()->GetInt64(entry.message, &entry.field) / steps_per_update;
-    if (updates > longest.updates) longest = {entry.key, updates};
-    return absl::OkStatus();
-  }).IgnoreError();
-  return longest;
-}
 
 // The agent's updates that `steps` of its loop pay for, once replay has enough to begin.
 double UpdatesFor(const v1::ExperimentSpec& loop, double steps) {
@@ -72,15 +48,13 @@ std::optional<std::string> DescribeShortBudget(const v1::ExperimentSpec& spec, i
   }
   if (spec.stop().has_updates())
     planned = std::min(planned, static_cast<double>(spec.stop().updates()));
-  if (updates > 0) return std::nullopt;  // It was told of its warm-up when it began.
-  const Warmup warmup = WarmupOf(spec);
+  // A resumed run was told of its warm-up when it began.
+  if (updates > 0 || !HasAgent(spec)) return std::nullopt;
+  const Warmup warmup = RulesOf(spec).WarmupOf(spec);
   if (planned >= static_cast<double>(warmup.updates)) return std::nullopt;
   return absl::StrCat("the run ends inside its warm-up, and will learn little: it has about ",
                       WithCommas(std::llround(planned)), " updates, and ", warmup.key, " takes ",
-                      WithCommas(warmup.updates), "; raise the limits in stop",
-                      spec.agent().has_dreamer_v3() && spec.agent().dreamer_v3().recipe() != "quick"
-                          ? ", or set agent.dreamer_v3.recipe=quick"
-                          : ", or shorten it");
+                      WithCommas(warmup.updates), "; raise the limits in stop, or ", warmup.remedy);
 }
 
 std::optional<std::string> DescribeSpentBudget(const v1::ExperimentSpec& spec,

@@ -76,7 +76,7 @@ absl::Status CheckLoop(const Loop& loop) {
         "replay.preload cannot fill a queue, whose learner needs rows of its own policy");
   }
   DW_RETURN_IF_ERROR(CheckSelector(loop));
-  return RulesOf(spec).check(spec);
+  return RulesOf(spec).Check(spec);
 }
 
 absl::Status CheckDream(const v1::ExperimentSpec& spec) {
@@ -130,7 +130,7 @@ absl::Status CheckCapacity(const Loop& loop, const Spaces& spaces) {
                                         spec.learners().batch_size() * spec.replay().shards() +
                                     streams
                               : 0;
-  const double untrained = RulesOf(spec).footprint(spec, spaces).untrained_rows;
+  const double untrained = RulesOf(spec).FootprintOf(spec, spaces).untrained_rows;
   const double rows = streams * (untrained + length + 2 * chunk) + queued * length;
   if (const double needed = rows / chunk * ChunkBytes(spec, spaces, spec.actors().chunk_length());
       static_cast<double>(spec.replay().capacity()) < needed) {
@@ -192,7 +192,7 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
 
 absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   for (const Loop& loop : LoopsOf(spec)) {
-    DW_RETURN_IF_ERROR(RulesOf(loop.spec).check_spaces(loop.spec, spaces));
+    DW_RETURN_IF_ERROR(RulesOf(loop.spec).CheckSpaces(loop.spec, spaces));
     DW_RETURN_IF_ERROR(CheckCapacity(loop, spaces));
   }
   return absl::OkStatus();

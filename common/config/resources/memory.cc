@@ -35,7 +35,7 @@ bool TrainsOnGpu(const v1::LearnersSpec& learners) {
 
 // Of one process's batch of `count` environments, each of which holds `rows` rows at a time.
 double BatchBytes(const Loop& loop, const EnvFacts& env, int64_t count, int64_t rows) {
-  const Footprint footprint = RulesOf(loop.spec).footprint(loop.spec, env.spaces);
+  const Footprint footprint = RulesOf(loop.spec).FootprintOf(loop.spec, env.spaces);
   const v1::EnvMemory simulator = loop.dreamed ? v1::EnvMemory() : env.memory;
   const double each = static_cast<double>(simulator.bytes_per_env()) + kBuiltInEnvBytes +
                       kRowCopies * ChunkBytes(loop.spec, env.spaces, rows) +
@@ -55,7 +55,7 @@ MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const EnvFacts& env) 
   double earlier_weights = 0;  // A dream's actors have the model's beside the agent's.
   for (const Loop& loop : LoopsOf(spec)) {
     const v1::LearnersSpec& learners = loop.spec.learners();
-    const Footprint trained = RulesOf(loop.spec).footprint(loop.spec, spaces);
+    const Footprint trained = RulesOf(loop.spec).FootprintOf(loop.spec, spaces);
     const double weights = 4 * trained.parameters;
     const double steps = 1.0 * learners.batch_size() * learners.sequence_length();
     needs.replay += ReplayBytes(loop.spec.replay());
@@ -100,7 +100,7 @@ double ChunkBytes(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t 
   for (const auto& [name, action] : spaces.actions) row += action.type.bytes();
   return kChunkOverhead +
          static_cast<double>(rows) * (static_cast<double>(row) + kRowOverhead +
-                                      RulesOf(spec).footprint(spec, spaces).bytes_per_row);
+                                      RulesOf(spec).FootprintOf(spec, spaces).bytes_per_row);
 }
 
 absl::Status CheckReplayFits(const v1::ReplaySpec& spec, const MemoryLimit& limit) {

@@ -19,6 +19,11 @@ inline const google::protobuf::FieldDescriptor* AgentField(const v1::ExperimentS
   return v1::AgentSpec::descriptor()->FindFieldByNumber(spec.agent().kind_case());
 }
 
+// Returns the field of DreamSpec's `model` that is set, or null if none is.
+inline const google::protobuf::FieldDescriptor* ModelField(const v1::ExperimentSpec& spec) {
+  return v1::DreamSpec::descriptor()->FindFieldByNumber(spec.dream().model_case());
+}
+
 // The chosen agent's section of this type; an empty one if it has none.
 template <typename Section>
 const Section& PartOf(const v1::ExperimentSpec& spec) {

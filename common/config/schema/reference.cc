@@ -1,11 +1,16 @@
 #include "common/config/schema/reference.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <set>
 
 #include "common/base/text.h"
-#include "common/config/presets.h"
+#include "common/config/agent_rules.h"
 #include "common/config/schema/scalars.h"
 #include "common/config/schema/schema.h"
 
@@ -23,6 +28,13 @@ unsets a key. `agent=NAME` chooses that agent with its defaults, in place of any
 
 Counts may be written `1e5` or `100_000`. `2GiB` and `2Gi` count in 1024s, `2GB` and `2G` in 1000s.
 Keys marked under Resume may change when a run is resumed.
+)";
+
+constexpr std::string_view kSharedIntroduction = R"(
+# Shared sections
+
+These sections occur under several keys. A mapping in the Default column of such a key takes
+precedence over the defaults below, and a "yes" under its Resume covers all of the section's keys.
 )";
 
 std::string Values(const Field& field) {
@@ -48,66 +60,106 @@ std::string SectionNotes(const v1::Setting& setting) {
       "It changes these defaults:\n\n```\n", absl::StrJoin(setting.preset(), "\n"), "\n```\n");
 }
 
-// `described` has the first key of each type of section so far.
-std::string Section(const google::protobuf::Descriptor& type, const std::string& section,
-                    bool resumable, std::map<const void*, std::string>& described) {
-  std::string table;
-  std::string inner;
-  for (int i = 0; i < type.field_count(); ++i) {
-    const Field& field = *type.field(i);
-    const v1::Setting& setting = SettingOf(field);
-    const bool may_change = resumable || setting.resumable();
-    if (IsSection(field)) {
-      const std::string key = JoinKey(section, field.name());
-      const auto [first, is_new] = described.emplace(field.message_type(), key);
-      if (is_new) {
-        absl::StrAppend(&inner, "\n## ", key, "\n\n", setting.doc(), "\n", SectionNotes(setting),
-                        Section(*field.message_type(), key, may_change, described));
-      } else {
-        absl::StrAppend(&table, "| `", field.name(), "` | ", setting.default_(), " | as [",
-                        first->second, "](#", absl::StrReplaceAll(first->second, {{".", ""}}),
-                        ") | | ", setting.doc(), " |\n");
-      }
-    } else {
-      absl::StrAppend(&table, "| `", field.name(), "` | ", setting.default_(), " | ", Values(field),
-                      " | ", may_change ? "yes" : "", " | ", setting.doc(), " |\n");
+using Type = google::protobuf::Descriptor;
+
+// Writes each section under its key. A type of section that occurs more than once is written once,
+// under its own name, and each place where it occurs links there.
+class SectionWriter {
+ public:
+  explicit SectionWriter(const Type& root) : root_(root) { CountUses(root); }
+
+  std::string Write() {
+    std::string page = Section(root_, "", /*resumable=*/false);
+    absl::StrAppend(&page, kSharedIntroduction);
+    // Writing one may add others.
+    for (size_t i = 0; i < shared_.size(); ++i) {
+      const Type& type = *shared_[i];
+      const std::string name = NameOf(type);
+      absl::StrAppend(&page, "\n## ", name, "\n", Section(type, name, /*resumable=*/false));
+    }
+    return page;
+  }
+
+ private:
+  static std::string NameOf(const Type& type) {
+    return absl::StrCat(absl::StripSuffix(type.name(), "Spec"), " section");
+  }
+
+  void CountUses(const Type& type) {
+    if (++uses_[&type] > 1) return;
+    for (int i = 0; i < type.field_count(); ++i) {
+      if (IsSection(*type.field(i))) CountUses(*type.field(i)->message_type());
     }
   }
-  if (table.empty()) return inner;
-  return absl::StrCat("\n| Key | Default | Values | Resume | Meaning |\n|---|---|---|---|---|\n",
-                      table, inner);
-}
 
-std::string Conditionals() {
-  std::string text =
-      "\n## Defaults that depend on other settings\n\nAn earlier one comes before a later one, and "
-      "all before the agent's own. `AGENT` is the agent's name.\n";
-  for (const ConditionalPreset& preset : ConditionalPresets()) {
-    absl::StrAppend(&text, "\nIf ", preset.condition, ":\n\n```\n",
-                    absl::StrJoin(preset.assignments, "\n"), "\n```\n");
+  std::string LinkTo(const Type& type) {
+    if (std::ranges::count(shared_, &type) == 0) shared_.push_back(&type);
+    const std::string name = NameOf(type);
+    return absl::StrCat("[", name, "](#",
+                        absl::StrReplaceAll(absl::AsciiStrToLower(name), {{" ", "-"}}), ")");
   }
-  return absl::StrCat(text, "\nWith the quick recipe, `replay.ratio` is ",
-                      WithCommas(static_cast<int64_t>(kQuickReplayedSteps)),
-                      " over `stop.env_steps`, but from ", kLeastQuickRatio, " to ",
-                      kMostQuickRatio, ".\n");
+
+  std::string Section(const Type& type, const std::string& section, bool resumable) {
+    std::string table;
+    std::string inner;
+    for (int i = 0; i < type.field_count(); ++i) {
+      const Field& field = *type.field(i);
+      const v1::Setting& setting = SettingOf(field);
+      const bool may_change = resumable || setting.resumable();
+      // The experiment's own sections keep their keys, although a dream has some of them too.
+      if (IsSection(field) && (&type == &root_ || uses_.at(field.message_type()) == 1)) {
+        const std::string key = JoinKey(section, field.name());
+        absl::StrAppend(&inner, "\n## ", key, "\n\n", setting.doc(), "\n", SectionNotes(setting),
+                        Section(*field.message_type(), key, may_change));
+        continue;
+      }
+      absl::StrAppend(&table, "| `", field.name(), "` | ", setting.default_(), " | ",
+                      DescribeValues(field), " | ", may_change ? "yes" : "", " | ", setting.doc(),
+                      " |\n");
+    }
+    if (table.empty()) return inner;
+    return absl::StrCat("\n| Key | Default | Values | Resume | Meaning |\n|---|---|---|---|---|\n",
+                        table, inner);
+  }
+
+  std::string DescribeValues(const Field& field) {
+    if (!IsSection(field)) return Values(field);
+    for (int i = 0; i < root_.field_count(); ++i) {
+      const Field& top = *root_.field(i);
+      if (top.message_type() == field.message_type())
+        return absl::StrCat("as [", top.name(), "](#", top.name(), ")");
+    }
+    return LinkTo(*field.message_type());
+  }
+
+  const Type& root_;
+  std::map<const Type*, int> uses_;
+  std::vector<const Type*> shared_;
+};
+
+std::string ConditionalDefaults() {
+  std::string presets =
+      "\n# Defaults that depend on other settings\n\nAn earlier one takes precedence over a later "
+      "one, and all of them over the agent's own. `AGENT` is the agent's name.\n";
+  std::string notes;
+  std::set<std::string_view> conditions;  // Agents of one family share some.
+  for (int i = 0; i < v1::AgentSpec::descriptor()->field_count(); ++i) {
+    const AgentRules& rules = RulesOfAgent(v1::AgentSpec::descriptor()->field(i)->name());
+    for (const ConditionalPreset& preset : rules.ConditionalPresets()) {
+      if (!conditions.insert(preset.condition).second) continue;
+      absl::StrAppend(&presets, "\nIf ", preset.condition, ":\n\n```\n",
+                      absl::StrJoin(preset.assignments, "\n"), "\n```\n");
+    }
+    notes += rules.DescribeDefaults();
+  }
+  return presets + notes;
 }
 
 }  // namespace
 
 std::string ReferencePage() {
-  std::map<const void*, std::string> described;
-  std::string page =
-      absl::StrCat(kIntroduction, Section(*v1::ExperimentSpec::descriptor(), "", false, described),
-                   Conditionals(),
-                   "\n## Size presets\n\n| `size` | `width` | `deter` | `classes` | `conv_depth` | "
-                   "Layers of the encoder, "
-                   "decoder and heads |\n|---|---|---|---|---|---|\n");
-  for (const SizePreset& preset : kSizePresets) {
-    absl::StrAppend(&page, "| ", preset.name, " | ", preset.width, " | ", preset.deter, " | ",
-                    preset.classes, " | ", preset.conv_depth, " | ",
-                    preset.layers > 0 ? absl::StrCat(preset.layers) : "", " |\n");
-  }
-  return page;
+  return absl::StrCat(kIntroduction, SectionWriter(*v1::ExperimentSpec::descriptor()).Write(),
+                      ConditionalDefaults());
 }
 
 }  // namespace dreamweir::config

@@ -8,6 +8,10 @@ namespace dreamweir::config {
 
 inline constexpr int kFirstSettingsVersion = 1;
 
+inline bool IsFirstVersion(const v1::ExperimentSpec& spec) {
+  return spec.settings_version() == kFirstSettingsVersion;
+}
+
 // Gives each unset key whose default has changed since version 1, or which did not exist then, the
 // value that has the behaviour of version 1.
 void FillFirstVersion(v1::ExperimentSpec& spec);

@@ -1,3 +1,4 @@
+#include "common/config/agent_rules.h"
 #include "common/config/checks/validation.h"
 #include "common/config/experiment.h"
 #include "common/envs/builtin/registry.h"
@@ -29,6 +30,19 @@ TEST(AgentConfigTest, EveryAgentsDefaultsAreValid) {
     EXPECT_EQ(Resolve("Catch-v0", {absl::StrCat("agent.", name, "={}")}).status(),
               absl::OkStatus());
   }
+}
+
+TEST(AgentConfigTest, TheRegistryDoesNotGuessTheRulesOfAnUnknownName) {
+  EXPECT_THROW(config::RulesOfAgent("muzero"), std::logic_error);
+  EXPECT_THROW(config::RulesOfModel("ppo"), std::logic_error);
+}
+
+TEST(AgentConfigTest, TheManualShowsTheExampleAgentAsItIsCompiled) {
+  const auto text = [](const char* file) { return Must(ReadFile(SourceDirectory() / file)); };
+  const std::string manual = text("docs/extending.md");
+  EXPECT_THAT(manual, HasSubstr(text("common/agents/a2c/agent.cc")));
+  EXPECT_THAT(manual, HasSubstr("DW_AGENT(a2c, a2c, model_free)"));
+  EXPECT_THAT(text("common/agents/registry.def"), HasSubstr("DW_AGENT(a2c, a2c, model_free)"));
 }
 
 TEST(AgentConfigTest, WhatAnAgentCannotServeIsRefusedByName) {

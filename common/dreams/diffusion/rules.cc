@@ -1,20 +1,18 @@
-// The rules of DIAMOND's world model, and of its actor-critic.
+#include "common/dreams/diffusion/rules.h"
+
 #include <algorithm>
 #include <cmath>
 
+#include "common/agents/diamond/rules.h"
 #include "common/base/status.h"
-#include "common/config/agent_rules.h"
+#include "common/config/stored/migration.h"
+#include "common/config/yaml/reader.h"
 
-namespace dreamweir::config {
+namespace dreamweir::dreams::diffusion {
 namespace {
 
-constexpr int kMostLevels = 8;
-
-absl::Status CheckGroups(std::string_view key, int channels) {
-  if (channels % std::max(1, channels / 32) == 0) return absl::OkStatus();
-  return InvalidArgument(key, " gives a norm of ", channels, " channels, which its ", channels / 32,
-                         " groups do not divide; use multiples of 32");
-}
+using agents::diamond::CheckGroups;
+using agents::diamond::kMostLevels;
 
 absl::Status CheckNetwork(const std::string& key, const v1::UnetSpec& spec) {
   const int levels = spec.widths_size();
@@ -51,7 +49,20 @@ absl::Status CheckDenoiser(const std::string& key, const v1::DenoiserSpec& spec,
   return absl::OkStatus();
 }
 
-absl::Status CheckModel(const v1::ExperimentSpec& spec) {
+// Adds a network with `blocks` for each of a level's depth, which sees `frames` of a trained step.
+void AddNetwork(const v1::UnetSpec& spec, double pixels, double blocks, double frames,
+                config::Footprint& sum) {
+  for (int level = 0; level < spec.widths_size(); ++level, pixels /= 4) {
+    const double width = spec.widths(level);
+    const double count = blocks * spec.depths(std::min(level, spec.depths_size() - 1));
+    sum.parameters += count * width * (24 * width + 5.0 * spec.condition());
+    sum.bytes_per_trained_step += frames * count * 48 * width * pixels;
+  }
+}
+
+class DiffusionRules final : public config::AgentRules {
+ public:
+absl::Status Check(const v1::ExperimentSpec& spec) const override {
   const v1::DiffusionSpec& model = spec.dream().diffusion();
   DW_RETURN_IF_ERROR(CheckDenoiser("dream.diffusion.denoiser", model.denoiser(),
                                    model.context_frames(), model.noised_context()));
@@ -70,8 +81,8 @@ absl::Status CheckModel(const v1::ExperimentSpec& spec) {
   return CheckNetwork("dream.diffusion.reward_end.network", model.reward_end().network());
 }
 
-absl::Status CheckModelSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  DW_RETURN_IF_ERROR(CheckOneImage("dream.diffusion", spec, spaces));
+absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
+  DW_RETURN_IF_ERROR(config::CheckOneImage("dream.diffusion", spec, spaces));
   const Shape& image = spaces.observations.begin()->second.shape;
   const int factor = spec.dream().diffusion().upsampling();
   if (image[0] % factor == 0 && image[1] % factor == 0) return absl::OkStatus();
@@ -79,24 +90,13 @@ absl::Status CheckModelSpaces(const v1::ExperimentSpec& spec, const Spaces& spac
                          image[1], " pixels, which ", factor, " does not");
 }
 
-// Adds a network with `blocks` for each of a level's depth, which sees `frames` of a trained step.
-void AddNetwork(const v1::UnetSpec& spec, double pixels, double blocks, double frames,
-                Footprint& sum) {
-  for (int level = 0; level < spec.widths_size(); ++level, pixels /= 4) {
-    const double width = spec.widths(level);
-    const double count = blocks * spec.depths(std::min(level, spec.depths_size() - 1));
-    sum.parameters += count * width * (24 * width + 5.0 * spec.condition());
-    sum.bytes_per_trained_step += frames * count * 48 * width * pixels;
-  }
-}
-
-Footprint ModelFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+config::Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
   const v1::DiffusionSpec& model = spec.dream().diffusion();
   const Shape& image = spaces.observations.begin()->second.shape;
   const auto pixels = static_cast<double>(image[0] * image[1]);
   const double small = pixels / model.upsampling() / model.upsampling();
   const double length = spec.learners().sequence_length();
-  Footprint sum{.untrained_rows = 1.0 * model.context_frames()};
+  config::Footprint sum{.untrained_rows = 1.0 * model.context_frames()};
   AddNetwork(model.denoiser().network(), small, 2.7, model.predicted_frames() / length, sum);
   AddNetwork(model.upsampler().network(), pixels, 2.7, 1 / length, sum);
   if (!model.reward_end().enabled()) return sum;
@@ -109,50 +109,23 @@ Footprint ModelFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   return sum;
 }
 
-absl::Status CheckAgent(const v1::ExperimentSpec& spec) {
-  for (const int width : spec.agent().diamond().widths())
-    DW_RETURN_IF_ERROR(CheckGroups("agent.diamond.widths", width));
-  return absl::OkStatus();
-}
-
-absl::Status CheckAgentSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  DW_RETURN_IF_ERROR(CheckOneImage("agent.diamond", spec, spaces));
-  const Shape& image = spaces.observations.begin()->second.shape;
-  const int stages = spec.agent().diamond().widths_size();
-  if (stages <= kMostLevels && std::min(image[0], image[1]) >> stages > 0) return absl::OkStatus();
-  return InvalidArgument("agent.diamond.widths has ", stages, " stages, which leave nothing of ",
-                         image[0], "x", image[1], " pixels");
-}
-
-Footprint AgentFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  const v1::DiamondSpec& agent = spec.agent().diamond();
-  const Shape& image = spaces.observations.begin()->second.shape;
-  const double memory = agent.memory_size();
-  auto pixels = static_cast<double>(image[0] * image[1]);
-  Footprint sum{.bytes_per_row = 96 + 4 * memory / spec.learners().sequence_length(),
-                .untrained_rows = 2};
-  for (const double width : agent.widths()) {
-    sum.parameters += 9 * width * width;
-    sum.bytes_per_trained_step += 28 * width * pixels;
-    pixels /= 4;
+  void FillFirstVersion(v1::ExperimentSpec& spec) const override {
+    config::FillUnset("dream.diffusion.reward_end.signs=true", spec);
   }
-  sum.parameters += 4 * memory * (memory + pixels * *agent.widths().rbegin());
-  return sum;
-}
+
+  void FillDefaults(v1::ExperimentSpec& spec) const override {
+    if (config::IsFirstVersion(spec)) return;
+    config::FillUnset("dream.epsilon=0.01", spec);
+    // A dataset's order says nothing of its worth.
+    if (!spec.replay().has_preload()) config::FillUnset("replay.selector=newest_quarter", spec);
+  }
+};
 
 }  // namespace
 
-absl::Status CheckOneImage(std::string_view key, const v1::ExperimentSpec& spec,
-                           const Spaces& spaces) {
-  if (spaces.observations.size() == 1 && IsByteImage(spaces.observations.begin()->second))
-    return absl::OkStatus();
-  if (spaces.observations.size() == 1 && HasImages(spaces))
-    return InvalidArgument(key, " needs an image of bytes; set env.images=bytes");
-  return InvalidArgument(key, " needs an environment that shows one image and nothing else, which ",
-                         spec.env().id(), " does not; see env.pixels and env.observations");
+const config::AgentRules& Rules() {
+  static const DiffusionRules rules;
+  return rules;
 }
 
-const AgentRules kDiffusionRules = {CheckModel, CheckModelSpaces, ModelFootprint};
-const AgentRules kDiamondRules = {CheckAgent, CheckAgentSpaces, AgentFootprint};
-
-}  // namespace dreamweir::config
+}  // namespace dreamweir::dreams::diffusion

@@ -1,28 +1,24 @@
-#include "common/config/model_free.h"
+#include "common/agents/model_free/rules.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "common/base/status.h"
-#include "common/config/agent_rules.h"
-#include "common/config/schema/parts.h"
-#include "common/config/schema/scalars.h"
 
-namespace dreamweir::config {
+namespace dreamweir::agents::model_free {
 namespace {
 
-constexpr double kMostJointActions = 4096;
 constexpr int64_t kUsualCrop = 80;
 constexpr int kMostLayers = 16;
-// Of an image: the least that the Nature network can read, and the least that auto chooses it for.
+// The Nature network can read an image from the first side on, and `auto` takes it from the second.
 constexpr int64_t kLeastNatureSide = 36;
 constexpr int64_t kUsualNatureSide = 64;
 
 std::string Key(const v1::ExperimentSpec& spec, std::string_view name) {
-  return absl::StrCat("agent.", AgentField(spec)->name(), ".", name);
+  return absl::StrCat("agent.", config::AgentField(spec)->name(), ".", name);
 }
 
-// The shorter side of the canvas that all images lie on; 0 without any.
+// Returns the shorter side of the canvas that all images lie on, or 0 without any.
 int64_t CanvasSide(const Spaces& spaces) {
   int64_t height = 0;
   int64_t width = 0;
@@ -40,60 +36,8 @@ std::vector<int64_t> Widths(const google::protobuf::RepeatedField<int32_t>& list
   return {listed.begin(), listed.end()};
 }
 
-absl::Status CheckMinibatches(const v1::PpoSpec& ppo, const v1::LearnersSpec& learners) {
-  const bool by_steps = ShufflesSteps(ppo);
-  const int64_t parts = int64_t{learners.batch_size() / learners.count()} *
-                        (by_steps ? learners.sequence_length() : 1);
-  if (parts % ppo.minibatches() == 0) return absl::OkStatus();
-  return InvalidArgument("agent.ppo.minibatches must divide the ", by_steps ? "steps" : "sequences",
-                         " of a rank (", parts, ": learners.batch_size",
-                         by_steps ? " times learners.sequence_length," : "",
-                         " over learners.count), which ", ppo.minibatches(), " does not");
-}
-
-absl::Status CheckModelFree(const v1::ExperimentSpec& spec) {
-  const auto& network = PartOf<v1::NetworkSpec>(spec);
-  if (network.conv_kernel() % 2 == 0) {
-    return InvalidArgument(Key(spec, "network.conv_kernel"), " must be odd, not ",
-                           network.conv_kernel());
-  }
-  if (network.conv_depths_size() > 8)
-    return InvalidArgument(Key(spec, "network.conv_depths"), " must have at most 8 stages");
-  for (const auto& [key, layers] : {std::pair{"network.widths", network.widths_size()},
-                                    {"network.head_widths", network.head_widths_size()}}) {
-    if (layers > kMostLayers)
-      return InvalidArgument(Key(spec, key), " must have at most ", kMostLayers, " layers");
-  }
-  if (spec.agent().has_ppo()) return CheckMinibatches(spec.agent().ppo(), spec.learners());
-  return absl::OkStatus();
-}
-
-absl::Status CheckJointActions(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  double combinations = 1;
-  for (const auto& [name, action] : spaces.actions) {
-    if (action.continuous()) {
-      return InvalidArgument("agent.r2d2 needs discrete actions, but \"", name, "\" of ",
-                             spec.env().id(), " is continuous; use ppo, impala or option_critic");
-    }
-    for (const int64_t choices : action.choices) combinations *= static_cast<double>(choices);
-  }
-  if (combinations <= kMostJointActions) return absl::OkStatus();
-  return InvalidArgument("agent.r2d2 values each combination of actions, up to ", kMostJointActions,
-                         ", but ", spec.env().id(), " has ", FormatNumber(combinations),
-                         "; use ppo, impala or option_critic");
-}
-
-absl::Status CheckModelFreeSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  if (spec.agent().has_r2d2()) DW_RETURN_IF_ERROR(CheckJointActions(spec, spaces));
-  if (const int64_t side = CanvasSide(spaces);
-      PartOf<v1::NetworkSpec>(spec).image_network() == "nature" && side > 0 &&
-      side < kLeastNatureSide) {
-    return InvalidArgument(Key(spec, "network.image_network"), " nature needs images of at least ",
-                           kLeastNatureSide, " pixels a side, but ", spec.env().id(), " has ", side,
-                           "; use pooled, or set env.image_size");
-  }
-  if (!PartOf<v1::PixelControlSpec>(spec).enabled()) return absl::OkStatus();
-  return FindPixelWindow(spec, spaces).status();
+const v1::NetworkSpec& NetworkOf(const v1::ExperimentSpec& spec) {
+  return config::PartOf<v1::NetworkSpec>(spec);
 }
 
 // What a network has, from its inputs up to some layer.
@@ -148,8 +92,38 @@ Tally TallyEncoder(const v1::NetworkSpec& network, const Spaces& spaces) {
           .activations = vectors.activations + images.activations};
 }
 
-Footprint ModelFreeFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  const auto& network = PartOf<v1::NetworkSpec>(spec);
+}  // namespace
+
+absl::Status SharedRules::Check(const v1::ExperimentSpec& spec) const {
+  const auto& network = config::PartOf<v1::NetworkSpec>(spec);
+  if (network.conv_kernel() % 2 == 0) {
+    return InvalidArgument(Key(spec, "network.conv_kernel"), " must be odd, not ",
+                           network.conv_kernel());
+  }
+  if (network.conv_depths_size() > 8)
+    return InvalidArgument(Key(spec, "network.conv_depths"), " must have at most 8 stages");
+  for (const auto& [key, layers] : {std::pair{"network.widths", network.widths_size()},
+                                    {"network.head_widths", network.head_widths_size()}}) {
+    if (layers > kMostLayers)
+      return InvalidArgument(Key(spec, key), " must have at most ", kMostLayers, " layers");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SharedRules::CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) const {
+  if (const int64_t side = CanvasSide(spaces);
+      config::PartOf<v1::NetworkSpec>(spec).image_network() == "nature" && side > 0 &&
+      side < kLeastNatureSide) {
+    return InvalidArgument(Key(spec, "network.image_network"), " nature needs images of at least ",
+                           kLeastNatureSide, " pixels a side, but ", spec.env().id(), " has ", side,
+                           "; use pooled, or set env.image_size");
+  }
+  if (!config::PartOf<v1::PixelControlSpec>(spec).enabled()) return absl::OkStatus();
+  return FindPixelWindow(spec, spaces).status();
+}
+
+config::Footprint SharedRules::NetworksFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces, double networks, double state_interval) {
+  const auto& network = config::PartOf<v1::NetworkSpec>(spec);
   const Tally encoder = TallyEncoder(network, spaces);
   const double features = encoder.outputs;
   const double memory = network.memory() == "none" ? 0 : network.memory_size();
@@ -163,21 +137,52 @@ Footprint ModelFreeFootprint(const v1::ExperimentSpec& spec, const Spaces& space
     actions += 3 * static_cast<double>(action.low.size());
     for (const int64_t choices : action.choices) actions += static_cast<double>(choices);
   }
-  const v1::R2D2Spec& r2d2 = spec.agent().r2d2();
-  const double networks = spec.agent().has_dual_policy() ? 2 : 1;
-  const double interval =
-      spec.agent().has_r2d2() ? r2d2.state_interval() : spec.learners().sequence_length();
   return {.parameters = networks * parameters,
           .bytes_per_trained_step = networks * 4 * (activations + 20 * memory),
-          .bytes_per_row = 20 + networks * 4 * (actions + memory / interval) +
-                           (PartOf<v1::ActingSpec>(spec).record_features() ? 4 * features : 0),
-          .untrained_rows = 1.0 * network.frame_stack() + r2d2.burn_in() + r2d2.n_steps() +
-                            r2d2.state_interval()};
+          .bytes_per_row = 20 + networks * 4 * (actions + memory / state_interval) +
+                           (config::PartOf<v1::ActingSpec>(spec).record_features() ? 4 * features : 0),
+          .untrained_rows = 1.0 * network.frame_stack()};
 }
 
-}  // namespace
+void SharedRules::FillFirstVersion(v1::ExperimentSpec& spec) const {
+  constexpr std::string_view kValues[] = {
+    "agent.AGENT.network={width: 256, layers: 2, head_layers: 1, memory: lstm, memory_size: 256}",
+    "agent.AGENT.network={activation: rms_silu, image_network: pooled, deviation: state}",
+    "agent.AGENT={anneal: false, rewards: {normalize: false}}",
+    "agent.AGENT.network.normalize_observations=false",
+    "agent.AGENT.optimizer={learning_rate: 3e-4, clip_norm: 1}",
+    "learners={batch_size: 8, sequence_length: 32}",
+    "actors.chunk_length=32"};
+  for (const std::string_view assignment : kValues) config::FillAgentLoop(assignment, spec);
+  config::FillAgentLoop(spec.has_dream() ? "actors.envs=32" : "actors.envs=8", spec);
+}
 
-const AgentRules kModelFreeRules = {CheckModelFree, CheckModelFreeSpaces, ModelFreeFootprint};
+std::vector<config::ConditionalPreset> SharedRules::ConditionalPresets() const {
+  using Spec = const v1::ExperimentSpec&;
+  return {
+      {"`network.memory_size` is set",
+       [](Spec spec) { return NetworkOf(spec).has_memory_size(); },
+       {"agent.AGENT.network.memory=lstm"}},
+      {"`network.conv_depths` or `network.conv_kernel` is set",
+       [](Spec spec) {
+         return NetworkOf(spec).has_conv_kernel() || !NetworkOf(spec).conv_depths().empty();
+       },
+       {"agent.AGENT.network.image_network=pooled"}},
+      {"`network.image_network` is impala",
+       [](Spec spec) { return NetworkOf(spec).image_network() == "impala"; },
+       {"agent.AGENT.network.conv_depths=[16, 32, 32]"}},
+      {"the network has a memory",
+       [](Spec spec) {
+         return NetworkOf(spec).has_memory() && NetworkOf(spec).memory() != "none";
+       },
+       {"agent.AGENT.network={layers: 1, head_layers: 1, activation: rms_silu}"}},
+  };
+}
+
+const config::AgentRules& Rules() {
+  static const SharedRules rules;
+  return rules;
+}
 
 std::vector<int64_t> SharedWidths(const v1::NetworkSpec& network) {
   return Widths(network.widths(), network.layers(), network.width());
@@ -194,13 +199,13 @@ std::string_view ImageNetworkOf(const v1::NetworkSpec& network, const Spaces& sp
 }
 
 double DiscountOf(const v1::ExperimentSpec& spec) {
-  const auto& agent = v1::AgentSpec::GetReflection()->GetMessage(spec.agent(), AgentField(spec));
+  const auto& agent = v1::AgentSpec::GetReflection()->GetMessage(spec.agent(), config::AgentField(spec));
   return agent.GetReflection()->GetDouble(agent,
                                           agent.GetDescriptor()->FindFieldByName("discount"));
 }
 
 absl::StatusOr<PixelWindow> FindPixelWindow(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  const auto& task = PartOf<v1::PixelControlSpec>(spec);
+  const auto& task = config::PartOf<v1::PixelControlSpec>(spec);
   const auto image = std::ranges::find_if(spaces.observations, [&](const auto& named) {
     return IsByteImage(named.second) &&
            (!task.has_observation() || named.first == task.observation());
@@ -220,4 +225,4 @@ absl::StatusOr<PixelWindow> FindPixelWindow(const v1::ExperimentSpec& spec, cons
   return PixelWindow{image->first, crop};
 }
 
-}  // namespace dreamweir::config
+}  // namespace dreamweir::agents::model_free

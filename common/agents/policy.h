@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "common/agents/batch.h"
 #include "common/nn/core/noise.h"
 #include "common/nn/core/tensors.h"
 
@@ -38,10 +39,12 @@ class Policy {
   // Replay keeps the stored state of every so many rows, and starts sequences only there.
   virtual int64_t state_interval() const { return 1; }
 
-  // The rows from a start on by which the policy gives a sequence its first priority; 0 if it gives
-  // none. `rows` has their columns of single numbers, [rows, count], on the CPU.
+  // Returns how many consecutive rows InitialPriorities() needs to score a new sequence, or 0 if
+  // this policy gives no priorities.
   virtual int64_t initial_priority_window() const { return 0; }
-  virtual Tensor InitialPriorities(const Tensors& /*rows*/) const { return {}; }
+  // Returns a priority for each of `sequences`, which are on the CPU and have only the columns of
+  // single numbers.
+  virtual Tensor InitialPriorities(const Batch& /*sequences*/) const { return {}; }
 
   // Those of the agent's columns that follow from the environment's alone, for the rows of a whole
   // `episode` that it did not play. Both are [rows, ...].

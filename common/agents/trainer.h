@@ -3,18 +3,11 @@
 #include <cstdint>
 #include <optional>
 
+#include "common/agents/batch.h"
 #include "common/nn/core/noise.h"
 #include "common/nn/core/tensors.h"
 
 namespace dreamweir::agents {
-
-// One rank's share of the sequences of an update.
-struct Batch {
-  Tensors rows;    // [rows, sequences, ...]
-  Tensors states;  // Stored with each start, [sequences, ...].
-  // Only from prioritized replay: what each sequence's loss is multiplied by, [sequences].
-  Tensor importance;
-};
 
 // The learning half of an agent. Every rank has one, and they stay equal.
 class Trainer {
@@ -34,7 +27,8 @@ class Trainer {
   virtual int64_t rows_per_sequence() const = 0;
   // Those of them that come before its start.
   virtual int64_t lead_rows() const { return 0; }
-  // If it has one, batches have the column kIsStale, and none is wholly stale.
+  // Returns how many updates old the weights behind a row may be. The loss mask leaves out older
+  // rows, and no batch has only those.
   virtual std::optional<int64_t> max_weight_lag() const { return std::nullopt; }
   virtual int64_t parameter_count() const = 0;
 

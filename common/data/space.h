@@ -73,9 +73,6 @@ inline constexpr const char* kFlags[] = {kIsFirst, kIsLast, kIsTerminal};
 inline constexpr char kIsContext[] = "is_context";
 // This int64 column counts the updates that had trained the weights that chose the action.
 inline constexpr char kWeightVersion[] = "weight_version";
-// A learner sets this uint8 column, which is never stored, on the rows whose weights are too old
-// for its agent.
-inline constexpr char kIsStale[] = "is_stale";
 
 }  // namespace column
 

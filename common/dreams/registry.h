@@ -3,18 +3,25 @@
 
 #include <memory>
 
-#include "common/agents/trainer.h"
+#include "common/agents/registry.h"
+#include "common/config/loop_plan.h"
 #include "common/dreams/world_model.h"
 #include "common/nn/distributed/collective.h"
 
 namespace dreamweir::dreams {
 
-// With the weights that the trainer starts from.
+// Returns a model with the weights that the trainer starts from.
 std::unique_ptr<WorldModel> MakeWorldModel(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                            torch::Device device = torch::kCPU);
 
-// Its policy weights are those that a WorldModel loads. That of a frozen model cannot update.
+// Returns a trainer whose policy weights are those that a WorldModel loads. The trainer of a frozen
+// model cannot update.
 std::unique_ptr<agents::Trainer> MakeTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                              torch::Device device, nn::Collective& ranks);
+
+// Returns what makes a loop's trainer: that of the agent, or that of the dream's model.
+inline agents::TrainerMaker TrainerMakerFor(const config::LoopPlan& loop) {
+  return loop.trainee == config::Trainee::kAgent ? agents::MakeTrainer : MakeTrainer;
+}
 
 }  // namespace dreamweir::dreams

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "common/base/flags.h"
 #include "common/base/logging.h"
@@ -46,10 +47,14 @@ bool IsFatal(v1::Role role, const absl::Status& status) {
          !absl::IsUnavailable(status) && !absl::IsInternal(status);
 }
 
-config::Loop LoopOf(const v1::WorkerId& id, const v1::ExperimentSpec& spec) {
-  if (id.role() == v1::ROLE_EVALUATOR) return {spec};
-  const bool serves_agent = (id.role() == v1::ROLE_LEARNER) != id.dream();
-  return serves_agent ? config::AgentLoop(spec) : config::RealLoop(spec);
+config::LoopPlan LoopOf(const v1::WorkerId& id, const v1::ExperimentSpec& spec) {
+  if (id.role() == v1::ROLE_EVALUATOR) return {.spec = spec};
+  for (config::LoopPlan& loop : config::LoopsOf(spec)) {
+    const bool is_learner = id.role() == v1::ROLE_LEARNER;
+    if ((is_learner ? loop.learner_group : loop.actor_group) == config::GroupOf(id.dream()))
+      return std::move(loop);
+  }
+  throw std::logic_error("the coordinator admitted a worker that the experiment has no loop for");
 }
 
 }  // namespace

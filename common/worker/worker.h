@@ -29,7 +29,7 @@ class Worker {
 
   const v1::ExperimentSpec& experiment() const { return registration_.spec(); }
   // The loop that it works in, and the experiment as that sees it. The evaluator's is the whole.
-  const config::Loop& loop() const { return loop_; }
+  const config::LoopPlan& loop() const { return loop_; }
   const v1::ExperimentSpec& spec() const { return loop_.spec; }
   const Spaces& spaces() const { return spaces_; }
   // It leads to the run's directory wherever that is moved.
@@ -73,16 +73,17 @@ class Worker {
                                     rpc::ServerLimits limits = {});
 
   // Waits until all workers of `role` serve, and connects to them, by index. They are those of its
-  // own loop, unless `dream` says which.
+  // own loop, unless `group` says which.
   template <typename Service>
   absl::StatusOr<std::vector<rpc::Peer<Service>>> Connect(v1::Role role,
-                                                          std::optional<bool> dream = {}) {
-    if (!dream) dream = role == v1::ROLE_LEARNER ? loop_.trains_model : loop_.dreamed;
-    DW_ASSIGN_OR_RETURN(const std::vector<std::string> addresses, Find(role, *dream));
+                                                          std::optional<config::Group> group = {}) {
+    if (!group) group = role == v1::ROLE_LEARNER ? loop_.learner_group : loop_.actor_group;
+    const bool dream = group == config::Group::kDream;
+    DW_ASSIGN_OR_RETURN(const std::vector<std::string> addresses, Find(role, dream));
     std::vector<rpc::Peer<Service>> peers;
     peers.reserve(addresses.size());
     for (int i = 0; const std::string& address : addresses) {
-      const std::string name = WorkerName(role, i++, *dream);
+      const std::string name = WorkerName(role, i++, dream);
       peers.emplace_back(name, heartbeat_->RouteTo(name, address), timeout());
     }
     return peers;
@@ -138,7 +139,7 @@ class Worker {
   v1::WorkerId id_;
   v1::RegisterResponse registration_;
   const absl::StatusOr<PinnedDirectory> directory_ = PinnedDirectory::Open(registration_.run_dir());
-  config::Loop loop_;
+  config::LoopPlan loop_;
   Spaces spaces_;
   Membership coordinator_;
   telemetry::Metrics metrics_;

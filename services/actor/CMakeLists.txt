@@ -1,5 +1,10 @@
+dreamweir_library(
+  actor
+  SOURCES live_dream.cc row_sink.cc
+  LINKS dreamweir_worker dreamweir_dreams
+  PRECOMPILED torch)
 dreamweir_program(
   dreamweir-actor
-  SOURCES live_dream.cc main.cc
-  LINKS dreamweir_worker dreamweir_dreams
+  SOURCES main.cc
+  LINKS dreamweir_actor
   PRECOMPILED torch)

@@ -53,7 +53,7 @@ absl::StatusOr<dreams::Spawner> MakeSpawner(Worker& worker, int64_t frames) {
     return dreams::InTurn(std::move(spawns), worker.index() * worker.spec().actors().envs());
   }
   DW_ASSIGN_OR_RETURN(auto shards,
-                      worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY, /*dream=*/false));
+                      worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY, config::Group::kMain));
   return [spawner = std::make_shared<ReplaySpawner>(worker, std::move(shards), frames)] {
     return spawner->Take();
   };
@@ -116,7 +116,7 @@ absl::StatusOr<std::unique_ptr<envs::Env>> MakeLiveDream(Worker& worker, torch::
   auto model = dreams::MakeWorldModel(worker.spec(), worker.spaces(), device);
   DW_ASSIGN_OR_RETURN(dreams::Spawner spawner, MakeSpawner(worker, model->context_frames()));
   DW_ASSIGN_OR_RETURN(auto learners,
-                      worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, /*dream=*/true));
+                      worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, config::Group::kDream));
   auto dream = std::make_unique<LiveDream>(worker, std::move(model), std::move(spawner),
                                            std::move(learners[0]));
   DW_RETURN_IF_ERROR(dream->Start());

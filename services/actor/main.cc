@@ -4,12 +4,12 @@
 #include "common/agents/registry.h"
 #include "common/agents/runtime/env_loop.h"
 #include "common/agents/runtime/exploration.h"
-#include "common/agents/runtime/initial_priorities.h"
+#include "common/config/schema/parts.h"
 #include "common/nn/core/device.h"
-#include "common/replay/client/replay_writer.h"
 #include "common/worker/weight_subscriber.h"
 #include "common/worker/worker.h"
 #include "services/actor/live_dream.h"
+#include "services/actor/row_sink.h"
 
 namespace dreamweir::actor {
 namespace {
@@ -18,9 +18,13 @@ using Pacing = rpc::Peer<v1::PacingService>;
 
 std::unique_ptr<agents::Policy> PolicyFor(const Worker& worker, const Spaces& spaces,
                                           torch::Device device) {
-  if (!worker.loop().trains_model) return agents::MakePolicy(worker.spec(), spaces, device);
-  return agents::WithRandomActions(agents::MakePolicy(worker.experiment(), spaces, device), spaces,
-                                   worker.experiment().dream().epsilon());
+  // The real loop of a dream has no agent of its own, and acts with the experiment's.
+  const v1::ExperimentSpec& spec = config::HasAgent(worker.spec()) ? worker.spec() : worker.experiment();
+  return agents::WithRandomActions(agents::MakePolicy(spec, spaces, device), spaces, worker.loop().epsilon);
+}
+
+bool StepsInDream(const Worker& worker) {
+  return worker.loop().step_source == config::StepSource::kDream;
 }
 
 class Actor {
@@ -33,8 +37,7 @@ class Actor {
         pacing_(pacing),
         policy_(PolicyFor(worker, env.spaces(), device)),
         env_loop_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), slice_),
-        writer_(std::move(shards), worker.loop().table(), slice_.first,
-                for_model_ ? 1 : policy_->state_interval()) {}
+        sink_(MakeRowSink(worker.loop(), std::move(shards), slice_.first, *policy_, env.spaces())) {}
 
   // Ends with Cancelled.
   absl::Status Run() {
@@ -49,12 +52,12 @@ class Actor {
       // Sending the first row by itself would make the chunks depend on timing.
       if (granted == 0) continue;
       const int64_t limit = steps_ + granted;
-      for (int turn = 0; turn < spec_.chunk_length() && steps_ < limit; ++turn) {
+      for (int row = 0; row < spec_.chunk_length() && steps_ < limit; ++row) {
         DW_ASSIGN_OR_RETURN(const std::optional<Weights> newer, weights_.Take());
         if (newer) DW_RETURN_IF_ERROR(Adopt(*newer));
         DW_RETURN_IF_ERROR(Step());
       }
-      DW_RETURN_IF_ERROR(worker_.WaitFor("replay", [&] { return writer_.Flush(exit_); }));
+      DW_RETURN_IF_ERROR(worker_.WaitFor("replay", [&] { return sink_->Flush(exit_); }));
       ReportFrames();
     }
   }
@@ -62,7 +65,7 @@ class Actor {
  private:
   absl::StatusOr<int64_t> AcquireSteps() {
     v1::AcquireStepsRequest request;
-    request.set_incarnation(writer_.incarnation());
+    request.set_incarnation(sink_->incarnation());
     request.set_acknowledged_steps(steps_);
     request.set_counted_steps(counted_steps_);
     request.set_wanted_steps(int64_t{spec_.envs()} * spec_.chunk_length());
@@ -93,37 +96,22 @@ class Actor {
 
   absl::Status Step() {
     if (exit_.stop_requested()) return absl::CancelledError("interrupted");
-    DW_ASSIGN_OR_RETURN(agents::EnvLoop::StepResult turn, env_loop_.Step());
-    Write(turn);
-    steps_ += turn.steps;
-    step_counter_.Increment(static_cast<double>(turn.steps));
-    if (turn.ended.empty()) return absl::OkStatus();
+    DW_ASSIGN_OR_RETURN(agents::EnvLoop::StepResult step, env_loop_.Step());
+    step.rows[column::kWeightVersion] = version_;
+    sink_->Add(std::move(step.rows), step.states);
+    steps_ += step.steps;
+    step_counter_.Increment(static_cast<double>(step.steps));
+    if (step.ended.empty()) return absl::OkStatus();
 
     v1::Report report;
-    for (const auto& [env, episode] : turn.ended)
-      *(worker_.loop().dreamed ? report.add_dreams() : report.add_episodes()) = episode;
+    auto& episodes = StepsInDream(worker_) ? *report.mutable_dreams() : *report.mutable_episodes();
+    for (const auto& [env, episode] : step.ended) *episodes.Add() = episode;
     worker_.Report(report);
     return absl::OkStatus();
   }
 
-  void Write(agents::EnvLoop::StepResult& turn) {
-    if (for_model_) {
-      std::erase_if(turn.rows, [&](const auto& named) {
-        return !own_columns_.contains(named.first) && !named.first.starts_with(column::Action(""));
-      });
-      turn.states.clear();
-    }
-    turn.rows[column::kWeightVersion] = version_;
-    writer_.Add(turn.rows, turn.states);
-    if (const auto appraisal = for_model_ ? std::nullopt : priority_estimator_.Add(turn.rows))
-      writer_.Prioritize(appraisal->start, appraisal->priorities.values<float>());
-  }
-
   Worker& worker_;
   const envs::Env& env_;
-  // The rows train a dream's model, which reads nothing that the agent adds but its actions.
-  const bool for_model_ = worker_.loop().trains_model;
-  const Arrays own_columns_ = BlankRows(env_.spaces(), 0);
   const v1::ActorsSpec& spec_ = worker_.spec().actors();
   const agents::EnvSlice slice_{spec_.envs(), int64_t{worker_.index()} * spec_.envs(),
                                 int64_t{spec_.count()} * spec_.envs()};
@@ -132,8 +120,7 @@ class Actor {
   const Pacing& pacing_;
   std::unique_ptr<agents::Policy> policy_;
   agents::EnvLoop env_loop_;
-  agents::InitialPriorityEstimator priority_estimator_{*policy_};
-  replay::ReplayWriter writer_;
+  std::unique_ptr<RowSink> sink_;
   Array version_{ArrayType{DType::kInt64, {spec_.envs()}}};
   int64_t steps_ = 0;
   int64_t counted_steps_ = 0;
@@ -157,11 +144,11 @@ absl::Status Run(Worker& worker) {
     worker.Warn(absl::StrCat("acting without fused kernels: ", kernels.message()));
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
-  DW_ASSIGN_OR_RETURN(const auto env, worker.loop().dreamed ? MakeLiveDream(worker, choice.device)
+  DW_ASSIGN_OR_RETURN(const auto env, StepsInDream(worker) ? MakeLiveDream(worker, choice.device)
                                                             : worker.MakeEnv(spec.envs()));
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(auto publishers,
-                      worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, /*dream=*/false));
+                      worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, config::Group::kMain));
   DW_ASSIGN_OR_RETURN(const auto limiters, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
   WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY);
   return Actor(worker, *env, std::move(shards), weights, limiters[0], choice.device).Run();

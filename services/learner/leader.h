@@ -1,14 +1,15 @@
 #pragma once
 
-#include <future>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "common/agents/trainer.h"
-#include "common/config/schema/parts.h"
 #include "common/run/checkpoints.h"
 #include "common/worker/worker.h"
 #include "services/learner/batches/queue_batch_splitter.h"
-#include "services/learner/hooks/dream_video_writer.h"
+#include "services/learner/hooks/checkpointer.h"
+#include "services/learner/hooks/publishing.h"
 #include "services/learner/rate_limiter/dream_ratio_sync.h"
 #include "services/learner/rate_limiter/rate_limiter.h"
 #include "services/learner/weights/publisher.h"
@@ -16,10 +17,11 @@
 
 namespace dreamweir::learner {
 
-// What the first rank does for all: it paces, deals, publishes weights, reports and checkpoints.
+// Wires up what the first rank does for all: the services that actors and ranks call, and the hooks
+// that follow each update.
 class Leader {
  public:
-  // `start` has the counters of the checkpoint that `trainer` holds.
+  // `start` has the counters of the checkpoint that `trainer` holds. The references must outlive it.
   static absl::StatusOr<std::unique_ptr<Leader>> Make(Worker& worker,
                                                       const agents::Trainer& trainer,
                                                       const ResumePoint& start,
@@ -28,98 +30,58 @@ class Leader {
   RateLimiter& limiter() { return limiter_; }
   std::vector<grpc::Service*> services();
 
-  // The key of `stop` that has been reached, or "". It stays so, although an actor's last steps may
-  // come later and make another update due.
+  // Returns the key of `stop` that has been reached, or "". The answer then stays, although an
+  // actor's last steps may come later and make another update due.
   const std::string& ReachedLimit();
-  // How far it is towards the nearest limit of steps or updates, from 0 to 1.
+  // Returns how far the loop is towards its nearest limit of steps or updates, from 0 to 1.
   double BudgetSpent() const;
 
   void CountUpdate(const Tensors& metrics);
-
-  // Publishes and reports, as far as either is due. Fails if training has diverged, or if a new
-  // run's first checkpoint could not be written. For a later one, that is a warning.
-  absl::Status Attend();
-
-  // For `deterministic`.
-  bool IsEvaluated() const {
-    return !has_evaluator_ || worker_.roster().evaluated_updates() == model_updates_;
-  }
-  void ReleaseActor();
-
-  bool CheckpointIsDue();
-  // Copies the state, and writes it on another thread.
-  void BeginCheckpoint();
-
-  // Writes a checkpoint, hands the model to the evaluator, and reports the end.
+  // Runs the hooks, after an update or a wait for one. An error ends the training.
+  absl::Status RunHooks();
+  // Runs the hooks for the last time, which leaves a checkpoint and reports the end.
   absl::Status Finish();
+
+  bool CheckpointIsDue() { return checkpointer_->IsDue(); }
+  absl::Status BeginCheckpoint() { return checkpointer_->Begin(progress()); }
+
+  // With `deterministic`, the actor gets its turn and the newest weights only from ReleaseActor,
+  // and only once the evaluator has scored what it was sent.
+  bool IsEvaluated() const;
+  absl::Status ReleaseActor();
 
  private:
   Leader(Worker& worker, const agents::Trainer& trainer, const ResumePoint& start,
-         const CheckpointKeeper& keeper, int64_t stored_rows,
-         std::optional<rpc::Peer<v1::PacingService>> real_loop);
+         int64_t stored_rows);
 
-  // Nothing if a value is not finite. Training has then failed.
-  std::optional<Weights> Snapshot(const Tensors& tensors);
-  void Publish(v1::Topic topic, const Tensors& tensors);
-  void ShowMetrics();
-  // The real ones.
-  int64_t EnvSteps() const;
-  // A dream's model is held back until it is pretrained, or its training is over.
-  void PublishPolicy(bool is_last = false);
-  void PublishModel();
-  void Film();
-  // Changes whenever an evaluation is due.
-  int64_t EvaluationPeriod() const;
-  absl::Status Report(bool with_metrics, const std::string& finished = "");
-  // Fails if most updates of this start were skipped.
-  absl::Status CheckLearned() const;
-  absl::Status CollectCheckpoint();
-  // Empties the sums.
-  std::map<std::string, double> TakeMeans();
+  absl::Status ConnectLoops(const agents::Trainer& trainer, const ResumePoint& start);
+  void AddHooks(const CheckpointKeeper& keeper, bool resumed);
+  template <typename Made, typename... Arguments>
+  Made* AddHook(Arguments&&... arguments);
+
+  Progress progress() const;
+  // Reads the sums of the metrics from the device, and empties them.
+  UpdateStats TakeStats();
 
   Worker& worker_;
-  const config::Loop& loop_ = worker_.loop();
-  const v1::ExperimentSpec& spec_ = worker_.spec();
-  const bool has_real_actors_ = worker_.experiment().actors().count() > 0;
-  const bool has_evaluator_ = config::HasEvaluator(worker_.experiment());
-  const agents::Trainer& trainer_;
-  const CheckpointKeeper& keeper_;
+  const config::LoopPlan& loop_ = worker_.loop();
   int64_t updates_;
+  std::string reached_limit_;
+  Tensors metric_sums_;
+  int64_t summed_updates_ = 0;
+  Every stats_period_{absl::Seconds(2)};
+
   RateLimiter limiter_;
-  std::optional<QueueBatchSplitter> splitter_;  // With a queue.
-  std::unique_ptr<DreamRatioSync> ratio_sync_;  // Between a dream and real actors.
+  std::optional<QueueBatchSplitter> splitter_;  // Only a queue has one.
+  std::optional<DreamRatioSync> ratio_sync_;    // Only a loop that follows the real one has one.
   Publisher publisher_;
 
-  Every publish_{absl::Seconds(spec_.learners().publish_every_seconds())};
-  int64_t policy_updates_ = -1;  // Behind what was published last.
-  int64_t model_updates_ = -1;
-  int64_t evaluation_period_ = EvaluationPeriod();
-  DreamVideoWriter video_writer_{worker_};
-  int64_t video_period_ = -1;
-
-  Every report_{absl::Milliseconds(100)};
-  Every report_metrics_{absl::Seconds(2)};
-  Tensors sums_;
-  int64_t summed_ = 0;
-  int64_t skipped_in_a_row_ = 0;
-
-  Every checkpoint_{absl::Seconds(spec_.checkpoint().every_seconds())};
-  bool has_checkpoint_;
-  std::string reached_limit_;
-  absl::Status diverged_;
-  prometheus::Counter& update_counter_ =
-      worker_.metrics().Counter("learner_updates_total", "Updates made.");
-  prometheus::Counter& skipped_counter_ = worker_.metrics().Counter(
-      "learner_skipped_updates_total", "Updates whose gradients were not finite.");
-  prometheus::Counter& failed_checkpoint_counter_ = worker_.metrics().Counter(
-      "learner_failed_checkpoints_total", "Checkpoints that could not be written in time.");
-  prometheus::Counter& replayed_counter_ = worker_.metrics().Counter(
-      "learner_replayed_steps_total", "Steps that were trained on, over all ranks.");
-  prometheus::Counter& collected_counter_ = worker_.metrics().Counter(
-      "learner_collected_steps_total", "Steps of its actors that replay has acknowledged.");
-  const int64_t first_steps_ = limiter_.env_steps();
-  std::future<absl::Status> writing_;
-  absl::Time written_by_ = absl::InfiniteFuture();  // After this, it is overdue.
+  const std::unique_ptr<HookContext> context_;
+  std::vector<std::unique_ptr<Hook>> hooks_;
+  // These point into hooks_. The publishers are null if nobody subscribes to them.
+  Checkpointer* checkpointer_ = nullptr;
+  PolicyPublisher* policy_publisher_ = nullptr;
+  EvaluationPublisher* evaluation_publisher_ = nullptr;
 };
 
 }  // namespace dreamweir::learner

@@ -20,9 +20,9 @@ absl::Status Learner::Run() {
     if (!vote.wait) Update(vote.budget_spent / kMillion);
     if (vote.checkpoint) {
       DW_RETURN_IF_ERROR(CheckRanksAreEqual());
-      if (leader != nullptr) leader->BeginCheckpoint();
+      if (leader != nullptr) failure_.Update(leader->BeginCheckpoint());
     }
-    if (leader != nullptr) failure_.Update(leader->Attend());
+    if (leader != nullptr) failure_.Update(leader->RunHooks());
   }
   DW_RETURN_IF_ERROR(CheckRanksAreEqual());
   parts_.watchdog.Rest();  // A large checkpoint may take long.
@@ -69,7 +69,7 @@ absl::StatusOr<bool> Learner::TakeTurn() {
   Leader& leader = *parts_.leader;
   RateLimiter& limiter = leader.limiter();
   if (!worker.WaitFor("actors", [&] { return limiter.AwaitActor(kPatience); })) return false;
-  DW_RETURN_IF_ERROR(leader.Attend());
+  DW_RETURN_IF_ERROR(leader.RunHooks());
   if (!leader.IsEvaluated()) {
     worker.WaitFor("the evaluator", [&] { SleepFor(kPatience / 5, worker.finish()); });
     return false;
@@ -78,7 +78,7 @@ absl::StatusOr<bool> Learner::TakeTurn() {
     DW_ASSIGN_OR_RETURN(const BatchFeed::Supply supply, AwaitBatch());
     if (supply != BatchFeed::Supply::kStarved) return supply == BatchFeed::Supply::kReady;
   }
-  leader.ReleaseActor();
+  DW_RETURN_IF_ERROR(leader.ReleaseActor());
   return false;
 }
 
@@ -88,7 +88,7 @@ Learner::Vote Learner::Agree(Vote own) {
       {int{own.wait}, int{own.checkpoint}, int{own.finish}, own.budget_spent}, torch::kInt32);
   parts_.worker.WaitFor("other ranks", [&] { parts_.ranks.AllReduce(counts); });
   const int* count = counts.const_data_ptr<int>();
-  return {count[0] > 0, count[1] > 0, count[2] > 0, count[3]};
+  return {.wait = count[0] > 0, .checkpoint = count[1] > 0, .finish = count[2] > 0, .budget_spent = count[3]};
 }
 
 void Learner::Update(double budget_spent) {
@@ -108,6 +108,7 @@ void Learner::Update(double budget_spent) {
   agents::Trainer::Result result;
   stopwatch_.Time(device, [&] { result = parts_.updater.Update(item.batch, noise); });
   parts_.feed->WriteBack(std::move(item.keys), result);
+  if (item.stale_share) result.metrics["stale_share"] = torch::tensor(*item.stale_share);
   if (parts_.leader != nullptr) parts_.leader->CountUpdate(result.metrics);
 
   for (const double seconds : stopwatch_.Take()) update_seconds_.Observe(seconds);

@@ -22,7 +22,7 @@ int Threads(const Worker& worker, torch::Device device) {
   if (device.is_cuda()) return 1;  // More would only spin.
   int left = AvailableCores();
   int ranks = 0;
-  for (const config::Loop& loop : config::LoopsOf(worker.experiment())) {
+  for (const config::LoopPlan& loop : config::LoopsOf(worker.experiment())) {
     left -= loop.spec.actors().count() * loop.spec.actors().threads();
     ranks += loop.spec.learners().count();
   }
@@ -43,13 +43,11 @@ void WarmUpAndVerify(Worker& worker, agents::Updater& updater, const nn::DeviceC
   worker.ReportDevice(absl::StrCat(choice.description, "; ", agents::DescribePath(updater, spec)));
 }
 
-bool IsFrozen(const config::Loop& loop) { return loop.trains_model && loop.spec.dream().frozen(); }
-
 absl::StatusOr<BatchFeed::Source> FindSource(Worker& worker, const agents::Trainer& trainer,
                                              int64_t updates) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
-  BatchFeed::Source source{.sampler = {std::move(shards), worker.loop().table(), WindowOf(trainer),
+  BatchFeed::Source source{.sampler = {std::move(shards), worker.loop().table, WindowOf(trainer),
                                        worker.Seed("shards")},
                            .sequences = spec.batch_size() / spec.count(),
                            .rank = worker.index(),
@@ -70,15 +68,15 @@ absl::StatusOr<BatchFeed::Source> FindSource(Worker& worker, const agents::Train
 
 absl::Status Train(Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
                    Watchdog& watchdog) {
-  const config::Loop& loop = worker.loop();
+  const config::LoopPlan& loop = worker.loop();
   const auto updater =
       agents::MakeUpdater(loop.spec, worker.spaces(), choice.device, ranks,
-                          loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
+                          dreams::TrainerMakerFor(loop));
   const agents::Trainer& trainer = updater->trainer();
   spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()),
                at::get_num_threads());
   watchdog.Expect("the first update");
-  if (!IsFrozen(loop)) WarmUpAndVerify(worker, *updater, choice);
+  if (loop.is_trained()) WarmUpAndVerify(worker, *updater, choice);
 
   std::unique_ptr<CheckpointKeeper> keeper;
   if (ranks.rank() == 0) {
@@ -107,7 +105,7 @@ absl::Status Train(Worker& worker, nn::Collective& ranks, const nn::DeviceChoice
   DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer, start.updates));
   if (leader) source.limiter = &leader->limiter();
   const auto feed =
-      IsFrozen(loop) ? nullptr : std::make_unique<BatchFeed>(std::move(source), choice.device);
+      loop.is_trained() ? std::make_unique<BatchFeed>(std::move(source), choice.device) : nullptr;
   Learner learner({worker, ranks, *updater, feed.get(), leader.get(), watchdog}, start.updates);
   if (absl::Status status = CatchExceptions([&] { return learner.Run(); }); !status.ok()) {
     // Before `feed` is destroyed: its thread may be waiting for a GPU that waits for a lost rank.
@@ -126,7 +124,7 @@ absl::Status Run(Worker& worker) {
   DW_ASSIGN_OR_RETURN(
       const nn::DeviceChoice choice,
       nn::TakeDevice(worker.loop().Key("learners.device"),
-                     IsFrozen(worker.loop()) ? "cpu" : spec.device(), worker.gpu()));
+                     worker.loop().is_trained() ? spec.device() : "cpu", worker.gpu()));
   nn::PrepareForCompute(Threads(worker, choice.device), spec.fused());
   // Collectives on a CPU end at their deadlines by themselves, and an update there may take any
   // time.

@@ -46,8 +46,8 @@ absl::Status Run(Worker& worker) {
       OptionsFor(spec, ShareOf(worker.spec(), worker.index()), worker.Seed("draws"));
   PreferHugePages(options.capacity);
   Shard shard;
-  Table& table = shard.AddTable(worker.loop().table(), options);
-  if (spec.durable()) DW_RETURN_IF_ERROR(Restore(worker, worker.loop().table(), table));
+  Table& table = shard.AddTable(worker.loop().table, options);
+  if (spec.durable()) DW_RETURN_IF_ERROR(Restore(worker, worker.loop().table, table));
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({&shard}, shard.limits()));
   shard.ShowMetrics(worker.metrics(), worker.exit());
   return absl::OkStatus();

@@ -78,7 +78,9 @@ struct Trainee {
       for (Tensors* tensors : {&batch.rows, &batch.states}) {
         for (auto& [name, tensor] : *tensors) tensor = tensor.to(device);
       }
-      if (batch.importance.defined()) batch.importance = batch.importance.to(device);
+      for (Tensor* optional : {&batch.importance, &batch.loss_mask}) {
+ if (optional->defined()) *optional = optional->to(device);
+}
       updater->Update(batch, nn::SeededNoise(seed, ranks.rank() * count, count, device));
     }
     std::vector<Tensor> changes;

@@ -42,6 +42,8 @@ inline agents::Batch ShareOf(agents::Batch batch, const nn::Collective& ranks) {
   for (auto& [name, state] : batch.states) state = state.chunk(ranks.size())[ranks.rank()].clone();
   if (batch.importance.defined())
     batch.importance = batch.importance.chunk(ranks.size())[ranks.rank()].clone();
+  if (batch.loss_mask.defined())
+    batch.loss_mask = batch.loss_mask.chunk(ranks.size(), 1)[ranks.rank()].contiguous();
   return batch;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/agents/dreamer/planner.h"
 #include "common/agents/runtime/exploration.h"
+#include "common/agents/runtime/given_actions.h"
 
 namespace dreamweir::agents::dreamer {
 namespace {
@@ -33,7 +34,7 @@ class DreamerPolicy final : public Policy {
     Tensor action = Choose(latent, mode, noise);
     if (mode == ActingMode::kCollect && model_.recipe.exploration)
       action = Explore(*model_.recipe.exploration, model_.actions, action, noise);
-    action = model_.actions.FollowContext(rows, action);
+    action = KeepGivenActions(model_.actions, rows, action);
     return {.columns = model_.actions.Decode(action),
             .state = {{"deter", latent.deter}, {"sample", latent.sample}, {"action", action}},
             .stored_state = model_.recipe.stores_states ? ToStored(latent) : Tensors()};

@@ -52,12 +52,6 @@ class ModelFreeTrainer final : public Trainer {
     nn::CopyIntoUnless(optimizer_->applied(), scaling_.buffers(), earlier_statistics);
     result.metrics["learning_rate"] = rate;
     result.metrics.merge(optimizer_->TakeMetrics());
-    if (sequence_.max_weight_lag) {
-      const Tensor is_stale = experience.transitions.rows.at(column::kIsStale)
-                                  .narrow(0, layout_.burn_in, layout_.length);
-      result.metrics["stale_share"] =
-          (experience.transitions.valid & (is_stale != 0)).to(torch::kFloat32).mean();
-    }
     return result;
   }
 
@@ -84,10 +78,11 @@ class ModelFreeTrainer final : public Trainer {
 
     const Tensors onwards = SliceSteps(batch.rows, layout_.lead() + layout_.burn_in);
     const Tensors trained = SliceSteps(onwards, 0, layout_.length);
-    out.trained = sequence_.max_weight_lag ? transitions.valid & (trained.at(column::kIsStale) == 0)
-                                           : transitions.valid;
-    if (trained.contains(column::kIsContext))
-      out.trained = out.trained & (trained.at(column::kIsContext) == 0);
+    out.trained = transitions.valid;
+    if (batch.loss_mask.defined()) {
+      out.trained =
+          out.trained & batch.loss_mask.narrow(0, layout_.lead() + layout_.burn_in, layout_.length);
+    }
     out.discounts = (~transitions.done).to(torch::kFloat32) * sequence_.discount;
     out.actions = network_config_.format.codec().Encode(trained);
     if (pixels_.enabled()) out.pixel_returns = pixels_.Returns(onwards).slice(0, 0, layout_.length);

@@ -16,7 +16,7 @@ struct Experience {
   Tensors states;               // From before the first of those.
   Tensor importance;            // May be undefined.
   // For the trained steps.
-  Tensor trained;        // bool: valid, and neither stale nor a dream's context.
+  Tensor trained;        // bool: the step has an action, and is in the batch's loss mask.
   Tensor discounts;      // 0 where the step terminates its episode.
   Tensor actions;        // Encoded, as the environment got them.
   Tensor pixel_returns;  // With pixel control.

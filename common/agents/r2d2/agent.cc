@@ -112,15 +112,15 @@ class R2d2Policy final : public model_free::ModelFreePolicy {
   }
 
   // The learner's, with the values that were acted on in place of both networks'.
-  Tensor InitialPriorities(const Tensors& all_rows) const override {
-    Tensors rows = model_free::SliceSteps(all_rows, spec_.burn_in());
+  Tensor InitialPriorities(const Batch& sequences) const override {
+    Tensors rows = model_free::SliceSteps(sequences.rows, spec_.burn_in());
     rows[column::kReward] = network_config_.format.scaling().Rewards(rows.at(column::kReward));
     const Tensor targets =
         QTargets(spec_, rl::ComputeNStepReturns(rows, spec_.n_steps(), spec_.discount()),
                  rows.at(kBestValue));
     rows = model_free::SliceSteps(rows, 0, length_);
     Tensor trained = rows.at(column::kIsLast) == 0;
-    if (rows.contains(column::kIsContext)) trained &= rows.at(column::kIsContext) == 0;
+    if (sequences.loss_mask.defined()) trained &= sequences.loss_mask.narrow(0, spec_.burn_in(), length_);
     return QPriorities(spec_, targets - rows.at(kChosenValue), QMask(spec_, trained));
   }
 

@@ -4,6 +4,7 @@
 #include "common/agents/retrieval/trainer.h"
 #include "common/agents/retrieval/votes.h"
 #include "common/agents/runtime/exploration.h"
+#include "common/agents/runtime/given_actions.h"
 
 namespace dreamweir::agents::retrieval {
 namespace {
@@ -39,7 +40,7 @@ class RetrievalPolicy final : public Policy {
     // An empty memory has no plan.
     Tensor action = planned.where((left > 0).unsqueeze(-1), RandomAction(codec, noise));
     if (mode == ActingMode::kCollect) action = Explore(spec_.exploration(), codec, action, noise);
-    action = codec.FollowContext(rows, action);
+    action = KeepGivenActions(codec, rows, action);
     // After another action than the planned one, the rest of the plan is void.
     const Tensor followed = (action == planned).all(-1);
     Decision decision{codec.Decode(action), code.ToState()};

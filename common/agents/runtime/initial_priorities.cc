@@ -1,5 +1,7 @@
 #include "common/agents/runtime/initial_priorities.h"
 
+#include "common/data/space.h"
+
 namespace dreamweir::agents {
 
 std::optional<InitialPriorityEstimator::Estimate> InitialPriorityEstimator::Add(
@@ -15,13 +17,15 @@ std::optional<InitialPriorityEstimator::Estimate> InitialPriorityEstimator::Add(
   const int64_t start = ++added_ - needed;
   if (start < 0 || start % policy_.state_interval() != 0) return std::nullopt;
 
-  Tensors sequences;
+  Batch sequences;
   for (const auto& [name, unused] : newest) {
     std::vector<Tensor> steps;
     steps.reserve(needed);
     for (const Tensors& step : recent_) steps.push_back(step.at(name));
-    sequences[name] = torch::stack(steps);
+    sequences.rows[name] = torch::stack(steps);
   }
+  if (const auto is_context = sequences.rows.extract(column::kIsContext))
+    sequences.loss_mask = is_context.mapped() == 0;
   return Estimate{start, nn::ToArrays({{"", policy_.InitialPriorities(sequences)}}).at("")};
 }
 

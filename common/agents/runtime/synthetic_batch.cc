@@ -50,10 +50,12 @@ Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, const
     for (const auto& [name, column] : row) columns[name].push_back(column);
   }
   for (const auto& [name, column] : columns) batch.rows[name] = torch::stack(column).to(device);
-  if (has_agent && spec.has_dream())
-    batch.rows[column::kIsContext] = batch.rows.at(column::kIsFirst).clone();
-  if (trainer.max_weight_lag())
-    batch.rows[column::kIsStale] = torch::zeros_like(batch.rows.at(column::kIsFirst));
+  // As in the learner, there is a mask wherever context rows or stale rows can occur.
+  if (has_agent && spec.has_dream()) {
+    batch.loss_mask = batch.rows.at(column::kIsFirst) == 0;
+  } else if (trainer.max_weight_lag()) {
+    batch.loss_mask = torch::ones_like(batch.rows.at(column::kIsFirst), torch::kBool);
+  }
   if (spec.replay().selector() == "prioritized")
     batch.importance = (1 - torch::rand(sequences, generator) / 2).to(device);
   return batch;

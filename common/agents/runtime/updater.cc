@@ -69,6 +69,12 @@ void Feed(const Tensors& inputs, const Tensors& given) {
   CopyInto(inputs, given);
 }
 
+// Either tensor may be undefined, but only if the other is too.
+void Feed(std::string_view name, const Tensor& input, const Tensor& given) {
+  TORCH_CHECK(input.defined() == given.defined(), "the update was captured with other ", name);
+  if (input.defined()) input.copy_(given);
+}
+
 }  // namespace
 
 Updater::Updater(const Maker& make_trainer, nn::Collective& ranks, torch::Device device)
@@ -121,7 +127,7 @@ absl::Status Updater::TryGraphs(const Batch& first, const Batch& second,
   const Tensors after = Sample(trainer_->state());
 
   // On other inputs, so that any that the graphs have frozen will show.
-  inputs_ = {Clone(first.rows), Clone(first.states), Clone(first.importance)};
+  inputs_ = {Clone(first.rows), Clone(first.states), Clone(first.importance), Clone(first.loss_mask)};
   noise_->Refill(NoiseFor(first, 0));
   const absl::Status captured = CatchExceptions([&] {
     recording_.Capture(recorder, [&] { outputs_ = trainer_->Update(inputs_, *noise_); });
@@ -141,9 +147,8 @@ Trainer::Result Updater::Update(const Batch& batch, const nn::Noise& noise) {
   if (!uses_graphs()) return trainer_->Update(batch, noise);
   Feed(inputs_.rows, batch.rows);
   Feed(inputs_.states, batch.states);
-  TORCH_CHECK(batch.importance.defined() == inputs_.importance.defined(),
-              "the update was captured with other importance weights");
-  if (inputs_.importance.defined()) inputs_.importance.copy_(batch.importance);
+  Feed("importance weights", inputs_.importance, batch.importance);
+  Feed("masked rows", inputs_.loss_mask, batch.loss_mask);
   noise_->Refill(noise);
   recording_.Replay();
   return {Clone(outputs_.metrics), Clone(outputs_.states), Clone(outputs_.priorities)};

@@ -44,9 +44,9 @@ absl::Status CheckEntry(const Entry& entry) {
   return refuse("one of " + absl::StrJoin(setting.choices(), ", "));
 }
 
-absl::Status CheckSelector(const Loop& loop) {
+absl::Status CheckSelector(const LoopPlan& loop) {
   const std::string& selector = loop.spec.replay().selector();
-  if (loop.trains_model) {
+  if (loop.trainee != Trainee::kAgent) {
     if (selector != "prioritized" && selector != "queue") return absl::OkStatus();
     return InvalidArgument(
         "replay.selector must be uniform, recency or newest_quarter for a dream's model, not ",
@@ -58,7 +58,7 @@ absl::Status CheckSelector(const Loop& loop) {
                          " for ", AgentField(loop.spec)->name(), ", not ", selector);
 }
 
-absl::Status CheckLoop(const Loop& loop) {
+absl::Status CheckLoop(const LoopPlan& loop) {
   const v1::ExperimentSpec& spec = loop.spec;
   if (spec.learners().batch_size() % spec.learners().count() != 0) {
     return InvalidArgument(loop.Key("learners.count"), " must divide ",
@@ -119,7 +119,7 @@ absl::Status CheckLockStep(const v1::ExperimentSpec& spec) {
   return absl::OkStatus();
 }
 
-absl::Status CheckCapacity(const Loop& loop, const Spaces& spaces) {
+absl::Status CheckCapacity(const LoopPlan& loop, const Spaces& spaces) {
   const v1::ExperimentSpec& spec = loop.spec;
   const double chunk = spec.actors().chunk_length();
   const double streams = 1.0 * spec.actors().count() * spec.actors().envs();
@@ -186,12 +186,12 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
     return InvalidArgument("stop.eval_return cannot be met while evaluation.episodes is 0");
   DW_RETURN_IF_ERROR(CheckDream(spec));
   if (spec.deterministic()) DW_RETURN_IF_ERROR(CheckLockStep(spec));
-  for (const Loop& loop : LoopsOf(spec)) DW_RETURN_IF_ERROR(CheckLoop(loop));
+  for (const LoopPlan& loop : LoopsOf(spec)) DW_RETURN_IF_ERROR(CheckLoop(loop));
   return absl::OkStatus();
 }
 
 absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
-  for (const Loop& loop : LoopsOf(spec)) {
+  for (const LoopPlan& loop : LoopsOf(spec)) {
     DW_RETURN_IF_ERROR(RulesOf(loop.spec).CheckSpaces(loop.spec, spaces));
     DW_RETURN_IF_ERROR(CheckCapacity(loop, spaces));
   }
@@ -201,7 +201,7 @@ absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& space
 absl::Status CheckRunsHere(const v1::ExperimentSpec& spec, const EnvFacts& env) {
   const MemoryLimit whole = FindMemoryLimit();
   MemoryLimit memory = whole;
-  for (const Loop& loop : LoopsOf(spec)) {
+  for (const LoopPlan& loop : LoopsOf(spec)) {
     if (const absl::Status fits = CheckReplayFits(loop.spec.replay(), memory); !fits.ok())
       return InvalidArgument(loop.Key(fits.message()));
     memory.bytes -= loop.spec.replay().capacity();

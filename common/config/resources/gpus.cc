@@ -8,7 +8,7 @@
 namespace dreamweir::config {
 namespace {
 
-// Of processes that may take a GPU. The second of each pair is under the dream section.
+// Counts the processes that may take a GPU. The pairs are indexed by Group.
 struct Counts {
   int learners[2] = {}, actors[2] = {}, evaluators = 0;
 };
@@ -16,10 +16,10 @@ struct Counts {
 Counts CountsOf(const v1::ExperimentSpec& spec) {
   const auto count = [](const auto& role) { return role.device() == "cpu" ? 0 : role.count(); };
   Counts counts;
-  for (const Loop& loop : LoopsOf(spec)) {
-    if (!loop.trains_model || !spec.dream().frozen())
-      counts.learners[loop.trains_model ? 1 : 0] = count(loop.spec.learners());
-    counts.actors[loop.dreamed ? 1 : 0] = count(loop.spec.actors());
+  for (const LoopPlan& loop : LoopsOf(spec)) {
+    if (loop.is_trained())
+      counts.learners[static_cast<int>(loop.learner_group)] = count(loop.spec.learners());
+    counts.actors[static_cast<int>(loop.actor_group)] = count(loop.spec.actors());
   }
   counts.evaluators = HasEvaluator(spec) && spec.actors().device() != "cpu" ? 1 : 0;
   return counts;

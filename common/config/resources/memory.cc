@@ -34,9 +34,9 @@ bool TrainsOnGpu(const v1::LearnersSpec& learners) {
 }
 
 // Of one process's batch of `count` environments, each of which holds `rows` rows at a time.
-double BatchBytes(const Loop& loop, const EnvFacts& env, int64_t count, int64_t rows) {
+double BatchBytes(const LoopPlan& loop, const EnvFacts& env, int64_t count, int64_t rows) {
   const Footprint footprint = RulesOf(loop.spec).FootprintOf(loop.spec, env.spaces);
-  const v1::EnvMemory simulator = loop.dreamed ? v1::EnvMemory() : env.memory;
+  const v1::EnvMemory simulator = loop.step_source == StepSource::kDream ? v1::EnvMemory() : env.memory;
   const double each = static_cast<double>(simulator.bytes_per_env()) + kBuiltInEnvBytes +
                       kRowCopies * ChunkBytes(loop.spec, env.spaces, rows) +
                       kActingShare * footprint.bytes_per_trained_step;
@@ -53,7 +53,7 @@ MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const EnvFacts& env) 
   const Spaces& spaces = env.spaces;
   MemoryNeeds needs;
   double earlier_weights = 0;  // A dream's actors have the model's beside the agent's.
-  for (const Loop& loop : LoopsOf(spec)) {
+  for (const LoopPlan& loop : LoopsOf(spec)) {
     const v1::LearnersSpec& learners = loop.spec.learners();
     const Footprint trained = RulesOf(loop.spec).FootprintOf(loop.spec, spaces);
     const double weights = 4 * trained.parameters;
@@ -63,12 +63,11 @@ MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const EnvFacts& env) 
     needs.learners += learners.count() * (kLibTorchBytes + 9 * weights);
     if (!TrainsOnGpu(learners)) needs.learners += steps * trained.bytes_per_trained_step;
     const v1::ActorsSpec& actors = loop.spec.actors();
-    const bool evaluates = !loop.trains_model && HasEvaluator(spec);
-    needs.actors += (actors.count() + (evaluates ? 1 : 0)) *
+    needs.actors += (actors.count() + (loop.is_evaluated ? 1 : 0)) *
                     (kLibTorchBytes + 3 * weights + 7 * earlier_weights);
     needs.envs += actors.count() * BatchBytes(loop, env, actors.envs(), actors.chunk_length());
-    if (evaluates) {
-      needs.envs += BatchBytes({loop.spec}, env,
+    if (loop.is_evaluated) {
+      needs.envs += BatchBytes({.spec = loop.spec}, env,
                                std::min(spec.evaluation().episodes(), spec.evaluation().envs()), 1);
     }
     earlier_weights = weights;

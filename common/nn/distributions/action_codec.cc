@@ -32,12 +32,6 @@ Tensor ActionCodec::Encode(const Tensors& rows) const {
   return Join(pieces);
 }
 
-Tensor ActionCodec::FollowContext(const Tensors& rows, const Tensor& chosen) const {
-  const auto is_context = rows.find(column::kIsContext);
-  if (is_context == rows.end()) return chosen;
-  return torch::where(is_context->second.unsqueeze(-1) != 0, Encode(rows), chosen);
-}
-
 Tensors ActionCodec::Decode(const Tensor& vector) const {
   Tensors columns;
   int64_t offset = 0;

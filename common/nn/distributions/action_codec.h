@@ -28,8 +28,6 @@ class ActionCodec {
 
   // From the action columns of `rows`, to [..., width].
   Tensor Encode(const Tensors& rows) const;
-  // `chosen`, [count, width], but for a dream's context rows, which have their own actions.
-  Tensor FollowContext(const Tensors& rows, const Tensor& chosen) const;
   // Back to columns. Continuous actions are clipped to their range.
   Tensors Decode(const Tensor& vector) const;
   // The action that is nearest to any vector: each choice's largest entry, and clipped values.

@@ -9,14 +9,24 @@ namespace dreamweir::coordinator {
 
 std::vector<WorkerGroupSpec> WorkerGroupsOf(const v1::ExperimentSpec& experiment) {
   std::vector<WorkerGroupSpec> groups;
-  for (const auto& [spec, dreamed, trains_model] : config::LoopsOf(experiment)) {
-    const bool trains = !trains_model || !spec.dream().frozen();
-    groups.insert(groups.end(),
-                  {{v1::ROLE_REPLAY, dreamed, spec.replay().shards(), spec.replay().pod(), false},
-                   {v1::ROLE_LEARNER, trains_model, spec.learners().count(), spec.learners().pod(),
-                    trains && spec.learners().device() == "cuda"},
-                   {v1::ROLE_ACTOR, dreamed, spec.actors().count(), spec.actors().pod(),
-                    spec.actors().device() == "cuda"}});
+  for (const config::LoopPlan& loop : config::LoopsOf(experiment)) {
+    const v1::ExperimentSpec& spec = loop.spec;
+    const bool acts_in_dream = loop.actor_group == config::Group::kDream;
+    groups.push_back({.role = v1::ROLE_REPLAY,
+                      .dream = acts_in_dream,
+                      .count = spec.replay().shards(),
+                      .pod = spec.replay().pod(),
+                      .needs_gpu = false});
+    groups.push_back({.role = v1::ROLE_LEARNER,
+                      .dream = loop.learner_group == config::Group::kDream,
+                      .count = spec.learners().count(),
+                      .pod = spec.learners().pod(),
+                      .needs_gpu = loop.is_trained() && spec.learners().device() == "cuda"});
+    groups.push_back({.role = v1::ROLE_ACTOR,
+                      .dream = acts_in_dream,
+                      .count = spec.actors().count(),
+                      .pod = spec.actors().pod(),
+                      .needs_gpu = spec.actors().device() == "cuda"});
   }
   groups.push_back({v1::ROLE_EVALUATOR, false, config::HasEvaluator(experiment) ? 1 : 0,
                     experiment.evaluation().pod(), experiment.actors().device() == "cuda"});

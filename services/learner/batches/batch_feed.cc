@@ -3,8 +3,15 @@
 #include <numeric>
 
 #include "common/data/space.h"
+#include "services/learner/batches/loss_mask.h"
 
 namespace dreamweir::learner {
+namespace {
+
+// The mask travels to the device with the columns, under this name.
+constexpr char kLossMask[] = "loss_mask";
+
+}  // namespace
 
 BatchFeed::BatchFeed(Source source, torch::Device device)
     : source_(std::move(source)), device_(device) {
@@ -34,10 +41,13 @@ BatchFeed::Item BatchFeed::Take() {
   const absl::MutexLock lock(mutex_);
   Delivery next = std::exchange(next_, std::nullopt).value();
   if (newest_) due_ = std::exchange(newest_, std::nullopt);
-  return {{next.rows.Open(), next.states.Open()},
-          std::move(next.keys),
-          std::move(next.probabilities),
-          next.weight_version};
+  Item item{.batch = {.rows = next.rows.Open(), .states = next.states.Open()},
+            .keys = std::move(next.keys),
+            .probabilities = std::move(next.probabilities),
+            .weight_version = next.weight_version,
+            .stale_share = next.stale_share};
+  if (const auto mask = item.batch.rows.extract(kLossMask)) item.batch.loss_mask = mask.mapped() != 0;
+  return item;
 }
 
 void BatchFeed::WriteBack(replay::ReplaySampler::Keys keys, const agents::Trainer::Result& result) {
@@ -84,30 +94,45 @@ absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
   return source_.sampler.Read(keys, sequences_, stop);
 }
 
+std::optional<BatchFeed::Delivery> BatchFeed::Upload() {
+  const Arrays& columns = sequences_.columns;
+  const Array& weight_versions = columns.at(column::kWeightVersion);
+  std::optional<Array> is_stale;
+  std::optional<double> stale_share;
+  if (source_.stale_rows) {
+    is_stale = source_.stale_rows->Mark(weight_versions);
+    if (!is_stale) return std::nullopt;
+    stale_share = source_.stale_rows->ShareOf(*is_stale, columns.at(column::kIsLast));
+  }
+
+  Tensors rows;
+  const std::optional<Array> loss_mask = MakeLossMask(columns, is_stale);
+  if (loss_mask) rows[kLossMask] = nn::View(*loss_mask).transpose(0, 1);
+  for (const auto& [name, column] : columns) {
+    if (name != column::kWeightVersion && name != column::kIsContext)
+      rows[name] = nn::View(column).transpose(0, 1);
+  }
+  Tensors states;
+  for (const auto& [name, state] : sequences_.states) states[name] = nn::View(state);
+  const auto versions = weight_versions.values<int64_t>();
+  return Delivery{.keys = sequences_.keys,
+                  .probabilities = sequences_.probabilities,
+                  .rows = row_copier_.Upload(rows),
+                  .states = state_copier_.Upload(states),
+                  .weight_version = std::reduce(versions.begin(), versions.end(), 0.0) /
+                                    static_cast<double>(versions.size()),
+                  .stale_share = stale_share};
+}
+
 absl::Status BatchFeed::Fetch(const std::stop_token& stop) {
   // Counted first: steps that arrive during a failed read still owe their updates.
-  const int64_t steps = source_.limiter == nullptr ? 0 : source_.limiter->env_steps();
+  const int64_t steps = source_.limiter == nullptr ? 0 : source_.limiter->steps();
   DW_ASSIGN_OR_RETURN(const bool read, Read(stop));
   if (!read && source_.limiter != nullptr) source_.limiter->OnReplayEmpty(steps);
   std::optional<Delivery> item;
   if (read) {
-    Tensors rows;
-    Tensors states;
-    std::optional<Array> is_stale;
-    if (source_.stale_rows) {
-      is_stale = source_.stale_rows->Mark(sequences_.columns.at(column::kWeightVersion));
-      if (!is_stale) return absl::OkStatus();
-      rows[column::kIsStale] = nn::View(*is_stale).transpose(0, 1);
-    }
-    for (const auto& [name, column] : sequences_.columns) {
-      if (name != column::kWeightVersion) rows[name] = nn::View(column).transpose(0, 1);
-    }
-    for (const auto& [name, state] : sequences_.states) states[name] = nn::View(state);
-    const auto versions = sequences_.columns.at(column::kWeightVersion).values<int64_t>();
-    item = {
-        sequences_.keys, sequences_.probabilities, row_copier_.Upload(rows),
-        state_copier_.Upload(states),
-        std::reduce(versions.begin(), versions.end(), 0.0) / static_cast<double>(versions.size())};
+    item = Upload();
+    if (!item) return absl::OkStatus();
   }
   const absl::MutexLock lock(mutex_);
   next_ = std::move(item);

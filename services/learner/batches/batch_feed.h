@@ -41,7 +41,8 @@ class BatchFeed {
     agents::Batch batch;
     replay::ReplaySampler::Keys keys;
     std::vector<double> probabilities;
-    double weight_version;  // The mean of its rows'.
+    double weight_version;              // This is the mean over its rows.
+    std::optional<double> stale_share;  // It is there if the agent has a limit.
   };
 
   BatchFeed(Source source, torch::Device device);
@@ -61,6 +62,7 @@ class BatchFeed {
     std::vector<double> probabilities;
     nn::AsyncCopier::PendingTensors rows, states;
     double weight_version;
+    std::optional<double> stale_share;
   };
   struct Refresh {
     replay::ReplaySampler::Keys keys;
@@ -74,6 +76,8 @@ class BatchFeed {
   absl::Status Exchange(const std::stop_token& stop);
   // Into `sequences_`. False, after a short wait, if there are too few.
   absl::StatusOr<bool> Read(const std::stop_token& stop);
+  // Sends `sequences_` on their way to the device, unless all of their rows are stale.
+  std::optional<Delivery> Upload();
   absl::Status Fetch(const std::stop_token& stop);
   absl::Status Send(Refresh refresh, const std::stop_token& stop);
 

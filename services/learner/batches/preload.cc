@@ -23,10 +23,10 @@ struct Filler {
   std::shared_ptr<const agents::Policy> policy;  // Null for a dream's model.
 };
 
-Filler FillerFor(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+Filler FillerFor(const config::LoopPlan& loop, const Spaces& spaces) {
   const c10::InferenceMode inference;
-  if (spec.has_dream()) return {{{column::kWeightVersion, Array({DType::kInt64, {1}})}}, {}, 1};
-  const std::shared_ptr<const agents::Policy> policy = agents::MakePolicy(spec, spaces);
+  if (loop.row_format == config::RowFormat::kEnvironment) return {{{column::kWeightVersion, Array({DType::kInt64, {1}})}}, {}, 1};
+  const std::shared_ptr<const agents::Policy> policy = agents::MakePolicy(loop.spec, spaces);
   const auto decision = policy->Act(nn::ToTensors(BlankRows(spaces, 1)), policy->InitialState({1}),
                                     agents::ActingMode::kCollect, nn::SeededNoise(0, 0, 1));
   Filler filler{nn::ToArrays(decision.columns), nn::ToArrays(decision.stored_state),
@@ -105,7 +105,7 @@ class Loader {
 
  private:
   explicit Loader(Worker& worker)
-      : worker_(worker), filler_(FillerFor(worker.spec(), worker.spaces())) {}
+      : worker_(worker), filler_(FillerFor(worker.loop(), worker.spaces())) {}
 
   bool IsLost(const std::stop_token& stop) const {
     for (size_t i = 0; i < shards_.size(); ++i) {

@@ -45,7 +45,7 @@ absl::Status QueueBatchSplitter::Restock(int count) {
 grpc::Status QueueBatchSplitter::Deal(grpc::ServerContext* /*context*/,
                                       const v1::DealRequest* request, v1::DealResponse* response) {
   return rpc::Answer(*response, [&] {
-    const int64_t steps = limiter_.env_steps();
+    const int64_t steps = limiter_.steps();
     absl::StatusOr<v1::DealResponse> hand = Take(request->rank());
     if (hand.ok() && hand->shards().empty() && !limiter_.lock_step())
       limiter_.AwaitMoreSteps(steps, absl::Milliseconds(100));

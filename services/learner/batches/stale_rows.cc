@@ -22,6 +22,15 @@ std::optional<Array> StaleRows::Mark(const Array& weight_versions) {
   return marks;
 }
 
+double StaleRows::ShareOf(const Array& is_stale, const Array& is_last) const {
+  const auto marks = is_stale.values<uint8_t>();
+  double stale = 0;
+  for (size_t i = 0; i < marks.size(); ++i)
+    stale += marks[i] != 0 && is_last.values<uint8_t>()[i] == 0 ? 1 : 0;
+  const Shape& shape = is_stale.type().shape;
+  return stale / static_cast<double>(shape[0] * (shape[1] - lead_ - 1));
+}
+
 void StaleRows::Count(int64_t stale, int64_t rows) {
   counter_.Increment(static_cast<double>(stale));
   stale_ += stale;

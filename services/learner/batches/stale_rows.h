@@ -21,6 +21,9 @@ class StaleRows {
   // other sequences must take their place.
   std::optional<Array> Mark(const Array& weight_versions);
 
+  // Returns the share of a batch's trained rows that are stale and have an action.
+  double ShareOf(const Array& is_stale, const Array& is_last) const;
+
  private:
   void Count(int64_t stale, int64_t rows);
 

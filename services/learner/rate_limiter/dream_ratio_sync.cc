@@ -4,10 +4,10 @@
 
 namespace dreamweir::learner {
 
-DreamRatioSync::DreamRatioSync(rpc::Peer<v1::PacingService> real, RateLimiter& dreamed,
+DreamRatioSync::DreamRatioSync(rpc::Peer<v1::PacingService> real, RateLimiter& dream_limiter,
                                double ratio, int64_t env_steps)
-    : real_(std::move(real)), dreamed_(dreamed), ratio_(ratio), env_steps_(env_steps) {
-  if (!std::isinf(ratio)) dreamed_.SetStepCap(0);
+    : real_(std::move(real)), dream_limiter_(dream_limiter), ratio_(ratio), env_steps_(env_steps) {
+  if (!std::isinf(ratio)) dream_limiter_.SetStepCap(0);
   thread_ = std::jthread([this](const std::stop_token& stop) {
     const absl::Status status = Run(stop);
     const absl::MutexLock lock(mutex_);
@@ -28,17 +28,17 @@ absl::Status DreamRatioSync::status() const {
 absl::Status DreamRatioSync::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     v1::CoupleRequest request;
-    request.set_dream_steps(dreamed_.env_steps());
+    request.set_dream_steps(dream_limiter_.steps());
     DW_ASSIGN_OR_RETURN(const v1::CoupleResponse real,
                         real_.Call(&v1::PacingService::Stub::Couple, request, stop));
     {
       const absl::MutexLock lock(mutex_);
       env_steps_ = real.env_steps();
     }
-    dreamed_.SetStepCap(
+    dream_limiter_.SetStepCap(
         std::isinf(ratio_) ? ratio_ : ratio_ * static_cast<double>(real.earned_steps()),
         real.exhausted());
-    dreamed_.AwaitMoreSteps(request.dream_steps(), absl::Milliseconds(50));
+    dream_limiter_.AwaitMoreSteps(request.dream_steps(), absl::Milliseconds(50));
   }
   return absl::OkStatus();
 }

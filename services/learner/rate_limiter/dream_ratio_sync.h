@@ -13,8 +13,8 @@ namespace dreamweir::learner {
 // they are. Thread-safe.
 class DreamRatioSync {
  public:
-  // `dreamed` paces the dream actors, and must outlive it.
-  DreamRatioSync(rpc::Peer<v1::PacingService> real, RateLimiter& dreamed, double ratio,
+  // `dream_limiter` paces the dream actors, and must outlive it.
+  DreamRatioSync(rpc::Peer<v1::PacingService> real, RateLimiter& dream_limiter, double ratio,
                  int64_t env_steps);
 
   // The real ones, as last heard.
@@ -26,7 +26,7 @@ class DreamRatioSync {
   absl::Status Run(const std::stop_token& stop);
 
   const rpc::Peer<v1::PacingService> real_;
-  RateLimiter& dreamed_;
+  RateLimiter& dream_limiter_;
   const double ratio_;
 
   mutable absl::Mutex mutex_;

@@ -35,7 +35,7 @@ absl::Status TakeDream(const Path& source, const agents::Trainer& trainer) {
 
 }  // namespace
 
-absl::StatusOr<ResumePoint> Restore(const config::Loop& loop, const RunDirectory& run,
+absl::StatusOr<ResumePoint> Restore(const config::LoopPlan& loop, const RunDirectory& run,
                                     const agents::Trainer& trainer, nn::Collective& ranks) {
   const std::string& source = loop.spec.init_from();
   const Tensor counters = torch::zeros(4, torch::kInt64);
@@ -48,14 +48,14 @@ absl::StatusOr<ResumePoint> Restore(const config::Loop& loop, const RunDirectory
           torch::tensor({saved->updates, saved->env_steps, saved->dream_steps, int64_t{1}}));
       spdlog::info("resuming at {} steps and {} updates", saved->env_steps, saved->updates);
     } else if (!source.empty()) {
-      DW_RETURN_IF_ERROR(loop.trains_model ? Annotate(TakeDream(source, trainer), "dream.init_from")
-                                           : Annotate(TakeWeights(source, trainer), "init_from"));
+      DW_RETURN_IF_ERROR(loop.trainee == config::Trainee::kAgent
+ ? Annotate(TakeWeights(source, trainer), "init_from") : Annotate(TakeDream(source, trainer), "dream.init_from"));
     }
   }
   ranks.Broadcast(counters);
   for (const auto& [name, tensor] : trainer.state()) ranks.Broadcast(tensor);
   const int64_t* values = counters.const_data_ptr<int64_t>();
-  return ResumePoint{values[0], values[1], values[2], values[3] != 0};
+  return ResumePoint{.updates = values[0], .env_steps = values[1], .dream_steps = values[2], .resumed = values[3] != 0};
 }
 
 }  // namespace dreamweir::learner

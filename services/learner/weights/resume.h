@@ -18,13 +18,13 @@ struct ResumePoint {
 };
 
 // Where a loop's learners keep their checkpoints.
-inline RunDirectory CheckpointDirectoryOf(const config::Loop& loop, const RunDirectory& run) {
-  return loop.trains_model ? run.dream() : run;
+inline RunDirectory CheckpointDirectoryOf(const config::LoopPlan& loop, const RunDirectory& run) {
+  return loop.trainee == config::Trainee::kAgent ? run : run.dream();
 }
 
 // The first rank gives `trainer` the newest checkpoint, or else the weights of init_from if there
 // is one. The others copy its state.
-absl::StatusOr<ResumePoint> Restore(const config::Loop& loop, const RunDirectory& run,
+absl::StatusOr<ResumePoint> Restore(const config::LoopPlan& loop, const RunDirectory& run,
                                     const agents::Trainer& trainer, nn::Collective& ranks);
 
 }  // namespace dreamweir::learner

@@ -161,15 +161,14 @@ TEST(TargetsTest, ExplainedVarianceIgnoresAnOffsetAndUntrainedSteps) {
   EXPECT_NEAR(explained(Column({0, 1, 0})), 0.75, 1e-6);
 }
 
-TEST(PpoTest, StaleRowsCarryNoLoss) {
-  const auto with_reward = [](double reward, bool stale) {
+TEST(PpoTest, MaskedRowsCarryNoLoss) {
+  const auto with_reward = [](double reward, bool masked) {
     return MetricsOf(TinyAgent("ppo", {".rewards.normalize=false"}), [&](agents::Batch& batch) {
-      batch.rows.at(column::kIsStale).slice(1, 0, 2).fill_(stale);
+      batch.loss_mask.slice(1, 0, 2).fill_(!masked);
       batch.rows.at(column::kReward).slice(1, 0, 2).fill_(reward);
     });
   };
   EXPECT_TRUE(CloseOverall(with_reward(50, true), with_reward(0, true), 0));
-  EXPECT_NEAR(Metric(with_reward(0, true), "stale_share"), 0.25, 0.05);
   EXPECT_GT(Metric(with_reward(50, false), "loss/value"), 100);
 }
 

@@ -232,17 +232,17 @@ TEST_P(DreamingAgentTest, ResumesBitForBit) {
   EXPECT_FALSE(half == whole);
 }
 
-TEST_P(DreamingAgentTest, ContextRowsCarryNoLoss) {
-  const auto gradient_norm = [&](int is_context) {
+TEST_P(DreamingAgentTest, MaskedRowsCarryNoLoss) {
+  const auto gradient_norm = [&](bool carries_loss) {
     const auto trainer = agents::MakeTrainer(spec_, tiny_.spaces, torch::kCPU, tiny_.alone);
     const agents::Batch batch = agents::SyntheticBatch(spec_, tiny_.spaces, *trainer, 4, 0);
-    batch.rows.at(column::kIsContext).fill_(is_context);
+    batch.loss_mask.fill_(carries_loss);
     return trainer->Update(batch, nn::SeededNoise(0, 0, 4))
         .metrics.at("gradient_norm")
         .item<double>();
   };
-  EXPECT_GT(gradient_norm(0), 0);
-  EXPECT_EQ(gradient_norm(1), 0);
+  EXPECT_GT(gradient_norm(true), 0);
+  EXPECT_EQ(gradient_norm(false), 0);
 }
 
 }  // namespace

@@ -42,8 +42,8 @@ class QueueBatchSplitterTest : public ::testing::Test {
   }
 
   LocalShards shards_{2, {1 << 24, {Kind::kQueue}}};
-  learner::RateLimiter limiter_{TinySpec({"replay.selector=queue"}),
-                                0};  // Batches of 4 sequences of 6 steps.
+  // Its batches are 4 sequences of 6 steps.
+  learner::RateLimiter limiter_{config::RealLoop(TinySpec({"replay.selector=queue"}))};
   learner::QueueBatchSplitter splitter_{shards_.Connect(), Share(), 2, limiter_, {}};
   uint64_t streams_ = 0;
   std::set<int64_t> seen_;

@@ -59,7 +59,7 @@ Tally tally;  // LibTorch's callbacks take no context.
 
 absl::StatusOr<LaunchCount> CountLaunches(const v1::ExperimentSpec& experiment,
                                           const Spaces& spaces) {
-  const config::Loop loop = config::LoopsOf(experiment).back();
+  const config::LoopPlan loop = config::LoopsOf(experiment).back();
   const v1::ExperimentSpec& spec = loop.spec;
   nn::PrepareForCompute(AvailableCores(), spec.learners().fused());
   DW_RETURN_IF_ERROR(
@@ -68,7 +68,7 @@ absl::StatusOr<LaunchCount> CountLaunches(const v1::ExperimentSpec& experiment,
   nn::Collective alone;
   const auto updater =
       agents::MakeUpdater(spec, spaces, choice.device, alone,
-                          loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
+                          dreams::TrainerMakerFor(loop));
   const int64_t sequences = spec.learners().batch_size();
   const agents::Batch batch =
       agents::SyntheticBatch(spec, spaces, updater->trainer(), sequences, 0, choice.device);

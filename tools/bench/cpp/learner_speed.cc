@@ -16,7 +16,7 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment
                                             const Spaces& spaces, int threads,
                                             absl::Duration duration, bool time_kernels,
                                             const std::stop_token& stop) {
-  const config::Loop loop = config::LoopsOf(experiment).back();
+  const config::LoopPlan loop = config::LoopsOf(experiment).back();
   const v1::ExperimentSpec& spec = loop.spec;
   nn::PrepareForCompute(threads, spec.learners().fused());
   DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
@@ -24,7 +24,7 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment
   nn::Collective alone;
   const auto updater =
       agents::MakeUpdater(spec, spaces, choice.device, alone,
-                          loop.trains_model ? dreams::MakeTrainer : agents::MakeTrainer);
+                          dreams::TrainerMakerFor(loop));
   DW_RETURN_IF_ERROR(
       agents::WarmUpAndVerify(*updater, spec, spaces, agents::FastPathsFor(spec, choice.device)));
   const int64_t sequences = spec.learners().batch_size();

@@ -17,10 +17,10 @@ Tensor Priorities(const Observed& observed) {
 // Returns the weight of each row's losses, [T, B], or an undefined tensor if all are equal.
 Tensor WeightsOf(const Sequences& sequences, nn::Collective& ranks) {
   const Tensor& importance = sequences.importance;
-  if (!sequences.rows.contains(column::kIsContext))
+  if (!sequences.loss_mask.defined())
     return importance.defined() ? importance.expand_as(sequences.rows.at(column::kIsLast))
                                 : importance;
-  const Tensor counts = (sequences.rows.at(column::kIsContext) == 0).to(torch::kFloat32);
+  const Tensor counts = sequences.loss_mask.to(torch::kFloat32);
   const Tensor share = counts.mean() / ranks.size();
   ranks.AllReduce(share);
   return (importance.defined() ? counts * importance : counts) / share.clamp_min(1e-9);
@@ -73,6 +73,7 @@ Sequences DreamerTrainer::SequencesOf(const Batch& batch) const {
   if (recipe_.stores_states) {
     Sequences sequences{FromStored(batch.states), actions.slice(0, 0, -1), {}, batch.importance};
     for (const auto& [name, column] : batch.rows) sequences.rows[name] = column.slice(0, 1);
+    if (batch.loss_mask.defined()) sequences.loss_mask = batch.loss_mask.slice(0, 1);
     return sequences;
   }
   const int64_t count = actions.size(1);
@@ -80,7 +81,8 @@ Sequences DreamerTrainer::SequencesOf(const Batch& batch) const {
       {actions.new_zeros({count, recipe_.deter}), recipe_.latents.Zeros(count, actions.device())},
       actions.roll(1, 0),
       batch.rows,
-      batch.importance};
+      batch.importance,
+      batch.loss_mask};
   Tensor& is_first = sequences.rows.at(column::kIsFirst);
   is_first = is_first.clone();
   is_first[0].fill_(1);

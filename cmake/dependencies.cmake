@@ -9,7 +9,6 @@ foreach(package absl protobuf gRPC prometheus-cpp fmt spdlog yaml-cpp CLI11 nloh
 endforeach()
 find_package(CURL MODULE REQUIRED)
 find_package(GIF REQUIRED)
-find_package(Iconv REQUIRED)
 find_package(SQLite3 REQUIRED)
 if(NOT TARGET SQLite3::SQLite3) # Its name before CMake 4.3.
   add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)

@@ -9,4 +9,4 @@ dreamweir_library(
   PRECOMPILED grpc)
 set_source_files_properties(resources/memory.cc checks/validation.cc
                             PROPERTIES COMPILE_DEFINITIONS DREAMWEIR_CUDA=$<BOOL:${DREAMWEIR_CUDA}>)
-target_link_libraries(dreamweir_config PRIVATE yaml-cpp::yaml-cpp Iconv::Iconv)
+target_link_libraries(dreamweir_config PRIVATE yaml-cpp::yaml-cpp)

@@ -45,7 +45,7 @@ std::string Utf16(const std::string& text, bool big_endian) {
 TEST(ReadersTest, AConfigMeansTheSameHoweverItWasSaved) {
   const std::string windows = With("\n", "\r\n");
   for (const std::string& text :
-       {"\xef\xbb\xbf" + windows, Utf16(windows, false), Utf16(kClean, true),
+       {"\xef\xbb\xbf" + windows, Utf16(windows, false), Utf16(kClean, true), With("\n", "\r"),
         config::ToJson(Must(config::ParseExperiment(kClean, ""))),
         With("{count: 2, threads: 2}\nlearners: {count: 2, threads: 2}",
              "&two {count: 2, threads: 2}\nlearners: {<<: *two}"),
@@ -64,6 +64,8 @@ TEST(ReadersTest, AFlawInAConfigIsNamedWithItsLine) {
   EXPECT_THAT(Resolved(tabs), IsRefused("x.yaml:6: YAML is indented with spaces"));
   EXPECT_THAT(Resolved(Utf16(absl::StrReplaceAll(tabs, {{"\n", "\r\n"}}), false)),
               IsRefused("x.yaml:6: YAML is indented"));
+  EXPECT_THAT(Resolved(Utf16(With("  prefill", "\u00a0\u00a0prefill"), true)),
+              IsRefused("x.yaml:6: a no-break space"));
   EXPECT_THAT(Resolved(With("prefill", "capacity")),
               IsRefused("x.yaml:6: capacity is given twice"));
   EXPECT_THAT(Resolved(With("prefill: 100000", "ratio: 0,5")), IsRefused("x.yaml:6: replay.ratio"));

@@ -27,8 +27,41 @@ v1::ExperimentSpec Resolve(const std::string& model, const std::string& agent = 
            "agent.diamond.rewards={sign: true, normalize: false}"}));
 }
 
-Spaces SpacesOf(int64_t height, int64_t width, ActionSpace action) {
-  return {{{"image", {DType::kUint8, {height, width, 3}}}}, {{"action", std::move(action)}}};
+Spaces SpacesOf(const Shape& image, ActionSpace action) {
+  return {{{"image", {DType::kUint8, image}}}, {{"action", std::move(action)}}};
+}
+
+// These translate DIAMOND's own settings, as the files give them, into Dreamweir's.
+Json UnetOf(const Json& config) {
+  return {{"condition", config.at("cond_channels")},
+          {"depths", config.at("depths")},
+          {"widths", config.at("channels")},
+          {"attention", config.at("attn_depths")}};
+}
+
+Json SamplerOf(const Json& config) {
+  Json sampler = {{"method", config.at("order") == 1 ? "euler" : "heun"}};
+  const std::map<std::string, std::string> names = {
+      {"num_steps_denoising", "steps"}, {"sigma_min", "sigma_min"}, {"sigma_max", "sigma_max"},
+      {"rho", "rho"}, {"s_churn", "churn"}, {"s_tmin", "churn_min"}, {"s_tmax", "churn_max"},
+      {"s_noise", "churn_noise"}, {"s_cond", "context_noise"}};
+  for (const auto& [name, value] : config.items()) {
+    if (name != "order") sampler[names.at(name)] = value;
+  }
+  return sampler;
+}
+
+Json DenoiserOf(const Json& config, const Json& sampler) {
+  return {{"network", UnetOf(config.at("inner_model"))},
+          {"sigma_data", config.at("sigma_data")},
+          {"offset_noise", config.at("sigma_offset_noise")},
+          {"sampler", SamplerOf(sampler)}};
+}
+
+Json WithoutRewards(const Json& denoiser, const Json& sampler) {
+  return {{"context_frames", denoiser.at("inner_model").at("num_steps_conditioning")},
+          {"denoiser", DenoiserOf(denoiser, sampler)},
+          {"reward_end", {{"enabled", false}}}};
 }
 
 // The file's own draws, by name.
@@ -42,7 +75,8 @@ struct GivenNoise final : nn::Noise {
 
 struct File {
   explicit File(const std::string& stem)
-      : arrays(
+      : config(ReadReference(stem).at("config")),
+        arrays(
             Must(DecodeSafetensors(Must(ReadFile(ReferenceFile(stem + ".safetensors"))))).arrays) {}
 
   Tensor Input(const std::string& name) const { return nn::View(arrays.at("input." + name)); }
@@ -54,7 +88,13 @@ struct File {
   void ExpectImages(const std::string& name, const Tensor& got) const {
     Expect(name, got.movedim(-1, -3));
   }
+  // Returns the shape of an input's images, which the file has with their channels first.
+  Shape ImageOf(const std::string& name) const {
+    const Tensor images = Input(name);
+    return {images.size(-2), images.size(-1), images.size(-3)};
+  }
 
+  Json config;
   Arrays arrays;
 };
 
@@ -108,11 +148,8 @@ TEST(DiamondTest, DenoiserAndEulerSampler) {
   Tensors weights;
   const diffusion::Model model(
       nn::Scope(weights, 0),
-      Resolve("{reward_end: {enabled: false}, denoiser: {network: {condition: 16, depths: [2, 1], "
-              "widths: [8, 16], attention: [0, 1]}}}")
-          .dream()
-          .diffusion(),
-      SpacesOf(7, 8, ActionSpace::Discrete(5)));
+      Resolve(WithoutRewards(file.config, file.config.at("sampler")).dump()).dream().diffusion(),
+      SpacesOf(file.ImageOf("obs"), ActionSpace::Discrete(file.config.at("inner_model").at("num_actions"))));
   Must(nn::LoadWhole(file.arrays, weights));
   const diffusion::Context context =
       diffusion::History{Last(file.Input("obs")),
@@ -138,29 +175,28 @@ TEST(DiamondTest, DenoiserAndEulerSampler) {
 TEST(DiamondTest, RewardAndEnd) {
   const File file("diamond_reward_end");
   Tensors weights;
-  const diffusion::RewardEnd model(
-      nn::Scope(weights, 0).Dotted() / "rew_end_model",
-      Resolve("{reward_end: {memory_size: 12, network: {condition: 8, depths: [1, 2, 1], "
-              "widths: [8, 8, 16], attention: [0, 1, 0]}}}")
-          .dream()
-          .diffusion()
-          .reward_end(),
-      {8, 8, 3}, 5);
+  const int64_t memory = file.config.at("lstm_dim");
+  const int64_t choices = file.config.at("num_actions");
+  const Json settings = {{"reward_end", {{"memory_size", memory}, {"network", UnetOf(file.config)}}}};
+  const diffusion::RewardEnd model(nn::Scope(weights, 0).Dotted() / "rew_end_model",
+      Resolve(settings.dump()).dream().diffusion().reward_end(), file.ImageOf("obs"), choices);
   Must(nn::LoadWhole(file.arrays, weights));
   const Tensor frames = Last(file.Input("obs")).transpose(0, 1);
-  const Tensor actions = torch::one_hot(file.Input("act").t(), 5).to(torch::kFloat32);
+  const Tensor actions = torch::one_hot(file.Input("act").t(), choices).to(torch::kFloat32);
+  const int64_t batch = actions.size(1);
+  const int64_t burn_in = file.Output("burn_in_end_logits").size(1);
 
   ForEachEngine([&](nn::ImageEngine& engine) {
-    Tensor state = torch::zeros({2, 24});
-    for (const auto& [name, first, count] : {std::tuple{"burn_in", 0, 3}, {"step", 3, 1}}) {
+    Tensor state = torch::zeros({batch, 2 * memory});
+    for (const auto& [name, first, count] : {std::tuple{"burn_in", int64_t{0}, burn_in}, {"step", burn_in, actions.size(0) - burn_in}}) {
       const auto predicted =
           model(engine, frames.narrow(0, first, count + 1), actions.narrow(0, first, count),
-                torch::zeros({count, 2}, torch::kBool), state);
+                torch::zeros({count, batch}, torch::kBool), state);
       state = predicted.states[-1];
       file.Expect(absl::StrCat(name, "_reward_logits"), predicted.reward_logits.transpose(0, 1));
       file.Expect(absl::StrCat(name, "_end_logits"), predicted.end_logits.transpose(0, 1));
-      file.Expect(absl::StrCat(name, "_h"), state.narrow(1, 0, 12).unsqueeze(0));
-      file.Expect(absl::StrCat(name, "_c"), state.narrow(1, 12, 12).unsqueeze(0));
+      file.Expect(absl::StrCat(name, "_h"), state.narrow(1, 0, memory).unsqueeze(0));
+      file.Expect(absl::StrCat(name, "_c"), state.narrow(1, memory, memory).unsqueeze(0));
     }
   });
 }
@@ -168,16 +204,18 @@ TEST(DiamondTest, RewardAndEnd) {
 TEST(DiamondTest, ActorCritic) {
   const File file("diamond_actor_critic");
   Tensors weights;
-  const agents::diamond::DiamondNetwork network(
-      nn::Scope(weights, 0), Resolve("{}", "{widths: [4, 8], memory_size: 12}").agent().diamond(),
-      {8, 8, 3}, 5);
+  const int64_t memory = file.config.at("lstm_dim");
+  const Json settings = {{"widths", file.config.at("channels")}, {"memory_size", memory}};
+  const agents::diamond::DiamondNetwork network(nn::Scope(weights, 0), Resolve("{}", settings.dump()).agent().diamond(),
+      file.ImageOf("obs"), file.config.at("num_actions"));
   Must(nn::LoadWhole(file.arrays, weights));
-  const auto output =
-      network(Last(file.Input("obs")).transpose(0, 1), torch::zeros({3, 2}), torch::zeros({2, 24}));
+  const Tensor frames = Last(file.Input("obs")).transpose(0, 1);
+  const int64_t batch = frames.size(1);
+  const auto output = network(frames, torch::zeros({frames.size(0), batch}), torch::zeros({batch, 2 * memory}));
   file.Expect("logits", output.logits.transpose(0, 1));
   file.Expect("value", output.values.t());
-  file.Expect("h", output.states[-1].narrow(1, 0, 12));
-  file.Expect("c", output.states[-1].narrow(1, 12, 12));
+  file.Expect("h", output.states[-1].narrow(1, 0, memory));
+  file.Expect("c", output.states[-1].narrow(1, memory, memory));
 }
 
 // Gives a model the file's draws for each step, in place of the dream's.
@@ -195,9 +233,9 @@ class ScriptedModel final : public dreams::WorldModel {
     GivenNoise noise;
     noise.draws["denoiser/initial"] = file_.Input("initial_noise")[step_];
     noise.draws["upsampler/initial"] = file_.Input("upsampler_initial_noise")[step_];
-    for (const int i : {0, 1, 2})
+    for (int i = 0; i < file_.Input("context_noise").size(1); ++i)
       noise.draws[absl::StrCat("denoiser/context/", i)] = file_.Input("context_noise")[step_][i];
-    for (const int i : {0, 1})
+    for (int i = 0; i < file_.Input("upsampler_churn_noise").size(1); ++i)
       noise.draws[absl::StrCat("upsampler/churn/", i)] =
           file_.Input("upsampler_churn_noise")[step_][i];
     ++step_;
@@ -212,13 +250,13 @@ class ScriptedModel final : public dreams::WorldModel {
 
 TEST(DiamondTest, CsgoEnvironmentFromASpawnDirectory) {
   const File file("diamond_csgo_env");
-  v1::ExperimentSpec spec = Resolve(R"({
-      noised_context: true, upsampling: 2, reward_end: {enabled: false},
-      denoiser: {offset_noise: 0.1, sampler: {context_noise: 0.005},
-                 network: {condition: 12, depths: [1], widths: [4, 8], attention: [0, 1]}},
-      upsampler: {network: {condition: 8, depths: [1], widths: [4, 8], attention: [0]},
-                  sampler: {steps: 2, method: heun, churn_min: 0.5, churn_max: 6}}})");
-  const Spaces spaces = SpacesOf(6, 8, ActionSpace::MultiBinary(6));
+  const Json& config = file.config;
+  Json settings = WithoutRewards(config.at("denoiser"), config.at("sampler"));
+  settings["noised_context"] = true;
+  settings["upsampling"] = config.at("upsampler").at("upsampling_factor");
+  settings["upsampler"] = DenoiserOf(config.at("upsampler"), config.at("upsampler_sampler"));
+  v1::ExperimentSpec spec = Resolve(settings.dump());
+  const Spaces spaces = SpacesOf(file.ImageOf("full_res"), ActionSpace::MultiBinary(file.Input("act").size(1)));
   const TemporaryDirectory spawns;
   spec.mutable_dream()->set_spawn(spawns.path());
   Must(MakeDirectories(spawns / "0"));
@@ -230,14 +268,14 @@ TEST(DiamondTest, CsgoEnvironmentFromASpawnDirectory) {
     ScriptedModel model(dreams::MakeWorldModel(spec, spaces), file);
     Must(model.Load(file.arrays));
     dreams::Dream dream(model, spaces, dreams::InTurn(Must(ReadSpawns(spec.dream(), spaces))),
-                        {.horizon = 2, .details = true});
+                        {.horizon = config.at("horizon"), .details = true});
     const auto image = [](const Array& bytes) { return nn::ToSigned(nn::View(bytes))[0]; };
     Arrays row = Must(dream.Reset());
-    for (int context = 0; context < 3; ++context) row = Must(dream.Step(row));
+    for (int context = 1; context < model.context_frames(); ++context) row = Must(dream.Step(row));
     file.ExpectImages("reset_obs", image(row.at("observation/image")));
 
     std::vector<Tensor> frames, small_frames, truncated;
-    for (const int step : {0, 1}) {
+    for (int step = 0; step < file.Output("obs").size(0); ++step) {
       row = Must(dream.Step(SliceRows(dream.spawn(0).recorded_actions, step, 1)));
       frames.push_back(image(row.at("observation/image")));
       small_frames.push_back(image(dream.details().at("detail/small_frame")));
@@ -258,8 +296,11 @@ TEST(DiamondTest, ThePublishedModelsHaveExactlyTheListedTensors) {
     const v1::ExperimentSpec spec = Resolve(atari ? "{}" : R"({
         noised_context: true, upsampling: 5, upsampler: {}, reward_end: {enabled: false},
         denoiser: {network: {condition: 2048, widths: [128, 256, 512, 1024], attention: [0, 0, 1, 1]}}})");
-    const Spaces spaces = atari ? SpacesOf(64, 64, ActionSpace::Discrete(4))
-                                : SpacesOf(150, 280, ActionSpace::MultiBinary(51));
+    const Json& inputs = one.at("inputs");
+    const Shape image = inputs.at(atari ? "image" : "full_res");
+    const int64_t actions = inputs.at("num_actions");
+    const Spaces spaces = SpacesOf({image[1], image[2], image[0]},
+        atari ? ActionSpace::Discrete(actions) : ActionSpace::MultiBinary(actions));
     Tensors weights;
     const diffusion::Model model(nn::Scope(weights, 0, torch::kMeta), spec.dream().diffusion(),
                                  spaces);

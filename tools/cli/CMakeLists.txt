@@ -1,10 +1,18 @@
 dreamweir_library(
-  options
-  SOURCES options.cc
-  LINKS dreamweir_base CLI11::CLI11)
+  command_line
+  SOURCES command.cc
+  LINKS dreamweir_rpc CLI11::CLI11
+  PRECOMPILED grpc)
+file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
+dreamweir_library(
+  commands
+  SOURCES ${commands} connection.cc dataset_writer.cc display.cc local_experiment.cc target.cc
+  LINKS dreamweir_command_line dreamweir_envs dreamweir_replay_speed
+  PRECOMPILED grpc)
+# Most of a batch's time goes to CLI11's header.
+set_target_properties(dreamweir_commands PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
 dreamweir_program(
   dreamweir
-  SOURCES bench_env.cc bench_replay.cc connection.cc dataset.cc display.cc local_experiment.cc main.cc
-          remote.cc serve.cc train.cc
-  LINKS dreamweir_envs dreamweir_options dreamweir_replay_speed
+  SOURCES main.cc
+  LINKS dreamweir_commands
   PRECOMPILED grpc)

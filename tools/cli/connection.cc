@@ -62,6 +62,12 @@ void Print(const v1::ExperimentStatus& status, bool json) {
   std::cout << (json ? FormatJson(StatusToJson(status)) : Describe(status)) << std::flush;
 }
 
+void PrintStarted(const v1::ExperimentStatus& status, bool json) {
+  ProgressDisplay().Warn(status);
+  if (json) return Print(status, json);
+  std::cout << status.id() << '\n';
+}
+
 absl::Status CheckNotFailed(const v1::ExperimentStatus& status) {
   return status.state() == v1::STATE_FAILED ? absl::AbortedError(status.error()) : absl::OkStatus();
 }

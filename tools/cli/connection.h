@@ -43,10 +43,12 @@ class Connection {
   rpc::Peer<v1::ExperimentService> peer_;
 };
 
-// To standard output.
+// Prints the status to standard output.
 void Print(const v1::ExperimentStatus& status, bool json);
+// Prints the warnings of an experiment that was just started, and then its id or its JSON.
+void PrintStarted(const v1::ExperimentStatus& status, bool json);
 
-// Aborted, with its cause, if the experiment failed.
+// Returns Aborted, with its cause, if the experiment failed.
 absl::Status CheckNotFailed(const v1::ExperimentStatus& status);
 
 }  // namespace dreamweir::cli

@@ -11,21 +11,21 @@ namespace {
 
 // The config that began a run must mean the same when it resumes that run, under a later release
 // too.
-std::vector<std::string> OverridesOf(const Options& options) {
+std::vector<std::string> OverridesOf(const ConfigOptions& options, const std::string& run_dir) {
   std::vector<std::string> overrides = options.overrides;
-  if (options.run_dir.empty()) return overrides;
-  if (const auto run = config::LoadExperiment(RunDirectory(options.run_dir).config()); run.ok())
+  if (run_dir.empty()) return overrides;
+  if (const auto run = config::LoadExperiment(RunDirectory(run_dir).config()); run.ok())
     overrides.insert(overrides.begin(), absl::StrCat("settings_version=", run->settings_version()));
   return overrides;
 }
 
 }  // namespace
 
-absl::StatusOr<LocalExperiment> LoadLocally(const Options& options) {
+absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options, const std::string& run_dir) {
   LocalExperiment local;
-  DW_ASSIGN_OR_RETURN(local.spec, config::LoadFromCommandLine(options.config, OverridesOf(options),
+  DW_ASSIGN_OR_RETURN(local.spec, config::LoadFromCommandLine(options.config, OverridesOf(options, run_dir),
                                                               envs::CheckWithEnv(local.env)));
-  if (!options.run_dir.empty() && !RunDirectory(options.run_dir).checkpoints().empty())
+  if (!run_dir.empty() && !RunDirectory(run_dir).checkpoints().empty())
     return local;
   if (const std::string& dataset = local.spec.replay().preload(); !dataset.empty()) {
     DW_RETURN_IF_ERROR(Annotate(

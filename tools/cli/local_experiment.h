@@ -4,7 +4,7 @@
 
 #include "common/config/resources/memory.h"
 #include "dreamweir/v1/experiment.pb.h"
-#include "tools/cli/options.h"
+#include "tools/cli/shared_options.h"
 
 namespace dreamweir::cli {
 
@@ -13,8 +13,8 @@ struct LocalExperiment {
   config::EnvFacts env;
 };
 
-// Loads the command's experiment, and checks it against this machine's environment. For a new run,
-// it also reads the dataset and the weights that it would start from.
-absl::StatusOr<LocalExperiment> LoadLocally(const Options& options);
+// Loads the command's experiment, and checks it against this machine's environment. Unless it resumes
+// the run in `run_dir`, it also reads the dataset and the weights that it would start from.
+absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options, const std::string& run_dir = "");
 
 }  // namespace dreamweir::cli

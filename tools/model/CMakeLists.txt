@@ -6,9 +6,10 @@ dreamweir_library(
   SOURCES play/keymap.cc play/page_server.cc
   LINKS dreamweir_data httplib::httplib anl)
 target_include_directories(dreamweir_play_page PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
 dreamweir_program(
   dreamweir-model
-  SOURCES bench.cc doctor.cc evaluate.cc export.cc main.cc play/game.cc play/play.cc predict.cc
-          saved_experiment.cc
-  LINKS dreamweir_evaluation dreamweir_model_speed dreamweir_options dreamweir_play_page dreamweir_telemetry
+  SOURCES ${commands} main.cc play/game.cc saved_experiment.cc
+  LINKS dreamweir_command_line dreamweir_evaluation dreamweir_model_speed dreamweir_play_page
+        dreamweir_telemetry
   PRECOMPILED torch)

@@ -34,14 +34,14 @@ bool GivesEnvId(const std::vector<std::string>& overrides) {
 
 }  // namespace
 
-absl::StatusOr<v1::ExperimentSpec> SavedSpec(const Options& options, const Weights& model,
+absl::StatusOr<v1::ExperimentSpec> SavedSpec(const ModelOptions& options, const Weights& model,
                                              std::vector<std::string> defaults) {
   if (!HasOwnSettings(options.source)) defaults.emplace_back("env.python=null");
   defaults.insert(defaults.end(), options.overrides.begin(), options.overrides.end());
   return config::ParseStoredExperiment(model.settings, options.source, defaults);
 }
 
-absl::Status CheckMayMakeEnv(const Options& options, const v1::ExperimentSpec& spec) {
+absl::Status CheckMayMakeEnv(const ModelOptions& options, const v1::ExperimentSpec& spec) {
   const std::string& id = spec.env().id();
   const bool is_remote = id.starts_with(envs::kRemote);
   const bool names_module = id.starts_with(envs::kGymnasium) &&
@@ -55,7 +55,7 @@ absl::Status CheckMayMakeEnv(const Options& options, const v1::ExperimentSpec& s
                    ". If you agree to that, add --trust-env; or give an env.id of your own"));
 }
 
-absl::StatusOr<Spaces> SavedSpaces(const Options& options, const Weights& model) {
+absl::StatusOr<Spaces> SavedSpaces(const ModelOptions& options, const Weights& model) {
   if (!model.spaces.empty()) return Annotate(SpacesFromJson(model.spaces), options.source);
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SavedSpec(options, model));
   DW_RETURN_IF_ERROR(CheckMayMakeEnv(options, spec));

@@ -10,18 +10,38 @@
 #include "common/data/space.h"
 #include "common/formats/weights.h"
 #include "dreamweir/v1/experiment.pb.h"
-#include "tools/cli/options.h"
+#include "tools/cli/shared_options.h"
 
 namespace dreamweir::cli {
 
+// Names a saved model, and says what the user changes or allows.
+struct ModelOptions {
+  // `help` describes what the command takes as its RUN_DIR.
+  void Declare(CLI::App& app, const std::string& help) {
+    app.add_option("RUN_DIR", source, help)->required();
+    AddJsonFlag(app, json);
+  }
+  // Adds the options of a command that may make the model's environment.
+  void DeclareEnvOptions(CLI::App& app) {
+    AddOverrides(app, overrides);
+    app.add_flag("--trust-env", trust_env,
+                 "Import the module, or call the server, that a model file's env.id names");
+  }
+
+  std::string source;
+  std::vector<std::string> overrides;
+  bool trust_env = false;
+  bool json = false;
+};
+
 // Applies `defaults`, and then the command's own settings. Only the user chooses env.python.
-absl::StatusOr<v1::ExperimentSpec> SavedSpec(const Options& options, const Weights& model,
+absl::StatusOr<v1::ExperimentSpec> SavedSpec(const ModelOptions& options, const Weights& model,
                                              std::vector<std::string> defaults = {});
 
 // Refuses an env.id that names a module or a server, unless the user has agreed to it.
-absl::Status CheckMayMakeEnv(const Options& options, const v1::ExperimentSpec& spec);
+absl::Status CheckMayMakeEnv(const ModelOptions& options, const v1::ExperimentSpec& spec);
 
 // If the run has lost them, it takes those of its environment.
-absl::StatusOr<Spaces> SavedSpaces(const Options& options, const Weights& model);
+absl::StatusOr<Spaces> SavedSpaces(const ModelOptions& options, const Weights& model);
 
 }  // namespace dreamweir::cli

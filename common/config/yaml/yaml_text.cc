@@ -1,8 +1,8 @@
 #include "common/config/yaml/yaml_text.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <iconv.h>
 #include <utf8_validity.h>
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/eventhandler.h>
@@ -32,57 +32,45 @@ bool WithinLimits(const YAML::Node& node, int depth, int& nodes) {
   return true;
 }
 
-// Comments may be in any encoding.
-absl::Status CheckUtf8(const YAML::Node& node, const Source& source) {
+constexpr char kNoBreakSpace[] = "\u00a0";
+constexpr char kRetypeSpace[] = "a no-break space; type a plain one in its place";
+
+// Comments may be in any encoding. yaml-cpp would take a no-break space as part of a word.
+absl::Status CheckScalars(const YAML::Node& node, const Source& source) {
   if (!utf8_range::IsStructurallyValid(node.Scalar()))
     return InvalidArgument(source.Place(node.Mark()), ": this text is not UTF-8; save it as that");
+  const bool is_unquoted = node.IsScalar() && node.Tag() == "?";
+  if (is_unquoted && absl::StrContains(node.Scalar(), kNoBreakSpace))
+    return InvalidArgument(source.Place(node.Mark()), ": ", kRetypeSpace);
   for (const auto& item : node) {
-    if (node.IsMap()) DW_RETURN_IF_ERROR(CheckUtf8(item.first, source));
-    DW_RETURN_IF_ERROR(CheckUtf8(node.IsMap() ? item.second : YAML::Node(item), source));
+    if (node.IsMap()) DW_RETURN_IF_ERROR(CheckScalars(item.first, source));
+    DW_RETURN_IF_ERROR(CheckScalars(node.IsMap() ? item.second : YAML::Node(item), source));
   }
   return absl::OkStatus();
 }
 
-// As Windows's editors and shells write it, with a byte-order mark.
-absl::StatusOr<std::string> FromUtf16(std::string text, const Source& source) {
-  if (!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff")) return text;
-  std::string utf8(2 * text.size(), '\0');
-  char* from = text.data();
-  char* to = utf8.data();
-  size_t left = text.size();
-  size_t room = utf8.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) == -1)
-    return InvalidArgument(source.name,
-                           " is UTF-16, which this system cannot read; save it as UTF-8");
-  iconv(converter, &from, &left, &to, &room);
-  iconv_close(converter);
-  if (left > 0)
-    return InvalidArgument(source.name, " begins as UTF-16, but is not; save it as UTF-8");
-  return utf8.substr(0, utf8.size() - room);
-}
-
-// What editors and web pages leave in a line, and yaml-cpp misreads or blames on something else.
+// Names what editors and web pages leave in a line, and yaml-cpp blames on something else.
 std::string_view Flaw(std::string_view line, bool is_json) {
-  const size_t indent = line.find_first_not_of(" \t");
+  const size_t indent = line.find_first_not_of(" \t\r");
   if (indent == std::string_view::npos || line[indent] == '#') return "";
   if (!is_json && line.find('\t') < indent) return "YAML is indented with spaces, not tabs";
   if (line.substr(indent).starts_with("```"))
     return "a Markdown fence is not YAML; delete this line";
-  if (line.find("\u00a0") < line.find_first_of("#\"'"))
-    return "a no-break space; type a plain one in its place";
-  return "";
+  return line.find(kNoBreakSpace) < line.find_first_of("#\"'") ? kRetypeSpace : "";
 }
 
-absl::Status CheckLines(std::string_view text, const Source& source) {
-  const size_t start = text.find_first_not_of(" \t\n\xef\xbb\xbf");
-  const bool is_json = start != std::string_view::npos && text[start] == '{';
+// Blames the first flawed line of `text`, or else repeats what yaml-cpp said.
+absl::Status ExplainSyntaxError(const YAML::Exception& error, std::string text,
+                                const Source& source) {
+  std::erase(text, '\0');  // What is left of UTF-16 shows its indentation.
+  const size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf\xfe\xff");
+  const bool is_json = start != std::string::npos && text[start] == '{';
   for (int number = 1; const std::string_view line : absl::StrSplit(text, '\n')) {
     const std::string_view flaw = Flaw(line, is_json);
     if (!flaw.empty()) return InvalidArgument(source.name, ":", number, ": ", flaw);
     ++number;
   }
-  return absl::OkStatus();
+  return InvalidArgument(source.Place(error.mark), ": not valid YAML: ", error.msg);
 }
 
 // At a comma outside brackets, yaml-cpp finds one empty document after another, without end.
@@ -130,9 +118,11 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
   if (std::ranges::count_if(text, [](char one) { return one == ',' || one == '\n'; }) >
       kLargestConfig)
     return InvalidArgument(source.name, " has more than ", WithCommas(kMostNodes), " values");
-  DW_ASSIGN_OR_RETURN(const std::string utf8, FromUtf16(text, source));
-  const std::string lines = absl::StrReplaceAll(utf8, {{"\r\n", "\n"}, {"\r", "\n"}});
-  DW_RETURN_IF_ERROR(CheckLines(lines, source));
+  // yaml-cpp reads UTF-16 and CRLF, but not lines that end in CR alone. In UTF-16, which has zero
+  // bytes, that byte may be half of a letter.
+  const std::string lines = absl::StrContains(text, '\0')
+                                ? text
+                                : absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
   std::vector<YAML::Node> documents;
   try {
     ProgressCheck::Run(lines);
@@ -140,7 +130,7 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
   } catch (const YAML::DeepRecursion&) {
     return InvalidArgument(source.name, " is more than ", kDeepest, " levels deep");
   } catch (const YAML::Exception& exception) {
-    return InvalidArgument(source.Place(exception.mark), ": not valid YAML: ", exception.msg);
+    return ExplainSyntaxError(exception, lines, source);
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.empty()) return YAML::Node(YAML::NodeType::Null);
@@ -153,7 +143,7 @@ absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& sour
                            " levels deep or has more than ", WithCommas(kMostNodes),
                            " values or 10 MB, with its aliases expanded");
   }
-  DW_RETURN_IF_ERROR(CheckUtf8(documents[0], source));
+  DW_RETURN_IF_ERROR(CheckScalars(documents[0], source));
   return documents[0];
 }
 

@@ -1,6 +1,6 @@
 #include "services/coordinator/api/pages.h"
 
-#include <httplib.h>
+#include "common/rpc/http.h"
 
 namespace dreamweir::coordinator {
 
@@ -13,13 +13,6 @@ absl::StatusOr<std::unique_ptr<PageServer>> PageServer::Start(const std::string&
   std::unique_ptr<PageServer> self(new PageServer);
   httplib::Server& server = *self->server_;
   server.new_task_queue = [] { return new httplib::ThreadPool(4); };
-  server.set_keep_alive_max_count(1).set_payload_max_length(0);
-  // By default a second server could share the port.
-  server.set_socket_options([](int socket) {
-    const int yes = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
-    fcntl(socket, F_SETFD, FD_CLOEXEC);
-  });
   for (const Page& page : pages) {
     server.Get(page.path, [page](const httplib::Request& /*request*/, httplib::Response& response) {
       response.set_content(page.make(), page.type);
@@ -27,10 +20,10 @@ absl::StatusOr<std::unique_ptr<PageServer>> PageServer::Start(const std::string&
   }
   const std::string host = address.substr(0, address.rfind(':'));
   const std::string bare = host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
-  int port = std::stoi(address.substr(host.size() + 1));
-  port = port == 0 ? server.bind_to_any_port(bare) : server.bind_to_port(bare, port) ? port : -1;
-  if (port < 0) return absl::FailedPreconditionError("cannot serve metrics on " + address);
-  self->address_ = host + ":" + std::to_string(port);
+  const std::optional<int> port = rpc::BindHttpServer(
+      server, bare, std::stoi(address.substr(host.size() + 1)), /*largest_body=*/0);
+  if (!port) return absl::FailedPreconditionError("cannot serve metrics on " + address);
+  self->address_ = host + ":" + std::to_string(*port);
   self->thread_ = std::jthread([&server] { server.listen_after_bind(); });
   server.wait_until_ready();
   return self;

@@ -22,7 +22,7 @@ class PageServer {
     std::function<std::string()> make;
   };
 
-  // Port 0 takes a free one.
+  // `address` is HOST:PORT, where port 0 takes a free one.
   static absl::StatusOr<std::unique_ptr<PageServer>> Start(const std::string& address,
                                                            const std::vector<Page>& pages);
   ~PageServer();

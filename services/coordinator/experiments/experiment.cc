@@ -394,7 +394,7 @@ absl::StatusOr<v1::HeartbeatResponse> Experiment::Heartbeat(const v1::HeartbeatR
     response.set_directive(v1::DIRECTIVE_LEAVE);
     return response;
   }
-  changed_ |= (*slot)->OnHeartbeat(request);
+  changed_ |= (*slot)->OnHeartbeat(request, SteadyNow());
   OnReport(**slot, request.report());
   response.set_directive(directive_);
   if (request.roster_version() != roster_.version()) *response.mutable_roster() = roster_;

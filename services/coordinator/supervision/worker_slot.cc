@@ -1,17 +1,16 @@
 #include "services/coordinator/supervision/worker_slot.h"
 
-#include "common/base/waiting.h"
 #include "common/run/summary.h"
 
 namespace dreamweir::coordinator {
 
 std::string WorkerSlot::name() const { return WorkerNameOf(status()); }
 
-bool WorkerSlot::OnHeartbeat(const v1::HeartbeatRequest& beat) {
+bool WorkerSlot::OnHeartbeat(const v1::HeartbeatRequest& beat, absl::Time now) {
   const v1::Report& report = beat.report();
   const bool is_news = beat.address() != status().address() || !report.device().empty() ||
                        (report.has_progress() && !stored.started()) || !report.finished().empty();
-  heard = SteadyNow();
+  heard = now;
   left = beat.last();
   v1::WorkerStatus& own = *stored.mutable_status();
   own.set_address(beat.address());

@@ -8,7 +8,7 @@
 
 namespace dreamweir::coordinator {
 
-// A place in a crew, and what is known of the process that fills it.
+// Holds one worker's place in an experiment, and what is known of the process that fills it.
 struct WorkerSlot {
   const v1::WorkerStatus& status() const { return stored.status(); }
   std::string name() const;
@@ -17,18 +17,18 @@ struct WorkerSlot {
   bool present() const { return status().pid() != 0; }
   bool registered() const { return stored.incarnation() != 0; }
 
-  // True if that changed what has to be stored.
-  bool OnHeartbeat(const v1::HeartbeatRequest& beat);
+  // Takes in a heartbeat that came `now`, and returns whether it changed what has to be stored.
+  bool OnHeartbeat(const v1::HeartbeatRequest& beat, absl::Time now);
   // Forgets the process.
   void Vacate();
 
   v1::StoredWorker stored;
   absl::Time launched, heard;
-  // Until it has registered: its processor time, and when that last grew.
+  // Until it has registered, these are its processor time and when that last grew.
   double cpu_seconds = 0;
   absl::Time computed;
   bool left = false;  // It has sent its last heartbeat.
-  std::string error;  // That it reported, and when.
+  std::string error;  // It reported this error at `failed_at`.
   bool fatal = false;
   absl::Time failed_at = absl::InfinitePast();
 };

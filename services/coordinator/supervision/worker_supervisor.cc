@@ -7,7 +7,6 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
-#include "common/base/waiting.h"
 #include "common/run/summary.h"
 #include "services/coordinator/supervision/worker_groups.h"
 
@@ -29,8 +28,9 @@ bool FallTogether(const WorkerSlot& one, const WorkerSlot& other) {
 }  // namespace
 
 WorkerSupervisor::WorkerSupervisor(const v1::ExperimentSpec& spec, const v1::StoredRun& earlier,
-                                   std::unique_ptr<Launcher> launcher, spdlog::logger& log)
-    : timeout_(absl::Seconds(spec.supervision().timeout_seconds())),
+                                   std::unique_ptr<Launcher> launcher, spdlog::logger& log, Clock clock)
+    : clock_(std::move(clock)),
+ timeout_(absl::Seconds(spec.supervision().timeout_seconds())),
       join_timeout_(absl::Seconds(spec.supervision().join_seconds())),
       max_restarts_(spec.supervision().max_restarts()),
       launcher_(std::move(launcher)),
@@ -38,7 +38,7 @@ WorkerSupervisor::WorkerSupervisor(const v1::ExperimentSpec& spec, const v1::Sto
       launches_(earlier.launches()) {
   slots_.reserve(earlier.workers_size());
   for (const v1::StoredWorker& worker : earlier.workers())
-    slots_.push_back({.stored = worker, .launched = SteadyNow(), .heard = SteadyNow()});
+    slots_.push_back({.stored = worker, .launched = clock_(), .heard = clock_()});
   Resize(spec);
 }
 
@@ -63,7 +63,7 @@ void WorkerSupervisor::Resize(const v1::ExperimentSpec& spec) {
 }
 
 absl::Status WorkerSupervisor::Launch(WorkerSlot& slot) {
-  slot.launched = slot.heard = slot.computed = SteadyNow();
+  slot.launched = slot.heard = slot.computed = clock_();
   slot.stored.set_launch(++launches_);
   DW_ASSIGN_OR_RETURN(const int pid, launcher_->Start(slot));
   slot.stored.mutable_status()->set_pid(pid);
@@ -77,7 +77,7 @@ std::string WorkerSupervisor::DescribeExit(const WorkerSlot& slot) const {
 }
 
 absl::Status WorkerSupervisor::Replace(WorkerSlot& lost, const std::string& cause) {
-  const int failures = SteadyNow() - lost.launched < kHealthy ? lost.stored.failures() : 0;
+  const int failures = clock_() - lost.launched < kHealthy ? lost.stored.failures() : 0;
   if (lost.fatal || failures >= max_restarts_) {
     const std::string why =
         lost.fatal ? ""
@@ -107,13 +107,13 @@ bool WorkerSupervisor::IsBeingSaved(const WorkerSlot& lost) const {
          std::ranges::any_of(slots_, [&](const WorkerSlot& slot) {
            return slot.leads() && FallTogether(slot, lost) && slot.stored.started() &&
                   !slot.stored.finished() && !slot.left && !launcher_->Ending(slot) &&
-                  SteadyNow() - lost.heard < timeout_;
+                  clock_() - lost.heard < timeout_;
          });
 }
 
 absl::Status WorkerSupervisor::Supervise() {
   DW_RETURN_IF_ERROR(launcher_->Check());
-  const absl::Time now = SteadyNow();
+  const absl::Time now = clock_();
   // While this process was itself held up, it could hear nobody.
   const absl::Duration deaf = now - std::exchange(supervised_at_, now);
   std::vector<WorkerSlot*> dead;
@@ -158,7 +158,7 @@ absl::Status WorkerSupervisor::Supervise() {
 }
 
 bool WorkerSupervisor::ShutDown() {
-  const absl::Time now = SteadyNow();
+  const absl::Time now = clock_();
   const bool first_call = !shut_down_at_;
   if (first_call) shut_down_at_ = now;
   bool gone = true;
@@ -209,7 +209,7 @@ absl::StatusOr<WorkerSlot*> WorkerSupervisor::Admit(const v1::RegisterRequest& r
   if (slot->stored.launch() == 0) return absl::UnavailableError("it is starting");
   if (slot->registered()) {
     // A live worker is heard several times a second.
-    const absl::Duration silence = SteadyNow() - slot->heard;
+    const absl::Duration silence = clock_() - slot->heard;
     if (request.waited_seconds() > absl::ToDoubleSeconds(silence) + 1) {
       return absl::FailedPreconditionError(
           absl::StrCat(name, " is running already, as process ", slot->status().pid()));
@@ -223,7 +223,7 @@ absl::StatusOr<WorkerSlot*> WorkerSupervisor::Admit(const v1::RegisterRequest& r
   }
   slot->stored.set_incarnation(id.incarnation());
   slot->stored.mutable_status()->set_pid(id.pid());
-  slot->heard = SteadyNow();
+  slot->heard = clock_();
   return &*slot;
 }
 

@@ -1,12 +1,11 @@
 #include "tools/model/play/page_server.h"
 
-#include <httplib.h>
-
 #include <thread>
 
 #include "common/base/socket_owners.h"
 #include "common/base/status.h"
 #include "common/base/waiting.h"
+#include "common/rpc/http.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -52,13 +51,7 @@ absl::Status ServePage(int port,
   httplib::Server server;
   server.new_task_queue = [] { return new SameThread; };
   // A browser's spare connections must not hold up the one thread.
-  server.set_keep_alive_max_count(1).set_keep_alive_timeout(1).set_read_timeout(1);
-  server.set_payload_max_length(kLargestRequest).set_tcp_nodelay(true);
-  // By default a second server could share the port.
-  server.set_socket_options([](int socket) {
-    const int yes = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
-  });
+  server.set_keep_alive_timeout(1).set_read_timeout(1);
   server.set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
     if (IsFromThePage(request) && IsFromThisUser(request))
       return httplib::Server::HandlerResponse::Unhandled;
@@ -76,14 +69,12 @@ absl::Status ServePage(int port,
     response.set_content(std::string(reply.status().message()), "text/plain");
   });
 
-  const int bound = port == 0                          ? server.bind_to_any_port(kHost)
-                    : server.bind_to_port(kHost, port) ? port
-                                                       : -1;
-  if (bound < 0) {
+  const std::optional<int> bound = rpc::BindHttpServer(server, kHost, port, kLargestRequest);
+  if (!bound) {
     return absl::FailedPreconditionError(
         absl::StrCat("cannot listen on port ", port, "; choose another with --port"));
   }
-  announce(absl::StrCat("http://", kHost, ":", bound, "/"));
+  announce(absl::StrCat("http://", kHost, ":", *bound, "/"));
   const std::jthread closer([&](const std::stop_token& done) {
     // A stop does nothing before it runs, so it is repeated.
     while (SleepFor(absl::Milliseconds(100), done)) {

@@ -1,4 +1,3 @@
-// `dreamweir predict`
 #include <absl/strings/str_format.h>
 
 #include <iostream>
@@ -12,14 +11,35 @@
 #include "common/formats/dataset.h"
 #include "common/nn/core/device.h"
 #include "common/run/summary.h"
-#include "tools/model/commands.h"
+#include "tools/model/commands/commands.h"
 #include "tools/model/saved_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
 
+struct PredictOptions : ModelOptions {
+  void Declare(CLI::App& app) {
+ModelOptions::Declare(app, "A run's directory. Its dream's model comes before its agent's");
+  app.add_option("DATASET", dataset, "A directory of episodes")->required();
+  app.add_option("--context", context, "The rows of each episode that the model sees")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
+  app
+      .add_option("--horizon", horizon,
+                  "The steps that it then predicts, from the actions alone")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
+  app.add_option("--seed", seed, "Of the model's samples")->capture_default_str();
+  }
+
+std::string dataset;
+int context = 1;
+int horizon = 15;
+int64_t seed = 0;
+};
+
 // A dream's model or an agent's, along one episode.
-struct Seer {
+struct Rollout {
   // The state at the last of an episode's first so many rows.
   std::function<Tensors(const Arrays&, int64_t, uint64_t seed)> begin;
   // Moves the state on by a row's actions, and returns the observations that follow, as Seen does.
@@ -44,11 +64,11 @@ double Distance(const Tensors& got, const Tensors& truth) {
   return sum;
 }
 
-absl::StatusOr<Seer> OfDream(const v1::ExperimentSpec& spec, const Spaces& spaces,
+absl::StatusOr<Rollout> OfDream(const v1::ExperimentSpec& spec, const Spaces& spaces,
                              const Weights& saved) {
   const std::shared_ptr model = dreams::MakeWorldModel(spec, spaces);
   DW_RETURN_IF_ERROR(model->Load(saved.arrays));
-  return Seer{[=](const Arrays& episode, int64_t rows, uint64_t /*seed*/) {
+  return Rollout{[=](const Arrays& episode, int64_t rows, uint64_t /*seed*/) {
                 return model->Begin(
                     std::array{SpawnAt(episode, spaces, rows - 1, model->context_frames())});
               },
@@ -59,7 +79,7 @@ absl::StatusOr<Seer> OfDream(const v1::ExperimentSpec& spec, const Spaces& space
               }};
 }
 
-absl::StatusOr<Seer> OfAgent(v1::ExperimentSpec spec, const Spaces& spaces, const Weights& saved) {
+absl::StatusOr<Rollout> OfAgent(v1::ExperimentSpec spec, const Spaces& spaces, const Weights& saved) {
   if (spec.agent().has_planet()) {  // Its own actions go unused.
     v1::PlannerSpec& planner = *spec.mutable_agent()->mutable_planet()->mutable_planner();
     planner.set_iterations(1);
@@ -72,7 +92,7 @@ absl::StatusOr<Seer> OfAgent(v1::ExperimentSpec spec, const Spaces& spaces, cons
   const std::shared_ptr policy = agents::MakePolicy(spec, spaces);
   DW_RETURN_IF_ERROR(nn::Load(saved.arrays, predictor->weights()));
   DW_RETURN_IF_ERROR(nn::Load(saved.arrays, policy->weights()));
-  return Seer{[=](const Arrays& episode, int64_t rows, uint64_t seed) {
+  return Rollout{[=](const Arrays& episode, int64_t rows, uint64_t seed) {
                 Tensors state = policy->InitialState({1});
                 for (int64_t t = 0; t < rows; ++t) {
                   Tensors row = RowOf(episode, t);
@@ -111,9 +131,7 @@ void Print(const std::vector<Errors>& steps, bool as_json) {
   std::cout << (as_json ? FormatJson(json) : text);
 }
 
-}  // namespace
-
-absl::Status Predict(const Options& options) {
+absl::Status Predict(const PredictOptions& options) {
   const std::stop_token stop = StopOnSignals();
   const RunDirectory run(options.source);
   DW_RETURN_IF_ERROR(run.CheckHoldsRun());
@@ -124,7 +142,7 @@ absl::Status Predict(const Options& options) {
                       config::ParseStoredExperiment(saved.settings, options.source, {}));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, saved));
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
-  DW_ASSIGN_OR_RETURN(const Seer seer,
+  DW_ASSIGN_OR_RETURN(const Rollout rollout,
                       Annotate(dreams ? OfDream(spec, spaces, saved) : OfAgent(spec, spaces, saved),
                                options.source));
 
@@ -136,14 +154,14 @@ absl::Status Predict(const Options& options) {
         std::min<int64_t>(options.horizon, episode.at(column::kReward).rows() - options.context);
     if (count <= 0) return absl::OkStatus();
     if (count > std::ssize(steps)) steps.resize(count);
-    Tensors state = seer.begin(episode, options.context, seed = DeriveSeed(seed, "episode"));
+    Tensors state = rollout.begin(episode, options.context, seed = DeriveSeed(seed, "episode"));
     const Tensors last_seen = Seen(RowOf(episode, options.context - 1), spaces);
     for (int64_t step = 0; step < count; ++step) {
       if (stop.stop_requested()) return absl::CancelledError("interrupted");
       const int64_t t = options.context + step;
       const Tensors truth = Seen(RowOf(episode, t), spaces);
       steps[step].model += Distance(
-          seer.step(state, RowOf(episode, t - 1), nn::SeededNoise(DeriveSeed(seed, t), 0, 1)),
+          rollout.step(state, RowOf(episode, t - 1), nn::SeededNoise(DeriveSeed(seed, t), 0, 1)),
           truth);
       steps[step].still += Distance(last_seen, truth);
       ++steps[step].episodes;
@@ -156,5 +174,9 @@ absl::Status Predict(const Options& options) {
   Print(steps, options.json);
   return absl::OkStatus();
 }
+
+}  // namespace
+
+const Command kPredict = {.name = kPredictName, .example = "predict runs/first data/first --context 5 --horizon 20", .declare = Bind<PredictOptions, Predict>};
 
 }  // namespace dreamweir::cli

@@ -1,4 +1,3 @@
-// `dreamweir doctor`
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_format.h>
 #include <torch/version.h>
@@ -18,10 +17,19 @@
 #include "common/nn/kernels/cuda/checks.h"
 #include "common/nn/kernels/dispatch.h"
 #include "common/run/summary.h"
-#include "tools/model/commands.h"
+#include "tools/model/commands/commands.h"
+#include "tools/cli/shared_options.h"
 
 namespace dreamweir::cli {
 namespace {
+
+struct DoctorOptions {
+  void Declare(CLI::App& app) {
+AddJsonFlag(app, json);
+  }
+
+bool json = false;
+};
 
 constexpr double kGibibyte = 1 << 30;
 // NCCL passes data between a host's GPUs through shared memory, of which Docker gives only 64 MiB.
@@ -145,9 +153,7 @@ void PrintMachine(const Json& machine) {
   std::cout << '\n';
 }
 
-}  // namespace
-
-absl::Status Doctor(const Options& options) {
+absl::Status Doctor(const DoctorOptions& options) {
   Watchdog watchdog(3 * kTimeout,
                     [](const std::string& cause) { std::cerr << "error: " << cause << '\n'; });
   watchdog.Expect("listing the GPUs");
@@ -174,5 +180,9 @@ absl::Status Doctor(const Options& options) {
              ? absl::OkStatus()
              : absl::InternalError(absl::StrCat(findings.failures(), " of the checks failed"));
 }
+
+}  // namespace
+
+const Command kDoctor = {.name = kDoctorName, .example = "doctor --json", .declare = Bind<DoctorOptions, Doctor>};
 
 }  // namespace dreamweir::cli

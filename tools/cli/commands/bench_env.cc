@@ -8,10 +8,20 @@
 #include "common/envs/make_env.h"
 #include "common/run/summary.h"
 #include "tools/bench/cpp/spec.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/commands/commands.h"
+#include "tools/cli/shared_options.h"
 
 namespace dreamweir::cli {
 namespace {
+
+struct BenchEnvOptions : ConfigOptions {
+  void Declare(CLI::App& app) {
+ConfigOptions::Declare(app);
+AddSeconds(app, seconds, "How long to measure");
+  }
+
+double seconds = 5;
+};
 
 Arrays RandomActions(const envs::Env& env, envs::Random& random) {
   Arrays actions;
@@ -30,9 +40,7 @@ Arrays RandomActions(const envs::Env& env, envs::Random& random) {
   return actions;
 }
 
-}  // namespace
-
-absl::Status BenchEnv(const Options& options) {
+absl::Status BenchEnv(const BenchEnvOptions& options) {
   DW_ASSIGN_OR_RETURN(const bench::Subject subject,
                       bench::LoadSubject(options.config, options.overrides,
                                          {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
@@ -44,7 +52,7 @@ absl::Status BenchEnv(const Options& options) {
   envs::Random random(spec.seed());
   double steps = 0;
   double seconds = 0;
-  for (const absl::Time start = SteadyNow(); steps == 0 || seconds < options.seconds.value_or(5);) {
+  for (const absl::Time start = SteadyNow(); steps == 0 || seconds < options.seconds;) {
     if (stop.stop_requested()) return absl::CancelledError("interrupted");
     DW_ASSIGN_OR_RETURN(const Arrays rows, env->Step(RandomActions(*env, random)));
     steps +=
@@ -60,5 +68,9 @@ absl::Status BenchEnv(const Options& options) {
                                    steps / seconds, frames, env->size()));
   return absl::OkStatus();
 }
+
+}  // namespace
+
+const Command kBenchEnv = {.name = {"bench env", "Time one actor's environments, with random actions"}, .example = "bench env atari100k actors.envs=16", .declare = Bind<BenchEnvOptions, BenchEnv>};
 
 }  // namespace dreamweir::cli

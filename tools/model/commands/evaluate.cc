@@ -1,4 +1,3 @@
-// `dreamweir evaluate`
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
@@ -14,13 +13,37 @@
 #include "common/evaluation/evaluation.h"
 #include "common/nn/core/device.h"
 #include "common/run/summary.h"
-#include "tools/model/commands.h"
+#include "tools/model/commands/commands.h"
 #include "tools/model/saved_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
 
-absl::StatusOr<v1::ExperimentSpec> SpecFor(const Options& options, const Weights& model) {
+struct EvaluateOptions : ModelOptions {
+  void Declare(CLI::App& app) {
+ModelOptions::Declare(app, "A run's directory, one of its checkpoints, or an export");
+DeclareEnvOptions(app);
+  app.add_option("--episodes", episodes, "By default the run's evaluation.episodes")
+      ->check(CLI::Range(1, 100'000));
+  app.add_option("--seed", seed, "Of the episodes")->capture_default_str();
+  app.add_option("--video", video,
+                      "A directory for videos of the first 8 episodes, or of evaluation.videos if "
+                      "that is given here");
+  app.add_option("--latents", latents,
+                      "A directory for a world model's latents, as .npy");
+  app.add_option("--record", record, "A new directory for the episodes, as a dataset");
+  app.add_flag("--random", random, "Act uniformly at random");
+  app.add_flag("--explore", explore, "Explore as the actors do")->excludes("--random");
+  }
+
+std::optional<int> episodes;
+int64_t seed = 0;
+std::string video, latents, record;
+bool random = false;
+bool explore = false;
+};
+
+absl::StatusOr<v1::ExperimentSpec> SpecFor(const EvaluateOptions& options, const Weights& model) {
   std::vector<std::string> overrides = {options.video.empty() ? "evaluation.videos=0"
                                                               : "evaluation.videos=8"};
   // Only an export's settings are JSON. It has the policy alone.
@@ -85,9 +108,7 @@ void Print(const evaluation::Scores& scores, bool as_json) {
   std::cout << (as_json ? FormatJson(json) : text);
 }
 
-}  // namespace
-
-absl::Status Evaluate(const Options& options) {
+absl::Status Evaluate(const EvaluateOptions& options) {
   const std::stop_token stop = StopOnSignals();
   DW_ASSIGN_OR_RETURN(const Weights model, config::ReadSavedModel(options.source));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecFor(options, model));
@@ -120,5 +141,9 @@ absl::Status Evaluate(const Options& options) {
   Print(scores, options.json);
   return absl::OkStatus();
 }
+
+}  // namespace
+
+const Command kEvaluate = {.name = kEvaluateName, .example = "evaluate runs/first --episodes 100 --video videos", .declare = Bind<EvaluateOptions, Evaluate>};
 
 }  // namespace dreamweir::cli

@@ -1,4 +1,3 @@
-// `dreamweir export`
 #include <absl/strings/ascii.h>
 
 #include <iostream>
@@ -12,11 +11,21 @@
 #include "common/data/space_proto.h"
 #include "common/nn/core/parameters.h"
 #include "common/run/summary.h"
-#include "tools/model/commands.h"
+#include "tools/model/commands/commands.h"
 #include "tools/model/saved_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
+
+struct ExportOptions : ModelOptions {
+  void Declare(CLI::App& app) {
+ModelOptions::Declare(app, "A run's directory, or one of its checkpoints");
+  app.add_option("-o,--output", output,
+                       "By default policy.safetensors in the run's directory");
+  }
+
+std::string output;
+};
 
 absl::Status CheckFormat(const Path& file) {
   constexpr std::string_view kOthers[] = {
@@ -28,9 +37,7 @@ absl::Status CheckFormat(const Path& file) {
                          " file; let --output end in .safetensors");
 }
 
-}  // namespace
-
-absl::Status Export(const Options& options) {
+absl::Status Export(const ExportOptions& options) {
   DW_RETURN_IF_ERROR(CheckFormat(options.output));
   DW_ASSIGN_OR_RETURN(Weights model, config::ReadSavedModel(options.source));
   // Those would only name this machine's files.
@@ -67,5 +74,9 @@ absl::Status Export(const Options& options) {
                              : file.string() + "\n");
   return absl::OkStatus();
 }
+
+}  // namespace
+
+const Command kExport = {.name = kExportName, .example = "export runs/first --output policy.safetensors", .declare = Bind<ExportOptions, Export>};
 
 }  // namespace dreamweir::cli

@@ -7,11 +7,26 @@
 #include "common/run/summary.h"
 #include "tools/bench/cpp/replay_speed.h"
 #include "tools/bench/cpp/spec.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/commands/commands.h"
+#include "tools/cli/shared_options.h"
 
 namespace dreamweir::cli {
+namespace {
 
-absl::Status BenchReplay(const Options& options) {
+struct BenchReplayOptions : ConfigOptions {
+  void Declare(CLI::App& app) {
+ConfigOptions::Declare(app);
+AddThreads(app, threads, "Writers, and then readers; by default actors.count and learners.count");
+AddSeconds(app, seconds, "How long to measure each, once the shards are full");
+app.add_option("--frames", frames, "A file of raw images to send, instead of random bytes");
+  }
+
+std::optional<int> threads;
+double seconds = 3;
+std::string frames;
+};
+
+absl::Status BenchReplay(const BenchReplayOptions& options) {
   DW_ASSIGN_OR_RETURN(const bench::Subject subject,
                       bench::LoadSubject(options.config, options.overrides,
                                          {"env.id=Catch-v0", "env.kwargs.size=64",
@@ -20,7 +35,7 @@ absl::Status BenchReplay(const Options& options) {
   const bench::ReplayLoad load{.writers = options.threads.value_or(spec.actors().count()),
                                .readers = options.threads.value_or(spec.learners().count()),
                                .frames = options.frames,
-                               .duration = absl::Seconds(options.seconds.value_or(3))};
+                               .duration = absl::Seconds(options.seconds)};
   DW_ASSIGN_OR_RETURN(const bench::ReplaySpeed speed,
                       bench::MeasureReplay(spec, spaces, load, StopOnSignals()));
   if (options.json) {
@@ -53,5 +68,9 @@ absl::Status BenchReplay(const Options& options) {
                    load.readers);
   return absl::OkStatus();
 }
+
+}  // namespace
+
+const Command kBenchReplay = {.name = {"bench replay", "Time writing to and sampling from shards; by default with 64x64 images"}, .example = "bench replay replay.shards=2 replay.selector=prioritized --threads 2", .declare = Bind<BenchReplayOptions, BenchReplay>};
 
 }  // namespace dreamweir::cli

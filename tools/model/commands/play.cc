@@ -1,4 +1,3 @@
-// `dreamweir play`
 #include <iostream>
 
 #include "common/agents/registry.h"
@@ -12,7 +11,7 @@
 #include "common/dreams/registry.h"
 #include "common/envs/make_env.h"
 #include "common/nn/core/device.h"
-#include "tools/model/commands.h"
+#include "tools/model/commands/commands.h"
 #include "tools/model/play/game.h"
 #include "tools/model/play/page_server.h"
 #include "tools/model/saved_experiment.h"
@@ -20,12 +19,31 @@
 namespace dreamweir::cli {
 namespace {
 
+struct PlayOptions : ModelOptions {
+  void Declare(CLI::App& app) {
+ModelOptions::Declare(app, "A run's directory, a checkpoint of its dream, or a converted model");
+DeclareEnvOptions(app);
+  app.add_option("--port", port, "On this machine's loopback; 0 takes a free one")
+      ->check(CLI::Range(0, 65'535))
+      ->capture_default_str();
+  app.add_option(
+      "--spawn", spawn,
+      "A spawn directory; by default dream.spawn, else the real environment's episodes");
+  app.add_option("--seed", seed, "Of the dream")->capture_default_str();
+AddThreads(app, threads, "By default all cores");
+  }
+
+int port = 7341;
+std::string spawn;
+int64_t seed = 0;
+std::optional<int> threads;
+};
+
 constexpr int64_t kRealEnvs = 4;
 constexpr int64_t kRealRows = 200;
 
-absl::StatusOr<v1::ExperimentSpec> SpecToPlay(const Options& options, const Weights& model) {
-  Options as_saved = options;
-  as_saved.overrides.clear();
+absl::StatusOr<v1::ExperimentSpec> SpecToPlay(const PlayOptions& options, const Weights& model) {
+  const ModelOptions as_saved{.source = options.source};
   DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, SavedSpec(as_saved, model));
   if (!spec.has_dream()) return InvalidArgument(options.source, " has no dream");
   spec.mutable_dream()->set_horizon(1000);
@@ -65,9 +83,9 @@ absl::StatusOr<std::vector<Spawn>> PlayForReal(const v1::ExperimentSpec& spec, c
                            seed);
   std::vector<Arrays> streams(kRealEnvs);
   for (int64_t t = 0; t < kRealRows; ++t) {
-    DW_ASSIGN_OR_RETURN(const agents::EnvLoop::StepResult turn, env_loop.Step());
+    DW_ASSIGN_OR_RETURN(const agents::EnvLoop::StepResult step, env_loop.Step());
     for (int64_t i = 0; i < kRealEnvs; ++i) {
-      for (const auto& [name, row] : SliceRows(turn.rows, i, 1)) AppendRows(row, streams[i][name]);
+      for (const auto& [name, row] : SliceRows(step.rows, i, 1)) AppendRows(row, streams[i][name]);
     }
   }
   std::vector<Spawn> spawns;
@@ -85,9 +103,7 @@ absl::StatusOr<std::vector<Spawn>> PlayForReal(const v1::ExperimentSpec& spec, c
   return spawns;
 }
 
-}  // namespace
-
-absl::Status Play(const Options& options) {
+absl::Status Play(const PlayOptions& options) {
   const std::stop_token stop = StopOnSignals();
   DW_ASSIGN_OR_RETURN(Weights saved, config::ReadSavedDreamModel(options.source));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecToPlay(options, saved));
@@ -137,5 +153,9 @@ absl::Status Play(const Options& options) {
       },
       stop);
 }
+
+}  // namespace
+
+const Command kPlay = {.name = kPlayName, .example = "play runs/dream dream.diffusion.denoiser.sampler.steps=1", .declare = Bind<PlayOptions, Play>};
 
 }  // namespace dreamweir::cli

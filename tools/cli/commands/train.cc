@@ -13,12 +13,27 @@
 #include "common/config/stored/resuming.h"
 #include "common/data/space_proto.h"
 #include "common/run/summary.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/commands/commands.h"
+#include "tools/cli/shared_options.h"
 #include "tools/cli/connection.h"
 #include "tools/cli/local_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
+
+struct TrainOptions : ConfigOptions {
+  void Declare(CLI::App& app) {
+ConfigOptions::Declare(app);
+  app.get_option("CONFIG")->description(
+      "The experiment: a YAML file, or a shipped one's name; or a run's directory, to resume it. "
+      "Settings alone also do");
+  app.add_option(
+      "--run-dir", run_dir,
+      "Where its files go; one that holds a run is resumed. By default a new one in runs/");
+  }
+
+std::string run_dir;
+};
 
 constexpr absl::Duration kPoll = absl::Milliseconds(10);
 constexpr absl::Duration kPatience = absl::Seconds(30);
@@ -96,7 +111,7 @@ Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const Run
 }
 
 // A run's directory stands for its config, and is where the files go.
-absl::StatusOr<Options> WithRunAsConfig(Options options) {
+absl::StatusOr<TrainOptions> WithRunAsConfig(TrainOptions options) {
   if (options.config.empty() && options.overrides.empty() && options.run_dir.empty()) {
     return InvalidArgument("train needs a CONFIG, or settings such as ",
                            "env.id=CartPole-v1 agent=ppo stop.env_steps=1e5");
@@ -110,7 +125,7 @@ absl::StatusOr<Options> WithRunAsConfig(Options options) {
 }
 
 // Returns whether the directory holds a run that has nothing more to do, and then shows its result.
-absl::StatusOr<bool> ReportIfSpent(const v1::ExperimentSpec& spec, const Options& options) {
+absl::StatusOr<bool> ReportIfSpent(const v1::ExperimentSpec& spec, const TrainOptions& options) {
   if (options.run_dir.empty()) return false;
   const RunDirectory run(weakly_canonical(absolute(Path(options.run_dir))));
   if (!run.CheckHoldsRun().ok() || IsLocked(run.root())) return false;
@@ -124,11 +139,9 @@ absl::StatusOr<bool> ReportIfSpent(const v1::ExperimentSpec& spec, const Options
   return true;
 }
 
-}  // namespace
-
-absl::Status Train(const Options& given) {
-  DW_ASSIGN_OR_RETURN(const Options options, WithRunAsConfig(given));
-  DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options));
+absl::Status Train(const TrainOptions& given) {
+  DW_ASSIGN_OR_RETURN(const TrainOptions options, WithRunAsConfig(given));
+  DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options, options.run_dir));
   const auto& [spec, env] = local;
   DW_ASSIGN_OR_RETURN(const bool is_spent, ReportIfSpent(spec, options));
   if (is_spent) return absl::OkStatus();
@@ -148,5 +161,9 @@ absl::Status Train(const Options& given) {
             << '\n';
   return absl::CancelledError("stopped");
 }
+
+}  // namespace
+
+const Command kTrain = {.name = {"train", "Run one experiment on this machine"}, .example = "train env.id=CartPole-v1 agent=ppo stop.env_steps=1e5 --run-dir runs/first", .declare = Bind<TrainOptions, Train>};
 
 }  // namespace dreamweir::cli

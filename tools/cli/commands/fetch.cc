@@ -1,0 +1,61 @@
+#include <iostream>
+#include "common/base/staged_directory.h"
+#include "common/run/summary.h"
+#include "tools/cli/target.h"
+#include "tools/cli/commands/commands.h"
+
+namespace dreamweir::cli {
+namespace {
+
+struct FetchOptions : ExperimentOptions {
+  void Declare(CLI::App& app) {
+ExperimentOptions::Declare(app, "An experiment's id");
+  app.add_option("--run-dir", run_dir, "A new directory; by default runs/ID");
+  app.add_flag("--replay", with_replay, "Also the rows in replay");
+  }
+
+std::string run_dir;
+bool with_replay = false;
+};
+
+absl::Status SavePiece(const Path& directory, const v1::FetchResponse& piece) {
+  const Path name = Path(piece.path()).lexically_normal();
+  if (name.empty() || name.is_absolute() || *name.begin() == "..")
+    return absl::InternalError("the coordinator sent a file outside the run: " + piece.path());
+  DW_RETURN_IF_ERROR(MakeDirectories((directory / name).parent_path()));
+  return AppendToFile(directory / name, piece.data());
+}
+
+absl::Status Fetch(const FetchOptions& options) {
+  const std::stop_token stop = StopOnSignals();
+  DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options.coordinator));
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, connection.Status(options.experiment, stop));
+  const Path target = options.run_dir.empty() ? Path("runs") / Path(options.experiment).filename()
+                                              : Path(options.run_dir);
+  DW_ASSIGN_OR_RETURN(const auto staged, StagedDirectory::Begin(target));
+  v1::FetchRequest request;
+  request.set_id(options.experiment);
+  request.set_with_replay(options.with_replay);
+  DW_RETURN_IF_ERROR(connection.peer().Read(
+      &Connection::Stub::Fetch, request, stop,
+      [&](const v1::FetchResponse& piece) { return SavePiece(staged->path(), piece); }));
+  const RunDirectory copy(staged->path());
+  DW_RETURN_IF_ERROR(copy.Create());
+  if (!HasEnded(status)) {
+    std::cerr << "It is still running; this copy counts as stopped\n";
+    status.set_state(v1::STATE_STOPPED);
+    status.set_stop_reason("requested");
+    status.clear_workers();
+    DW_RETURN_IF_ERROR(WriteSummaryAndCopy(copy, status));
+  }
+  DW_RETURN_IF_ERROR(staged->Commit());
+  status.set_run_dir(absolute(target).string());
+  Print(status, options.json);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const Command kFetch = {.name = {"fetch", "Copy an experiment's files to a local run directory"}, .example = "fetch cartpole-1 --run-dir runs/mine", .declare = Bind<FetchOptions, Fetch>, .uses_coordinator = true};
+
+}  // namespace dreamweir::cli

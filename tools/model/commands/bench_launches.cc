@@ -1,0 +1,45 @@
+#include <absl/strings/str_format.h>
+#include <iostream>
+#include "common/base/status.h"
+#include "common/run/summary.h"
+#include "tools/cli/shared_options.h"
+#include "common/base/text.h"
+#include "tools/bench/cpp/launch_count.h"
+#include "tools/bench/cpp/spec.h"
+#include "tools/model/commands/commands.h"
+
+namespace dreamweir::cli {
+namespace {
+
+absl::Status BenchLaunches(const ConfigOptions& options) {
+  DW_ASSIGN_OR_RETURN(const bench::Subject subject, bench::LoadSubject(options.config, options.overrides, {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
+  DW_ASSIGN_OR_RETURN(bench::LaunchCount count, bench::CountLaunches(subject.spec, subject.spaces));
+  bench::PhaseCost all{"all"};
+  Json phases = Json::object();
+  for (const auto& [name, launches, bytes] : count.phases) {
+    phases[name] = {{"launches", launches}, {"bytes_moved", bytes}};
+    all.launches += launches;
+    all.bytes += bytes;
+  }
+  if (options.json) {
+    std::cout << FormatJson({{"launches", all.launches},
+                             {"bytes_moved", all.bytes},
+                             {"parameters", count.parameters},
+                             {"path", count.path},
+                             {"phases", phases}});
+    return absl::OkStatus();
+  }
+  count.phases.push_back(all);
+  std::cout << absl::StrFormat("One update of %s parameters; %s\n%-28s %9s %10s\n",
+                               WithCommas(count.parameters), count.path, "phase", "launches",
+                               "GB moved");
+  for (const auto& [name, launches, bytes] : count.phases)
+    std::cout << absl::StrFormat("%-28s %9s %10.3f\n", name, WithCommas(launches), bytes / 1e9);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const Command kBenchLaunches = {.name = kBenchLaunchesName, .example = "bench launches configs/bench/dreamer_12m_image.yaml agent.dreamer_v3.size=200m", .declare = Bind<ConfigOptions, BenchLaunches>};
+
+}  // namespace dreamweir::cli

@@ -78,7 +78,7 @@ soak: build ## Kill workers for 30 minutes, and check that no process grows
 
 # The prebuilt libraries do not keep up the marks that their headers put on containers and cords.
 sanitize fuzz: export ASAN_OPTIONS := detect_container_overflow=0:allow_user_poisoning=0
-sanitize: ## Run replay's and the readers' tests under ASan and UBSan, and replay's under TSan
+sanitize: ## Test replay and the readers under ASan and UBSan, and the threaded parts under TSan
 	@DREAMWEIR_SANITIZE=address tools/setup/build sanitized_tests
 	@DREAMWEIR_SANITIZE=thread tools/setup/build sanitized_tests
 	printf '%s\n' address thread | xargs -P 2 -I % env build-%/bin/sanitized_tests --gtest_brief=1

@@ -37,7 +37,7 @@ dreamweir_test(
           common/base/write_queue_test.cc common/envs/remote_env_test.cc
           common/worker/placement_test.cc
           common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
-          common/config/gpus_test.cc common/config/presets_test.cc
+          common/config/gpus_test.cc common/config/loop_plan_test.cc common/config/presets_test.cc
           common/run/checkpoints_test.cc common/formats/weights_test.cc common/envs/envs_test.cc
           common/replay/journal_test.cc common/replay/model_test.cc common/replay/resharding_test.cc
           common/replay/table_test.cc
@@ -48,10 +48,12 @@ dreamweir_test(
 dreamweir_test(
   services
   SOURCES services/coordinator/run_stats_test.cc services/coordinator/stall_test.cc
-          services/learner/queue_batch_splitter_test.cc
+          services/coordinator/worker_supervisor_test.cc services/learner/hooks_test.cc
+          services/learner/queue_batch_splitter_test.cc services/learner/stop_conditions_test.cc
           services/learner/rate_limiter_test.cc services/learner/publisher_test.cc
-          services/learner/stale_rows_test.cc services/replay/shard_test.cc
-  LINKS dreamweir_coordinator dreamweir_learner_services dreamweir_shard dreamweir_test_support
+          services/learner/stale_rows_test.cc services/replay/shard_test.cc tools/command_test.cc
+  LINKS dreamweir_commands dreamweir_coordinator dreamweir_learner_services dreamweir_shard
+        dreamweir_test_support
   PRECOMPILED grpc)
 dreamweir_test(
   algorithms
@@ -63,7 +65,8 @@ dreamweir_test(
           common/nn/cuda_shim_test.cc common/dreams/dream_test.cc
           common/nn/actions_test.cc common/nn/device_test.cc
           common/nn/fused_test.cc common/nn/gradient_averager_test.cc common/rl/normalizer_test.cc
-  LINKS dreamweir_tensor_test_support
+          services/actor/row_sink_test.cc
+  LINKS dreamweir_actor dreamweir_shard dreamweir_tensor_test_support
   PRECOMPILED torch)
 dreamweir_test(
   reference

@@ -44,7 +44,7 @@ class AgentRules {
   }
   virtual Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) const = 0;
 
-  // Gives unset keys the values that have the behaviour of settings version 1.
+  // Gives unset keys the values that reproduce settings version 1.
   virtual void FillFirstVersion(v1::ExperimentSpec& /*spec*/) const {}
   // Fills the unset keys whose defaults depend on other settings. It comes before the `preset` of
   // the agent's field. By default it applies ConditionalPresets(), unless `spec` is of version 1.

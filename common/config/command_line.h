@@ -9,8 +9,9 @@
 
 namespace dreamweir::config {
 
-// Loads the experiment of a command's words. `config` is a file, or the name of one that ships with
-// Dreamweir, with or without its folder and .yaml; or it is empty, and the overrides are all.
+// Loads the experiment that a command line names. `config` is a file, or the name of a config that
+// ships with Dreamweir, with or without its folder and .yaml. If it is empty, the overrides alone
+// define the experiment.
 absl::StatusOr<v1::ExperimentSpec> LoadFromCommandLine(const std::string& config,
                                                        const std::vector<std::string>& overrides,
                                                        const ExtraCheck& check = nullptr);

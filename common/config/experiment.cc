@@ -41,7 +41,7 @@ bool ChoosesAgent(std::string_view assignment) {
 absl::StatusOr<v1::ExperimentSpec> Resolve(v1::ExperimentSpec spec,
                                            std::vector<std::string> overrides,
                                            const ExtraCheck& check, Origins origins) {
-  // Or it would drop the overrides of that agent's settings that come before it.
+  // The choice of agent goes first, or it would drop earlier overrides of that agent's settings.
   std::ranges::stable_partition(overrides, ChoosesAgent);
   for (const std::string& assignment : overrides) {
     DW_RETURN_IF_ERROR(ApplyOverride(assignment, spec, origins));

@@ -54,7 +54,7 @@ LoopPlan ModelLoop(const v1::ExperimentSpec& spec) {
   if (HasAgent(spec)) loop.update_limit.reset();
   if (dream.frozen()) {
     loop.spec.mutable_replay()->set_ratio(std::numeric_limits<double>::infinity());
-    // Only its count of real steps changes.
+    // A frozen model's checkpoints differ only in their count of real steps.
     loop.checkpoints_periodically = spec.actors().count() > 0;
   } else {
     loop.pretrain_updates = dream.pretrain_updates();

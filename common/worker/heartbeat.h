@@ -13,10 +13,10 @@ namespace dreamweir {
 
 using Membership = rpc::Peer<v1::MembershipService>;
 
-// From a thread of its own, tells the coordinator that a worker lives and what it has to report,
-// and brings back the coordinator's directive and roster. It ends the process at once if that has
-// lost its place, or if the thread that made this object is stuck: for too long it has neither
-// computed nor said what it waits for. Thread-safe.
+// Tells the coordinator, from its own thread, that a worker is alive and what it has to report, and
+// receives the coordinator's directive and roster. It ends the process at once if the worker has
+// lost its slot, or if the thread that constructed it is stuck, which means that for too long it
+// has neither used the CPU nor said what it waits for. It is thread-safe.
 class Heartbeat {
  public:
   // `introduction` holds the fields that never change. `coordinator` must outlive this object.
@@ -25,21 +25,21 @@ class Heartbeat {
 
   void SetAddress(const std::string& address);
   void SetWaitingFor(const std::string& cause);
-  // How long that thread may be stuck. At first there is no limit.
+  // Sets how long the constructing thread may be stuck. At first there is no limit.
   void SetPatience(absl::Duration patience);
   void Report(const v1::Report& report);
 
-  // Follows the roster from now on. `address` is where that worker was found.
+  // Returns a route to the worker `name` that starts at `address` and then follows the roster.
   std::shared_ptr<rpc::Route> RouteTo(const std::string& name, const std::string& address);
-  // Without the addresses. Empty before the first answer.
+  // Returns the newest roster without its addresses. It is empty before the first answer.
   v1::Roster roster() const;
 
-  // Requests both tokens, as DIRECTIVE_EXIT does. So does the loss of the coordinator.
+  // Requests a stop on both finish() and exit(), as DIRECTIVE_EXIT or losing the coordinator does.
   void RequestExit();
   std::stop_token finish() const { return finish_.get_token(); }
   std::stop_token exit() const { return exit_.get_token(); }
 
-  // Stops the thread and sends what is left. An error if the coordinator was lost before.
+  // Stops the thread and sends the last report. Fails if the coordinator was already lost.
   absl::Status Close();
 
  private:
@@ -51,9 +51,9 @@ class Heartbeat {
   const Membership& coordinator_;
   const absl::Duration timeout_;
   std::stop_source finish_, exit_;
-  absl::Status lost_;  // The thread's, until it is joined.
+  absl::Status lost_;  // Only the heartbeat's thread uses it until that is joined.
   const clockid_t watched_clock_;
-  absl::Duration watched_time_;  // These two are the thread's.
+  absl::Duration watched_time_;  // Only the heartbeat's thread uses these two.
   absl::Duration stuck_for_;
 
   mutable absl::Mutex mutex_;

@@ -8,17 +8,17 @@
 
 namespace dreamweir {
 
-// Which worker of its role a process is, and where it computes.
+// Says which worker of its role a process is.
 struct Placement {
   int index = 0;
-  int local_index = 0;       // Among those on its host.
-  std::optional<int> count;  // How many the launcher has started, if it says.
+  int local_index = 0;       // This counts only the workers on its host.
+  std::optional<int> count;  // This many were started, if the launcher says so.
 };
 
 using Environment = std::function<const char*(const char* name)>;
 
-// From --index if that was given; else from torchrun's variables, else from Slurm's. With --index
-// they are all disregarded: they may be those of a job that started the coordinator.
+// Returns the placement that --index gives, or else torchrun's variables, or else Slurm's. With
+// --index the variables are ignored, since they may belong to a job that started the coordinator.
 absl::StatusOr<Placement> ReadPlacement(std::optional<int> index, const Environment& environment);
 
 }  // namespace dreamweir

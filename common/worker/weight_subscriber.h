@@ -15,14 +15,15 @@ namespace dreamweir {
 // Receives a topic's weights on a thread of its own, and holds the newest whole set.
 class WeightSubscriber {
  public:
-  // Reconnects to a learner that it loses, while that may recover. It takes whatever the learner of
-  // the moment sends, also weights that a restart has rolled back.
+  // Subscribes to `topic`, and reconnects to a lost learner as long as it may recover. It accepts
+  // whatever the current learner sends, even older weights after a restart.
   WeightSubscriber(rpc::Peer<v1::WeightsService> learner, v1::Topic topic);
 
-  // A set that was not taken before, if there is one.
+  // Returns the newest weights if they were not taken before, without waiting. Fails once the
+  // subscription has failed for good.
   absl::StatusOr<std::optional<Weights>> Take();
 
-  // The same, but waits for one.
+  // Waits for weights that were not taken before. Returns Cancelled on `stop`, and fails like Take.
   absl::StatusOr<Weights> Next(const std::stop_token& stop);
 
  private:

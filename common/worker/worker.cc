@@ -18,10 +18,10 @@ namespace dreamweir {
 namespace {
 
 constexpr char kCoordinator[] = "the coordinator";
-// Until the experiment's own timeout is known.
+// This applies until the experiment's own timeout is known.
 constexpr absl::Duration kRegistrationTimeout = absl::Seconds(30);
 
-// Before registering, since a worker that fails after that takes the run with it.
+// This runs before registering, since a worker that fails after that takes the run with it.
 absl::Status CheckHost(const std::string& host, int port, bool insecure) {
   if (host == "0.0.0.0" || host == "[::]")
     return InvalidArgument("other workers could not call ", host, "; give one address");
@@ -40,8 +40,8 @@ absl::StatusOr<v1::RegisterResponse> Register(const std::string& address,
   }
 }
 
-// A lost peer, or an exception in a collective, is what a restart mends. So may be anything that an
-// environment does.
+// Returns whether a restart would not help. It does help after a lost peer or an exception in a
+// collective, and it may after any failure of an environment.
 bool IsFatal(v1::Role role, const absl::Status& status) {
   return (role == v1::ROLE_LEARNER || role == v1::ROLE_REPLAY) && !status.ok() &&
          !absl::IsUnavailable(status) && !absl::IsInternal(status);

@@ -19,20 +19,21 @@
 
 namespace dreamweir {
 
-// What every role has in common: its place in an experiment, its metrics and its heartbeat.
+// Holds what the processes of every role share: their slot in an experiment, metrics and heartbeat.
 class Worker {
  public:
-  // The whole of a role's main(): reads the flags, registers, runs `body`, and reports its error.
+  // Implements a role's main(): reads the flags, registers, runs `body`, and reports its error.
   // `body` should return soon after exit() is requested, and may then return Cancelled.
   static int Main(int argc, char** argv, v1::Role role,
                   absl::FunctionRef<absl::Status(Worker&)> body);
 
   const v1::ExperimentSpec& experiment() const { return registration_.spec(); }
-  // The loop that it works in, and the experiment as that sees it. The evaluator's is the whole.
+  // These return the worker's loop, and the experiment as that loop sees it. For the evaluator,
+  // spec() is the whole experiment.
   const config::LoopPlan& loop() const { return loop_; }
   const v1::ExperimentSpec& spec() const { return loop_.spec; }
   const Spaces& spaces() const { return spaces_; }
-  // It leads to the run's directory wherever that is moved.
+  // Returns the run's directory. Its paths stay valid if the directory is moved.
   RunDirectory run() const {
     return RunDirectory(directory_.ok() ? directory_->path() : Path(registration_.run_dir()));
   }
@@ -41,10 +42,10 @@ class Worker {
   const std::string& host() const { return flags_.host; }
   GpuRequest gpu() const;
   absl::Duration timeout() const { return absl::Seconds(spec().supervision().timeout_seconds()); }
-  // It, or its learner group, takes the place of one that was lost.
+  // Returns whether this worker, or its group of learners, replaces one that was lost.
   bool replaces() const { return registration_.replaces(); }
   v1::Roster roster() const { return heartbeat_->roster(); }
-  // Differs between purposes, workers, resumes and restarts.
+  // Returns a seed that differs between purposes, workers, resumes and restarts.
   uint64_t Seed(std::string_view purpose) const;
 
   const Membership& coordinator() const { return coordinator_; }
@@ -52,20 +53,20 @@ class Worker {
   std::stop_token finish() const { return heartbeat_->finish(); }
   std::stop_token exit() const { return heartbeat_->exit(); }
   void Report(const v1::Report& report) { heartbeat_->Report(report); }
-  // Ends the heartbeat, with `status` as its last word. Main does this if `body` has not.
+  // Ends the heartbeat, with `status` as its last report. Main does this if `body` has not.
   void SignOff(const absl::Status& status);
   void AwaitExit();
-  // Lets the main thread be blocked for as much longer as a slow disk needs for so many bytes.
-  // Returns the whole time that it then has.
+  // Extends how long the main thread may block by the time that a slow disk needs to write `bytes`.
+  // Returns the new limit.
   absl::Duration ExpectWritesOf(int64_t bytes);
-  // These go to the log, and to whoever watches the run.
+  // These write to the log, and report to the coordinator for the run's status.
   void ReportDevice(const std::string& description);
   void Warn(const std::string& warning);
 
-  // A batch of the experiment's environment, of which the first `drawn` may be asked to draw.
+  // Starts `count` of the experiment's environments. The first `drawn` may be asked to render.
   absl::StatusOr<std::unique_ptr<envs::Env>> MakeEnv(int64_t count, int64_t drawn = 0);
 
-  // For a role that writes to the run directory, which another host may not see.
+  // Fails if this host cannot see the run directory. A role that writes there calls it first.
   absl::Status CheckSeesRun() const;
 
   // Starts this worker's server, and lets the others find it.
@@ -131,7 +132,7 @@ class Worker {
                            const std::stop_token& signal);
 
   absl::Status Run(absl::FunctionRef<absl::Status(Worker&)> body, const std::stop_token& signal);
-  // The coordinator's, or else those of an environment of its own.
+  // Takes the spaces from the coordinator, or else starts an environment to find them.
   absl::Status LearnSpaces();
   absl::StatusOr<std::vector<std::string>> Find(v1::Role role, bool dream);
 

@@ -7,13 +7,13 @@
 
 namespace dreamweir::config {
 
-// An optimizer of the agent whose learning rate falls to 0.
+// Names an optimizer of the agent whose learning rate falls to 0, and the update at which it does.
 struct AnnealingEnd {
-  std::string key;  // Its anneal_updates.
+  std::string key;  // This is the full key of its anneal_updates.
   int64_t updates;
 };
 
-// Returns the agent's optimizers that anneal to 0, unless its rules say that it outlives that.
+// Returns the agent's optimizers that anneal to 0, or none if its rules have outlives_annealing().
 std::vector<AnnealingEnd> AnnealingEndsOf(const v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::config

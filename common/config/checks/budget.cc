@@ -14,7 +14,7 @@
 namespace dreamweir::config {
 namespace {
 
-// The agent's updates that `steps` of its loop pay for, once replay has enough to begin.
+// Returns how many updates the agent makes for `steps` of its loop, after the prefill.
 double UpdatesFor(const v1::ExperimentSpec& loop, double steps) {
   const double ratio = loop.replay().selector() == "queue" ? 1 : loop.replay().ratio();
   if (std::isinf(ratio)) return ratio;

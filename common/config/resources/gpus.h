@@ -1,4 +1,4 @@
-// How the workers that share a host share its GPUs.
+// Divides a host's GPUs among the workers that run on it.
 #pragma once
 
 #include <utility>
@@ -13,12 +13,13 @@ namespace dreamweir::config {
 // Returns how many of the experiment's processes would take a GPU.
 int CountGpuWorkers(const v1::ExperimentSpec& spec);
 
-// Gives each learner a GPU of its own, from `first` on, and the others to the actors and the
-// evaluator in turn. Processes share one only if the host has too few.
+// Returns the GPU that `worker` should ask for. Each learner gets its own, from `first` on, and the
+// actors and the evaluator get the rest round-robin. Processes share one only if the host has too
+// few.
 GpuRequest AssignGpu(const v1::ExperimentSpec& spec, const v1::WorkerId& worker, int first);
 
-// Returns where the lowest stretch of `count` numbers begins that overlaps none in `taken`, which
-// has the beginning and the length of each.
+// Returns the start of the lowest range of `count` GPU indices that overlaps none in `taken`, whose
+// pairs are (start, length).
 int FirstFreeGpu(std::vector<std::pair<int, int>> taken, int count);
 
 }  // namespace dreamweir::config

@@ -33,7 +33,7 @@ bool TrainsOnGpu(const v1::LearnersSpec& learners) {
          (learners.device() == "auto" && DREAMWEIR_CUDA && Exists("/dev/nvidiactl"));
 }
 
-// Of one process's batch of `count` environments, each of which holds `rows` rows at a time.
+// Returns the memory of one process's `count` environments, each holding `rows` rows at a time.
 double BatchBytes(const LoopPlan& loop, const EnvFacts& env, int64_t count, int64_t rows) {
   const Footprint footprint = RulesOf(loop.spec).FootprintOf(loop.spec, env.spaces);
   const v1::EnvMemory simulator = loop.step_source == StepSource::kDream ? v1::EnvMemory() : env.memory;

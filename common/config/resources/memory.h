@@ -1,4 +1,4 @@
-// How much memory an experiment takes.
+// Estimates how much host memory an experiment takes.
 #pragma once
 
 #include <absl/status/status.h>
@@ -12,35 +12,35 @@
 
 namespace dreamweir::config {
 
-// What a trial of the environment has shown.
+// Holds what was learned by starting the environment once.
 struct EnvFacts {
   Spaces spaces;
-  v1::EnvMemory memory;  // Zeros for one that is built in, or is served elsewhere.
+  v1::EnvMemory memory;  // It is zero for a built-in or remote environment.
 };
 
-// In bytes, over all processes of a role. Replay's is a bound. The others are estimates, since
-// the model is not built, and leave out what lies on a GPU.
+// Holds bytes, summed over all processes of a role. The figure for replay is an upper bound. The
+// others are estimates, since the model is not built, and they leave out GPU memory.
 struct MemoryNeeds {
   double total() const { return replay + learners + actors + envs; }
 
   double replay = 0;
   double learners = 0;
-  double actors = 0;  // With the evaluator.
-  double envs = 0;    // With the rows and activations that each one adds to its actor.
+  double actors = 0;  // This includes the evaluator.
+  double envs = 0;    // This includes the rows and activations that each adds to its actor.
 };
 
 MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const EnvFacts& env);
 
-// A few lines for people.
+// Returns the estimate as a few lines of text for the user.
 std::string DescribeMemory(const v1::ExperimentSpec& spec, const EnvFacts& env);
 
-// Of `rows` rows in one chunk, without compression.
+// Returns the size of an uncompressed chunk of `rows` rows.
 double ChunkBytes(const v1::ExperimentSpec& spec, const Spaces& spaces, int64_t rows);
 
-// The most that one shard with this capacity holds.
+// Returns the most memory that one shard of this capacity takes.
 double ShardBytes(int64_t capacity);
 
-// InvalidArgument if the shards, once full, could exceed `limit`.
+// Returns InvalidArgument if the shards, once full, could exceed `limit`.
 absl::Status CheckReplayFits(const v1::ReplaySpec& spec, const MemoryLimit& limit);
 
 }  // namespace dreamweir::config

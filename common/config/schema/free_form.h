@@ -1,4 +1,4 @@
-// The values of the mappings that hold whatever the user writes, such as env.kwargs.
+// Reads and writes the values of free-form mappings, such as env.kwargs, which have no schema.
 #pragma once
 
 #include <google/protobuf/struct.pb.h>
@@ -11,16 +11,16 @@ namespace dreamweir::config {
 // would change, such as 2.0 or 2^53 + 1, is kept as the mapping {"$number": TEXT}.
 google::protobuf::Value ParseArgument(const std::string& text);
 
-// Reads one for Kubernetes, which takes nearly everything as text: 3.10 and 0022 stay as they are.
+// Reads a scalar for Kubernetes, which takes nearly everything as text: 3.10 and 0022 stay strings.
 google::protobuf::Value ParseVerbatim(const std::string& text);
 
-// Returns JSON, which is also YAML, on one line, with sorted keys and the numbers as they were
-// read.
+// Returns `mapping` as one line of JSON, which is also YAML, with sorted keys and with the numbers
+// as they were read.
 std::string FormatFreeForm(const google::protobuf::Struct& mapping);
 
-// Turns the numbers that are kept as text into plain ones, for a reader that knows only those.
+// Converts the numbers that are kept as text to doubles, for a reader that knows only doubles.
 void RoundNumbers(google::protobuf::Struct& mapping);
-// Makes integers also of the doubles from 2^53 on, as smaller whole ones are anyway.
+// Makes doubles of magnitude 2^53 or more format as integers, as smaller whole numbers already do.
 void MakeWholeNumbersIntegers(google::protobuf::Struct& mapping);
 
 }  // namespace dreamweir::config

@@ -5,7 +5,7 @@
 
 namespace dreamweir::config {
 
-// Only an experiment that trains nothing but a dream's model has none.
+// Returns false only for an experiment that trains nothing but a dream's model.
 inline bool HasAgent(const v1::ExperimentSpec& spec) {
   return spec.agent().kind_case() != v1::AgentSpec::KIND_NOT_SET;
 }
@@ -14,7 +14,7 @@ inline bool HasEvaluator(const v1::ExperimentSpec& spec) {
   return HasAgent(spec) && spec.evaluation().episodes() > 0;
 }
 
-// The field of AgentSpec that is set; null if none is.
+// Returns the field of AgentSpec that is set, or null if none is.
 inline const google::protobuf::FieldDescriptor* AgentField(const v1::ExperimentSpec& spec) {
   return v1::AgentSpec::descriptor()->FindFieldByNumber(spec.agent().kind_case());
 }
@@ -24,7 +24,8 @@ inline const google::protobuf::FieldDescriptor* ModelField(const v1::ExperimentS
   return v1::DreamSpec::descriptor()->FindFieldByNumber(spec.dream().model_case());
 }
 
-// The chosen agent's section of this type; an empty one if it has none.
+// Returns the agent's section of type `Section`, or an empty one if it has none. The experiment
+// must have an agent.
 template <typename Section>
 const Section& PartOf(const v1::ExperimentSpec& spec) {
   const auto& agent = v1::AgentSpec::GetReflection()->GetMessage(spec.agent(), AgentField(spec));

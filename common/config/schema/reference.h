@@ -4,7 +4,7 @@
 
 namespace dreamweir::config {
 
-// docs/configuration.md: every key, from the schema.
+// Returns the text of docs/configuration.md, which lists every key of the schema.
 std::string ReferencePage();
 
 }  // namespace dreamweir::config

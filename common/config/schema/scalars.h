@@ -1,4 +1,4 @@
-// Single values, from and to the text that people write.
+// Converts single values from and to the text that users write.
 #pragma once
 
 #include <absl/status/status.h>
@@ -12,24 +12,25 @@
 
 namespace dreamweir::config {
 
-// Finite; takes 1e5 and 100_000.
+// Parses a finite number, such as 1e5 or 100_000. Returns nothing for any other text.
 std::optional<double> ParseNumber(std::string_view text);
-// Takes true, yes and on, and their opposites, in any case.
+// Parses true, yes, on, false, no or off, in any case. Returns nothing for any other text.
 std::optional<bool> ParseBool(std::string_view text);
 
-// The shortest text that reads back as `number`.
+// Returns the shortest text that reads back as `number`.
 std::string FormatNumber(double number);
 
-// "a whole number", "true or false"
+// Returns the field's type in words, such as "a whole number" or "true or false".
 std::string_view DescribeType(const Field& field);
 
-// Sets `field`, or adds to it if it is a list. False if `text` is not of its type.
+// Sets `field`, or appends to it if it is a list. Returns false if `text` is not of its type.
 bool SetScalar(Message& message, const Field& field, std::string_view text);
 
-// The values of a numeric field: none, one, or those of its list.
+// Returns the value of a numeric field, or those of its list. The result is empty if the field is
+// unset or not numeric.
 std::vector<double> NumbersOf(const Message& message, const Field& field);
 
-// The value of a field that is no section, as YAML on one line; "null" if it is unset.
+// Returns a field's value as one line of YAML, or "null" if it is unset. It must not be a section.
 std::string FormatValue(const Message& message, const Field& field);
 
 }  // namespace dreamweir::config

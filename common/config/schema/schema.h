@@ -1,4 +1,4 @@
-// ExperimentSpec, seen as a tree of sections and keys.
+// Presents ExperimentSpec as a tree of sections and keys.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -17,21 +17,21 @@ using Message = google::protobuf::Message;
 
 const v1::Setting& SettingOf(const Field& field);
 
-// Holds whatever keys the user writes, as env.kwargs does.
+// Returns whether `field` is a mapping that takes any keys, as env.kwargs does.
 bool IsFreeForm(const Field& field);
-// Holds keys of the schema.
+// Returns whether `field` is a message whose keys the schema defines.
 bool IsSection(const Field& field);
 
-// A section that exists only where it is written: one of a choice, or one that is absent by
-// default.
+// Returns whether `field` is a section that exists only if the user writes it: an alternative of a
+// oneof, or one that is absent by default.
 bool IsOptional(const Field& field);
 
 bool IsSet(const Message& message, const Field& field);
 
-// "replay" and "shards" give "replay.shards".
+// Returns the dotted key: "replay" and "shards" give "replay.shards".
 std::string JoinKey(std::string_view section, std::string_view name);
 
-// One key of one experiment.
+// Refers to one key of an experiment, which must outlive it.
 struct Entry {
   std::string key;
   const Message& message;
@@ -44,14 +44,14 @@ struct Entry {
 absl::Status ForEachEntry(const v1::ExperimentSpec& spec,
                           absl::FunctionRef<absl::Status(const Entry&)> visit);
 
-// Where keys were written, so that an error can point there.
+// Remembers where each key was written, so that an error can point there.
 class Origins {
  public:
   void Record(const std::string& key, std::string place) { places_[key] = std::move(place); }
 
-  // InvalidArgument: "cartpole.yaml:6: KEY COMPLAINT".
+  // Returns an InvalidArgument error of the form "cartpole.yaml:6: KEY COMPLAINT".
   absl::Status Blame(std::string_view key, std::string_view complaint) const;
-  // Puts the place of the key that `error` begins with before it.
+  // Prefixes `error` with the place of the key that its message begins with, if that is known.
   absl::Status Locate(const absl::Status& error) const;
 
  private:

@@ -1,5 +1,5 @@
-// The one migration of stored settings. Those of version 1 lack the keys that came later, and an
-// export or a converted model may leave any key to the defaults of its day.
+// Migrates stored settings of version 1. They lack the keys that were added later, and an export or
+// a converted model may leave any key to the defaults of that version.
 #pragma once
 
 #include "dreamweir/v1/experiment.pb.h"
@@ -13,7 +13,7 @@ inline bool IsFirstVersion(const v1::ExperimentSpec& spec) {
 }
 
 // Gives each unset key whose default has changed since version 1, or which did not exist then, the
-// value that has the behaviour of version 1.
+// value that reproduces version 1.
 void FillFirstVersion(v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::config

@@ -1,4 +1,4 @@
-// How an experiment differs from the run that it resumes.
+// Compares an experiment with the run that it resumes.
 #pragma once
 
 #include <absl/status/status.h>

@@ -1,4 +1,4 @@
-// Finds the weights that a user means.
+// Reads saved weights from a path that the user gives.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -10,15 +10,15 @@
 
 namespace dreamweir::config {
 
-// `path` is a run directory or a file of weights. A run gives those that met stop.eval_return, else
-// the newest.
+// Reads an agent's weights from `path`, which is a file of weights or a run directory. From a run,
+// it takes the weights that met stop.eval_return, or else the newest.
 absl::StatusOr<Weights> ReadSavedWeights(const Path& path);
 
-// The same, with the settings and the spaces that an export has. A checkpoint's are those of the
-// run that it lies in. The spaces are empty if that has lost them.
+// Does what ReadSavedWeights does, and includes the settings and spaces. An export has its own, and
+// a checkpoint gets those of its run. The spaces are empty if the run has lost them.
 absl::StatusOr<Weights> ReadSavedModel(const Path& path);
 
-// The same two for a dream's model. A run gives its newest.
+// These two read a dream's model, as the two above read an agent. From a run, they take the newest.
 absl::StatusOr<Weights> ReadSavedDream(const Path& path);
 absl::StatusOr<Weights> ReadSavedDreamModel(const Path& path);
 

@@ -16,7 +16,7 @@ absl::StatusOr<std::string> ReadSettingsText(const Path& file) {
   return ReadFile(file, 0, kLargestStoredConfig + 1);
 }
 
-// Wherever there is a copy, the version was written, and last.
+// Returns whether `text` is complete. Every run that has a backup wrote settings_version last.
 bool IsWhole(const absl::StatusOr<std::string>& text) {
   constexpr char kLastKey[] = "settings_version";
   if (!text.ok()) return false;

@@ -1,4 +1,5 @@
-// A run's config.yaml and spaces.json, each of which has a copy that stands in if it is damaged.
+// Reads and writes a run's config.yaml and spaces.json. Each has a backup, which is used if the
+// file is damaged.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -11,15 +12,17 @@
 
 namespace dreamweir::config {
 
-// A config.yaml that is whole but wrong may be somebody's edit, which a resume must not pass over.
+// Says why settings are read. A config.yaml that is complete but invalid may be the user's edit, so
+// kResuming returns an error for it where kReading falls back to the backup.
 enum class Purpose { kReading, kResuming };
 
-// These log a warning when they take the copy. Without a sound one, the first returns the file as
-// it is, for its reader to say what is wrong, and the second returns DataLoss.
+// These log a warning when they use the backup. Without a sound backup, ReadStoredSettings returns
+// the file as it is, for its parser to say what is wrong, and ReadStoredSpaces returns DataLoss.
 absl::StatusOr<std::string> ReadStoredSettings(const RunDirectory& run, Purpose purpose);
 absl::StatusOr<Spaces> ReadStoredSpaces(const RunDirectory& run);
 
-// A config.yaml that cannot be read may be somebody's edit, so it is kept as config.yaml.damaged.
+// Writes config.yaml and its backup. An existing config.yaml that does not parse may be the user's
+// edit, so it is kept as config.yaml.damaged.
 absl::Status WriteStoredSettings(const RunDirectory& run, const v1::ExperimentSpec& spec);
 absl::Status WriteStoredSpaces(const RunDirectory& run, const Spaces& spaces);
 

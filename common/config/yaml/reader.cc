@@ -47,7 +47,7 @@ bool IsArgument(std::string_view key) { return key.starts_with("env.kwargs."); }
 
 class Reader {
  public:
-  // `own_key` is an override's.
+  // For an override, `own_key` is the key that it assigns.
   Reader(Source source, Origins& origins, std::string_view own_key = "")
       : source_(std::move(source)), origins_(origins), own_key_(own_key) {}
 
@@ -180,7 +180,7 @@ class Reader {
   std::string_view own_key_;
 };
 
-// The mappings that lead along a dotted `key` to `tree`.
+// Returns `tree` nested in one mapping for each part of the dotted `key`.
 YAML::Node Nest(std::string_view key, YAML::Node tree) {
   const std::vector<std::string> names = absl::StrSplit(key, '.');
   for (auto name = names.rbegin(); name != names.rend(); ++name) {

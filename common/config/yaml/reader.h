@@ -1,4 +1,4 @@
-// Writes YAML and overrides into an ExperimentSpec. Checks names and types, but not values.
+// Reads YAML and overrides into an ExperimentSpec. It checks names and types, but not values.
 #pragma once
 
 #include <absl/status/status.h>
@@ -10,11 +10,13 @@
 
 namespace dreamweir::config {
 
-// `name` is what errors call the text.
+// Sets the keys of `text` in `spec`, and records their places in `origins`. Errors call the text
+// `name`.
 absl::Status ApplyYaml(const std::string& text, const std::string& name, v1::ExperimentSpec& spec,
                        Origins& origins, bool is_stored = false);
 
-// "learners.count=2". The value is YAML; null unsets the key. "agent=ppo" replaces the agent.
+// Applies an assignment such as "learners.count=2". The value is YAML, and null unsets the key.
+// "agent=ppo" replaces the agent.
 absl::Status ApplyOverride(std::string_view assignment, v1::ExperimentSpec& spec, Origins& origins);
 
 // Gives each unset key of `message`, and of its sections, the schema's default.

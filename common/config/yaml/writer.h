@@ -6,10 +6,10 @@
 
 namespace dreamweir::config {
 
-// The keys that are set. Reading the result gives `spec` back.
+// Returns the keys that are set, as YAML. Reading the result gives `spec` back.
 std::string ToYaml(const v1::ExperimentSpec& spec);
 
-// The same as a JSON object, with sizes in bytes.
+// Returns the keys that are set, as a JSON object with sizes in bytes.
 std::string ToJson(const v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::config

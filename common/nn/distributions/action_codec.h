@@ -13,12 +13,12 @@ namespace dreamweir::nn {
 // each choice is one-hot and each range is scaled to [-1, 1].
 class ActionCodec {
  public:
-  // One named action's place in the vector.
+  // Describes one named action's part of the vector.
   struct Part {
     std::string name;
     ActionSpace space;
     int64_t width;
-    Tensor center, radius;  // Of a continuous action's range.
+    Tensor center, radius;  // These give a continuous action's range.
   };
 
   ActionCodec(const Spaces& spaces, torch::Device device);
@@ -26,13 +26,14 @@ class ActionCodec {
   const std::vector<Part>& parts() const { return parts_; }
   int64_t width() const { return width_; }
 
-  // From the action columns of `rows`, to [..., width].
+  // Returns the action columns of `rows` as vectors, [..., width].
   Tensor Encode(const Tensors& rows) const;
-  // Back to columns. Continuous actions are clipped to their range.
+  // Returns the action columns for `vector`. Continuous actions are clipped to their range.
   Tensors Decode(const Tensor& vector) const;
-  // The action that is nearest to any vector: each choice's largest entry, and clipped values.
+  // Returns the valid encoded action that is nearest to `vector`: each choice becomes one-hot at
+  // its largest entry, and continuous values are clipped.
   Tensor Nearest(const Tensor& vector) const { return Encode(Decode(vector)); }
-  // [width]: whether an entry is that of a continuous action.
+  // Returns a bool mask, [width], of the entries that belong to continuous actions.
   const Tensor& is_continuous() const { return is_continuous_; }
 
  private:

@@ -4,11 +4,11 @@
 
 namespace dreamweir::agents {
 
-// One rank's share of the sequences of an update.
+// Holds one rank's share of the sequences of an update.
 struct Batch {
-  Tensors rows;    // [rows, sequences, ...]
-  Tensors states;  // Stored with each start, [sequences, ...].
-  // Only from prioritized replay: what each sequence's loss is multiplied by, [sequences].
+  Tensors rows;    // Each column is [rows, sequences, ...].
+  Tensors states;  // Replay stored these with each sequence's start, [sequences, ...].
+  // Each sequence's loss is multiplied by this, [sequences]. Only prioritized replay defines it.
   Tensor importance;
   // This is false for a row that must carry no loss, although it advances the agent's state: a
   // dream's context, or a stale row. It is bool, [rows, sequences], or undefined if all rows count.

@@ -5,26 +5,28 @@
 
 namespace dreamweir::agents {
 
-// What an agent with a world model believes, for evaluation. States are its Policy's.
+// Exposes an agent's world model for evaluation. It takes the states of the agent's Policy.
 class Predictor {
  public:
-  // Each [count, ...].
+  // Holds what the model decodes from a state. Each tensor is [count, ...].
   struct Belief {
-    // By name, as floats: images in [0, 1], and vectors flat, in the environment's units.
+    // These are floats, by name. Images are in [0, 1]; vectors are flat, in the environment's
+    // units.
     Tensors observations;
-    Tensor reward;  // On arriving there.
+    Tensor reward;  // This is the reward for arriving in the state.
     Tensor latent;
   };
 
   virtual ~Predictor() = default;
 
-  // Of the observation that the policy has just acted on.
+  // Reconstructs the observation that the policy has just acted on.
   virtual Belief Decode(const Tensors& state) const = 0;
-  // The state after `actions`, which are columns, without seeing what they lead to.
+  // Returns the state that the model predicts after the action columns `actions`, without seeing
+  // the next observation.
   virtual Tensors Imagine(const Tensors& state, const Tensors& actions,
                           const nn::Noise& noise) const = 0;
 
-  // Live views, named as the trainer's.
+  // Returns live views of the weights, under the same names as the trainer's.
   virtual const Tensors& weights() const = 0;
 };
 

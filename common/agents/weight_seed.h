@@ -5,7 +5,7 @@
 
 namespace dreamweir::agents {
 
-// The seed of the initial weights.
+// Returns the seed from which policies and trainers draw their initial weights.
 inline uint64_t WeightSeed(const v1::ExperimentSpec& spec) {
   return DeriveSeed(spec.seed(), "weights");
 }

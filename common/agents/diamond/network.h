@@ -9,13 +9,13 @@
 
 namespace dreamweir::agents::diamond {
 
-// DIAMOND's actor-critic, under the names of its checkpoints.
+// Implements DIAMOND's actor-critic. Its parameters are named as in DIAMOND's checkpoints.
 class DiamondNetwork {
  public:
-  // Each [T, B, ...].
+  // Each tensor is [T, B, ...].
   struct Output {
     Tensor logits, values;
-    Tensor states;  // After each step: h, and then c.
+    Tensor states;  // This is the LSTM's state after each step: h, and then c.
   };
 
   // `image` is [height, width, channels].
@@ -34,7 +34,7 @@ class DiamondNetwork {
     std::optional<nn::Conv> projection;
   };
 
-  nn::Scope scope_;  // Only while it is being built.
+  nn::Scope scope_;  // It is used only during construction.
   nn::Conv first_;
   std::vector<Stage> stages_;
   nn::Lstm memory_;

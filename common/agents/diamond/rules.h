@@ -1,4 +1,4 @@
-// The limits that DIAMOND's actor-critic shares with its world model.
+// Declares the limits that DIAMOND's actor-critic shares with its world model.
 #pragma once
 
 #include <absl/status/status.h>

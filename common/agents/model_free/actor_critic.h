@@ -1,4 +1,4 @@
-// What the policy-gradient agents share.
+// Declares the networks and losses that the policy-gradient agents share.
 #pragma once
 
 #include <string>
@@ -11,14 +11,15 @@
 
 namespace dreamweir::agents::model_free {
 
-// What an actor records of its distribution. The second column has each categorical's
-// probabilities, and each Gaussian's means followed by its deviations. The third is there only if
-// some action is continuous: the encoded action before it was clipped to its range.
+// An actor records its action distribution in these columns. kDistribution has each categorical's
+// probabilities, and each Gaussian's means followed by its standard deviations. kUnclippedAction
+// exists only if some action is continuous, and has the encoded action before it was clipped.
 inline constexpr char kLogProbability[] = "behaviour/log_probability";
 inline constexpr char kDistribution[] = "behaviour/distribution";
 inline constexpr char kUnclippedAction[] = "behaviour/action";
 
-// Chooses from `distribution`, or uniformly if the experiment collects that way, and records how.
+// Samples an action from `distribution`, or uniformly when collecting with acting.uniform, and
+// returns it with the columns above.
 ActingNetwork::Choice ChooseAction(const nn::ActionHead& head,
                                    const nn::ActionDistribution& distribution,
                                    const v1::ActingSpec& acting, ActingMode mode,
@@ -27,16 +28,16 @@ ActingNetwork::Choice ChooseAction(const nn::ActionHead& head,
 // Returns the encoded actions of an experience's trained steps, as they were drawn.
 Tensor UnclippedActions(const Experience& experience);
 
-// Of an experience's trained steps.
+// Holds what the actors recorded for an experience's trained steps.
 struct Recorded {
   explicit Recorded(const Experience& experience);
 
   rl::Steps steps;
-  Tensor actions;  // Unclipped.
+  Tensor actions;  // These are encoded and unclipped.
   Tensor log_probability;
 };
 
-// A torso with a policy on it. By itself, it is the behaviour of PPO and IMPALA.
+// Puts a policy head on a torso. By itself, it is the acting network of PPO and IMPALA.
 class Actor final : public ActingNetwork {
  public:
   Actor(const nn::Scope& scope, const NetworkConfig& network_config,
@@ -57,14 +58,14 @@ class Actor final : public ActingNetwork {
   nn::ActionHead head_;
 };
 
-// An actor with the heads that only a learner needs.
+// Extends an Actor with the heads that only a learner needs.
 struct ActorCritic {
   ActorCritic(const Scopes& scopes, const NetworkConfig& network_config,
               const std::string& name = "actor");
 
   Tensor Value(const Tensor& hidden) const { return critic(hidden).squeeze(-1); }
 
-  // IMPALA's loss for the rewards of `recorded`. `prefix` goes before the metrics' names.
+  // Adds IMPALA's loss for the rewards of `recorded` to `loss`, with `prefix` before its metrics.
   void AddVTraceLoss(const Experience& experience, const Recorded& recorded,
                      const v1::VTraceSpec& trace, double value_scale, double entropy_scale,
                      const std::string& prefix, Loss& loss) const;

@@ -15,31 +15,32 @@ namespace dreamweir::agents::model_free {
 // is_first, and this one, which holds the encoded previous action and symlog(previous reward).
 inline constexpr char kPrevious[] = "previous";
 
-// Makes those, alike for an actor and for a learner.
+// Builds a network's inputs, in the same way for an actor and for a learner.
 class InputFormat {
  public:
   InputFormat(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device);
 
   const nn::ActionCodec& codec() const { return codec_; }
   const Scaling& scaling() const { return scaling_; }
-  // With the observations as they are in the inputs.
+  // Returns the spaces with the observations as they are in the inputs, after frame stacking.
   const Spaces& spaces() const { return stacked_; }
-  // Of kPrevious; 0 if there is no such column.
+  // Returns the width of kPrevious, or 0 if there is no such column.
   int64_t previous_width() const { return has_previous_ ? codec_.width() + 1 : 0; }
   int64_t frame_stack() const { return frame_stack_; }
 
-  // `transitions` are of rows whose observations scaling() has normalized.
+  // Returns a learner's inputs. scaling() must have normalized the observations of `transitions`.
   Tensors FromSequences(const rl::Transitions& transitions) const;
 
-  // An actor keeps a history of what a learner reads from earlier rows.
+  // Returns a new history for `count` environments. In it, an actor keeps what a learner reads from
+  // earlier rows.
   Tensors EmptyHistory(int64_t count) const;
-  // The inputs for one step, with T = 1, from the environment's own rows. Adds its observations to
-  // `history`.
+  // Returns the inputs for one step, with T = 1, from the environment's unscaled rows. Adds the
+  // step's observations to `history`.
   Tensors FromStep(const Tensors& raw_rows, Tensors& history) const;
   void RememberAction(const Tensors& action_columns, Tensors& history) const;
 
  private:
-  // From [T, B, frames, ...] to the type that spaces() has.
+  // Reshapes [T, B, frames, ...] to the stacked type that spaces() has.
   Tensor JoinFrames(const std::string& name, const Tensor& frames) const;
 
   nn::ActionCodec codec_;
@@ -50,7 +51,7 @@ class InputFormat {
   torch::Device device_;
 };
 
-// Each column's steps from `begin` to before `end`.
+// Returns each column's steps in [begin, end).
 Tensors SliceSteps(Tensors columns, int64_t begin, std::optional<int64_t> end = std::nullopt);
 
 }  // namespace dreamweir::agents::model_free

@@ -8,23 +8,24 @@
 
 namespace dreamweir::agents::model_free {
 
-// Takes gradient steps with all ranks.
+// Takes Adam steps on gradients that are averaged over all ranks.
 class Optimizer {
  public:
   Optimizer(const v1::AdamSpec& spec, const v1::LearnersSpec& learners, const Tensors& parameters,
             nn::Collective& ranks, int64_t steps_per_update = 1);
 
-  // Weights with which a sum, averaged over the ranks, is the mean over the masks of all ranks.
+  // Returns weights such that a weighted sum, averaged over the ranks, is the mean over the masks
+  // of all ranks. All ranks must call it.
   Tensor MeanWeights(const Tensor& mask) const;
-  // Descends the mean of the ranks' weighted sums.
+  // Takes one step on the weighted sum of `losses`, averaged over the ranks.
   void Step(const Tensor& losses, const Tensor& weights);
-  // Of the steps since the last call.
+  // Returns the mean gradient norm and the share of skipped steps since the last call.
   Tensors TakeMetrics();
 
   nn::Collective& ranks() const { return ranks_; }
   const nn::Adam& adam() const { return adam_; }
   nn::Adam& adam() { return adam_; }
-  // Whether the last step was finite, and so was taken.
+  // Returns a bool scalar that says whether the last step was finite, and so was taken.
   Tensor applied() const { return norms_.back().isfinite(); }
 
  private:
@@ -35,18 +36,18 @@ class Optimizer {
   std::vector<Tensor> norms_;
 };
 
-// A sum of weighted means, which are also metrics.
+// Accumulates a loss as a sum of weighted means, and records each mean as a metric.
 class Loss {
  public:
-  // `weights` are from Optimizer::MeanWeights. Unless it is `reported`, it keeps no metrics.
+  // `weights` come from Optimizer::MeanWeights. Unless `reported`, no means are recorded.
   explicit Loss(Tensor weights, bool reported = true)
       : weights_(std::move(weights)), reported_(reported) {}
 
-  // `values` are shaped like the weights.
+  // Adds `scale` times the weighted mean of `values`, which are shaped like the weights.
   void Add(const std::string& name, double scale, const Tensor& values);
-  // Only a metric.
+  // Records the weighted mean of `values` as a metric, without adding it to the loss.
   void Note(const std::string& name, const Tensor& values);
-  // A metric of the whole batch.
+  // Records a metric that is already a scalar for the whole batch.
   void Report(const std::string& name, const Tensor& value) { metrics_[name] = value; }
 
   // Takes a step, and returns the metrics.
@@ -55,7 +56,7 @@ class Loss {
  private:
   Tensor weights_;
   bool reported_;
-  Tensor total_;  // For each step.
+  Tensor total_;  // It has a value for each step.
   Tensors metrics_;
 };
 

@@ -7,20 +7,20 @@
 
 namespace dreamweir::agents::model_free {
 
-// What is an agent's own in acting. The policy around it prepares the inputs, decodes the action,
-// and stores the torsos' states. All tensors but the states are [1, count, ...].
+// Defines how one agent chooses actions. The ModelFreePolicy around it prepares the inputs, decodes
+// the action, and stores the torsos' states. All tensors but the states are [1, count, ...].
 class ActingNetwork {
  public:
   struct Choice {
-    Tensor action;  // Encoded.
+    Tensor action;  // It is encoded.
     Tensor features;
-    Tensors columns;  // For the row.
+    Tensors columns;  // These are added to the row.
   };
 
   virtual ~ActingNetwork() = default;
 
   virtual Tensors InitialState(EnvSlice slice) const = 0;
-  // Moves `state` on.
+  // Chooses an action for each environment, and advances `state` by one step.
   virtual Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
                         const nn::Noise& noise) const = 0;
 };
@@ -56,7 +56,8 @@ std::unique_ptr<ActingNetwork> MakeActingNetwork(const nn::Scope& scope,
   return std::make_unique<Made>(scope, network_config);
 }
 
-// For an agent that reads a queue, whose sequences lie end to end.
+// Makes the policy of an agent that reads a queue. Its sequences lie end to end, so it stores a
+// state every learners.sequence_length rows.
 template <typename Made>
 std::unique_ptr<Policy> MakeQueuePolicy(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                         torch::Device device) {

@@ -40,7 +40,7 @@ const v1::NetworkSpec& NetworkOf(const v1::ExperimentSpec& spec) {
   return config::PartOf<v1::NetworkSpec>(spec);
 }
 
-// What a network has, from its inputs up to some layer.
+// Counts a network's size, from its inputs up to some layer.
 struct Tally {
   void AddLayers(const std::vector<int64_t>& widths) {
     for (const int64_t units : widths) {

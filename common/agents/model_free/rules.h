@@ -1,4 +1,4 @@
-// What the model-free agents know of their shared sections without LibTorch.
+// Declares the rules for the settings that model-free agents share. They need no LibTorch.
 #pragma once
 
 #include <absl/status/statusor.h>

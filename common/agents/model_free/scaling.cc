@@ -25,8 +25,8 @@ Tensor Scaling::SignScaleAndClip(const Tensor& rewards) const {
   return rewards_.has_clip() ? scaled.clamp(-rewards_.clip(), rewards_.clip()) : scaled;
 }
 
-// The root mean square, and not the deviation: rewards that lie close together far from 0 would
-// otherwise become huge.
+// This divides by the root mean square and not by the standard deviation, because rewards that lie
+// close together far from 0 would otherwise become huge.
 Tensor Scaling::Rewards(const Tensor& rewards) const {
   if (!returns_) return SignScaleAndClip(rewards);
   const Tensor size = returns_->mean().hypot(returns_->deviation());

@@ -10,27 +10,28 @@ namespace dreamweir::agents::model_free {
 // With rewards.normalize, actors record the episode's discounted sum of rewards so far.
 inline constexpr char kDiscountedReturn[] = "discounted_return";
 
-// Takes observations and rewards from the environment's units to those that an agent learns in.
-// Replay and all reports keep the environment's.
+// Converts observations and rewards from the environment's units to those that an agent learns in.
+// Replay and all reports keep the environment's units.
 class Scaling {
  public:
   Scaling(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device);
 
   const rl::ObservationNormalizer& observations() const { return observations_; }
-  // `rewards` may be on any device.
+  // Returns `rewards`, which may be on any device, in the agent's units.
   Tensor Rewards(const Tensor& rewards) const;
-  // The same as an input of a network, which sees them unchanged unless they are normalized.
+  // Returns `rewards` as a network's input. They are unchanged unless rewards.normalize is set.
   Tensor RewardInputs(const Tensor& rewards) const { return returns_ ? Rewards(rewards) : rewards; }
 
-  // An actor keeps kDiscountedReturn in its state, and records it in each row.
+  // With rewards.normalize, these keep kDiscountedReturn in an actor's state and add it to each
+  // row.
   Tensors InitialState(int64_t count) const;
   void TrackReturn(const Tensors& rows, Tensors& state, Tensors& columns) const;
-  // The same column for a whole episode, [rows].
+  // Returns kDiscountedReturn for a whole episode, [rows], or no column without rewards.normalize.
   Tensors ReturnsOf(const Tensors& episode) const;
 
-  // Takes a batch into the running statistics.
+  // Adds a batch to the running statistics. All ranks must call it.
   void Update(const Tensors& rows, nn::Collective& ranks) const;
-  // Live views of those.
+  // Returns live views of the running statistics.
   const Tensors& buffers() const { return buffers_; }
 
  private:

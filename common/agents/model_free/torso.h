@@ -10,14 +10,14 @@
 
 namespace dreamweir::agents::model_free {
 
-// What an agent's networks are built from.
+// Holds the settings that an agent's networks are built from.
 struct NetworkConfig {
   NetworkConfig(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device);
 
-  // A head's hidden layers, for a torso's output of `in` units.
+  // Builds a head's hidden layers, for a torso's output of `in` units.
   nn::Mlp Trunk(const nn::Scope& scope, int64_t in) const;
   int64_t TrunkWidth(int64_t in) const { return head_widths.empty() ? in : head_widths.back(); }
-  // Those, and a linear layer.
+  // Builds a Trunk followed by a linear layer of `out` units.
   nn::Mlp Head(const nn::Scope& scope, int64_t in, int64_t out, double gain = 1) const;
   nn::EncoderOptions encoder() const;
   nn::Activation activation() const;
@@ -30,26 +30,26 @@ struct NetworkConfig {
   const std::vector<int64_t> head_widths;
 };
 
-// The encoder and the memory, on which all of a network's heads sit.
+// Combines the encoder and the optional recurrent core, which all of a network's heads share.
 class Torso {
  public:
-  // Each [T, B, ...].
+  // Each tensor is [T, B, ...].
   struct Output {
-    Tensor features;  // The encoder's.
+    Tensor features;  // This is the encoder's output.
     Tensor hidden;
-    Tensor states;  // After each step. Undefined without memory.
+    Tensor states;  // This is the state after each step, or undefined without memory.
   };
 
-  // `name` is that of its parameters and of its state.
+  // `name` names both its parameters and its entry in the state.
   Torso(const nn::Scope& scope, const std::string& name, const NetworkConfig& network_config,
         int64_t extra_width = 0);
 
-  // `state` is from before the first step. `extra` is a further input, [T, B, extra_width].
+  // Unrolls `inputs` from `state`. `extra` is a further input, [T, B, extra_width].
   Output operator()(const Tensors& inputs, const Tensors& state, const Tensor& extra = {}) const;
-  // The same, and then moves `state` past the last step.
+  // Unrolls `inputs`, and then advances `state` past the last step.
   Output Advance(const Tensors& inputs, Tensors& state, const Tensor& extra = {}) const;
 
-  // Empty without memory.
+  // Returns a state of zeros for `count` sequences. It is empty without memory.
   Tensors InitialState(int64_t count) const;
   int64_t size() const { return size_; }
 

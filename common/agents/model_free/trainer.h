@@ -9,45 +9,45 @@
 
 namespace dreamweir::agents::model_free {
 
-// A batch, as an algorithm reads it.
+// Holds a batch in the form that an Algorithm reads.
 struct Experience {
-  rl::Transitions transitions;  // With observations and rewards after their Scaling.
-  Tensors inputs;               // For all of its rows.
-  Tensors states;               // From before the first of those.
-  Tensor importance;            // May be undefined.
-  // For the trained steps.
-  Tensor trained;        // bool: the step has an action, and is in the batch's loss mask.
-  Tensor discounts;      // 0 where the step terminates its episode.
-  Tensor actions;        // Encoded, as the environment got them.
-  Tensor pixel_returns;  // With pixel control.
+  rl::Transitions transitions;  // Scaling has been applied to its observations and rewards.
+  Tensors inputs;               // These cover all rows of `transitions`.
+  Tensors states;               // These are from before the first of those rows.
+  Tensor importance;            // It is undefined without prioritized replay.
+  // The rest cover only the trained steps.
+  Tensor trained;        // This bool says that the step has an action and is in the loss mask.
+  Tensor discounts;      // This is gamma, or 0 where the step terminates its episode.
+  Tensor actions;        // These are encoded, as the environment got them.
+  Tensor pixel_returns;  // It is defined only with pixel control.
 };
 
-// Where an algorithm's parameters go.
+// Holds the scopes in which an algorithm creates its parameters.
 struct Scopes {
-  nn::Scope acting;    // Trained, and sent to the actors.
-  nn::Scope training;  // Trained.
-  nn::Scope frozen;    // Only saved. With the name of a trained one, it starts as its copy.
+  nn::Scope acting;    // These are trained, and sent to the actors.
+  nn::Scope training;  // These are trained, and not sent to the actors.
+  nn::Scope frozen;    // These are only saved. One named like a trained one starts as its copy.
 };
 
-// What is an agent's own in learning.
+// Defines how one agent learns. The trainer around it prepares each batch and owns the optimizer.
 class Algorithm {
  public:
   struct SequenceSpec {
     double discount;
     int64_t burn_in = 0;
-    int64_t n = 1;  // The rows after the trained steps.
+    int64_t n = 1;  // This many rows follow the trained steps.
     int64_t steps_per_update = 1;
     std::optional<int64_t> max_weight_lag;
-    bool anneals = false;  // The learning rate follows the budget.
+    bool anneals = false;  // If set, the learning rate falls as the run's budget is spent.
   };
 
   virtual ~Algorithm() = default;
 
   virtual SequenceSpec sequence_spec() const = 0;
-  // Under the rules of Trainer::Update.
+  // Makes one update. It must keep to the rules of Trainer::Update.
   virtual Trainer::Result Learn(const Experience& experience, Optimizer& optimizer,
                                 const nn::Noise& noise) = 0;
-  // Live views of what a checkpoint needs besides the parameters.
+  // Returns live views of what a checkpoint needs besides the parameters.
   virtual Tensors statistics() const { return {}; }
 };
 

@@ -6,7 +6,7 @@
 namespace dreamweir::agents::r2d2 {
 namespace {
 
-// What an actor records for the first priorities, and keeps in its state.
+// An actor records the two values for the initial priorities, and keeps epsilon in its state.
 constexpr char kChosenValue[] = "q/chosen";
 constexpr char kBestValue[] = "q/best";
 constexpr char kEpsilon[] = "epsilon";
@@ -32,7 +32,7 @@ class JointActions {
 
   int64_t count() const { return vectors_.size(0); }
   Tensor Encode(const Tensor& numbers) const { return torch::embedding(vectors_, numbers); }
-  // [..., 1]
+  // Returns the number of each encoded action, [..., 1].
   Tensor Number(const Tensor& encoded) const {
     return (encoded * places_).sum(-1, true).to(torch::kInt64);
   }
@@ -111,7 +111,8 @@ class R2d2Policy final : public model_free::ModelFreePolicy {
     return spec_.burn_in() + length_ + spec_.n_steps();
   }
 
-  // The learner's, with the values that were acted on in place of both networks'.
+  // Computes the learner's priorities, with the Q-values that the actor recorded in place of those
+  // of the online and target networks.
   Tensor InitialPriorities(const Batch& sequences) const override {
     Tensors rows = model_free::SliceSteps(sequences.rows, spec_.burn_in());
     rows[column::kReward] = network_config_.format.scaling().Rewards(rows.at(column::kReward));
@@ -167,7 +168,7 @@ class R2d2 final : public model_free::Algorithm {
   }
 
  private:
-  // The torso's output after the burn-in, which has no gradient.
+  // Returns the torso's output after the burn-in. No gradient flows into the burn-in.
   Tensor Unroll(const QNetwork& network, const model_free::Experience& experience) const {
     Tensors state = experience.states;
     if (spec_.burn_in() > 0 && !state.empty()) {

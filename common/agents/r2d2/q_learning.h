@@ -1,4 +1,4 @@
-// R2D2's formulas. Q-values are in the rescaled space.
+// Implements R2D2's formulas. Q-values are in the rescaled space.
 #pragma once
 
 #include "common/rl/transitions.h"
@@ -6,26 +6,29 @@
 
 namespace dreamweir::agents::r2d2 {
 
-// h(x) = sign(x) (sqrt(|x| + 1) - 1) + eps x
+// Rescale is h(x) = sign(x) (sqrt(|x| + 1) - 1) + eps x, and Unscale is its inverse.
 Tensor Rescale(const Tensor& x, double eps);
 Tensor Unscale(const Tensor& z, double eps);
 
-// For each of the trained steps, h(G + γⁿ h⁻¹(values)), with `values` [length + n, B] from the
-// first of them on. No gradient.
+// Returns the target h(G + γⁿ h⁻¹(values)) of each trained step, without a gradient. `values` is
+// [length + n, B], and begins at the first trained step.
 Tensor QTargets(const v1::R2D2Spec& spec, const rl::NStepReturns& returns, const Tensor& values);
 
-// The target network's value of the action that it prefers, or with double_q the online one does.
+// Returns the target network's value of the greedy action. With double_q, the online network picks
+// that action.
 Tensor BootstrapValues(const v1::R2D2Spec& spec, const Tensor& online, const Tensor& target);
 
-// Of each step. `importance` is [B], or undefined.
+// Returns the loss of each step. `importance` is [B], or undefined.
 inline Tensor QLoss(const Tensor& errors, const Tensor& importance) {
   return importance.defined() ? errors.square() * (importance / 2) : errors.square() / 2;
 }
 
-// The steps that count: valid ones, and unless whole_sequences is set, only up to the first end.
+// Returns the mask of the steps that carry a loss: the valid ones, and unless whole_sequences is
+// set, only those up to the first end of an episode.
 Tensor QMask(const v1::R2D2Spec& spec, const Tensor& valid);
 
-// [B], from errors [length, B]. Always finite and positive, so that each sequence is drawn again.
+// Returns priorities, [B], from `errors`, [length, B]. They are always finite and positive, so that
+// each sequence can be sampled again.
 Tensor QPriorities(const v1::R2D2Spec& spec, const Tensor& errors, const Tensor& mask);
 
 }  // namespace dreamweir::agents::r2d2

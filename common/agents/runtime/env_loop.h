@@ -13,25 +13,26 @@
 
 namespace dreamweir::agents {
 
-// Lets a policy play a batch of environments. Both must outlive it.
+// Steps a batch of environments with a policy. Both must outlive it.
 class EnvLoop {
  public:
-  // One row from each environment.
+  // Holds one row from each environment.
   struct StepResult {
     Arrays rows;
     Arrays states;
-    int64_t steps = 0;                     // The rows that an action of the policy led to.
-    std::map<int64_t, v1::Episode> ended;  // By environment.
+    int64_t steps = 0;                     // An action of the policy led to this many of the rows.
+    std::map<int64_t, v1::Episode> ended;  // These episodes just ended, keyed by environment.
   };
 
-  // `seats` says which of the experiment's environments these are; by default, all.
+  // `slice` says which of the experiment's environments these are. By default they are all.
   EnvLoop(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed,
           std::optional<EnvSlice> slice = std::nullopt);
 
-  // Takes the actions of the turn before, and chooses the next.
+  // Steps the environments with the actions chosen last, or resets them on the first call. Returns
+  // the new rows with the actions that the policy chooses for them.
   absl::StatusOr<StepResult> Step();
 
-  // The policy's, after the last turn.
+  // Returns the policy's state after the last step.
   const Tensors& state() const { return state_; }
 
  private:

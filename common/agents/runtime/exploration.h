@@ -9,13 +9,14 @@
 
 namespace dreamweir::agents {
 
-// A uniformly random action for each sequence, as a vector.
+// Returns a uniformly random encoded action for each environment.
 inline Tensor RandomAction(const nn::ActionCodec& codec, const nn::Noise& noise) {
   return codec.Nearest(2 * noise.Generate("random", nn::Noise::Kind::kUniform, {}, codec.width()) -
                        1);
 }
 
-// The action that an actor carries out in place of `action`, [count, width].
+// Returns `action`, [count, width], with Gaussian noise on its continuous entries, and with its
+// discrete ones replaced at random with probability epsilon.
 inline Tensor Explore(const v1::ExplorationSpec& spec, const nn::ActionCodec& codec,
                       const Tensor& action, const nn::Noise& noise) {
   const Tensor jitter = noise.Generate("jitter", nn::Noise::Kind::kNormal, {}, codec.width());
@@ -24,8 +25,8 @@ inline Tensor Explore(const v1::ExplorationSpec& spec, const nn::ActionCodec& co
                       torch::where(strays, RandomAction(codec, noise), action));
 }
 
-// `policy`, but that it collects with a random action at the rate `epsilon`. It remembers the
-// action that was taken.
+// Wraps `policy` so that it takes a random action with probability `epsilon` when it collects. The
+// policy's state records the action that was really taken.
 std::unique_ptr<Policy> WithRandomActions(std::unique_ptr<Policy> policy, const Spaces& spaces,
                                           double epsilon);
 

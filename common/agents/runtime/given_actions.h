@@ -4,8 +4,8 @@
 
 namespace dreamweir::agents {
 
-// Returns the encoded actions that a policy has `chosen`, [count, width], except where one of `rows`
-// comes with its own action, as a dream's context does. Every policy must call it before it
+// Returns the encoded actions that a policy has `chosen`, [count, width], except where one of
+// `rows` comes with its own action, as a dream's context does. Every policy must call it before it
 // remembers an action.
 inline Tensor KeepGivenActions(const nn::ActionCodec& codec, const Tensors& rows,
                                const Tensor& chosen) {

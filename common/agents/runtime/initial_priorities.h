@@ -8,18 +8,18 @@
 
 namespace dreamweir::agents {
 
-// Has a policy give each sequence its first priority, as soon as it has played all of its rows.
+// Asks a policy for each sequence's initial priority, as soon as all of its rows are collected.
 class InitialPriorityEstimator {
  public:
   struct Estimate {
-    int64_t start;     // The sequences' row.
-    Array priorities;  // float32, by environment.
+    int64_t start;     // The sequences start at this row, counted from the first one added.
+    Array priorities;  // This has one float32 for each environment.
   };
 
   // `policy` must outlive it.
   explicit InitialPriorityEstimator(const Policy& policy) : policy_(policy) {}
 
-  // Takes the next row of each environment.
+  // Takes the next row of each environment. Returns an estimate if that completes a sequence.
   std::optional<Estimate> Add(const Arrays& rows);
 
  private:

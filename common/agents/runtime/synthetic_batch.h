@@ -6,9 +6,9 @@
 
 namespace dreamweir::agents {
 
-// Random observations and rewards, an episode's end now and then, and the actions and states that
-// an untrained policy has for them; without an agent, random actions. The same seed gives the same
-// batch.
+// Returns a batch of random observations and rewards, with occasional ends of episodes. Its actions
+// and states come from an untrained policy; without an agent, the actions are random. The same seed
+// gives the same batch.
 Batch SyntheticBatch(const v1::ExperimentSpec& spec, const Spaces& spaces, const Trainer& trainer,
                      int64_t sequences, uint64_t seed, torch::Device device = torch::kCPU);
 

@@ -25,23 +25,25 @@ class Updater {
   torch::Device device() const { return device_; }
   bool uses_graphs() const { return !recording_.empty(); }
 
-  // Makes an update and takes it back, so that a lack of memory shows at once. With a `recorder`,
-  // it also captures one and compares its replay. `first` and `second` are different batches,
-  // shaped like the real ones; `kernels` is the outcome of this rank's check of those.
+  // Makes an update and undoes it, so that a lack of memory shows at once. With a `recorder`, it
+  // also captures an update and compares the replay with an eager one. `first` and `second` are
+  // different batches, shaped like the real ones. `kernels` is the result of this rank's check of
+  // the fused kernels.
   //
-  // All ranks must call it. If graphs fail on any, all are left with eager updates, and if kernels
-  // do, with plain operations too. The error then says why, and training can go on. Any other
-  // failure is thrown.
+  // All ranks must call it. If graphs fail on any rank, all fall back to eager updates, and if
+  // kernels fail, to plain operations too. The error then says why, and training can go on. Any
+  // other failure is thrown.
   absl::Status WarmUpAndVerify(const Batch& first, const Batch& second, const absl::Status& kernels,
                                nn::GraphRecorder* recorder);
 
   void SetBudgetSpent(double share) { trainer_->SetBudgetSpent(share); }
 
-  // `batch` is on the device, and has the tensors of the rehearsal's. The result stays valid.
+  // Makes one update. `batch` must be on the device, and have the same tensors as the batches of
+  // WarmUpAndVerify. Later updates do not overwrite the result.
   Trainer::Result Update(const Batch& batch, const nn::Noise& noise);
 
  private:
-  // An error on all ranks if `own` is one on any.
+  // Returns an error on every rank if `own` is an error on any.
   absl::Status Agree(const absl::Status& own);
   absl::Status TryGraphs(const Batch& first, const Batch& second, nn::GraphRecorder& recorder,
                          const Arrays& start);
@@ -52,7 +54,7 @@ class Updater {
   const torch::Device device_;
   nn::Recording recording_{ranks_};
   std::unique_ptr<Trainer> trainer_;
-  // The memory that the graphs read and write.
+  // The graphs read and write this memory.
   Batch inputs_;
   std::optional<nn::HeldNoise> noise_;
   Trainer::Result outputs_;

@@ -1,4 +1,4 @@
-// The start of a learner, which the benchmark and `doctor` share.
+// Prepares a learner's updates. The learner, the benchmark and `doctor` share these steps.
 #pragma once
 
 #include "common/agents/registry.h"
@@ -13,18 +13,18 @@ std::unique_ptr<Updater> MakeUpdater(const v1::ExperimentSpec& spec, const Space
                                      TrainerMaker make = MakeTrainer);
 
 struct FastPaths {
-  absl::Status kernels;                         // The outcome of their check.
-  std::unique_ptr<nn::GraphRecorder> recorder;  // Null for eager updates.
+  absl::Status kernels;                         // This is the result of checking the kernels.
+  std::unique_ptr<nn::GraphRecorder> recorder;  // It is null for eager updates.
 };
 
 // Checks a GPU's kernels and prepares for its graphs, as far as the experiment uses either.
 FastPaths FastPathsFor(const v1::ExperimentSpec& spec, torch::Device device);
 
-// Updater::WarmUpAndVerify, on synthetic batches of one rank's size.
+// Calls Updater::WarmUpAndVerify with synthetic batches of one rank's size.
 absl::Status WarmUpAndVerify(Updater& updater, const v1::ExperimentSpec& spec, const Spaces& spaces,
                              const FastPaths& fast_paths);
 
-// How updates are made, in words: "bfloat16, GPU kernels, graphs".
+// Returns how updates are computed, in words such as "bfloat16, fused kernels, graphs".
 std::string DescribePath(const Updater& updater, const v1::ExperimentSpec& spec);
 
 }  // namespace dreamweir::agents

@@ -9,19 +9,19 @@
 
 namespace dreamweir::agents::dreamer {
 
-// One evaluation of the loss, with all that went into it.
+// Holds one evaluation of the loss, with its intermediate results.
 struct Objective {
   Observed observed;
-  // Empty for a planner.
+  // These two are empty for an agent that plans, and so has no actor.
   Imagined imagined{.policy = nn::ActionDistribution({})};
   ActorCriticTerms behaviour;
-  // Undefined unless the critic also learns on real rows, [T-1, B].
+  // These are [T-1, B], or undefined unless the critic also learns on replayed rows.
   Tensor replay_returns, replay_critic_loss;
-  Tensors means;  // Of each term, unscaled.
+  Tensors means;  // This has the unscaled mean of each loss term.
   Tensor total;
 };
 
-// The world model, the actor and the critic all learn from one backward pass.
+// Trains the world model, the actor and the critic, all from one backward pass.
 class DreamerTrainer final : public Trainer {
  public:
   DreamerTrainer(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device,
@@ -39,7 +39,7 @@ class DreamerTrainer final : public Trainer {
   const Tensors& model_weights() const override { return model_weights_; }
   const Tensors& state() const override { return state_; }
 
-  // The forward pass of Update. It moves the return normalizer.
+  // Runs the forward pass of Update. It also updates the return normalizer.
   Objective Evaluate(const Sequences& sequences, const nn::Noise& noise);
 
   const Model& model() const { return model_; }
@@ -58,7 +58,7 @@ class DreamerTrainer final : public Trainer {
   Tensors parameters_, slow_parameters_, policy_weights_, model_weights_, state_;
   Model model_;
   Optimizer optimizer_;
-  Model frozen_;  // After the optimizer, which moves the parameters' memory.
+  Model frozen_;  // It must be built after the optimizer, which moves the parameters' memory.
   rl::ReturnNormalizer normalizer_;
 };
 

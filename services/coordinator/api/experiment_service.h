@@ -5,7 +5,7 @@
 
 namespace dreamweir::coordinator {
 
-// What researchers call.
+// Serves the RPCs by which users submit, watch and control experiments.
 class ExperimentService final : public v1::ExperimentService::Service {
  public:
   explicit ExperimentService(Coordinator& coordinator) : coordinator_(coordinator) {}

@@ -16,10 +16,10 @@ class LogReader {
  public:
   explicit LogReader(std::string prefix) : prefix_(std::move(prefix)) {}
 
-  // Some of the whole lines that it has not returned before, all from one worker.
+  // Returns some whole lines of one worker's log that it has not returned before, if there are any.
   absl::StatusOr<std::optional<v1::ReadLogsResponse>> Read(const RunDirectory& run);
 
-  // NotFound if no log has matched so far.
+  // Returns NotFound if no log has matched the prefix so far.
   absl::Status CheckMatched() const;
 
  private:

@@ -6,7 +6,7 @@
 
 namespace dreamweir::coordinator {
 
-// What workers call.
+// Serves the workers' RPCs, by forwarding each to its experiment.
 class MembershipService final : public v1::MembershipService::Service {
  public:
   explicit MembershipService(Coordinator& coordinator) : coordinator_(coordinator) {}

@@ -1,4 +1,4 @@
-// What Prometheus reads from a coordinator.
+// Renders the pages that Prometheus reads from a coordinator.
 #pragma once
 
 #include <string>
@@ -8,10 +8,10 @@
 
 namespace dreamweir::coordinator {
 
-// Its metrics. Only experiments that run have any of their own.
+// Returns the coordinator's metrics. Only running experiments have series of their own.
 std::string MetricsPage(const std::vector<v1::ExperimentStatus>& experiments);
 
-// Where their workers serve theirs, for http_sd_configs.
+// Returns the addresses of the workers' metrics, as JSON for http_sd_configs.
 std::string TargetsPage(const std::vector<v1::ExperimentStatus>& experiments);
 
 }  // namespace dreamweir::coordinator

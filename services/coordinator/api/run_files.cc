@@ -28,7 +28,7 @@ struct Sender {
     return absl::OkStatus();
   }
 
-  // As it was when it was opened, even if it is replaced or grows meanwhile.
+  // Sends the file as it was when it was opened, even if it is replaced or grows meanwhile.
   absl::Status Send(const Path& path, const std::string& name) const {
     std::ifstream file(path, std::ios::binary | std::ios::ate);
     if (!file) return Exists(path) ? LastError("read", path) : absl::OkStatus();

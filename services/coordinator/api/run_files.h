@@ -8,8 +8,8 @@
 
 namespace dreamweir::coordinator {
 
-// Hands the files that `request` asks for to `send`, in pieces, until that returns false. The run
-// may be live.
+// Passes the files that `request` asks for to `send`, in pieces. Returns Cancelled if `send`
+// returns false. The run may be live.
 absl::Status SendFiles(const RunDirectory& run, const v1::FetchRequest& request,
                        absl::FunctionRef<bool(const v1::FetchResponse&)> send);
 

@@ -1,4 +1,4 @@
-// What is checked of an experiment before it may wait for its turn, and again when that comes.
+// Checks an experiment before it is queued, and again when it starts.
 #pragma once
 
 #include "common/run/run_directory.h"
@@ -6,9 +6,9 @@
 
 namespace dreamweir::coordinator {
 
-// The figures that the run in the experiment's directory, `run`, has reached, if it may be resumed
-// with its spec; zeros if there is none. With `sees_inputs`, also checks the files that workers
-// will read.
+// Returns the status of the run in `run`, or an empty one if there is no run yet. Fails if that run
+// cannot be resumed with the experiment's settings. With `sees_inputs`, it also checks that the
+// experiment fits this machine, and the files that workers will read.
 absl::StatusOr<v1::ExperimentStatus> Admit(const v1::StoredExperiment& experiment,
                                            const RunDirectory& run, bool sees_inputs);
 

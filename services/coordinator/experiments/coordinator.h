@@ -16,28 +16,28 @@
 
 namespace dreamweir::coordinator {
 
-// All experiments, by id: waiting, running and ended. Thread-safe, and no call waits for a file,
-// the database or an experiment while it holds up other calls.
+// Holds all experiments by id, whether queued, running or ended. It is thread-safe, and no call
+// blocks other calls while it waits for a file, the database or an experiment.
 class Coordinator {
  public:
   struct Options {
-    Path directory;  // That of the one run if host.serves_one_run; else it holds one for each.
-    int most_running = 0;  // 0 for any number.
-    // What the running experiments may take together, in bytes. Those beyond it wait.
+    Path directory;  // It holds a directory for each run, or is the run's with serves_one_run.
+    int most_running = 0;  // There is no limit if this is 0.
+    // The running experiments may take this many bytes together. Further ones wait.
     double memory = std::numeric_limits<double>::infinity();
-    // When it is stopped, it leaves the experiments running, for the next one to take over.
+    // If set, a stopped coordinator leaves its experiments running for the next one to take over.
     bool hands_over = false;
   };
 
-  // `host` must outlive it.
+  // `context` must outlive it.
   Coordinator(const CoordinatorContext& context, Store store, Options options)
       : context_(context), store_writer_(std::move(store)), options_(std::move(options)) {}
 
-  // Reads the database, and takes over what was running. Until then, calls are Unavailable.
+  // Reads the database, and takes over what was running. Until then, calls return Unavailable.
   absl::Status Open();
 
-  // Supervises until `stop`, and then until the experiments, which it stops, have ended. It calls
-  // `pulse` often, to show that it lives.
+  // Supervises the experiments until `stop`. Unless it hands them over, it then stops them and
+  // waits for their end. It calls `pulse` often, to show that it is alive.
   void Run(const std::stop_token& stop, absl::FunctionRef<void()> pulse);
 
   // These two may start an environment to see its spaces, which takes a while.
@@ -50,7 +50,7 @@ class Coordinator {
   absl::StatusOr<v1::ExperimentStatus> Status(const std::string& id);
   std::vector<v1::ExperimentStatus> List() const;
 
-  // Hands a worker's request to its experiment.
+  // Calls `method` on the running experiment of the worker that sent `request`.
   template <typename Request, typename Response>
   absl::StatusOr<Response> Forward(absl::StatusOr<Response> (Experiment::*method)(const Request&),
                                    const Request& request) {
@@ -66,9 +66,9 @@ class Coordinator {
   struct Entry {
     v1::StoredExperiment stored;
     std::shared_ptr<Runner> live;
-    double memory = 0;  // While it waits or runs.
+    double memory = 0;  // It needs this many bytes. It is 0 once the experiment has ended.
   };
-  // While it lives, no other call changes the experiment of its id, and that is not started.
+  // While a Claim exists, no other call changes or starts the experiment with its id.
   class Claim;
 
   absl::StatusOr<Entry*> Find(const std::string& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -76,20 +76,20 @@ class Coordinator {
   absl::StatusOr<std::shared_ptr<Runner>> FindLive(const std::string& id) const;
   v1::ExperimentStatus StatusOf(const Entry& entry) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   Path DirectoryOf(const std::string& id) const;
-  // Settles a stored experiment of an earlier coordinator: whether it still runs, and where.
+  // Finds out whether an earlier coordinator's experiment still runs, and in which directory.
   void Recover(v1::StoredExperiment& stored);
-  // Resolves a spec by `resolve`, which is given the check of its environment.
+  // Resolves a spec by calling `resolve` with a check that records the environment's spaces.
   absl::StatusOr<v1::StoredExperiment> Prepare(
       absl::FunctionRef<absl::StatusOr<v1::ExperimentSpec>(const config::ExtraCheck&)> resolve)
       const;
   absl::StatusOr<std::string> NewId(const std::string& name);
-  // Puts it in line, and starts it if there is room. A refusal changes nothing.
+  // Queues the experiment, and starts it if there is room. A refusal changes nothing.
   absl::StatusOr<v1::ExperimentStatus> Enter(v1::StoredExperiment stored, Claim& claim);
-  // Takes in those that have ended, and starts those that there is room for.
+  // Collects the results of ended experiments, and starts the queued ones that there is room for.
   void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   double MemoryInUse() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   int FirstFreeGpu(const v1::ExperimentSpec& spec) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
-  // False once there is nothing left to do.
+  // Does one round of Run. Returns false once there is nothing left to do.
   bool Tick(bool closing);
 
   const CoordinatorContext& context_;
@@ -98,7 +98,7 @@ class Coordinator {
   mutable absl::Mutex mutex_;
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> running_ ABSL_GUARDED_BY(mutex_);
-  std::map<int64_t, std::string> waiting_ ABSL_GUARDED_BY(mutex_);  // By ticket.
+  std::map<int64_t, std::string> waiting_ ABSL_GUARDED_BY(mutex_);  // The keys are tickets.
   int64_t last_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
   std::set<std::string> claimed_ ABSL_GUARDED_BY(mutex_);
   bool loaded_ ABSL_GUARDED_BY(mutex_) = false;

@@ -24,7 +24,7 @@ namespace {
 
 constexpr int kMostWarnings = 200;
 constexpr size_t kLongestWarning = 4000;
-// What the last evaluation gets beyond stop.seconds.
+// The last evaluation may exceed stop.seconds by these seconds or this share, whichever is more.
 constexpr double kLeastOvertime = 5, kOvertimeShare = 0.1;
 
 // Returns a logger that leaves the writing to `target` on the queue's thread.
@@ -116,7 +116,7 @@ absl::Status Experiment::Begin() {
   UpdateRoster();
 
   DW_RETURN_IF_ERROR(run_.Create());
-  // First, or a reader of the summary would take the run for one whose coordinator has died.
+  // The address goes first, or a reader of the summary would think that the coordinator has died.
   DW_RETURN_IF_ERROR(
       WriteCoordinatorAddress(run_, {context_.address, status_.id(), context_.secure}));
   DW_RETURN_IF_ERROR(WriteSummaryAndCopy(run_, status_));
@@ -252,7 +252,7 @@ void Experiment::End(const std::string& reason) {
 
 void Experiment::Stop() {
   if (directive_ == v1::DIRECTIVE_EXIT) return;
-  // Even after a limit was reached: the last evaluation is cut short.
+  // This applies even after a limit was reached, since it cuts the last evaluation short.
   status_.set_stop_reason("requested");
   SetDirective(v1::DIRECTIVE_EXIT);
 }
@@ -414,8 +414,8 @@ void Experiment::OnReport(const WorkerSlot& slot, const v1::Report& report) {
   if (&slot != &lead_learner()) return;
   WarnOfAnnealing();
   if (!report.device().empty()) status_.mutable_hardware()->set_learner(report.device());
-  // A request that this coordinator did not make was a signal from outside, which the crew will
-  // see.
+  // A stop that this coordinator did not request was a signal from outside, which the
+  // WorkerSupervisor will notice.
   if (status_.stop_reason().empty() && report.finished() != "requested")
     status_.set_stop_reason(report.finished());
 }

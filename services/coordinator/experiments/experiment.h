@@ -13,41 +13,42 @@
 
 namespace dreamweir::coordinator {
 
-// What experiments share of their coordinator.
+// Holds what all experiments need to know of their coordinator.
 struct CoordinatorContext {
-  std::string address;  // For workers to call.
+  std::string address;  // Workers call this address.
   std::string metrics_address;
   bool secure = false;
-  bool serves_one_run = false;  // Then its standard error is that run's log already.
-  bool is_local = true;         // Its launcher is.
+  bool serves_one_run = false;  // If set, its standard error already goes to that run's log.
+  bool is_local = true;         // Its launcher starts workers as child processes.
   std::function<std::unique_ptr<Launcher>(const v1::ExperimentSpec&, const v1::ExperimentStatus&,
                                           const RunDirectory&)>
       make_launcher;
-  // Only on Kubernetes: refuses what cannot be made into pods.
+  // Refuses an experiment that cannot be made into pods. It is null except on Kubernetes.
   std::function<absl::Status(const v1::ExperimentSpec&)> check;
 };
 
-// One start of an experiment, from taking its directory to its last summary. Once it is open, its
-// files are written on other threads. Not thread-safe.
+// Manages one start of an experiment, from locking its directory to writing its last summary. Once
+// it is open, its files are written on other threads. It is not thread-safe.
 class Experiment {
  public:
-  // Takes the run directory, and resumes the run in it if there is one. If `stored` was running, it
-  // takes its workers over instead. An error leaves the run as it was.
+  // Locks the run directory, and resumes the run in it if there is one. If `stored` was running, it
+  // takes over that run's workers instead. An error leaves the run as it was.
   static absl::StatusOr<std::unique_ptr<Experiment>> Open(v1::StoredExperiment stored,
                                                           const CoordinatorContext& context);
 
-  // Moves it along. Call it often, from the thread that may start children, until it has ended.
+  // Supervises the workers and checks the stop conditions. Call it often until the experiment has
+  // ended, from the thread that may start child processes.
   void Tick();
 
   void Stop();
-  // The first failure counts, and ends the run.
+  // Ends the run as failed if `status` is an error. Only the first error is kept.
   void FailUnlessOk(const absl::Status& status);
-  // Returns the experiment with the request's counts, if it can have them. Resize takes it on.
+  // Returns the spec with the request's numbers of actors, if they are valid. Resize applies it.
   absl::StatusOr<v1::ExperimentSpec> Scaled(const v1::ScaleRequest& request) const;
   void Resize(const v1::ExperimentSpec& spec);
 
   v1::ExperimentStatus status() const;
-  // What the database should hold, if that has changed in more than figures since the last call.
+  // Returns what the database should hold, if more than counters has changed since the last call.
   std::optional<v1::StoredExperiment> TakeChange();
 
   absl::StatusOr<v1::RegisterResponse> Register(const v1::RegisterRequest& request);
@@ -56,7 +57,7 @@ class Experiment {
   absl::StatusOr<v1::RendezvousResponse> Rendezvous(const v1::RendezvousRequest& request);
 
  private:
-  // Longer than a worker waits for a lost peer, whose failure tells more.
+  // This is longer than a worker waits for a lost peer, since that worker's error says more.
   static constexpr int kStalledTimeouts = 10;
 
   Experiment(v1::StoredExperiment stored, PinnedDirectory directory, Descriptor lock,
@@ -66,21 +67,21 @@ class Experiment {
   void WarnOfLimits();
   void WarnOfAnnealing();
   void CheckStopConditions();
-  // The first rank of the agent's learners; without an agent, of the model's.
+  // Returns the first rank of the agent's learners or, without an agent, of the model's.
   const WorkerSlot& lead_learner() const;
   void OnReport(const WorkerSlot& slot, const v1::Report& report);
   void TakeSpaces(const v1::Spaces& spaces);
   void UpdateRoster();
-  // The first reason counts.
+  // Tells the workers to exit. Only the first `reason` is kept.
   void End(const std::string& reason);
   void SetDirective(v1::Directive directive);
   void Warn(const std::string& text);
   void FollowDirectory();
   void WatchWrites();
   void BoundLastEvaluation();
-  // Settles how the run has ended, and has that written.
+  // Decides the run's final state, and queues the writing of its last summary.
   void Finalize();
-  // Shows the end, once it has been written or the writes have been given up.
+  // Puts the final state in the status, once the writes have finished or been given up.
   void Close();
 
   v1::StoredExperiment stored_;
@@ -91,9 +92,9 @@ class Experiment {
   Descriptor lock_;
   const CoordinatorContext& context_;
   const absl::Duration timeout_ = absl::Seconds(spec_.supervision().timeout_seconds());
-  // A file that blocks holds up only those of its own queue.
+  // Each kind of file has its own queue, so that a blocked write does not hold up the others.
   WriteQueue state_writes_{"the run's summary or settings", directory_};
-  WriteQueue spaces_writes_{"the run's spaces", directory_};  // Its failure is the run's.
+  WriteQueue spaces_writes_{"the run's spaces", directory_};  // A failure here fails the run.
   WriteQueue metric_writes_{"the run's metrics", directory_};
   WriteQueue log_writes_{"the coordinator's log", directory_};
   const std::shared_ptr<spdlog::logger> blocking_log_;
@@ -101,7 +102,7 @@ class Experiment {
   RunStats stats_;
   WorkerSupervisor supervisor_;
   std::vector<config::AnnealingEnd> annealing_ends_ =
-      config::AnnealingEndsOf(spec_);  // Not yet told of.
+      config::AnnealingEndsOf(spec_);  // These have not been warned of yet.
   const int earlier_restarts_ = status_.restarts();
   std::map<std::string, std::string> rendezvous_;
   v1::Directive directive_ = std::max(v1::DIRECTIVE_RUN, stored_.run().directive());
@@ -109,8 +110,8 @@ class Experiment {
   bool changed_ = true;
   Every summary_{absl::Seconds(2)};
   StallWatch stall_{kStalledTimeouts * timeout_};
-  std::optional<double> finished_at_;  // When the learners had, in wall_seconds.
-  std::optional<v1::State> ending_;    // From Conclude on.
+  std::optional<double> finished_at_;  // The learners finished at these wall_seconds.
+  std::optional<v1::State> ending_;    // Finalize sets it.
 };
 
 }  // namespace dreamweir::coordinator

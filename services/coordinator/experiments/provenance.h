@@ -1,14 +1,15 @@
-// What a run records of where it came from.
+// Describes the build and the machine, for a run's records.
 #pragma once
 
 #include "dreamweir/v1/coordinator.pb.h"
 
 namespace dreamweir::coordinator {
 
-// The commit that this program was built from, with "-dirty" if files differed; or "unknown".
+// This is the commit that the program was built from, with "-dirty" if files differed, or
+// "unknown".
 extern const char kRevision[];
 
-// Of this machine.
+// Returns this machine's CPU model, available cores and memory limit.
 v1::Hardware DescribeHardware();
 
 }  // namespace dreamweir::coordinator

@@ -13,8 +13,8 @@ namespace dreamweir::coordinator {
 // Turns the workers' reports into the figures of a run's status, and into its metrics files.
 class RunStats {
  public:
-  // Goes on from the figures in `status`, and keeps them up to date. It and `writes`, to which the
-  // files are left, must outlive this object.
+  // Continues from the figures in `status`, and keeps them up to date. It writes files through
+  // `writes`. Both must outlive this object.
   RunStats(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
            WriteQueue& writes, bool offline = false);
 
@@ -26,10 +26,10 @@ class RunStats {
   void Advance(absl::Time now);
 
   bool goal_met() const { return goal_met_; }
-  // The learner's newest weights have been scored.
+  // Returns whether the learner's newest weights have been evaluated.
   bool evaluated() const { return evaluated_updates_ == status_.updates(); }
   int64_t evaluated_updates() const { return evaluated_updates_; }
-  // Goes on from where an earlier coordinator's was.
+  // Restores the state that an earlier coordinator stored.
   void Restore(int64_t evaluated_updates, bool goal_met) {
     evaluated_updates_ = evaluated_updates;
     goal_met_ = goal_met;
@@ -53,7 +53,7 @@ class RunStats {
   WriteQueue& writes_;
   const std::shared_ptr<telemetry::ScalarLog> log_;  // Only the queue's thread uses it.
   telemetry::EpisodeLog episode_log_;
-  const absl::Time start_;  // Moved back by the time that earlier starts took.
+  const absl::Time start_;  // It is moved back by the time that earlier starts took.
   std::deque<Mark> marks_;
   std::deque<v1::Episode> episodes_, dreams_;
   int64_t evaluated_updates_ = -1;

@@ -90,7 +90,7 @@ void Runner::End(v1::StoredExperiment result, const absl::Status& opening) {
 
 absl::StatusOr<std::unique_ptr<Experiment>> Runner::Open(const v1::StoredExperiment& stored) {
   DW_ASSIGN_OR_RETURN(auto experiment, Experiment::Open(stored, context_));
-  // Or the next coordinator would find it waiting, and start it again whatever became of it.
+  // Without this save, the next coordinator would find it queued, and start it again regardless.
   if (!stored.has_run())
     experiment->FailUnlessOk(store_writer_.Save(experiment->TakeChange().value()));
   return experiment;

@@ -13,27 +13,28 @@
 
 namespace dreamweir::coordinator {
 
-// Opens one start of an experiment and moves it along, on a thread of its own, so that nothing that
-// holds it up holds up another. It keeps the ledger up to date. Thread-safe.
+// Opens one start of an experiment and ticks it on its own thread, so that a blocked experiment
+// holds up no other. It keeps the database up to date. It is thread-safe.
 class Runner {
  public:
-  // `host` and `ledger` must outlive it.
+  // `context` and `store_writer` must outlive it.
   Runner(v1::StoredExperiment stored, const CoordinatorContext& context, StoreWriter& store_writer);
 
-  // Waits until the experiment has been opened, and returns how that went; OK after `patience`.
+  // Waits until the experiment is opened, and returns the outcome, or OK if `patience` runs out.
   absl::Status AwaitOpening(absl::Duration patience) const;
-  // Gives `use` the experiment. Unavailable if that is not open yet, or stays busy for seconds.
+  // Calls `use` with exclusive access to the experiment. Returns Unavailable if that stays unopened
+  // or busy for some seconds, and FailedPrecondition once it has ended.
   absl::Status With(absl::FunctionRef<absl::Status(Experiment&)> use);
-  // Asks for the end, also of one that is not open yet.
+  // Asks the experiment to stop, even if it is not open yet.
   void Stop() { must_stop_ = true; }
-  // The same, and returns OK once no later coordinator would revive it: the ledger has the request,
-  // or else the experiment has ended within `patience`.
+  // Does what Stop does, and returns OK once no later coordinator would restart the experiment:
+  // either the database has the request, or the experiment has ended within `patience`.
   absl::Status StopForGood(absl::Duration patience);
 
-  // These never wait for the experiment. The first is at most one tick old, or as of Publish.
+  // These never wait for the experiment. status() is as of the last tick or call of Publish.
   v1::ExperimentStatus status() const;
   void Publish(const Experiment& experiment);
-  // Returns what is to be stored of it, once it has ended.
+  // Returns the experiment's final record for the database, or nothing until it has ended.
   std::optional<v1::StoredExperiment> result() const;
 
  private:
@@ -46,7 +47,8 @@ class Runner {
   std::atomic<bool> must_stop_ = false;
 
   mutable absl::Mutex mutex_;
-  std::unique_ptr<Experiment> idle_ ABSL_GUARDED_BY(mutex_);  // Whoever uses it takes it out.
+  // It is null while With has it in use.
+  std::unique_ptr<Experiment> idle_ ABSL_GUARDED_BY(mutex_);
   std::optional<absl::Status> opening_ ABSL_GUARDED_BY(mutex_);
   v1::ExperimentStatus status_ ABSL_GUARDED_BY(mutex_);
   std::optional<v1::StoredExperiment> result_ ABSL_GUARDED_BY(mutex_);

@@ -12,24 +12,26 @@ struct sqlite3;
 
 namespace dreamweir::coordinator {
 
-// The coordinator's SQLite database. Each change is on disk when its call returns. Not thread-safe.
+// Wraps the coordinator's SQLite database. Each change is on disk when its call returns. It is not
+// thread-safe.
 class Store {
  public:
-  // With an empty path, it is kept in memory. FailedPrecondition for one of a later release. One
-  // that is damaged as a whole is kept as PATH.damaged, and a new one is begun.
+  // Opens the database, in memory if `path` is empty. Returns FailedPrecondition if a later release
+  // wrote it. A corrupt database is kept as PATH.damaged, and a new one is created.
   static absl::StatusOr<Store> Open(const Path& path);
 
-  // In the order of their first Save. A damaged one is passed over, with a warning in the log.
+  // Returns the experiments in the order of their first Save. It skips a damaged one with a
+  // warning.
   absl::StatusOr<std::vector<v1::StoredExperiment>> Load() const;
   absl::Status Save(const v1::StoredExperiment& experiment) const;
   absl::Status Remove(const std::string& id) const;
 
-  // For each name, 1, 2 and so on. None comes twice, whatever is removed.
+  // Returns 1, 2 and so on for each name. No number repeats, even after a Remove.
   absl::StatusOr<int64_t> NextNumber(const std::string& name) const;
 
  private:
   static absl::StatusOr<Store> OpenIfSound(const Path& path);
-  // The first column of each row that it gives.
+  // Executes `statement` with `values` bound, and returns the first column of each resulting row.
   absl::StatusOr<std::vector<std::string>> Run(const char* statement,
                                                const std::vector<std::string>& values = {}) const;
 

@@ -11,7 +11,8 @@
 
 namespace dreamweir::coordinator {
 
-// Stands before the database, so that supervision never waits for it. Thread-safe.
+// Serializes access to the Store, and can save in the background so that supervision never waits
+// for the database. It is thread-safe.
 class StoreWriter {
  public:
   explicit StoreWriter(Store store);
@@ -32,7 +33,7 @@ class StoreWriter {
  private:
   // Runs `use` while no other thread has the database.
   absl::Status Use(absl::FunctionRef<absl::Status()> use) ABSL_LOCKS_EXCLUDED(mutex_);
-  // The same for a change that, if it works, outdates what is pending for `id`.
+  // Runs `change` as Use does and, if that succeeds, drops the pending save for `id`.
   absl::Status Change(const std::string& id, absl::FunctionRef<absl::Status()> change);
   void Run(const std::stop_token& stop);
 

@@ -11,43 +11,43 @@
 
 namespace dreamweir::coordinator {
 
-// How the workers of one start of an experiment come to be, and how they are got rid of. No call
-// waits for another machine.
+// Starts and stops the worker processes of one start of an experiment. No call waits for another
+// machine.
 class Launcher {
  public:
   virtual ~Launcher() = default;
 
-  // For a vacant place. Returns the process id, or 0 if somebody else starts it.
+  // Starts a process for a vacant slot. Returns its id, or 0 if something else starts it.
   virtual absl::StatusOr<int> Start(const WorkerSlot& /*slot*/) { return 0; }
-  // How its process ended, if it has. It may be one that an earlier coordinator started.
+  // Returns how the slot's process ended, if it has. An earlier coordinator may have started it.
   virtual std::optional<std::string> Ending(const WorkerSlot& slot);
   virtual void Signal(const WorkerSlot& /*slot*/, int /*signal*/) {}
-  // Kills the process, as far as it can.
+  // Kills the slot's process, as far as this launcher can.
   virtual void Forget(const WorkerSlot& /*slot*/) {}
-  // The number of actors has changed.
+  // Tells the launcher that the number of actors has changed.
   virtual void Resize(const v1::ExperimentSpec& /*spec*/) {}
 
   // Returns the processor time of its process so far, if it knows it.
   virtual std::optional<double> CpuSeconds(const WorkerSlot& /*slot*/) { return std::nullopt; }
 
-  // What a place waits for while no process has registered.
+  // Returns what a slot waits for while no process has registered, in words for the status.
   virtual std::string Obstacle(const WorkerSlot& /*slot*/) { return "somebody to start it"; }
-  // An error ends the run.
+  // Returns an error if the workers cannot be run, which ends the run.
   virtual absl::Status Check() { return absl::OkStatus(); }
-  // Once the workers are gone. Call it until it returns true: then nothing is left of them.
+  // Cleans up once the workers are gone. Call it until it returns true, when nothing is left.
   virtual bool Release() { return true; }
 
-  // It knows each process, and copies its output to the run's logs.
+  // Returns whether it knows each process, and copies that one's output to the run's logs.
   virtual bool is_local() const { return false; }
 };
 
-// The base class is the manual launcher: it starts nothing, and knows of workers only what they
-// report. This one starts child processes. Unless they `outlive` it, it must always be called from
-// one long-lived thread, whose death they would take for the coordinator's.
+// Returns a launcher that starts child processes. Unless they `outlive` the coordinator, it must
+// always be called from one long-lived thread, because they exit when that thread does. The base
+// class is the manual launcher, which starts nothing and knows only what workers report.
 std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status, RunDirectory run,
                                             std::string coordinator, bool outlive);
 
-// The program of a role, and its arguments up to --index.
+// Returns a role's program and its arguments, ending in --index. The caller appends the index.
 std::vector<std::string> WorkerCommand(v1::Role role, bool dream,
                                        const v1::ExperimentStatus& status,
                                        const std::string& coordinator);

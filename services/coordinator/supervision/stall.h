@@ -8,7 +8,7 @@
 
 namespace dreamweir::coordinator {
 
-// Notices a run whose workers are all heard from, but only wait for each other.
+// Detects a run whose workers all send heartbeats, but only wait for each other.
 class StallWatch {
  public:
   explicit StallWatch(absl::Duration patience) : patience_(patience) {}

@@ -6,7 +6,7 @@
 
 namespace dreamweir::coordinator {
 
-// The workers of an experiment that are alike but for their index.
+// Describes a group of an experiment's workers that differ only in their index.
 struct WorkerGroupSpec {
   v1::Role role;
   bool dream;
@@ -15,7 +15,7 @@ struct WorkerGroupSpec {
   bool needs_gpu;
 };
 
-// Those of the dream come last. A count may be 0.
+// Returns the experiment's groups, with those of the dream last. A group's count may be 0.
 std::vector<WorkerGroupSpec> WorkerGroupsOf(const v1::ExperimentSpec& experiment);
 
 }  // namespace dreamweir::coordinator

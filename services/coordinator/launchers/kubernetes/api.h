@@ -11,15 +11,16 @@ namespace dreamweir::coordinator::kubernetes {
 
 using Json = nlohmann::json;
 
-// The API server, as a pod's service account sees it, within that pod's namespace. Thread-safe.
+// Calls the Kubernetes API server as a pod's service account, within that pod's namespace. It is
+// thread-safe.
 class Api {
  public:
-  // `account` has the files token, ca.crt and namespace. The server's address comes from the
-  // variables that every pod has.
+  // Makes a client from the directory `account`, which has the files token, ca.crt and namespace.
+  // The server's address comes from the environment variables that every pod has.
   static absl::StatusOr<Api> InCluster(const Path& account);
 
-  // `resource` is such as "pods/NAME" or "statefulsets?labelSelector=...". PATCH is a merge patch.
-  // A refusal has the server's reason, and anything that may pass is Unavailable.
+  // Sends one request for a `resource` such as "pods/NAME" or "statefulsets?labelSelector=...".
+  // PATCH is a merge patch. An error has the server's reason, and a transient one is Unavailable.
   absl::StatusOr<Json> Call(const std::string& method, const std::string& resource,
                             const Json& body = {}) const;
 

@@ -15,9 +15,9 @@ namespace dreamweir::coordinator::kubernetes {
 namespace {
 
 constexpr absl::Duration kPoll = absl::Seconds(1);
-// A live worker is heard several times in this.
+// A live worker sends several heartbeats in this time.
 constexpr absl::Duration kSilence = absl::Seconds(2);
-// Then it is left to Sweep.
+// After this long, Release leaves the deletion to Sweep.
 constexpr absl::Duration kReleasePatience = absl::Seconds(15);
 
 absl::Status Delete(const Api& api, const std::string& resource, Json options = Json::object()) {
@@ -26,7 +26,7 @@ absl::Status Delete(const Api& api, const std::string& resource, Json options = 
   return absl::IsNotFound(status) || absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
 }
 
-// The calls say what is wanted, and a thread brings that about.
+// Its methods only record the desired state, which a thread then applies to the cluster.
 class KubernetesLauncher final : public Launcher {
  public:
   KubernetesLauncher(const Api& api, Installation installation, const v1::ExperimentSpec& spec,

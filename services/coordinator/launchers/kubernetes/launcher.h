@@ -5,14 +5,14 @@
 
 namespace dreamweir::coordinator::kubernetes {
 
-// Makes StatefulSets, or takes those that an earlier coordinator made, and watches their pods.
-// Kubernetes places and restarts them. `api` must outlive it.
+// Returns a launcher that creates StatefulSets, or adopts an earlier coordinator's, and watches
+// their pods. Kubernetes places and restarts the pods. `api` must outlive the launcher.
 std::unique_ptr<Launcher> MakeLauncher(const Api& api, const Installation& installation,
                                        const v1::ExperimentSpec& spec,
                                        const v1::ExperimentStatus& status);
 
-// Deletes the installation's StatefulSets, but for those of the experiments that `list` gives as
-// running once the sets have been found.
+// Deletes the installation's StatefulSets, except those of experiments that have not ended. It
+// calls `list` for the experiments after it has listed the sets.
 absl::Status Sweep(const Api& api, const Installation& installation,
                    const std::function<std::vector<v1::ExperimentStatus>()>& list);
 

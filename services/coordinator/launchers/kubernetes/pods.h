@@ -6,16 +6,16 @@
 
 namespace dreamweir::coordinator::kubernetes {
 
-// What a pod's object says of its one container.
+// Summarizes what Kubernetes reports of a pod and its one container.
 struct Pod {
   static Pod Read(const Json& object);
 
   std::string name, uid;
-  std::string worker;  // "actor-1"
+  std::string worker;  // This is a worker's name, such as "actor-1".
   bool scheduled = false;
-  int endings = 0;       // Of its container.
-  std::string ending;    // The last, in words that follow a worker's name.
-  std::string obstacle;  // What it waits for, unless it runs.
+  int endings = 0;       // Its container has ended this many times.
+  std::string ending;    // This says how it last ended, in words that follow a worker's name.
+  std::string obstacle;  // This says what it waits for, unless it runs.
 };
 
 }  // namespace dreamweir::coordinator::kubernetes

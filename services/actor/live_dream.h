@@ -7,8 +7,9 @@
 
 namespace dreamweir::actor {
 
-// The experiment's dream, always with the newest weights of its model, and spawned from dream.spawn
-// or from real replay. Waits for the first weights. `worker` must outlive it.
+// Returns the experiment's dream as an environment that always uses the model's newest weights. Its
+// episodes start from dream.spawn or from real replay. The call waits for the first weights.
+// `worker` must outlive the result.
 absl::StatusOr<std::unique_ptr<envs::Env>> MakeLiveDream(Worker& worker, torch::Device device);
 
 }  // namespace dreamweir::actor

@@ -39,7 +39,7 @@ class Actor {
         env_loop_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), slice_),
         sink_(MakeRowSink(worker.loop(), std::move(shards), slice_.first, *policy_, env.spaces())) {}
 
-  // Ends with Cancelled.
+  // Collects steps until the worker is told to exit, and then returns Cancelled.
   absl::Status Run() {
     DW_ASSIGN_OR_RETURN(const Weights first,
                         worker_.WaitFor("weights", [&] { return weights_.Next(exit_); }));

@@ -7,7 +7,7 @@
 namespace dreamweir::learner {
 namespace {
 
-// Between votes, while there is nothing to do.
+// A rank with nothing to do waits this long between votes.
 constexpr absl::Duration kPatience = absl::Milliseconds(50);
 constexpr double kMillion = 1e6;
 

@@ -11,15 +11,15 @@
 
 namespace dreamweir::learner {
 
-// One rank's training loop.
+// Runs one rank's training loop.
 class Learner {
  public:
   struct Parts {
     Worker& worker;
     nn::Collective& ranks;
     agents::Updater& updater;
-    BatchFeed* feed;  // Null for a frozen model, which is only served.
-    Leader* leader;   // Null on all ranks but the first.
+    BatchFeed* feed;  // It is null for a frozen model, which is only served.
+    Leader* leader;   // It is null on all ranks but the first.
     Watchdog& watchdog;
   };
 
@@ -29,19 +29,20 @@ class Learner {
   absl::Status Run();
 
  private:
-  // What any rank wants, all do.
+  // The ranks vote before each update. If any rank sets a flag, all act on it.
   struct Vote {
     bool wait = false;
     bool checkpoint = false;
     bool finish = false;
-    int budget_spent = 0;  // In millionths. Only the first rank knows it.
+    int budget_spent = 0;  // This is in millionths. Only the first rank knows it.
   };
 
   Vote OwnVote();
-  // After a short wait.
+  // Returns whether this rank can update, after waiting briefly for a batch and the RateLimiter.
   absl::StatusOr<bool> CanUpdate();
   absl::StatusOr<BatchFeed::Supply> AwaitBatch();
-  // CanUpdate for `deterministic`: only while the actor waits and the evaluator is done.
+  // Implements CanUpdate for `deterministic`, where the learner updates only while the actor waits
+  // and the evaluator is done.
   absl::StatusOr<bool> TakeTurn();
   Vote Agree(Vote own);
   void Update(double budget_spent);
@@ -49,7 +50,8 @@ class Learner {
 
   Parts parts_;
   int64_t updates_;
-  absl::Status failure_;  // Of a kind that leaves the state sound, and so worth a checkpoint.
+  // This error leaves the state sound, so a last checkpoint is still written.
+  absl::Status failure_;
   prometheus::Histogram& update_seconds_ =
       parts_.worker.metrics().Seconds("learner_update_duration_seconds", "Time for an update.");
   prometheus::Counter& all_reduce_seconds_ = parts_.worker.metrics().Counter(

@@ -80,7 +80,7 @@ absl::Status Train(Worker& worker, nn::Collective& ranks, const nn::DeviceChoice
 
   std::unique_ptr<CheckpointKeeper> keeper;
   if (ranks.rank() == 0) {
-    // One whose coordinator was killed may still be writing its last checkpoint.
+    // A learner whose coordinator was killed may still be writing its last checkpoint.
     DW_ASSIGN_OR_RETURN(keeper, worker.WaitFor("the checkpoints' lock", [&] {
       return CheckpointKeeper::Take(CheckpointDirectoryOf(loop, worker.run()),
                                     worker.replaces() ? absl::Seconds(2) : worker.timeout(),
@@ -108,7 +108,8 @@ absl::Status Train(Worker& worker, nn::Collective& ranks, const nn::DeviceChoice
       loop.is_trained() ? std::make_unique<BatchFeed>(std::move(source), choice.device) : nullptr;
   Learner learner({worker, ranks, *updater, feed.get(), leader.get(), watchdog}, start.updates);
   if (absl::Status status = CatchExceptions([&] { return learner.Run(); }); !status.ok()) {
-    // Before `feed` is destroyed: its thread may be waiting for a GPU that waits for a lost rank.
+    // This must precede the destruction of `feed`, whose thread may be waiting for a GPU that waits
+    // for a lost rank.
     worker.SignOff(status);
     watchdog.Expect("leaving the other ranks");
     ranks.Abort();
@@ -140,7 +141,8 @@ absl::Status Run(Worker& worker) {
                       worker.WaitFor("other ranks", [&] { return JoinRanks(worker, choice); }));
   const absl::Status status =
       CatchExceptions([&] { return Train(worker, *ranks, choice, watchdog); });
-  // While the group stands, or the other ranks would report its loss first, and hide the cause.
+  // This must precede leaving the group, or the other ranks would report its loss first, and hide
+  // the cause.
   worker.SignOff(status);
   watchdog.Expect("leaving the other ranks");
   return status;

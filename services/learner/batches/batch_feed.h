@@ -28,12 +28,13 @@ class BatchFeed {
   struct Source {
     replay::ReplaySampler sampler;
     int sequences;
-    // For a queue.
+    // Only a queue has a splitter, which assigns sequences to each rank.
     std::optional<rpc::Peer<v1::DealingService>> splitter;
     int rank;
-    std::optional<StaleRows> stale_rows;  // If the agent has a limit.
-    RateLimiter* limiter = nullptr;  // The first rank's, which is told when replay has too little.
-    // No fetching ahead: all happens within the calls, and so in one order.
+    std::optional<StaleRows> stale_rows;  // It is there if the agent has a max_weight_lag.
+    // Only the first rank has one, and tells it when replay has too little.
+    RateLimiter* limiter = nullptr;
+    // If set, there is no thread and no fetching ahead, so all happens in one fixed order.
     bool lock_step = false;
   };
 
@@ -42,7 +43,7 @@ class BatchFeed {
     replay::ReplaySampler::Keys keys;
     std::vector<double> probabilities;
     double weight_version;              // This is the mean over its rows.
-    std::optional<double> stale_share;  // It is there if the agent has a limit.
+    std::optional<double> stale_share;  // It is there if the agent has a max_weight_lag.
   };
 
   BatchFeed(Source source, torch::Device device);
@@ -50,10 +51,10 @@ class BatchFeed {
   // Waits up to `timeout` for a batch. kStarved means that replay holds too few sequences.
   absl::StatusOr<Supply> Await(absl::Duration timeout, const std::stop_token& stop);
 
-  // Only after kReady. The batch is for the calling thread's stream.
+  // Returns the batch, ready for the calling thread's GPU stream. Await must have returned kReady.
   Item Take();
 
-  // Sends the result's states and priorities, during the next update.
+  // Queues the result's states and priorities, which go to replay during the next update.
   void WriteBack(replay::ReplaySampler::Keys keys, const agents::Trainer::Result& result);
 
  private:
@@ -72,11 +73,11 @@ class BatchFeed {
   };
 
   absl::Status Run(const std::stop_token& stop);
-  // Writes back what there is, and fetches a batch.
+  // Writes back the results that are due, and fetches a batch.
   absl::Status Exchange(const std::stop_token& stop);
-  // Into `sequences_`. False, after a short wait, if there are too few.
+  // Reads a batch into `sequences_`. Returns false, after a short wait, if replay has too few.
   absl::StatusOr<bool> Read(const std::stop_token& stop);
-  // Sends `sequences_` on their way to the device, unless all of their rows are stale.
+  // Starts to copy `sequences_` to the device. Returns nothing if all of their rows are stale.
   std::optional<Delivery> Upload();
   absl::Status Fetch(const std::stop_token& stop);
   absl::Status Send(Refresh refresh, const std::stop_token& stop);
@@ -88,8 +89,9 @@ class BatchFeed {
 
   absl::Mutex mutex_;
   std::optional<Delivery> next_ ABSL_GUARDED_BY(mutex_);
-  // An update's results are due only once the next batch has been taken. Or a thread that woke late
-  // would wait for the update that has just begun, before fetching the batch that is to follow it.
+  // An update's results move from `newest_` to `due_` only once the next batch is taken. Otherwise
+  // a thread that woke late would wait for the update that has just begun before it fetched a
+  // batch.
   std::optional<Refresh> newest_ ABSL_GUARDED_BY(mutex_);
   std::optional<Refresh> due_ ABSL_GUARDED_BY(mutex_);
   bool starved_ ABSL_GUARDED_BY(mutex_) = false;

@@ -60,7 +60,7 @@ class Loader {
   }
 
   int64_t state_interval() const { return filler_.state_interval; }
-  // What the last sending gave each stream.
+  // Returns how many rows the last Send gave each stream.
   const std::vector<int64_t>& rows() const { return rows_; }
 
   absl::Status Send(const std::stop_token& stop) {

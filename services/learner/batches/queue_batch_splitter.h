@@ -13,10 +13,10 @@
 namespace dreamweir::learner {
 
 // Reserves a queue's sequences for all ranks at once, so that a fast rank cannot take what a slow
-// one needs for the same update. It tells the pacer how full the queue is. Thread-safe.
+// one needs for the same update. It tells the RateLimiter how full the queue is. It is thread-safe.
 class QueueBatchSplitter final : public v1::DealingService::Service {
  public:
-  // `share` has the table, the window, and one rank's count. `pacer` must outlive it.
+  // `share` has the table, the window, and one rank's count. `limiter` must outlive it.
   QueueBatchSplitter(replay::Shards shards, v1::ReserveRequest share, int ranks,
                      RateLimiter& limiter, std::stop_token stop)
       : shards_(std::move(shards)),
@@ -25,14 +25,15 @@ class QueueBatchSplitter final : public v1::DealingService::Service {
         stop_(std::move(stop)),
         hands_(ranks) {}
 
-  // Empty if the queue has too little for all ranks that have nothing.
+  // Returns the keys of the rank's next sequences, by shard. The response is empty if the queue has
+  // too few to serve all ranks that have none assigned.
   absl::StatusOr<v1::DealResponse> Take(int rank) ABSL_LOCKS_EXCLUDED(mutex_);
 
   grpc::Status Deal(grpc::ServerContext* context, const v1::DealRequest* request,
                     v1::DealResponse* response) override;
 
  private:
-  // Until the stock has `count`, as far as the shards have them.
+  // Reserves sequences until `count` are unassigned, or the shards have no more.
   absl::Status Restock(int count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const replay::Shards shards_;
@@ -41,7 +42,8 @@ class QueueBatchSplitter final : public v1::DealingService::Service {
   const std::stop_token stop_;
 
   absl::Mutex mutex_;
-  std::vector<std::pair<int, v1::RowKey>> stock_ ABSL_GUARDED_BY(mutex_);  // With their shards.
+  // Each of these reserved sequences is a shard's index and a key.
+  std::vector<std::pair<int, v1::RowKey>> stock_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::optional<v1::DealResponse>> hands_ ABSL_GUARDED_BY(mutex_);
   size_t rounds_ ABSL_GUARDED_BY(mutex_) = 0;
 };

@@ -17,8 +17,8 @@ class StaleRows {
   StaleRows(int64_t max_lag, int64_t lead, int64_t updates, prometheus::Counter& counter)
       : max_lag_(max_lag), lead_(lead), updates_(updates), counter_(counter) {}
 
-  // For the next update's sequences, [count, rows]: bytes, or nothing if all of them are stale and
-  // other sequences must take their place.
+  // Returns bytes, [sequences, rows], that are 1 for the stale rows of the next update's batch.
+  // Returns nothing if all of its trained rows are stale, so that another batch must replace it.
   std::optional<Array> Mark(const Array& weight_versions);
 
   // Returns the share of a batch's trained rows that are stale and have an action.
@@ -29,7 +29,7 @@ class StaleRows {
 
   int64_t max_lag_, lead_, updates_;
   prometheus::Counter& counter_;
-  // Since the last look at their share.
+  // These count the rows since the last check of whether to warn.
   int64_t stale_ = 0;
   int64_t rows_ = 0;
   Every look_{absl::Seconds(30)};

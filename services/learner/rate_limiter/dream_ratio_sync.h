@@ -9,17 +9,17 @@
 
 namespace dreamweir::learner {
 
-// From a thread of its own, holds the dream actors to dream.ratio, and tells the real loop how far
-// they are. Thread-safe.
+// Holds the dream actors to dream.ratio, and tells the real loop how many steps they have taken. It
+// works on its own thread, and is thread-safe.
 class DreamRatioSync {
  public:
   // `dream_limiter` paces the dream actors, and must outlive it.
   DreamRatioSync(rpc::Peer<v1::PacingService> real, RateLimiter& dream_limiter, double ratio,
                  int64_t env_steps);
 
-  // The real ones, as last heard.
+  // Returns the real loop's steps, as last reported.
   int64_t env_steps() const;
-  // An error once the other learner is lost.
+  // Returns an error once the real loop's learner is lost.
   absl::Status status() const;
 
  private:

@@ -14,8 +14,8 @@
 
 namespace dreamweir::learner {
 
-// Leases steps to a loop's actors and turns to its learner, as far as the loop's StepBudget allows,
-// and holds the actors to the loop's limit of steps. It is thread-safe.
+// Leases steps to a loop's actors and allows its learner's updates, as far as the loop's StepBudget
+// permits, and holds the actors to the loop's limit of steps. It is thread-safe.
 class RateLimiter final : public v1::PacingService::Service {
  public:
   // A lease counts for this long, so that one held by a dead actor blocks nobody.

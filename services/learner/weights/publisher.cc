@@ -40,7 +40,7 @@ class Publisher::Stream final : public grpc::ServerWriteReactor<grpc::ByteBuffer
   Stream(Publisher& publisher, v1::Topic topic, int64_t first)
       : publisher_(publisher), topic_(topic), first_(first) {}
 
-  // Not a set that was already outdated when it subscribed.
+  // Returns false for another topic, and for weights that were outdated when it subscribed.
   bool Wants(int topic, int64_t number) const { return topic == topic_ && number >= first_; }
 
   void Offer(Messages messages) {

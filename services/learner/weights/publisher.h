@@ -14,14 +14,14 @@
 
 namespace dreamweir::learner {
 
-// Pushes each topic's newest weights to its subscribers. A slow one misses sets, and delays nobody.
-// All share one serialized copy, and none has a thread. Thread-safe.
+// Pushes each topic's newest weights to its subscribers. A slow subscriber misses versions, and
+// delays no other. All share one serialized copy, and none needs a thread. It is thread-safe.
 class Publisher final
     : public v1::WeightsService::WithRawCallbackMethod_Subscribe<v1::WeightsService::Service> {
  public:
   Publisher() : encoder_(std::bind_front(&Publisher::Encode, this)) {}
 
-  // Returns at once.
+  // Replaces the topic's weights. It returns at once, and another thread encodes and sends them.
   void Publish(v1::Topic topic, Weights weights);
 
   grpc::ServerWriteReactor<grpc::ByteBuffer>* Subscribe(grpc::CallbackServerContext* context,
@@ -29,11 +29,12 @@ class Publisher final
 
  private:
   class Stream;
-  using Messages = std::shared_ptr<const std::vector<grpc::ByteBuffer>>;  // Of one set.
+  // This holds one version of the weights, in pieces.
+  using Messages = std::shared_ptr<const std::vector<grpc::ByteBuffer>>;
   struct Topic {
-    int64_t published = 0;           // How many sets so far.
-    std::optional<Weights> pending;  // The newest, until the encoder takes it.
-    Messages newest;                 // Null until that is encoded.
+    int64_t published = 0;           // This counts the calls of Publish.
+    std::optional<Weights> pending;  // The newest weights wait here for the encoder.
+    Messages newest;                 // It is null until the newest weights are encoded.
   };
 
   void Encode(const std::stop_token& stop);

@@ -9,7 +9,7 @@
 
 namespace dreamweir::learner {
 
-// Where training begins.
+// Holds the counters from which training begins.
 struct ResumePoint {
   int64_t updates = 0;
   int64_t env_steps = 0;
@@ -17,13 +17,13 @@ struct ResumePoint {
   bool resumed = false;
 };
 
-// Where a loop's learners keep their checkpoints.
+// Returns the directory in which a loop's learners keep their checkpoints.
 inline RunDirectory CheckpointDirectoryOf(const config::LoopPlan& loop, const RunDirectory& run) {
   return loop.trainee == config::Trainee::kAgent ? run : run.dream();
 }
 
-// The first rank gives `trainer` the newest checkpoint, or else the weights of init_from if there
-// is one. The others copy its state.
+// Loads the newest checkpoint into `trainer`, or else the weights of init_from if that is set. The
+// first rank reads them and broadcasts its state, so all ranks must call it.
 absl::StatusOr<ResumePoint> Restore(const config::LoopPlan& loop, const RunDirectory& run,
                                     const agents::Trainer& trainer, nn::Collective& ranks);
 

@@ -15,7 +15,7 @@ namespace dreamweir::test {
 using Json = nlohmann::json;
 using Words = std::vector<std::string>;
 
-// Ends the test unless `condition` comes true within minutes.
+// Polls `condition` until it holds. After ten minutes it throws, which fails the test.
 void Await(const std::string& what, const std::function<bool()>& condition);
 
 bool IsAlive(int pid);
@@ -27,7 +27,7 @@ struct Result {
   std::string out, err;
 };
 
-// A program with these arguments, in the background. `variables` are each NAME=VALUE.
+// Runs a program with these arguments in the background. `variables` are each NAME=VALUE.
 class Client {
  public:
   explicit Client(const Words& arguments, const std::string& program = "dreamweir",
@@ -47,17 +47,17 @@ inline Result Dreamweir(const Words& arguments) { return Client(arguments).Wait(
 
 std::string TinyConfig();
 
-// The entry of `status`'s workers for "actor", 1.
+// Returns the entry of `status`'s workers with this role, such as "actor", and index, or throws.
 Json WorkerOf(const Json& status, const std::string& role, int index = 0);
 
-// A run of `dreamweir train`.
+// Gives a test a directory for one run of `dreamweir train`.
 class RunTest : public ::testing::Test {
  protected:
   Words Train(const Words& overrides, const std::string& config = TinyConfig()) const;
   Json Status() const { return Dreamweir({"status", run_.root(), "--json"}).json(); }
   Json Summary() const { return Json::parse(Must(ReadFile(run_.summary()))); }
 
-  // The status, once all workers serve and there are more than `updates`.
+  // Waits until all workers serve and the run has more than `updates` updates. Returns its status.
   Json AwaitUpdates(int64_t updates = 0) const;
 
   static void ExpectAllGone(const Json& status);
@@ -66,12 +66,12 @@ class RunTest : public ::testing::Test {
   RunDirectory run_{directory_ / "a run"};
 };
 
-// A `dreamweir serve`.
+// Lets a test start `dreamweir serve` and call it.
 class ServerTest : public ::testing::Test {
  protected:
   void Serve(const std::string& launcher);
   Result Call(Words arguments) const;
-  // The status, once there are more than `updates`.
+  // Waits until the experiment has more than `updates` updates. Returns its status.
   Json AwaitUpdates(const std::string& id, int64_t updates = 0) const;
 
   TemporaryDirectory state_;

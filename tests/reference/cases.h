@@ -14,10 +14,10 @@ using Json = nlohmann::json;
 Path ReferenceFile(const std::string& name);
 Json ReadReference(const std::string& stem);
 
-// Nested lists of numbers or booleans.
+// Converts nested lists of numbers or booleans to a tensor.
 Tensor ToTensor(const Json& json, torch::ScalarType type = torch::kFloat64);
 
-// One case, to be computed in one precision.
+// Holds one reference case, to be computed in one precision.
 struct Case {
   Tensor Input(const std::string& key) const { return ToTensor(inputs.at(key), type); }
   double Number(const std::string& key) const { return inputs.at(key); }
@@ -33,8 +33,8 @@ struct Case {
   double tolerance;
 };
 
-// Runs the file's cases that are `wanted`, of which there must be one: in float64, and in float32
-// on every path.
+// Runs `check` on each `wanted` case of the file, in float64 and then in float32 on every kernel
+// path. The test fails if no case is wanted.
 void ForEachCase(const std::string& stem, const std::function<bool(const Case&)>& wanted,
                  const std::function<void(const Case&)>& check, double float64_tolerance = 1e-9);
 

@@ -10,10 +10,10 @@ namespace dreamweir::test {
 v1::ExperimentSpec SpecFor(const Json& config);
 Spaces SpacesFor(const Json& config);
 
-// The official name of one of our parameters.
+// Returns the official name of one of our parameters.
 std::string UpstreamName(const std::string& ours);
 
-// An official parameter or gradient, in our layout.
+// Converts an official parameter or gradient to our layout.
 Tensor InOurLayout(const Tensor& upstream);
 
 }  // namespace dreamweir::test

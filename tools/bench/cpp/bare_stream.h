@@ -7,7 +7,7 @@
 
 namespace dreamweir::bench {
 
-// The bytes per second of gRPC streams on loopback that do nothing but carry 1 MiB messages.
+// Returns the total bytes per second of loopback gRPC streams that only carry 1 MiB messages.
 absl::StatusOr<double> MeasureBareStreams(int streams, absl::Duration duration,
                                           const std::stop_token& stop);
 

@@ -56,7 +56,7 @@ absl::StatusOr<DreamSpeed> MeasureDream(const v1::ExperimentSpec& spec, const Sp
   const agents::RandomPolicy policy(spaces);
   agents::EnvLoop env_loop(dream, policy, agents::ActingMode::kCollect, 0);
 
-  // Turns that only show a spawn's frames count towards the next one that is dreamed.
+  // Steps that only show a spawn's frames count towards the next one that is dreamed.
   absl::Status status;
   const auto step = [&] {
     for (const int64_t before = dream.frames(); status.ok() && dream.frames() == before;)

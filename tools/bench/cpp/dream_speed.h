@@ -10,7 +10,7 @@ namespace dreamweir::bench {
 
 struct DreamSpeed {
   double frames_per_second = 0;
-  Timing step;  // Of all of dream.actors.envs.
+  Timing step;  // One step advances all of dream.actors.envs.
   int64_t parameters = 0;
   std::string device;
   std::string path;

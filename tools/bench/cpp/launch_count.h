@@ -11,19 +11,19 @@
 namespace dreamweir::bench {
 
 struct PhaseCost {
-  std::string name;  // Such as "scan" and "scan, backward".
+  std::string name;  // Examples are "scan" and "scan, backward".
   int64_t launches = 0;
   double bytes = 0;
 };
 
 struct LaunchCount {
-  std::vector<PhaseCost> phases;  // In the order in which they begin.
+  std::vector<PhaseCost> phases;  // These are in the order in which they begin.
   int64_t parameters = 0;
   std::string path;
 };
 
-// Counts what one update asks of a GPU, on a fake one that computes only shapes. It is the update
-// that MeasureLearner times. Phases are the code's outermost RECORD_USER_SCOPEs.
+// Counts the kernel launches and bytes of one update, on a fake GPU that computes only shapes. It
+// is the update that MeasureLearner times. Phases are the code's outermost RECORD_USER_SCOPEs.
 absl::StatusOr<LaunchCount> CountLaunches(const v1::ExperimentSpec& experiment,
                                           const Spaces& spaces);
 

@@ -14,18 +14,18 @@
 namespace dreamweir::bench {
 
 struct LearnerSpeed {
-  double seconds_per_update = 0;  // The median.
+  double seconds_per_update = 0;  // This is the median.
   int64_t updates = 0;
   int64_t parameters = 0;
   std::string device;
   std::string path;
-  // The CPU's best float32 rate on as many threads, measured between the updates.
+  // This is the CPU's best float32 rate on as many threads, measured between the updates.
   double matrix_product_gflops = 0;
-  std::vector<KernelTime> kernels;  // Of one more update, if they were asked for.
+  std::vector<KernelTime> kernels;  // With `time_kernels`, these come from one more update.
 };
 
-// Times the update that training runs, on one rank with the whole batch, after a learner's own
-// start. It is the agent's, or without one that of the dream's model.
+// Times the update that training runs, on one rank with the whole batch, after the same warm-up as
+// a learner's. It times the agent or, without one, the dream's model.
 absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment,
                                             const Spaces& spaces, int threads,
                                             absl::Duration duration, bool time_kernels,

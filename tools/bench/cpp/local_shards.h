@@ -17,19 +17,20 @@ struct LocalServer {
   std::string address;
 };
 
-// Runs `command` with --address-file, and waits for that. Its files' names begin with `stem`.
+// Runs `command` with --address-file, and waits until it writes its address. The names of that file
+// and of its log begin with `stem`.
 absl::StatusOr<LocalServer> StartServer(std::vector<std::string> command, const std::string& stem,
                                         const std::stop_token& stop);
 
-// Shards without a coordinator, which end with this object.
+// Runs replay shards as child processes, without a coordinator. They end with this object.
 class LocalShards {
  public:
   absl::Status Start(const v1::ReplaySpec& spec, const std::stop_token& stop);
 
   replay::Shards Connect() const;
 
-  int64_t PeakResidentBytes() const;  // Of the largest.
-  double CpuSeconds() const;          // Of all together.
+  int64_t PeakResidentBytes() const;  // Returns the peak of the largest shard.
+  double CpuSeconds() const;          // Returns the sum over all shards.
 
  private:
   TemporaryDirectory directory_;

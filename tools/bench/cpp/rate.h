@@ -14,11 +14,12 @@
 
 namespace dreamweir::bench {
 
-// What one thread does until it is told to stop. It adds what it has done to the count.
+// Runs on one thread until it is told to stop, and adds what it has done to `count`.
 using Work =
     std::function<absl::Status(int thread, std::atomic<int64_t>& count, const std::stop_token&)>;
 
-// The count per second over `duration`, from when `warm` is true.
+// Runs `work` on `threads` threads, and returns their count per second over `duration`. The
+// measurement begins once the count is above 0 and `warm` returns true.
 inline absl::StatusOr<double> MeasureRate(int threads, const Work& work,
                                           const std::function<bool()>& warm,
                                           absl::Duration duration, const std::stop_token& stop) {

@@ -1,4 +1,4 @@
-// Stand-ins for what actors send to replay, and for a learner that reads it.
+// Simulates what actors send to replay, and a learner that reads it.
 #pragma once
 
 #include <vector>
@@ -9,12 +9,13 @@
 
 namespace dreamweir::bench {
 
-// Steps of one actor's environments, to be sent round and round. They are random bytes, but for the
-// images if `frames` names a file of them.
+// Returns steps of one actor's environments, to be sent in a cycle. They are random bytes, except
+// that the images come from the file `frames` if that is given.
 absl::StatusOr<std::vector<Arrays>> MakeSteps(const v1::ExperimentSpec& spec, const Spaces& spaces,
                                               const Path& frames);
 
-// Draws whole batches as fast as it can, and counts their steps.
+// Returns work that samples whole batches as fast as it can, and counts their steps. The arguments
+// must outlive it.
 Work Reading(const v1::ExperimentSpec& spec, const LocalShards& servers);
 
 }  // namespace dreamweir::bench

@@ -13,9 +13,9 @@
 namespace dreamweir::bench {
 
 struct ReplayLoad {
-  int writers = 1;  // Threads, each with actors.envs streams and its own connections.
-  int readers = 1;  // Each draws whole batches.
-  Path frames;      // The images, back to back; random bytes if there is no such file named.
+  int writers = 1;  // Each is a thread with actors.envs streams and its own connections.
+  int readers = 1;  // Each is a thread that samples whole batches.
+  Path frames;      // This file has raw images, back to back. Without one, images are random bytes.
   absl::Duration duration;
 };
 
@@ -23,10 +23,10 @@ struct ReplaySpeed {
   double inserted_steps_per_second = 0;
   double sampled_steps_per_second = 0;
   double bare_stream_bytes_per_second = 0;
-  int64_t rows = 0;  // While sampling.
+  int64_t rows = 0;  // The shards held this many while they were sampled.
   int64_t raw_bytes_per_step = 0;
   double stored_bytes_per_step = 0;
-  int64_t peak_resident_bytes = 0;  // Of the largest shard.
+  int64_t peak_resident_bytes = 0;  // This is the peak of the largest shard.
 };
 
 // Starts the experiment's shards as processes, and fills them. Then times writers, readers and bare

@@ -8,7 +8,7 @@ struct RetrievalWork {
   int64_t entries, dimensions, queries;
 };
 
-// In queries per second: for the 10 nearest by L2, and for the nearest by KL.
+// Holds queries per second, for the 10 nearest entries by L2 and for the nearest one by KL.
 struct RetrievalSpeed {
   double l2 = 0, kl = 0;
 };

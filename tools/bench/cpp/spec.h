@@ -10,14 +10,14 @@
 
 namespace dreamweir::bench {
 
-// What a benchmark measures.
+// Holds the experiment that a benchmark measures, and its environment's spaces.
 struct Subject {
   v1::ExperimentSpec spec;
   Spaces spaces;
 };
 
-// `config` is a file, the first override, or empty. Without a file, `defaults` are the first
-// overrides.
+// Loads the experiment from `config` and `overrides`. If `config` is empty, `defaults` are applied
+// as overrides before those.
 absl::StatusOr<Subject> LoadSubject(const std::string& config,
                                     const std::vector<std::string>& overrides,
                                     std::vector<std::string> defaults);

@@ -10,9 +10,9 @@
 namespace dreamweir::bench {
 
 struct Timing {
-  double seconds = 0;  // The median.
+  double seconds = 0;  // This is the median time of a call.
   int64_t calls = 0;
-  // The CPU's best float32 rate on as many threads, measured between the calls.
+  // This is the CPU's best float32 rate on as many threads, measured between the calls.
   double matrix_product_gflops = 0;
 };
 

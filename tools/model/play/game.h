@@ -7,23 +7,24 @@
 
 namespace dreamweir::cli {
 
-// One dream, driven by the requests of the play page.
+// Steps one dream in response to the requests of the play page.
 class Game {
  public:
-  // `dream` is of one environment, with details. It and `agent`, which may be null, must outlive
-  // it.
+  // `dream` must have one environment, with details enabled. It and `agent`, which may be null,
+  // must outlive this object.
   Game(dreams::Dream& dream, const agents::Policy* agent, Keymap keymap)
       : dream_(dream), agent_(agent), keymap_(std::move(keymap)) {}
 
-  // A request has "reset": true, or a "driver": person, agent or recording. It may have the "keys"
-  // that are held, and "details": true.
+  // Resets or steps the dream, and returns the new frame and its figures. A request has "reset":
+  // true, or a "driver", which is person, agent or recording. It may have the "keys" that are held,
+  // and "details": true.
   absl::StatusOr<Json> Answer(const Json& request);
 
  private:
   // Starts an episode, and lets the agent see its context.
   absl::Status Reset();
   absl::Status Step(const std::string& driver, const std::set<std::string>& keys);
-  // Shows the agent the current row. It is told the action, unless it is to choose it.
+  // Shows the agent the current row, and returns `action` or, without one, the agent's choice.
   Arrays Consult(const std::optional<Arrays>& action);
   int64_t RecordedActionsLeft() const;
   bool Flag(const char* name) const { return row_.at(name).values<uint8_t>()[0] != 0; }

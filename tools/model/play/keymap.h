@@ -10,13 +10,14 @@
 
 namespace dreamweir::cli {
 
-// From the keys that a person holds to an action. docs/dreams.md explains the words of dream.keys.
+// Maps the keys that a person holds to an action. docs/dreams.md explains the words of dream.keys.
 class Keymap {
  public:
-  // Without `words`, digits and then letters, as far as they go.
+  // Parses dream.keys. If `words` is empty, actions get the digits and then the letters, as far as
+  // those go. Returns InvalidArgument for an unknown key or a wrong number of words.
   static absl::StatusOr<Keymap> Parse(const std::string& words, const Spaces& spaces);
 
-  // The action columns of one environment.
+  // Returns the action columns of one environment for the `held` keys.
   Arrays Press(const std::set<std::string>& held) const;
 
   const std::vector<std::string>& words() const { return words_; }

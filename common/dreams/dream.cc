@@ -51,7 +51,7 @@ absl::Status Dream::Capture(nn::GraphRecorder& recorder) {
 
 void Dream::Reseed(uint64_t seed) {
   options_.seed = seed;
-  turns_ = 0;
+  model_steps_ = 0;
 }
 
 absl::StatusOr<Arrays> Dream::Reset() {
@@ -141,7 +141,7 @@ void Dream::Imagine(const std::vector<int64_t>& indices, const Arrays& actions, 
     inputs[column::Action(name)] = nn::View(actions.at(column::Action(name))).to(device);
   const Tensor host_places = torch::tensor(indices);
   const Tensor places = host_places.to(device);
-  const nn::SeededNoise noise(DeriveSeed(options_.seed, turns_++), 0,
+  const nn::SeededNoise noise(DeriveSeed(options_.seed, model_steps_++), 0,
                               graph_.ready() ? size() : std::ssize(indices), device);
   // A graph has a fixed batch size, so it also steps the environments that do not need it.
   const Tensors outputs = graph_.ready()

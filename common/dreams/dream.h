@@ -71,7 +71,7 @@ class Dream final : public envs::Env {
   Tensors state_;
   nn::CapturedFunction graph_;
   Arrays details_;
-  int64_t turns_ = 0;
+  int64_t model_steps_ = 0;
   int64_t frames_ = 0;
 };
 

@@ -59,21 +59,21 @@ absl::Status PlayOneEach(const v1::EvaluationSpec& spec, const agents::Policy& p
   }
   for (int64_t time = 0; !active_episodes.empty(); ++time) {
     if (options.stop.stop_requested()) return absl::CancelledError("interrupted");
-    DW_ASSIGN_OR_RETURN(const agents::EnvLoop::StepResult turn, env_loop.Step());
+    DW_ASSIGN_OR_RETURN(const agents::EnvLoop::StepResult step, env_loop.Step());
     for (int64_t unused = std::ssize(active_episodes); time == 0 && unused < env.size(); ++unused)
       env.Idle(unused);
     for (EvalStep::ActiveEpisode& active : active_episodes) {
       v1::Episode& episode = *scores.summary.mutable_episodes(static_cast<int>(active.episode));
       if (time > 0)
         episode.set_total_reward(episode.total_reward() +
-                                 turn.rows.at(column::kReward).values<float>()[active.env]);
+                                 step.rows.at(column::kReward).values<float>()[active.env]);
       episode.set_length(time);
-      active.last = turn.ended.contains(active.env) || time == spec.max_episode_steps();
-      if (active.last && !turn.ended.contains(active.env)) ++scores.cut;
+      active.last = step.ended.contains(active.env) || time == spec.max_episode_steps();
+      if (active.last && !step.ended.contains(active.env)) ++scores.cut;
       if (active.last) env.Idle(active.env);
     }
     for (const auto& observer : observers)
-      DW_RETURN_IF_ERROR(observer->OnStep({time, active_episodes, turn.rows, env_loop.state()}));
+      DW_RETURN_IF_ERROR(observer->OnStep({time, active_episodes, step.rows, env_loop.state()}));
     std::erase_if(active_episodes,
                   [](const EvalStep::ActiveEpisode& active) { return active.last; });
     if (time == kLongEpisode && !active_episodes.empty() && options.on_long_episode)

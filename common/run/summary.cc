@@ -159,10 +159,10 @@ absl::StatusOr<v1::ExperimentStatus> ReadSummary(const RunDirectory& run) {
 }
 
 absl::Status WriteCoordinatorAddress(const RunDirectory& run,
-                                     const CoordinatorAddress& whereabouts) {
-  return WriteFileAtomically(run.coordinator(), FormatJson({{"address", whereabouts.address},
-                                                            {"experiment", whereabouts.experiment},
-                                                            {"secure", whereabouts.secure}}));
+                                     const CoordinatorAddress& coordinator) {
+  return WriteFileAtomically(run.coordinator(), FormatJson({{"address", coordinator.address},
+                                                            {"experiment", coordinator.experiment},
+                                                            {"secure", coordinator.secure}}));
 }
 
 absl::StatusOr<CoordinatorAddress> ReadCoordinatorAddress(const RunDirectory& run) {

@@ -48,7 +48,7 @@ struct CoordinatorAddress {
   bool secure = false;  // If true, a client needs credentials.
 };
 absl::Status WriteCoordinatorAddress(const RunDirectory& run,
-                                     const CoordinatorAddress& whereabouts);
+                                     const CoordinatorAddress& coordinator);
 absl::StatusOr<CoordinatorAddress> ReadCoordinatorAddress(const RunDirectory& run);
 
 }  // namespace dreamweir

@@ -27,10 +27,10 @@ class DreamerPolicy final : public Policy {
                const nn::Noise& noise) const override {
     Tensors step;
     for (const auto& [name, column] : model_.Perceive(rows)) step[name] = column.unsqueeze(0);
-    const nn::Posterior beliefs =
+    const nn::Posterior posterior =
         model_.rssm->Observe({state.at("deter"), state.at("sample")}, model_.encoder(step),
                              state.at("action").unsqueeze(0), step.at(column::kIsFirst), noise);
-    const nn::Latent latent{beliefs.latent.deter[0], beliefs.latent.sample[0]};
+    const nn::Latent latent{posterior.latent.deter[0], posterior.latent.sample[0]};
     Tensor action = Choose(latent, mode, noise);
     if (mode == ActingMode::kCollect && model_.recipe.exploration)
       action = Explore(*model_.recipe.exploration, model_.actions, action, noise);

@@ -109,10 +109,10 @@ class DiffusionTrainer final : public agents::Trainer {
     RECORD_USER_SCOPE("upsampler");
     const Context context =
         model_.UpsamplerContext(nn::ToSigned(pixels[context_ - 1]), sequences.frames[context_]);
-    const Denoiser::DenoisingLoss lesson = model_.upsampler->ComputeLoss(
+    const Denoiser::DenoisingLoss denoising = model_.upsampler->ComputeLoss(
         nn::ToSigned(pixels[context_]), context, /*noise_context=*/false, noise, "upsampler");
     Loss loss = Over(Model::kUpsampler, sequences, 1);
-    loss.Add("loss/upsampler", 1, lesson.loss.unsqueeze(0));
+    loss.Add("loss/upsampler", 1, denoising.loss.unsqueeze(0));
     return loss;
   }
 

@@ -12,28 +12,28 @@
 namespace dreamweir::nn {
 
 absl::StatusOr<DeviceChoice> ChooseDevice(std::string_view key, std::string_view setting,
-                                          GpuRequest wish,
+                                          GpuRequest request,
                                           const absl::StatusOr<std::vector<gpu::Gpu>>& gpus) {
   if (setting == "cpu") return DeviceChoice{.description = "the CPU"};
   if (!gpus.ok()) {
     const std::string why = absl::StrCat(key, " is ", setting, ", but ", gpus.status().message());
-    if (setting == "cuda" || wish.exact) return absl::FailedPreconditionError(why);
+    if (setting == "cuda" || request.exact) return absl::FailedPreconditionError(why);
     return DeviceChoice{.description = "the CPU: " + why};
   }
-  if (wish.exact && wish.index >= std::ssize(*gpus)) {
+  if (request.exact && request.index >= std::ssize(*gpus)) {
     return absl::FailedPreconditionError(absl::StrCat(
-        "there is no GPU ", wish.index, ": the last that is visible is ", gpus->size() - 1));
+        "there is no GPU ", request.index, ": the last that is visible is ", gpus->size() - 1));
   }
-  const auto index = static_cast<torch::DeviceIndex>(wish.Among(static_cast<int>(gpus->size())));
+  const auto index = static_cast<torch::DeviceIndex>(request.Among(static_cast<int>(gpus->size())));
   const gpu::Gpu& gpu = (*gpus)[index];
   return DeviceChoice{
       {torch::kCUDA, index}, gpu.uuid, absl::StrCat("GPU ", int{index}, " (", gpu.name, ")")};
 }
 
 absl::StatusOr<DeviceChoice> TakeDevice(std::string_view key, std::string_view setting,
-                                        GpuRequest wish) {
+                                        GpuRequest request) {
   // Asking for the list loads the driver, which a process on the CPU has no use for.
-  auto choice = ChooseDevice(key, setting, wish,
+  auto choice = ChooseDevice(key, setting, request,
                              setting == "cpu" ? std::vector<gpu::Gpu>() : gpu::ListGpus());
   if (choice.ok() && choice->device.is_cuda()) gpu::Use(choice->device);
   return choice;

@@ -20,16 +20,16 @@ struct DeviceChoice {
   std::string description;  // A text for people. It says why, if "auto" fell back to the CPU.
 };
 
-// Returns the device that `setting` ("cpu", "cuda" or "auto") and `wish` select among `gpus`. `key`
-// is the setting's name, for messages. Fails with FailedPrecondition if a GPU is required, by
+// Returns the device that `setting` ("cpu", "cuda" or "auto") and `request` select among `gpus`.
+// `key` is the setting's name, for messages. Fails with FailedPrecondition if a GPU is required, by
 // "cuda" or by an exact request, and is not available.
 absl::StatusOr<DeviceChoice> ChooseDevice(std::string_view key, std::string_view setting,
-                                          GpuRequest wish,
+                                          GpuRequest request,
                                           const absl::StatusOr<std::vector<gpu::Gpu>>& gpus);
 
 // Calls ChooseDevice() on this machine's GPUs, and makes the result the calling thread's device.
 absl::StatusOr<DeviceChoice> TakeDevice(std::string_view key, std::string_view setting,
-                                        GpuRequest wish);
+                                        GpuRequest request);
 
 // Fails if only some ranks have a GPU, or if two have the same one. `identities` holds each rank's
 // DeviceChoice::identity.

@@ -86,11 +86,11 @@ absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
   }
   v1::DealRequest request;
   request.set_rank(source_.rank);
-  DW_ASSIGN_OR_RETURN(const v1::DealResponse hand,
+  DW_ASSIGN_OR_RETURN(const v1::DealResponse assignment,
                       source_.splitter->Call(&v1::DealingService::Stub::Deal, request, stop));
-  if (hand.shards().empty()) return false;
+  if (assignment.shards().empty()) return false;
   replay::ReplaySampler::Keys keys;
-  for (const auto& shard : hand.shards()) keys.push_back(shard.keys());
+  for (const auto& shard : assignment.shards()) keys.push_back(shard.keys());
   return source_.sampler.Read(keys, sequences_, stop);
 }
 

@@ -23,7 +23,7 @@ class QueueBatchSplitter final : public v1::DealingService::Service {
         share_(std::move(share)),
         limiter_(limiter),
         stop_(std::move(stop)),
-        hands_(ranks) {}
+        assignments_(ranks) {}
 
   // Returns the keys of the rank's next sequences, by shard. The response is empty if the queue has
   // too few to serve all ranks that have none assigned.
@@ -43,8 +43,8 @@ class QueueBatchSplitter final : public v1::DealingService::Service {
 
   absl::Mutex mutex_;
   // Each of these reserved sequences is a shard's index and a key.
-  std::vector<std::pair<int, v1::RowKey>> stock_ ABSL_GUARDED_BY(mutex_);
-  std::vector<std::optional<v1::DealResponse>> hands_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::pair<int, v1::RowKey>> unassigned_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::optional<v1::DealResponse>> assignments_ ABSL_GUARDED_BY(mutex_);
   size_t rounds_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

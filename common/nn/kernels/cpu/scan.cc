@@ -51,7 +51,7 @@ class Scan {
     const auto per_step = [&](int64_t width, torch::ScalarType type = torch::kFloat32) {
       return torch::empty({steps_, batch_, width}, type);
     };
-    beliefs_ = {{per_step(deter), per_step(stoch_.variables, torch::kUInt8)},
+    result_ = {{per_step(deter), per_step(stoch_.variables, torch::kUInt8)},
                 per_step(stoch_.size()),
                 per_step(stoch_.size())};
 
@@ -67,11 +67,11 @@ class Scan {
     }
     recurrent_.push_back({core.gates, recurrent_.back().output, tape_.Make(3 * deter)});
 
-    Matrix input = AsMatrix(beliefs_.latent.deter);
+    Matrix input = AsMatrix(result_.latent.deter);
     for (const Layer& layer : core.posterior.layers) {
       const bool hidden = layer.scale.defined();
       posterior_.push_back(hidden ? MakeStage(layer, input)
-                                  : Stage{layer, input, AsMatrix(beliefs_.logits)});
+                                  : Stage{layer, input, AsMatrix(result_.logits)});
       input = posterior_.back().output;
     }
     CopyRows(AsMatrix(inputs.observation.contiguous()), posterior_[0].projected);
@@ -87,16 +87,16 @@ class Scan {
       for (; step.index < steps_; ++step.index) {
         ScaleRows(deter, step(keep_), step(embed_deter_.input));
         ScaleRows(sample, step(keep_), step(embed_stoch_.input));
-        deter = step(AsMatrix(beliefs_.latent.deter));
-        sample = step(AsMatrix(beliefs_.stoch));
+        deter = step(AsMatrix(result_.latent.deter));
+        sample = step(AsMatrix(result_.stoch));
         uint8_t* classes =
-            beliefs_.latent.sample.data_ptr<uint8_t>() + step.row() * stoch_.variables;
+            result_.latent.sample.data_ptr<uint8_t>() + step.row() * stoch_.variables;
         Recur(step, deter);
         Infer(step, classes);
         WriteOneHot(stoch_, classes, sample);
       }
     });
-    return beliefs_;
+    return result_;
   }
 
   // Returns the tensors whose gradients Backward() returns, in the same order.
@@ -220,7 +220,7 @@ class Scan {
   int64_t batch_;
   Tape tape_;
   Matrix keep_, uniform_, softmax_;
-  Posterior beliefs_;
+  Posterior result_;
   Stage embed_deter_, embed_stoch_, mix_embeddings_;
   std::vector<Stage> recurrent_;  // From mix_deter to the gates.
   std::vector<Stage> posterior_;

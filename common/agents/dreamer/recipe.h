@@ -54,7 +54,7 @@ struct Recipe {
   bool clips_mean_kl = false;  // If true, free nats apply to the batch's mean KL, not each step's.
   bool harmony = false;
 
-  // Behaviour: a planner, or else an actor and a critic that learn in imagination.
+  // The policy is a planner, or else an actor and a critic that learn in imagination.
   std::optional<v1::PlannerSpec> planner;
   std::optional<v1::ExplorationSpec> exploration;
   nn::ActionHead::Style policy{};

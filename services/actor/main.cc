@@ -19,8 +19,10 @@ using Pacing = rpc::Peer<v1::PacingService>;
 std::unique_ptr<agents::Policy> PolicyFor(const Worker& worker, const Spaces& spaces,
                                           torch::Device device) {
   // The real loop of a dream has no agent of its own, and acts with the experiment's.
-  const v1::ExperimentSpec& spec = config::HasAgent(worker.spec()) ? worker.spec() : worker.experiment();
-  return agents::WithRandomActions(agents::MakePolicy(spec, spaces, device), spaces, worker.loop().epsilon);
+  const v1::ExperimentSpec& spec =
+      config::HasAgent(worker.spec()) ? worker.spec() : worker.experiment();
+  return agents::WithRandomActions(agents::MakePolicy(spec, spaces, device), spaces,
+                                   worker.loop().epsilon);
 }
 
 bool StepsInDream(const Worker& worker) {
@@ -37,7 +39,8 @@ class Actor {
         pacing_(pacing),
         policy_(PolicyFor(worker, env.spaces(), device)),
         env_loop_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), slice_),
-        sink_(MakeRowSink(worker.loop(), std::move(shards), slice_.first, *policy_, env.spaces())) {}
+        sink_(MakeRowSink(worker.loop(), std::move(shards), slice_.first, *policy_, env.spaces())) {
+  }
 
   // Collects steps until the worker is told to exit, and then returns Cancelled.
   absl::Status Run() {
@@ -145,7 +148,7 @@ absl::Status Run(Worker& worker) {
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
   DW_ASSIGN_OR_RETURN(const auto env, StepsInDream(worker) ? MakeLiveDream(worker, choice.device)
-                                                            : worker.MakeEnv(spec.envs()));
+                                                           : worker.MakeEnv(spec.envs()));
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(auto publishers,
                       worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, config::Group::kMain));

@@ -103,7 +103,8 @@ void Leader::AddHooks(const CheckpointKeeper& keeper, bool resumed) {
   const v1::CheckpointSpec& spec = loop_.spec.checkpoint();
   AddHook<MostlySkippedGuard>();
   checkpointer_ = AddHook<Checkpointer>(
-      *context_, [&keeper, &spec](const Weights& state) { return keeper.Write(state, spec.keep()); },
+      *context_,
+      [&keeper, &spec](const Weights& state) { return keeper.Write(state, spec.keep()); },
       loop_.checkpoints_periodically ? absl::Seconds(spec.every_seconds())
                                      : absl::InfiniteDuration(),
       resumed);

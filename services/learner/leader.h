@@ -21,7 +21,8 @@ namespace dreamweir::learner {
 // that follow each update.
 class Leader {
  public:
-  // `start` has the counters of the checkpoint that `trainer` holds. The references must outlive it.
+  // `start` has the counters of the checkpoint that `trainer` holds. The references must outlive
+  // it.
   static absl::StatusOr<std::unique_ptr<Leader>> Make(Worker& worker,
                                                       const agents::Trainer& trainer,
                                                       const ResumePoint& start,

@@ -88,7 +88,10 @@ Learner::Vote Learner::Agree(Vote own) {
       {int{own.wait}, int{own.checkpoint}, int{own.finish}, own.budget_spent}, torch::kInt32);
   parts_.worker.WaitFor("other ranks", [&] { parts_.ranks.AllReduce(counts); });
   const int* count = counts.const_data_ptr<int>();
-  return {.wait = count[0] > 0, .checkpoint = count[1] > 0, .finish = count[2] > 0, .budget_spent = count[3]};
+  return {.wait = count[0] > 0,
+          .checkpoint = count[1] > 0,
+          .finish = count[2] > 0,
+          .budget_spent = count[3]};
 }
 
 void Learner::Update(double budget_spent) {

@@ -47,11 +47,11 @@ absl::StatusOr<BatchFeed::Source> FindSource(Worker& worker, const agents::Train
                                              int64_t updates) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
-  BatchFeed::Source source{.sampler = {std::move(shards), worker.loop().table, WindowOf(trainer),
-                                       worker.Seed("shards")},
-                           .sequences = spec.batch_size() / spec.count(),
-                           .rank = worker.index(),
-                           .lock_step = worker.spec().deterministic()};
+  BatchFeed::Source source{
+      .sampler = {std::move(shards), worker.loop().table, WindowOf(trainer), worker.Seed("shards")},
+      .sequences = spec.batch_size() / spec.count(),
+      .rank = worker.index(),
+      .lock_step = worker.spec().deterministic()};
   if (worker.spec().replay().online()) source.sampler.TakeNewOnesFirst();
   if (worker.spec().replay().selector() == "queue") {
     DW_ASSIGN_OR_RETURN(auto splitters, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));
@@ -69,9 +69,8 @@ absl::StatusOr<BatchFeed::Source> FindSource(Worker& worker, const agents::Train
 absl::Status Train(Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
                    Watchdog& watchdog) {
   const config::LoopPlan& loop = worker.loop();
-  const auto updater =
-      agents::MakeUpdater(loop.spec, worker.spaces(), choice.device, ranks,
-                          dreams::TrainerMakerFor(loop));
+  const auto updater = agents::MakeUpdater(loop.spec, worker.spaces(), choice.device, ranks,
+                                           dreams::TrainerMakerFor(loop));
   const agents::Trainer& trainer = updater->trainer();
   spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()),
                at::get_num_threads());

@@ -31,9 +31,9 @@ std::string ReachedLimit(const config::LoopPlan& loop, const Progress& progress,
 }
 
 double BudgetSpent(const config::LoopPlan& loop, const Progress& progress) {
-  return std::max({Share(progress.updates, loop.update_limit),
-                   Share(progress.steps, loop.step_limit),
-                   loop.follows_real_loop ? ShareOfRealLoop(*loop.follows_real_loop, progress) : 0});
+  return std::max(
+      {Share(progress.updates, loop.update_limit), Share(progress.steps, loop.step_limit),
+       loop.follows_real_loop ? ShareOfRealLoop(*loop.follows_real_loop, progress) : 0});
 }
 
 }  // namespace dreamweir::learner

@@ -76,7 +76,8 @@ TEST_F(DevicesTest, LaunchesAreCountedByPhase) {
     EXPECT_GT(many.at(phase).at("launches"), 1.3 * few.at(phase).at("launches").get<double>());
   for (const char* phase : {"imagination", "decoder, backward", "encoder"}) {
     EXPECT_EQ(many.at(phase).at("launches"), few.at(phase).at("launches")) << phase;
-    EXPECT_GT(many.at(phase).at("bytes_moved"), 1.2 * few.at(phase).at("bytes_moved").get<double>()) << phase;
+    EXPECT_GT(many.at(phase).at("bytes_moved"), 1.2 * few.at(phase).at("bytes_moved").get<double>())
+        << phase;
   }
   EXPECT_GT(first.json().at("bytes_moved"), few.at("scan").at("bytes_moved"));
   EXPECT_EQ(few.at("optimizer").at("launches"), 4);

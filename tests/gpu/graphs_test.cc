@@ -79,8 +79,8 @@ struct Trainee {
         for (auto& [name, tensor] : *tensors) tensor = tensor.to(device);
       }
       for (Tensor* optional : {&batch.importance, &batch.loss_mask}) {
- if (optional->defined()) *optional = optional->to(device);
-}
+        if (optional->defined()) *optional = optional->to(device);
+      }
       updater->Update(batch, nn::SeededNoise(seed, ranks.rank() * count, count, device));
     }
     std::vector<Tensor> changes;

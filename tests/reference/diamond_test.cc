@@ -41,10 +41,15 @@ Json UnetOf(const Json& config) {
 
 Json SamplerOf(const Json& config) {
   Json sampler = {{"method", config.at("order") == 1 ? "euler" : "heun"}};
-  const std::map<std::string, std::string> names = {
-      {"num_steps_denoising", "steps"}, {"sigma_min", "sigma_min"}, {"sigma_max", "sigma_max"},
-      {"rho", "rho"}, {"s_churn", "churn"}, {"s_tmin", "churn_min"}, {"s_tmax", "churn_max"},
-      {"s_noise", "churn_noise"}, {"s_cond", "context_noise"}};
+  const std::map<std::string, std::string> names = {{"num_steps_denoising", "steps"},
+                                                    {"sigma_min", "sigma_min"},
+                                                    {"sigma_max", "sigma_max"},
+                                                    {"rho", "rho"},
+                                                    {"s_churn", "churn"},
+                                                    {"s_tmin", "churn_min"},
+                                                    {"s_tmax", "churn_max"},
+                                                    {"s_noise", "churn_noise"},
+                                                    {"s_cond", "context_noise"}};
   for (const auto& [name, value] : config.items()) {
     if (name != "order") sampler[names.at(name)] = value;
   }
@@ -149,7 +154,8 @@ TEST(DiamondTest, DenoiserAndEulerSampler) {
   const diffusion::Model model(
       nn::Scope(weights, 0),
       Resolve(WithoutRewards(file.config, file.config.at("sampler")).dump()).dream().diffusion(),
-      SpacesOf(file.ImageOf("obs"), ActionSpace::Discrete(file.config.at("inner_model").at("num_actions"))));
+      SpacesOf(file.ImageOf("obs"),
+               ActionSpace::Discrete(file.config.at("inner_model").at("num_actions"))));
   Must(nn::LoadWhole(file.arrays, weights));
   const diffusion::Context context =
       diffusion::History{Last(file.Input("obs")),
@@ -177,9 +183,11 @@ TEST(DiamondTest, RewardAndEnd) {
   Tensors weights;
   const int64_t memory = file.config.at("lstm_dim");
   const int64_t choices = file.config.at("num_actions");
-  const Json settings = {{"reward_end", {{"memory_size", memory}, {"network", UnetOf(file.config)}}}};
+  const Json settings = {
+      {"reward_end", {{"memory_size", memory}, {"network", UnetOf(file.config)}}}};
   const diffusion::RewardEnd model(nn::Scope(weights, 0).Dotted() / "rew_end_model",
-      Resolve(settings.dump()).dream().diffusion().reward_end(), file.ImageOf("obs"), choices);
+                                   Resolve(settings.dump()).dream().diffusion().reward_end(),
+                                   file.ImageOf("obs"), choices);
   Must(nn::LoadWhole(file.arrays, weights));
   const Tensor frames = Last(file.Input("obs")).transpose(0, 1);
   const Tensor actions = torch::one_hot(file.Input("act").t(), choices).to(torch::kFloat32);
@@ -188,7 +196,8 @@ TEST(DiamondTest, RewardAndEnd) {
 
   ForEachEngine([&](nn::ImageEngine& engine) {
     Tensor state = torch::zeros({batch, 2 * memory});
-    for (const auto& [name, first, count] : {std::tuple{"burn_in", int64_t{0}, burn_in}, {"step", burn_in, actions.size(0) - burn_in}}) {
+    for (const auto& [name, first, count] : {std::tuple{"burn_in", int64_t{0}, burn_in},
+                                             {"step", burn_in, actions.size(0) - burn_in}}) {
       const auto predicted =
           model(engine, frames.narrow(0, first, count + 1), actions.narrow(0, first, count),
                 torch::zeros({count, batch}, torch::kBool), state);
@@ -206,12 +215,14 @@ TEST(DiamondTest, ActorCritic) {
   Tensors weights;
   const int64_t memory = file.config.at("lstm_dim");
   const Json settings = {{"widths", file.config.at("channels")}, {"memory_size", memory}};
-  const agents::diamond::DiamondNetwork network(nn::Scope(weights, 0), Resolve("{}", settings.dump()).agent().diamond(),
-      file.ImageOf("obs"), file.config.at("num_actions"));
+  const agents::diamond::DiamondNetwork network(nn::Scope(weights, 0),
+                                                Resolve("{}", settings.dump()).agent().diamond(),
+                                                file.ImageOf("obs"), file.config.at("num_actions"));
   Must(nn::LoadWhole(file.arrays, weights));
   const Tensor frames = Last(file.Input("obs")).transpose(0, 1);
   const int64_t batch = frames.size(1);
-  const auto output = network(frames, torch::zeros({frames.size(0), batch}), torch::zeros({batch, 2 * memory}));
+  const auto output =
+      network(frames, torch::zeros({frames.size(0), batch}), torch::zeros({batch, 2 * memory}));
   file.Expect("logits", output.logits.transpose(0, 1));
   file.Expect("value", output.values.t());
   file.Expect("h", output.states[-1].narrow(1, 0, memory));
@@ -256,7 +267,8 @@ TEST(DiamondTest, CsgoEnvironmentFromASpawnDirectory) {
   settings["upsampling"] = config.at("upsampler").at("upsampling_factor");
   settings["upsampler"] = DenoiserOf(config.at("upsampler"), config.at("upsampler_sampler"));
   v1::ExperimentSpec spec = Resolve(settings.dump());
-  const Spaces spaces = SpacesOf(file.ImageOf("full_res"), ActionSpace::MultiBinary(file.Input("act").size(1)));
+  const Spaces spaces =
+      SpacesOf(file.ImageOf("full_res"), ActionSpace::MultiBinary(file.Input("act").size(1)));
   const TemporaryDirectory spawns;
   spec.mutable_dream()->set_spawn(spawns.path());
   Must(MakeDirectories(spawns / "0"));
@@ -299,8 +311,9 @@ TEST(DiamondTest, ThePublishedModelsHaveExactlyTheListedTensors) {
     const Json& inputs = one.at("inputs");
     const Shape image = inputs.at(atari ? "image" : "full_res");
     const int64_t actions = inputs.at("num_actions");
-    const Spaces spaces = SpacesOf({image[1], image[2], image[0]},
-        atari ? ActionSpace::Discrete(actions) : ActionSpace::MultiBinary(actions));
+    const Spaces spaces =
+        SpacesOf({image[1], image[2], image[0]},
+                 atari ? ActionSpace::Discrete(actions) : ActionSpace::MultiBinary(actions));
     Tensors weights;
     const diffusion::Model model(nn::Scope(weights, 0, torch::kMeta), spec.dream().diffusion(),
                                  spaces);

@@ -8,8 +8,8 @@
 
 namespace dreamweir::test {
 
-inline constexpr const char* kModelFreeAgents[] = {"r2d2", "ppo", "impala", "option_critic",
-                                                   "dual_policy", "a2c"};
+inline constexpr const char* kModelFreeAgents[] = {"r2d2",          "ppo",         "impala",
+                                                   "option_critic", "dual_policy", "a2c"};
 
 struct TinyAgent {
   // An override that begins with a dot is relative to agent.NAME. The optimizer's eps is large, so

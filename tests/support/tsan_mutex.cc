@@ -17,8 +17,10 @@ void RealRelease(void** holder) __asm__("__real_" DREAMWEIR_RELEASE);
 void Release(void** holder) __asm__("__wrap_" DREAMWEIR_RELEASE);
 void Lock(void* mutex) __asm__("__wrap_" DREAMWEIR_LOCK);
 void Unlock(void* mutex) __asm__("__wrap_" DREAMWEIR_UNLOCK);
-bool Await(void* mutex, const absl::Condition& condition, KernelTimeout timeout) __asm__("__wrap_" DREAMWEIR_AWAIT);
-bool LockWhen(void* mutex, const absl::Condition& condition, KernelTimeout timeout, bool write) __asm__("__wrap_" DREAMWEIR_LOCK_WHEN);
+bool Await(void* mutex, const absl::Condition& condition,
+           KernelTimeout timeout) __asm__("__wrap_" DREAMWEIR_AWAIT);
+bool LockWhen(void* mutex, const absl::Condition& condition, KernelTimeout timeout,
+              bool write) __asm__("__wrap_" DREAMWEIR_LOCK_WHEN);
 
 void Lock(void* mutex) {
   RealLock(mutex);
@@ -47,7 +49,8 @@ bool Await(void* mutex, const absl::Condition& condition, KernelTimeout timeout)
   return true;
 }
 
-bool LockWhen(void* mutex, const absl::Condition& condition, KernelTimeout timeout, bool /*write*/) {
+bool LockWhen(void* mutex, const absl::Condition& condition, KernelTimeout timeout,
+              bool /*write*/) {
   Lock(mutex);
   return Await(mutex, condition, timeout);
 }

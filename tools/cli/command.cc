@@ -75,7 +75,8 @@ std::variant<Invocation, ExitCode> ParseCommandLine(std::span<const Command> com
   std::vector<std::pair<const CLI::App*, Invocation>> parsers;
   for (const Command& command : commands) {
     CLI::App& parser = AddParser(app, command);
-    if (command.declare != nullptr) parsers.push_back({&parser, {&command, command.declare(parser)}});
+    if (command.declare != nullptr)
+      parsers.push_back({&parser, {&command, command.declare(parser)}});
   }
   ShowExample(app, "train configs/cartpole.yaml");
 

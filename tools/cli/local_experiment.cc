@@ -21,12 +21,13 @@ std::vector<std::string> OverridesOf(const ConfigOptions& options, const std::st
 
 }  // namespace
 
-absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options, const std::string& run_dir) {
+absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
+                                            const std::string& run_dir) {
   LocalExperiment local;
-  DW_ASSIGN_OR_RETURN(local.spec, config::LoadFromCommandLine(options.config, OverridesOf(options, run_dir),
-                                                              envs::CheckWithEnv(local.env)));
-  if (!run_dir.empty() && !RunDirectory(run_dir).checkpoints().empty())
-    return local;
+  DW_ASSIGN_OR_RETURN(local.spec,
+                      config::LoadFromCommandLine(options.config, OverridesOf(options, run_dir),
+                                                  envs::CheckWithEnv(local.env)));
+  if (!run_dir.empty() && !RunDirectory(run_dir).checkpoints().empty()) return local;
   if (const std::string& dataset = local.spec.replay().preload(); !dataset.empty()) {
     DW_RETURN_IF_ERROR(Annotate(
         ReadDataset(dataset, local.env.spaces, [](const Arrays&) { return absl::OkStatus(); }),

@@ -13,8 +13,9 @@ struct LocalExperiment {
   config::EnvFacts env;
 };
 
-// Loads the command's experiment, and checks it against this machine's environment. Unless it resumes
-// the run in `run_dir`, it also reads the dataset and the weights that it would start from.
-absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options, const std::string& run_dir = "");
+// Loads the command's experiment, and checks it against this machine's environment. Unless it
+// resumes the run in `run_dir`, it also reads the dataset and the weights that it would start from.
+absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
+                                            const std::string& run_dir = "");
 
 }  // namespace dreamweir::cli

@@ -5,7 +5,8 @@ namespace dreamweir::cli {
 namespace {
 
 int Main(int argc, char** argv) {
-  const Command commands[] = {kDoctor, kEvaluate, kExport, kPlay, kPredict, kBenchLearner, kBenchLaunches, kBenchDream, kBenchRetrieval};
+  const Command commands[] = {kDoctor,       kEvaluate,      kExport,     kPlay,          kPredict,
+                              kBenchLearner, kBenchLaunches, kBenchDream, kBenchRetrieval};
   return RunCommandLine(commands, argc, argv);
 }
 

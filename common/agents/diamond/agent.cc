@@ -98,7 +98,8 @@ class Diamond final : public model_free::Algorithm {
     const Tensor returns = values.detach() + advantages;
 
     model_free::Loss loss(optimizer.MeanWeights(experience.trained));
-    loss.Add("loss/policy", 1, -policy.LogProbability(model_free::UnclippedActions(experience)) * advantages);
+    loss.Add("loss/policy", 1,
+             -policy.LogProbability(model_free::UnclippedActions(experience)) * advantages);
     loss.Add("loss/value", spec_.value_scale(), (values - returns).square());
     loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
     loss.Note("value", returns);

@@ -11,29 +11,30 @@ namespace {
 
 class EarlierRules final : public config::AgentRules {
  public:
-absl::Status Check(const v1::ExperimentSpec& spec) const override {
-  const v1::PlannerSpec& planner = spec.agent().planet().planner();
-  if (planner.elites() > planner.candidates()) {
-    return InvalidArgument("agent.planet.planner.elites must be at most candidates (",
-                           planner.candidates(), "), not ", planner.elites());
+  absl::Status Check(const v1::ExperimentSpec& spec) const override {
+    const v1::PlannerSpec& planner = spec.agent().planet().planner();
+    if (planner.elites() > planner.candidates()) {
+      return InvalidArgument("agent.planet.planner.elites must be at most candidates (",
+                             planner.candidates(), "), not ", planner.elites());
+    }
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
-}
 
-config::Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
-  const auto& model = config::PartOf<v1::LatentModelSpec>(spec);
-  const auto& behaviour = config::PartOf<v1::BehaviourSpec>(spec);
-  const double deter = model.deter();
-  const double width = model.width();
-  const double features =
-      deter + 1.0 * model.latents() * std::max(1, spec.agent().dreamer_v2().classes());
-  const double layers = 3.0 * (model.layers() + behaviour.layers());
-  config::Footprint sum = AutoencoderFootprint(spaces, model.conv_depth(), model.conv_stages());
-  sum.parameters += deter * (6 * deter + 3 * features) + width * (6 * features + layers * width);
-  sum.bytes_per_trained_step +=
-      8 * (behaviour.imagination_horizon() + 1.0) * (6 * deter + 3 * features + layers * width);
-  return sum;
-}
+  config::Footprint FootprintOf(const v1::ExperimentSpec& spec,
+                                const Spaces& spaces) const override {
+    const auto& model = config::PartOf<v1::LatentModelSpec>(spec);
+    const auto& behaviour = config::PartOf<v1::BehaviourSpec>(spec);
+    const double deter = model.deter();
+    const double width = model.width();
+    const double features =
+        deter + 1.0 * model.latents() * std::max(1, spec.agent().dreamer_v2().classes());
+    const double layers = 3.0 * (model.layers() + behaviour.layers());
+    config::Footprint sum = AutoencoderFootprint(spaces, model.conv_depth(), model.conv_stages());
+    sum.parameters += deter * (6 * deter + 3 * features) + width * (6 * features + layers * width);
+    sum.bytes_per_trained_step +=
+        8 * (behaviour.imagination_horizon() + 1.0) * (6 * deter + 3 * features + layers * width);
+    return sum;
+  }
 };
 
 }  // namespace

@@ -57,9 +57,10 @@ void ApplySize(v1::ExperimentSpec& spec) {
           : config::SettingOf(*v1::DreamerV3Spec::descriptor()->FindFieldByName("size")).default_();
   const auto* size = std::ranges::find(kSizePresets, name, &SizePreset::name);
   if (size == std::end(kSizePresets)) return;  // Validation says so.
-  config::FillUnset(absl::StrCat("agent.dreamer_v3={width: ", size->width, ", deter: ", size->deter,
-                         ", classes: ", size->classes, ", conv_depth: ", size->conv_depth, "}"),
-            spec);
+  config::FillUnset(
+      absl::StrCat("agent.dreamer_v3={width: ", size->width, ", deter: ", size->deter,
+                   ", classes: ", size->classes, ", conv_depth: ", size->conv_depth, "}"),
+      spec);
   if (size->layers == 0) return;
   for (const char* network : {"encoder", "decoder", "reward", "continuation", "actor", "critic"})
     config::FillUnset(absl::StrCat("agent.dreamer_v3.layers.", network, "=", size->layers), spec);
@@ -89,68 +90,70 @@ absl::Status CheckRecipe(const v1::DreamerV3Spec& agent) {
 
 class DreamerV3Rules final : public config::AgentRules {
  public:
-absl::Status Check(const v1::ExperimentSpec& spec) const override {
-  const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
-  DW_RETURN_IF_ERROR(CheckRecipe(agent));
-  if (agent.deter() % agent.blocks() != 0) {
-    return InvalidArgument("agent.dreamer_v3.deter must be a multiple of blocks (", agent.blocks(),
-                           "), not ", agent.deter());
-  }
-  if (agent.conv_multipliers_size() > 8) {
-    return InvalidArgument("agent.dreamer_v3.conv_multipliers must have at most 8 stages");
-  }
-  const v1::ReturnNormalizerSpec& normalizer = agent.return_normalizer();
-  if (normalizer.low_percentile() >= normalizer.high_percentile()) {
-    return InvalidArgument("agent.dreamer_v3.return_normalizer.low_percentile must be below ",
-                           "high_percentile (", normalizer.high_percentile(), "), not ",
-                           normalizer.low_percentile());
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
-  const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
-  if (dreamer.dense_boards() ? HasPictures(spaces) : HasImages(spaces)) {
-    const int multiplier = *dreamer.conv_multipliers().rbegin();
-    if (dreamer.conv_depth() * multiplier % dreamer.blocks() != 0) {
-      return InvalidArgument("agent.dreamer_v3.conv_depth (", dreamer.conv_depth(),
-                             ") times the last of conv_multipliers (", multiplier,
-                             ") must be a multiple of blocks (", dreamer.blocks(), ")");
+  absl::Status Check(const v1::ExperimentSpec& spec) const override {
+    const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
+    DW_RETURN_IF_ERROR(CheckRecipe(agent));
+    if (agent.deter() % agent.blocks() != 0) {
+      return InvalidArgument("agent.dreamer_v3.deter must be a multiple of blocks (",
+                             agent.blocks(), "), not ", agent.deter());
     }
+    if (agent.conv_multipliers_size() > 8) {
+      return InvalidArgument("agent.dreamer_v3.conv_multipliers must have at most 8 stages");
+    }
+    const v1::ReturnNormalizerSpec& normalizer = agent.return_normalizer();
+    if (normalizer.low_percentile() >= normalizer.high_percentile()) {
+      return InvalidArgument("agent.dreamer_v3.return_normalizer.low_percentile must be below ",
+                             "high_percentile (", normalizer.high_percentile(), "), not ",
+                             normalizer.low_percentile());
+    }
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
-}
 
-// From 1m to 50m, the estimate lies 10 to 30% above the peak of `dreamweir bench learner`.
-config::Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
-  const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
-  double pixels = 0;
-  for (const auto& [name, type] : spaces.observations)
-    pixels += spaces.IsImage(name) ? static_cast<double>(type.shape[0] * type.shape[1]) : 0;
-  const double features = 1.0 * agent.deter() + 1.0 * agent.latents() * agent.classes();
-  const double imagined = features + 12.0 * agent.width() + 2.0 * agent.bins();
-  if (agent.recipe() == "2023") {  // Its GRU is dense, and imagination may keep its gradients.
-    const double vector_layers = 2.0 * agent.layers().encoder() * agent.vector_width();
-    return {.parameters = 3.0 * agent.deter() * agent.deter() + 12 * features * agent.width() +
-                          (pixels > 0 ? 0 : vector_layers * agent.vector_width()),
-            .bytes_per_trained_step = 20 * (agent.imagination_horizon() + 1.0) * imagined +
-                                      48 * pixels * agent.conv_depth()};
+  absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
+    const v1::DreamerV3Spec& dreamer = spec.agent().dreamer_v3();
+    if (dreamer.dense_boards() ? HasPictures(spaces) : HasImages(spaces)) {
+      const int multiplier = *dreamer.conv_multipliers().rbegin();
+      if (dreamer.conv_depth() * multiplier % dreamer.blocks() != 0) {
+        return InvalidArgument("agent.dreamer_v3.conv_depth (", dreamer.conv_depth(),
+                               ") times the last of conv_multipliers (", multiplier,
+                               ") must be a multiple of blocks (", dreamer.blocks(), ")");
+      }
+    }
+    return absl::OkStatus();
   }
-  return {.parameters = 20.0 * agent.width() * agent.deter(),
-          .bytes_per_trained_step =
-              6 * (agent.imagination_horizon() + 1.0) * imagined + 48 * pixels * agent.conv_depth(),
-          .bytes_per_row = 2.0 * agent.deter() + agent.latents()};
-}
 
-void FillFirstVersion(v1::ExperimentSpec& spec) const override {
-  config::FillAgentLoop("replay.online=false", spec);
-  config::FillUnset("agent.dreamer_v3={categorical_observations: false, entropy_scale: 3e-4}", spec);
-  if (spec.agent().dreamer_v3().recipe() != "2023") return;
-  config::FillUnset(kRecipe2023, spec);
-  config::FillUnset(
-      "agent.dreamer_v3.optimizers={actor: {learning_rate: 8e-5}, critic: {learning_rate: 8e-5}}",
-      spec);
-}
+  // From 1m to 50m, the estimate lies 10 to 30% above the peak of `dreamweir bench learner`.
+  config::Footprint FootprintOf(const v1::ExperimentSpec& spec,
+                                const Spaces& spaces) const override {
+    const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
+    double pixels = 0;
+    for (const auto& [name, type] : spaces.observations)
+      pixels += spaces.IsImage(name) ? static_cast<double>(type.shape[0] * type.shape[1]) : 0;
+    const double features = 1.0 * agent.deter() + 1.0 * agent.latents() * agent.classes();
+    const double imagined = features + 12.0 * agent.width() + 2.0 * agent.bins();
+    if (agent.recipe() == "2023") {  // Its GRU is dense, and imagination may keep its gradients.
+      const double vector_layers = 2.0 * agent.layers().encoder() * agent.vector_width();
+      return {.parameters = 3.0 * agent.deter() * agent.deter() + 12 * features * agent.width() +
+                            (pixels > 0 ? 0 : vector_layers * agent.vector_width()),
+              .bytes_per_trained_step = 20 * (agent.imagination_horizon() + 1.0) * imagined +
+                                        48 * pixels * agent.conv_depth()};
+    }
+    return {.parameters = 20.0 * agent.width() * agent.deter(),
+            .bytes_per_trained_step = 6 * (agent.imagination_horizon() + 1.0) * imagined +
+                                      48 * pixels * agent.conv_depth(),
+            .bytes_per_row = 2.0 * agent.deter() + agent.latents()};
+  }
+
+  void FillFirstVersion(v1::ExperimentSpec& spec) const override {
+    config::FillAgentLoop("replay.online=false", spec);
+    config::FillUnset("agent.dreamer_v3={categorical_observations: false, entropy_scale: 3e-4}",
+                      spec);
+    if (spec.agent().dreamer_v3().recipe() != "2023") return;
+    config::FillUnset(kRecipe2023, spec);
+    config::FillUnset(
+        "agent.dreamer_v3.optimizers={actor: {learning_rate: 8e-5}, critic: {learning_rate: 8e-5}}",
+        spec);
+  }
 
   void FillDefaults(v1::ExperimentSpec& spec) const override {
     const bool is_quick = HasRecipe(spec, "quick");  // Version 1 had no such recipe.
@@ -163,29 +166,29 @@ void FillFirstVersion(v1::ExperimentSpec& spec) const override {
   std::vector<config::ConditionalPreset> ConditionalPresets() const override {
     using Spec = const v1::ExperimentSpec&;
     return {
-      {"DreamerV3's `recipe` is quick",
-       [](Spec spec) { return HasRecipe(spec, "quick"); },
-       {"agent.dreamer_v3={size: 1m, deter: 128, latents: 16, classes: 8, bins: 63}",
-        "agent.dreamer_v3.layers={encoder: 2, decoder: 2, prior: 1, actor: 2, critic: 2}",
-        "agent.dreamer_v3={conv_depth: 8, conv_multipliers: [1, 2, 2], conv_kernel: 3}",
-        "agent.dreamer_v3={normalize_observations: true, dense_boards: true}",
-        "agent.dreamer_v3={imagination_horizon: 10, discount_horizon: 100}",
-        "agent.dreamer_v3.loss_scales.reconstruction=5",
-        "agent.dreamer_v3.optimizer={learning_rate: 2e-3, warmup: 50}",
-        "actors={envs: 4, chunk_length: 8}", "learners.sequence_length=16"}},
-      {"DreamerV3's `recipe` is 2023, at a `size` of that year and without a `width`",
-       [](Spec spec) {
-         const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
-         const auto* size = std::ranges::find(kSizePresets, agent.size(), &SizePreset::name);
-         return HasRecipe(spec, "2023") && !agent.has_width() &&
-                (size == std::end(kSizePresets) || size->layers > 0);
-       },
-       {"agent.dreamer_v3={vector_width: 1024, layers: {encoder: 5, decoder: 5}}"}},
-      {"DreamerV3's `recipe` is 2023",
-       [](Spec spec) { return HasRecipe(spec, "2023"); },
-       {kRecipe2023,
-        "agent.dreamer_v3={categorical_observations: false, fan: average, actor_gain: 1}",
-        "replay.online=false"}},
+        {"DreamerV3's `recipe` is quick",
+         [](Spec spec) { return HasRecipe(spec, "quick"); },
+         {"agent.dreamer_v3={size: 1m, deter: 128, latents: 16, classes: 8, bins: 63}",
+          "agent.dreamer_v3.layers={encoder: 2, decoder: 2, prior: 1, actor: 2, critic: 2}",
+          "agent.dreamer_v3={conv_depth: 8, conv_multipliers: [1, 2, 2], conv_kernel: 3}",
+          "agent.dreamer_v3={normalize_observations: true, dense_boards: true}",
+          "agent.dreamer_v3={imagination_horizon: 10, discount_horizon: 100}",
+          "agent.dreamer_v3.loss_scales.reconstruction=5",
+          "agent.dreamer_v3.optimizer={learning_rate: 2e-3, warmup: 50}",
+          "actors={envs: 4, chunk_length: 8}", "learners.sequence_length=16"}},
+        {"DreamerV3's `recipe` is 2023, at a `size` of that year and without a `width`",
+         [](Spec spec) {
+           const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
+           const auto* size = std::ranges::find(kSizePresets, agent.size(), &SizePreset::name);
+           return HasRecipe(spec, "2023") && !agent.has_width() &&
+                  (size == std::end(kSizePresets) || size->layers > 0);
+         },
+         {"agent.dreamer_v3={vector_width: 1024, layers: {encoder: 5, decoder: 5}}"}},
+        {"DreamerV3's `recipe` is 2023",
+         [](Spec spec) { return HasRecipe(spec, "2023"); },
+         {kRecipe2023,
+          "agent.dreamer_v3={categorical_observations: false, fan: average, actor_gain: 1}",
+          "replay.online=false"}},
     };
   }
 

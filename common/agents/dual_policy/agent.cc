@@ -34,7 +34,8 @@ class DualActor final : public model_free::ActingNetwork {
 // another, which is never trained, makes of it.
 class Novelty {
  public:
-  Novelty(const model_free::Scopes& scopes, const model_free::NetworkConfig& network_config, const v1::NoveltySpec& spec)
+  Novelty(const model_free::Scopes& scopes, const model_free::NetworkConfig& network_config,
+          const v1::NoveltySpec& spec)
       : spec_(spec),
         target_(scopes.frozen / "novelty" / "target", network_config, spec.features()),
         predictor_(scopes.training / "novelty" / "predictor", network_config, spec.features()),
@@ -64,7 +65,8 @@ class Novelty {
 
  private:
   struct Network {
-    Network(const nn::Scope& scope, const model_free::NetworkConfig& network_config, int64_t features)
+    Network(const nn::Scope& scope, const model_free::NetworkConfig& network_config,
+            int64_t features)
         : encoder(scope / "encoder", network_config.encoder(), network_config.format.spaces()),
           head(network_config.Head(scope, encoder.size(), features)) {}
     Tensor operator()(const Tensors& inputs) const { return head(encoder(inputs)); }

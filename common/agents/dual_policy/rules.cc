@@ -5,7 +5,8 @@ namespace {
 
 class DualPolicyRules final : public model_free::SharedRules {
  public:
-  config::Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
+  config::Footprint FootprintOf(const v1::ExperimentSpec& spec,
+                                const Spaces& spaces) const override {
     return NetworksFootprint(spec, spaces, /*networks=*/2, spec.learners().sequence_length());
   }
 

@@ -18,8 +18,8 @@ class Impala final : public model_free::Algorithm {
   Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& /*noise*/) override {
     model_free::Loss loss(optimizer.MeanWeights(experience.trained));
-    model_.AddVTraceLoss(experience, model_free::Recorded(experience), spec_.v_trace(), spec_.value_scale(),
-                         spec_.entropy_scale(), "", loss);
+    model_.AddVTraceLoss(experience, model_free::Recorded(experience), spec_.v_trace(),
+                         spec_.value_scale(), spec_.entropy_scale(), "", loss);
     return {loss.Minimize(optimizer)};
   }
 
@@ -30,6 +30,7 @@ class Impala final : public model_free::Algorithm {
 
 }  // namespace
 
-const Agent kAgent = {model_free::MakeQueuePolicy<model_free::Actor>, model_free::MakeTrainer<Impala>};
+const Agent kAgent = {model_free::MakeQueuePolicy<model_free::Actor>,
+                      model_free::MakeTrainer<Impala>};
 
 }  // namespace dreamweir::agents::impala

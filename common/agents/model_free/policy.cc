@@ -1,7 +1,7 @@
 #include "common/agents/model_free/policy.h"
 
-#include "common/agents/weight_seed.h"
 #include "common/agents/runtime/given_actions.h"
+#include "common/agents/weight_seed.h"
 
 namespace dreamweir::agents::model_free {
 
@@ -28,7 +28,8 @@ Policy::Decision ModelFreePolicy::Act(const Tensors& rows, const Tensors& state,
   Decision decision{.state = state};
   ActingNetwork::Choice choice =
       network_->Choose(format.FromStep(rows, decision.state), decision.state, mode, noise);
-  decision.columns = format.codec().Decode(KeepGivenActions(format.codec(), rows, choice.action[0]));
+  decision.columns =
+      format.codec().Decode(KeepGivenActions(format.codec(), rows, choice.action[0]));
   format.RememberAction(decision.columns, decision.state);
   format.scaling().TrackReturn(rows, decision.state, decision.columns);
   if (network_config_.acting.record_features()) choice.columns["features"] = choice.features;

@@ -122,7 +122,9 @@ absl::Status SharedRules::CheckSpaces(const v1::ExperimentSpec& spec, const Spac
   return FindPixelWindow(spec, spaces).status();
 }
 
-config::Footprint SharedRules::NetworksFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces, double networks, double state_interval) {
+config::Footprint SharedRules::NetworksFootprint(const v1::ExperimentSpec& spec,
+                                                 const Spaces& spaces, double networks,
+                                                 double state_interval) {
   const auto& network = config::PartOf<v1::NetworkSpec>(spec);
   const Tally encoder = TallyEncoder(network, spaces);
   const double features = encoder.outputs;
@@ -137,22 +139,23 @@ config::Footprint SharedRules::NetworksFootprint(const v1::ExperimentSpec& spec,
     actions += 3 * static_cast<double>(action.low.size());
     for (const int64_t choices : action.choices) actions += static_cast<double>(choices);
   }
-  return {.parameters = networks * parameters,
-          .bytes_per_trained_step = networks * 4 * (activations + 20 * memory),
-          .bytes_per_row = 20 + networks * 4 * (actions + memory / state_interval) +
-                           (config::PartOf<v1::ActingSpec>(spec).record_features() ? 4 * features : 0),
-          .untrained_rows = 1.0 * network.frame_stack()};
+  return {
+      .parameters = networks * parameters,
+      .bytes_per_trained_step = networks * 4 * (activations + 20 * memory),
+      .bytes_per_row = 20 + networks * 4 * (actions + memory / state_interval) +
+                       (config::PartOf<v1::ActingSpec>(spec).record_features() ? 4 * features : 0),
+      .untrained_rows = 1.0 * network.frame_stack()};
 }
 
 void SharedRules::FillFirstVersion(v1::ExperimentSpec& spec) const {
   constexpr std::string_view kValues[] = {
-    "agent.AGENT.network={width: 256, layers: 2, head_layers: 1, memory: lstm, memory_size: 256}",
-    "agent.AGENT.network={activation: rms_silu, image_network: pooled, deviation: state}",
-    "agent.AGENT={anneal: false, rewards: {normalize: false}}",
-    "agent.AGENT.network.normalize_observations=false",
-    "agent.AGENT.optimizer={learning_rate: 3e-4, clip_norm: 1}",
-    "learners={batch_size: 8, sequence_length: 32}",
-    "actors.chunk_length=32"};
+      "agent.AGENT.network={width: 256, layers: 2, head_layers: 1, memory: lstm, memory_size: 256}",
+      "agent.AGENT.network={activation: rms_silu, image_network: pooled, deviation: state}",
+      "agent.AGENT={anneal: false, rewards: {normalize: false}}",
+      "agent.AGENT.network.normalize_observations=false",
+      "agent.AGENT.optimizer={learning_rate: 3e-4, clip_norm: 1}",
+      "learners={batch_size: 8, sequence_length: 32}",
+      "actors.chunk_length=32"};
   for (const std::string_view assignment : kValues) config::FillAgentLoop(assignment, spec);
   config::FillAgentLoop(spec.has_dream() ? "actors.envs=32" : "actors.envs=8", spec);
 }
@@ -172,9 +175,7 @@ std::vector<config::ConditionalPreset> SharedRules::ConditionalPresets() const {
        [](Spec spec) { return NetworkOf(spec).image_network() == "impala"; },
        {"agent.AGENT.network.conv_depths=[16, 32, 32]"}},
       {"the network has a memory",
-       [](Spec spec) {
-         return NetworkOf(spec).has_memory() && NetworkOf(spec).memory() != "none";
-       },
+       [](Spec spec) { return NetworkOf(spec).has_memory() && NetworkOf(spec).memory() != "none"; },
        {"agent.AGENT.network={layers: 1, head_layers: 1, activation: rms_silu}"}},
   };
 }
@@ -199,7 +200,8 @@ std::string_view ImageNetworkOf(const v1::NetworkSpec& network, const Spaces& sp
 }
 
 double DiscountOf(const v1::ExperimentSpec& spec) {
-  const auto& agent = v1::AgentSpec::GetReflection()->GetMessage(spec.agent(), config::AgentField(spec));
+  const auto& agent =
+      v1::AgentSpec::GetReflection()->GetMessage(spec.agent(), config::AgentField(spec));
   return agent.GetReflection()->GetDouble(agent,
                                           agent.GetDescriptor()->FindFieldByName("discount"));
 }

@@ -58,8 +58,8 @@ class OptionActor final : public model_free::ActingNetwork {
     const Tensor option = torch::where(ended | (previous < 0), scores.argmax(-1), previous);
     state[kOption] = option[0];
 
-    Choice choice =
-        model_free::ChooseAction(head_, Actions(output.hidden, OneHot(option)), acting_, mode, noise);
+    Choice choice = model_free::ChooseAction(head_, Actions(output.hidden, OneHot(option)), acting_,
+                                             mode, noise);
     choice.features = output.features;
     choice.columns.insert(
         {{kOption, option}, {kPreviousOption, previous}, {kEnded, ended.to(torch::kUInt8)}});
@@ -146,6 +146,7 @@ class OptionCritic final : public model_free::Algorithm {
 
 }  // namespace
 
-const Agent kAgent = {model_free::MakeQueuePolicy<OptionActor>, model_free::MakeTrainer<OptionCritic>};
+const Agent kAgent = {model_free::MakeQueuePolicy<OptionActor>,
+                      model_free::MakeTrainer<OptionCritic>};
 
 }  // namespace dreamweir::agents::option_critic

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "common/agents/model_free/actor_critic.h"
-#include "common/agents/registry.h"
 #include "common/agents/ppo/rules.h"
+#include "common/agents/registry.h"
 #include "common/rl/policy_loss.h"
 
 namespace dreamweir::agents::ppo {
@@ -109,7 +109,8 @@ class Ppo final : public model_free::Algorithm {
     Tensor explained_variance;
   };
 
-  Prepared Prepare(const model_free::Experience& experience, const model_free::Optimizer& optimizer) const {
+  Prepared Prepare(const model_free::Experience& experience,
+                   const model_free::Optimizer& optimizer) const {
     const torch::NoGradGuard no_grad;
     const model_free::Recorded recorded(experience);
     const Tensor hidden = model_.actor.torso()(experience.inputs, experience.states).hidden;

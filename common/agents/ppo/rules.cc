@@ -30,8 +30,10 @@ class PpoRules final : public model_free::SharedRules {
   }
 
   void FillFirstVersion(v1::ExperimentSpec& spec) const override {
-    config::FillAgentLoop("agent.ppo={discount: 0.99, entropy_scale: 0.01, epochs: 4, minibatches: 4}", spec);
-    config::FillAgentLoop("agent.ppo={anneal_clip: true, shuffle_steps: false, decoupled: false}", spec);
+    config::FillAgentLoop(
+        "agent.ppo={discount: 0.99, entropy_scale: 0.01, epochs: 4, minibatches: 4}", spec);
+    config::FillAgentLoop("agent.ppo={anneal_clip: true, shuffle_steps: false, decoupled: false}",
+                          spec);
     config::FillAgentLoop("learners.batch_size=16", spec);
     SharedRules::FillFirstVersion(spec);
   }

@@ -1,6 +1,6 @@
 #include "common/agents/model_free/actor_critic.h"
-#include "common/agents/registry.h"
 #include "common/agents/r2d2/q_learning.h"
+#include "common/agents/registry.h"
 #include "common/nn/distributions/categorical.h"
 
 namespace dreamweir::agents::r2d2 {
@@ -104,7 +104,7 @@ class R2d2Policy final : public model_free::ModelFreePolicy {
  public:
   R2d2Policy(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
       : model_free::ModelFreePolicy(spec, spaces, device, model_free::MakeActingNetwork<QNetwork>,
-                        spec.agent().r2d2().state_interval()) {}
+                                    spec.agent().r2d2().state_interval()) {}
 
   int64_t initial_priority_window() const override {
     if (network_config_.spec.replay().selector() != "prioritized") return 0;
@@ -121,7 +121,8 @@ class R2d2Policy final : public model_free::ModelFreePolicy {
                  rows.at(kBestValue));
     rows = model_free::SliceSteps(rows, 0, length_);
     Tensor trained = rows.at(column::kIsLast) == 0;
-    if (sequences.loss_mask.defined()) trained &= sequences.loss_mask.narrow(0, spec_.burn_in(), length_);
+    if (sequences.loss_mask.defined())
+      trained &= sequences.loss_mask.narrow(0, spec_.burn_in(), length_);
     return QPriorities(spec_, targets - rows.at(kChosenValue), QMask(spec_, trained));
   }
 
@@ -175,7 +176,8 @@ class R2d2 final : public model_free::Algorithm {
       const torch::NoGradGuard no_grad;
       network.torso().Advance(model_free::SliceSteps(experience.inputs, 0, spec_.burn_in()), state);
     }
-    return network.torso()(model_free::SliceSteps(experience.inputs, spec_.burn_in()), state).hidden;
+    return network.torso()(model_free::SliceSteps(experience.inputs, spec_.burn_in()), state)
+        .hidden;
   }
 
   void CopyToTarget(const Tensor& due) const {

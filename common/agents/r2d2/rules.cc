@@ -1,4 +1,5 @@
 #include "common/agents/model_free/rules.h"
+
 #include "common/base/status.h"
 #include "common/config/schema/scalars.h"
 
@@ -29,9 +30,11 @@ class R2d2Rules final : public model_free::SharedRules {
     return SharedRules::CheckSpaces(spec, spaces);
   }
 
-  config::Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
+  config::Footprint FootprintOf(const v1::ExperimentSpec& spec,
+                                const Spaces& spaces) const override {
     const v1::R2D2Spec& agent = spec.agent().r2d2();
-    config::Footprint footprint = NetworksFootprint(spec, spaces, /*networks=*/1, agent.state_interval());
+    config::Footprint footprint =
+        NetworksFootprint(spec, spaces, /*networks=*/1, agent.state_interval());
     footprint.untrained_rows += 1.0 * agent.burn_in() + agent.n_steps() + agent.state_interval();
     return footprint;
   }
@@ -39,7 +42,8 @@ class R2d2Rules final : public model_free::SharedRules {
   void FillFirstVersion(v1::ExperimentSpec& spec) const override {
     config::FillAgentLoop("agent.r2d2={discount: 0.997, burn_in: 40, state_interval: 40}", spec);
     config::FillAgentLoop("agent.r2d2={whole_sequences: false, target_interval: 2500}", spec);
-    config::FillAgentLoop("agent.r2d2.optimizer={learning_rate: 1e-4, eps: 1e-3, clip_norm: 80}", spec);
+    config::FillAgentLoop("agent.r2d2.optimizer={learning_rate: 1e-4, eps: 1e-3, clip_norm: 80}",
+                          spec);
     config::FillAgentLoop("learners={batch_size: 64, sequence_length: 80}", spec);
     config::FillAgentLoop("replay={ratio: 8, prefill: 10000}", spec);
     config::FillAgentLoop("actors.chunk_length=16", spec);

@@ -28,7 +28,9 @@ class RetrievalTrainer final : public Trainer {
 
   Result Update(const Batch& batch, const nn::Noise& noise) override {
     const Tensors& rows = batch.rows;
-    const Tensor counts = batch.loss_mask.defined() ? batch.loss_mask : torch::ones_like(rows.at(column::kIsLast), torch::kBool);
+    const Tensor counts = batch.loss_mask.defined()
+                              ? batch.loss_mask
+                              : torch::ones_like(rows.at(column::kIsLast), torch::kBool);
     const Code code = model_.Encode(rows);
     const v1::RetrievalSpec& spec = model_.spec();
     const Tensor sample = code.mean.addcmul(

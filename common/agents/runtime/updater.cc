@@ -127,7 +127,8 @@ absl::Status Updater::TryGraphs(const Batch& first, const Batch& second,
   const Tensors after = Sample(trainer_->state());
 
   // On other inputs, so that any that the graphs have frozen will show.
-  inputs_ = {Clone(first.rows), Clone(first.states), Clone(first.importance), Clone(first.loss_mask)};
+  inputs_ = {Clone(first.rows), Clone(first.states), Clone(first.importance),
+             Clone(first.loss_mask)};
   noise_->Refill(NoiseFor(first, 0));
   const absl::Status captured = CatchExceptions([&] {
     recording_.Capture(recorder, [&] { outputs_ = trainer_->Update(inputs_, *noise_); });

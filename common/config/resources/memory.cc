@@ -36,7 +36,8 @@ bool TrainsOnGpu(const v1::LearnersSpec& learners) {
 // Returns the memory of one process's `count` environments, each holding `rows` rows at a time.
 double BatchBytes(const LoopPlan& loop, const EnvFacts& env, int64_t count, int64_t rows) {
   const Footprint footprint = RulesOf(loop.spec).FootprintOf(loop.spec, env.spaces);
-  const v1::EnvMemory simulator = loop.step_source == StepSource::kDream ? v1::EnvMemory() : env.memory;
+  const v1::EnvMemory simulator =
+      loop.step_source == StepSource::kDream ? v1::EnvMemory() : env.memory;
   const double each = static_cast<double>(simulator.bytes_per_env()) + kBuiltInEnvBytes +
                       kRowCopies * ChunkBytes(loop.spec, env.spaces, rows) +
                       kActingShare * footprint.bytes_per_trained_step;

@@ -27,7 +27,8 @@ struct Source {
   std::string Place(const YAML::Mark& mark) const;
 };
 
-// Returns the one document. Refuses text that is too large or too deep, also once its aliases are expanded.
+// Returns the one document. Refuses text that is too large or too deep, also once its aliases are
+// expanded.
 absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, const Source& source);
 
 // Returns the items of `mapping`, with those of its merge keys. Refuses a key given twice.

@@ -62,52 +62,53 @@ void AddNetwork(const v1::UnetSpec& spec, double pixels, double blocks, double f
 
 class DiffusionRules final : public config::AgentRules {
  public:
-absl::Status Check(const v1::ExperimentSpec& spec) const override {
-  const v1::DiffusionSpec& model = spec.dream().diffusion();
-  DW_RETURN_IF_ERROR(CheckDenoiser("dream.diffusion.denoiser", model.denoiser(),
-                                   model.context_frames(), model.noised_context()));
-  if (model.has_upsampler() != (model.upsampling() > 1)) {
-    return InvalidArgument(model.has_upsampler()
-                               ? "dream.diffusion.upsampler needs an upsampling of at least 2"
-                               : "dream.diffusion.upsampling needs a section upsampler");
+  absl::Status Check(const v1::ExperimentSpec& spec) const override {
+    const v1::DiffusionSpec& model = spec.dream().diffusion();
+    DW_RETURN_IF_ERROR(CheckDenoiser("dream.diffusion.denoiser", model.denoiser(),
+                                     model.context_frames(), model.noised_context()));
+    if (model.has_upsampler() != (model.upsampling() > 1)) {
+      return InvalidArgument(model.has_upsampler()
+                                 ? "dream.diffusion.upsampler needs an upsampling of at least 2"
+                                 : "dream.diffusion.upsampling needs a section upsampler");
+    }
+    if (model.has_upsampler())
+      DW_RETURN_IF_ERROR(CheckDenoiser("dream.diffusion.upsampler", model.upsampler(), 1, false));
+    if (model.predicted_frames() > spec.learners().sequence_length()) {
+      return InvalidArgument("dream.diffusion.predicted_frames must be at most ",
+                             "dream.learners.sequence_length (", spec.learners().sequence_length(),
+                             "), not ", model.predicted_frames());
+    }
+    return CheckNetwork("dream.diffusion.reward_end.network", model.reward_end().network());
   }
-  if (model.has_upsampler())
-    DW_RETURN_IF_ERROR(CheckDenoiser("dream.diffusion.upsampler", model.upsampler(), 1, false));
-  if (model.predicted_frames() > spec.learners().sequence_length()) {
-    return InvalidArgument("dream.diffusion.predicted_frames must be at most ",
-                           "dream.learners.sequence_length (", spec.learners().sequence_length(),
-                           "), not ", model.predicted_frames());
+
+  absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
+    DW_RETURN_IF_ERROR(config::CheckOneImage("dream.diffusion", spec, spaces));
+    const Shape& image = spaces.observations.begin()->second.shape;
+    const int factor = spec.dream().diffusion().upsampling();
+    if (image[0] % factor == 0 && image[1] % factor == 0) return absl::OkStatus();
+    return InvalidArgument("dream.diffusion.upsampling must divide the image's ", image[0], "x",
+                           image[1], " pixels, which ", factor, " does not");
   }
-  return CheckNetwork("dream.diffusion.reward_end.network", model.reward_end().network());
-}
 
-absl::Status CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
-  DW_RETURN_IF_ERROR(config::CheckOneImage("dream.diffusion", spec, spaces));
-  const Shape& image = spaces.observations.begin()->second.shape;
-  const int factor = spec.dream().diffusion().upsampling();
-  if (image[0] % factor == 0 && image[1] % factor == 0) return absl::OkStatus();
-  return InvalidArgument("dream.diffusion.upsampling must divide the image's ", image[0], "x",
-                         image[1], " pixels, which ", factor, " does not");
-}
-
-config::Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) const override {
-  const v1::DiffusionSpec& model = spec.dream().diffusion();
-  const Shape& image = spaces.observations.begin()->second.shape;
-  const auto pixels = static_cast<double>(image[0] * image[1]);
-  const double small = pixels / model.upsampling() / model.upsampling();
-  const double length = spec.learners().sequence_length();
-  config::Footprint sum{.untrained_rows = 1.0 * model.context_frames()};
-  AddNetwork(model.denoiser().network(), small, 2.7, model.predicted_frames() / length, sum);
-  AddNetwork(model.upsampler().network(), pixels, 2.7, 1 / length, sum);
-  if (!model.reward_end().enabled()) return sum;
-  const v1::UnetSpec& encoder = model.reward_end().network();
-  const double memory = model.reward_end().memory_size();
-  AddNetwork(encoder, small, 1, 1, sum);
-  sum.parameters +=
-      4 * memory *
-      (memory + *encoder.widths().rbegin() * small / std::pow(4, encoder.widths_size() - 1));
-  return sum;
-}
+  config::Footprint FootprintOf(const v1::ExperimentSpec& spec,
+                                const Spaces& spaces) const override {
+    const v1::DiffusionSpec& model = spec.dream().diffusion();
+    const Shape& image = spaces.observations.begin()->second.shape;
+    const auto pixels = static_cast<double>(image[0] * image[1]);
+    const double small = pixels / model.upsampling() / model.upsampling();
+    const double length = spec.learners().sequence_length();
+    config::Footprint sum{.untrained_rows = 1.0 * model.context_frames()};
+    AddNetwork(model.denoiser().network(), small, 2.7, model.predicted_frames() / length, sum);
+    AddNetwork(model.upsampler().network(), pixels, 2.7, 1 / length, sum);
+    if (!model.reward_end().enabled()) return sum;
+    const v1::UnetSpec& encoder = model.reward_end().network();
+    const double memory = model.reward_end().memory_size();
+    AddNetwork(encoder, small, 1, 1, sum);
+    sum.parameters +=
+        4 * memory *
+        (memory + *encoder.widths().rbegin() * small / std::pow(4, encoder.widths_size() - 1));
+    return sum;
+  }
 
   void FillFirstVersion(v1::ExperimentSpec& spec) const override {
     config::FillUnset("dream.diffusion.reward_end.signs=true", spec);

@@ -22,7 +22,9 @@ void Show(const v1::ExperimentStatus& status, telemetry::Metrics& metrics) {
   metrics.Counter("experiment_restarts_total", "Workers that were lost and restarted.", labels)
       .Increment(status.restarts());
   if (status.has_eval_return())
-    show("experiment_eval_return", "Mean return of the newest evaluation, or of the one that met the goal.", status.eval_return());
+    show("experiment_eval_return",
+         "Mean return of the newest evaluation, or of the one that met the goal.",
+         status.eval_return());
   if (status.has_train_return())
     show("experiment_train_return", "Mean return of the actors' newest episodes.",
          status.train_return());

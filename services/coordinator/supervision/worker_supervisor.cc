@@ -28,9 +28,10 @@ bool FallTogether(const WorkerSlot& one, const WorkerSlot& other) {
 }  // namespace
 
 WorkerSupervisor::WorkerSupervisor(const v1::ExperimentSpec& spec, const v1::StoredRun& earlier,
-                                   std::unique_ptr<Launcher> launcher, spdlog::logger& log, Clock clock)
+                                   std::unique_ptr<Launcher> launcher, spdlog::logger& log,
+                                   Clock clock)
     : clock_(std::move(clock)),
- timeout_(absl::Seconds(spec.supervision().timeout_seconds())),
+      timeout_(absl::Seconds(spec.supervision().timeout_seconds())),
       join_timeout_(absl::Seconds(spec.supervision().join_seconds())),
       max_restarts_(spec.supervision().max_restarts()),
       launcher_(std::move(launcher)),

@@ -20,7 +20,8 @@ class WorkerSupervisor {
 
   // Takes over the processes that `earlier` has. `log` must outlive it.
   WorkerSupervisor(const v1::ExperimentSpec& spec, const v1::StoredRun& earlier,
-                   std::unique_ptr<Launcher> launcher, spdlog::logger& log, Clock clock = SteadyNow);
+                   std::unique_ptr<Launcher> launcher, spdlog::logger& log,
+                   Clock clock = SteadyNow);
 
   // Starts the workers, and restarts those that are lost. A learner rank restarts with all of its
   // group. An error names the first cause of a loss that restarts will not mend.

@@ -46,7 +46,8 @@ BatchFeed::Item BatchFeed::Take() {
             .probabilities = std::move(next.probabilities),
             .weight_version = next.weight_version,
             .stale_share = next.stale_share};
-  if (const auto mask = item.batch.rows.extract(kLossMask)) item.batch.loss_mask = mask.mapped() != 0;
+  if (const auto mask = item.batch.rows.extract(kLossMask))
+    item.batch.loss_mask = mask.mapped() != 0;
   return item;
 }
 

@@ -25,7 +25,8 @@ struct Filler {
 
 Filler FillerFor(const config::LoopPlan& loop, const Spaces& spaces) {
   const c10::InferenceMode inference;
-  if (loop.row_format == config::RowFormat::kEnvironment) return {{{column::kWeightVersion, Array({DType::kInt64, {1}})}}, {}, 1};
+  if (loop.row_format == config::RowFormat::kEnvironment)
+    return {{{column::kWeightVersion, Array({DType::kInt64, {1}})}}, {}, 1};
   const std::shared_ptr<const agents::Policy> policy = agents::MakePolicy(loop.spec, spaces);
   const auto decision = policy->Act(nn::ToTensors(BlankRows(spaces, 1)), policy->InitialState({1}),
                                     agents::ActingMode::kCollect, nn::SeededNoise(0, 0, 1));

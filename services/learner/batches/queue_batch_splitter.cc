@@ -6,7 +6,8 @@ namespace dreamweir::learner {
 
 absl::StatusOr<v1::DealResponse> QueueBatchSplitter::Take(int rank) {
   const absl::MutexLock lock(mutex_);
-  if (rank < 0 || rank >= std::ssize(assignments_)) return InvalidArgument("there is no rank ", rank);
+  if (rank < 0 || rank >= std::ssize(assignments_))
+    return InvalidArgument("there is no rank ", rank);
   if (!assignments_[rank]) {
     const auto unserved_ranks = std::ranges::count_if(assignments_, std::logical_not());
     const int needed = static_cast<int>(unserved_ranks) * share_.count();

@@ -25,7 +25,8 @@ absl::Status Checkpointer::AfterUpdate(const Progress& /*progress*/) {
     if (SteadyNow() < deadline_) return absl::OkStatus();
     deadline_ = absl::InfiniteFuture();
     failures_.Increment();
-    context_.Warn("the writing of a checkpoint is blocked, and there is no newer one until it ends");
+    context_.Warn(
+        "the writing of a checkpoint is blocked, and there is no newer one until it ends");
     return absl::OkStatus();
   }
   absl::Status written = writing_.get();

@@ -30,9 +30,8 @@ absl::StatusOr<double> FilmDream(Worker& worker, const Weights& weights,
     if (!found && !SleepFor(absl::Seconds(1), stop)) return absl::CancelledError("interrupted");
   }
 
-  video::Video video(
-      worker.run().videos() / absl::StrFormat("dream-update-%012d", weights.updates),
-      spec.evaluation().video_format());
+  video::Video video(worker.run().videos() / absl::StrFormat("dream-update-%012d", weights.updates),
+                     spec.evaluation().video_format());
   return dreams::FilmRollout(*model, worker.spaces(), drawn.Stream(0), seed, video, stop);
 }
 

@@ -49,13 +49,17 @@ absl::StatusOr<ResumePoint> Restore(const config::LoopPlan& loop, const RunDirec
       spdlog::info("resuming at {} steps and {} updates", saved->env_steps, saved->updates);
     } else if (!source.empty()) {
       DW_RETURN_IF_ERROR(loop.trainee == config::Trainee::kAgent
- ? Annotate(TakeWeights(source, trainer), "init_from") : Annotate(TakeDream(source, trainer), "dream.init_from"));
+                             ? Annotate(TakeWeights(source, trainer), "init_from")
+                             : Annotate(TakeDream(source, trainer), "dream.init_from"));
     }
   }
   ranks.Broadcast(counters);
   for (const auto& [name, tensor] : trainer.state()) ranks.Broadcast(tensor);
   const int64_t* values = counters.const_data_ptr<int64_t>();
-  return ResumePoint{.updates = values[0], .env_steps = values[1], .dream_steps = values[2], .resumed = values[3] != 0};
+  return ResumePoint{.updates = values[0],
+                     .env_steps = values[1],
+                     .dream_steps = values[2],
+                     .resumed = values[3] != 0};
 }
 
 }  // namespace dreamweir::learner

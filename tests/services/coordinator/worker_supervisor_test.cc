@@ -103,8 +103,9 @@ class SupervisorTest : public ::testing::Test {
     return Pass(1);
   }
 
-  v1::ExperimentSpec spec_ = TinySpec(
-      {"learners.count=2", "supervision={timeout_seconds: 20, join_seconds: 100, max_restarts: 2}"});
+  v1::ExperimentSpec spec_ =
+      TinySpec({"learners.count=2",
+                "supervision={timeout_seconds: 20, join_seconds: 100, max_restarts: 2}"});
   absl::Time now_ = absl::UnixEpoch();
   uint64_t last_incarnation_ = 0;
   FakeProcesses processes_;
@@ -136,13 +137,15 @@ TEST_F(SupervisorTest, ACrashLoopFailsTheRunButTenHealthyMinutesForgiveIt) {
   RegisterAll();
   Must(Pass(601));
   for (int i = 0; i < 2; ++i) Must(Kill("replay-0"));
-  EXPECT_THAT(Kill("replay-0"), FailsWith(absl::StatusCode::kAborted, "max_restarts, 2, is used up"));
+  EXPECT_THAT(Kill("replay-0"),
+              FailsWith(absl::StatusCode::kAborted, "max_restarts, 2, is used up"));
 }
 
 TEST_F(SupervisorTest, AFatalErrorIsNotRestarted) {
   RegisterAll();
   Beat(Slot("learner-0"), "training diverged", /*fatal=*/true);
-  EXPECT_THAT(Pass(10), FailsWith(absl::StatusCode::kAborted, "learner-0 failed: training diverged"));
+  EXPECT_THAT(Pass(10),
+              FailsWith(absl::StatusCode::kAborted, "learner-0 failed: training diverged"));
   EXPECT_EQ(processes_.starts["learner-0"], 1);
 }
 
@@ -192,12 +195,15 @@ TEST_F(SupervisorTest, OnlyTheProcessThatWasStartedForASlotIsAdmitted) {
   };
   constexpr auto kRefused = absl::StatusCode::kFailedPrecondition;
   EXPECT_THAT(admit([](auto& it) { it.set_version("9.9.0"); }), FailsWith(kRefused, "cannot work"));
-  EXPECT_THAT(admit([](auto& it) { it.mutable_worker()->set_pid(1); }), FailsWith(kRefused, "itself"));
-  EXPECT_THAT(admit([](auto& it) { it.mutable_worker()->set_index(2); }), IsRefused("has no place"));
+  EXPECT_THAT(admit([](auto& it) { it.mutable_worker()->set_pid(1); }),
+              FailsWith(kRefused, "itself"));
+  EXPECT_THAT(admit([](auto& it) { it.mutable_worker()->set_index(2); }),
+              IsRefused("has no place"));
   EXPECT_THAT(admit([](auto& it) { it.set_count(3); }), IsRefused("learner-1 of 3 has no place"));
   Must(admit([](auto&) {}));
   EXPECT_TRUE(absl::IsUnavailable(admit([](auto&) {})));
-  EXPECT_THAT(admit([](auto& it) { it.set_waited_seconds(5); }), FailsWith(kRefused, "running already"));
+  EXPECT_THAT(admit([](auto& it) { it.set_waited_seconds(5); }),
+              FailsWith(kRefused, "running already"));
 }
 
 TEST_F(SupervisorTest, ScalingStartsAndEndsOnlyTheDifference) {

@@ -101,7 +101,8 @@ TEST_F(HooksTest, WeightsThatAreNotFiniteAreNeitherSavedNorPublished) {
     return absl::OkStatus();
   };
   const auto has_diverged = FailsWith(absl::StatusCode::kOutOfRange, "not finite after 4 updates");
-  EXPECT_THAT(learner::Checkpointer(learner_, write, {}, true).OnFinish({.updates = 4}), has_diverged);
+  EXPECT_THAT(learner::Checkpointer(learner_, write, {}, true).OnFinish({.updates = 4}),
+              has_diverged);
   EXPECT_THAT(learner::PolicyPublisher(learner_, loop_).OnStart({.updates = 4}), has_diverged);
   EXPECT_FALSE(was_written);
   EXPECT_THAT(learner_.published, IsEmpty());
@@ -134,7 +135,8 @@ TEST_F(HooksTest, TheEvaluatorGetsTheFirstModelOneForEachPeriodAndTheLast) {
     Must(publisher.AfterUpdate({.updates = updates, .env_steps = 600 + 150 * updates}));
   Must(publisher.OnFinish({.updates = 6, .is_exiting = true}));
   Must(publisher.OnFinish({.updates = 7}));
-  EXPECT_THAT(learner_.published[v1::TOPIC_EVALUATION], ElementsAre("model@0", "model@3", "model@7"));
+  EXPECT_THAT(learner_.published[v1::TOPIC_EVALUATION],
+              ElementsAre("model@0", "model@3", "model@7"));
 }
 
 TEST_F(HooksTest, FiftySkippedUpdatesFailTheRunOnlyInARow) {

@@ -101,7 +101,8 @@ TEST(RateLimiterTest, ADeadActorsLeaseComesBack) {
 }
 
 TEST(RateLimiterTest, PretrainingNeedsNoFurtherSteps) {
-  learner::RateLimiter limiter(config::RealLoop(TinySpec()), {.steps = 100, .stored_rows = 100, .free_updates = 3});
+  learner::RateLimiter limiter(config::RealLoop(TinySpec()),
+                               {.steps = 100, .stored_rows = 100, .free_updates = 3});
   int updates = 0;
   for (; limiter.AwaitTurn(absl::ZeroDuration()); ++updates) limiter.CountUpdate();
   EXPECT_EQ(updates, 4);
@@ -150,7 +151,9 @@ TEST(RateLimiterTest, AModelThatNeverTrainsHasNoFinalPhaseAndAResumedOneDoesNotR
   unfilled.ActUntilRefused();
   EXPECT_TRUE(unfilled.limiter.Exhausted());
 
-  learner::RateLimiter resumed(config::RealLoop(TinySpec({"replay.ratio=24", "stop.env_steps=100"})), {.steps = 100, .stored_rows = 100});
+  learner::RateLimiter resumed(
+      config::RealLoop(TinySpec({"replay.ratio=24", "stop.env_steps=100"})),
+      {.steps = 100, .stored_rows = 100});
   resumed.LeadDream({.ratio = INFINITY, .final_phase = 500}, 0, /*paid_updates=*/490);
   int updates = 0;
   for (; resumed.AwaitTurn(absl::ZeroDuration()); ++updates) resumed.CountUpdate();

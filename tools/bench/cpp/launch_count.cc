@@ -67,8 +67,7 @@ absl::StatusOr<LaunchCount> CountLaunches(const v1::ExperimentSpec& experiment,
   DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice, nn::TakeDevice("the device", "cuda", {}));
   nn::Collective alone;
   const auto updater =
-      agents::MakeUpdater(spec, spaces, choice.device, alone,
-                          dreams::TrainerMakerFor(loop));
+      agents::MakeUpdater(spec, spaces, choice.device, alone, dreams::TrainerMakerFor(loop));
   const int64_t sequences = spec.learners().batch_size();
   const agents::Batch batch =
       agents::SyntheticBatch(spec, spaces, updater->trainer(), sequences, 0, choice.device);

@@ -23,8 +23,7 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment
                       nn::TakeDevice(loop.Key("learners.device"), spec.learners().device(), {}));
   nn::Collective alone;
   const auto updater =
-      agents::MakeUpdater(spec, spaces, choice.device, alone,
-                          dreams::TrainerMakerFor(loop));
+      agents::MakeUpdater(spec, spaces, choice.device, alone, dreams::TrainerMakerFor(loop));
   DW_RETURN_IF_ERROR(
       agents::WarmUpAndVerify(*updater, spec, spaces, agents::FastPathsFor(spec, choice.device)));
   const int64_t sequences = spec.learners().batch_size();

@@ -16,11 +16,11 @@ namespace {
 
 struct BenchEnvOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-ConfigOptions::Declare(app);
-AddSeconds(app, seconds, "How long to measure");
+    ConfigOptions::Declare(app);
+    AddSeconds(app, seconds, "How long to measure");
   }
 
-double seconds = 5;
+  double seconds = 5;
 };
 
 Arrays RandomActions(const envs::Env& env, envs::Random& random) {
@@ -71,6 +71,9 @@ absl::Status BenchEnv(const BenchEnvOptions& options) {
 
 }  // namespace
 
-const Command kBenchEnv = {.name = {"bench env", "Time one actor's environments, with random actions"}, .example = "bench env atari100k actors.envs=16", .declare = Bind<BenchEnvOptions, BenchEnv>};
+const Command kBenchEnv = {
+    .name = {"bench env", "Time one actor's environments, with random actions"},
+    .example = "bench env atari100k actors.envs=16",
+    .declare = Bind<BenchEnvOptions, BenchEnv>};
 
 }  // namespace dreamweir::cli

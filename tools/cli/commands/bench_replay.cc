@@ -15,15 +15,16 @@ namespace {
 
 struct BenchReplayOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-ConfigOptions::Declare(app);
-AddThreads(app, threads, "Writers, and then readers; by default actors.count and learners.count");
-AddSeconds(app, seconds, "How long to measure each, once the shards are full");
-app.add_option("--frames", frames, "A file of raw images to send, instead of random bytes");
+    ConfigOptions::Declare(app);
+    AddThreads(app, threads,
+               "Writers, and then readers; by default actors.count and learners.count");
+    AddSeconds(app, seconds, "How long to measure each, once the shards are full");
+    app.add_option("--frames", frames, "A file of raw images to send, instead of random bytes");
   }
 
-std::optional<int> threads;
-double seconds = 3;
-std::string frames;
+  std::optional<int> threads;
+  double seconds = 3;
+  std::string frames;
 };
 
 absl::Status BenchReplay(const BenchReplayOptions& options) {
@@ -71,6 +72,10 @@ absl::Status BenchReplay(const BenchReplayOptions& options) {
 
 }  // namespace
 
-const Command kBenchReplay = {.name = {"bench replay", "Time writing to and sampling from shards; by default with 64x64 images"}, .example = "bench replay replay.shards=2 replay.selector=prioritized --threads 2", .declare = Bind<BenchReplayOptions, BenchReplay>};
+const Command kBenchReplay = {
+    .name = {"bench replay",
+             "Time writing to and sampling from shards; by default with 64x64 images"},
+    .example = "bench replay replay.shards=2 replay.selector=prioritized --threads 2",
+    .declare = Bind<BenchReplayOptions, BenchReplay>};
 
 }  // namespace dreamweir::cli

@@ -1,5 +1,7 @@
 #include <absl/strings/str_replace.h>
+
 #include <iostream>
+
 #include "common/base/status.h"
 #include "common/config/checks/budget.h"
 #include "common/config/checks/validation.h"
@@ -8,19 +10,20 @@
 #include "common/config/yaml/writer.h"
 #include "common/data/space_proto.h"
 #include "common/formats/spawns.h"
-#include "tools/cli/local_experiment.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/local_experiment.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct CheckOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-ConfigOptions::Declare(app);
-app.add_flag("--reference", reference, "Describe every setting instead")->excludes("CONFIG", "--json");
+    ConfigOptions::Declare(app);
+    app.add_flag("--reference", reference, "Describe every setting instead")
+        ->excludes("CONFIG", "--json");
   }
 
-bool reference = false;
+  bool reference = false;
 };
 
 absl::Status Check(const CheckOptions& options) {
@@ -51,6 +54,8 @@ absl::Status Check(const CheckOptions& options) {
 
 }  // namespace
 
-const Command kCheck = {.name = {"check", "Validate an experiment, and print it resolved"}, .example = "check configs/cartpole.yaml learners.count=2", .declare = Bind<CheckOptions, Check>};
+const Command kCheck = {.name = {"check", "Validate an experiment, and print it resolved"},
+                        .example = "check configs/cartpole.yaml learners.count=2",
+                        .declare = Bind<CheckOptions, Check>};
 
 }  // namespace dreamweir::cli

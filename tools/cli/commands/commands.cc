@@ -5,7 +5,32 @@
 namespace dreamweir::cli {
 
 std::vector<Command> ClientCommands() {
-  return {kTrain, kCheck, {kDoctorName}, kServe, kSubmit, kList, kStatus, kWatch, kLogs, kStop, kResume, kScale, kDelete, kFetch, {kEvaluateName}, {kExportName}, {kPlayName}, {kPredictName}, kDatasetExport, kDatasetImport, {kBenchLearnerName}, {kBenchLaunchesName}, {kBenchDreamName}, {kBenchRetrievalName}, kBenchReplay, kBenchEnv};
+  return {kTrain,
+          kCheck,
+          {kDoctorName},
+          kServe,
+          kSubmit,
+          kList,
+          kStatus,
+          kWatch,
+          kLogs,
+          kStop,
+          kResume,
+          kScale,
+          kDelete,
+          kFetch,
+          {kEvaluateName},
+          {kExportName},
+          {kPlayName},
+          {kPredictName},
+          kDatasetExport,
+          kDatasetImport,
+          {kBenchLearnerName},
+          {kBenchLaunchesName},
+          {kBenchDreamName},
+          {kBenchRetrievalName},
+          kBenchReplay,
+          kBenchEnv};
 }
 
 }  // namespace dreamweir::cli

@@ -2,16 +2,16 @@
 #include "common/replay/client/shards.h"
 #include "common/replay/storage/chunk_index.h"
 #include "common/replay/storage/stored_episodes.h"
-#include "tools/cli/dataset_writer.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/dataset_writer.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct DatasetExportOptions : DatasetOptions {
   void Declare(CLI::App& app) {
-app.add_option("RUN_DIR", source, "The run's directory")->required();
-DatasetOptions::Declare(app);
+    app.add_option("RUN_DIR", source, "The run's directory")->required();
+    DatasetOptions::Declare(app);
   }
 };
 
@@ -37,6 +37,9 @@ absl::Status ExportDataset(const DatasetExportOptions& options) {
 
 }  // namespace
 
-const Command kDatasetExport = {.name = {"dataset export", "Write the episodes in a run's replay as .npz files"}, .example = "dataset export runs/first data/first", .declare = Bind<DatasetExportOptions, ExportDataset>};
+const Command kDatasetExport = {
+    .name = {"dataset export", "Write the episodes in a run's replay as .npz files"},
+    .example = "dataset export runs/first data/first",
+    .declare = Bind<DatasetExportOptions, ExportDataset>};
 
 }  // namespace dreamweir::cli

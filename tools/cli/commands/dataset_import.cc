@@ -1,4 +1,5 @@
 #include <unistd.h>
+
 #include "common/base/staged_directory.h"
 #include "common/base/status.h"
 #include "common/config/checks/validation.h"
@@ -6,30 +7,30 @@
 #include "common/config/yaml/writer.h"
 #include "common/envs/remote/python_session.h"
 #include "common/formats/dreamer_files.h"
-#include "tools/cli/dataset_writer.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/dataset_writer.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct DatasetImportOptions : DatasetOptions {
   void Declare(CLI::App& app) {
-app.add_option("SOURCE", source,
-                "A directory of .npz files, or a Minari dataset's id or directory")
-      ->required();
-  app.add_option("--format", format,
-                "auto knows Dreamweir's files, and DreamerV3's by their names")
-      ->check(CLI::IsMember({"auto", "dreamweir", "dreamer_v3", "dreamer_v2", "minari"}))
-      ->capture_default_str();
-  app.add_option("--python", python, "For Minari; by default python3 on PATH");
-DatasetOptions::Declare(app);
-  app.add_option("SETTING", overrides,
-                "For Minari: how observations are taken, such as env.image_size=[64,64]");
+    app.add_option("SOURCE", source,
+                   "A directory of .npz files, or a Minari dataset's id or directory")
+        ->required();
+    app.add_option("--format", format,
+                   "auto knows Dreamweir's files, and DreamerV3's by their names")
+        ->check(CLI::IsMember({"auto", "dreamweir", "dreamer_v3", "dreamer_v2", "minari"}))
+        ->capture_default_str();
+    app.add_option("--python", python, "For Minari; by default python3 on PATH");
+    DatasetOptions::Declare(app);
+    app.add_option("SETTING", overrides,
+                   "For Minari: how observations are taken, such as env.image_size=[64,64]");
   }
 
-std::string format = "auto";
-std::string python;
-std::vector<std::string> overrides;
+  std::string format = "auto";
+  std::string python;
+  std::vector<std::string> overrides;
 };
 
 absl::StatusOr<int64_t> ReadEpisodes(const std::vector<Path>& files, EpisodeSink take) {
@@ -96,6 +97,9 @@ absl::Status ImportDataset(const DatasetImportOptions& options) {
 
 }  // namespace
 
-const Command kDatasetImport = {.name = {"dataset import", "Check episodes, and convert them for replay.preload"}, .example = "dataset import logdir/train_episodes data/old --format dreamer_v2", .declare = Bind<DatasetImportOptions, ImportDataset>};
+const Command kDatasetImport = {
+    .name = {"dataset import", "Check episodes, and convert them for replay.preload"},
+    .example = "dataset import logdir/train_episodes data/old --format dreamer_v2",
+    .declare = Bind<DatasetImportOptions, ImportDataset>};
 
 }  // namespace dreamweir::cli

@@ -1,15 +1,14 @@
 #include <iostream>
+
 #include "common/run/summary.h"
-#include "tools/cli/target.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/target.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct DeleteOptions : ExperimentOptions {
-  void Declare(CLI::App& app) {
-ExperimentOptions::Declare(app, "An experiment's id");
-  }
+  void Declare(CLI::App& app) { ExperimentOptions::Declare(app, "An experiment's id"); }
 };
 
 absl::Status Delete(const DeleteOptions& options) {
@@ -26,6 +25,10 @@ absl::Status Delete(const DeleteOptions& options) {
 
 }  // namespace
 
-const Command kDelete = {.name = {"delete", "Remove an experiment that is not running, with all its files"}, .example = "delete cartpole-1", .declare = Bind<DeleteOptions, Delete>, .uses_coordinator = true};
+const Command kDelete = {
+    .name = {"delete", "Remove an experiment that is not running, with all its files"},
+    .example = "delete cartpole-1",
+    .declare = Bind<DeleteOptions, Delete>,
+    .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

@@ -1,21 +1,22 @@
 #include <iostream>
+
 #include "common/base/staged_directory.h"
 #include "common/run/summary.h"
-#include "tools/cli/target.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/target.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct FetchOptions : ExperimentOptions {
   void Declare(CLI::App& app) {
-ExperimentOptions::Declare(app, "An experiment's id");
-  app.add_option("--run-dir", run_dir, "A new directory; by default runs/ID");
-  app.add_flag("--replay", with_replay, "Also the rows in replay");
+    ExperimentOptions::Declare(app, "An experiment's id");
+    app.add_option("--run-dir", run_dir, "A new directory; by default runs/ID");
+    app.add_flag("--replay", with_replay, "Also the rows in replay");
   }
 
-std::string run_dir;
-bool with_replay = false;
+  std::string run_dir;
+  bool with_replay = false;
 };
 
 absl::Status SavePiece(const Path& directory, const v1::FetchResponse& piece) {
@@ -56,6 +57,9 @@ absl::Status Fetch(const FetchOptions& options) {
 
 }  // namespace
 
-const Command kFetch = {.name = {"fetch", "Copy an experiment's files to a local run directory"}, .example = "fetch cartpole-1 --run-dir runs/mine", .declare = Bind<FetchOptions, Fetch>, .uses_coordinator = true};
+const Command kFetch = {.name = {"fetch", "Copy an experiment's files to a local run directory"},
+                        .example = "fetch cartpole-1 --run-dir runs/mine",
+                        .declare = Bind<FetchOptions, Fetch>,
+                        .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

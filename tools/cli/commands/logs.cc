@@ -1,22 +1,23 @@
 #include <absl/strings/str_split.h>
+
 #include <iostream>
+
 #include "common/run/summary.h"
-#include "tools/cli/target.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/target.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct LogsOptions : ExperimentOptions {
   void Declare(CLI::App& app) {
-ExperimentOptions::Declare(app);
-  app.add_option("--worker", worker,
-                  "Only those whose name starts with this, such as actor-1");
-  app.add_flag("-f,--follow", follow, "Go on until the experiment ends");
+    ExperimentOptions::Declare(app);
+    app.add_option("--worker", worker, "Only those whose name starts with this, such as actor-1");
+    app.add_flag("-f,--follow", follow, "Go on until the experiment ends");
   }
 
-std::string worker;
-bool follow = false;
+  std::string worker;
+  bool follow = false;
 };
 
 void PrintLines(const v1::ReadLogsResponse& lines, bool json) {
@@ -45,6 +46,9 @@ absl::Status Logs(const LogsOptions& options) {
 
 }  // namespace
 
-const Command kLogs = {.name = {"logs", "Print an experiment's logs"}, .example = "logs cartpole-1 --worker learner --follow", .declare = Bind<LogsOptions, Logs>, .uses_coordinator = true};
+const Command kLogs = {.name = {"logs", "Print an experiment's logs"},
+                       .example = "logs cartpole-1 --worker learner --follow",
+                       .declare = Bind<LogsOptions, Logs>,
+                       .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

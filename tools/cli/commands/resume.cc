@@ -1,17 +1,17 @@
 #include "common/run/run_directory.h"
-#include "tools/cli/target.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/target.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct ResumeOptions : ExperimentOptions {
   void Declare(CLI::App& app) {
-ExperimentOptions::Declare(app, "An experiment's id");
-AddOverrides(app, overrides);
+    ExperimentOptions::Declare(app, "An experiment's id");
+    AddOverrides(app, overrides);
   }
 
-std::vector<std::string> overrides;
+  std::vector<std::string> overrides;
 };
 
 absl::Status Resume(const ResumeOptions& options) {
@@ -24,15 +24,18 @@ absl::Status Resume(const ResumeOptions& options) {
   v1::ResumeRequest request;
   request.set_id(options.experiment);
   request.mutable_overrides()->Assign(options.overrides.begin(), options.overrides.end());
-  DW_ASSIGN_OR_RETURN(
-      const auto response,
-      connection.Patient(absl::Minutes(10)).CallOnce(&Connection::Stub::Resume, request, StopOnSignals()));
+  DW_ASSIGN_OR_RETURN(const auto response,
+                      connection.Patient(absl::Minutes(10))
+                          .CallOnce(&Connection::Stub::Resume, request, StopOnSignals()));
   PrintStarted(response.status(), options.json);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-const Command kResume = {.name = {"resume", "Start an ended experiment again, from its checkpoint"}, .example = "resume cartpole-1 stop.env_steps=100000", .declare = Bind<ResumeOptions, Resume>, .uses_coordinator = true};
+const Command kResume = {.name = {"resume", "Start an ended experiment again, from its checkpoint"},
+                         .example = "resume cartpole-1 stop.env_steps=100000",
+                         .declare = Bind<ResumeOptions, Resume>,
+                         .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

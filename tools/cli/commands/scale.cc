@@ -1,19 +1,20 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
-#include "tools/cli/target.h"
+
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/target.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct ScaleOptions : ExperimentOptions {
   void Declare(CLI::App& app) {
-ExperimentOptions::Declare(app);
-app.add_option("COUNT", counts, "actors=N, dream.actors=N, or both")->required();
+    ExperimentOptions::Declare(app);
+    app.add_option("COUNT", counts, "actors=N, dream.actors=N, or both")->required();
   }
 
-std::vector<std::string> counts;
+  std::vector<std::string> counts;
 };
 
 absl::Status Scale(const ScaleOptions& options) {
@@ -29,14 +30,17 @@ absl::Status Scale(const ScaleOptions& options) {
   }
   DW_ASSIGN_OR_RETURN(const Target target, Locate(options));
   request.set_id(target.id);
-  DW_ASSIGN_OR_RETURN(const auto response,
-                      target.connection.peer().CallOnce(&Connection::Stub::Scale, request, StopOnSignals()));
+  DW_ASSIGN_OR_RETURN(const auto response, target.connection.peer().CallOnce(
+                                               &Connection::Stub::Scale, request, StopOnSignals()));
   Print(response.status(), options.json);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-const Command kScale = {.name = {"scale", "Change the number of a running experiment's actors"}, .example = "scale cartpole-1 actors=8", .declare = Bind<ScaleOptions, Scale>, .uses_coordinator = true};
+const Command kScale = {.name = {"scale", "Change the number of a running experiment's actors"},
+                        .example = "scale cartpole-1 actors=8",
+                        .declare = Bind<ScaleOptions, Scale>,
+                        .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

@@ -15,38 +15,35 @@ namespace {
 
 struct ServeOptions {
   void Declare(CLI::App& app) {
-app.add_option("--listen", listen, "HOST:PORT")->capture_default_str();
-  app.add_option("--state-dir", state_dir, "Holds the database")->capture_default_str();
-  app.add_option("--runs-dir", runs_dir,
+    app.add_option("--listen", listen, "HOST:PORT")->capture_default_str();
+    app.add_option("--state-dir", state_dir, "Holds the database")->capture_default_str();
+    app.add_option("--runs-dir", runs_dir,
                    "Holds the run directories; by default runs/ in --state-dir");
-  app
-      .add_option("--metrics-listen", metrics_listen,
-                  "HOST:PORT for Prometheus: /metrics and /targets")
-      ->capture_default_str();
-  app.add_option("--advertise", advertise,
+    app.add_option("--metrics-listen", metrics_listen,
+                   "HOST:PORT for Prometheus: /metrics and /targets")
+        ->capture_default_str();
+    app.add_option("--advertise", advertise,
                    "HOST:PORT for workers to call, if that is not --listen");
-  app.add_flag("--insecure", insecure,
+    app.add_flag("--insecure", insecure,
                  "Without DREAMWEIR_CREDENTIALS, serve anybody, also beyond loopback");
-  app.add_option("--max-running", max_running, "Further experiments wait; 0 is no limit")
-      ->check(CLI::NonNegativeNumber);
-  app.add_option("--workers-config", workers_config,
+    app.add_option("--max-running", max_running, "Further experiments wait; 0 is no limit")
+        ->check(CLI::NonNegativeNumber);
+    app.add_option("--workers-config", workers_config,
                    "On Kubernetes: the ConfigMap with the workers' pod");
-  app.add_option("--service-account", service_account,
+    app.add_option("--service-account", service_account,
                    "On Kubernetes: the directory of its token, if it is not the usual one");
-  app
-      .add_option("--launcher", launcher,
-                  "How workers are started; manual leaves it to you")
-      ->check(CLI::IsMember({"local", "kubernetes", "manual"}))
-      ->capture_default_str();
+    app.add_option("--launcher", launcher, "How workers are started; manual leaves it to you")
+        ->check(CLI::IsMember({"local", "kubernetes", "manual"}))
+        ->capture_default_str();
   }
 
-std::string listen = kDefaultAddress;
-std::string state_dir = "dreamweir-state";
-std::string launcher = "local";
-std::string metrics_listen = "127.0.0.1:0";
-std::string advertise, runs_dir, workers_config, service_account;
-int max_running = 0;
-bool insecure = false;
+  std::string listen = kDefaultAddress;
+  std::string state_dir = "dreamweir-state";
+  std::string launcher = "local";
+  std::string metrics_listen = "127.0.0.1:0";
+  std::string advertise, runs_dir, workers_config, service_account;
+  int max_running = 0;
+  bool insecure = false;
 };
 
 constexpr int kMostQuickDeaths = 5;
@@ -124,6 +121,9 @@ absl::Status Serve(const ServeOptions& options) {
 
 }  // namespace
 
-const Command kServe = {.name = {"serve", "Run a long-lived coordinator"}, .example = "serve --listen 127.0.0.1:7340 --state-dir state", .declare = Bind<ServeOptions, Serve>, .uses_coordinator = true};
+const Command kServe = {.name = {"serve", "Run a long-lived coordinator"},
+                        .example = "serve --listen 127.0.0.1:7340 --state-dir state",
+                        .declare = Bind<ServeOptions, Serve>,
+                        .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

@@ -1,13 +1,13 @@
 #include "common/run/summary.h"
-#include "tools/cli/target.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/target.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct StatusOptions : ExperimentOptions {
   void Declare(CLI::App& app) {
-ExperimentOptions::Declare(app, "An experiment's id, or a run directory, live or finished");
+    ExperimentOptions::Declare(app, "An experiment's id, or a run directory, live or finished");
   }
 };
 
@@ -26,6 +26,9 @@ absl::Status Status(const StatusOptions& options) {
 
 }  // namespace
 
-const Command kStatus = {.name = {"status", "Show an experiment and its workers"}, .example = "status cartpole-1", .declare = Bind<StatusOptions, Status>, .uses_coordinator = true};
+const Command kStatus = {.name = {"status", "Show an experiment and its workers"},
+                         .example = "status cartpole-1",
+                         .declare = Bind<StatusOptions, Status>,
+                         .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

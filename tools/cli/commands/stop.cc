@@ -1,5 +1,5 @@
-#include "tools/cli/target.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/target.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -14,6 +14,9 @@ absl::Status Stop(const ExperimentOptions& options) {
 
 }  // namespace
 
-const Command kStop = {.name = {"stop", "Checkpoint an experiment, and end it"}, .example = "stop cartpole-1", .declare = Bind<ExperimentOptions, Stop>, .uses_coordinator = true};
+const Command kStop = {.name = {"stop", "Checkpoint an experiment, and end it"},
+                       .example = "stop cartpole-1",
+                       .declare = Bind<ExperimentOptions, Stop>,
+                       .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

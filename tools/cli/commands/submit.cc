@@ -1,28 +1,30 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
+
 #include <iostream>
 #include <set>
+
 #include "common/config/command_line.h"
 #include "common/envs/builtin/registry.h"
 #include "common/envs/make_env.h"
 #include "common/run/summary.h"
-#include "tools/cli/target.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/target.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct SubmitOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-ConfigOptions::Declare(app);
-AddCoordinator(app, coordinator);
-  app.add_option("--seeds", seeds, "Start a run for each, such as 0-4 or 1,5,9");
-  app.add_option("--request-id", request_id,
-                    "Any unique text; a second submit with it starts nothing more");
+    ConfigOptions::Declare(app);
+    AddCoordinator(app, coordinator);
+    app.add_option("--seeds", seeds, "Start a run for each, such as 0-4 or 1,5,9");
+    app.add_option("--request-id", request_id,
+                   "Any unique text; a second submit with it starts nothing more");
   }
 
-std::string coordinator, seeds, request_id;
+  std::string coordinator, seeds, request_id;
 };
 
 absl::StatusOr<std::vector<int64_t>> ParseSeeds(const std::string& text) {
@@ -73,6 +75,10 @@ absl::Status Submit(const SubmitOptions& options) {
 
 }  // namespace
 
-const Command kSubmit = {.name = {"submit", "Start an experiment on a coordinator, and print its id"}, .example = "submit configs/cartpole.yaml --seeds 0-4", .declare = Bind<SubmitOptions, Submit>, .uses_coordinator = true};
+const Command kSubmit = {
+    .name = {"submit", "Start an experiment on a coordinator, and print its id"},
+    .example = "submit configs/cartpole.yaml --seeds 0-4",
+    .declare = Bind<SubmitOptions, Submit>,
+    .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

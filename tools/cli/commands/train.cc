@@ -14,25 +14,25 @@
 #include "common/data/space_proto.h"
 #include "common/run/summary.h"
 #include "tools/cli/commands/commands.h"
-#include "tools/cli/shared_options.h"
 #include "tools/cli/connection.h"
 #include "tools/cli/local_experiment.h"
+#include "tools/cli/shared_options.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct TrainOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-ConfigOptions::Declare(app);
-  app.get_option("CONFIG")->description(
-      "The experiment: a YAML file, or a shipped one's name; or a run's directory, to resume it. "
-      "Settings alone also do");
-  app.add_option(
-      "--run-dir", run_dir,
-      "Where its files go; one that holds a run is resumed. By default a new one in runs/");
+    ConfigOptions::Declare(app);
+    app.get_option("CONFIG")->description(
+        "The experiment: a YAML file, or a shipped one's name; or a run's directory, to resume it. "
+        "Settings alone also do");
+    app.add_option(
+        "--run-dir", run_dir,
+        "Where its files go; one that holds a run is resumed. By default a new one in runs/");
   }
 
-std::string run_dir;
+  std::string run_dir;
 };
 
 constexpr absl::Duration kPoll = absl::Milliseconds(10);
@@ -164,6 +164,9 @@ absl::Status Train(const TrainOptions& given) {
 
 }  // namespace
 
-const Command kTrain = {.name = {"train", "Run one experiment on this machine"}, .example = "train env.id=CartPole-v1 agent=ppo stop.env_steps=1e5 --run-dir runs/first", .declare = Bind<TrainOptions, Train>};
+const Command kTrain = {
+    .name = {"train", "Run one experiment on this machine"},
+    .example = "train env.id=CartPole-v1 agent=ppo stop.env_steps=1e5 --run-dir runs/first",
+    .declare = Bind<TrainOptions, Train>};
 
 }  // namespace dreamweir::cli

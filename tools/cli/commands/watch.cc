@@ -1,5 +1,5 @@
-#include "tools/cli/target.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/target.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -15,6 +15,9 @@ absl::Status Watch(const ExperimentOptions& options) {
 
 }  // namespace
 
-const Command kWatch = {.name = {"watch", "Show an experiment's progress until it ends"}, .example = "watch cartpole-1", .declare = Bind<ExperimentOptions, Watch>, .uses_coordinator = true};
+const Command kWatch = {.name = {"watch", "Show an experiment's progress until it ends"},
+                        .example = "watch cartpole-1",
+                        .declare = Bind<ExperimentOptions, Watch>,
+                        .uses_coordinator = true};
 
 }  // namespace dreamweir::cli

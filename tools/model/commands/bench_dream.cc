@@ -1,11 +1,13 @@
 #include <absl/strings/str_format.h>
+
 #include <iostream>
+
 #include "common/base/status.h"
-#include "common/run/summary.h"
-#include "tools/cli/shared_options.h"
 #include "common/base/text.h"
+#include "common/run/summary.h"
 #include "tools/bench/cpp/dream_speed.h"
 #include "tools/bench/cpp/spec.h"
+#include "tools/cli/shared_options.h"
 #include "tools/model/commands/commands.h"
 
 namespace dreamweir::cli {
@@ -13,13 +15,13 @@ namespace {
 
 struct BenchDreamOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-ConfigOptions::Declare(app);
-AddThreads(app, threads, "By default dream.actors.threads");
-AddSeconds(app, seconds, "How long to measure, after at least 3 steps");
+    ConfigOptions::Declare(app);
+    AddThreads(app, threads, "By default dream.actors.threads");
+    AddSeconds(app, seconds, "How long to measure, after at least 3 steps");
   }
 
-std::optional<int> threads;
-double seconds = 10;
+  std::optional<int> threads;
+  double seconds = 10;
 };
 
 absl::Status BenchDream(const BenchDreamOptions& options) {
@@ -31,8 +33,7 @@ absl::Status BenchDream(const BenchDreamOptions& options) {
   const int threads = options.threads.value_or(spec.dream().actors().threads());
   DW_ASSIGN_OR_RETURN(
       const bench::DreamSpeed speed,
-      bench::MeasureDream(spec, spaces, threads, absl::Seconds(options.seconds),
-                          StopOnSignals()));
+      bench::MeasureDream(spec, spaces, threads, absl::Seconds(options.seconds), StopOnSignals()));
   if (options.json) {
     std::cout << FormatJson({{"frames_per_second", speed.frames_per_second},
                              {"parameters", speed.parameters},
@@ -55,6 +56,8 @@ absl::Status BenchDream(const BenchDreamOptions& options) {
 
 }  // namespace
 
-const Command kBenchDream = {.name = kBenchDreamName, .example = "bench dream configs/bench/diamond_atari.yaml --threads 1", .declare = Bind<BenchDreamOptions, BenchDream>};
+const Command kBenchDream = {.name = kBenchDreamName,
+                             .example = "bench dream configs/bench/diamond_atari.yaml --threads 1",
+                             .declare = Bind<BenchDreamOptions, BenchDream>};
 
 }  // namespace dreamweir::cli

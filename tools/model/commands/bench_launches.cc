@@ -1,18 +1,22 @@
 #include <absl/strings/str_format.h>
+
 #include <iostream>
+
 #include "common/base/status.h"
-#include "common/run/summary.h"
-#include "tools/cli/shared_options.h"
 #include "common/base/text.h"
+#include "common/run/summary.h"
 #include "tools/bench/cpp/launch_count.h"
 #include "tools/bench/cpp/spec.h"
+#include "tools/cli/shared_options.h"
 #include "tools/model/commands/commands.h"
 
 namespace dreamweir::cli {
 namespace {
 
 absl::Status BenchLaunches(const ConfigOptions& options) {
-  DW_ASSIGN_OR_RETURN(const bench::Subject subject, bench::LoadSubject(options.config, options.overrides, {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
+  DW_ASSIGN_OR_RETURN(const bench::Subject subject,
+                      bench::LoadSubject(options.config, options.overrides,
+                                         {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
   DW_ASSIGN_OR_RETURN(bench::LaunchCount count, bench::CountLaunches(subject.spec, subject.spaces));
   bench::PhaseCost all{"all"};
   Json phases = Json::object();
@@ -40,6 +44,9 @@ absl::Status BenchLaunches(const ConfigOptions& options) {
 
 }  // namespace
 
-const Command kBenchLaunches = {.name = kBenchLaunchesName, .example = "bench launches configs/bench/dreamer_12m_image.yaml agent.dreamer_v3.size=200m", .declare = Bind<ConfigOptions, BenchLaunches>};
+const Command kBenchLaunches = {
+    .name = kBenchLaunchesName,
+    .example = "bench launches configs/bench/dreamer_12m_image.yaml agent.dreamer_v3.size=200m",
+    .declare = Bind<ConfigOptions, BenchLaunches>};
 
 }  // namespace dreamweir::cli

@@ -1,16 +1,18 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 #include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
-#include "common/base/status.h"
-#include "common/run/summary.h"
-#include "tools/cli/shared_options.h"
+
 #include "common/base/memory.h"
+#include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/run/summary.h"
 #include "tools/bench/cpp/learner_speed.h"
 #include "tools/bench/cpp/spec.h"
+#include "tools/cli/shared_options.h"
 #include "tools/model/commands/commands.h"
 
 namespace dreamweir::cli {
@@ -18,26 +20,27 @@ namespace {
 
 struct BenchLearnerOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-ConfigOptions::Declare(app);
-AddThreads(app, threads, "By default learners.threads, else all cores");
-AddSeconds(app, seconds, "How long to measure, after at least 3 updates");
-app.add_flag("--kernels", kernels, "Also time each kernel of one update");
+    ConfigOptions::Declare(app);
+    AddThreads(app, threads, "By default learners.threads, else all cores");
+    AddSeconds(app, seconds, "How long to measure, after at least 3 updates");
+    app.add_flag("--kernels", kernels, "Also time each kernel of one update");
   }
 
-std::optional<int> threads;
-double seconds = 10;
-bool kernels = false;
+  std::optional<int> threads;
+  double seconds = 10;
+  bool kernels = false;
 };
 
 absl::Status PrintLearnerSpeed(const BenchLearnerOptions& options) {
-  DW_ASSIGN_OR_RETURN(const bench::Subject subject, bench::LoadSubject(options.config, options.overrides, {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
+  DW_ASSIGN_OR_RETURN(const bench::Subject subject,
+                      bench::LoadSubject(options.config, options.overrides,
+                                         {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
   const auto& [spec, spaces] = subject;
   const int threads = options.threads.value_or(
       spec.learners().has_threads() ? spec.learners().threads() : AvailableCores());
-  DW_ASSIGN_OR_RETURN(
-      const bench::LearnerSpeed speed,
-      bench::MeasureLearner(spec, spaces, threads, absl::Seconds(options.seconds),
-                            options.kernels, StopOnSignals()));
+  DW_ASSIGN_OR_RETURN(const bench::LearnerSpeed speed,
+                      bench::MeasureLearner(spec, spaces, threads, absl::Seconds(options.seconds),
+                                            options.kernels, StopOnSignals()));
   if (options.json) {
     Json report = {{"seconds_per_update", speed.seconds_per_update},
                    {"parameters", speed.parameters},
@@ -76,6 +79,8 @@ absl::Status BenchLearner(const BenchLearnerOptions& options) {
 
 }  // namespace
 
-const Command kBenchLearner = {.name = kBenchLearnerName, .example = "bench learner configs/bench/dreamer_1m.yaml --threads 1", .declare = Bind<BenchLearnerOptions, BenchLearner>};
+const Command kBenchLearner = {.name = kBenchLearnerName,
+                               .example = "bench learner configs/bench/dreamer_1m.yaml --threads 1",
+                               .declare = Bind<BenchLearnerOptions, BenchLearner>};
 
 }  // namespace dreamweir::cli

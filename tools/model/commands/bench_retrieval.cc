@@ -1,9 +1,11 @@
 #include <absl/strings/str_format.h>
+
 #include <iostream>
+
 #include "common/base/status.h"
 #include "common/run/summary.h"
-#include "tools/cli/shared_options.h"
 #include "tools/bench/cpp/retrieval_speed.h"
+#include "tools/cli/shared_options.h"
 #include "tools/model/commands/commands.h"
 
 namespace dreamweir::cli {
@@ -11,26 +13,26 @@ namespace {
 
 struct BenchRetrievalOptions {
   void Declare(CLI::App& app) {
-app.add_option("--entries", entries, "In the memory")
-      ->check(CLI::Range(1, 10'000'000))
-      ->capture_default_str();
-  app.add_option("--dimensions", dimensions, "Of a latent")
-      ->check(CLI::Range(1, 4096))
-      ->capture_default_str();
-  app.add_option("--queries", queries, "In a batch")
-      ->check(CLI::Range(1, 4096))
-      ->capture_default_str();
-AddThreads(app, threads, "By default 1");
-AddSeconds(app, seconds, "How long to measure each distance");
-AddJsonFlag(app, json);
+    app.add_option("--entries", entries, "In the memory")
+        ->check(CLI::Range(1, 10'000'000))
+        ->capture_default_str();
+    app.add_option("--dimensions", dimensions, "Of a latent")
+        ->check(CLI::Range(1, 4096))
+        ->capture_default_str();
+    app.add_option("--queries", queries, "In a batch")
+        ->check(CLI::Range(1, 4096))
+        ->capture_default_str();
+    AddThreads(app, threads, "By default 1");
+    AddSeconds(app, seconds, "How long to measure each distance");
+    AddJsonFlag(app, json);
   }
 
-int entries = 100'000;
-int dimensions = 128;
-int queries = 32;
-std::optional<int> threads;
-double seconds = 3;
-bool json = false;
+  int entries = 100'000;
+  int dimensions = 128;
+  int queries = 32;
+  std::optional<int> threads;
+  double seconds = 3;
+  bool json = false;
 };
 
 absl::Status BenchRetrieval(const BenchRetrievalOptions& options) {
@@ -52,6 +54,8 @@ absl::Status BenchRetrieval(const BenchRetrievalOptions& options) {
 
 }  // namespace
 
-const Command kBenchRetrieval = {.name = kBenchRetrievalName, .example = "bench retrieval --queries 1 --threads 1", .declare = Bind<BenchRetrievalOptions, BenchRetrieval>};
+const Command kBenchRetrieval = {.name = kBenchRetrievalName,
+                                 .example = "bench retrieval --queries 1 --threads 1",
+                                 .declare = Bind<BenchRetrievalOptions, BenchRetrieval>};
 
 }  // namespace dreamweir::cli

@@ -17,18 +17,16 @@
 #include "common/nn/kernels/cuda/checks.h"
 #include "common/nn/kernels/dispatch.h"
 #include "common/run/summary.h"
-#include "tools/model/commands/commands.h"
 #include "tools/cli/shared_options.h"
+#include "tools/model/commands/commands.h"
 
 namespace dreamweir::cli {
 namespace {
 
 struct DoctorOptions {
-  void Declare(CLI::App& app) {
-AddJsonFlag(app, json);
-  }
+  void Declare(CLI::App& app) { AddJsonFlag(app, json); }
 
-bool json = false;
+  bool json = false;
 };
 
 constexpr double kGibibyte = 1 << 30;
@@ -183,6 +181,7 @@ absl::Status Doctor(const DoctorOptions& options) {
 
 }  // namespace
 
-const Command kDoctor = {.name = kDoctorName, .example = "doctor --json", .declare = Bind<DoctorOptions, Doctor>};
+const Command kDoctor = {
+    .name = kDoctorName, .example = "doctor --json", .declare = Bind<DoctorOptions, Doctor>};
 
 }  // namespace dreamweir::cli

@@ -21,26 +21,25 @@ namespace {
 
 struct EvaluateOptions : ModelOptions {
   void Declare(CLI::App& app) {
-ModelOptions::Declare(app, "A run's directory, one of its checkpoints, or an export");
-DeclareEnvOptions(app);
-  app.add_option("--episodes", episodes, "By default the run's evaluation.episodes")
-      ->check(CLI::Range(1, 100'000));
-  app.add_option("--seed", seed, "Of the episodes")->capture_default_str();
-  app.add_option("--video", video,
-                      "A directory for videos of the first 8 episodes, or of evaluation.videos if "
-                      "that is given here");
-  app.add_option("--latents", latents,
-                      "A directory for a world model's latents, as .npy");
-  app.add_option("--record", record, "A new directory for the episodes, as a dataset");
-  app.add_flag("--random", random, "Act uniformly at random");
-  app.add_flag("--explore", explore, "Explore as the actors do")->excludes("--random");
+    ModelOptions::Declare(app, "A run's directory, one of its checkpoints, or an export");
+    DeclareEnvOptions(app);
+    app.add_option("--episodes", episodes, "By default the run's evaluation.episodes")
+        ->check(CLI::Range(1, 100'000));
+    app.add_option("--seed", seed, "Of the episodes")->capture_default_str();
+    app.add_option("--video", video,
+                   "A directory for videos of the first 8 episodes, or of evaluation.videos if "
+                   "that is given here");
+    app.add_option("--latents", latents, "A directory for a world model's latents, as .npy");
+    app.add_option("--record", record, "A new directory for the episodes, as a dataset");
+    app.add_flag("--random", random, "Act uniformly at random");
+    app.add_flag("--explore", explore, "Explore as the actors do")->excludes("--random");
   }
 
-std::optional<int> episodes;
-int64_t seed = 0;
-std::string video, latents, record;
-bool random = false;
-bool explore = false;
+  std::optional<int> episodes;
+  int64_t seed = 0;
+  std::string video, latents, record;
+  bool random = false;
+  bool explore = false;
 };
 
 absl::StatusOr<v1::ExperimentSpec> SpecFor(const EvaluateOptions& options, const Weights& model) {
@@ -144,6 +143,8 @@ absl::Status Evaluate(const EvaluateOptions& options) {
 
 }  // namespace
 
-const Command kEvaluate = {.name = kEvaluateName, .example = "evaluate runs/first --episodes 100 --video videos", .declare = Bind<EvaluateOptions, Evaluate>};
+const Command kEvaluate = {.name = kEvaluateName,
+                           .example = "evaluate runs/first --episodes 100 --video videos",
+                           .declare = Bind<EvaluateOptions, Evaluate>};
 
 }  // namespace dreamweir::cli

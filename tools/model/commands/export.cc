@@ -19,12 +19,11 @@ namespace {
 
 struct ExportOptions : ModelOptions {
   void Declare(CLI::App& app) {
-ModelOptions::Declare(app, "A run's directory, or one of its checkpoints");
-  app.add_option("-o,--output", output,
-                       "By default policy.safetensors in the run's directory");
+    ModelOptions::Declare(app, "A run's directory, or one of its checkpoints");
+    app.add_option("-o,--output", output, "By default policy.safetensors in the run's directory");
   }
 
-std::string output;
+  std::string output;
 };
 
 absl::Status CheckFormat(const Path& file) {
@@ -77,6 +76,8 @@ absl::Status Export(const ExportOptions& options) {
 
 }  // namespace
 
-const Command kExport = {.name = kExportName, .example = "export runs/first --output policy.safetensors", .declare = Bind<ExportOptions, Export>};
+const Command kExport = {.name = kExportName,
+                         .example = "export runs/first --output policy.safetensors",
+                         .declare = Bind<ExportOptions, Export>};
 
 }  // namespace dreamweir::cli

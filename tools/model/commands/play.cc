@@ -21,22 +21,23 @@ namespace {
 
 struct PlayOptions : ModelOptions {
   void Declare(CLI::App& app) {
-ModelOptions::Declare(app, "A run's directory, a checkpoint of its dream, or a converted model");
-DeclareEnvOptions(app);
-  app.add_option("--port", port, "On this machine's loopback; 0 takes a free one")
-      ->check(CLI::Range(0, 65'535))
-      ->capture_default_str();
-  app.add_option(
-      "--spawn", spawn,
-      "A spawn directory; by default dream.spawn, else the real environment's episodes");
-  app.add_option("--seed", seed, "Of the dream")->capture_default_str();
-AddThreads(app, threads, "By default all cores");
+    ModelOptions::Declare(app,
+                          "A run's directory, a checkpoint of its dream, or a converted model");
+    DeclareEnvOptions(app);
+    app.add_option("--port", port, "On this machine's loopback; 0 takes a free one")
+        ->check(CLI::Range(0, 65'535))
+        ->capture_default_str();
+    app.add_option(
+        "--spawn", spawn,
+        "A spawn directory; by default dream.spawn, else the real environment's episodes");
+    app.add_option("--seed", seed, "Of the dream")->capture_default_str();
+    AddThreads(app, threads, "By default all cores");
   }
 
-int port = 7341;
-std::string spawn;
-int64_t seed = 0;
-std::optional<int> threads;
+  int port = 7341;
+  std::string spawn;
+  int64_t seed = 0;
+  std::optional<int> threads;
 };
 
 constexpr int64_t kRealEnvs = 4;
@@ -156,6 +157,8 @@ absl::Status Play(const PlayOptions& options) {
 
 }  // namespace
 
-const Command kPlay = {.name = kPlayName, .example = "play runs/dream dream.diffusion.denoiser.sampler.steps=1", .declare = Bind<PlayOptions, Play>};
+const Command kPlay = {.name = kPlayName,
+                       .example = "play runs/dream dream.diffusion.denoiser.sampler.steps=1",
+                       .declare = Bind<PlayOptions, Play>};
 
 }  // namespace dreamweir::cli

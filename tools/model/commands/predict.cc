@@ -19,23 +19,21 @@ namespace {
 
 struct PredictOptions : ModelOptions {
   void Declare(CLI::App& app) {
-ModelOptions::Declare(app, "A run's directory. Its dream's model comes before its agent's");
-  app.add_option("DATASET", dataset, "A directory of episodes")->required();
-  app.add_option("--context", context, "The rows of each episode that the model sees")
-      ->check(CLI::Range(1, 1'000'000))
-      ->capture_default_str();
-  app
-      .add_option("--horizon", horizon,
-                  "The steps that it then predicts, from the actions alone")
-      ->check(CLI::Range(1, 1'000'000))
-      ->capture_default_str();
-  app.add_option("--seed", seed, "Of the model's samples")->capture_default_str();
+    ModelOptions::Declare(app, "A run's directory. Its dream's model comes before its agent's");
+    app.add_option("DATASET", dataset, "A directory of episodes")->required();
+    app.add_option("--context", context, "The rows of each episode that the model sees")
+        ->check(CLI::Range(1, 1'000'000))
+        ->capture_default_str();
+    app.add_option("--horizon", horizon, "The steps that it then predicts, from the actions alone")
+        ->check(CLI::Range(1, 1'000'000))
+        ->capture_default_str();
+    app.add_option("--seed", seed, "Of the model's samples")->capture_default_str();
   }
 
-std::string dataset;
-int context = 1;
-int horizon = 15;
-int64_t seed = 0;
+  std::string dataset;
+  int context = 1;
+  int horizon = 15;
+  int64_t seed = 0;
 };
 
 // A dream's model or an agent's, along one episode.
@@ -65,21 +63,22 @@ double Distance(const Tensors& got, const Tensors& truth) {
 }
 
 absl::StatusOr<Rollout> OfDream(const v1::ExperimentSpec& spec, const Spaces& spaces,
-                             const Weights& saved) {
+                                const Weights& saved) {
   const std::shared_ptr model = dreams::MakeWorldModel(spec, spaces);
   DW_RETURN_IF_ERROR(model->Load(saved.arrays));
   return Rollout{[=](const Arrays& episode, int64_t rows, uint64_t /*seed*/) {
-                return model->Begin(
-                    std::array{SpawnAt(episode, spaces, rows - 1, model->context_frames())});
-              },
-              [=](Tensors& state, const Tensors& row, const nn::Noise& noise) {
-                state.insert(row.begin(), row.end());
-                state = model->Step(state, noise, /*details=*/false);
-                return Seen(state, spaces);
-              }};
+                   return model->Begin(
+                       std::array{SpawnAt(episode, spaces, rows - 1, model->context_frames())});
+                 },
+                 [=](Tensors& state, const Tensors& row, const nn::Noise& noise) {
+                   state.insert(row.begin(), row.end());
+                   state = model->Step(state, noise, /*details=*/false);
+                   return Seen(state, spaces);
+                 }};
 }
 
-absl::StatusOr<Rollout> OfAgent(v1::ExperimentSpec spec, const Spaces& spaces, const Weights& saved) {
+absl::StatusOr<Rollout> OfAgent(v1::ExperimentSpec spec, const Spaces& spaces,
+                                const Weights& saved) {
   if (spec.agent().has_planet()) {  // Its own actions go unused.
     v1::PlannerSpec& planner = *spec.mutable_agent()->mutable_planet()->mutable_planner();
     planner.set_iterations(1);
@@ -93,21 +92,22 @@ absl::StatusOr<Rollout> OfAgent(v1::ExperimentSpec spec, const Spaces& spaces, c
   DW_RETURN_IF_ERROR(nn::Load(saved.arrays, predictor->weights()));
   DW_RETURN_IF_ERROR(nn::Load(saved.arrays, policy->weights()));
   return Rollout{[=](const Arrays& episode, int64_t rows, uint64_t seed) {
-                Tensors state = policy->InitialState({1});
-                for (int64_t t = 0; t < rows; ++t) {
-                  Tensors row = RowOf(episode, t);
-                  row[column::kIsContext] = torch::ones(1, torch::kUInt8);  // It keeps its action.
-                  state = policy
-                              ->Act(row, state, agents::ActingMode::kGreedy,
-                                    nn::SeededNoise(DeriveSeed(seed, t), 0, 1))
-                              .state;
-                }
-                return state;
-              },
-              [=](Tensors& state, const Tensors& row, const nn::Noise& noise) {
-                state = predictor->Imagine(state, row, noise);
-                return predictor->Decode(state).observations;
-              }};
+                   Tensors state = policy->InitialState({1});
+                   for (int64_t t = 0; t < rows; ++t) {
+                     Tensors row = RowOf(episode, t);
+                     row[column::kIsContext] =
+                         torch::ones(1, torch::kUInt8);  // It keeps its action.
+                     state = policy
+                                 ->Act(row, state, agents::ActingMode::kGreedy,
+                                       nn::SeededNoise(DeriveSeed(seed, t), 0, 1))
+                                 .state;
+                   }
+                   return state;
+                 },
+                 [=](Tensors& state, const Tensors& row, const nn::Noise& noise) {
+                   state = predictor->Imagine(state, row, noise);
+                   return predictor->Decode(state).observations;
+                 }};
 }
 
 // For one predicted step, over the episodes that last so long.
@@ -177,6 +177,8 @@ absl::Status Predict(const PredictOptions& options) {
 
 }  // namespace
 
-const Command kPredict = {.name = kPredictName, .example = "predict runs/first data/first --context 5 --horizon 20", .declare = Bind<PredictOptions, Predict>};
+const Command kPredict = {.name = kPredictName,
+                          .example = "predict runs/first data/first --context 5 --horizon 20",
+                          .declare = Bind<PredictOptions, Predict>};
 
 }  // namespace dreamweir::cli

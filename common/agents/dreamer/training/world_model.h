@@ -11,7 +11,7 @@ struct Sequences {
   Tensor previous_actions;  // The action vector that led to each row, [T, B, ...].
   Tensors rows;             // [T, B, ...]
   Tensor importance;        // Importance weights, [B], or undefined if all are equal.
-  Tensor loss_mask;  // bool, [T, B]. It is undefined if all rows carry a loss.
+  Tensor loss_mask;         // bool, [T, B]. It is undefined if all rows carry a loss.
 };
 
 // Holds the world model's outputs and losses, each [T, B, ...]. The continuation's are undefined if

@@ -52,8 +52,8 @@ class Scan {
       return torch::empty({steps_, batch_, width}, type);
     };
     result_ = {{per_step(deter), per_step(stoch_.variables, torch::kUInt8)},
-                per_step(stoch_.size()),
-                per_step(stoch_.size())};
+               per_step(stoch_.size()),
+               per_step(stoch_.size())};
 
     const Matrix previous = tape_.Make(deter);
     const Matrix embeddings = tape_.Make(core.mix_embeddings.weight.size(0));

@@ -12,11 +12,11 @@
 namespace dreamweir::test {
 namespace {
 
-namespace free = agents::model_free;
+namespace r2d2 = agents::r2d2;
 
 constexpr double kR2d2Tolerance = 1e-6;
 
-free::Steps StepsOf(const Case& c) {
+rl::Steps StepsOf(const Case& c) {
   return {c.Input("reward"), c.Number("gamma") * (1 - c.Input("done")), c.Input("done") >= 0};
 }
 
@@ -31,10 +31,10 @@ Tensor OnArrival(const Tensor& column) {
 
 TEST(ModelFreeReferenceTest, Gae) {
   ForEachCase("gae", NamedLike(""), [](const Case& c) {
-    const Tensor advantages = free::Gae(StepsOf(c), ValuesOf(c), c.Number("lambda"));
+    const Tensor advantages = rl::Gae(StepsOf(c), ValuesOf(c), c.Number("lambda"));
     c.Expect("advantage", advantages);
     c.Expect("returns", advantages + c.Input("value"));
-    c.Expect("valid", free::QMask({}, OnArrival(c.Input("done")) == 0).to(c.type));
+    c.Expect("valid", r2d2::QMask({}, OnArrival(c.Input("done")) == 0).to(c.type));
   });
 }
 
@@ -52,7 +52,7 @@ TEST(ModelFreeReferenceTest, VTrace) {
     spec.set_lambda(1);
     const Tensor log_ratios =
         log_probability("target_logits") - log_probability("behaviour_logits");
-    const free::VTrace got = free::ComputeVTrace(spec, StepsOf(c), ValuesOf(c), log_ratios);
+    const rl::VTrace got = rl::ComputeVTrace(spec, StepsOf(c), ValuesOf(c), log_ratios);
     c.Expect("log_rho", log_ratios);
     c.Expect("vs", got.values);
     c.Expect("pg_advantage", got.advantages);
@@ -61,10 +61,10 @@ TEST(ModelFreeReferenceTest, VTrace) {
 
 TEST(ModelFreeReferenceTest, ValueRescaling) {
   ForEachCase("r2d2", NamedLike("rescale"),
-              [](const Case& c) { c.Expect("y", free::Rescale(c.Input("x"), c.Number("eps"))); });
+              [](const Case& c) { c.Expect("y", r2d2::Rescale(c.Input("x"), c.Number("eps"))); });
   ForEachCase(
       "r2d2", NamedLike("inverse_rescale"),
-      [](const Case& c) { c.Expect("y", free::Unscale(c.Input("x"), c.Number("eps"))); },
+      [](const Case& c) { c.Expect("y", r2d2::Unscale(c.Input("x"), c.Number("eps"))); },
       kR2d2Tolerance);
 }
 
@@ -92,18 +92,18 @@ TEST(ModelFreeReferenceTest, R2d2LossGradientAndPriorities) {
         const Tensor chosen =
             q.gather(-1, warm("action").to(torch::kInt64).unsqueeze(-1)).squeeze(-1);
         const Tensor errors =
-            free::QTargets(spec, returns, free::BootstrapValues(spec, q, warm("q_target"))) -
+            r2d2::QTargets(spec, returns, r2d2::BootstrapValues(spec, q, warm("q_target"))) -
             chosen.slice(0, 0, length);
-        const Tensor mask = free::QMask(spec, ends.slice(0, 0, length) == 0);
+        const Tensor mask = r2d2::QMask(spec, ends.slice(0, 0, length) == 0);
         nn::Collective alone;
-        const free::Optimizer optimizer({}, TinySpec().learners(), {{"unused", torch::zeros(1)}},
-                                        alone);
+        const rl::Optimizer optimizer({}, TinySpec().learners(), {{"unused", torch::zeros(1)}},
+                                      alone);
         const Tensor loss =
-            (free::QLoss(errors, c.Input("importance_weight")) * optimizer.MeanWeights(mask)).sum();
+            (r2d2::QLoss(errors, c.Input("importance_weight")) * optimizer.MeanWeights(mask)).sum();
         loss.backward();
         c.Expect("loss", loss.detach());
         c.Expect("abs_td_error", errors.detach().abs() * mask);
-        c.Expect("priority", free::QPriorities(spec, errors, mask));
+        c.Expect("priority", r2d2::QPriorities(spec, errors, mask));
         c.Expect("grad_q_online", leaf.grad());
       },
       kR2d2Tolerance);

@@ -6,8 +6,6 @@
 namespace dreamweir::test {
 namespace {
 
-namespace free = agents::model_free;
-
 // After a lead row: two steps that end at a last observation worth 16, and one of a new episode.
 TEST(TargetsTest, ATimeLimitBootstrapsFromTheLastObservationAndATerminationDoesNot) {
   const Tensor values = Column({4, 8, 16, 100, 200});
@@ -21,13 +19,14 @@ TEST(TargetsTest, ATimeLimitBootstrapsFromTheLastObservationAndATerminationDoesN
     const double second = terminal ? 2 : 2 + 0.5 * 16;
     // The last row is no step, and keeps its own value.
     const Tensor returns = Column({1 + 0.5 * second, second, 16, 3 + 0.5 * 200});
-    const free::Steps steps{got.reward, 0.5 * ~got.done, got.valid};
-    EXPECT_TRUE(CloseOverall(free::Gae(steps, values, 1) + values.slice(0, 0, -1), returns));
+    const rl::Steps steps{got.reward, 0.5 * ~got.done, got.valid};
+    EXPECT_TRUE(CloseOverall(rl::Gae(steps, values, 1) + values.slice(0, 0, -1), returns));
     const v1::VTraceSpec trace = TinyAgent("impala").spec.agent().impala().v_trace();
-    EXPECT_TRUE(CloseOverall(free::ComputeVTrace(trace, steps, values, torch::zeros({4, 1})).values,
+    EXPECT_TRUE(CloseOverall(rl::ComputeVTrace(trace, steps, values, torch::zeros({4, 1})).values,
                              returns));
-    const Tensor targets = free::QTargets({}, got.targets, free::Rescale(values, 0));
-    EXPECT_NEAR(free::Unscale(targets, 0)[1].item<double>(), second, 1e-4);
+    const Tensor targets =
+        agents::r2d2::QTargets({}, got.targets, agents::r2d2::Rescale(values, 0));
+    EXPECT_NEAR(agents::r2d2::Unscale(targets, 0)[1].item<double>(), second, 1e-4);
   }
 }
 
@@ -37,7 +36,7 @@ TEST(TargetsTest, SumBackwardsIsTheRecurrenceAtAnyLength) {
     const Tensor carries = torch::rand({length, 3});
     const Tensor expected = terms.clone();
     for (int64_t t = length - 2; t >= 0; --t) expected[t] += carries[t] * expected[t + 1];
-    EXPECT_TRUE(CloseOverall(free::SumBackwards(terms, carries), expected)) << length;
+    EXPECT_TRUE(CloseOverall(rl::SumBackwards(terms, carries), expected)) << length;
   }
 }
 
@@ -154,8 +153,7 @@ TEST(TargetsTest, ALostLifeEndsAReturnAlthoughTheEpisodeGoesOn) {
 
 TEST(TargetsTest, ExplainedVarianceIgnoresAnOffsetAndUntrainedSteps) {
   const auto explained = [](const Tensor& values) {
-    return free::ExplainedVariance(values, Column({0, 2, 50}), Column({1, 1, 0}) != 0)
-        .item<double>();
+    return rl::ExplainedVariance(values, Column({0, 2, 50}), Column({1, 1, 0}) != 0).item<double>();
   };
   EXPECT_NEAR(explained(Column({5, 7, 0})), 1, 1e-6);
   EXPECT_NEAR(explained(Column({0, 1, 0})), 0.75, 1e-6);

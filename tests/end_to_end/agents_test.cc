@@ -1,5 +1,9 @@
 // The agents beside DreamerV3, in the real programs.
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 #include <httplib.h>
+
+#include <set>
 
 #include "tests/end_to_end/harness.h"
 
@@ -14,6 +18,21 @@ struct Lesson {
 
 std::string Example(const std::string& name) {
   return SourceDirectory() / "configs" / (name + ".yaml");
+}
+
+void ExpectMetricsAreDocumented(const Path& file) {
+  const std::string page = Must(ReadFile(SourceDirectory() / "docs/metrics.md"));
+  const std::string text = Must(ReadFile(file));
+  std::set<std::string> names;
+  for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    const Json values = Json::parse(line);
+    for (const auto& item : values.items()) names.insert(item.key());
+  }
+  EXPECT_THAT(names, Contains("gradient_norm"));
+  for (std::string name : names) {
+    if (name.starts_with("loss/reconstruction/")) name = "loss/reconstruction/KEY";
+    EXPECT_TRUE(absl::StrContains(page, "| `" + name + "` |")) << name;
+  }
 }
 
 class LearningTest : public RunTest, public ::testing::WithParamInterface<Lesson> {};
@@ -35,6 +54,7 @@ TEST_P(LearningTest, TwoRanksLearnAndTheRunResumes) {
   ASSERT_EQ(trained.code, 0) << trained.err;
   EXPECT_EQ(Summary().at("stop_reason"), "eval_return");
   EXPECT_EQ(Dreamweir({"evaluate", run_.root(), "--json"}).code, 0);
+  ExpectMetricsAreDocumented(run_.metrics());
 
   const int64_t updates = Summary().at("updates").get<int64_t>() + 5;
   const Result resumed =

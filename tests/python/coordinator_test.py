@@ -6,8 +6,8 @@ import sqlite3
 from support import ONE_ACTOR, TINY, ProgramTest, is_alive, until, worker
 
 import dreamweir
-from dreamweir._peer import Peer
 from dreamweir._protocol import message
+from dreamweir._rpc.peer import Peer
 
 
 class CoordinatorTest(ProgramTest):

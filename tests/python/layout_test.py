@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium import spaces
 from toy_envs import Rich
 
-from dreamweir._batch import Batch
-from dreamweir._layout import Layout
-from dreamweir._making import Stepping, make_env
-from dreamweir._settings import EnvError, Settings
+from dreamweir._envs.layout import Layout
+from dreamweir._envs.make import Stepping, make_env
+from dreamweir._envs.settings import EnvError, Settings
+from dreamweir._host.batch import Batch
 
 
 def convert(space, value, **settings):

@@ -8,8 +8,8 @@ import numpy as np
 from support import ONE_ACTOR, PROGRAMS, TINY, ProgramTest, odd_env, resident_mib, until, worker
 
 import dreamweir
-from dreamweir._peer import Peer
 from dreamweir._protocol import message
+from dreamweir._rpc.peer import Peer
 
 CAPPED = ("prlimit", f"--as={1 << 30}")
 

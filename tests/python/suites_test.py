@@ -8,8 +8,8 @@ import numpy as np
 from support import ROOT, ProgramTest
 
 import dreamweir
-from dreamweir._making import make_env
-from dreamweir._settings import Settings
+from dreamweir._envs.make import make_env
+from dreamweir._envs.settings import Settings
 
 SHORT = (
     "actors={count: 1, envs: 2}",

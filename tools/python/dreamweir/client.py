@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from dreamweir._credentials import Directory
-from dreamweir._peer import DreamweirError, Peer, UnreachableError
 from dreamweir._protocol import message
+from dreamweir._rpc.credentials import Directory
+from dreamweir._rpc.peer import DreamweirError, Peer, UnreachableError
 
 Row = dict[str, float | None]
 

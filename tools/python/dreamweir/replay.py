@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dreamweir._peer import Peer
 from dreamweir._protocol import Array, Arrays, get_arrays, message, put_arrays
+from dreamweir._rpc.peer import Peer
 
 
 @dataclass(frozen=True)

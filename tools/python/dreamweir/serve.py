@@ -15,10 +15,10 @@ from typing import Any
 import grpc
 from google.protobuf import json_format
 
-from dreamweir import _frames
-from dreamweir._credentials import Guard
+from dreamweir._envs.settings import with_integers
+from dreamweir._host import framing
 from dreamweir._protocol import message
-from dreamweir._settings import with_integers
+from dreamweir._rpc.credentials import Guard
 
 Play = Callable[[Iterator[Any], Any], Iterator[bytes]]
 
@@ -52,8 +52,8 @@ def _relay(
                 asked.env.id, asked.kwargs_json = id, json.dumps(kwargs | given)
             response = None
             with contextlib.suppress(ConnectionError):
-                _frames.send(ours, request.SerializeToString())
-                response = _frames.receive(ours)
+                framing.send(ours, request.SerializeToString())
+                response = framing.receive(ours)
             if response is None:
                 error = f"its process ended with {host.wait()}; see the server's output"
                 yield message("PlayResponse")(error=error).SerializeToString()

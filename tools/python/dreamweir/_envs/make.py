@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from dreamweir import _old_gym, _suites
-from dreamweir._settings import EnvError, Settings
+from dreamweir._envs import old_gym, suites
+from dreamweir._envs.settings import EnvError, Settings
 
 Env = gymnasium.Env[Any, Any]
 Outcome = tuple[Any, float, bool, bool, dict[str, Any]]
@@ -117,12 +117,12 @@ def _finite(reward: Any) -> float:
 
 def make_env(settings: Settings, drawn: bool = False) -> Stepping:
     """With `drawn`, it renders arrays if it can."""
-    id = _suites.find(settings.id)
+    id = suites.find(settings.id)
     kwargs = dict(settings.kwargs)
     if settings.max_episode_steps:
         kwargs["max_episode_steps"] = -1  # Takes its own limit away.
         if not settings.suite_time_limit:
-            kwargs = _suites.without_time_limit(id, kwargs)
+            kwargs = suites.without_time_limit(id, kwargs)
 
     def make(**more: Any) -> Env:
         try:
@@ -132,7 +132,7 @@ def make_env(settings: Settings, drawn: bool = False) -> Stepping:
             raise EnvError(f"cannot make {settings.id}: {error}{hint}") from None
         except TypeError as error:
             if "gymnasium.Env" in str(error):
-                raise _old_gym.refusal(f"{settings.id} is no gymnasium.Env") from None
+                raise old_gym.refusal(f"{settings.id} is no gymnasium.Env") from None
             if not any(f"keyword argument '{key}'" in str(error) for key in kwargs):
                 raise
             raise EnvError(f"env.kwargs do not fit {settings.id}: {error}") from None
@@ -152,4 +152,4 @@ def make_env(settings: Settings, drawn: bool = False) -> Stepping:
             env = make(render_mode="rgb_array")
         elif settings.pixels:
             raise EnvError(f"env.pixels needs the render mode rgb_array, which {id} lacks")
-    return Stepping(_old_gym.Checked(env), settings)
+    return Stepping(old_gym.Checked(env), settings)

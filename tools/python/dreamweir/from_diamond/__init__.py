@@ -13,7 +13,7 @@ import numpy as np
 import safetensors.numpy
 
 from dreamweir._protocol import Arrays
-from dreamweir._torch_file import read_tensors
+from dreamweir.from_diamond._torch_file import read_tensors
 
 Json = dict[str, Any]
 
@@ -207,7 +207,3 @@ def main() -> int:
         return 2
     print(flags.target)
     return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

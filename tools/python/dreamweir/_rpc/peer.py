@@ -5,8 +5,8 @@ from typing import Any
 
 import grpc
 
-from dreamweir._credentials import Directory, open_channel
 from dreamweir._protocol import message
+from dreamweir._rpc.credentials import Directory, open_channel
 
 LARGE_MESSAGES = [("grpc.max_receive_message_length", -1)]
 

@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from dreamweir._settings import EnvError
+from dreamweir._envs.settings import EnvError
 
 
 class Crafter(gymnasium.Env[Any, Any]):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dreamweir._layout import Action
-from dreamweir._networks import (
+from dreamweir._envs.layout import Action
+from dreamweir._policies.networks import (
     Network,
     Step,
     block_product,

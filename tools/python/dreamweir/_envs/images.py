@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dreamweir._settings import EnvError, Settings
+from dreamweir._envs.settings import EnvError, Settings
 
 _MOST_COLOURS = 4
 # The least sides of an image: with env.channels; of bytes; of a matrix that is not square.

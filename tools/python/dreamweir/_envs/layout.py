@@ -10,10 +10,10 @@ import numpy as np
 from gymnasium import spaces
 from PIL import Image
 
-from dreamweir import _images
+from dreamweir._envs import images
+from dreamweir._envs.resizing import resize
+from dreamweir._envs.settings import EnvError, Settings
 from dreamweir._protocol import Array, Arrays
-from dreamweir._resizing import resize
-from dreamweir._settings import EnvError, Settings
 
 # A string is a key of a Dict, and a number an index of a Tuple.
 Path = list[str | int]
@@ -307,11 +307,11 @@ def _observation(space: Any, path: Path, settings: Settings) -> Observation:
     is_bits = isinstance(space, spaces.MultiBinary)
     bit: Any = np.bool_
     box = spaces.Box(0, 1, raw, bit) if is_bits else space
-    axes = _images.find_axes(box, name, settings)
+    axes = images.find_axes(box, name, settings)
     if is_bits and (axes is None or settings.images == "version_1"):
         return Observation(name, path, raw, [math.prod(raw)], "uint8", boolean=True)
     if axes is None:
-        return Observation(name, path, raw, raw, "float32", boolean=_images.is_boolean(space))
+        return Observation(name, path, raw, raw, "float32", boolean=images.is_boolean(space))
 
     height, width, *depths = (raw[axis] for axis in axes)
     picture = [height, width, math.prod(depths)]
@@ -330,7 +330,7 @@ def _observation(space: Any, path: Path, settings: Settings) -> Observation:
         axes=axes,
         resize=settings.resize,
         images_are_checked=settings.images != "version_1",
-        **_images.find_values(box, name, settings),
+        **images.find_values(box, name, settings),
     )
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from dreamweir._layout import Action
-from dreamweir._networks import Network, Step, nearest_action, one_hot
+from dreamweir._envs.layout import Action
+from dreamweir._policies.networks import Network, Step, nearest_action, one_hot
 from dreamweir._protocol import Array, Arrays
 
 

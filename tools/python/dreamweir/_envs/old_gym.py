@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium
 
-from dreamweir._settings import EnvError
+from dreamweir._envs.settings import EnvError
 
 _ALONE = "its reset returns an observation alone"
 _NOT_FIVE = "its step does not return five values"

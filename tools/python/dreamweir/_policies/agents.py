@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from dreamweir._dreamer import DreamerV1, DreamerV2, DreamerV3, Planet
-from dreamweir._layout import Action
-from dreamweir._networks import (
+from dreamweir._envs.layout import Action
+from dreamweir._policies.dreamer import DreamerV1, DreamerV2, DreamerV3, Planet
+from dreamweir._policies.networks import (
     Network,
     Step,
     convolve,
@@ -19,8 +19,8 @@ from dreamweir._networks import (
     sigmoid,
     symlog,
 )
+from dreamweir._policies.retrieval import Retrieval
 from dreamweir._protocol import Array, Arrays
-from dreamweir._retrieval import Retrieval
 
 
 class ActorCritic:

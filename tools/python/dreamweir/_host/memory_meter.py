@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dreamweir._warden import descendants
+from dreamweir._host.process_tree import descendants
 
 
 def _held() -> int:

@@ -8,16 +8,16 @@ import socket
 import sys
 import traceback
 
-from dreamweir import _frames, _warden
+from dreamweir._host import framing, process_tree
 
 
 def _answer_all(connection: socket.socket) -> None:
     # Only now, after the warden has split off: it needs none of that.
-    from dreamweir._session import Session
+    from dreamweir._host.session import Session
 
     with contextlib.closing(Session()) as session, contextlib.suppress(ConnectionError):
-        while (request := _frames.receive(connection)) is not None:
-            _frames.send(connection, session.answer(request))
+        while (request := framing.receive(connection)) is not None:
+            framing.send(connection, session.answer(request))
 
 
 def main() -> None:
@@ -25,7 +25,7 @@ def main() -> None:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     if sys.platform == "linux":
-        _warden.split_off(connection.fileno())
+        process_tree.split_off(connection.fileno())
     # pygame would look for a screen and speakers, and keep this process from being ended. Some
     # environments draw nothing with the video driver dummy.
     os.environ.setdefault("SDL_VIDEODRIVER", "offscreen")

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from google.protobuf import json_format
 
-from dreamweir._batch import Batch
-from dreamweir._layout import Layout
+from dreamweir._envs.layout import Layout
+from dreamweir._envs.settings import EnvError, Settings
+from dreamweir._host.batch import Batch
 from dreamweir._protocol import DTYPES, get_arrays, message, put_array, put_arrays
-from dreamweir._settings import EnvError, Settings
 
 
 class Session:

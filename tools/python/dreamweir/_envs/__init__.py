@@ -1,0 +1,1 @@
+"""Makes Gymnasium environments, and translates their spaces into Dreamweir's named arrays."""

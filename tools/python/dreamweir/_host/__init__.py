@@ -1,0 +1,1 @@
+"""The process that steps a batch of environments for an actor or for `dreamweir.serve`."""

@@ -1,0 +1,1 @@
+"""The acting half of each agent in NumPy, which `dreamweir.Policy` runs."""

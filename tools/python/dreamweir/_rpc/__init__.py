@@ -1,0 +1,1 @@
+"""The gRPC connections and credentials that the clients and `dreamweir.serve` share."""

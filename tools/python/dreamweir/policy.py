@@ -134,7 +134,7 @@ def _export_of(run: Path) -> Path:
 
 
 def _migrate(env: dict[str, Any], agent: dict[str, Any]) -> None:
-    """The part of common/config/migration.cc that acting reads."""
+    """The part of common/config/stored/migration.cc that acting reads."""
     env.update(resize="box", normalizing_wrappers=True, suite_time_limit=True)
     env["kwargs"] = with_integers(env.get("kwargs", {}))
     if "network" in agent:

@@ -1,4 +1,4 @@
-"""Messages on a socket, each after its length, as common/bridge/python_session.cc has them."""
+"""Frames messages on a socket by their length, as common/envs/remote/python_session.cc does."""
 
 import socket
 import struct

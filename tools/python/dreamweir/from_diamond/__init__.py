@@ -159,7 +159,7 @@ def describe(
 
 
 def encode(tensors: Arrays, settings: Json, spaces: Json) -> bytes:
-    """As common/data/weights.cc does."""
+    """As common/formats/weights.cc does."""
     arrays = {name: np.ascontiguousarray(tensors[name], np.float32) for name in sorted(tensors)}
     metadata = {"settings": json.dumps(settings), "spaces": json.dumps(spaces)}
     checksum = 0

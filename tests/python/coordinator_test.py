@@ -6,7 +6,7 @@ import sqlite3
 from support import ONE_ACTOR, TINY, ProgramTest, is_alive, until, worker
 
 import dreamweir
-from dreamweir._protocol import message
+from dreamweir._protocol import v1
 from dreamweir._rpc.peer import Peer
 
 
@@ -27,7 +27,7 @@ class CoordinatorTest(ProgramTest):
         for id, width in ((first, 4), (second, 3)):
             address = worker(self.progress(id), "replay")["address"]
             with contextlib.closing(Peer("ReplayService", address)) as shard:
-                columns = shard.call("Describe", message("DescribeRequest")(), 30).columns
+                columns = shard.call(v1.DescribeRequest(), v1.DescribeResponse, 30).columns
             self.assertEqual(list(columns["observation/state"].shape), [width])
 
         server.terminate()
@@ -89,7 +89,7 @@ class CoordinatorTest(ProgramTest):
 
             def register(**fields):
                 return peer.call(
-                    "Register", message("RegisterRequest")(worker=identity, **fields), 30
+                    v1.RegisterRequest(worker=identity, **fields), v1.RegisterResponse, 30
                 )
 
             for version in ("", "0.0.9", "99.1.0"):

@@ -8,8 +8,8 @@ import toy_envs
 from support import ONE_ACTOR, TINY, ProgramTest, env
 
 import dreamweir
+from dreamweir._arrays import Arrays
 from dreamweir._policies.retrieval import encode_action
-from dreamweir._protocol import Arrays
 
 NETWORK = {"width": 12, "memory_size": 9, "conv_depths": [3, 4], "frame_stack": 2}
 

@@ -9,7 +9,7 @@ import numpy as np
 from support import ONE_ACTOR, TINY, ProgramTest, is_alive, odd_env, until, with_faults, worker
 
 import dreamweir
-from dreamweir._protocol import message
+from dreamweir._protocol import v1
 
 IMPATIENT = "supervision.timeout_seconds=4"
 
@@ -39,10 +39,10 @@ class HangsTest(ProgramTest):
         self.serve()
         id = self.submit(*ONE_ACTOR, IMPATIENT)
         with dreamweir.Client() as client:
-            request = message("GetStatusRequest")(id=id)
+            request = v1.GetStatusRequest(id=id)
 
             def starting():
-                workers = client._peer.call("GetStatus", request, 30).status.workers
+                workers = client._peer.call(request, v1.GetStatusResponse, 30).status.workers
                 return next((one.pid for one in workers if one.role == 4), None)
 
             os.kill(until(starting), signal.SIGSTOP)

@@ -8,7 +8,7 @@ import numpy as np
 from support import ONE_ACTOR, PROGRAMS, TINY, ProgramTest, odd_env, resident_mib, until, worker
 
 import dreamweir
-from dreamweir._protocol import message
+from dreamweir._protocol import v1
 from dreamweir._rpc.peer import Peer
 
 CAPPED = ("prlimit", f"--as={1 << 30}")
@@ -56,8 +56,8 @@ class MemoryTest(ProgramTest):
         id = self.submit(*ONE_ACTOR)
         pid = worker(self.progress(id), "coordinator")["pid"]
         with contextlib.closing(Peer("ExperimentService", server.address)) as peer:
-            request = message("SubmitRequest")(text=bytes(400 << 20))
-            self.assertRaises(dreamweir.DreamweirError, peer.call, "Submit", request, 60)
+            request = v1.SubmitRequest(text=bytes(400 << 20))
+            self.assertRaises(dreamweir.DreamweirError, peer.call, request, v1.SubmitResponse, 60)
         self.assertLess(resident_mib(pid, "VmHWM"), 200)
         self.assertEqual(self.progress(id, 20)["restarts"], 0)
 

@@ -10,7 +10,7 @@ import grpc
 from support import ONE_ACTOR, PROGRAMS, TINY, ProgramTest, make_credentials, worker
 
 import dreamweir
-from dreamweir._protocol import _pool
+from dreamweir._protocol import v1
 
 BUILT_IN = [
     "/grpc.health.v1.Health/Check",
@@ -20,9 +20,9 @@ BUILT_IN = [
 
 def methods_of(*files):
     for file in files:
-        for service in (
-            _pool().FindFileByName(f"dreamweir/v1/{file}.proto").services_by_name.values()
-        ):
+        for service in v1.Array.DESCRIPTOR.file.pool.FindFileByName(
+            f"dreamweir/v1/{file}.proto"
+        ).services_by_name.values():
             yield from (f"/{service.full_name}/{method.name}" for method in service.methods)
 
 

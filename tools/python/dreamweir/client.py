@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dreamweir._protocol import message
+from dreamweir._protocol import v1
 from dreamweir._rpc.credentials import Directory
 from dreamweir._rpc.peer import DreamweirError, Peer, UnreachableError
 
@@ -47,14 +47,23 @@ class Status:
         return self.state not in ("pending", "running")
 
 
-def _status_of(response: Any) -> Status:
-    fields = {name: getattr(response, name) for name in Status.__annotations__}
-    fields["state"] = _STATES[response.state]
-    for name in ("eval_return", "train_return"):
-        fields[name] = fields[name] if response.HasField(name) else None
-    for name in ("stop_reason", "error"):
-        fields[name] = fields[name] or None
-    return Status(**fields)
+def _status_of(status: v1.ExperimentStatus) -> Status:
+    return Status(
+        id=status.id,
+        state=_STATES[status.state],
+        env_steps=status.env_steps,
+        env_frames=status.env_frames,
+        dream_steps=status.dream_steps,
+        updates=status.updates,
+        eval_return=status.eval_return if status.HasField("eval_return") else None,
+        train_return=status.train_return if status.HasField("train_return") else None,
+        wall_seconds=status.wall_seconds,
+        restarts=status.restarts,
+        stop_reason=status.stop_reason or None,
+        error=status.error or None,
+        run_dir=status.run_dir,
+        queue_position=status.queue_position,
+    )
 
 
 def _to_json(value: Any, indent: int | None = None) -> str:
@@ -107,7 +116,7 @@ class Client:
         `overrides` has dotted keys, such as {"learners.count": 2}. None unsets a key. A second
         call with the same `request_id` starts nothing more.
         """
-        request = message("SubmitRequest")(overrides=self._assignments(overrides))
+        request = v1.SubmitRequest(overrides=self._assignments(overrides))
         if isinstance(config, Mapping):
             request.text = _to_json(dict(config), indent=1).encode()
         else:
@@ -117,27 +126,27 @@ class Client:
             raise DreamweirError("the experiment is larger than 16MiB")
         request.request_id = request_id or uuid.uuid4().hex
         try:
-            response = self._peer.call("Submit", request, _SUBMIT_SECONDS)
+            response = self._peer.call(request, v1.SubmitResponse, _SUBMIT_SECONDS)
         except UnreachableError:
             time.sleep(1)
-            response = self._peer.call("Submit", request, _SUBMIT_SECONDS)
-        return str(response.status.id)
+            response = self._peer.call(request, v1.SubmitResponse, _SUBMIT_SECONDS)
+        return response.status.id
 
     def resume(self, id: str, overrides: Mapping[str, Any] | None = None) -> Status:
-        request = message("ResumeRequest")(id=id, overrides=self._assignments(overrides))
-        return _status_of(self._peer.call("Resume", request, _SUBMIT_SECONDS).status)
+        request = v1.ResumeRequest(id=id, overrides=self._assignments(overrides))
+        return _status_of(self._peer.call(request, v1.ResumeResponse, _SUBMIT_SECONDS).status)
 
     def experiments(self) -> list[Status]:
-        response = self._peer.call("List", message("ListRequest")(), self._timeout)
+        response = self._peer.call(v1.ListRequest(), v1.ListResponse, self._timeout)
         return [_status_of(one) for one in response.experiments]
 
     def status(self, id: str) -> Status:
-        request = message("GetStatusRequest")(id=id)
-        return _status_of(self._peer.call("GetStatus", request, self._timeout).status)
+        request = v1.GetStatusRequest(id=id)
+        return _status_of(self._peer.call(request, v1.GetStatusResponse, self._timeout).status)
 
     def watch(self, id: str, timeout: float | None = None) -> Iterator[Status]:
         """The status, a few times a second, until the experiment has ended."""
-        for response in self._peer.stream("Watch", message("WatchRequest")(id=id), timeout):
+        for response in self._peer.stream(v1.WatchRequest(id=id), v1.WatchResponse, timeout):
             yield _status_of(response.status)
 
     def wait(self, id: str, timeout: float | None = None) -> Status:
@@ -149,21 +158,21 @@ class Client:
 
     def stop(self, id: str, timeout: float | None = None) -> Status:
         """Returns once the checkpoint is written."""
-        self._peer.call("Stop", message("StopRequest")(id=id), self._timeout)
+        self._peer.call(v1.StopRequest(id=id), v1.StopResponse, self._timeout)
         return self.wait(id, timeout)
 
     def scale(self, id: str, actors: int | None = None, dream_actors: int | None = None) -> Status:
-        request = message("ScaleRequest")(id=id, actors=actors, dream_actors=dream_actors)
-        return _status_of(self._peer.call("Scale", request, self._timeout).status)
+        request = v1.ScaleRequest(id=id, actors=actors, dream_actors=dream_actors)
+        return _status_of(self._peer.call(request, v1.ScaleResponse, self._timeout).status)
 
     def delete(self, id: str) -> None:
         """Removes an experiment that is not running, with all its files."""
-        self._peer.call("Delete", message("DeleteRequest")(id=id), _SUBMIT_SECONDS)
+        self._peer.call(v1.DeleteRequest(id=id), v1.DeleteResponse, _SUBMIT_SECONDS)
 
     def metrics(self, id: str) -> list[Row]:
         """As `read_metrics`, so far."""
-        request = message("FetchRequest")(id=id, only="metrics.jsonl")
-        pieces = self._peer.stream("Fetch", request, self._timeout)
+        request = v1.FetchRequest(id=id, only="metrics.jsonl")
+        pieces = self._peer.stream(request, v1.FetchResponse, self._timeout)
         return _rows_of(b"".join(piece.data for piece in pieces))
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dreamweir._protocol import Arrays
+from dreamweir._arrays import Arrays
 
 FORMAT_VERSION = 1
 _LARGEST_EPISODE = 8 << 30

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from dreamweir._arrays import Arrays
 from dreamweir._envs.layout import Layout
 from dreamweir._envs.settings import EnvError, Settings
-from dreamweir._protocol import Arrays
 from dreamweir.dataset import write_episodes
 
 

@@ -11,12 +11,12 @@ import gymnasium
 import numpy as np
 import safetensors
 
+from dreamweir._arrays import Array, Arrays
 from dreamweir._envs.layout import Action, Layout, Observation
 from dreamweir._envs.make import make_env
 from dreamweir._envs.settings import EnvError, Settings, with_integers
 from dreamweir._policies.agents import AGENTS
 from dreamweir._policies.networks import Step, normalize
-from dreamweir._protocol import Array, Arrays
 
 # What a policy remembers of an episode.
 State = Mapping[str, Array]

@@ -3,12 +3,12 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dreamweir._protocol import Array, Arrays, get_arrays, message, put_arrays
+from dreamweir._arrays import Array, Arrays
+from dreamweir._protocol import get_arrays, put_arrays, v1
 from dreamweir._rpc.peer import Peer
 
 
@@ -25,7 +25,7 @@ class Writer:
 
     def __init__(self, shard: Peer, table: str, stream: int, interval: int, timeout: float) -> None:
         self._shard, self._table, self._interval, self._timeout = shard, table, interval, timeout
-        self._next = message("RowKey")(stream=stream, incarnation=secrets.randbits(64))
+        self._next = v1.RowKey(stream=stream, incarnation=secrets.randbits(64))
 
     def append(
         self,
@@ -37,13 +37,13 @@ class Writer:
 
         After an error, the same rows may be appended again; they are stored once.
         """
-        request = message("AppendRequest")(table=self._table)
+        request = v1.AppendRequest(table=self._table)
         chunk = request.chunks.add(
             first=self._next, state_interval=self._interval, priorities=priorities
         )
         put_arrays(columns, chunk.columns)
         put_arrays(states or {}, chunk.states)
-        self._shard.call("Append", request, self._timeout)
+        self._shard.call(request, v1.AppendResponse, self._timeout)
         self._next.row += next(iter(chunk.columns.values())).shape[0]
 
 
@@ -68,14 +68,16 @@ class Replay:
         return Writer(shard, self._table, stream, state_interval, self._timeout)
 
     def rows(self) -> int:
-        request = message("DescribeRequest")(table=self._table)
-        return sum(shard.call("Describe", request, self._timeout).rows for shard in self._shards)
+        request = v1.DescribeRequest(table=self._table)
+        return sum(
+            shard.call(request, v1.DescribeResponse, self._timeout).rows for shard in self._shards
+        )
 
     def sample(self, count: int, length: int, lead: int = 0) -> Sample | None:
         """None if there is no such sequence yet. A queue may give fewer than `count`."""
         if count < 1:
             raise ValueError(f"count must be positive, not {count}")
-        window = {"lead": lead, "length": length}
+        window = v1.Window(lead=lead, length=length)
         shares = np.ones(1)
         if len(self._shards) > 1:
             masses = np.array([self._draw(shard, window, 0)[0].mass for shard in self._shards])
@@ -86,7 +88,7 @@ class Replay:
             (index, response)
             for index, own in enumerate(self._random.multinomial(count, shares))
             if own > 0
-            for response in self._draw(self._shards[index], window, own)
+            for response in self._draw(self._shards[index], window, int(own))
             if response.keys
         ]
         if not parts:
@@ -101,14 +103,14 @@ class Replay:
 
     def update_priorities(self, keys: Array, priorities: ArrayLike) -> None:
         """For rows of a Sample's `keys`. Those that are gone are passed over."""
-        requests = [message("UpdatePrioritiesRequest")(table=self._table) for _ in self._shards]
+        requests = [v1.UpdatePrioritiesRequest(table=self._table) for _ in self._shards]
         for key, priority in zip(keys.tolist(), np.asarray(priorities).tolist(), strict=True):
             shard, stream, incarnation, row = key
             requests[shard].keys.add(stream=stream, incarnation=incarnation, row=row)
             requests[shard].priorities.append(priority)
         for peer, request in zip(self._shards, requests, strict=True):
             if request.keys:
-                peer.call("UpdatePriorities", request, self._timeout)
+                peer.call(request, v1.UpdatePrioritiesResponse, self._timeout)
 
     def close(self) -> None:
         for shard in self._shards:
@@ -120,9 +122,9 @@ class Replay:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _draw(self, shard: Peer, window: dict[str, int], count: int) -> list[Any]:
-        request = message("SampleRequest")(table=self._table, window=window, count=count)
-        return list(shard.stream("Sample", request, self._timeout))
+    def _draw(self, shard: Peer, window: v1.Window, count: int) -> list[v1.SampleResponse]:
+        request = v1.SampleRequest(table=self._table, window=window, count=count)
+        return list(shard.stream(request, v1.SampleResponse, self._timeout))
 
 
 def _join(parts: list[Arrays]) -> Arrays:

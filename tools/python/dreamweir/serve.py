@@ -17,17 +17,20 @@ from google.protobuf import json_format
 
 from dreamweir._envs.settings import with_integers
 from dreamweir._host import framing
-from dreamweir._protocol import message
+from dreamweir._protocol import v1
 from dreamweir._rpc.credentials import Guard
 
-Play = Callable[[Iterator[Any], Any], Iterator[bytes]]
+Play = Callable[[Iterator[v1.PlayRequest], grpc.ServicerContext], Iterator[bytes]]
 
 _MOST_SESSIONS = 256
 _LARGEST_REQUEST = 16 << 20
 
 
 def _relay(
-    id: str, kwargs: dict[str, Any], requests: Iterator[Any], context: Any
+    id: str,
+    kwargs: dict[str, Any],
+    requests: Iterator[v1.PlayRequest],
+    context: grpc.ServicerContext,
 ) -> Iterator[bytes]:
     """Gives a caller a process of its own, which ends when the call does."""
     ours, theirs = socket.socketpair()
@@ -56,17 +59,19 @@ def _relay(
                 response = framing.receive(ours)
             if response is None:
                 error = f"its process ended with {host.wait()}; see the server's output"
-                yield message("PlayResponse")(error=error).SerializeToString()
+                yield v1.PlayResponse(error=error).SerializeToString()
                 return
             yield response
 
 
 def _start(play: Play, guard: Guard) -> Any:
-    def guarded(requests: Iterator[Any], context: Any) -> Iterator[bytes]:
+    def guarded(
+        requests: Iterator[v1.PlayRequest], context: grpc.ServicerContext
+    ) -> Iterator[bytes]:
         guard.check(context)
         return play(requests, context)
 
-    handler: Any = grpc.stream_stream_rpc_method_handler(guarded, message("PlayRequest").FromString)
+    handler: Any = grpc.stream_stream_rpc_method_handler(guarded, v1.PlayRequest.FromString)
     server = grpc.server(
         ThreadPoolExecutor(_MOST_SESSIONS),
         [
@@ -115,7 +120,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     done = threading.Event()
 
-    def play(requests: Iterator[Any], context: Any) -> Iterator[bytes]:
+    def play(requests: Iterator[v1.PlayRequest], context: grpc.ServicerContext) -> Iterator[bytes]:
         if flags.once:
             context.add_callback(done.set)
         return _relay(flags.id, flags.kwargs, requests, context)

@@ -10,10 +10,10 @@ import numpy as np
 from gymnasium import spaces
 from PIL import Image
 
+from dreamweir._arrays import Array, Arrays
 from dreamweir._envs import images
 from dreamweir._envs.resizing import resize
 from dreamweir._envs.settings import EnvError, Settings
-from dreamweir._protocol import Array, Arrays
 
 # A string is a key of a Dict, and a number an index of a Tuple.
 Path = list[str | int]
@@ -135,7 +135,7 @@ class Observation:
 def _to_grey(frames: Array) -> Array:
     """`frames` are [height, width, frames, 3]."""
     if frames.dtype != np.uint8:
-        return frames @ _LUMA
+        return np.asarray(frames @ _LUMA)
     return np.asarray(Image.fromarray(frames.reshape(len(frames), -1, 3)).convert("L")).reshape(
         frames.shape[:3]
     )

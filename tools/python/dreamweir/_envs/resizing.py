@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from PIL import Image
 
-from dreamweir._protocol import Array
+from dreamweir._arrays import Array
 
 _PILLOW = {"box": Image.Resampling.BOX, "bilinear": Image.Resampling.BILINEAR}
 

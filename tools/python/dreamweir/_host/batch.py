@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from dreamweir._arrays import Array, Arrays
 from dreamweir._envs.layout import Layout
 from dreamweir._envs.make import Stepping, make_env
 from dreamweir._envs.settings import EnvError, Settings
 from dreamweir._envs.suites import find
 from dreamweir._host.memory_meter import Meter
-from dreamweir._protocol import Array, Arrays
 
 
 def _seed_globally(seed: int) -> None:

@@ -3,15 +3,13 @@
 import json
 import traceback
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
 from google.protobuf import json_format
 
 from dreamweir._envs.layout import Layout
 from dreamweir._envs.settings import EnvError, Settings
 from dreamweir._host.batch import Batch
-from dreamweir._protocol import DTYPES, get_arrays, message, put_array, put_arrays
+from dreamweir._protocol import data_type_of, get_arrays, put_array, put_arrays, v1
 
 
 class Session:
@@ -19,20 +17,20 @@ class Session:
         self._batch: Batch | None = None
 
     def answer(self, request: bytes) -> bytes:
-        response = message("PlayResponse")()
+        response = v1.PlayResponse()
         try:
-            self._fill(message("PlayRequest").FromString(request), response)
+            self._fill(v1.PlayRequest.FromString(request), response)
         except EnvError as error:
             response.error = str(error)
         except (Exception, SystemExit):
             response.error = traceback.format_exc().strip()
-        return bytes(response.SerializeToString())
+        return response.SerializeToString()
 
     def close(self) -> None:
         if self._batch:
             self._batch.close()
 
-    def _fill(self, request: Any, response: Any) -> None:
+    def _fill(self, request: v1.PlayRequest, response: v1.PlayResponse) -> None:
         kind = request.WhichOneof("call")
         if (kind == "open") != (self._batch is None):
             raise EnvError("the first request, and only that, must be open")
@@ -54,20 +52,16 @@ class Session:
             response.memory.batch_bytes, response.memory.bytes_per_env = meter.read()
 
 
-def _describe(layout: Layout, spaces: Any) -> None:
+def _describe(layout: Layout, spaces: v1.Spaces) -> None:
     spaces.layout = layout.to_json()
     spaces.notes.extend(layout.notes)
     for leaf in layout.observations:
-        spaces.observations[leaf.name].data_type = DTYPES.index(np.dtype(leaf.dtype)) + 1
+        spaces.observations[leaf.name].data_type = data_type_of(leaf.dtype)
         spaces.observations[leaf.name].shape.extend(leaf.shape)
         if leaf.choices or leaf.boolean:
-            spaces.discrete[leaf.name].CopyFrom(
-                message("DiscreteObservation")(choices=leaf.choices)
-            )
+            spaces.discrete[leaf.name].CopyFrom(v1.DiscreteObservation(choices=leaf.choices))
         if leaf.is_float_image:
             spaces.float_images.append(leaf.name)
     for one in layout.actions:
-        space = message("ActionSpace")(
-            shape=one.shape, choices=one.choices, low=one.low, high=one.high
-        )
+        space = v1.ActionSpace(shape=one.shape, choices=one.choices, low=one.low, high=one.high)
         spaces.actions[one.name].CopyFrom(space)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dreamweir._arrays import Array, Arrays
 from dreamweir._envs.layout import Action
 from dreamweir._policies.dreamer import DreamerV1, DreamerV2, DreamerV3, Planet
 from dreamweir._policies.networks import (
@@ -20,7 +21,6 @@ from dreamweir._policies.networks import (
     symlog,
 )
 from dreamweir._policies.retrieval import Retrieval
-from dreamweir._protocol import Array, Arrays
 
 
 class ActorCritic:

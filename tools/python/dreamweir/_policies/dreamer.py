@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dreamweir._arrays import Array, Arrays
 from dreamweir._envs.layout import Action
 from dreamweir._policies.networks import (
     Network,
@@ -20,7 +21,6 @@ from dreamweir._policies.networks import (
     sigmoid,
     softplus,
 )
-from dreamweir._protocol import Array, Arrays
 
 
 class Dreamer:

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from dreamweir._arrays import Array, Arrays
 from dreamweir._envs.layout import Action
-from dreamweir._protocol import Array, Arrays
 
 
 @dataclass(frozen=True)

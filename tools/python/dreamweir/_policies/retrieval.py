@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from dreamweir._arrays import Array, Arrays
 from dreamweir._envs.layout import Action
 from dreamweir._policies.networks import Network, Step, nearest_action, one_hot
-from dreamweir._protocol import Array, Arrays
 
 
 class Retrieval:

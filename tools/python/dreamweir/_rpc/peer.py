@@ -1,14 +1,16 @@
 """Calls the services of proto/dreamweir/v1."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
+from google.protobuf.message import Message
 
-from dreamweir._protocol import message
 from dreamweir._rpc.credentials import Directory, open_channel
 
 LARGE_MESSAGES = [("grpc.max_receive_message_length", -1)]
+
+Response = TypeVar("Response", bound=Message)
 
 
 class DreamweirError(Exception):
@@ -20,7 +22,7 @@ class UnreachableError(DreamweirError):
 
 
 class Peer:
-    """One service at one address."""
+    """One service at one address. A `FooRequest` goes to its method `Foo`."""
 
     def __init__(self, service: str, address: str, credentials: Directory = None) -> None:
         self._service = service
@@ -34,14 +36,20 @@ class Peer:
         ]
         self._channel = open_channel(address, options + LARGE_MESSAGES, credentials)
 
-    def call(self, method: str, request: Any, timeout: float) -> Any:
+    def call(self, request: Message, returns: type[Response], timeout: float) -> Response:
+        method = self._bind(self._channel.unary_unary, request, returns)
         try:
-            return self._bind(self._channel.unary_unary, method)(request, timeout=timeout)
+            response: Response = method(request, timeout=timeout)
         except grpc.RpcError as error:
             raise self._translate(error) from None
+        return response
 
-    def stream(self, method: str, request: Any, timeout: float | None) -> Iterator[Any]:
-        responses = self._bind(self._channel.unary_stream, method)(request, timeout=timeout)
+    def stream(
+        self, request: Message, returns: type[Response], timeout: float | None
+    ) -> Iterator[Response]:
+        responses = self._bind(self._channel.unary_stream, request, returns)(
+            request, timeout=timeout
+        )
         try:
             yield from responses
         except grpc.RpcError as error:
@@ -52,11 +60,14 @@ class Peer:
     def close(self) -> None:
         self._channel.close()
 
-    def _bind(self, kind: Any, method: str) -> Any:
+    def _bind(self, kind: Any, request: Message, returns: type[Message]) -> Any:
+        method = request.DESCRIPTOR.name.removesuffix("Request")
+        if returns.DESCRIPTOR.name != f"{method}Response":
+            raise TypeError(f"{method} does not return a {returns.DESCRIPTOR.name}")
         return kind(
             f"/dreamweir.v1.{self._service}/{method}",
-            message(f"{method}Request").SerializeToString,
-            message(f"{method}Response").FromString,
+            type(request).SerializeToString,
+            returns.FromString,
         )
 
     def _translate(self, error: Any) -> Exception:

@@ -12,7 +12,7 @@ import google_crc32c
 import numpy as np
 import safetensors.numpy
 
-from dreamweir._protocol import Arrays
+from dreamweir._arrays import Arrays
 from dreamweir.from_diamond._torch_file import read_tensors
 
 Json = dict[str, Any]

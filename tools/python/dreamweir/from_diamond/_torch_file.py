@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dreamweir._protocol import Array, Arrays
+from dreamweir._arrays import Array, Arrays
 
 _TYPES = {"FloatStorage": "<f4", "HalfStorage": "<f2", "DoubleStorage": "<f8", "LongStorage": "<i8"}
 _LARGEST_PICKLE = 2 << 20

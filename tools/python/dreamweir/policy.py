@@ -15,8 +15,9 @@ from dreamweir._arrays import Array, Arrays
 from dreamweir._envs.layout import Action, Layout, Observation
 from dreamweir._envs.make import make_env
 from dreamweir._envs.settings import EnvError, Settings, with_integers
-from dreamweir._policies.agents import AGENTS
+from dreamweir._policies.agents import AGENTS, ActorCritic
 from dreamweir._policies.networks import Step, normalize
+from dreamweir._policies.recognition import check_actor_critic
 
 # What a policy remembers of an episode.
 State = Mapping[str, Array]
@@ -45,7 +46,6 @@ class Policy:
         if (
             int(metadata["format_version"]) > FORMAT_VERSION
             or self.settings.get("settings_version", 1) > SETTINGS_VERSION
-            or agent not in AGENTS
         ):
             raise ValueError(f"{path} needs a later release of the dreamweir package")
         if "settings_version" not in self.settings:
@@ -60,7 +60,17 @@ class Policy:
             if leaf.dtype == "uint8" and len(leaf.shape) == 3
         }
         discrete = set(self.spaces.get("discrete", ()))
-        self._agent = AGENTS[agent](spec | {"discrete": discrete}, weights, self._actions)
+        if agent not in AGENTS:
+            blank = {one.name: np.zeros(one.shape, one.dtype) for one in self._layout.observations}
+            try:
+                check_actor_critic(spec, weights, self._flatten_vectors(blank), self._actions)
+            except ValueError as error:
+                raise ValueError(
+                    f"{path} is of the agent {agent}, which this release of the dreamweir package "
+                    f"does not know, and cannot run as a plain actor-critic: {error}"
+                ) from None
+        make_agent = AGENTS.get(agent, ActorCritic)
+        self._agent = make_agent(spec | {"discrete": discrete}, weights, self._actions)
         self._random = np.random.default_rng(seed)
 
     def act(
@@ -75,8 +85,7 @@ class Policy:
             seen = self._layout.observe(observation)
         except EnvError as error:
             raise ValueError(str(error)) from None
-        shaped = {name: one if name in self._images else one.ravel() for name, one in seen.items()}
-        observations = normalize(shaped, self._weights)
+        observations = normalize(self._flatten_vectors(seen), self._weights)
         width = sum(sum(action.choices) + len(action.low) for action in self._actions)
         after = dict(state or {})
         previous = after.get("action", np.zeros(width, np.float32))
@@ -103,6 +112,9 @@ class Policy:
             return make_env(settings, drawn)
         except EnvError as error:
             raise ValueError(str(error)) from None
+
+    def _flatten_vectors(self, seen: Arrays) -> Arrays:
+        return {name: one if name in self._images else one.ravel() for name, one in seen.items()}
 
     def _decode(self, vector: Array) -> Arrays:
         actions: Arrays = {}

@@ -3,6 +3,7 @@
 import ctypes.util
 import json
 import unittest
+from unittest import mock
 
 import numpy as np
 from support import ROOT, ProgramTest
@@ -26,10 +27,20 @@ class SuitesTest(ProgramTest):
     def shapes_in(self, suite, *overrides, repeat=1):
         summary = self.train(*SHORT, *overrides, config=ROOT / f"configs/suites/{suite}.yaml")
         self.assertEqual((summary["updates"], summary["restarts"]), (2, 0))
-        # The frames may include a chunk that ended after the last update.
+        # Frames and steps are reported apart, so a run's two counts may be a chunk out of step.
         self.assertAlmostEqual(summary["env_frames"] / summary["env_steps"] / repeat, 1.5, delta=1)
+        self.assertEqual(self.simulator_steps_in_one_step(), repeat)
         spaces = json.loads((self.run_dir / "spaces.json").read_text())
         return {name: list(map(int, one["shape"])) for name, one in spaces["observations"].items()}
+
+    def simulator_steps_in_one_step(self):
+        """Counts the calls that reach the simulator, in an environment with the run's settings."""
+        settings = Settings.parse(self.report("check", self.run_dir / "config.yaml")["env"])
+        with make_env(settings) as game:
+            game.reset(seed=0)
+            with mock.patch.object(game.unwrapped, "step", wraps=game.unwrapped.step) as step:
+                game.step(game.action_space.sample())
+        return step.call_count
 
     def test_minigrid(self):
         self.assertEqual(self.shapes_in("minigrid"), {"image": [7, 7, 3], "direction": [4]})

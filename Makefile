@@ -34,11 +34,12 @@ package: build ## The same as an archive, in the build directory
 image: ## Build the container image with buildah, on BASE if given, and try it
 	tools/setup/image
 
-test: build-tests python ## Run the tests; those that need a GPU are skipped without one
-	$(RUN) ctest --test-dir $(BUILD) --output-on-failure --parallel 2
-	$(RUN) python -m unittest discover -s tests/setup -p '*_test.py'
+test: build-tests python ## Run the tests; with CI=true, only those that need a real GPU may be skipped
+	$(RUN) ctest --test-dir $(BUILD) --output-on-failure --parallel 2 --output-junit ctest.xml
+	$(RUN) python .ci/skips.py ctest $(BUILD)/ctest.xml
+	$(RUN) python .ci/skips.py unittest discover -s tests/setup -p '*_test.py'
 	cd tests/python && ls -S *_test.py | \
-	  DREAMWEIR_PROGRAMS=$(BUILD)/bin xargs -n 1 -P 2 ../../build/venv/bin/python -m unittest
+	  DREAMWEIR_PROGRAMS=$(BUILD)/bin xargs -n 1 -P 2 ../../build/venv/bin/python ../../.ci/skips.py unittest
 
 gpu-test: DREAMWEIR_CUDA := 1
 gpu-test: ## Build with CUDA, and run all GPU checks, tests and benchmarks

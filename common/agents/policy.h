@@ -34,6 +34,7 @@ class Policy {
   // Chooses an action for each of `rows`, the environments' columns, [count, ...]. It ignores the
   // state of a row that begins an episode. A row of a dream's context keeps the action that it
   // comes with.
+  // If the rows have an action mask, the action must be legal.
   virtual Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                        const nn::Noise& noise) const = 0;
 

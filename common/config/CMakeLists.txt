@@ -1,7 +1,7 @@
 dreamweir_library(
   config
   SOURCES agent_rules.cc checks/annealing.cc checks/budget.cc checks/validation.cc command_line.cc
-          experiment.cc loop_plan.cc presets.cc resources/gpus.cc resources/memory.cc
+          env_settings.cc experiment.cc loop_plan.cc presets.cc resources/gpus.cc resources/memory.cc
           schema/free_form.cc schema/reference.cc schema/scalars.cc schema/schema.cc
           stored/migration.cc stored/resuming.cc stored/saved_model.cc stored/stored_settings.cc
           yaml/reader.cc yaml/writer.cc yaml/yaml_text.cc

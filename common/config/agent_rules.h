@@ -42,6 +42,8 @@ class AgentRules {
                                    const Spaces& /*spaces*/) const {
     return absl::OkStatus();
   }
+  // Returns whether the agent has a critic that reads env.critic_observations.
+  virtual bool reads_critic_observations() const { return false; }
   virtual Footprint FootprintOf(const v1::ExperimentSpec& spec, const Spaces& spaces) const = 0;
 
   // Gives unset keys the values that reproduce settings version 1.

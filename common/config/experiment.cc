@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/config/checks/validation.h"
+#include "common/config/env_settings.h"
 #include "common/config/presets.h"
 #include "common/config/stored/migration.h"
 #include "common/config/stored/stored_settings.h"
@@ -29,8 +30,12 @@ void MakePathsAbsolute(v1::ExperimentSpec& spec) {
   if (spec.dream().has_init_from())
     spec.mutable_dream()->set_init_from(absolute(spec.dream().init_from()));
   if (spec.dream().has_spawn()) spec.mutable_dream()->set_spawn(absolute(spec.dream().spawn()));
-  if (spec.env().python().find('/') != std::string::npos)
-    spec.mutable_env()->set_python(absolute(spec.env().python()));
+  const auto of_env = [&](v1::EnvSpec& env) {
+    if (env.python().find('/') != std::string::npos) env.set_python(absolute(env.python()));
+    if (env.has_pickle()) env.set_pickle(absolute(env.pickle()));
+  };
+  of_env(*spec.mutable_env());
+  if (spec.evaluation().has_env()) of_env(*spec.mutable_evaluation()->mutable_env());
 }
 
 bool ChoosesAgent(std::string_view assignment) {
@@ -66,7 +71,9 @@ absl::StatusOr<v1::ExperimentSpec> LoadExperiment(const Path& file,
   const RunDirectory run(absolute(file).parent_path());
   if (file.filename() == run.config().filename() && run.CheckHoldsRun().ok()) {
     DW_ASSIGN_OR_RETURN(const std::string text, ReadStoredSettings(run, Purpose::kResuming));
-    return ParseStoredExperiment(text, file.string(), overrides, check);
+    std::vector<std::string> all = OverridesForPickleOf(run);
+    all.insert(all.end(), overrides.begin(), overrides.end());
+    return ParseStoredExperiment(text, file.string(), all, check);
   }
   DW_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, 0, kLargestConfig + 1));
   return ParseExperiment(text, file.string(), overrides, check);

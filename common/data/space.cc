@@ -38,10 +38,29 @@ bool HasPictures(const Spaces& spaces) {
   });
 }
 
+Spaces CriticSpaces(const Spaces& spaces) {
+  Spaces critic = spaces;
+  critic.observations = std::exchange(critic.critic_observations, {});
+  return critic;
+}
+
+int64_t CountChoices(const Spaces& spaces) {
+  int64_t count = 0;
+  for (const auto& [name, space] : spaces.actions) {
+    for (const int64_t choices : space.choices) count += choices;
+  }
+  return count;
+}
+
 Arrays BlankRows(const Spaces& spaces, int64_t count) {
   Arrays rows;
-  for (const auto& [name, type] : spaces.observations) {
-    rows[column::Observation(name)] = Array(type.Times(count));
+  for (const auto* observations : {&spaces.observations, &spaces.critic_observations}) {
+    for (const auto& [name, type] : *observations)
+      rows[column::Observation(name)] = Array(type.Times(count));
+  }
+  if (spaces.has_action_mask) {
+    Array& mask = rows[column::kActionMask] = Array({DType::kUint8, {count, CountChoices(spaces)}});
+    std::ranges::fill(mask.values<uint8_t>(), 1);
   }
   rows[column::kReward] = Array({DType::kFloat32, {count}});
   for (const char* flag : column::kFlags) {

@@ -47,7 +47,15 @@ struct Spaces {
   // These observations are float32 images in arbitrary units, so an agent must normalize them.
   std::set<std::string> float_images;
   std::vector<std::string> notes;  // The environment's server sends these remarks for the user.
+  bool has_action_mask = false;    // Rows have the column kActionMask.
+  // Only a critic may read these. `discrete` and `float_images` may name them too.
+  std::map<std::string, ArrayType> critic_observations;
 };
+
+// Returns the spaces with the critic's own observations in place of the policy's.
+Spaces CriticSpaces(const Spaces& spaces);
+// Returns how many choices the discrete actions have in all, which is the width of an action mask.
+int64_t CountChoices(const Spaces& spaces);
 
 // Returns whether an image is a board: one of at most 256 pixels, each a cell of a grid, which a
 // dense layer reads best.
@@ -68,6 +76,9 @@ inline constexpr char kIsFirst[] = "is_first";        // uint8
 inline constexpr char kIsLast[] = "is_last";          // uint8
 inline constexpr char kIsTerminal[] = "is_terminal";  // uint8
 inline constexpr const char* kFlags[] = {kIsFirst, kIsLast, kIsTerminal};
+// This uint8 column has a byte for each choice of each discrete action, in the order of the actions'
+// names. It is 1 if the row's action may take that choice. Each element has a legal choice.
+inline constexpr char kActionMask[] = "action_mask";
 // This uint8 column exists only in dreams, where it marks the real frames that open the dream. Such
 // a row has the action that was really taken, advances an agent's state, and carries no loss.
 inline constexpr char kIsContext[] = "is_context";
@@ -76,8 +87,8 @@ inline constexpr char kWeightVersion[] = "weight_version";
 
 }  // namespace column
 
-// Returns zeros, shaped [count, ...], for the columns that `count` environments fill in one step:
-// the observations, the reward and kFlags.
+// Returns the columns that `count` environments fill in one step, shaped [count, ...]: zeros for
+// the observations, the reward and kFlags, and any action mask with all choices legal.
 Arrays BlankRows(const Spaces& spaces, int64_t count);
 
 }  // namespace dreamweir

@@ -83,6 +83,9 @@ std::string Describe(const Spaces& spaces) {
                         : absl::StrCat("action ", name, " of [", absl::StrJoin(space.choices, " "),
                                        "] choices"));
   }
+  for (const auto& [name, type] : spaces.critic_observations)
+    parts.push_back(absl::StrCat("the critic's observation ", name, " ", type.ToString()));
+  if (spaces.has_action_mask) parts.emplace_back("an action mask");
   return absl::StrJoin(parts, ", ");
 }
 
@@ -115,8 +118,13 @@ std::string ExplainSpaces(const Spaces& spaces) {
   for (const auto& [name, type] : spaces.observations)
     absl::StrAppend(&text, "\n  observation ", name, ": ",
                     Abridge(Explain(spaces, name, type), kLongest));
+  const Spaces critic = CriticSpaces(spaces);
+  for (const auto& [name, type] : critic.observations)
+    absl::StrAppend(&text, "\n  observation ", name, ", only for the critic: ",
+                    Abridge(Explain(critic, name, type), kLongest));
   for (const auto& [name, space] : spaces.actions)
     absl::StrAppend(&text, "\n  action ", name, ": ", Abridge(Explain(space), kLongest));
+  if (spaces.has_action_mask) text += "\n  an action mask says which choices are legal";
   for (const std::string& note : spaces.notes) absl::StrAppend(&text, "\n  note: ", note);
   return text;
 }
@@ -124,6 +132,9 @@ std::string ExplainSpaces(const Spaces& spaces) {
 v1::Spaces ToProto(const Spaces& spaces) {
   v1::Spaces message;
   message.set_layout(spaces.layout);
+  message.set_action_mask(spaces.has_action_mask);
+  for (const auto& [name, type] : spaces.critic_observations)
+    SetType(type, (*message.mutable_critic_observations())[name]);
   for (const auto& [name, type] : spaces.observations)
     SetType(type, (*message.mutable_observations())[name]);
   for (const auto& [name, space] : spaces.actions) {
@@ -148,6 +159,13 @@ absl::StatusOr<Spaces> FromProto(const v1::Spaces& message) {
     DW_ASSIGN_OR_RETURN(spaces.observations[name],
                         Annotate(ObservationOf(array), "observation " + name));
   }
+  // Until the end, the critic's lie among the others, so that the same checks hold for them.
+  for (const auto& [name, array] : message.critic_observations()) {
+    if (spaces.observations.contains(name))
+      return InvalidArgument("observation ", name, " cannot also be only the critic's");
+    DW_ASSIGN_OR_RETURN(spaces.observations[name],
+                        Annotate(ObservationOf(array), "observation " + name));
+  }
   for (const auto& [name, action] : message.actions()) {
     DW_ASSIGN_OR_RETURN(spaces.actions[name], Annotate(ActionOf(action), "action " + name));
   }
@@ -163,6 +181,11 @@ absl::StatusOr<Spaces> FromProto(const v1::Spaces& message) {
                              " must be an observation of F32 with 3 axes");
     spaces.float_images.insert(name);
   }
+  for (const auto& [name, array] : message.critic_observations())
+    spaces.critic_observations.insert(spaces.observations.extract(name));
+  spaces.has_action_mask = message.action_mask();
+  if (spaces.has_action_mask && CountChoices(spaces) == 0)
+    return InvalidArgument("an action mask needs a discrete action");
   spaces.notes.assign(message.notes().begin(), message.notes().end());
   return spaces;
 }

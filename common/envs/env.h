@@ -3,7 +3,9 @@
 #include <absl/status/statusor.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 
 #include "common/data/space.h"
 
@@ -26,6 +28,10 @@ class Env {
   // action outside its space (built-in environments return InvalidArgument), except that continuous
   // actions are clipped.
   virtual absl::StatusOr<Arrays> Step(const Arrays& actions) = 0;
+
+  // Returns the numbers that an environment reported at the end of its episode, if its newest row
+  // is_last.
+  virtual std::map<std::string, double> FinalInfo(int64_t /*index*/) const { return {}; }
 
   // Makes the batch behave, from the next Reset() on, like a new batch with this seed.
   virtual void Reseed(uint64_t seed) = 0;

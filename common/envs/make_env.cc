@@ -1,40 +1,62 @@
 #include "common/envs/make_env.h"
 
+#include <algorithm>
+
 #include "common/base/status.h"
 #include "common/config/checks/validation.h"
+#include "common/config/env_settings.h"
+#include "common/config/schema/parts.h"
+#include "common/data/space_proto.h"
 #include "common/envs/builtin/registry.h"
 #include "common/envs/remote/remote_env.h"
 
 namespace dreamweir::envs {
 namespace {
 
-// Returns the actions least likely to move a robot: the first choice, or the value nearest to 0.
-Arrays IdleActions(const Spaces& spaces, int64_t count) {
+// Returns the actions least likely to move a robot: the first legal choice, or the value nearest to
+// 0.
+Arrays IdleActions(const Spaces& spaces, const Arrays& rows) {
+  const int64_t count = rows.at(column::kReward).rows();
   Arrays actions;
+  int64_t offset = 0;  // Of the next element's choices in a mask.
   for (const auto& [name, space] : spaces.actions) {
     Array& column = actions[column::Action(name)] = Array(space.type.Times(count));
-    if (!space.continuous()) continue;
-    for (size_t i = 0; float& value : column.values<float>()) {
-      value = std::clamp(0.0f, space.low[i], space.high[i]);
-      i = (i + 1) % space.low.size();
+    for (size_t i = 0; i < space.low.size(); ++i) {
+      for (int64_t env = 0; env < count; ++env)
+        column.row<float>(env)[i] = std::clamp(0.0f, space.low[i], space.high[i]);
+    }
+    for (size_t i = 0; spaces.has_action_mask && i < space.choices.size(); ++i) {
+      for (int64_t env = 0; env < count; ++env) {
+        const auto legal = rows.at(column::kActionMask).row<uint8_t>(env).subspan(offset);
+        column.row<int64_t>(env)[i] = std::ranges::find(legal, 1) - legal.begin();
+      }
+      offset += space.choices[i];
     }
   }
   return actions;
 }
 
-absl::Status TryEnv(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
-  const bool is_local = spec.env().id().starts_with(kGymnasium);
+absl::StatusOr<Spaces> TryEnv(const v1::EnvSpec& spec, const BatchOptions& options) {
+  DW_ASSIGN_OR_RETURN(const auto env, MakeEnv(spec, options));
+  DW_ASSIGN_OR_RETURN(const Arrays first, env->Reset());
+  DW_RETURN_IF_ERROR(env->Step(IdleActions(env->spaces(), first)).status());
+  return env->spaces();
+}
+
+absl::Status TryEnvs(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
+  const bool is_local = IsLocalPython(spec.env());
   // A second instance shows how much memory each further one takes. A remote server may be a single
   // robot, so it is asked for only one.
   const int64_t count =
       is_local && spec.actors().count() > 0 ? std::min(2, spec.actors().envs()) : 1;
-  DW_ASSIGN_OR_RETURN(const auto env,
-                      MakeEnv(spec.env(), {.count = count,
-                                           .seed = static_cast<uint64_t>(spec.seed()),
-                                           .memory = is_local ? &facts.memory : nullptr}));
-  facts.spaces = env->spaces();
-  DW_RETURN_IF_ERROR(env->Reset().status());
-  return env->Step(IdleActions(facts.spaces, count)).status();
+  const auto seed = static_cast<uint64_t>(spec.seed());
+  DW_ASSIGN_OR_RETURN(facts.spaces, TryEnv(spec.env(), {.count = count, .seed = seed, .memory = is_local ? &facts.memory : nullptr}));
+  if (facts.spaces.has_action_mask && spec.has_dream())
+    facts.spaces.notes.emplace_back("the dream predicts no action mask, so all actions are legal in it");
+  if (!spec.evaluation().has_env() || !config::HasEvaluator(spec)) return absl::OkStatus();
+  DW_ASSIGN_OR_RETURN(const Spaces evaluated,
+                      Annotate(TryEnv(config::EvaluationEnvOf(spec), {.seed = seed}), "evaluation.env"));
+  return Annotate(CheckSameSpaces(evaluated, facts.spaces), "evaluation.env");
 }
 
 }  // namespace
@@ -47,7 +69,7 @@ absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, const Batc
 config::ExtraCheck CheckWithEnv(config::EnvFacts& facts) {
   return [&facts](const v1::ExperimentSpec& spec) {
     // Nothing has been started, so whatever went wrong is the user's to mend.
-    if (const absl::Status tried = TryEnv(spec, facts); !tried.ok())
+    if (const absl::Status tried = TryEnvs(spec, facts); !tried.ok())
       return InvalidArgument(tried.message());
     return config::CheckFitsSpaces(spec, facts.spaces);
   };

@@ -13,10 +13,16 @@
 namespace dreamweir::envs {
 
 inline constexpr std::string_view kGymnasium = "gymnasium:";
+inline constexpr std::string_view kPython = "python:";
 inline constexpr std::string_view kRemote = "grpc://";
 
+// Returns whether the environment runs in a Python process that Dreamweir starts.
+inline bool IsLocalPython(const v1::EnvSpec& spec) {
+  return spec.id().starts_with(kGymnasium) || spec.id().starts_with(kPython);
+}
+
 inline bool IsBuiltIn(const v1::EnvSpec& spec) {
-  return !spec.id().starts_with(kGymnasium) && !spec.id().starts_with(kRemote);
+  return !IsLocalPython(spec) && !spec.id().starts_with(kRemote);
 }
 
 struct BatchOptions {
@@ -32,7 +38,7 @@ struct BatchOptions {
 absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, const BatchOptions& options);
 
 // Returns a check that makes the environment, resets it, takes a step, and validates the experiment
-// against its spaces. The check stores what it found in `facts`, which must outlive it.
+// against its spaces. It does so for evaluation.env too. The check stores what it found in `facts`, which must outlive it.
 config::ExtraCheck CheckWithEnv(config::EnvFacts& facts);
 
 }  // namespace dreamweir::envs

@@ -8,6 +8,7 @@
 #include "common/evaluation/interval.h"
 #include "common/evaluation/recorders.h"
 #include "common/evaluation/world_model_metrics.h"
+#include "common/run/episode_info.h"
 
 namespace dreamweir::evaluation {
 namespace {
@@ -70,10 +71,11 @@ absl::Status PlayOneEach(const v1::EvaluationSpec& spec, const agents::Policy& p
       episode.set_length(time);
       active.last = step.ended.contains(active.env) || time == spec.max_episode_steps();
       if (active.last && !step.ended.contains(active.env)) ++scores.cut;
+      if (step.ended.contains(active.env)) *episode.mutable_info() = step.ended.at(active.env).info();
       if (active.last) env.Idle(active.env);
     }
     for (const auto& observer : observers)
-      DW_RETURN_IF_ERROR(observer->OnStep({time, active_episodes, step.rows, env_loop.state()}));
+      DW_RETURN_IF_ERROR(observer->OnStep({time, active_episodes, step.rows, env_loop.state(), step.ended}));
     std::erase_if(active_episodes,
                   [](const EvalStep::ActiveEpisode& active) { return active.last; });
     if (time == kLongEpisode && !active_episodes.empty() && options.on_long_episode)
@@ -85,8 +87,13 @@ absl::Status PlayOneEach(const v1::EvaluationSpec& spec, const agents::Policy& p
 void Summarize(Scores& scores) {
   std::vector<double> returns;
   returns.reserve(scores.summary.episodes_size());
-  for (const v1::Episode& episode : scores.summary.episodes())
+  InfoAverager info;
+  for (v1::Episode& episode : *scores.summary.mutable_episodes()) {
     returns.push_back(episode.total_reward());
+    info.Add(episode);
+    episode.clear_info();  // It would make the report of many episodes too large.
+  }
+  *scores.summary.mutable_info() = info.Summary();
   const double mean =
       std::reduce(returns.begin(), returns.end()) / static_cast<double>(returns.size());
   scores.summary.set_mean_return(mean);

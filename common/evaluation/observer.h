@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/nn/core/tensors.h"
+#include "dreamweir/v1/coordinator.pb.h"
 
 namespace dreamweir::evaluation {
 
@@ -25,6 +26,7 @@ struct EvalStep {
   std::vector<ActiveEpisode> active_episodes;
   const Arrays& rows;    // These are the rows of all environments, including the actions.
   const Tensors& state;  // This is the policy's recurrent state after it has seen `rows`.
+  const std::map<int64_t, v1::Episode>& ended;  // These ended in this step, by environment.
 };
 
 // Receives every step of an evaluation. An error from OnStep() ends the evaluation.

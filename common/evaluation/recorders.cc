@@ -1,5 +1,8 @@
 #include "common/evaluation/recorders.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "common/base/status.h"
 #include "common/formats/dataset.h"
 #include "common/video/picture.h"
@@ -59,6 +62,7 @@ class EpisodeWriter final : public EvalObserver {
       if (!last) continue;
       // An episode that the evaluation cut off needs is_last too.
       columns.at(column::kIsLast).values<uint8_t>().back() = 1;
+      if (step.ended.contains(env)) AddInfo(step.ended.at(env), columns);
       DW_RETURN_IF_ERROR(WriteEpisode(
           directory_, episode,
           {.columns = std::move(open_.extract(episode).mapped()), .life_loss = life_loss_}));
@@ -67,6 +71,16 @@ class EpisodeWriter final : public EvalObserver {
   }
 
  private:
+  // Adds a column for each number, which has it in the last row.
+  static void AddInfo(const v1::Episode& episode, Arrays& columns) {
+    constexpr double kLargest = std::numeric_limits<float>::max();
+    for (const auto& [name, value] : episode.info()) {
+      Array numbers({DType::kFloat32, {columns.at(column::kReward).rows()}});
+      numbers.values<float>().back() = static_cast<float>(std::clamp(value, -kLargest, kLargest));
+      columns["info/" + name] = std::move(numbers);
+    }
+  }
+
   std::string directory_;
   bool life_loss_;
   std::map<int64_t, Arrays> open_;

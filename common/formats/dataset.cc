@@ -121,6 +121,17 @@ absl::StatusOr<Array> ConvertAction(const Array& source, const ActionSpace& spac
   return array;
 }
 
+// Without its masks, a dataset would teach that every action is legal.
+absl::StatusOr<Array> ConvertMask(const Arrays& columns, const Spaces& spaces) {
+  const ArrayType row{DType::kUint8, {CountChoices(spaces)}};
+  const auto found = columns.find(column::kActionMask);
+  if (found == columns.end() || found->second.type().Row().shape != row.shape) {
+    return InvalidArgument("the environment has action masks, so it needs the array action_mask ",
+                           row.ToString(), "; add that, or set env.action_masks=false");
+  }
+  return Annotate(Convert(found->second, row), column::kActionMask);
+}
+
 absl::StatusOr<Arrays> Conform(const Episode& episode, const Spaces& spaces) {
   Arrays rows;
   for (const auto& [name, type] : spaces.observations) {
@@ -136,6 +147,9 @@ absl::StatusOr<Arrays> Conform(const Episode& episode, const Spaces& spaces) {
     DW_ASSIGN_OR_RETURN(
         rows[column::Action(name)],
         Annotate(ConvertAction(*source, space, episode.normalized_actions), column::Action(name)));
+  }
+  if (spaces.has_action_mask) {
+    DW_ASSIGN_OR_RETURN(rows[column::kActionMask], ConvertMask(episode.columns, spaces));
   }
   for (const auto& [name, blank] : BlankRows({}, 1)) {
     DW_ASSIGN_OR_RETURN(rows[name],

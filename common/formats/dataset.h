@@ -37,7 +37,7 @@ absl::StatusOr<Episode> ReadEpisode(const Path& path);
 absl::StatusOr<std::vector<Path>> ListDataset(const Path& path);
 
 // Calls `take` with each episode, converted to the names and types of `spaces`. An episode has
-// exactly the columns of BlankRows() and the actions.
+// exactly the columns of BlankRows() and the actions, but for a critic's own observations.
 absl::Status ReadDataset(const Path& path, const Spaces& spaces,
                          absl::FunctionRef<absl::Status(const Arrays&)> take);
 

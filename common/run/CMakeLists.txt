@@ -1,5 +1,5 @@
 dreamweir_library(
   run
-  SOURCES checkpoints.cc run_directory.cc summary.cc
+  SOURCES best_model.cc checkpoints.cc episode_info.cc run_directory.cc summary.cc
   LINKS dreamweir_formats
   PRECOMPILED grpc)

@@ -27,6 +27,8 @@ class RunDirectory {
   Path episodes() const { return root_ / "episodes.jsonl"; }
   Path summary() const { return root_ / "summary.json"; }
   Path spaces() const { return root_ / "spaces.json"; }
+  // Returns the file with the factory that dreamweir.train was given.
+  Path env_pickle() const { return root_ / "env.pickle"; }
   Path videos() const { return root_ / "videos"; }
   Path latents() const { return root_ / "latents"; }
   Path tensorboard() const { return root_ / "tensorboard"; }
@@ -39,6 +41,7 @@ class RunDirectory {
   // Returns the directory with copies of the summary, the config and the spaces.
   RunDirectory backup() const { return RunDirectory(root_ / "backup"); }
   Path exported_policy() const { return root_ / "policy.safetensors"; }
+  Path exported_best_policy() const { return root_ / "policy-best.safetensors"; }
   // Returns the file that holds the coordinator's address while the run is live.
   Path coordinator() const { return root_ / "coordinator.json"; }
 
@@ -53,6 +56,9 @@ class RunDirectory {
   // stop.eval_return.
   Path evaluated_model() const { return root_ / "checkpoints" / "evaluated.safetensors"; }
   Path goal_model() const { return root_ / "checkpoints" / "goal.safetensors"; }
+  // These hold the model with the highest evaluation so far, and its score.
+  Path best_model() const { return root_ / "checkpoints" / "best.safetensors"; }
+  Path best_score() const { return root_ / "checkpoints" / "best.json"; }
 
  private:
   Path root_;

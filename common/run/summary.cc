@@ -20,6 +20,10 @@ Json NullUnless(bool present, const T& value) {
 
 Json NullIfEmpty(const std::string& text) { return NullUnless(!text.empty(), text); }
 
+Json SuccessRateOf(const v1::InfoSummary& info) {
+  return NullUnless(info.has_success_rate(), info.success_rate());
+}
+
 // Returns the fields that still have meaning after the run's processes have ended.
 Json Lasting(const v1::ExperimentStatus& status) {
   return {{"id", status.id()},
@@ -32,6 +36,8 @@ Json Lasting(const v1::ExperimentStatus& status) {
           {"model_updates", status.model_updates()},
           {"eval_return", NullUnless(status.has_eval_return(), status.eval_return())},
           {"train_return", NullUnless(status.has_train_return(), status.train_return())},
+          {"eval_success_rate", SuccessRateOf(status.eval_info())},
+          {"train_success_rate", SuccessRateOf(status.train_info())},
           {"wall_seconds", status.wall_seconds()},
           {"starts", status.starts()},
           {"restarts", status.restarts()},
@@ -51,6 +57,10 @@ absl::StatusOr<v1::ExperimentStatus> ParseSummary(Json json) {
         absl::StrCat("a later release of Dreamweir wrote it (format ", version, ")"));
   }
   json["state"] = "STATE_" + absl::AsciiStrToUpper(json.at("state").get<std::string>());
+  for (const std::string source : {"eval", "train"}) {
+    if (const Json rate = json.value(source + "_success_rate", Json()); rate.is_number())
+      json[source + "_info"] = {{"success_rate", rate}};
+  }
   v1::ExperimentStatus status;
   DW_RETURN_IF_ERROR(google::protobuf::util::JsonStringToMessage(json.dump(), &status,
                                                                  {.ignore_unknown_fields = true}));

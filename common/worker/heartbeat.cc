@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include "common/base/process.h"
+#include "common/run/episode_info.h"
 
 namespace dreamweir {
 namespace {
@@ -62,7 +63,12 @@ void Heartbeat::EndIfStuck() {
 
 void Heartbeat::Report(const v1::Report& report) {
   const absl::MutexLock lock(mutex_);
-  next_.mutable_report()->MergeFrom(report);
+  v1::Report& unsent = *next_.mutable_report();
+  const int earlier = unsent.episodes_size();
+  unsent.MergeFrom(report);
+  // The coordinator reads the info of only the newest episodes, and it may be large.
+  for (int i = std::max(0, earlier - kInfoWindow); i < unsent.episodes_size() - kInfoWindow; ++i)
+    unsent.mutable_episodes(i)->clear_info();
   urgent_ |= !report.evaluations().empty() || !report.finished().empty();
 }
 

@@ -9,6 +9,7 @@
 #include "common/base/flags.h"
 #include "common/base/logging.h"
 #include "common/base/version.h"
+#include "common/config/env_settings.h"
 #include "common/config/resources/gpus.h"
 #include "common/data/space_proto.h"
 #include "common/envs/make_env.h"
@@ -48,7 +49,7 @@ bool IsFatal(v1::Role role, const absl::Status& status) {
 }
 
 config::LoopPlan LoopOf(const v1::WorkerId& id, const v1::ExperimentSpec& spec) {
-  if (id.role() == v1::ROLE_EVALUATOR) return {.spec = spec};
+  if (id.role() == v1::ROLE_EVALUATOR) return {.spec = config::ForEvaluation(spec)};
   for (config::LoopPlan& loop : config::LoopsOf(spec)) {
     const bool is_learner = id.role() == v1::ROLE_LEARNER;
     if ((is_learner ? loop.learner_group : loop.actor_group) == config::GroupOf(id.dream()))

@@ -2,8 +2,10 @@
 #include <absl/strings/str_format.h>
 #include <spdlog/spdlog.h>
 
+#include "common/config/env_settings.h"
 #include "common/evaluation/evaluation.h"
 #include "common/nn/core/device.h"
+#include "common/run/best_model.h"
 #include "common/worker/weight_subscriber.h"
 #include "common/worker/worker.h"
 
@@ -42,6 +44,7 @@ absl::Status Run(Worker& worker) {
         absl::StrCat("an evaluation episode has lasted ", steps,
                      " steps; if the environment has no time limit, set env.max_episode_steps"));
   };
+  BestModelKeeper best(worker.run(), config::DescribeTask(spec.env()));
   bool warned = false;
   for (bool goal_met = false; !goal_met;) {
     DW_ASSIGN_OR_RETURN(const Weights model,
@@ -61,7 +64,8 @@ absl::Status Run(Worker& worker) {
 
     goal_met = spec.stop().has_eval_return() && result.mean_return() >= spec.stop().eval_return();
     const std::string file = EncodeWeights(model);
-    worker.ExpectWritesOf(std::ssize(file));
+    worker.ExpectWritesOf(2 * std::ssize(file));
+    DW_RETURN_IF_ERROR(best.Offer(result, file));
     DW_RETURN_IF_ERROR(WriteFileAtomically(
         goal_met ? worker.run().goal_model() : worker.run().evaluated_model(), file));
     v1::Report report;

@@ -97,7 +97,7 @@ class BridgeTest(ProgramTest):
         without_ale.write_text(f'#!/bin/sh\nPYTHONPATH={self.directory} exec {sys.executable} "$@"')
         without_ale.chmod(0o755)
         cases = {
-            "pip install ./tools/python": (*env("Counting"), f"env.python={bare}"),
+            "pip install dreamweir-lite": (*env("Counting"), f"env.python={bare}"),
             "pip install ale-py": ("env.id=gymnasium:ALE/Pong-v5", f"env.python={without_ale}"),
             "there is no program python9": (*env("Counting"), "env.python=python9"),
             "needs the module absent": ("env.id=gymnasium:absent:X-v0",),

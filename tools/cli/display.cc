@@ -45,6 +45,15 @@ std::string EvalReturn(const v1::ExperimentStatus& status) {
   return status.has_eval_return() ? Short(status.eval_return()) : "-";
 }
 
+std::string SuccessRate(const v1::InfoSummary& info) {
+  return info.has_success_rate() ? absl::StrFormat("%.0f%%", 100 * info.success_rate()) : "-";
+}
+
+std::string Successes(const v1::ExperimentStatus& status) {
+  if (!status.train_info().has_success_rate() && !status.eval_info().has_success_rate()) return "";
+  return absl::StrCat("success ", SuccessRate(status.train_info()), " (", SuccessRate(status.eval_info()), ")  ");
+}
+
 std::string StateOf(const v1::ExperimentStatus& status) {
   return status.queue_position() > 0 ? absl::StrCat("queued (", status.queue_position(), ")")
                                      : StateName(status.state());
@@ -60,7 +69,7 @@ std::string Figures(const v1::ExperimentStatus& status) {
   std::string text =
       absl::StrCat(WithCommas(status.env_steps()), " steps  return ",
                    status.has_train_return() ? Short(status.train_return()) : "-", " (eval ",
-                   EvalReturn(status), ")  ", Short(status.env_steps_per_second()), " steps/s  ",
+                   EvalReturn(status), ")  ", Successes(status), Short(status.env_steps_per_second()), " steps/s  ",
                    Short(status.updates_per_second()), " updates/s");
   if (status.dream_steps() > 0) {
     absl::StrAppend(&text, "  ", WithCommas(status.dream_steps()), " dreamed");
@@ -145,6 +154,8 @@ std::string Describe(const v1::ExperimentStatus& status) {
                  {"  env steps", WithCommas(status.env_steps())},
                  {"  updates", WithCommas(status.updates())},
                  {"  time", FormatSeconds(status.wall_seconds())}};
+  if (status.eval_info().has_success_rate())
+    facts.insert(facts.begin() + 1, {"  eval success", SuccessRate(status.eval_info())});
   if (status.dream_steps() > 0)
     facts.push_back({"  dream steps", WithCommas(status.dream_steps())});
   if (status.model_updates() > 0)

@@ -25,20 +25,31 @@ struct ModelOptions {
   void DeclareEnvOptions(CLI::App& app) {
     AddOverrides(app, overrides);
     app.add_flag("--trust-env", trust_env,
-                 "Import the module, or call the server, that a model file's env.id names");
+                 "Import the module, or call the server, that a model file's env names");
+  }
+  void DeclareBest(CLI::App& app) {
+    app.add_flag("--best", best, "Take the weights of the run's best evaluation, and not its newest");
   }
 
   std::string source;
   std::vector<std::string> overrides;
   bool trust_env = false;
+  bool best = false;
   bool json = false;
 };
+
+// Returns the weights that the options name, with their settings and spaces.
+absl::StatusOr<Weights> ReadModel(const ModelOptions& options);
 
 // Applies `defaults`, and then the command's own settings. Only the user chooses env.python.
 absl::StatusOr<v1::ExperimentSpec> SavedSpec(const ModelOptions& options, const Weights& model,
                                              std::vector<std::string> defaults = {});
 
-// Refuses an env.id that names a module or a server, unless the user has agreed to it.
+// Does the same for an evaluation: evaluation.env changes env, and the command's settings both.
+absl::StatusOr<v1::ExperimentSpec> SavedEvaluationSpec(const ModelOptions& options, const Weights& model,
+                                                       const std::vector<std::string>& defaults);
+
+// Refuses an env.id or env.wrappers that name a module or a server, unless the user has agreed to it.
 absl::Status CheckMayMakeEnv(const ModelOptions& options, const v1::ExperimentSpec& spec);
 
 // If the run has lost them, it takes those of its environment.

@@ -18,14 +18,14 @@ class A2c final : public model_free::Algorithm {
                         const nn::Noise& /*noise*/) override {
     // The inputs have one row more than the trained steps, whose value is the bootstrap.
     const Tensor all_hidden = model_.actor.torso()(experience.inputs, experience.states).hidden;
-    const Tensor all_values = model_.Value(all_hidden);
+    const Tensor all_values = model_.Value(all_hidden, experience.inputs);
     const Tensor hidden = all_hidden.slice(0, 0, -1);
     const Tensor values = all_values.slice(0, 0, -1);
 
     const model_free::Recorded recorded(experience);
     const Tensor advantages = rl::Gae(recorded.steps, all_values, spec_.lambda());
     const Tensor returns = values.detach() + advantages;
-    const nn::ActionDistribution policy = model_.actor.Distribution(hidden);
+    const nn::ActionDistribution policy = model_.actor.Distribution(hidden, experience.inputs);
 
     model_free::Loss loss(optimizer.MeanWeights(experience.trained));
     loss.Add("loss/policy", 1, -policy.LogProbability(recorded.actions) * advantages);

@@ -33,7 +33,7 @@ class DiamondActor final : public model_free::ActingNetwork {
                     inputs.at(column::kIsFirst), state.at(kState).to(torch::kFloat32));
   }
 
-  nn::ActionDistribution Distribution(const Tensor& logits) const {
+  nn::ActionDistribution Distribution(const Tensor& logits, const Tensors& inputs) const {
     std::vector<nn::ActionDistribution::Factor> factors;
     for (int64_t first = 0; const nn::ActionCodec::Part& part : parts_) {
       const Tensor own = logits.narrow(-1, std::exchange(first, first + part.width), part.width);
@@ -44,7 +44,7 @@ class DiamondActor final : public model_free::ActingNetwork {
       for (const Tensor& one : own.split_with_sizes(part.space.choices, -1))
         factors.push_back({one});
     }
-    return nn::ActionDistribution(std::move(factors), nn::Bounding::kFree);
+    return nn::ActionDistribution(std::move(factors), nn::Bounding::kFree).Masked(model_free::LegalActions(inputs, logits.size(0)));
   }
 
   Tensors InitialState(EnvSlice slice) const override {
@@ -60,9 +60,9 @@ class DiamondActor final : public model_free::ActingNetwork {
                                          : noise.Generate(name, kind, {1}, output.logits.size(-1));
     };
     const Tensor gumbel = draw("action", nn::Noise::Kind::kGumbel);
-    if (log_deviations_.empty()) return {.action = Distribution(output.logits).Sample(gumbel)};
+    if (log_deviations_.empty()) return {.action = Distribution(output.logits, inputs).Sample(gumbel)};
     const Tensor action =
-        Distribution(output.logits)
+        Distribution(output.logits, inputs)
             .Sample(torch::where(is_continuous_, draw("action/normal", nn::Noise::Kind::kNormal),
                                  gumbel));
     return {.action = action, .columns = {{model_free::kUnclippedAction, action}}};
@@ -90,7 +90,7 @@ class Diamond final : public model_free::Algorithm {
   Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& /*noise*/) override {
     const DiamondNetwork::Output output = actor_.Unroll(experience.inputs, experience.states);
-    const nn::ActionDistribution policy = actor_.Distribution(output.logits.slice(0, 0, -1));
+    const nn::ActionDistribution policy = actor_.Distribution(output.logits.slice(0, 0, -1), experience.inputs);
     const Tensor values = output.values.slice(0, 0, -1);
     const Tensor advantages =
         rl::Gae({experience.transitions.reward, experience.discounts, experience.trained},

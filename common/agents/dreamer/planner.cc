@@ -5,7 +5,7 @@
 namespace dreamweir::agents::dreamer {
 
 Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& codec,
-                          PlanScorer score, const nn::Noise& noise) {
+                          PlanScorer score, const nn::Noise& noise, const Tensor& legal) {
   const Tensor& is_continuous = codec.is_continuous();
   // For a discrete action, the mean of its one-hot vectors gives the frequency of each class.
   Tensor mean = (~is_continuous).to(torch::kFloat32);
@@ -15,9 +15,11 @@ Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& co
       return noise.Generate(absl::StrCat(name, round), kind, {spec.horizon(), spec.candidates()},
                             codec.width());
     };
-    const Tensor plans = codec.Nearest(
+    const Tensor drawn =
         torch::where(is_continuous, mean + deviation * draw("plans/", nn::Noise::Kind::kNormal),
-                     mean.log() + draw("choices/", nn::Noise::Kind::kGumbel)));
+                     mean.log() + draw("choices/", nn::Noise::Kind::kGumbel));
+    if (legal.defined()) drawn[0].masked_fill_(~legal, nn::kIllegalLogit);
+    const Tensor plans = codec.Nearest(drawn);
     const Tensor best = std::get<1>(score(plans, round).topk(spec.elites(), 0));
     const Tensor elites = plans.take_along_dim(best.unsqueeze(0).unsqueeze(-1), 1);
     mean = elites.mean(1, /*keepdim=*/true);
@@ -26,7 +28,7 @@ Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& co
   return codec.Nearest(mean[0][0]);
 }
 
-Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state,
+Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state, const Tensor& legal,
             const nn::Noise& noise) {
   const auto score = [&](const Tensor& plans, int round) {
     const Tensor draws = model.recipe.latents.GenerateNoise(noise, absl::StrCat("futures/", round),
@@ -42,7 +44,7 @@ Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Lat
     }
     return total.view({spec.candidates(), -1});
   };
-  return CrossEntropyMethod(spec, model.actions, score, noise);
+  return CrossEntropyMethod(spec, model.actions, score, noise, legal);
 }
 
 }  // namespace dreamweir::agents::dreamer

@@ -12,13 +12,14 @@ namespace dreamweir::agents::dreamer {
 using PlanScorer = absl::FunctionRef<Tensor(const Tensor&, int)>;
 
 // Returns the first action of the plan that the cross-entropy method converges on,
-// [count, action width].
+// [count, action width]. The first action of every plan is among the `legal` ones, if those are
+// defined.
 Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& codec,
-                          PlanScorer score, const nn::Noise& noise);
+                          PlanScorer score, const nn::Noise& noise, const Tensor& legal = {});
 
 // Runs CrossEntropyMethod() from `state`, scoring each plan by the sum of the rewards that `model`
 // predicts, weighted by the predicted continuation.
-Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state,
+Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state, const Tensor& legal,
             const nn::Noise& noise);
 
 }  // namespace dreamweir::agents::dreamer

@@ -31,9 +31,10 @@ class DreamerPolicy final : public Policy {
         model_.rssm->Observe({state.at("deter"), state.at("sample")}, model_.encoder(step),
                              state.at("action").unsqueeze(0), step.at(column::kIsFirst), noise);
     const nn::Latent latent{posterior.latent.deter[0], posterior.latent.sample[0]};
-    Tensor action = Choose(latent, mode, noise);
+    const Tensor legal = model_.actions.Legal(rows);
+    Tensor action = Choose(latent, legal, mode, noise);
     if (mode == ActingMode::kCollect && model_.recipe.exploration)
-      action = Explore(*model_.recipe.exploration, model_.actions, action, noise);
+      action = Explore(*model_.recipe.exploration, model_.actions, action, legal, noise);
     action = KeepGivenActions(model_.actions, rows, action);
     return {.columns = model_.actions.Decode(action),
             .state = {{"deter", latent.deter}, {"sample", latent.sample}, {"action", action}},
@@ -43,9 +44,9 @@ class DreamerPolicy final : public Policy {
   const Tensors& weights() const override { return weights_; }
 
  private:
-  Tensor Choose(const nn::Latent& state, ActingMode mode, const nn::Noise& noise) const {
-    if (model_.recipe.planner) return Plan(*model_.recipe.planner, model_, state, noise);
-    const nn::ActionDistribution policy = (*model_.actor)(state);
+  Tensor Choose(const nn::Latent& state, const Tensor& legal, ActingMode mode, const nn::Noise& noise) const {
+    if (model_.recipe.planner) return Plan(*model_.recipe.planner, model_, state, legal, noise);
+    const nn::ActionDistribution policy = (*model_.actor)(state).Masked(legal);
     return mode == ActingMode::kGreedy ? policy.Mode()
                                        : policy.Sample(model_.actor->head.GenerateNoise(noise, {}));
   }

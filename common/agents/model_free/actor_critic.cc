@@ -40,7 +40,7 @@ Actor::Actor(const nn::Scope& scope, const NetworkConfig& network_config, const 
 ActingNetwork::Choice Actor::Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
                                     const nn::Noise& noise) const {
   const Torso::Output output = torso_.Advance(inputs, state);
-  Choice choice = ChooseAction(head_, Distribution(output.hidden), acting_, mode, noise);
+  Choice choice = ChooseAction(head_, Distribution(output.hidden, inputs), acting_, mode, noise);
   choice.features = output.features;
   return choice;
 }
@@ -48,7 +48,7 @@ ActingNetwork::Choice Actor::Choose(const Tensors& inputs, Tensors& state, Actin
 ActorCritic::ActorCritic(const Scopes& scopes, const NetworkConfig& network_config,
                          const std::string& name)
     : actor(scopes.acting, network_config, name),
-      critic(network_config.Head(scopes.training / name / "value", actor.torso().size(), 1, 0)),
+      critic(scopes.training / name / "value", network_config, actor.torso().size(), 1),
       pixels(scopes.training / name, network_config, actor.torso().size()) {}
 
 void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& recorded,
@@ -56,8 +56,8 @@ void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& re
                                 double entropy_scale, const std::string& prefix, Loss& loss) const {
   const Tensor all_hidden = actor.torso()(experience.inputs, experience.states).hidden;
   const Tensor hidden = all_hidden.slice(0, 0, -1);
-  const Tensor values = Value(all_hidden);
-  const nn::ActionDistribution policy = actor.Distribution(hidden);
+  const Tensor values = Value(all_hidden, experience.inputs);
+  const nn::ActionDistribution policy = actor.Distribution(hidden, experience.inputs);
   const Tensor log_probability = policy.LogProbability(recorded.actions);
   const rl::VTrace targets =
       rl::ComputeVTrace(trace, recorded.steps, values, log_probability - recorded.log_probability);

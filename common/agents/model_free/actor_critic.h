@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "common/agents/model_free/critic.h"
 #include "common/agents/model_free/pixel_control.h"
 #include "common/agents/model_free/policy.h"
 #include "common/agents/model_free/trainer.h"
@@ -45,7 +46,10 @@ class Actor final : public ActingNetwork {
 
   const Torso& torso() const { return torso_; }
   const nn::ActionHead& head() const { return head_; }
-  nn::ActionDistribution Distribution(const Tensor& hidden) const { return head_(trunk_(hidden)); }
+  // Returns the policy over the legal actions. `hidden` belongs to the first steps of `inputs`.
+  nn::ActionDistribution Distribution(const Tensor& hidden, const Tensors& inputs) const {
+    return head_(trunk_(hidden)).Masked(LegalActions(inputs, hidden.size(0)));
+  }
 
   Tensors InitialState(EnvSlice slice) const override { return torso_.InitialState(slice.count); }
   Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
@@ -63,7 +67,7 @@ struct ActorCritic {
   ActorCritic(const Scopes& scopes, const NetworkConfig& network_config,
               const std::string& name = "actor");
 
-  Tensor Value(const Tensor& hidden) const { return critic(hidden).squeeze(-1); }
+  Tensor Value(const Tensor& hidden, const Tensors& inputs) const { return critic(hidden, inputs).squeeze(-1); }
 
   // Adds IMPALA's loss for the rewards of `recorded` to `loss`, with `prefix` before its metrics.
   void AddVTraceLoss(const Experience& experience, const Recorded& recorded,
@@ -71,7 +75,7 @@ struct ActorCritic {
                      const std::string& prefix, Loss& loss) const;
 
   Actor actor;
-  nn::Mlp critic;
+  Critic critic;
   PixelHead pixels;
 };
 

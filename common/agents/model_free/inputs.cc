@@ -47,6 +47,7 @@ Tensors InputFormat::FromSequences(const rl::Transitions& transitions) const {
     const Tensor& frames = transitions.rows.at(column::Observation(name));
     inputs[column::Observation(name)] = frame_stack_ == 1 ? frames : JoinFrames(name, frames);
   }
+  if (single_.has_action_mask) inputs[kLegal] = codec_.Legal(transitions.rows);
   if (has_previous_) {
     inputs[kPrevious] = rl::ZeroUnless(
         inputs.at(column::kIsFirst) == 0,
@@ -82,6 +83,7 @@ Tensors InputFormat::FromStep(const Tensors& raw_rows, Tensors& history) const {
         torch::cat({rl::ZeroUnless(is_first == 0, frames.slice(1, 1)), newest.unsqueeze(1)}, 1);
     inputs[column::Observation(name)] = JoinFrames(name, frames.unsqueeze(0));
   }
+  if (single_.has_action_mask) inputs[kLegal] = codec_.Legal(rows).unsqueeze(0);
   if (has_previous_) {
     const Tensor previous =
         JoinPrevious(history.at(kLastAction), scaling_.RewardInputs(rows.at(column::kReward)));

@@ -14,6 +14,13 @@ namespace dreamweir::agents::model_free {
 // A network's inputs are columns shaped [T, B, ...]: the observations, with their frames stacked,
 // is_first, and this one, which holds the encoded previous action and symlog(previous reward).
 inline constexpr char kPrevious[] = "previous";
+// If the environment has an action mask, this input holds ActionCodec::Legal().
+inline constexpr char kLegal[] = "legal";
+
+// Returns kLegal for the first `steps` of `inputs`, or an undefined tensor if they have none.
+inline Tensor LegalActions(const Tensors& inputs, int64_t steps) {
+  return inputs.contains(kLegal) ? inputs.at(kLegal).narrow(0, 0, steps) : Tensor();
+}
 
 // Builds a network's inputs, in the same way for an actor and for a learner.
 class InputFormat {

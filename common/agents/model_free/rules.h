@@ -20,6 +20,7 @@ class SharedRules : public config::AgentRules {
                                 const Spaces& spaces) const override {
     return NetworksFootprint(spec, spaces, /*networks=*/1, spec.learners().sequence_length());
   }
+  bool reads_critic_observations() const override { return true; }
   void FillFirstVersion(v1::ExperimentSpec& spec) const override;
   std::vector<config::ConditionalPreset> ConditionalPresets() const override;
 

@@ -25,7 +25,7 @@ nn::Mlp NetworkConfig::Head(const nn::Scope& scope, int64_t in, int64_t out, dou
   return head;
 }
 
-nn::EncoderOptions NetworkConfig::encoder() const {
+nn::EncoderOptions NetworkConfig::encoder(const Spaces& spaces) const {
   const std::map<std::string_view, nn::ImageNetwork> image_networks = {
       {"pooled", nn::ImageNetwork::kStages},
       {"dense", nn::ImageNetwork::kDense},
@@ -35,7 +35,7 @@ nn::EncoderOptions NetworkConfig::encoder() const {
           .depths = {network.conv_depths().begin(), network.conv_depths().end()},
           .kernel = network.conv_kernel(),
           .eps = network.norm_eps(),
-          .image_network = image_networks.at(ImageNetworkOf(network, format.spaces())),
+          .image_network = image_networks.at(ImageNetworkOf(network, spaces)),
           .stage_activation = nn::Activation::kRmsNormSilu};
 }
 
@@ -54,7 +54,7 @@ Torso::Torso(const nn::Scope& scope, const std::string& name, const NetworkConfi
              int64_t extra_width)
     : name_(absl::StrCat(kMemory, name)),
       device_(scope.device()),
-      encoder_(scope / name / "encoder", network_config.encoder(), network_config.format.spaces()),
+      encoder_(scope / name / "encoder", network_config.encoder(network_config.format.spaces()), network_config.format.spaces()),
       size_(encoder_.size() + network_config.format.previous_width() + extra_width) {
   const std::string& memory = network_config.network.memory();
   if (memory == "none") return;

@@ -19,7 +19,7 @@ struct NetworkConfig {
   int64_t TrunkWidth(int64_t in) const { return head_widths.empty() ? in : head_widths.back(); }
   // Builds a Trunk followed by a linear layer of `out` units.
   nn::Mlp Head(const nn::Scope& scope, int64_t in, int64_t out, double gain = 1) const;
-  nn::EncoderOptions encoder() const;
+  nn::EncoderOptions encoder(const Spaces& spaces) const;
   nn::Activation activation() const;
   nn::ActionHead::Style policy_style() const;
 

@@ -17,7 +17,8 @@ class ModelFreeTrainer final : public Trainer {
         sequence_(algorithm_->sequence_spec()),
         layout_{sequence_.burn_in, spec.learners().sequence_length(), sequence_.n,
                 network_config_.format.frame_stack()},
-        pixels_(spec, spaces) {
+        pixels_(spec, spaces),
+        critic_normalizer_(CriticSpaces(spaces), network_config_.network.normalize_observations(), device, critic_statistics_) {
     model_.insert(acting_.begin(), acting_.end());
     optimizer_.emplace(config::PartOf<v1::AdamSpec>(spec), spec.learners(), model_, ranks,
                        sequence_.steps_per_update);
@@ -26,6 +27,7 @@ class ModelFreeTrainer final : public Trainer {
       model_["frozen/" + name] = weight.requires_grad_(false);
     acting_.merge(Tensors(scaling_.buffers()));
     model_.merge(Tensors(scaling_.buffers()));
+    model_.merge(Tensors(critic_statistics_));
     state_ = model_;
     state_.merge(Tensors(optimizer_->adam().state()));
     state_.merge(algorithm_->statistics());
@@ -45,11 +47,15 @@ class ModelFreeTrainer final : public Trainer {
 
   Result Update(const Batch& batch, const nn::Noise& noise) override {
     const Tensors earlier_statistics = nn::Clone(scaling_.buffers());
+    const Tensors earlier_critic_statistics = nn::Clone(critic_statistics_);
     scaling_.Update(batch.rows, optimizer_->ranks());
+    critic_normalizer_.Update(batch.rows, optimizer_->ranks());
     const Tensor rate = optimizer_->adam().Rate();
     const Experience experience = Read(batch);
     Result result = algorithm_->Learn(experience, *optimizer_, noise);
     nn::CopyIntoUnless(optimizer_->applied(), scaling_.buffers(), earlier_statistics);
+    if (!critic_statistics_.empty())
+      nn::CopyIntoUnless(optimizer_->applied(), critic_statistics_, earlier_critic_statistics);
     result.metrics["learning_rate"] = rate;
     result.metrics.merge(optimizer_->TakeMetrics());
     return result;
@@ -66,7 +72,7 @@ class ModelFreeTrainer final : public Trainer {
   }
 
   Experience Read(const Batch& batch) const {
-    Tensors rows = scaling_.observations()(batch.rows);
+    Tensors rows = critic_normalizer_(scaling_.observations()(batch.rows));
     rows[column::kReward] = scaling_.Rewards(rows.at(column::kReward));
     Experience out{.transitions = rl::ToTransitions(rows, layout_, sequence_.discount),
                    .states = batch.states,
@@ -75,6 +81,10 @@ class ModelFreeTrainer final : public Trainer {
     transitions.previous_reward =
         scaling_.RewardInputs(batch.rows.at(column::kReward).slice(0, layout_.lead()));
     out.inputs = network_config_.format.FromSequences(transitions);
+    for (const auto& [name, type] : network_config_.format.spaces().critic_observations) {
+      const std::string key = column::Observation(name);
+      out.inputs[key] = rows.at(key).slice(0, layout_.lead());
+    }
 
     const Tensors onwards = SliceSteps(batch.rows, layout_.lead() + layout_.burn_in);
     const Tensors trained = SliceSteps(onwards, 0, layout_.length);
@@ -96,6 +106,9 @@ class ModelFreeTrainer final : public Trainer {
   const Algorithm::SequenceSpec sequence_;
   const rl::SequenceLayout layout_;
   const PixelTask pixels_;
+  // Acting needs neither, so they are not among its weights.
+  Tensors critic_statistics_;
+  const rl::ObservationNormalizer critic_normalizer_;
   std::optional<Optimizer> optimizer_;
   int64_t parameter_count_ = 0;
 };

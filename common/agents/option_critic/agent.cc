@@ -27,8 +27,8 @@ class OptionActor final : public model_free::ActingNetwork {
   Tensor OneHot(const Tensor& options) const { return nn::OneHot(options.unsqueeze(-1), count_); }
 
   // π_ω, π_Ω and β(ω).
-  nn::ActionDistribution Actions(const Tensor& hidden, const Tensor& option) const {
-    return head_(trunk_(hidden), option);
+  nn::ActionDistribution Actions(const Tensor& hidden, const Tensor& option, const Tensors& inputs) const {
+    return head_(trunk_(hidden), option).Masked(model_free::LegalActions(inputs, hidden.size(0)));
   }
   nn::ActionDistribution Options(const Tensor& hidden) const {
     return nn::ActionDistribution({{choice_(hidden)}});
@@ -58,7 +58,7 @@ class OptionActor final : public model_free::ActingNetwork {
     const Tensor option = torch::where(ended | (previous < 0), scores.argmax(-1), previous);
     state[kOption] = option[0];
 
-    Choice choice = model_free::ChooseAction(head_, Actions(output.hidden, OneHot(option)), acting_,
+    Choice choice = model_free::ChooseAction(head_, Actions(output.hidden, OneHot(option), inputs), acting_,
                                              mode, noise);
     choice.features = output.features;
     choice.columns.insert(
@@ -81,8 +81,7 @@ class OptionCritic final : public model_free::Algorithm {
   OptionCritic(const model_free::Scopes& scopes, const model_free::NetworkConfig& network_config)
       : spec_(network_config.spec.agent().option_critic()),
         actor_(scopes.acting, network_config),
-        critic_(
-            network_config.Head(scopes.training / "q", actor_.torso().size(), spec_.options(), 0)),
+        critic_(scopes.training / "q", network_config, actor_.torso().size(), spec_.options()),
         pixels_(scopes.training, network_config, actor_.torso().size()) {}
 
   SequenceSpec sequence_spec() const override {
@@ -100,7 +99,7 @@ class OptionCritic final : public model_free::Algorithm {
     const Tensor hidden = actor_.torso()(experience.inputs, experience.states, previous).hidden;
 
     const nn::ActionDistribution options = actor_.Options(hidden);
-    const Tensor q = critic_(hidden);
+    const Tensor q = critic_(hidden, experience.inputs);
     const Tensor value = (options.factors()[0].location.softmax(-1) * q).sum(-1).detach();
     const Tensor q_previous = (q * previous).sum(-1).detach();
     const Tensor termination = actor_.Termination(hidden, previous);
@@ -111,7 +110,7 @@ class OptionCritic final : public model_free::Algorithm {
     model_free::Recorded recorded(experience);
     const Tensor ended = trained(rows.at(kEnded));
     recorded.steps.rewards = recorded.steps.rewards - spec_.deliberation_cost() * ended;
-    const nn::ActionDistribution actions = actor_.Actions(trained(hidden), option);
+    const nn::ActionDistribution actions = actor_.Actions(trained(hidden), option, experience.inputs);
     const Tensor log_probability = actions.LogProbability(recorded.actions);
     const rl::VTrace targets = rl::ComputeVTrace(spec_.v_trace(), recorded.steps, arrival,
                                                  log_probability - recorded.log_probability);
@@ -140,7 +139,7 @@ class OptionCritic final : public model_free::Algorithm {
  private:
   v1::OptionCriticSpec spec_;
   OptionActor actor_;
-  nn::Mlp critic_;
+  model_free::Critic critic_;
   model_free::PixelHead pixels_;
 };
 

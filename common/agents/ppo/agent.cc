@@ -114,7 +114,7 @@ class Ppo final : public model_free::Algorithm {
     const torch::NoGradGuard no_grad;
     const model_free::Recorded recorded(experience);
     const Tensor hidden = model_.actor.torso()(experience.inputs, experience.states).hidden;
-    const Tensor all_values = model_.Value(hidden);
+    const Tensor all_values = model_.Value(hidden, experience.inputs);
     const Tensor values = all_values.slice(0, 0, -1);
     const Tensor advantages = rl::Gae(recorded.steps, all_values, spec_.lambda());
     Minibatch whole{.inputs = model_free::SliceSteps(experience.inputs, 0, -1),
@@ -132,7 +132,7 @@ class Ppo final : public model_free::Algorithm {
     }
     if (spec_.decoupled()) {
       whole.log_probability =
-          model_.actor.Distribution(hidden.slice(0, 0, -1)).LogProbability(recorded.actions);
+          model_.actor.Distribution(hidden.slice(0, 0, -1), experience.inputs).LogProbability(recorded.actions);
       whole.advantages *=
           (whole.log_probability - recorded.log_probability).exp().clamp_max(kMostImportance);
     }
@@ -154,13 +154,13 @@ class Ppo final : public model_free::Algorithm {
   Tensors Step(const Minibatch& part, const Tensor& weights, const Tensor& clip, bool with_notes,
                model_free::Optimizer& optimizer) const {
     const Tensor hidden = model_.actor.torso()(part.inputs, part.states).hidden;
-    const nn::ActionDistribution policy = model_.actor.Distribution(hidden);
+    const nn::ActionDistribution policy = model_.actor.Distribution(hidden, part.inputs);
     const Tensor log_ratio = policy.LogProbability(part.actions) - part.log_probability;
 
     model_free::Loss loss(weights, with_notes);
     loss.Add("loss/policy", 1, rl::ClippedLoss(log_ratio, part.advantages, clip));
     loss.Add("loss/value", spec_.value_scale(),
-             torch::mse_loss(model_.Value(hidden), part.returns, at::Reduction::None) / 2);
+             torch::mse_loss(model_.Value(hidden, part.inputs), part.returns, at::Reduction::None) / 2);
     if (entropy_scale_ > 0 || with_notes)
       loss.Add("policy_entropy", -entropy_scale_, policy.Entropy());
     model_.pixels.AddLoss(hidden, part.clipped_actions, part.pixel_returns, loss);

@@ -11,6 +11,8 @@ constexpr char kChosenValue[] = "q/chosen";
 constexpr char kBestValue[] = "q/best";
 constexpr char kEpsilon[] = "epsilon";
 
+constexpr double kIllegalValue = -1e30;
+
 // Numbers each combination of an environment's discrete choices.
 class JointActions {
  public:
@@ -36,6 +38,10 @@ class JointActions {
   Tensor Number(const Tensor& encoded) const {
     return (encoded * places_).sum(-1, true).to(torch::kInt64);
   }
+  // Returns which combinations are legal, [..., count], given ActionCodec::Legal().
+  Tensor Legal(const Tensor& legal) const {
+    return (~legal).to(torch::kFloat32).matmul(vectors_.t()) == 0;
+  }
 
  private:
   Tensor vectors_, places_;
@@ -60,6 +66,13 @@ class QNetwork final : public model_free::ActingNetwork {
     return spec_.dueling() ? value_(hidden) + (advantages - advantages.mean(-1, true)) : advantages;
   }
 
+  // Returns `q` with the lowest values for the illegal actions of `inputs`, so that no maximum is
+  // one of them.
+  Tensor WithoutIllegal(const Tensor& q, const Tensors& inputs) const {
+    const Tensor legal = model_free::LegalActions(inputs, q.size(0));
+    return legal.defined() ? q.where(actions_.Legal(legal), kIllegalValue) : q;
+  }
+
   // Each environment has its rung on the ladder of exploration rates.
   Tensors InitialState(EnvSlice slice) const override {
     Tensors state = torso_.InitialState(slice.count);
@@ -72,7 +85,7 @@ class QNetwork final : public model_free::ActingNetwork {
   Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
                 const nn::Noise& noise) const override {
     const model_free::Torso::Output output = torso_.Advance(inputs, state);
-    const Tensor q = Q(output.hidden);
+    const Tensor q = WithoutIllegal(Q(output.hidden), inputs);
     const auto [best_value, best] = q.max(-1);
     Tensor epsilon = state.at(kEpsilon).unsqueeze(0);
     if (mode != ActingMode::kCollect || spec_.acting().uniform()) {
@@ -81,8 +94,11 @@ class QNetwork final : public model_free::ActingNetwork {
                                                                         : 0);
     }
     const Tensor draws = noise.Generate("action", nn::Noise::Kind::kUniform, {1}, 2);
-    const int64_t count = actions_.count();
-    const Tensor random = (draws.select(-1, 1) * count).to(torch::kInt64).clamp_max(count - 1);
+    // This counts the legal actions up to each one.
+    const Tensor ranks = (q != kIllegalValue).cumsum(-1);
+    const Tensor count = ranks.select(-1, -1);
+    const Tensor rank = (draws.select(-1, 1) * count).to(torch::kInt64).minimum(count - 1);
+    const Tensor random = (ranks <= rank.unsqueeze(-1)).sum(-1);
     const Tensor action = torch::where(draws.select(-1, 0) < epsilon, random, best);
     const Tensor probability = epsilon / count + (action == best) * (1 - epsilon);
     return {.action = actions_.Encode(action),
@@ -152,7 +168,10 @@ class R2d2 final : public model_free::Algorithm {
     const auto trained = [&](const Tensor& x) { return x.slice(0, 0, -spec_.n_steps()); };
     const Tensor hidden = Unroll(online_, experience);
     const Tensor q = online_.Q(hidden);
-    const Tensor values = BootstrapValues(spec_, q, target_.Q(Unroll(target_, experience)));
+    const Tensors inputs = model_free::SliceSteps(experience.inputs, spec_.burn_in());
+    const Tensor target_q = target_.Q(Unroll(target_, experience));
+    const Tensor values = BootstrapValues(spec_, online_.WithoutIllegal(q.detach(), inputs),
+                                          online_.WithoutIllegal(target_q, inputs));
     const Tensor chosen =
         trained(q).gather(-1, online_.actions().Number(experience.actions)).squeeze(-1);
     const Tensor errors = QTargets(spec_, experience.transitions.targets, values) - chosen;

@@ -30,6 +30,8 @@ class R2d2Rules final : public model_free::SharedRules {
     return SharedRules::CheckSpaces(spec, spaces);
   }
 
+  bool reads_critic_observations() const override { return false; }
+
   config::Footprint FootprintOf(const v1::ExperimentSpec& spec,
                                 const Spaces& spaces) const override {
     const v1::R2D2Spec& agent = spec.agent().r2d2();

@@ -37,9 +37,12 @@ class RetrievalPolicy final : public Policy {
 
     const nn::ActionCodec& codec = model_.actions();
     const Tensor planned = codec.Encode(model_.ToColumns(plan.select(1, 0)));
+    const Tensor legal = codec.Legal(rows);
     // An empty memory has no plan.
-    Tensor action = planned.where((left > 0).unsqueeze(-1), RandomAction(codec, noise));
-    if (mode == ActingMode::kCollect) action = Explore(spec_.exploration(), codec, action, noise);
+    Tensor has_plan = (left > 0).unsqueeze(-1);
+    if (legal.defined()) has_plan = has_plan & (legal | (planned == 0)).all(-1, /*keepdim=*/true);
+    Tensor action = planned.where(has_plan, RandomAction(codec, legal, noise));
+    if (mode == ActingMode::kCollect) action = Explore(spec_.exploration(), codec, action, legal, noise);
     action = KeepGivenActions(codec, rows, action);
     // After another action than the planned one, the rest of the plan is void.
     const Tensor followed = (action == planned).all(-1);

@@ -44,7 +44,10 @@ void EnvLoop::TrackEpisodes(StepResult& result) {
       episode.set_length(episode.length() + 1);
       ++result.steps;
     }
-    if (is_last[i] != 0) result.ended[i] = episode;
+    if (is_last[i] == 0) continue;
+    const std::map<std::string, double> info = env_.FinalInfo(i);
+    result.ended[i] = episode;
+    result.ended[i].mutable_info()->insert(info.begin(), info.end());
   }
   if (result.rows.contains(column::kIsContext)) after_context_ = result.rows.at(column::kIsContext);
 }

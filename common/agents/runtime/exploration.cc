@@ -15,7 +15,7 @@ class SometimesRandom final : public Policy {
   Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                const nn::Noise& noise) const override {
     if (mode != ActingMode::kCollect) return policy_->Act(rows, state, mode, noise);
-    Tensors forced = codec_.Decode(RandomAction(codec_, noise));
+    Tensors forced = codec_.Decode(RandomAction(codec_, codec_.Legal(rows), noise));
     const Tensor draws = noise.Generate("forced", nn::Noise::Kind::kUniform, {}, 1).squeeze(-1);
     forced[column::kIsContext] = (draws < epsilon_).to(torch::kUInt8);
     forced.insert(rows.begin(), rows.end());

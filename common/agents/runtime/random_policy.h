@@ -12,11 +12,10 @@ class RandomPolicy final : public Policy {
 
   Tensors InitialState(EnvSlice /*slice*/) const override { return {}; }
 
-  Decision Act(const Tensors& /*rows*/, const Tensors& /*state*/, ActingMode /*mode*/,
+  Decision Act(const Tensors& rows, const Tensors& /*state*/, ActingMode /*mode*/,
                const nn::Noise& noise) const override {
-    // Decoding takes the largest entry of each choice.
-    return {codec_.Decode(
-        2 * noise.Generate("action", nn::Noise::Kind::kUniform, {}, codec_.width()) - 1)};
+    const Tensor draws = noise.Generate("action", nn::Noise::Kind::kUniform, {}, codec_.width());
+    return {codec_.Decode(codec_.NearestLegal(2 * draws - 1, codec_.Legal(rows)))};
   }
 
   const Tensors& weights() const override { return none_; }

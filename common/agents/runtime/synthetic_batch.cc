@@ -18,6 +18,14 @@ Tensors RandomRow(const Spaces& spaces, const Tensor& is_first, at::Generator& g
     column.is_floating_point() ? column.normal_(0, 1, generator)
                                : column.random_(0, 256, generator);
   }
+  if (spaces.has_action_mask) {
+    // A random action is among the legal ones, so that each of its elements has one.
+    Spaces discrete = spaces;
+    std::erase_if(discrete.actions, [](const auto& named) { return named.second.continuous(); });
+    const nn::ActionCodec codec(discrete, torch::kCPU);
+    const Tensor draws = torch::rand({is_first.numel(), codec.width()}, generator);
+    row[column::kActionMask] = ((draws > 0.5) | (codec.Nearest(draws) != 0)).to(torch::kUInt8);
+  }
   row[column::kIsFirst] = is_first;
   row[column::kIsLast] =
       (torch::rand(is_first.sizes(), generator) < kChanceOfAnEnd).to(torch::kUInt8);

@@ -12,6 +12,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/config/agent_rules.h"
+#include "common/config/env_settings.h"
 #include "common/config/loop_plan.h"
 #include "common/config/resources/memory.h"
 #include "common/config/schema/parts.h"
@@ -168,16 +169,11 @@ absl::Status CheckBounds(const v1::ExperimentSpec& spec) { return ForEachEntry(s
 absl::Status Validate(const v1::ExperimentSpec& spec) {
   DW_RETURN_IF_ERROR(CheckBounds(spec));
   DW_RETURN_IF_ERROR(CheckName(spec.name()));
-  if (spec.env().id().empty()) {
-    return InvalidArgument("env.id is required, for example env: {id: CartPole-v1}");
-  }
+  DW_RETURN_IF_ERROR(CheckEnv(spec.env(), "env"));
+  if (spec.evaluation().has_env()) DW_RETURN_IF_ERROR(CheckEnv(EvaluationEnvOf(spec), "evaluation.env"));
   if (!HasAgent(spec) && !spec.has_dream()) {
     return InvalidArgument("agent is required, for example agent: {dreamer_v3: {size: 1m}}");
   }
-  if (spec.env().image_size_size() > 2)
-    return InvalidArgument("env.image_size must be [height, width]");
-  if (spec.env().max_pool() && spec.env().action_repeat() < 2)
-    return InvalidArgument("env.max_pool needs an env.action_repeat of at least 2");
   const bool needs_real_rows = !spec.dream().frozen() || spec.dream().spawn().empty();
   if (spec.actors().count() == 0 && spec.replay().preload().empty() && needs_real_rows)
     return InvalidArgument(
@@ -192,6 +188,10 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
 
 absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   for (const LoopPlan& loop : LoopsOf(spec)) {
+    if (!spaces.critic_observations.empty() && !RulesOf(loop.spec).reads_critic_observations()) {
+      return InvalidArgument("env.critic_observations needs a model-free actor-critic such as ppo, ",
+                             "and no dream; leave those keys out with env.observations");
+    }
     DW_RETURN_IF_ERROR(RulesOf(loop.spec).CheckSpaces(loop.spec, spaces));
     DW_RETURN_IF_ERROR(CheckCapacity(loop, spaces));
   }

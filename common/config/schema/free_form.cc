@@ -68,10 +68,8 @@ std::string Format(const Value& value) {
       return value.bool_value() ? "true" : "false";
     case Value::kStructValue:
       return FormatFreeForm(value.struct_value());
-    case Value::kListValue: {
-      const auto append = [](std::string* text, const Value& one) { *text += Format(one); };
-      return absl::StrCat("[", absl::StrJoin(value.list_value().values(), ",", append), "]");
-    }
+    case Value::kListValue:
+      return FormatFreeForm(value.list_value());
     default:
       return "null";
   }
@@ -133,6 +131,16 @@ std::string FormatFreeForm(const Struct& mapping) {
   for (const auto& [key, value] : mapping.fields()) items[key] = Quote(key) + ":" + Format(value);
   const auto append = [](std::string* text, const auto& item) { *text += item.second; };
   return absl::StrCat("{", absl::StrJoin(items, ",", append), "}");
+}
+
+std::string FormatFreeForm(const google::protobuf::ListValue& list) {
+  const auto append = [](std::string* text, const Value& one) { *text += Format(one); };
+  return absl::StrCat("[", absl::StrJoin(list.values(), ",", append), "]");
+}
+
+google::protobuf::ListValue& MakeTuple(Value& value) {
+  value.Clear();
+  return *(*value.mutable_struct_value()->mutable_fields())["$tuple"].mutable_list_value();
 }
 
 void RoundNumbers(Struct& mapping) {

@@ -17,6 +17,10 @@ google::protobuf::Value ParseVerbatim(const std::string& text);
 // Returns `mapping` as one line of JSON, which is also YAML, with sorted keys and with the numbers
 // as they were read.
 std::string FormatFreeForm(const google::protobuf::Struct& mapping);
+std::string FormatFreeForm(const google::protobuf::ListValue& list);
+
+// Makes `value` a Python tuple, which is kept as {"$tuple": [...]}, and returns its empty elements.
+google::protobuf::ListValue& MakeTuple(google::protobuf::Value& value);
 
 // Converts the numbers that are kept as text to doubles, for a reader that knows only doubles.
 void RoundNumbers(google::protobuf::Struct& mapping);

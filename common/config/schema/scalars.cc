@@ -73,6 +73,7 @@ std::optional<bool> ParseBool(std::string_view text) {
 std::string FormatNumber(double number) { return fmt::format("{}", number); }
 
 std::string_view DescribeType(const Field& field) {
+  if (IsFreeFormList(field)) return "a list";
   if (IsSection(field) || IsFreeForm(field)) return "a mapping of keys to values";
   if (IsTextList(field)) return "a list of names";
   if (field.is_repeated()) return "a list of whole numbers";
@@ -154,6 +155,10 @@ std::string FormatValue(const Message& message, const Field& field) {
   if (IsTextList(field)) {
     const auto list = reflection.GetRepeatedFieldRef<std::string>(message, &field);
     return nlohmann::json(std::vector<std::string>(list.begin(), list.end())).dump();
+  }
+  if (IsFreeFormList(field)) {
+    return FormatFreeForm(google::protobuf::DownCastMessage<google::protobuf::ListValue>(
+        reflection.GetMessage(message, &field)));
   }
   if (field.is_repeated()) return "[" + absl::StrJoin(NumbersOf(message, field), ", ") + "]";
   switch (field.cpp_type()) {

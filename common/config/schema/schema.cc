@@ -26,7 +26,11 @@ const v1::Setting& SettingOf(const Field& field) {
 }
 
 bool IsFreeForm(const Field& field) {
-  return field.message_type() == google::protobuf::Struct::descriptor();
+  return field.message_type() == google::protobuf::Struct::descriptor() || IsFreeFormList(field);
+}
+
+bool IsFreeFormList(const Field& field) {
+  return field.message_type() == google::protobuf::ListValue::descriptor();
 }
 
 bool IsSection(const Field& field) { return field.message_type() != nullptr && !IsFreeForm(field); }

@@ -19,6 +19,8 @@ const v1::Setting& SettingOf(const Field& field);
 
 // Returns whether `field` is a mapping that takes any keys, as env.kwargs does.
 bool IsFreeForm(const Field& field);
+// Returns whether such a field is a list, as env.wrappers is, and not a mapping.
+bool IsFreeFormList(const Field& field);
 // Returns whether `field` is a message whose keys the schema defines.
 bool IsSection(const Field& field);
 

@@ -19,6 +19,7 @@ void DropNulls(google::protobuf::Struct& mapping) {
 
 void FillFirstVersion(v1::ExperimentSpec& spec) {
   FillUnset("env={resize: box, normalizing_wrappers: true, images: version_1}", spec);
+  FillUnset("env.action_masks=false", spec);
   if (spec.env().has_max_episode_steps()) FillUnset("env.suite_time_limit=true", spec);
   if (spec.env().has_kwargs()) {
     RoundNumbers(*spec.mutable_env()->mutable_kwargs());

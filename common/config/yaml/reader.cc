@@ -5,6 +5,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 #include <utf8_validity.h>
 
 #include <vector>
@@ -43,7 +44,42 @@ std::string UnknownKey(const Message& message, std::string_view section, std::st
   return absl::StrCat("is not a setting; ", Suggest(name, known, JoinKey(section, "")));
 }
 
-bool IsArgument(std::string_view key) { return key.starts_with("env.kwargs."); }
+// Returns whether a free-form value goes to Python.
+bool IsArgument(std::string_view key) {
+  key = absl::StripPrefix(key, "evaluation.");
+  return key.starts_with("env.kwargs.") || key.starts_with("env.wrappers");
+}
+
+// The second is how PyYAML writes one.
+bool HasTupleTag(const YAML::Node& node) {
+  return node.Tag() == "!tuple" || node.Tag() == "tag:yaml.org,2002:python/tuple";
+}
+
+// As in Python, (1) is no tuple. One that a comma has cut short lacks its closing bracket.
+bool LooksLikeTuple(std::string_view text) {
+  if (!text.starts_with('(')) return false;
+  const bool is_cut = std::ranges::count(text, '(') > std::ranges::count(text, ')');
+  return is_cut || text == "()" || (text.ends_with(')') && absl::StrContains(text, ','));
+}
+
+// Returns a tuple that is typed as in Python, such as (1, (2, 3)), as the YAML for one.
+std::string TupleToYaml(std::string_view text) {
+  std::string yaml;
+  char quote = 0;
+  for (const char letter : text) {
+    if (quote == 0 && (letter == '(' || letter == ')')) {
+      yaml += letter == '(' ? "!tuple [" : "]";
+      continue;
+    }
+    if (letter == quote) {
+      quote = 0;
+    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    }
+    yaml += letter;
+  }
+  return yaml;
+}
 
 class Reader {
  public:
@@ -79,6 +115,13 @@ class Reader {
     }
     if (node.IsScalar() && field.message_type() == v1::AgentSpec::descriptor())
       return ChooseAgent(node.Scalar(), key, *reflection.MutableMessage(&message, &field));
+    if (IsFreeFormList(field)) {
+      auto& list = google::protobuf::DownCastMessage<google::protobuf::ListValue>(
+          *reflection.MutableMessage(&message, &field));
+      if (node.IsSequence()) return ReadFreeList(node, key, list);
+      list.Clear();
+      return ReadFreeValue(node, key, *list.add_values());
+    }
     if (node.IsMap() && field.message_type() != nullptr) {
       Message& inner = *reflection.MutableMessage(&message, &field);
       if (IsSection(field)) return ReadSection(node, key, inner);
@@ -152,16 +195,34 @@ class Reader {
     return absl::OkStatus();
   }
 
+  absl::Status ReadFreeList(const YAML::Node& node, const std::string& key,
+                            google::protobuf::ListValue& list) {
+    list.Clear();
+    for (const YAML::Node& element : node)
+      DW_RETURN_IF_ERROR(ReadFreeValue(element, key, *list.add_values()));
+    return absl::OkStatus();
+  }
+
+  // Within braces or brackets, YAML ends an unquoted value at its first comma.
+  absl::Status ReadTypedTuple(const std::string& text, const std::string& key,
+                              google::protobuf::Value& value) {
+    const absl::StatusOr<YAML::Node> tuple = ParseYaml(TupleToYaml(text), source_);
+    if (tuple.ok()) return ReadFreeValue(*tuple, key, value);
+    return origins_.Blame(key, absl::StrCat("is ", Abridge(text, 80), ", which is no whole tuple; ",
+                                            "write !tuple [1, 2], or quote it if it is text"));
+  }
+
   absl::Status ReadFreeValue(const YAML::Node& node, const std::string& key,
                              google::protobuf::Value& value) {
     if (node.IsMap()) return ReadFreeForm(node, key, *value.mutable_struct_value());
     const bool quoted = node.Tag() == "!";
     if (node.IsSequence()) {
-      value.mutable_list_value()->Clear();
-      for (const YAML::Node& element : node) {
-        DW_RETURN_IF_ERROR(ReadFreeValue(element, key, *value.mutable_list_value()->add_values()));
-      }
-    } else if (node.IsNull()) {
+      const bool is_tuple = IsArgument(key) && HasTupleTag(node);
+      return ReadFreeList(node, key, is_tuple ? MakeTuple(value) : *value.mutable_list_value());
+    }
+    if (!quoted && IsArgument(key) && LooksLikeTuple(node.Scalar()))
+      return ReadTypedTuple(node.Scalar(), key, value);
+    if (node.IsNull()) {
       value.set_null_value(google::protobuf::NULL_VALUE);
     } else if (quoted) {
       value.set_string_value(node.Scalar());
@@ -247,7 +308,7 @@ void FillUnset(std::string_view assignment, v1::ExperimentSpec& spec) {
 void ApplyDefaults(Message& message) {
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const Field& field = *message.GetDescriptor()->field(i);
-    if (IsOptional(field) && !IsSet(message, field)) continue;
+    if ((IsOptional(field) && !IsSet(message, field)) || SettingOf(field).overrides()) continue;
     if (SettingOf(field).has_default_() && (IsSection(field) || !IsSet(message, field)))
       Fill(YAML::Load(SettingOf(field).default_()), message, field);
     if (IsSection(field)) ApplyDefaults(*message.GetReflection()->MutableMessage(&message, &field));

@@ -28,7 +28,7 @@ constexpr BuiltIn kBuiltIn[] = {
      [](Options& options) { return MakeRecall(options.Integer("delay", 20, 1, 1'000'000)); }},
 };
 
-absl::Status RefuseBridgeSettings(const v1::EnvSpec& spec) {
+absl::Status RefusePythonSettings(const v1::EnvSpec& spec) {
   for (const auto& [key, set] : {std::pair{"max_pool", spec.max_pool()},
                                  {"noops", spec.noops() > 0},
                                  {"pixels", spec.pixels()},
@@ -37,10 +37,12 @@ absl::Status RefuseBridgeSettings(const v1::EnvSpec& spec) {
                                  {"flatten", spec.flatten()},
                                  {"channels", spec.has_channels()},
                                  {"observations", !spec.observations().empty()},
-                                 {"life_loss", spec.life_loss()},
+                                 {"critic_observations", !spec.critic_observations().empty()},
+ {"wrappers", !spec.wrappers().values().empty()},
+ {"life_loss", spec.life_loss()},
                                  {"fire_reset", spec.fire_reset()}}) {
     if (set)
-      return InvalidArgument("env.", key, " is for gymnasium: ids, but ", spec.id(),
+      return InvalidArgument("env.", key, " is for gymnasium: and python: ids, but ", spec.id(),
                              " is built in");
   }
   return absl::OkStatus();
@@ -54,7 +56,7 @@ absl::StatusOr<std::unique_ptr<Env>> MakeBuiltInEnv(const v1::EnvSpec& spec, int
   for (const BuiltIn& built_in : kBuiltIn) {
     known.emplace_back(built_in.id);
     if (built_in.id != spec.id()) continue;
-    DW_RETURN_IF_ERROR(RefuseBridgeSettings(spec));
+    DW_RETURN_IF_ERROR(RefusePythonSettings(spec));
     Options options(spec);
     std::unique_ptr<Simulation> simulation = built_in.make(options);
     DW_RETURN_IF_ERROR(options.status());

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <span>
 #include <thread>
@@ -48,8 +49,7 @@ class PythonSession final : public Session {
     if (request.has_open() && absl::StrContains(cause, "No module named")) {
       return absl::UnavailableError(absl::StrCat(
           python_.string(), " lacks this release's dreamweir package, or one that it needs. ",
-          "Install it with `pip install ./tools/python`, or run `make python` and set "
-          "env.python=build/venv/bin/python"));
+          "Install it with `", python_.string(), " -m pip install dreamweir-lite`, or set env.python to another interpreter"));
     }
     return absl::Status(response.status().code(), cause);
   }
@@ -131,12 +131,13 @@ class PythonSession final : public Session {
 }  // namespace
 
 absl::StatusOr<Path> FindPython(const std::string& name) {
-  const std::string wanted = name.empty() ? "python3" : name;
+  // The command that pip installs names its own interpreter here.
+  const char* const own = std::getenv("DREAMWEIR_PYTHON");  // NOLINT(concurrency-mt-unsafe)
+  const std::string wanted = !name.empty() ? name : own != nullptr && *own != 0 ? own : "python3";
   if (const std::optional<Path> found = FindProgram(wanted)) return *found;
   return absl::NotFoundError(
       absl::StrCat("there is no program ", wanted,
-                   "; set env.python to an interpreter with the dreamweir package, such as the one "
-                   "that `make python` puts in build/venv/bin"));
+                   "; set env.python to an interpreter in which you ran `pip install dreamweir-lite`"));
 }
 
 absl::StatusOr<std::unique_ptr<Session>> StartPythonSession(const v1::EnvSpec& spec,

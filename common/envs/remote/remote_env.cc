@@ -1,6 +1,7 @@
 #include "common/envs/remote/remote_env.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/base/seeds.h"
 #include "common/base/text.h"
@@ -9,6 +10,7 @@
 #include "common/data/space_proto.h"
 #include "common/envs/remote/python_session.h"
 #include "common/rpc/transport.h"
+#include "common/run/episode_info.h"
 
 namespace dreamweir::envs {
 namespace {
@@ -27,7 +29,7 @@ class RemoteEnv final : public Env {
         memory_(options.memory) {}
 
   absl::Status Open(const BatchOptions& options) {
-    if (spec_.id().starts_with(kGymnasium)) {
+    if (IsLocalPython(spec_)) {
       DW_ASSIGN_OR_RETURN(session_, Blame(StartPythonSession(spec_, options.stop)));
     } else {
       const std::string address = spec_.id().substr(kRemote.size());
@@ -39,6 +41,7 @@ class RemoteEnv final : public Env {
     *open.mutable_env() = spec_;
     config::RoundNumbers(*open.mutable_env()->mutable_kwargs());
     open.set_kwargs_json(config::FormatFreeForm(spec_.kwargs()));
+    open.set_wrappers_json(config::FormatFreeForm(spec_.wrappers()));
     open.set_count(static_cast<int>(size_));
     open.set_drawn(static_cast<int>(std::min(size_, options.drawn)));
     open.set_seed(SeedFor(options.seed, -1));
@@ -55,6 +58,12 @@ class RemoteEnv final : public Env {
   int64_t frames() const override { return frames_; }
   void Reseed(uint64_t seed) override { seed_ = seed; }
   void Idle(int64_t index) override { idle_[index] = true; }
+
+  std::map<std::string, double> FinalInfo(int64_t index) const override {
+    const auto found = infos_.find(static_cast<int>(index));
+    if (found == infos_.end()) return {};
+    return {found->second.values().begin(), found->second.values().end()};
+  }
 
   absl::StatusOr<Arrays> Reset() override {
     v1::PlayRequest request;
@@ -121,6 +130,9 @@ class RemoteEnv final : public Env {
       DW_ASSIGN_OR_RETURN(rows[name], Blame(Annotate(TakeColumn(response, name, type), name)));
     }
     DW_RETURN_IF_ERROR(Blame(CheckFlags(rows)));
+    if (spaces_.has_action_mask) DW_RETURN_IF_ERROR(Blame(TidyMasks(rows)));
+    for (const auto& [index, info] : response.infos()) DW_RETURN_IF_ERROR(Blame(CheckInfo(info)));
+    infos_ = std::move(*response.mutable_infos());
     return rows;
   }
 
@@ -152,6 +164,40 @@ class RemoteEnv final : public Env {
     return absl::OkStatus();
   }
 
+  // Makes each byte 0 or 1. Many environments allow nothing at an episode's end. A policy acts
+  // there too, although that action is disregarded, so all choices become legal.
+  absl::Status TidyMasks(Arrays& rows) const {
+    for (int64_t i = 0; i < size_; ++i) {
+      std::span<uint8_t> rest = rows.at(column::kActionMask).row<uint8_t>(i);
+      for (uint8_t& legal : rest) legal = legal != 0 ? 1 : 0;
+      const bool acts = !idle_[i] && rows.at(column::kIsLast).values<uint8_t>()[i] == 0;
+      for (const auto& [name, space] : spaces_.actions) {
+        for (const int64_t choices : space.choices) {
+          const std::span<uint8_t> own = rest.first(choices);
+          rest = rest.subspan(choices);
+          if (std::ranges::count(own, 1) > 0) continue;
+          if (acts) {
+            return InvalidArgument("the action mask of environment ", i, " leaves ", name,
+                                   " no legal choice, although the episode goes on");
+          }
+          std::ranges::fill(own, 1);
+        }
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  static absl::Status CheckInfo(const v1::EpisodeInfo& info) {
+    if (info.values().size() > kMostInfoNames)
+      return InvalidArgument("an episode's info may have at most ", kMostInfoNames, " numbers");
+    for (const auto& [name, value] : info.values()) {
+      if (name.size() <= kLongestInfoName && std::isfinite(value)) continue;
+      return InvalidArgument("the info ", Abridge(name, kLongestInfoName), " must be finite, ",
+                             "and have a name of at most ", kLongestInfoName, " bytes");
+    }
+    return absl::OkStatus();
+  }
+
   const v1::EnvSpec spec_;
   const int64_t size_;
   std::optional<uint64_t> seed_;  // Until it has been sent.
@@ -162,6 +208,7 @@ class RemoteEnv final : public Env {
   std::vector<bool> idle_ = std::vector<bool>(size_);
   std::vector<bool> starts_ = std::vector<bool>(size_, true);  // Their next row must be a first.
   int64_t frames_ = 0;
+  google::protobuf::Map<int32_t, v1::EpisodeInfo> infos_;
 };
 
 }  // namespace

@@ -32,6 +32,24 @@ Tensor ActionCodec::Encode(const Tensors& rows) const {
   return Join(pieces);
 }
 
+Tensor ActionCodec::Legal(const Tensors& rows) const {
+  const auto mask = rows.find(column::kActionMask);
+  return mask == rows.end() ? Tensor() : Widen(mask->second != 0);
+}
+
+Tensor ActionCodec::Widen(const Tensor& mask) const {
+  if (mask.size(-1) == width_) return mask;
+  std::vector<Tensor> pieces;
+  Shape shape = mask.sizes().vec();
+  for (int64_t offset = 0; const Part& part : parts_) {
+    shape.back() = part.width;
+    pieces.push_back(part.space.continuous() ? mask.new_ones(shape)
+                                             : mask.narrow(-1, offset, part.width));
+    if (!part.space.continuous()) offset += part.width;
+  }
+  return torch::cat(pieces, -1);
+}
+
 Tensors ActionCodec::Decode(const Tensor& vector) const {
   Tensors columns;
   int64_t offset = 0;

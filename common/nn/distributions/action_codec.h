@@ -9,6 +9,9 @@
 
 namespace dreamweir::nn {
 
+// The logit of an illegal choice. Its probability is exactly 0, yet 0 times it is not NaN.
+inline constexpr double kIllegalLogit = -1e4;
+
 // Translates between an environment's named actions and the one vector that networks use, where
 // each choice is one-hot and each range is scaled to [-1, 1].
 class ActionCodec {
@@ -33,6 +36,15 @@ class ActionCodec {
   // Returns the valid encoded action that is nearest to `vector`: each choice becomes one-hot at
   // its largest entry, and continuous values are clipped.
   Tensor Nearest(const Tensor& vector) const { return Encode(Decode(vector)); }
+  // Does the same among the `legal` choices, which may be undefined.
+  Tensor NearestLegal(const Tensor& vector, const Tensor& legal) const {
+    return Nearest(legal.defined() ? vector.where(legal, kIllegalLogit) : vector);
+  }
+  // Returns which entries of the vector are legal in each of `rows`, as bool [..., width]. Those of
+  // continuous actions are. It is undefined if the environment has no action mask.
+  Tensor Legal(const Tensors& rows) const;
+  // Does the same for a bool `mask` of the discrete choices alone, [..., choices].
+  Tensor Widen(const Tensor& mask) const;
   // Returns a bool mask, [width], of the entries that belong to continuous actions.
   const Tensor& is_continuous() const { return is_continuous_; }
 

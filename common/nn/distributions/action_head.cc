@@ -81,6 +81,18 @@ std::vector<Tensor> ActionDistribution::Split(const Tensor& vector) const {
   return vector.split_with_sizes(widths, -1);
 }
 
+ActionDistribution ActionDistribution::Masked(const Tensor& legal) const {
+  if (!legal.defined()) return *this;
+  ActionDistribution masked = *this;
+  masked.legal_ = legal;
+  const std::vector<Tensor> pieces = Split(legal);
+  for (size_t i = 0; i < factors_.size(); ++i) {
+    if (!factors_[i].deviation.defined())
+      masked.factors_[i].location = factors_[i].location.where(pieces[i], kIllegalLogit);
+  }
+  return masked;
+}
+
 Tensor ActionDistribution::Sample(const Tensor& noise) const {
   const torch::NoGradGuard no_grad;
   return SampleWithGradient(noise);
@@ -165,22 +177,24 @@ ActionDistribution::SampledAction ActionDistribution::SampleAction(const Tensor&
 ActionDistribution::SampledAction ActionDistribution::SampleUniformly(const Tensor& noise) const {
   std::vector<Tensor> pieces = Split(noise);
   std::vector<Tensor> parameters;
-  double log_probability = 0;
+  const std::vector<Tensor> legal =
+      Split(legal_.defined() ? legal_ : torch::ones_like(noise, torch::kBool));
+  Tensor log_probability = torch::zeros_like(noise.select(-1, 0));
   for (size_t i = 0; i < factors_.size(); ++i) {
     Tensor& piece = pieces[i];
-    const auto width = static_cast<double>(piece.size(-1));
     if (factors_[i].deviation.defined()) {
       piece = (piece / std::numbers::sqrt2).erf();
       parameters.push_back(torch::zeros_like(piece));
       parameters.push_back(torch::full_like(piece, std::numbers::inv_sqrt3));
-      log_probability -= width * std::numbers::ln2;
+      log_probability -= static_cast<double>(piece.size(-1)) * std::numbers::ln2;
     } else {
-      piece = OneHot(piece.argmax(-1, true), piece.size(-1));
-      parameters.push_back(torch::full_like(piece, 1 / width));
-      log_probability -= std::log(width);
+      const Tensor count = legal[i].sum(-1, /*keepdim=*/true, piece.scalar_type());
+      piece = OneHot(piece.where(legal[i], kIllegalLogit).argmax(-1, true), piece.size(-1));
+      parameters.push_back(legal[i] / count);
+      log_probability -= count.log().squeeze(-1);
     }
   }
-  return {Join(pieces), torch::full_like(noise.select(-1, 0), log_probability), Join(parameters)};
+  return {Join(pieces), log_probability, Join(parameters)};
 }
 
 ActionHead::ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants,

@@ -42,6 +42,10 @@ class ActionDistribution {
 
   const std::vector<Factor>& factors() const { return factors_; }
 
+  // Returns the distribution over only the `legal` choices, as ActionCodec::Legal() gives them. If
+  // that is undefined, all are legal.
+  ActionDistribution Masked(const Tensor& legal) const;
+
   // Returns a sample, [..., codec width], without gradient. `noise` comes from
   // ActionHead::GenerateNoise(). With Bounding::kNone, zero noise gives the mode.
   Tensor Sample(const Tensor& noise) const;
@@ -57,7 +61,7 @@ class ActionDistribution {
 
   // Returns a sample together with the values that an actor records about it.
   SampledAction SampleAction(const Tensor& noise) const;
-  // Does what SampleAction() does, for the uniform distribution over the same actions.
+  // Does what SampleAction() does, for the uniform distribution over the same legal actions.
   SampledAction SampleUniformly(const Tensor& noise) const;
 
  private:
@@ -66,6 +70,7 @@ class ActionDistribution {
 
   std::vector<Factor> factors_;
   Bounding bounding_;
+  Tensor legal_;
 };
 
 class ActionHead {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/status.h"
+#include "common/run/episode_info.h"
 
 namespace dreamweir::coordinator {
 namespace {
@@ -34,6 +35,7 @@ void RunStats::Add(const v1::Report& report) {
   for (const int64_t frames : report.frames())
     status_.set_env_frames(status_.env_frames() + frames);
   for (const v1::Episode& episode : report.episodes()) Add(episode);
+  if (!report.episodes().empty()) SummarizeTrainInfo();
   for (const v1::Episode& dream : report.dreams()) {
     dreams_.push_back(dream);
     if (dreams_.size() > kRecentDreams) dreams_.pop_front();
@@ -54,6 +56,26 @@ void RunStats::Add(const v1::Episode& episode) {
   episodes_.push_back(episode);
   if (episodes_.size() > kRecentEpisodes) episodes_.pop_front();
   status_.set_train_return(Mean(episodes_, &v1::Episode::total_reward));
+  info_window_.push_back(episode);
+  if (std::ssize(info_window_) > kInfoWindow) info_window_.pop_front();
+}
+
+void RunStats::SummarizeTrainInfo() {
+  InfoAverager averager;
+  for (const v1::Episode& episode : info_window_) averager.Add(episode);
+  v1::InfoSummary info = WithKnownNames(averager.Summary());
+  // An environment that reports only its successes has had none lately.
+  if (status_.train_info().has_success_rate()) info.set_success_rate(info.success_rate());
+  *status_.mutable_train_info() = std::move(info);
+}
+
+v1::InfoSummary RunStats::WithKnownNames(v1::InfoSummary info) {
+  const std::map<std::string, double> means(info.means().begin(), info.means().end());
+  for (const auto& [name, mean] : means) {
+    if (info_names_.size() < 2 * kMostInfoNames) info_names_.insert(name);
+    if (!info_names_.contains(name)) info.mutable_means()->erase(name);
+  }
+  return info;
 }
 
 void RunStats::Add(const v1::Evaluation& evaluation) {
@@ -64,7 +86,11 @@ void RunStats::Add(const v1::Evaluation& evaluation) {
   const bool is_repeat = status_.has_eval_return() && status_.has_evaluated_updates() &&
                          status_.evaluated_updates() == evaluation.updates();
   if (is_repeat && (goal_met_ || !meets_goal)) return;
+  v1::InfoSummary info = WithKnownNames(evaluation.info());
+  if (status_.train_info().has_success_rate() || status_.eval_info().has_success_rate())
+    info.set_success_rate(info.success_rate());
   if (!goal_met_) {
+    *status_.mutable_eval_info() = info;
     status_.set_eval_return(evaluation.mean_return());
     status_.set_evaluated_updates(evaluation.updates());
   }
@@ -73,6 +99,7 @@ void RunStats::Add(const v1::Evaluation& evaluation) {
                              evaluation.updates(),
                              status_.wall_seconds(),
                              {evaluation.metrics().begin(), evaluation.metrics().end()}};
+  scalars.values.merge(InfoMetrics(info, "eval"));
   scalars.values["eval_return"] = evaluation.mean_return();
   scalars.values["eval_length"] = Mean(evaluation.episodes(), &v1::Episode::length);
   Write(std::move(scalars));
@@ -101,6 +128,7 @@ void RunStats::Add(const v1::LearnerProgress& progress) {
   if (progress.has_dream_steps() && !dreams_.empty())
     scalars.values["dream_return"] = Mean(std::exchange(dreams_, {}), &v1::Episode::total_reward);
   if (!episodes_.empty()) {
+    scalars.values.merge(InfoMetrics(status_.train_info(), "train"));
     scalars.values["train_return"] = status_.train_return();
     scalars.values["train_length"] = Mean(episodes_, &v1::Episode::length);
   }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <set>
+#include <string>
 
 #include "common/base/waiting.h"
 #include "common/base/write_queue.h"
@@ -47,6 +49,10 @@ class RunStats {
   void Add(const v1::Evaluation& evaluation);
   void Write(telemetry::Scalars scalars);
   void Add(const v1::Episode& episode);
+  void SummarizeTrainInfo();
+  // Drops the numbers whose names came after many others, so that an environment which keeps
+  // inventing names cannot flood the metrics.
+  v1::InfoSummary WithKnownNames(v1::InfoSummary info);
 
   const v1::StopSpec stop_;
   v1::ExperimentStatus& status_;
@@ -56,6 +62,8 @@ class RunStats {
   const absl::Time start_;  // It is moved back by the time that earlier starts took.
   std::deque<Mark> marks_;
   std::deque<v1::Episode> episodes_, dreams_;
+  std::deque<v1::Episode> info_window_;
+  std::set<std::string> info_names_;
   int64_t evaluated_updates_ = -1;
   bool goal_met_ = false;
 };

@@ -61,7 +61,7 @@ absl::StatusOr<int64_t> ReadMinari(const DatasetImportOptions& options, EpisodeS
       "try:\n"
       "    from dreamweir.from_minari import main\n"
       "except ImportError as error:\n"
-      "    print(f'{error}; pip install \"./tools/python[minari]\"', file=sys.stderr)\n"
+      "    print(f'{error}; pip install \"dreamweir-lite[minari]\"', file=sys.stderr)\n"
       "    sys.exit(2)\n"
       "sys.exit(main())\n";
   DW_ASSIGN_OR_RETURN(const Path python, envs::FindPython(options.python));

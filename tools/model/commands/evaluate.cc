@@ -1,3 +1,4 @@
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
@@ -6,7 +7,6 @@
 #include "common/base/staged_directory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/config/stored/saved_model.h"
 #include "common/config/yaml/reader.h"
 #include "common/data/space_proto.h"
 #include "common/envs/make_env.h"
@@ -23,6 +23,7 @@ struct EvaluateOptions : ModelOptions {
   void Declare(CLI::App& app) {
     ModelOptions::Declare(app, "A run's directory, one of its checkpoints, or an export");
     DeclareEnvOptions(app);
+    DeclareBest(app);
     app.add_option("--episodes", episodes, "By default the run's evaluation.episodes")
         ->check(CLI::Range(1, 100'000));
     app.add_option("--seed", seed, "Of the episodes")->capture_default_str();
@@ -51,7 +52,7 @@ absl::StatusOr<v1::ExperimentSpec> SpecFor(const EvaluateOptions& options, const
     overrides.push_back(absl::StrCat("evaluation.episodes=", *options.episodes));
   if (options.random) overrides.emplace_back("evaluation.policy=random");
   if (options.explore) overrides.emplace_back("evaluation.policy=exploring");
-  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, SavedSpec(options, model, overrides));
+  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, SavedEvaluationSpec(options, model, overrides));
   if (spec.evaluation().episodes() == 0) {  // It was trained without an evaluator.
     spec.mutable_evaluation()->clear_episodes();
     config::ApplyDefaults(*spec.mutable_evaluation());
@@ -81,8 +82,11 @@ void Print(const evaluation::Scores& scores, bool as_json) {
     returns.push_back(episode.total_reward());
     lengths.push_back(episode.length());
   }
+  const std::map<std::string, double> info_means(result.info().means().begin(), result.info().means().end());
   Json json = {{"mean_return", result.mean_return()},
                {"confidence_interval", nullptr},
+               {"success_rate", nullptr},
+               {"info", info_means},
                {"returns", returns},
                {"lengths", lengths},
                {"env_steps", result.env_steps()},
@@ -97,6 +101,12 @@ void Print(const evaluation::Scores& scores, bool as_json) {
     json["confidence_interval"] = {low, high};
     absl::StrAppendFormat(&text, "  95%% confidence interval  %.2f to %.2f\n", low, high);
   }
+  if (result.info().has_success_rate()) {
+    json["success_rate"] = result.info().success_rate();
+    absl::StrAppendFormat(&text, "  %-23s  %.1f%%\n", "success rate", 100 * result.info().success_rate());
+  }
+  for (const auto& [name, mean] : info_means)
+    absl::StrAppendFormat(&text, "  %-23s  %.4g\n", "info/" + absl::Utf8SafeCEscape(name), mean);
   for (const auto& [name, values] : scores.series) {
     const auto mean = metrics.find("eval/" + name);
     if (mean == metrics.end()) continue;
@@ -109,7 +119,7 @@ void Print(const evaluation::Scores& scores, bool as_json) {
 
 absl::Status Evaluate(const EvaluateOptions& options) {
   const std::stop_token stop = StopOnSignals();
-  DW_ASSIGN_OR_RETURN(const Weights model, config::ReadSavedModel(options.source));
+  DW_ASSIGN_OR_RETURN(const Weights model, ReadModel(options));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SpecFor(options, model));
   DW_RETURN_IF_ERROR(CheckMayMakeEnv(options, spec));
   DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, model));

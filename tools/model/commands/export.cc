@@ -6,7 +6,6 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/config/experiment.h"
-#include "common/config/stored/saved_model.h"
 #include "common/config/yaml/writer.h"
 #include "common/data/space_proto.h"
 #include "common/nn/core/parameters.h"
@@ -20,7 +19,8 @@ namespace {
 struct ExportOptions : ModelOptions {
   void Declare(CLI::App& app) {
     ModelOptions::Declare(app, "A run's directory, or one of its checkpoints");
-    app.add_option("-o,--output", output, "By default policy.safetensors in the run's directory");
+    DeclareBest(app);
+    app.add_option("-o,--output", output, "By default policy.safetensors, or policy-best.safetensors, in the run's directory");
   }
 
   std::string output;
@@ -38,14 +38,18 @@ absl::Status CheckFormat(const Path& file) {
 
 absl::Status Export(const ExportOptions& options) {
   DW_RETURN_IF_ERROR(CheckFormat(options.output));
-  DW_ASSIGN_OR_RETURN(Weights model, config::ReadSavedModel(options.source));
+  DW_ASSIGN_OR_RETURN(Weights model, ReadModel(options));
   // Those would only name this machine's files.
-  DW_ASSIGN_OR_RETURN(const auto spec,
+  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec,
                       config::ParseStoredExperiment(
                           model.settings, options.source,
-                          {"env.python=null", "init_from=null", "replay.preload=null", "dream=null",
+                          {"env.python=null", "env.pickle=null", "init_from=null", "replay.preload=null", "dream=null",
                            "cluster=null", "deterministic=null", "stop.dream_steps=null",
                            "replay.selector=null", "actors.count=1", "replay.shards=1"}));
+  if (spec.evaluation().has_env()) {
+    spec.mutable_evaluation()->mutable_env()->clear_python();
+    spec.mutable_evaluation()->mutable_env()->clear_pickle();
+  }
   DW_ASSIGN_OR_RETURN(const Spaces spaces, SavedSpaces(options, model));
   const auto policy = agents::MakePolicy(spec, spaces);
   DW_RETURN_IF_ERROR(nn::Load(model.arrays, policy->weights()));
@@ -56,8 +60,9 @@ absl::Status Export(const ExportOptions& options) {
   const Path source = options.source;
   if (options.output.empty() && !is_directory(source))
     return InvalidArgument("a checkpoint needs --output");
-  const Path file =
-      options.output.empty() ? RunDirectory(source).exported_policy() : Path(options.output);
+  const RunDirectory run(source);
+  const Path usual = options.best ? run.exported_best_policy() : run.exported_policy();
+  const Path file = options.output.empty() ? usual : Path(options.output);
   if (Exists(file)) {
     const absl::StatusOr<Weights> earlier = ReadWeights(file);
     if (!earlier.ok() || earlier->settings.empty())

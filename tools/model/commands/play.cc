@@ -44,7 +44,7 @@ constexpr int64_t kRealEnvs = 4;
 constexpr int64_t kRealRows = 200;
 
 absl::StatusOr<v1::ExperimentSpec> SpecToPlay(const PlayOptions& options, const Weights& model) {
-  const ModelOptions as_saved{.source = options.source};
+  const ModelOptions as_saved{.source = options.source, .trust_env = options.trust_env};
   DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, SavedSpec(as_saved, model));
   if (!spec.has_dream()) return InvalidArgument(options.source, " has no dream");
   spec.mutable_dream()->set_horizon(1000);

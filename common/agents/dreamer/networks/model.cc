@@ -17,6 +17,17 @@ nn::Mlp ScalarHead(const nn::Scope& scope, const Recipe& recipe, int layers) {
                          : Head(scope, recipe, layers, 1, 1);
 }
 
+bool EncodesMask(const Spaces& spaces) {
+  return spaces.has_action_mask && !spaces.observations.contains(column::kActionMask);
+}
+
+Spaces EncodedSpaces(Spaces spaces) {
+  if (!EncodesMask(spaces)) return spaces;
+  spaces.observations[column::kActionMask] = {DType::kUint8, {CountChoices(spaces)}};
+  spaces.discrete[column::kActionMask] = {};
+  return spaces;
+}
+
 }  // namespace
 
 Actor::Actor(const nn::Scope& scope, const Recipe& recipe, const nn::ActionCodec& actions)
@@ -26,8 +37,9 @@ Actor::Actor(const nn::Scope& scope, const Recipe& recipe, const nn::ActionCodec
 
 ActingModel::ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces)
     : recipe(recipe),
+      encodes_mask(EncodesMask(spaces)),
       actions(spaces, scope.device()),
-      encoder(recipe.Style(scope) / "encoder", recipe.encoder, spaces),
+      encoder(recipe.Style(scope) / "encoder", recipe.encoder, EncodedSpaces(spaces)),
       rssm((recipe.core == Core::kBlockGru ? MakeBlockRssm : MakeDenseRssm)(
           recipe.Style(scope) / "rssm", recipe, encoder.size(), actions.width())),
       actor(recipe.planner ? nullptr : std::make_unique<Actor>(scope / "actor", recipe, actions)),
@@ -42,6 +54,12 @@ ActingModel::ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spa
 void ActingModel::MakeOutcomeHeads(const nn::Scope& scope) {
   reward = ScalarHead(scope / "reward", recipe, recipe.layers.reward());
   continuation = Head(scope / "continuation", recipe, recipe.layers.continuation(), 1, 1);
+}
+
+Tensors ActingModel::Perceive(const Tensors& rows) const {
+  Tensors seen = normalizer(QuantizeImages(rows));
+  if (encodes_mask) seen[column::Observation(column::kActionMask)] = rows.at(column::kActionMask);
+  return seen;
 }
 
 Tensors ActingModel::QuantizeImages(Tensors rows) const {
@@ -64,11 +82,19 @@ Model::Model(ActingModel acting, const nn::Scope& scope, const nn::Scope& slow_s
       decoder(recipe.Style(scope) / "decoder", recipe, spaces),
       critic(ScalarHead(scope / "critic", recipe, recipe.layers.critic())) {
   if (!recipe.planner) MakeOutcomeHeads(scope);
+  if (spaces.has_action_mask && !recipe.planner)
+    action_mask = Head(scope / "action_mask", recipe, /*layers=*/1, CountChoices(spaces), 1);
   if (recipe.slow.interval > 0)
     slow_critic = ScalarHead(slow_scope / "critic", recipe, recipe.layers.critic());
   if (!recipe.harmony) return;
   for (const char* term : {"reconstruction", "reward", "kl"})
     harmony[term] = (scope / "harmony").Constant(term, 1, 0);
+}
+
+Tensor Model::PredictLegal(const nn::Latent& state) const {
+  if (action_mask.layers.empty()) return {};
+  const torch::NoGradGuard no_grad;
+  return actions.Widen(action_mask(state.deter, state.sample) > 0);
 }
 
 Tensors ToStored(const nn::Latent& state) {

@@ -28,7 +28,7 @@ struct ActingModel {
   ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces);
 
   // Returns `rows` with their observations as the model sees them: quantized and normalized.
-  Tensors Perceive(const Tensors& rows) const { return normalizer(QuantizeImages(rows)); }
+  Tensors Perceive(const Tensors& rows) const;
   Tensors QuantizeImages(Tensors rows) const;
   // These return the predicted reward and continuation on arriving at `state`. Without a
   // continuation head, the continuation is the recipe's discount.
@@ -39,6 +39,9 @@ struct ActingModel {
 
   Recipe recipe;
   std::vector<std::string> image_columns;
+  // The encoder also reads the action mask, unless an observation has its name. The state could
+  // not otherwise predict a mask that the observations do not determine.
+  bool encodes_mask;
   Tensors buffers;  // Holds the normalizer's statistics, which are part of the weights.
   rl::ObservationNormalizer normalizer;
   nn::ActionCodec actions;
@@ -59,7 +62,11 @@ struct Model : ActingModel {
   Model(ActingModel acting, const nn::Scope& scope, const nn::Scope& slow_scope,
         const Spaces& spaces);
 
+  // Returns what ActionCodec::Legal() would for the predicted action mask of `state`.
+  Tensor PredictLegal(const nn::Latent& state) const;
+
   Decoder decoder;
+  nn::Mlp action_mask;  // It gives a logit for each choice, if the environment has a mask.
   nn::Mlp critic, slow_critic;
   Tensors harmony;  // Holds HarmonyDream's learned s for each loss term, by name: see Harmonize().
 };

@@ -91,7 +91,7 @@ Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& 
       const int64_t count = std::min(block, rollouts - offset);
       const nn::Latent state = Rows(flat, first, count);
       if (step < horizon) {
-        policies.push_back((*model.actor)(state));
+        policies.push_back((*model.actor)(state).Masked(model.PredictLegal(state)));
         actions.push_back(policies.back().Sample(draws.actions[step].narrow(0, offset, count)));
       }
       ShareRows(state.deter, [&](int64_t begin, int64_t end) {
@@ -129,7 +129,8 @@ Imagined ImagineWithGradients(const Model& model, const Model& frozen, const nn:
   std::vector<nn::ActionDistribution> policies;
   std::vector<Tensor> actions;
   for (int64_t step = 0; step < recipe.horizon; ++step) {
-    policies.push_back((*model.actor)({deters.back().detach(), samples.back()}));
+    const nn::Latent state{deters.back().detach(), samples.back()};
+    policies.push_back((*model.actor)(state).Masked(model.PredictLegal(state)));
     actions.push_back(policies.back().SampleWithGradient(draws.actions[step]));
     deters.push_back(frozen.rssm->Advance({deters.back(), vectors.back()}, actions.back()));
     std::tie(samples.emplace_back(), vectors.emplace_back()) =

@@ -138,6 +138,7 @@ void DreamerTrainer::TotalLoss(Objective& objective, const Tensor& weights) cons
   add("kl", "dynamics", scales.dynamics() / kl_sum, observed.kl.dynamics);
   add("kl", "representation", scales.representation() / kl_sum, observed.kl.representation);
   add("", "continuation", scales.continuation(), observed.continuation_loss);
+  add("", "action_mask", 1, observed.action_mask_loss);
   add("", "actor", scales.actor(), objective.behaviour.actor);
   add("", "critic", scales.critic(), objective.behaviour.critic);
   add("", "replay_critic", scales.replay_critic(), objective.replay_critic_loss);

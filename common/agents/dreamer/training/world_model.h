@@ -26,6 +26,7 @@ struct Observed {
   KlLosses kl;
   Tensors reconstruction_losses;
   Tensor reward_loss, continuation_loss;
+  Tensor action_mask_loss;  // It is undefined without that head.
 };
 
 Observed ObserveSequences(const Model& model, const Sequences& sequences, const nn::Noise& noise,

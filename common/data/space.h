@@ -76,8 +76,9 @@ inline constexpr char kIsFirst[] = "is_first";        // uint8
 inline constexpr char kIsLast[] = "is_last";          // uint8
 inline constexpr char kIsTerminal[] = "is_terminal";  // uint8
 inline constexpr const char* kFlags[] = {kIsFirst, kIsLast, kIsTerminal};
-// This uint8 column has a byte for each choice of each discrete action, in the order of the actions'
-// names. It is 1 if the row's action may take that choice. Each element has a legal choice.
+// This uint8 column has a byte for each choice of each discrete action, in the order of the
+// actions' names. It is 1 if the row's action may take that choice. Each element has a legal
+// choice.
 inline constexpr char kActionMask[] = "action_mask";
 // This uint8 column exists only in dreams, where it marks the real frames that open the dream. Such
 // a row has the action that was really taken, advances an agent's state, and carries no loss.

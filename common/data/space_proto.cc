@@ -120,8 +120,8 @@ std::string ExplainSpaces(const Spaces& spaces) {
                     Abridge(Explain(spaces, name, type), kLongest));
   const Spaces critic = CriticSpaces(spaces);
   for (const auto& [name, type] : critic.observations)
-    absl::StrAppend(&text, "\n  observation ", name, ", only for the critic: ",
-                    Abridge(Explain(critic, name, type), kLongest));
+    absl::StrAppend(&text, "\n  observation ", name,
+                    ", only for the critic: ", Abridge(Explain(critic, name, type), kLongest));
   for (const auto& [name, space] : spaces.actions)
     absl::StrAppend(&text, "\n  action ", name, ": ", Abridge(Explain(space), kLongest));
   if (spaces.has_action_mask) text += "\n  an action mask says which choices are legal";

@@ -50,12 +50,17 @@ absl::Status TryEnvs(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
   const int64_t count =
       is_local && spec.actors().count() > 0 ? std::min(2, spec.actors().envs()) : 1;
   const auto seed = static_cast<uint64_t>(spec.seed());
-  DW_ASSIGN_OR_RETURN(facts.spaces, TryEnv(spec.env(), {.count = count, .seed = seed, .memory = is_local ? &facts.memory : nullptr}));
+  DW_ASSIGN_OR_RETURN(
+      facts.spaces,
+      TryEnv(spec.env(),
+             {.count = count, .seed = seed, .memory = is_local ? &facts.memory : nullptr}));
   if (facts.spaces.has_action_mask && spec.has_dream())
-    facts.spaces.notes.emplace_back("the dream predicts no action mask, so all actions are legal in it");
+    facts.spaces.notes.emplace_back(
+        "the dream predicts no action mask, so all actions are legal in it");
   if (!spec.evaluation().has_env() || !config::HasEvaluator(spec)) return absl::OkStatus();
-  DW_ASSIGN_OR_RETURN(const Spaces evaluated,
-                      Annotate(TryEnv(config::EvaluationEnvOf(spec), {.seed = seed}), "evaluation.env"));
+  DW_ASSIGN_OR_RETURN(
+      const Spaces evaluated,
+      Annotate(TryEnv(config::EvaluationEnvOf(spec), {.seed = seed}), "evaluation.env"));
   return Annotate(CheckSameSpaces(evaluated, facts.spaces), "evaluation.env");
 }
 

@@ -38,7 +38,8 @@ struct BatchOptions {
 absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, const BatchOptions& options);
 
 // Returns a check that makes the environment, resets it, takes a step, and validates the experiment
-// against its spaces. It does so for evaluation.env too. The check stores what it found in `facts`, which must outlive it.
+// against its spaces. It does so for evaluation.env too. The check stores what it found in `facts`,
+// which must outlive it.
 config::ExtraCheck CheckWithEnv(config::EnvFacts& facts);
 
 }  // namespace dreamweir::envs

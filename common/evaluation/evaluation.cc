@@ -71,11 +71,13 @@ absl::Status PlayOneEach(const v1::EvaluationSpec& spec, const agents::Policy& p
       episode.set_length(time);
       active.last = step.ended.contains(active.env) || time == spec.max_episode_steps();
       if (active.last && !step.ended.contains(active.env)) ++scores.cut;
-      if (step.ended.contains(active.env)) *episode.mutable_info() = step.ended.at(active.env).info();
+      if (step.ended.contains(active.env))
+        *episode.mutable_info() = step.ended.at(active.env).info();
       if (active.last) env.Idle(active.env);
     }
     for (const auto& observer : observers)
-      DW_RETURN_IF_ERROR(observer->OnStep({time, active_episodes, step.rows, env_loop.state(), step.ended}));
+      DW_RETURN_IF_ERROR(
+          observer->OnStep({time, active_episodes, step.rows, env_loop.state(), step.ended}));
     std::erase_if(active_episodes,
                   [](const EvalStep::ActiveEpisode& active) { return active.last; });
     if (time == kLongEpisode && !active_episodes.empty() && options.on_long_episode)

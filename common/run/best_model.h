@@ -10,7 +10,8 @@
 
 namespace dreamweir {
 
-// Keeps the model with a run's highest evaluation, across resumes. Of equal ones it keeps the later.
+// Keeps the model with a run's highest evaluation, across resumes. Of equal ones it keeps the
+// later.
 class BestModelKeeper {
  public:
   // Scores are comparable only on one `task`, a text that stands for the evaluated environment. A

@@ -34,14 +34,17 @@ v1::InfoSummary InfoAverager::Summary() const {
     ++logarithms.count;
   }
   // This is the geometric mean of the achievements' rates in percent, each offset by 1.
-  if (logarithms.count > 0) means["achievement_score"] = std::expm1(logarithms.total / logarithms.count);
+  if (logarithms.count > 0)
+    means["achievement_score"] = std::expm1(logarithms.total / logarithms.count);
   return summary;
 }
 
 std::map<std::string, double> InfoMetrics(const v1::InfoSummary& summary, std::string_view source) {
   std::map<std::string, double> metrics;
-  if (summary.has_success_rate()) metrics[absl::StrCat(source, "/success_rate")] = summary.success_rate();
-  for (const auto& [name, mean] : summary.means()) metrics[absl::StrCat(source, "/info/", name)] = mean;
+  if (summary.has_success_rate())
+    metrics[absl::StrCat(source, "/success_rate")] = summary.success_rate();
+  for (const auto& [name, mean] : summary.means())
+    metrics[absl::StrCat(source, "/info/", name)] = mean;
   return metrics;
 }
 

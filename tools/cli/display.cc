@@ -51,7 +51,8 @@ std::string SuccessRate(const v1::InfoSummary& info) {
 
 std::string Successes(const v1::ExperimentStatus& status) {
   if (!status.train_info().has_success_rate() && !status.eval_info().has_success_rate()) return "";
-  return absl::StrCat("success ", SuccessRate(status.train_info()), " (", SuccessRate(status.eval_info()), ")  ");
+  return absl::StrCat("success ", SuccessRate(status.train_info()), " (",
+                      SuccessRate(status.eval_info()), ")  ");
 }
 
 std::string StateOf(const v1::ExperimentStatus& status) {
@@ -66,11 +67,11 @@ std::string Figures(const v1::ExperimentStatus& status) {
       return absl::StrCat(WorkerNameOf(worker), " is waiting for ", worker.waiting_for());
   }
   if (status.state() == v1::STATE_PENDING) return "starting";
-  std::string text =
-      absl::StrCat(WithCommas(status.env_steps()), " steps  return ",
-                   status.has_train_return() ? Short(status.train_return()) : "-", " (eval ",
-                   EvalReturn(status), ")  ", Successes(status), Short(status.env_steps_per_second()), " steps/s  ",
-                   Short(status.updates_per_second()), " updates/s");
+  std::string text = absl::StrCat(WithCommas(status.env_steps()), " steps  return ",
+                                  status.has_train_return() ? Short(status.train_return()) : "-",
+                                  " (eval ", EvalReturn(status), ")  ", Successes(status),
+                                  Short(status.env_steps_per_second()), " steps/s  ",
+                                  Short(status.updates_per_second()), " updates/s");
   if (status.dream_steps() > 0) {
     absl::StrAppend(&text, "  ", WithCommas(status.dream_steps()), " dreamed");
   } else if (status.model_updates() > 0) {

@@ -48,8 +48,10 @@ absl::StatusOr<v1::ExperimentSpec> SavedSpec(const ModelOptions& options, const 
                                              std::vector<std::string> defaults) {
   const std::vector<std::string> pickle = config::OverridesForPickleOf(RunOf(options.source));
   // Only an export's settings are JSON, and it lies in no run.
-  if (!model.settings.starts_with('{')) defaults.insert(defaults.end(), pickle.begin(), pickle.end());
-  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, config::ParseStoredExperiment(model.settings, options.source, defaults));
+  if (!model.settings.starts_with('{'))
+    defaults.insert(defaults.end(), pickle.begin(), pickle.end());
+  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec,
+                      config::ParseStoredExperiment(model.settings, options.source, defaults));
   if (!HasOwnSettings(options.source)) {
     const auto distrust = [&](v1::EnvSpec& env) {
       env.clear_python();
@@ -61,12 +63,14 @@ absl::StatusOr<v1::ExperimentSpec> SavedSpec(const ModelOptions& options, const 
   return config::ResolveExperiment(std::move(spec), options.overrides);
 }
 
-absl::StatusOr<v1::ExperimentSpec> SavedEvaluationSpec(const ModelOptions& options, const Weights& model,
+absl::StatusOr<v1::ExperimentSpec> SavedEvaluationSpec(const ModelOptions& options,
+                                                       const Weights& model,
                                                        const std::vector<std::string>& defaults) {
   ModelOptions as_saved = options;
   as_saved.overrides.clear();
   DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec, SavedSpec(as_saved, model, defaults));
-  DW_ASSIGN_OR_RETURN(spec, config::ResolveExperiment(config::ForEvaluation(spec), options.overrides));
+  DW_ASSIGN_OR_RETURN(spec,
+                      config::ResolveExperiment(config::ForEvaluation(spec), options.overrides));
   return config::ForEvaluation(std::move(spec));
 }
 
@@ -75,8 +79,9 @@ absl::Status CheckMayMakeEnv(const ModelOptions& options, const v1::ExperimentSp
   const v1::EnvSpec given = GivenEnv(options.overrides);
   const std::string& id = spec.env().id();
   const bool is_remote = id.starts_with(envs::kRemote);
-  const bool names_module = id.starts_with(envs::kPython) || (id.starts_with(envs::kGymnasium) &&
-                            id.find(':', envs::kGymnasium.size()) != std::string::npos);
+  const bool names_module =
+      id.starts_with(envs::kPython) || (id.starts_with(envs::kGymnasium) &&
+                                        id.find(':', envs::kGymnasium.size()) != std::string::npos);
   if ((is_remote || names_module) && given.id() != id) {
     return absl::PermissionDeniedError(
         absl::StrCat(options.source, " has the env.id ", id, ", which would ",
@@ -84,7 +89,8 @@ absl::Status CheckMayMakeEnv(const ModelOptions& options, const v1::ExperimentSp
                      ". If you agree to that, add --trust-env; or give an env.id of your own"));
   }
   const std::string wrappers = config::FormatFreeForm(spec.env().wrappers());
-  if (spec.env().wrappers().values().empty() || wrappers == config::FormatFreeForm(given.wrappers()))
+  if (spec.env().wrappers().values().empty() ||
+      wrappers == config::FormatFreeForm(given.wrappers()))
     return absl::OkStatus();
   return absl::PermissionDeniedError(
       absl::StrCat(options.source, " has the env.wrappers ", Abridge(wrappers, 200),

@@ -28,7 +28,8 @@ struct ModelOptions {
                  "Import the module, or call the server, that a model file's env names");
   }
   void DeclareBest(CLI::App& app) {
-    app.add_flag("--best", best, "Take the weights of the run's best evaluation, and not its newest");
+    app.add_flag("--best", best,
+                 "Take the weights of the run's best evaluation, and not its newest");
   }
 
   std::string source;
@@ -46,10 +47,12 @@ absl::StatusOr<v1::ExperimentSpec> SavedSpec(const ModelOptions& options, const 
                                              std::vector<std::string> defaults = {});
 
 // Does the same for an evaluation: evaluation.env changes env, and the command's settings both.
-absl::StatusOr<v1::ExperimentSpec> SavedEvaluationSpec(const ModelOptions& options, const Weights& model,
+absl::StatusOr<v1::ExperimentSpec> SavedEvaluationSpec(const ModelOptions& options,
+                                                       const Weights& model,
                                                        const std::vector<std::string>& defaults);
 
-// Refuses an env.id or env.wrappers that name a module or a server, unless the user has agreed to it.
+// Refuses an env.id or env.wrappers that name a module or a server, unless the user has agreed to
+// it.
 absl::Status CheckMayMakeEnv(const ModelOptions& options, const v1::ExperimentSpec& spec);
 
 // If the run has lost them, it takes those of its environment.

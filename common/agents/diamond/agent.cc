@@ -44,7 +44,8 @@ class DiamondActor final : public model_free::ActingNetwork {
       for (const Tensor& one : own.split_with_sizes(part.space.choices, -1))
         factors.push_back({one});
     }
-    return nn::ActionDistribution(std::move(factors), nn::Bounding::kFree).Masked(model_free::LegalActions(inputs, logits.size(0)));
+    return nn::ActionDistribution(std::move(factors), nn::Bounding::kFree)
+        .Masked(model_free::LegalActions(inputs, logits.size(0)));
   }
 
   Tensors InitialState(EnvSlice slice) const override {
@@ -60,7 +61,8 @@ class DiamondActor final : public model_free::ActingNetwork {
                                          : noise.Generate(name, kind, {1}, output.logits.size(-1));
     };
     const Tensor gumbel = draw("action", nn::Noise::Kind::kGumbel);
-    if (log_deviations_.empty()) return {.action = Distribution(output.logits, inputs).Sample(gumbel)};
+    if (log_deviations_.empty())
+      return {.action = Distribution(output.logits, inputs).Sample(gumbel)};
     const Tensor action =
         Distribution(output.logits, inputs)
             .Sample(torch::where(is_continuous_, draw("action/normal", nn::Noise::Kind::kNormal),
@@ -90,7 +92,8 @@ class Diamond final : public model_free::Algorithm {
   Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& /*noise*/) override {
     const DiamondNetwork::Output output = actor_.Unroll(experience.inputs, experience.states);
-    const nn::ActionDistribution policy = actor_.Distribution(output.logits.slice(0, 0, -1), experience.inputs);
+    const nn::ActionDistribution policy =
+        actor_.Distribution(output.logits.slice(0, 0, -1), experience.inputs);
     const Tensor values = output.values.slice(0, 0, -1);
     const Tensor advantages =
         rl::Gae({experience.transitions.reward, experience.discounts, experience.trained},

@@ -28,8 +28,8 @@ Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& co
   return codec.Nearest(mean[0][0]);
 }
 
-Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state, const Tensor& legal,
-            const nn::Noise& noise) {
+Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state,
+            const Tensor& legal, const nn::Noise& noise) {
   const auto score = [&](const Tensor& plans, int round) {
     const Tensor draws = model.recipe.latents.GenerateNoise(noise, absl::StrCat("futures/", round),
                                                             {spec.horizon(), spec.candidates()});

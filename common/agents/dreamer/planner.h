@@ -19,7 +19,7 @@ Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& co
 
 // Runs CrossEntropyMethod() from `state`, scoring each plan by the sum of the rewards that `model`
 // predicts, weighted by the predicted continuation.
-Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state, const Tensor& legal,
-            const nn::Noise& noise);
+Tensor Plan(const v1::PlannerSpec& spec, const ActingModel& model, const nn::Latent& state,
+            const Tensor& legal, const nn::Noise& noise);
 
 }  // namespace dreamweir::agents::dreamer

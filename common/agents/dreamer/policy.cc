@@ -44,7 +44,8 @@ class DreamerPolicy final : public Policy {
   const Tensors& weights() const override { return weights_; }
 
  private:
-  Tensor Choose(const nn::Latent& state, const Tensor& legal, ActingMode mode, const nn::Noise& noise) const {
+  Tensor Choose(const nn::Latent& state, const Tensor& legal, ActingMode mode,
+                const nn::Noise& noise) const {
     if (model_.recipe.planner) return Plan(*model_.recipe.planner, model_, state, legal, noise);
     const nn::ActionDistribution policy = (*model_.actor)(state).Masked(legal);
     return mode == ActingMode::kGreedy ? policy.Mode()

@@ -67,7 +67,8 @@ class Novelty {
   struct Network {
     Network(const nn::Scope& scope, const model_free::NetworkConfig& network_config,
             int64_t features)
-        : encoder(scope / "encoder", network_config.encoder(network_config.format.spaces()), network_config.format.spaces()),
+        : encoder(scope / "encoder", network_config.encoder(network_config.format.spaces()),
+                  network_config.format.spaces()),
           head(network_config.Head(scope, encoder.size(), features)) {}
     Tensor operator()(const Tensors& inputs) const { return head(encoder(inputs)); }
 

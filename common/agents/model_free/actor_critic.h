@@ -67,7 +67,9 @@ struct ActorCritic {
   ActorCritic(const Scopes& scopes, const NetworkConfig& network_config,
               const std::string& name = "actor");
 
-  Tensor Value(const Tensor& hidden, const Tensors& inputs) const { return critic(hidden, inputs).squeeze(-1); }
+  Tensor Value(const Tensor& hidden, const Tensors& inputs) const {
+    return critic(hidden, inputs).squeeze(-1);
+  }
 
   // Adds IMPALA's loss for the rewards of `recorded` to `loss`, with `prefix` before its metrics.
   void AddVTraceLoss(const Experience& experience, const Recorded& recorded,

@@ -112,7 +112,9 @@ absl::Status SharedRules::Check(const v1::ExperimentSpec& spec) const {
 
 absl::Status SharedRules::CheckSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) const {
   for (const int64_t side : {CanvasSide(spaces), CanvasSide(CriticSpaces(spaces))}) {
-    if (config::PartOf<v1::NetworkSpec>(spec).image_network() != "nature" || side == 0 || side >= kLeastNatureSide) continue;
+    if (config::PartOf<v1::NetworkSpec>(spec).image_network() != "nature" || side == 0 ||
+        side >= kLeastNatureSide)
+      continue;
     return InvalidArgument(Key(spec, "network.image_network"), " nature needs images of at least ",
                            kLeastNatureSide, " pixels a side, but ", spec.env().id(), " has ", side,
                            "; use pooled, or set env.image_size");

@@ -54,7 +54,8 @@ Torso::Torso(const nn::Scope& scope, const std::string& name, const NetworkConfi
              int64_t extra_width)
     : name_(absl::StrCat(kMemory, name)),
       device_(scope.device()),
-      encoder_(scope / name / "encoder", network_config.encoder(network_config.format.spaces()), network_config.format.spaces()),
+      encoder_(scope / name / "encoder", network_config.encoder(network_config.format.spaces()),
+               network_config.format.spaces()),
       size_(encoder_.size() + network_config.format.previous_width() + extra_width) {
   const std::string& memory = network_config.network.memory();
   if (memory == "none") return;

@@ -18,7 +18,8 @@ class ModelFreeTrainer final : public Trainer {
         layout_{sequence_.burn_in, spec.learners().sequence_length(), sequence_.n,
                 network_config_.format.frame_stack()},
         pixels_(spec, spaces),
-        critic_normalizer_(CriticSpaces(spaces), network_config_.network.normalize_observations(), device, critic_statistics_) {
+        critic_normalizer_(CriticSpaces(spaces), network_config_.network.normalize_observations(),
+                           device, critic_statistics_) {
     model_.insert(acting_.begin(), acting_.end());
     optimizer_.emplace(config::PartOf<v1::AdamSpec>(spec), spec.learners(), model_, ranks,
                        sequence_.steps_per_update);

@@ -27,7 +27,8 @@ class OptionActor final : public model_free::ActingNetwork {
   Tensor OneHot(const Tensor& options) const { return nn::OneHot(options.unsqueeze(-1), count_); }
 
   // π_ω, π_Ω and β(ω).
-  nn::ActionDistribution Actions(const Tensor& hidden, const Tensor& option, const Tensors& inputs) const {
+  nn::ActionDistribution Actions(const Tensor& hidden, const Tensor& option,
+                                 const Tensors& inputs) const {
     return head_(trunk_(hidden), option).Masked(model_free::LegalActions(inputs, hidden.size(0)));
   }
   nn::ActionDistribution Options(const Tensor& hidden) const {
@@ -58,8 +59,8 @@ class OptionActor final : public model_free::ActingNetwork {
     const Tensor option = torch::where(ended | (previous < 0), scores.argmax(-1), previous);
     state[kOption] = option[0];
 
-    Choice choice = model_free::ChooseAction(head_, Actions(output.hidden, OneHot(option), inputs), acting_,
-                                             mode, noise);
+    Choice choice = model_free::ChooseAction(head_, Actions(output.hidden, OneHot(option), inputs),
+                                             acting_, mode, noise);
     choice.features = output.features;
     choice.columns.insert(
         {{kOption, option}, {kPreviousOption, previous}, {kEnded, ended.to(torch::kUInt8)}});
@@ -110,7 +111,8 @@ class OptionCritic final : public model_free::Algorithm {
     model_free::Recorded recorded(experience);
     const Tensor ended = trained(rows.at(kEnded));
     recorded.steps.rewards = recorded.steps.rewards - spec_.deliberation_cost() * ended;
-    const nn::ActionDistribution actions = actor_.Actions(trained(hidden), option, experience.inputs);
+    const nn::ActionDistribution actions =
+        actor_.Actions(trained(hidden), option, experience.inputs);
     const Tensor log_probability = actions.LogProbability(recorded.actions);
     const rl::VTrace targets = rl::ComputeVTrace(spec_.v_trace(), recorded.steps, arrival,
                                                  log_probability - recorded.log_probability);

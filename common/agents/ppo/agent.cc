@@ -131,8 +131,8 @@ class Ppo final : public model_free::Algorithm {
           Standardize(advantages, optimizer.MeanWeights(experience.trained), optimizer.ranks());
     }
     if (spec_.decoupled()) {
-      whole.log_probability =
-          model_.actor.Distribution(hidden.slice(0, 0, -1), experience.inputs).LogProbability(recorded.actions);
+      whole.log_probability = model_.actor.Distribution(hidden.slice(0, 0, -1), experience.inputs)
+                                  .LogProbability(recorded.actions);
       whole.advantages *=
           (whole.log_probability - recorded.log_probability).exp().clamp_max(kMostImportance);
     }
@@ -159,8 +159,9 @@ class Ppo final : public model_free::Algorithm {
 
     model_free::Loss loss(weights, with_notes);
     loss.Add("loss/policy", 1, rl::ClippedLoss(log_ratio, part.advantages, clip));
-    loss.Add("loss/value", spec_.value_scale(),
-             torch::mse_loss(model_.Value(hidden, part.inputs), part.returns, at::Reduction::None) / 2);
+    loss.Add(
+        "loss/value", spec_.value_scale(),
+        torch::mse_loss(model_.Value(hidden, part.inputs), part.returns, at::Reduction::None) / 2);
     if (entropy_scale_ > 0 || with_notes)
       loss.Add("policy_entropy", -entropy_scale_, policy.Entropy());
     model_.pixels.AddLoss(hidden, part.clipped_actions, part.pixel_returns, loss);

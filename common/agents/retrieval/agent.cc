@@ -42,7 +42,8 @@ class RetrievalPolicy final : public Policy {
     Tensor has_plan = (left > 0).unsqueeze(-1);
     if (legal.defined()) has_plan = has_plan & (legal | (planned == 0)).all(-1, /*keepdim=*/true);
     Tensor action = planned.where(has_plan, RandomAction(codec, legal, noise));
-    if (mode == ActingMode::kCollect) action = Explore(spec_.exploration(), codec, action, legal, noise);
+    if (mode == ActingMode::kCollect)
+      action = Explore(spec_.exploration(), codec, action, legal, noise);
     action = KeepGivenActions(codec, rows, action);
     // After another action than the planned one, the rest of the plan is void.
     const Tensor followed = (action == planned).all(-1);

@@ -11,8 +11,10 @@ namespace dreamweir::agents {
 
 // Returns a uniformly random encoded action for each environment.
 // `legal` is from ActionCodec::Legal(), here and below.
-inline Tensor RandomAction(const nn::ActionCodec& codec, const Tensor& legal, const nn::Noise& noise) {
-  return codec.NearestLegal(2 * noise.Generate("random", nn::Noise::Kind::kUniform, {}, codec.width()) - 1, legal);
+inline Tensor RandomAction(const nn::ActionCodec& codec, const Tensor& legal,
+                           const nn::Noise& noise) {
+  return codec.NearestLegal(
+      2 * noise.Generate("random", nn::Noise::Kind::kUniform, {}, codec.width()) - 1, legal);
 }
 
 // Returns `action`, [count, width], with Gaussian noise on its continuous entries, and with its

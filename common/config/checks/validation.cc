@@ -170,7 +170,8 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
   DW_RETURN_IF_ERROR(CheckBounds(spec));
   DW_RETURN_IF_ERROR(CheckName(spec.name()));
   DW_RETURN_IF_ERROR(CheckEnv(spec.env(), "env"));
-  if (spec.evaluation().has_env()) DW_RETURN_IF_ERROR(CheckEnv(EvaluationEnvOf(spec), "evaluation.env"));
+  if (spec.evaluation().has_env())
+    DW_RETURN_IF_ERROR(CheckEnv(EvaluationEnvOf(spec), "evaluation.env"));
   if (!HasAgent(spec) && !spec.has_dream()) {
     return InvalidArgument("agent is required, for example agent: {dreamer_v3: {size: 1m}}");
   }
@@ -189,8 +190,9 @@ absl::Status Validate(const v1::ExperimentSpec& spec) {
 absl::Status CheckFitsSpaces(const v1::ExperimentSpec& spec, const Spaces& spaces) {
   for (const LoopPlan& loop : LoopsOf(spec)) {
     if (!spaces.critic_observations.empty() && !RulesOf(loop.spec).reads_critic_observations()) {
-      return InvalidArgument("env.critic_observations needs a model-free actor-critic such as ppo, ",
-                             "and no dream; leave those keys out with env.observations");
+      return InvalidArgument(
+          "env.critic_observations needs a model-free actor-critic such as ppo, ",
+          "and no dream; leave those keys out with env.observations");
     }
     DW_RETURN_IF_ERROR(RulesOf(loop.spec).CheckSpaces(loop.spec, spaces));
     DW_RETURN_IF_ERROR(CheckCapacity(loop, spaces));

@@ -38,8 +38,8 @@ absl::Status RefusePythonSettings(const v1::EnvSpec& spec) {
                                  {"channels", spec.has_channels()},
                                  {"observations", !spec.observations().empty()},
                                  {"critic_observations", !spec.critic_observations().empty()},
- {"wrappers", !spec.wrappers().values().empty()},
- {"life_loss", spec.life_loss()},
+                                 {"wrappers", !spec.wrappers().values().empty()},
+                                 {"life_loss", spec.life_loss()},
                                  {"fire_reset", spec.fire_reset()}}) {
     if (set)
       return InvalidArgument("env.", key, " is for gymnasium: and python: ids, but ", spec.id(),

@@ -49,7 +49,8 @@ class PythonSession final : public Session {
     if (request.has_open() && absl::StrContains(cause, "No module named")) {
       return absl::UnavailableError(absl::StrCat(
           python_.string(), " lacks this release's dreamweir package, or one that it needs. ",
-          "Install it with `", python_.string(), " -m pip install dreamweir-lite`, or set env.python to another interpreter"));
+          "Install it with `", python_.string(),
+          " -m pip install dreamweir-lite`, or set env.python to another interpreter"));
     }
     return absl::Status(response.status().code(), cause);
   }
@@ -135,9 +136,9 @@ absl::StatusOr<Path> FindPython(const std::string& name) {
   const char* const own = std::getenv("DREAMWEIR_PYTHON");  // NOLINT(concurrency-mt-unsafe)
   const std::string wanted = !name.empty() ? name : own != nullptr && *own != 0 ? own : "python3";
   if (const std::optional<Path> found = FindProgram(wanted)) return *found;
-  return absl::NotFoundError(
-      absl::StrCat("there is no program ", wanted,
-                   "; set env.python to an interpreter in which you ran `pip install dreamweir-lite`"));
+  return absl::NotFoundError(absl::StrCat(
+      "there is no program ", wanted,
+      "; set env.python to an interpreter in which you ran `pip install dreamweir-lite`"));
 }
 
 absl::StatusOr<std::unique_ptr<Session>> StartPythonSession(const v1::EnvSpec& spec,

@@ -28,14 +28,17 @@ void Show(const v1::ExperimentStatus& status, telemetry::Metrics& metrics) {
   if (status.has_train_return())
     show("experiment_train_return", "Mean return of the actors' newest episodes.",
          status.train_return());
-  for (const auto& [source, info] : {std::pair{"train", &status.train_info()}, {"eval", &status.eval_info()}}) {
+  for (const auto& [source, info] :
+       {std::pair{"train", &status.train_info()}, {"eval", &status.eval_info()}}) {
     telemetry::Labels own = {{"experiment", status.id()}, {"source", source}};
     if (info->has_success_rate()) {
-      metrics.Gauge("experiment_success_rate", "Share of the episodes that succeeded.", own).Set(info->success_rate());
+      metrics.Gauge("experiment_success_rate", "Share of the episodes that succeeded.", own)
+          .Set(info->success_rate());
     }
     for (const auto& [name, mean] : info->means()) {
       own["name"] = name;
-      metrics.Gauge("experiment_info", "Mean of a number in info at an episode's end.", own).Set(mean);
+      metrics.Gauge("experiment_info", "Mean of a number in info at an episode's end.", own)
+          .Set(mean);
     }
   }
 }

@@ -82,7 +82,8 @@ void Print(const evaluation::Scores& scores, bool as_json) {
     returns.push_back(episode.total_reward());
     lengths.push_back(episode.length());
   }
-  const std::map<std::string, double> info_means(result.info().means().begin(), result.info().means().end());
+  const std::map<std::string, double> info_means(result.info().means().begin(),
+                                                 result.info().means().end());
   Json json = {{"mean_return", result.mean_return()},
                {"confidence_interval", nullptr},
                {"success_rate", nullptr},
@@ -103,7 +104,8 @@ void Print(const evaluation::Scores& scores, bool as_json) {
   }
   if (result.info().has_success_rate()) {
     json["success_rate"] = result.info().success_rate();
-    absl::StrAppendFormat(&text, "  %-23s  %.1f%%\n", "success rate", 100 * result.info().success_rate());
+    absl::StrAppendFormat(&text, "  %-23s  %.1f%%\n", "success rate",
+                          100 * result.info().success_rate());
   }
   for (const auto& [name, mean] : info_means)
     absl::StrAppendFormat(&text, "  %-23s  %.4g\n", "info/" + absl::Utf8SafeCEscape(name), mean);

@@ -20,7 +20,9 @@ struct ExportOptions : ModelOptions {
   void Declare(CLI::App& app) {
     ModelOptions::Declare(app, "A run's directory, or one of its checkpoints");
     DeclareBest(app);
-    app.add_option("-o,--output", output, "By default policy.safetensors, or policy-best.safetensors, in the run's directory");
+    app.add_option(
+        "-o,--output", output,
+        "By default policy.safetensors, or policy-best.safetensors, in the run's directory");
   }
 
   std::string output;
@@ -40,12 +42,13 @@ absl::Status Export(const ExportOptions& options) {
   DW_RETURN_IF_ERROR(CheckFormat(options.output));
   DW_ASSIGN_OR_RETURN(Weights model, ReadModel(options));
   // Those would only name this machine's files.
-  DW_ASSIGN_OR_RETURN(v1::ExperimentSpec spec,
-                      config::ParseStoredExperiment(
-                          model.settings, options.source,
-                          {"env.python=null", "env.pickle=null", "init_from=null", "replay.preload=null", "dream=null",
-                           "cluster=null", "deterministic=null", "stop.dream_steps=null",
-                           "replay.selector=null", "actors.count=1", "replay.shards=1"}));
+  DW_ASSIGN_OR_RETURN(
+      v1::ExperimentSpec spec,
+      config::ParseStoredExperiment(
+          model.settings, options.source,
+          {"env.python=null", "env.pickle=null", "init_from=null", "replay.preload=null",
+           "dream=null", "cluster=null", "deterministic=null", "stop.dream_steps=null",
+           "replay.selector=null", "actors.count=1", "replay.shards=1"}));
   if (spec.evaluation().has_env()) {
     spec.mutable_evaluation()->mutable_env()->clear_python();
     spec.mutable_evaluation()->mutable_env()->clear_pickle();

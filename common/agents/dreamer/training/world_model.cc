@@ -19,8 +19,11 @@ Observed ObserveSequences(const Model& model, const Sequences& sequences, const 
   out.reconstruction_losses = model.decoder.Losses(out.reconstructions, rows);
   out.reward_loss = model.scalars.Loss(out.reward_logits, {{rows.at(column::kReward)}});
   if (!model.action_mask.layers.empty()) {
-    out.action_mask_loss = torch::binary_cross_entropy_with_logits(
-        model.action_mask(out.features), (rows.at(column::kActionMask) != 0).to(torch::kFloat32), {}, {}, at::Reduction::None).sum(-1);
+    out.action_mask_loss =
+        torch::binary_cross_entropy_with_logits(
+            model.action_mask(out.features),
+            (rows.at(column::kActionMask) != 0).to(torch::kFloat32), {}, {}, at::Reduction::None)
+            .sum(-1);
   }
   if (model.continuation.layers.empty()) return out;
   out.continuation_logit = model.continuation(out.features).squeeze(-1);

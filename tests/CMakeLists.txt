@@ -37,7 +37,9 @@ dreamweir_test(
           common/base/write_queue_test.cc common/envs/remote_env_test.cc
           common/worker/placement_test.cc
           common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
+          common/config/env_settings_test.cc
           common/config/gpus_test.cc common/config/loop_plan_test.cc common/config/presets_test.cc
+          common/run/best_model_test.cc common/run/episode_info_test.cc
           common/run/checkpoints_test.cc common/formats/weights_test.cc common/envs/envs_test.cc
           common/replay/journal_test.cc common/replay/model_test.cc common/replay/resharding_test.cc
           common/replay/table_test.cc
@@ -57,7 +59,8 @@ dreamweir_test(
   PRECOMPILED grpc)
 dreamweir_test(
   algorithms
-  SOURCES common/agents/dreamer_family_test.cc common/agents/dreamer_v3_test.cc
+  SOURCES common/agents/action_masks_test.cc
+          common/agents/dreamer_family_test.cc common/agents/dreamer_v3_test.cc
           common/evaluation/evaluation_test.cc common/agents/gpu_path_test.cc
           common/agents/retrieval_test.cc common/agents/world_models_test.cc
           common/agents/model_free_test.cc common/agents/policy_gradient_test.cc

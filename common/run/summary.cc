@@ -20,13 +20,9 @@ Json NullUnless(bool present, const T& value) {
 
 Json NullIfEmpty(const std::string& text) { return NullUnless(!text.empty(), text); }
 
-Json SuccessRateOf(const v1::InfoSummary& info) {
-  return NullUnless(info.has_success_rate(), info.success_rate());
-}
-
 // Returns the fields that still have meaning after the run's processes have ended.
 Json Lasting(const v1::ExperimentStatus& status) {
-  return {{"id", status.id()},
+  Json json = {{"id", status.id()},
           {"name", status.name()},
           {"state", StateName(status.state())},
           {"env_steps", status.env_steps()},
@@ -36,8 +32,6 @@ Json Lasting(const v1::ExperimentStatus& status) {
           {"model_updates", status.model_updates()},
           {"eval_return", NullUnless(status.has_eval_return(), status.eval_return())},
           {"train_return", NullUnless(status.has_train_return(), status.train_return())},
-          {"eval_success_rate", SuccessRateOf(status.eval_info())},
-          {"train_success_rate", SuccessRateOf(status.train_info())},
           {"wall_seconds", status.wall_seconds()},
           {"starts", status.starts()},
           {"restarts", status.restarts()},
@@ -49,6 +43,9 @@ Json Lasting(const v1::ExperimentStatus& status) {
             {"cores", status.hardware().cores()},
             {"memory_bytes", status.hardware().memory_bytes()},
             {"learner", NullIfEmpty(status.hardware().learner())}}}};
+  if (status.eval_info().has_success_rate()) json["eval_success_rate"] = status.eval_info().success_rate();
+  if (status.train_info().has_success_rate()) json["train_success_rate"] = status.train_info().success_rate();
+  return json;
 }
 
 absl::StatusOr<v1::ExperimentStatus> ParseSummary(Json json) {

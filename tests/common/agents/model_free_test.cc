@@ -60,6 +60,26 @@ TEST_P(ModelFreeTest, AnUpdateInWhichOneRankMeetsANaNChangesNothing) {
   }
 }
 
+TEST(CriticObservationsTest, TheyChangeTheValuesAndThePolicyDoesWithoutThem) {
+  for (const char* name : {"ppo", "impala", "option_critic", "dual_policy", "a2c"}) {
+    TinyAgent agent(name);
+    const Tensors blind = agent.MakePolicy()->weights();
+    agent.spaces.critic_observations["secret"] = {DType::kFloat32, {4}};
+    EXPECT_TRUE(CloseOverall(agent.MakePolicy()->weights(), blind, 0)) << name;
+
+    const agents::Batch batch = agent.MakeBatch(0);
+    const auto loss = [&] {
+      const auto trainer = agent.MakeTrainer();
+      Perturb(trainer->model_weights(), 0);
+      return trainer->Update(batch, agent.Noise()).metrics.at("loss/total").item<double>();
+    };
+    const double before = loss();
+    EXPECT_EQ(loss(), before) << name;
+    batch.rows.at("observation/secret").neg_();
+    EXPECT_NE(loss(), before) << name;
+  }
+}
+
 TEST_P(ModelFreeTest, PlainOperationsMakeTheSameUpdates) {
   const auto train = [&] { return Train(alone_, {0, 9, 1, 2}); };
   const Tensors plain = OnPath(nn::fused::Path::kPlain, train);

@@ -60,6 +60,20 @@ TEST(RemoteEnvTest, NothingThatAServerSendsIsTakenOnTrust) {
               HasSubstr("no answer within env.timeout_seconds, 3"));
 }
 
+TEST(RemoteEnvTest, AMaskMustLeaveEachElementAChoice) {
+  const auto with_mask = [](const std::vector<uint8_t>& mask) {
+    return ErrorOf([&](Spaces& spaces, Arrays& rows) {
+      spaces.actions["menu"] = ActionSpace::MultiDiscrete({2, 2});
+      spaces.has_action_mask = true;
+      Array& column = rows[column::kActionMask] = Array({DType::kUint8, {1, std::ssize(mask)}});
+      std::ranges::copy(mask, column.values<uint8_t>().begin());
+    });
+  };
+  EXPECT_EQ(with_mask({0, 1, 1, 0}), "");
+  EXPECT_THAT(with_mask({1, 1, 0, 0}), HasSubstr("leaves menu no legal choice"));
+  EXPECT_THAT(with_mask({1, 1, 1}), HasSubstr("action_mask: it must be U8[1,4]"));
+}
+
 }  // namespace
 
 }  // namespace dreamweir::test

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/text_format.h>
 
+#include "common/run/episode_info.h"
 #include "tests/support/basics.h"
 
 namespace dreamweir::test {
@@ -37,6 +38,24 @@ TEST_F(RunStatsTest, TheReturnThatMetTheGoalStays) {
   Add("evaluations { mean_return: 6 } evaluations { mean_return: 1 }");
   EXPECT_TRUE(stats_.goal_met());
   EXPECT_EQ(status_.eval_return(), 6);
+}
+
+TEST_F(RunStatsTest, TheSuccessRateIsOfTheNewestEpisodes) {
+  Add("episodes { info { key: 'is_success' value: 1 } } episodes {}");
+  EXPECT_EQ(status_.train_info().success_rate(), 0.5);
+  for (int i = 0; i < kInfoWindow; ++i) Add("episodes {}");
+  ASSERT_TRUE(status_.train_info().has_success_rate());
+  EXPECT_EQ(status_.train_info().success_rate(), 0);
+}
+
+TEST_F(RunStatsTest, AnEnvironmentThatInventsNamesCannotFloodTheMetrics) {
+  std::set<std::string> seen;
+  for (int i = 0; i < 1000; ++i) {
+    Add(absl::StrCat("episodes { info { key: 'level", i, "' value: 1 } }"));
+    for (const auto& [name, mean] : status_.train_info().means()) seen.insert(name);
+  }
+  EXPECT_GE(seen.size(), kMostInfoNames);
+  EXPECT_LE(seen.size(), 2 * kMostInfoNames);
 }
 
 TEST_F(RunStatsTest, EachTrainingEpisodeCountsInOneLine) {

@@ -23,28 +23,30 @@ Json NullIfEmpty(const std::string& text) { return NullUnless(!text.empty(), tex
 // Returns the fields that still have meaning after the run's processes have ended.
 Json Lasting(const v1::ExperimentStatus& status) {
   Json json = {{"id", status.id()},
-          {"name", status.name()},
-          {"state", StateName(status.state())},
-          {"env_steps", status.env_steps()},
-          {"env_frames", status.env_frames()},
-          {"dream_steps", status.dream_steps()},
-          {"updates", status.updates()},
-          {"model_updates", status.model_updates()},
-          {"eval_return", NullUnless(status.has_eval_return(), status.eval_return())},
-          {"train_return", NullUnless(status.has_train_return(), status.train_return())},
-          {"wall_seconds", status.wall_seconds()},
-          {"starts", status.starts()},
-          {"restarts", status.restarts()},
-          {"stop_reason", NullIfEmpty(status.stop_reason())},
-          {"error", NullIfEmpty(status.error())},
-          {"revision", status.revision()},
-          {"hardware",
-           {{"cpu", status.hardware().cpu()},
-            {"cores", status.hardware().cores()},
-            {"memory_bytes", status.hardware().memory_bytes()},
-            {"learner", NullIfEmpty(status.hardware().learner())}}}};
-  if (status.eval_info().has_success_rate()) json["eval_success_rate"] = status.eval_info().success_rate();
-  if (status.train_info().has_success_rate()) json["train_success_rate"] = status.train_info().success_rate();
+               {"name", status.name()},
+               {"state", StateName(status.state())},
+               {"env_steps", status.env_steps()},
+               {"env_frames", status.env_frames()},
+               {"dream_steps", status.dream_steps()},
+               {"updates", status.updates()},
+               {"model_updates", status.model_updates()},
+               {"eval_return", NullUnless(status.has_eval_return(), status.eval_return())},
+               {"train_return", NullUnless(status.has_train_return(), status.train_return())},
+               {"wall_seconds", status.wall_seconds()},
+               {"starts", status.starts()},
+               {"restarts", status.restarts()},
+               {"stop_reason", NullIfEmpty(status.stop_reason())},
+               {"error", NullIfEmpty(status.error())},
+               {"revision", status.revision()},
+               {"hardware",
+                {{"cpu", status.hardware().cpu()},
+                 {"cores", status.hardware().cores()},
+                 {"memory_bytes", status.hardware().memory_bytes()},
+                 {"learner", NullIfEmpty(status.hardware().learner())}}}};
+  if (status.eval_info().has_success_rate())
+    json["eval_success_rate"] = status.eval_info().success_rate();
+  if (status.train_info().has_success_rate())
+    json["train_success_rate"] = status.train_info().success_rate();
   return json;
 }
 

@@ -14,10 +14,12 @@ int64_t CountIllegal(const Spaces& spaces, const Tensors& rows, const Tensors& a
 }
 
 // Plays `policy` through the rows of `batch` in each mode.
-void ExpectOnlyLegalActions(const agents::Policy& policy, const Spaces& spaces, const agents::Batch& batch) {
+void ExpectOnlyLegalActions(const agents::Policy& policy, const Spaces& spaces,
+                            const agents::Batch& batch) {
   const Tensor& masks = batch.rows.at(column::kActionMask);
   ASSERT_FALSE(masks.all().item<bool>());
-  for (const auto mode : {agents::ActingMode::kCollect, agents::ActingMode::kSample, agents::ActingMode::kGreedy}) {
+  for (const auto mode :
+       {agents::ActingMode::kCollect, agents::ActingMode::kSample, agents::ActingMode::kGreedy}) {
     Tensors state = policy.InitialState({masks.size(1)});
     for (int64_t t = 0; t < masks.size(0); ++t) {
       Tensors row;
@@ -36,7 +38,8 @@ TEST(ActionMaskTest, ModelFreeAgentsTakeOnlyLegalActions) {
     agent.spaces.has_action_mask = true;
     const agents::Batch batch = agent.MakeBatch(0);
     ExpectOnlyLegalActions(*agent.MakePolicy(), agent.spaces, batch);
-    ExpectOnlyLegalActions(*agents::WithRandomActions(agent.MakePolicy(), agent.spaces, 0.5), agent.spaces, batch);
+    ExpectOnlyLegalActions(*agents::WithRandomActions(agent.MakePolicy(), agent.spaces, 0.5),
+                           agent.spaces, batch);
     ExpectOnlyLegalActions(agents::RandomPolicy(agent.spaces), agent.spaces, batch);
     TinyAgent uniform(name, {".acting.uniform=true"});
     uniform.spaces = agent.spaces;
@@ -54,7 +57,8 @@ TEST(ActionMaskTest, AgentsWithWorldModelsTakeOnlyLegalActions) {
     const auto policy = agents::MakePolicy(subject.spec, subject.spaces);
     {
       const torch::NoGradGuard no_grad;
-      for (const auto& [key, weight] : policy->weights()) weight.copy_(trainer->policy_weights().at(key));
+      for (const auto& [key, weight] : policy->weights())
+        weight.copy_(trainer->policy_weights().at(key));
     }
     ExpectOnlyLegalActions(*policy, subject.spaces, subject.MakeBatch(1));
   }
@@ -68,10 +72,14 @@ TEST(ActionMaskTest, APolicyGradientIsOverTheLegalActions) {
     agent.spaces.has_action_mask = true;
     const agents::Batch batch = agent.MakeBatch(0);
     const auto entropy = [&] {
-      return agent.MakeTrainer()->Update(batch, agent.Noise()).metrics.at("policy_entropy").item<double>();
+      return agent.MakeTrainer()
+          ->Update(batch, agent.Noise())
+          .metrics.at("policy_entropy")
+          .item<double>();
     };
     EXPECT_GT(entropy(), 0.5) << name;
-    batch.rows.at(column::kActionMask).copy_(nn::ActionCodec(agent.spaces, torch::kCPU).Encode(batch.rows));
+    batch.rows.at(column::kActionMask)
+        .copy_(nn::ActionCodec(agent.spaces, torch::kCPU).Encode(batch.rows));
     EXPECT_EQ(entropy(), 0) << name;
   }
 }
@@ -99,15 +107,18 @@ TEST(ActionMaskTest, DreamerLearnsTheMaskAndKeepsToItInImagination) {
     Subject subject(name);
     subject.spaces.actions = {{"gear", ActionSpace::Discrete(3)}};
     subject.spaces.has_action_mask = true;
-    agents::dreamer::DreamerTrainer trainer(subject.spec, subject.spaces, torch::kCPU, subject.alone);
+    agents::dreamer::DreamerTrainer trainer(subject.spec, subject.spaces, torch::kCPU,
+                                            subject.alone);
     const agents::Batch batch = subject.MakeBatch(0);
     batch.rows.at(column::kActionMask).fill_(1).select(-1, 1).zero_();
     for (int i = 0; i < 40; ++i) trainer.Update(batch, nn::SeededNoise(i, 0, 4));
 
     const agents::dreamer::Model& model = trainer.model();
-    const nn::Latent starts{torch::zeros({5, 4, model.recipe.deter}),
-                            torch::stack(std::vector(5, model.recipe.latents.Zeros(4, torch::kCPU)))};
-    const Tensor taken = agents::dreamer::Imagine(model, starts, nn::SeededNoise(0, 0, 4)).actions.sum(0);
+    const nn::Latent starts{
+        torch::zeros({5, 4, model.recipe.deter}),
+        torch::stack(std::vector(5, model.recipe.latents.Zeros(4, torch::kCPU)))};
+    const Tensor taken =
+        agents::dreamer::Imagine(model, starts, nn::SeededNoise(0, 0, 4)).actions.sum(0);
     EXPECT_EQ(taken[1].item<double>(), 0) << name;
     EXPECT_GT(taken.sum().item<double>(), 0) << name;
   }

@@ -15,7 +15,8 @@ absl::StatusOr<v1::ExperimentSpec> ParseEnv(const std::string& lines) {
 // Also checks that the stored settings give the same.
 std::string KwargsOf(const std::string& value) {
   const v1::ExperimentSpec spec = Must(ParseEnv("  kwargs:\n    x: " + value));
-  EXPECT_EQ(config::ToJson(Must(config::ParseExperiment(config::ToYaml(spec), "stored"))), config::ToJson(spec));
+  EXPECT_EQ(config::ToJson(Must(config::ParseExperiment(config::ToYaml(spec), "stored"))),
+            config::ToJson(spec));
   return config::FormatFreeForm(spec.env().kwargs());
 }
 
@@ -30,9 +31,12 @@ TEST(EnvSettingsTest, ATupleMayBeTypedOrTagged) {
 
 TEST(EnvSettingsTest, WrappersKeepTheirOrderAndTheirArguments) {
   const auto spec = Must(ParseEnv("  wrappers:\n  - b:B\n  - a:A: {shape: !tuple [8, 8]}\n"));
-  EXPECT_EQ(config::FormatFreeForm(spec.env().wrappers()), R"(["b:B",{"a:A":{"shape":{"$tuple":[8,8]}}}])");
+  EXPECT_EQ(config::FormatFreeForm(spec.env().wrappers()),
+            R"(["b:B",{"a:A":{"shape":{"$tuple":[8,8]}}}])");
   for (const char* bad : {"[ClipAction]", "[3]", "[{'a:A': 1}]", "[{'a:A': {}, 'b:B': {}}]"})
-    EXPECT_THAT(ParseEnv(absl::StrCat("  wrappers: ", bad)), IsRefused("must be a list of MODULE:CLASS")) << bad;
+    EXPECT_THAT(ParseEnv(absl::StrCat("  wrappers: ", bad)),
+                IsRefused("must be a list of MODULE:CLASS"))
+        << bad;
 }
 
 TEST(EnvSettingsTest, AnEvaluationChangesOnlyWhatItNames) {
@@ -54,7 +58,9 @@ evaluation:
 }
 
 TEST(EnvSettingsTest, TheInterpreterIsNoPartOfTheTask) {
-  const auto task = [](const std::string& lines) { return config::DescribeTask(Must(ParseEnv(lines)).env()); };
+  const auto task = [](const std::string& lines) {
+    return config::DescribeTask(Must(ParseEnv(lines)).env());
+  };
   EXPECT_EQ(task("  python: other"), task(""));
   EXPECT_NE(task("  kwargs: {level: hard}"), task(""));
 }

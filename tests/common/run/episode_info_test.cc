@@ -18,7 +18,8 @@ v1::InfoSummary Summarize(const std::vector<std::map<std::string, double>>& info
 }
 
 TEST(EpisodeInfoTest, AnEpisodeThatReportsNoSuccessHasFailed) {
-  const v1::InfoSummary summary = Summarize({{{"is_success", 1}, {"distance", 2}}, {{"distance", 4}}, {}, {{"success", 0}}});
+  const v1::InfoSummary summary =
+      Summarize({{{"is_success", 1}, {"distance", 2}}, {{"distance", 4}}, {}, {{"success", 0}}});
   EXPECT_EQ(summary.success_rate(), 0.25);
   EXPECT_EQ(summary.means().at("distance"), 3);
   EXPECT_FALSE(Summarize({{{"distance", 1}}}).has_success_rate());

@@ -6,9 +6,9 @@ import time
 
 import numpy as np
 
-from dreamweir._layout import Layout
-from dreamweir._making import make_env
-from dreamweir._settings import Settings
+from dreamweir._envs.layout import Layout
+from dreamweir._envs.make import make_env
+from dreamweir._envs.settings import Settings
 
 
 def main() -> None:

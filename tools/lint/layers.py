@@ -28,7 +28,7 @@ def may_include(own: PurePath, other: PurePath | None, order: list[PurePath]) ->
 
 
 def find_faults(root: Path, files: list[str]) -> list[str]:
-    """Describes each include in `files`, which are relative to `root`, that points the wrong way."""
+    """Describes each include that points the wrong way. `files` are relative to `root`."""
     order = read_order(root)
     faults = []
     for file in files:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import subprocess
 import zipfile
 
 import numpy as np
@@ -59,6 +60,9 @@ class MemoryTest(ProgramTest):
             request = v1.SubmitRequest(text=bytes(400 << 20))
             self.assertRaises(dreamweir.DreamweirError, peer.call, request, v1.SubmitResponse, 60)
         self.assertLess(resident_mib(pid, "VmHWM"), 200)
+        # gRPC takes no new connection until its measure of memory pressure has come down.
+        command = [PROGRAMS / "dreamweir", "list", "--coordinator", server.address]
+        until(lambda: subprocess.run(command, capture_output=True).returncode == 0)
         self.assertEqual(self.progress(id, 20)["restarts"], 0)
 
     def test_an_archive_is_refused_by_its_listing_and_a_killed_import_leaves_nothing(self):

@@ -114,6 +114,10 @@ TEST_P(ModelFreeTest, TheLearningRateFollowsTheBudgetUnlessItHasAScheduleOfItsOw
     EXPECT_TRUE(spent < 1 || weight.equal(before));
     return rate;
   };
+  if (std::string_view(GetParam()) == "a2c") {  // It has no `anneal`.
+    EXPECT_DOUBLE_EQ(halfway({".optimizer.anneal_updates=null"}), 1e-2);
+    return;
+  }
   EXPECT_DOUBLE_EQ(halfway({".optimizer.anneal_updates=null"}), 5e-3);
   EXPECT_DOUBLE_EQ(halfway({".optimizer.anneal_updates=null"}, 1), 0);
   EXPECT_DOUBLE_EQ(halfway({".optimizer.anneal_updates=null", ".anneal=false"}), 1e-2);

@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dreamweir._rpc.peer import DreamweirError
+    from dreamweir._errors import DreamweirError
     from dreamweir.client import Client, Status, read_metrics
     from dreamweir.dataset import read_episodes, write_episodes
     from dreamweir.policy import Policy, State
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 # They are imported when they are first used, so that an environment's process has no gRPC in it.
 _MODULES = {
-    "_rpc.peer": ("DreamweirError",),
+    "_errors": ("DreamweirError",),
     "client": ("Client", "Status", "read_metrics"),
     "dataset": ("read_episodes", "write_episodes"),
     "policy": ("Policy", "State"),

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from dreamweir._errors import DreamweirError
 from dreamweir._protocol import v1
 from dreamweir._rpc.credentials import Directory
-from dreamweir._rpc.peer import DreamweirError, Peer, UnreachableError
+from dreamweir._rpc.peer import Peer, UnreachableError
 
 Row = dict[str, float | None]
 

@@ -6,15 +6,12 @@ from typing import Any, TypeVar
 import grpc
 from google.protobuf.message import Message
 
+from dreamweir._errors import DreamweirError
 from dreamweir._rpc.credentials import Directory, open_channel
 
 LARGE_MESSAGES = [("grpc.max_receive_message_length", -1)]
 
 Response = TypeVar("Response", bound=Message)
-
-
-class DreamweirError(Exception):
-    """A call was refused or failed, or an experiment failed."""
 
 
 class UnreachableError(DreamweirError):

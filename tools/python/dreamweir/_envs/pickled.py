@@ -1,0 +1,123 @@
+"""Carries an environment's factory to other processes in a file, for the id python:pickled.
+
+cloudpickle stores what `__main__` or a notebook defines, and only names what a module defines. So
+the file also has the directories that such modules may come from, and Gymnasium's registry, since a
+factory often calls `gymnasium.make` with an id that its own process has registered.
+"""
+
+import contextlib
+import dataclasses
+import os
+import pickle
+import site
+import sys
+import sysconfig
+import uuid
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import gymnasium
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from dreamweir._envs.settings import EnvError
+
+
+def save_factory(factory: Callable[..., Any], path: str | os.PathLike[str]) -> None:
+    """Writes the whole file or nothing. Raises what pickling raises."""
+    header = {"python": _python_version(), "paths": _own_paths(), "registry": _pickle_registry()}
+    partial = Path(path).with_name(f".{Path(path).name}.{uuid.uuid4().hex}")
+    try:
+        with partial.open("wb") as file:
+            pickle.dump(header, file, protocol=4)
+            cloudpickle.dump(factory, file)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load_factory(path: str) -> Callable[..., Any]:
+    """Returns the factory in the file, and so runs its code. Raises EnvError if it cannot."""
+    try:
+        file = open(path, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise EnvError(f"cannot read the environment's factory {path}: {error.strerror}") from None
+    with file:
+        header = _unpickle(file, path)
+        if not isinstance(header, dict) or not {"python", "paths", "registry"} <= header.keys():
+            raise EnvError(f"{path} was not written by dreamweir.train")
+        if header["python"] != _python_version():
+            raise EnvError(
+                f"{path} holds code of Python {header['python']}, which {sys.executable} cannot "
+                f"run, being Python {_python_version()}. Use that version, or for a factory in a "
+                "module, set env.id=python:MODULE:CALLABLE"
+            )
+        sys.path[:0] = [one for one in header["paths"] if one not in sys.path]
+        factory: Callable[..., Any] = _unpickle(file, path)
+    _restore_registry(header["registry"])
+    return factory
+
+
+def portable_spec(spec: EnvSpec) -> EnvSpec:
+    """Returns `spec` with objects in place of names in `__main__`, which other processes lack."""
+
+    def resolve(entry: Any) -> Any:
+        is_local = isinstance(entry, str) and entry.startswith("__main__:")
+        return load_env_creator(entry) if is_local else entry
+
+    return dataclasses.replace(
+        spec,
+        entry_point=resolve(spec.entry_point),
+        vector_entry_point=resolve(spec.vector_entry_point),
+    )
+
+
+def _unpickle(file: Any, path: str) -> Any:
+    try:
+        return pickle.load(file)
+    except ModuleNotFoundError as error:
+        raise EnvError(
+            f"the factory in {path} needs the module {error.name}; install its package with pip, "
+            "or put its directory on PYTHONPATH"
+        ) from None
+    except (EOFError, pickle.UnpicklingError) as error:
+        raise EnvError(f"{path} is damaged: {error}") from None
+
+
+def _python_version() -> str:
+    return f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def _own_paths() -> list[str]:
+    """Returns the entries of sys.path, made absolute, that are not the interpreter's own."""
+    standard = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
+    paths = dict.fromkeys(os.path.abspath(one) for one in sys.path)
+    return [
+        path
+        for path in paths
+        if os.path.exists(path) and not any(Path(path).is_relative_to(one) for one in standard)
+    ]
+
+
+def _pickle_registry() -> dict[str, bytes]:
+    """Pickles each entry by itself, so that one the factory does not use cannot be in its way."""
+    entries = {}
+    for id, spec in gymnasium.registry.items():
+        with contextlib.suppress(Exception):
+            entries[id] = cloudpickle.dumps(portable_spec(spec))
+    return entries
+
+
+def _restore_registry(entries: dict[str, bytes]) -> None:
+    """Adds the entries, except where this process has registered an environment of its own."""
+    # A suite registers its ids again when the first of them is made.
+    warnings.filterwarnings("ignore", ".*Overriding environment .* already in registry")
+    for id, entry in entries.items():
+        present = gymnasium.registry.get(id)
+        if present is None or str(present.entry_point).startswith("gymnasium.envs."):
+            with contextlib.suppress(Exception):
+                gymnasium.registry[id] = pickle.loads(entry)

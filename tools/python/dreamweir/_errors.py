@@ -1,0 +1,5 @@
+"""The package's exception, apart from gRPC so that any process may import it."""
+
+
+class DreamweirError(Exception):
+    """A call or a command was refused or failed, or an experiment failed."""

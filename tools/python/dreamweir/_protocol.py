@@ -27,7 +27,7 @@ def _load_files() -> list[FileDescriptor]:
         pool.AddSerializedFile(module.DESCRIPTOR.serialized_pb)
     described = resources.files("dreamweir") / "protocol.binpb"
     if not described.is_file():
-        raise ImportError("the dreamweir package must be installed: pip install ./tools/python")
+        raise ImportError("the dreamweir package must be installed: pip install dreamweir")
     files = descriptor_pb2.FileDescriptorSet.FromString(described.read_bytes()).file
     return [pool.AddSerializedFile(file.SerializeToString()) for file in files]
 

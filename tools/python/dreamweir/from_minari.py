@@ -31,7 +31,7 @@ def episodes_of(dataset: Any, settings: Settings) -> Iterator[Arrays]:
             "reward": np.array([0, *episode.rewards], np.float32),
             "is_terminal": np.array([False] * len(steps) + [episode.terminations[-1]], bool),
         }
-        for leaf in layout.observations:
+        for leaf in layout.all_observations:
             seen = [leaf.convert(_at(episode.observations, t)) for t in range(len(steps) + 1)]
             rows[f"observation/{leaf.name}"] = np.stack(seen)
         for action in layout.actions:

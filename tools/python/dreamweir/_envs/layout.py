@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ from dreamweir._arrays import Array, Arrays
 from dreamweir._envs import images
 from dreamweir._envs.resizing import resize
 from dreamweir._envs.settings import EnvError, Settings
+from dreamweir._tensors import as_array
 
 # A string is a key of a Dict, and a number an index of a Tuple.
 Path = list[str | int]
@@ -51,7 +52,9 @@ class Observation:
         return self.dtype == "float32" and len(self.picture) == len(self.shape) == 3
 
     def convert(self, observation: Any) -> Array:
-        value = self.find(observation)
+        return self.convert_leaf(self.find(observation))
+
+    def convert_leaf(self, value: Array) -> Array:
         if value.dtype.kind not in "biuf":
             raise EnvError(f"observation {self.name} must be numbers, but is {value!r}")
         if list(value.shape) != self.raw_shape:
@@ -86,10 +89,21 @@ class Observation:
         try:
             for key in self.path:
                 observation = observation[key]
-            return np.asarray(observation)
+            return as_array(observation)
         except (LookupError, TypeError, ValueError):
             found = list(observation) if isinstance(observation, dict) else observation
             raise EnvError(f"there is no array for observation {self.name} in {found!r}") from None
+
+    def find_batch(self, observations: Any, count: int | None = None) -> Array:
+        """This leaf of `count` observations, which are batched as a VectorEnv gives them."""
+        values = self.find(observations)
+        is_batch = values.ndim > 0 and list(values.shape[1:]) == self.raw_shape
+        if not is_batch or count not in (None, len(values)):
+            raise EnvError(
+                f"observation {self.name} must be a batch of {count or 'arrays'} with the shape "
+                f"{tuple(self.raw_shape)} each, but has the shape {values.shape}"
+            )
+        return values
 
     def _one_hot(self, values: Array) -> Array:
         vector = np.zeros(self.shape, np.uint8)
@@ -161,14 +175,18 @@ class Action:
     def convert(self, value: Array) -> Any:
         if not self.shape:
             return int(value) + self.starts[0]
-        value = value + self.starts if self.choices else value.clip(self.low, self.high)
-        return value.astype(self.dtype).reshape(self.raw_shape)
+        return self.convert_batch(value[None])[0, ...]
+
+    def convert_batch(self, values: Array) -> Array:
+        values = values.reshape(len(values), -1)
+        values = values + self.starts if self.choices else values.clip(self.low, self.high)
+        return values.astype(self.dtype).reshape(len(values), *self.raw_shape)
 
     def recover(self, action: Any) -> Array:
         """The other way round."""
         for key in self.path:
             action = action[key]
-        flat: Array = np.ravel(action)
+        flat = as_array(action).ravel()
         flat = flat.astype(np.int64) - self.starts if self.choices else flat.astype(np.float32)
         return flat.reshape(self.shape)
 
@@ -178,24 +196,31 @@ class Layout:
     observations: list[Observation]
     actions: list[Action]
     notes: list[str] = field(default_factory=list)  # For people: what was changed or left out.
+    critic_observations: list[Observation] = field(default_factory=list)
+
+    @property
+    def all_observations(self) -> list[Observation]:
+        return self.observations + self.critic_observations
 
     @staticmethod
     def of(observation_space: Any, action_space: Any, settings: Settings) -> "Layout":
         layout = Layout([], [])
         for space, path in _chosen(observation_space, settings, layout.notes):
-            layout.observations.append(leaf := _observation(space, path, settings))
+            leaf = _observation(space, path, settings)
+            is_critics = _is_listed(path, settings.critic_observations)
+            (layout.critic_observations if is_critics else layout.observations).append(leaf)
             if leaf.picture and (leaf.shape != leaf.raw_shape or leaf.dtype != space.dtype):
                 layout.notes.append(
                     f"{leaf.name} is made from {space.dtype} of shape {space.shape}"
                 )
-        for space, path in _leaves(action_space, []):
-            _check_kind(space, f"action {_name(path, 'space')}")
-            layout.actions.append(_action(space, path, settings, layout.notes))
-        for kind, leaves in (("observation", layout.observations), ("action", layout.actions)):
+        if layout.critic_observations and not layout.observations:
+            raise EnvError("env.critic_observations leaves no observation for the policy")
+        layout.actions.extend(actions_of(action_space, settings, layout.notes))
+        for kind, leaves in (("observation", layout.all_observations), ("action", layout.actions)):
             names = [leaf.name for leaf in leaves]
             if not names or len(set(names)) < len(names):
                 raise EnvError(f"there must be {kind}s, with distinct names, not {names}")
-        if not any(leaf.picture for leaf in layout.observations):
+        if not any(leaf.picture for leaf in layout.all_observations):
             for key in ("image_size", "grey", "max_pool"):
                 if getattr(settings, key):
                     raise EnvError(f"env.{key} needs an image, but there is {observation_space}")
@@ -214,13 +239,27 @@ class Layout:
         )
 
     def to_json(self) -> str:
-        return json.dumps({key: one for key, one in asdict(self).items() if key != "notes"})
+        """Has only what a policy needs."""
+        return json.dumps({key: asdict(self)[key] for key in ("observations", "actions")})
 
     def observe(self, observation: Any) -> Arrays:
         return {leaf.name: leaf.convert(observation) for leaf in self.observations}
 
     def act(self, actions: Arrays) -> Any:
         return _nest([(leaf.path, leaf.convert(actions[leaf.name])) for leaf in self.actions])
+
+    def act_batch(self, actions: Arrays) -> Any:
+        """Takes and gives arrays whose first axis is that of the environments."""
+        return _nest([(leaf.path, leaf.convert_batch(actions[leaf.name])) for leaf in self.actions])
+
+
+def actions_of(whole: Any, settings: Settings, notes: list[str]) -> list[Action]:
+    """The leaves of an action space, in its own order."""
+    actions = []
+    for space, path in _leaves(whole, []):
+        _check_kind(space, f"action {_name(path, 'space')}")
+        actions.append(_action(space, path, settings, notes))
+    return actions
 
 
 def _nest(leaves: list[tuple[Path, Any]]) -> Any:
@@ -256,21 +295,23 @@ def _check_kind(space: Any, subject: str, remedy: str = "") -> None:
         )
 
 
+def _is_listed(path: Path, keys: Sequence[str]) -> bool:
+    """Whether one of the keys names this leaf, or a branch above it."""
+    return bool(path) and any(f"{_name(path, '')}.".startswith(f"{key}.") for key in keys)
+
+
 def _chosen(whole: Any, settings: Settings, notes: list[str]) -> Iterator[tuple[Any, Path]]:
-    """The leaves of an observation space that the agent gets."""
-    leaves = {_name(path, "state"): (space, path) for space, path in _leaves(whole, [])}
-
-    def lies_under(name: str, key: str) -> bool:
-        return f"{name}.".startswith(f"{key}.")
-
-    for key in settings.observations:
-        if not any(path and lies_under(name, key) for name, (_, path) in leaves.items()):
-            keys = ", ".join(name for name, (_, path) in leaves.items() if path) or "none"
-            raise EnvError(f"env.observations has {key}, but the environment's keys are: {keys}")
-    for space, path in _leaves(whole, []):
+    """The leaves of an observation space that the policy or the critic gets."""
+    leaves = list(_leaves(whole, []))
+    for setting in ("observations", "critic_observations"):
+        for key in getattr(settings, setting):
+            if not any(_is_listed(path, [key]) for _, path in leaves):
+                keys = ", ".join(_name(path, "") for _, path in leaves if path) or "none"
+                raise EnvError(f"env.{setting} has {key}, but the environment's keys are: {keys}")
+    for space, path in leaves:
         name = _name(path, "state")
         if settings.observations:
-            if not any(lies_under(name, key) for key in settings.observations):
+            if not _is_listed(path, [*settings.observations, *settings.critic_observations]):
                 continue
         elif path and space.dtype is not None and space.dtype.kind in "US":
             notes.append(f"observation {name} is text, and is left out")

@@ -11,7 +11,7 @@ class EnvError(Exception):
 
 @dataclass(frozen=True)
 class Settings:
-    """docs/configuration.md describes these. `id` is without "gymnasium:"."""
+    """docs/configuration.md describes these. `id` is without "gymnasium:", but keeps "python:"."""
 
     id: str = ""
     kwargs: Mapping[str, Any] = field(default_factory=dict)
@@ -32,6 +32,10 @@ class Settings:
     observations: Sequence[str] = ()
     images: str = "exact"
     suite_time_limit: bool = False
+    wrappers: Sequence[Any] = ()
+    critic_observations: Sequence[str] = ()
+    action_masks: bool = False  # Experiments that do not have this key were made without masks.
+    pickle: str = ""
 
     @staticmethod
     def parse(section: Mapping[str, Any]) -> "Settings":
@@ -39,7 +43,18 @@ class Settings:
         known["id"] = known.get("id", "").removeprefix("gymnasium:")
         if "max_episode_steps" in known:
             known["max_episode_steps"] = int(known["max_episode_steps"])  # JSON quotes an int64.
+        for free_form in known.keys() & {"kwargs", "wrappers"}:
+            known[free_form] = _with_tuples(known[free_form])
         return Settings(**known)
+
+
+def _with_tuples(value: Any) -> Any:
+    """JSON has no tuples, so {"$tuple": [...]} stands for one."""
+    if isinstance(value, dict):
+        if value.keys() == {"$tuple"} and isinstance(value["$tuple"], list):
+            return tuple(_with_tuples(value["$tuple"]))
+        return {key: _with_tuples(one) for key, one in value.items()}
+    return [_with_tuples(one) for one in value] if isinstance(value, list) else value
 
 
 def with_integers(value: Any) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from dreamweir._envs.imports import import_module
 from dreamweir._envs.settings import EnvError
 
 
@@ -37,6 +38,8 @@ class Crafter(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         image, reward, done, info = self._game.step(action)
         died = info["discount"] == 0
+        counts = info.pop("achievements")
+        info["achievement"] = {name: count > 0 for name, count in counts.items()}
         return image, reward, died, done and not died, info
 
     def render(self) -> Any:
@@ -75,13 +78,7 @@ def find(id: str) -> str:
     """Imports what ID or MODULE:ID needs, and returns the id in Gymnasium's registry."""
     module, _, name = id.rpartition(":")
     if module:
-        try:
-            importlib.import_module(module)
-        except ModuleNotFoundError as error:
-            raise EnvError(
-                f"{id} needs the module {error.name}; install its package with pip, or put its "
-                "directory on PYTHONPATH"
-            ) from None
+        import_module(module, id)
     for prefix, (packages, register) in _SUITES.items():
         if name.startswith(prefix) and name not in gymnasium.registry:
             try:

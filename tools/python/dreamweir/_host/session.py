@@ -2,11 +2,9 @@
 
 import json
 import traceback
-from dataclasses import replace
 
 from google.protobuf import json_format
 
-from dreamweir._envs.layout import Layout
 from dreamweir._envs.settings import EnvError, Settings
 from dreamweir._host.batch import Batch
 from dreamweir._protocol import data_type_of, get_arrays, put_array, put_arrays, v1
@@ -37,14 +35,18 @@ class Session:
         if self._batch is None:
             asked = request.open
             section = json_format.MessageToDict(asked.env, preserving_proto_field_name=True)
-            settings = replace(Settings.parse(section), kwargs=json.loads(asked.kwargs_json))
+            section["kwargs"] = json.loads(asked.kwargs_json)
+            section["wrappers"] = json.loads(asked.wrappers_json or "[]")
+            settings = Settings.parse(section)
             self._batch = Batch(settings, asked.count, asked.drawn, asked.seed, asked.measure)
-            _describe(self._batch.layout, response.spaces)
+            _describe(self._batch, response.spaces)
         elif kind == "reset":
             put_arrays(self._batch.reset(request.reset.seeds), response.rows)
         elif kind == "step":
             rows = self._batch.step(get_arrays(request.step.actions), set(request.step.idle))
             put_arrays(rows, response.rows)
+            for index, numbers in self._batch.infos.items():
+                response.infos[index].values.update(numbers)
         elif (picture := self._batch.draw(request.draw.index)) is not None:
             put_array(picture, response.picture)
         response.frames = self._batch.frames
@@ -52,12 +54,15 @@ class Session:
             response.memory.batch_bytes, response.memory.bytes_per_env = meter.read()
 
 
-def _describe(layout: Layout, spaces: v1.Spaces) -> None:
+def _describe(batch: Batch, spaces: v1.Spaces) -> None:
+    layout = batch.layout
+    spaces.action_mask = batch.has_masks
     spaces.layout = layout.to_json()
     spaces.notes.extend(layout.notes)
-    for leaf in layout.observations:
-        spaces.observations[leaf.name].data_type = data_type_of(leaf.dtype)
-        spaces.observations[leaf.name].shape.extend(leaf.shape)
+    for leaf in layout.all_observations:
+        kind = spaces.observations if leaf in layout.observations else spaces.critic_observations
+        kind[leaf.name].data_type = data_type_of(leaf.dtype)
+        kind[leaf.name].shape.extend(leaf.shape)
         if leaf.choices or leaf.boolean:
             spaces.discrete[leaf.name].CopyFrom(v1.DiscreteObservation(choices=leaf.choices))
         if leaf.is_float_image:

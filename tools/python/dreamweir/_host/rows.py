@@ -1,0 +1,98 @@
+"""Collects one step of a batch of environments, as the columns of environment.proto."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from dreamweir._arrays import Array, Arrays
+from dreamweir._envs.layout import Layout, Observation
+from dreamweir._envs.mask_forms import MASK
+from dreamweir._envs.settings import EnvError
+from dreamweir._host.episode_info import InfoReader
+
+
+@contextlib.contextmanager
+def blaming(call: str, index: int) -> Iterator[None]:
+    try:
+        yield
+    except EnvError as error:
+        raise EnvError(f"in the {call} of environment {index}, {error}") from None
+
+
+class _RoundingCheck:
+    """Refuses bounds so wide that no picture survives as bytes. Some dark frames prove nothing."""
+
+    _FRAMES = 200
+
+    def __init__(self, layout: Layout) -> None:
+        leaves = layout.all_observations
+        self._unproven = {leaf.name for leaf in leaves if leaf.bounds and not leaf.boolean}
+        self._lost = Counter[str]()
+
+    def see(self, leaf: Observation, image: Array, converted: Array) -> None:
+        if leaf.name not in self._unproven:
+            return
+        if np.ptp(converted) > 1:
+            self._unproven.remove(leaf.name)
+            return
+        self._lost[leaf.name] += bool(image.min() < image.max())
+        if self._lost[leaf.name] == self._FRAMES:
+            raise leaf.wrong_bounds(image)
+
+
+class Rows:
+    """A row that nothing is written to is zeros."""
+
+    def __init__(self, layout: Layout, count: int, mask_width: int) -> None:
+        self._leaves, self._count, self._mask_width = layout.all_observations, count, mask_width
+        self._rounding, self._info_reader = _RoundingCheck(layout), InfoReader()
+        self.columns: Arrays = {}
+        self.infos: dict[int, dict[str, float]] = {}
+
+    def begin(self) -> None:
+        count = self._count
+        self.infos = {}
+        self.columns = {
+            "reward": np.zeros(count, np.float32),
+            **{flag: np.zeros(count, np.uint8) for flag in ("is_first", "is_last", "is_terminal")},
+        }
+        for leaf in self._leaves:
+            self.columns[f"observation/{leaf.name}"] = np.zeros((count, *leaf.shape), leaf.dtype)
+        if self._mask_width:
+            self.columns[MASK] = np.zeros((count, self._mask_width), np.uint8)
+
+    def put_observation(self, index: int, observation: Any) -> None:
+        for leaf in self._leaves:
+            self._put_leaf(index, leaf, leaf.find(observation))
+
+    def put_observations(self, call: str, first: int, chosen: Array, observations: Any) -> None:
+        """Takes the `chosen` of a VectorEnv's observations. Its rows start at `first`."""
+        indices = np.flatnonzero(chosen)
+        for leaf in self._leaves if len(indices) else ():
+            values = leaf.find_batch(observations, len(chosen))[indices]
+            if _needs_only_a_cast(leaf, values):
+                column = self.columns[f"observation/{leaf.name}"]
+                column[first + indices] = values.reshape(len(values), *leaf.shape)
+                continue
+            for place, index in enumerate((first + indices).tolist()):
+                with blaming(call, index):
+                    self._put_leaf(index, leaf, values[place, ...])
+
+    def put_info(self, index: int, info: Mapping[Any, Any]) -> None:
+        if numbers := self._info_reader.read(info):
+            self.infos[index] = numbers
+
+    def _put_leaf(self, index: int, leaf: Observation, value: Array) -> None:
+        converted = leaf.convert_leaf(value)
+        self._rounding.see(leaf, value, converted)
+        self.columns[f"observation/{leaf.name}"][index] = converted
+
+
+def _needs_only_a_cast(leaf: Observation, values: Array) -> bool:
+    """Then thousands of vectors take no loop."""
+    if leaf.picture or leaf.dtype != "float32" or values.dtype.kind not in "biuf":
+        return False
+    return bool((np.abs(values) <= np.finfo(np.float32).max).all())

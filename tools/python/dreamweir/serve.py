@@ -8,14 +8,16 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import grpc
 from google.protobuf import json_format
 
-from dreamweir._envs.settings import with_integers
+from dreamweir._envs.factories import PICKLED
+from dreamweir._envs.settings import EnvError, with_integers
+from dreamweir._envs.wrappers import parse_wrapper
 from dreamweir._host import framing
 from dreamweir._protocol import v1
 from dreamweir._rpc.credentials import Guard
@@ -26,9 +28,22 @@ _MOST_SESSIONS = 256
 _LARGEST_REQUEST = 16 << 20
 
 
+def _complete(
+    asked: v1.PlayRequest.Open, id: str, kwargs: dict[str, Any], allowed_wrappers: Collection[str]
+) -> None:
+    """Puts the server's settings into a caller's. A caller must not choose what code runs."""
+    plain = with_integers(json_format.MessageToDict(asked.env))
+    given = json.loads(asked.kwargs_json) if asked.kwargs_json else plain.get("kwargs", {})
+    wrappers = json.loads(asked.wrappers_json) if asked.wrappers_json else plain.get("wrappers", [])
+    for name, _ in map(parse_wrapper, wrappers):
+        if name not in allowed_wrappers:
+            raise EnvError(f"env.wrappers has {name}; the server needs --allow-wrapper {name}")
+    asked.env.id = id
+    asked.kwargs_json, asked.wrappers_json = json.dumps(kwargs | given), json.dumps(wrappers)
+
+
 def _relay(
-    id: str,
-    kwargs: dict[str, Any],
+    flags: argparse.Namespace,
     requests: Iterator[v1.PlayRequest],
     context: grpc.ServicerContext,
 ) -> Iterator[bytes]:
@@ -49,10 +64,11 @@ def _relay(
         context.add_callback(hang_up)
         for request in requests:
             if request.HasField("open"):
-                asked = request.open
-                plain = with_integers(json_format.MessageToDict(asked.env.kwargs))
-                given = json.loads(asked.kwargs_json) if asked.kwargs_json else plain
-                asked.env.id, asked.kwargs_json = id, json.dumps(kwargs | given)
+                try:
+                    _complete(request.open, flags.id, flags.kwargs, flags.allow_wrapper)
+                except EnvError as refusal:
+                    yield v1.PlayResponse(error=str(refusal)).SerializeToString()
+                    return
             response = None
             with contextlib.suppress(ConnectionError):
                 framing.send(ours, request.SerializeToString())
@@ -103,9 +119,18 @@ def main() -> None:
         description=__doc__,
         epilog="Example: python -m dreamweir.serve ALE/Boxing-v5 --listen 127.0.0.1:7360",
     )
-    parser.add_argument("id", help="ID or MODULE:ID, as for gymnasium.make")
+    parser.add_argument(
+        "id", help="ID or MODULE:ID, as for gymnasium.make; or python:MODULE:CALLABLE"
+    )
     parser.add_argument("--listen", default="127.0.0.1:7360", help="HOST:PORT; %(default)s")
     parser.add_argument("--kwargs", type=json.loads, default={}, help="JSON; env.kwargs add to it")
+    parser.add_argument(
+        "--allow-wrapper",
+        action="append",
+        default=[],
+        metavar="MODULE:CLASS",
+        help="let callers have this in env.wrappers, with any kwargs; may be repeated",
+    )
     parser.add_argument("--once", action="store_true", help="serve one caller, and exit")
     parser.add_argument(
         "--insecure",
@@ -113,6 +138,8 @@ def main() -> None:
         help="without DREAMWEIR_CREDENTIALS, serve anybody, also beyond loopback",
     )
     flags = parser.parse_args()
+    if flags.id.removeprefix("gymnasium:") == PICKLED:
+        parser.error(f"{PICKLED} cannot be served; name the factory as python:MODULE:CALLABLE")
     try:
         guard = Guard(flags.listen, flags.insecure)
     except (OSError, ValueError) as error:
@@ -123,7 +150,7 @@ def main() -> None:
     def play(requests: Iterator[v1.PlayRequest], context: grpc.ServicerContext) -> Iterator[bytes]:
         if flags.once:
             context.add_callback(done.set)
-        return _relay(flags.id, flags.kwargs, requests, context)
+        return _relay(flags, requests, context)
 
     server = _start(play, guard)
     done.wait()

@@ -1,5 +1,6 @@
 """The acting halves of the agents in common/agents, in NumPy."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from dreamweir._policies.networks import (
     gru,
     nearest_action,
     one_hot,
+    only_legal,
     shrink,
     sigmoid,
     symlog,
@@ -36,9 +38,8 @@ class ActorCritic:
         return self._policy(f"{self.name}/policy", self._torso(step), step)
 
     def _policy(self, name: str, hidden: Array, step: Step, variant: int = 0) -> Array:
-        random = None if step.greedy else step.random
         hidden = self._net.mlp(name, hidden)
-        return self._net.choose(f"{name}/output", hidden, self._actions, random, variant)
+        return self._net.choose(f"{name}/output", hidden, self._actions, step, variant)
 
     def _torso(self, step: Step, *extra: Array) -> Array:
         network, net = self._spec["network"], self._net
@@ -103,9 +104,13 @@ class OptionCritic(ActorCritic):
 class R2d2(ActorCritic):
     def __call__(self, step: Step) -> Array:
         choices = [count for action in self._actions for count in action.choices]
-        joint = int(self._net.mlp("advantage", self._torso(step)).argmax())
+        allowed = only_legal(np.zeros(sum(choices)), self._actions, step.legal) == 0
+        # In a joint action's number, the first element changes fastest.
+        elements = reversed(np.split(allowed, np.cumsum(choices)[:-1]))
+        legal = np.flatnonzero(functools.reduce(np.logical_and.outer, elements))
+        joint = legal[self._net.mlp("advantage", self._torso(step))[legal].argmax()]
         if not step.greedy and step.random.random() < self._spec["evaluation_epsilon"]:
-            joint = int(step.random.integers(math.prod(choices)))
+            joint = legal[step.random.integers(len(legal))]
         indices = np.unravel_index(joint, choices, order="F")
         return np.concatenate([one_hot(int(i), n) for i, n in zip(indices, choices, strict=True)])
 
@@ -136,7 +141,7 @@ class Diamond:
                 own += step.random.gumbel(size=len(own))
             elif not step.greedy:
                 own += step.random.normal(0, np.exp(weights[f"log_deviation.{action.name}"]))
-        return nearest_action(scores, self._actions)
+        return nearest_action(only_legal(scores, self._actions, step.legal), self._actions)
 
     def _convolve(self, name: str, x: Array) -> Array:
         kernel = self._weights[f"{name}.weight"].transpose(0, 2, 3, 1)

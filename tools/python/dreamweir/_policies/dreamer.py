@@ -18,6 +18,7 @@ from dreamweir._policies.networks import (
     layer_norm,
     nearest_action,
     one_hot,
+    only_legal,
     sigmoid,
     softplus,
 )
@@ -63,8 +64,7 @@ class Dreamer:
 
     def _choose(self, deter: Array, stoch: Array, step: Step) -> Array:
         hidden = self._net.mlp("actor", np.concatenate([deter, stoch]))
-        random = None if step.greedy else step.random
-        return self._net.choose("actor/output", hidden, self._actions, random, draw=self.draw)
+        return self._net.choose("actor/output", hidden, self._actions, step, draw=self.draw)
 
     def _start(self) -> tuple[Array, Array]:
         classes = self._model.get("classes", 1)
@@ -161,6 +161,7 @@ class Planet(Dreamer):
         deviation: Array = np.ones(shape[2])
         for _ in range(self._planner["iterations"]):
             choices = np.log(np.maximum(mean, 1e-30)) + step.random.gumbel(size=shape)
+            choices[0] = only_legal(choices[0], self._actions, step.legal)
             values = step.random.normal(mean, deviation, shape)
             plans = nearest_action(np.where(self._is_choice, choices, values), self._actions)
             best = np.argsort(-self._score(deter, stoch, plans, step))[: self._planner["elites"]]

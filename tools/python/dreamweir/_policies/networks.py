@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -22,6 +22,7 @@ class Step:
     state: Arrays
     random: np.random.Generator
     greedy: bool
+    legal: Arrays = field(default_factory=dict)  # A boolean for each choice, by action's name.
 
 
 def sigmoid(x: Array) -> Array:
@@ -49,6 +50,14 @@ def nearest_action(vector: Array, actions: list[Action]) -> Array:
             chosen = own.argmax(-1, keepdims=True) == np.arange(width)
             pieces.append(chosen if action.choices else own.clip(-1, 1))
     return np.concatenate(pieces, -1, dtype=np.float32)
+
+
+def only_legal(scores: Array, actions: list[Action], legal: Arrays) -> Array:
+    """Makes the illegal choices in encoded actions -inf, along the last axis."""
+    if not legal:
+        return scores
+    allowed = [legal.get(action.name, np.ones(len(action.low), bool)) for action in actions]
+    return np.where(np.concatenate(allowed), scores, -np.inf)
 
 
 def one_hot(index: int | Array, count: int) -> Array:
@@ -176,24 +185,24 @@ class Network:
         name: str,
         hidden: Array,
         actions: list[Action],
-        random: np.random.Generator | None,
+        step: Step,
         variant: int = 0,
         draw: Callable[[Array, Array, np.random.Generator | None], Array] = draw_normal,
     ) -> Array:
-        """An encoded action; without `random`, the most likely. `draw` makes a continuous one."""
+        """An encoded action; if greedy, the most likely. `draw` makes a continuous one."""
+        random = None if step.greedy else step.random
         pieces = []
         for action in actions:
             width = sum(action.choices) + len(action.low)
             own = slice(variant * width, (variant + 1) * width)
             if action.choices:
                 logits = self.layer(f"{name}/{action.name}/logits", hidden)[own]
+                ends = np.cumsum(action.choices)[:-1]
+                if random and self.action_unimix:
+                    logits = np.concatenate([self._mixed(one) for one in np.split(logits, ends)])
                 scores = logits + (random.gumbel(size=width) if random else 0)
-                parts = np.split(scores, np.cumsum(action.choices)[:-1])
-                for part in parts:
-                    index = int(part.argmax())
-                    if random and self.action_unimix and random.random() < self.action_unimix:
-                        index = int(random.integers(len(part)))
-                    pieces.append(one_hot(index, len(part)))
+                parts = np.split(only_legal(scores, [action], step.legal), ends)
+                pieces += [one_hot(int(part.argmax()), len(part)) for part in parts]
             else:
                 mean = self.layer(f"{name}/{action.name}/mean", hidden)[own]
                 if (free := self.weights.get(f"{name}/{action.name}/log_deviation")) is not None:
@@ -203,6 +212,10 @@ class Network:
                     spread = self.layer(f"{name}/{action.name}/stddev", hidden)[own]
                     pieces.append(draw(mean, spread, random))
         return np.concatenate(pieces, dtype=np.float32)
+
+    def _mixed(self, logits: Array) -> Array:
+        odds, share = np.exp(logits - logits.max()), self.action_unimix
+        return np.asarray(np.log((1 - share) * odds / odds.sum() + share / len(odds)))
 
     def _image_network(self, name: str) -> Callable[[list[Array]], Array] | None:
         """The weights tell which it is. Without one, images join the vectors."""

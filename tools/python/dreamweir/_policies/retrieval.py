@@ -6,7 +6,7 @@ import numpy as np
 
 from dreamweir._arrays import Array, Arrays
 from dreamweir._envs.layout import Action
-from dreamweir._policies.networks import Network, Step, nearest_action, one_hot
+from dreamweir._policies.networks import Network, Step, nearest_action, one_hot, only_legal
 
 
 class Retrieval:
@@ -25,11 +25,15 @@ class Retrieval:
         if plan is None or len(plan) == 0:
             plan = self._plan(self._neighbours(step), step)
         if len(plan) == 0:
-            return nearest_action(
-                step.random.uniform(-1, 1, len(step.previous_action)), self._actions
-            )
+            return self._at_random(step)
         step.state["plan"] = plan[1:]
-        return encode_action(plan[0], self._actions)
+        planned = encode_action(plan[0], self._actions)
+        is_illegal = np.isinf(only_legal(planned, self._actions, step.legal)) & (planned == 1)
+        return self._at_random(step) if is_illegal.any() else planned
+
+    def _at_random(self, step: Step) -> Array:
+        scores = step.random.uniform(-1, 1, len(step.previous_action))
+        return nearest_action(only_legal(scores, self._actions, step.legal), self._actions)
 
     def _neighbours(self, step: Step) -> Array:
         code = self._net.layer("code", self._net.encode("encoder", step.observations))

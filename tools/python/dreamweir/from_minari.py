@@ -11,6 +11,7 @@ import numpy as np
 
 from dreamweir._arrays import Arrays
 from dreamweir._envs.layout import Layout
+from dreamweir._envs.mask_forms import MASK, MaskForms, split_masks
 from dreamweir._envs.settings import EnvError, Settings
 from dreamweir.dataset import write_episodes
 
@@ -21,8 +22,14 @@ def _at(steps: Any, index: int) -> Any:
     return tuple(_at(inner, index) for inner in steps) if isinstance(steps, tuple) else steps[index]
 
 
+def _masks_of(episode: Any) -> Any:
+    holders = episode.observations, getattr(episode, "infos", None)
+    return next((one[MASK] for one in holders if isinstance(one, dict) and MASK in one), None)
+
+
 def episodes_of(dataset: Any, settings: Settings) -> Iterator[Arrays]:
     layout = Layout.of(dataset.observation_space, dataset.action_space, settings)
+    forms = MaskForms(layout.actions if settings.action_masks else [])
     for note in layout.notes:
         print(f"note: {note}", file=sys.stderr)
     for episode in dataset.iterate_episodes():
@@ -37,6 +44,11 @@ def episodes_of(dataset: Any, settings: Settings) -> Iterator[Arrays]:
         for action in layout.actions:
             taken = [action.recover(_at(episode.actions, t)) for t in steps]
             rows[f"action/{action.name}"] = np.stack([*taken, np.zeros_like(taken[0])])
+        if forms.width and (masks := _masks_of(episode)) is not None:
+            each = enumerate(split_masks(masks, len(steps) + 1))
+            legal = [forms.read(mask, is_last=t == len(steps)) for t, mask in each]
+            legal[-1] |= not forms.leaves_a_choice(legal[-1])
+            rows[MASK] = np.array(legal, np.uint8)
         yield rows
 
 
@@ -51,7 +63,7 @@ def main() -> int:
 
         data = Path(flags.source) / "data"
         dataset = minari.MinariDataset(data) if data.is_dir() else minari.load_dataset(flags.source)
-        settings = Settings.parse(flags.settings.get("env", {}))
+        settings = Settings.parse({"action_masks": True} | flags.settings.get("env", {}))
         write_episodes(flags.target, episodes_of(dataset, settings))
     except ImportError as error:
         print(f"{error}; pip install 'minari[hdf5,hf]'", file=sys.stderr)

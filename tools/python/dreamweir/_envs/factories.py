@@ -45,10 +45,8 @@ class Factory:
         env = self._make(kwargs)
         if drawn or self._settings.pixels:
             env = self._make_drawable(env, kwargs)
-        if self._settings.max_episode_steps:
-            for layer in layers_of(env):
-                if isinstance(layer, gymnasium.wrappers.TimeLimit):
-                    layer._max_episode_steps = sys.maxsize
+        if self._settings.max_episode_steps and self._settings.id.startswith(PYTHON):
+            _lift_time_limits(env)
         return env
 
     def _make(self, kwargs: dict[str, Any]) -> Any:
@@ -106,6 +104,13 @@ def _load(settings: Settings) -> Callable[..., Any]:
     from dreamweir._envs.pickled import load_factory
 
     return load_factory(settings.pickle)
+
+
+def _lift_time_limits(env: Any) -> None:
+    for one in env.envs if isinstance(env, gymnasium.vector.SyncVectorEnv) else [env]:
+        for layer in layers_of(one):
+            if isinstance(layer, gymnasium.wrappers.TimeLimit):
+                layer._max_episode_steps = sys.maxsize
 
 
 def _parameters_of(call: Callable[..., Any]) -> tuple[set[str], bool]:

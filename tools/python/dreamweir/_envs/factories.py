@@ -35,8 +35,6 @@ class Factory:
                 if not settings.suite_time_limit:
                     self._kwargs = suites.without_time_limit(id, self._kwargs)
         self._names, self._takes_any = _parameters_of(self._call)
-        if str(getattr(self._call, "__module__", "")).partition(".")[0] == "envpool":
-            self._names |= {"num_envs", "seed"}  # It takes these through **kwargs.
 
     def make(self, drawn: bool, count: int, seed: int) -> Any:
         """With `drawn`, it renders arrays if it can. A VectorEnv may have any size."""
@@ -120,7 +118,9 @@ def _parameters_of(call: Callable[..., Any]) -> tuple[set[str], bool]:
     except (TypeError, ValueError):
         return set(), False
     names = {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
-    bound = call.keywords if isinstance(call, functools.partial) else {}
+    inner, bound = (call.func, call.keywords) if isinstance(call, functools.partial) else (call, {})
+    if str(getattr(inner, "__module__", "")).partition(".")[0] == "envpool":
+        names |= {"num_envs", "seed"}  # It takes these through **kwargs.
     return names - bound.keys(), any(p.kind == p.VAR_KEYWORD for p in parameters)
 
 

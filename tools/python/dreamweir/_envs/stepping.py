@@ -89,8 +89,9 @@ class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, self._with_mask(observation, info, is_last=False)
 
     def _frame(self, action: Any) -> Outcome:
-        observation, reward, *ends, info = self.env.step(on_device(action, self._device))
-        terminated, truncated = map(bool, ends)
+        action = on_device(action, self._device)
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        terminated, truncated = bool(terminated), bool(truncated)
         if terminated and self.masks.place == METHOD:
             self.legal, info = None, info or {}  # It may have no answer for a finished game.
         else:
@@ -98,9 +99,11 @@ class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, _finite(reward), terminated, truncated, info
 
     def _with_mask(self, observation: Any, info: Any, is_last: bool) -> dict[str, Any]:
+        info = {} if info is None else info
+        if self.masks.place is None and MASK not in info:
+            return dict(info)
         mask = self.masks.fetch(observation, info)
         self.legal = self.masks.read(mask, is_last)
-        info = {} if info is None else info
         return info if mask is None else {**info, MASK: mask}
 
     def _allows(self, action: Any) -> bool:

@@ -1,6 +1,5 @@
 """Action masks: their forms and sources, and that no agent makes an illegal move."""
 
-import itertools
 import json
 import unittest
 from types import SimpleNamespace
@@ -8,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 from export_test import drown_the_noise, read_weights, write_weights
 from gymnasium import spaces
-from own_envs import Doors, Levers
+from own_envs import SOURCES, Doors, Levers
 from support import ONE_ACTOR, TINY, ProgramTest
 
 import dreamweir
@@ -19,8 +18,7 @@ from dreamweir._envs.settings import EnvError, Settings
 from dreamweir._host.batch import Batch
 from dreamweir.from_minari import episodes_of
 
-SOURCES = ("method", "info", "observation")
-SMALL = "learners={batch_size: 2, sequence_length: 4, threads: 1}", "actors={count: 1, envs: 2}"
+SMALL = "learners={batch_size: 4, sequence_length: 4, threads: 1}", "actors={count: 1, envs: 2}"
 NO_EVALUATOR = "evaluation.episodes=0"
 MODEL = "model: {width: 8, deter: 10, latents: 3}"
 AGENTS = {
@@ -156,11 +154,12 @@ class AgentsTest(ProgramTest):
         self.assertEqual(summary["restarts"], 0)
 
     def test_no_agent_makes_an_illegal_move_from_any_source(self):
-        for (agent, settings), source in itertools.product(AGENTS.items(), SOURCES):
-            with self.subTest(agent=agent, source=source):
-                evaluation = f"evaluation.episodes={3 * (source == 'info')}"
-                self.run_with("Doors", {"source": source}, *settings, evaluation)
-                self.check_policy(source)
+        for index, (agent, settings) in enumerate(AGENTS.items()):
+            with self.subTest(agent):
+                sizes = "actors.envs=3", f"evaluation.episodes={3 * (agent == 'ppo')}"
+                alike = "env.observations=time"
+                self.run_with("any_doors", {"first": index}, *settings, *sizes, alike)
+                self.check_policy(SOURCES[index % 3])
 
     def check_policy(self, source):
         policy, env = dreamweir.Policy(self.run_dir, seed=0), Doors(source, length=20)
@@ -195,8 +194,8 @@ class AgentsTest(ProgramTest):
     def test_planet_plans_a_legal_first_action_in_python(self):
         planner = "planner: {horizon: 2, iterations: 2, candidates: 6, elites: 3}"
         planet = "agent=null", f"agent.planet={{{MODEL}, {planner}}}"
-        self.run_with("Doors", {}, *AGENTS["dreamer"], *planet, NO_EVALUATOR)
-        self.check_policy("method")
+        self.run_with("Doors", {"source": "observation"}, *AGENTS["dreamer"], *planet, NO_EVALUATOR)
+        self.check_policy("observation")
 
     def check_same_actions(self, *evaluate):
         """Shows the Python policy an episode that the C++ one has played. Returns its states."""

@@ -1,9 +1,14 @@
 """Environments and wrappers that are named by python: ids and env.wrappers."""
 
+import itertools
+
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
+
+SOURCES = ("method", "info", "observation")
+MODES = ("NEXT_STEP", "SAME_STEP", "DISABLED")
 
 
 class Doors(gymnasium.Env):
@@ -42,6 +47,14 @@ class Doors(gymnasium.Env):
         if self.source == "observation":
             observation["action_mask"] = mask
         return observation, {"action_mask": mask} if self.source == "info" else {}
+
+
+_made = itertools.count()
+
+
+def any_doors(first):
+    """The environments of a batch have the three sources in turn."""
+    return Doors(SOURCES[(first + next(_made)) % 3])
 
 
 class Levers(gymnasium.Env):
@@ -130,6 +143,11 @@ def tallies(num_envs, mode="NEXT_STEP", kind="wrapped", source="info", declared=
 
 def three_tallies(**kwargs):
     return tallies(3, **kwargs)
+
+
+def any_tallies():
+    """The VectorEnvs of a batch have the three modes in turn."""
+    return tallies(2, MODES[next(_made) % 3])
 
 
 class Reach(gymnasium.Env):

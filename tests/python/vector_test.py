@@ -9,13 +9,12 @@ from unittest import mock
 import gymnasium
 import numpy as np
 import own_envs
+from own_envs import MODES, SOURCES
 from support import ProgramTest
 
 import dreamweir
 from dreamweir._envs.settings import EnvError, Settings
 from dreamweir._host.batch import Batch
-
-MODES = ("NEXT_STEP", "SAME_STEP", "DISABLED")
 
 
 def settings_of(factory="tallies", settings=None, **kwargs):
@@ -62,8 +61,8 @@ class VectorTest(unittest.TestCase):
         self.assertGreater(ended, 5 * (count - len(idle)))
 
     def test_no_transition_crosses_a_reset_and_no_filler_is_illegal(self):
-        kinds, sources = ("bare", "wrapped", "async", "piped"), ("method", "info", "observation")
-        for mode, kind, source in itertools.product(MODES, kinds, sources):
+        kinds = "bare", "wrapped", "async", "piped"
+        for mode, kind, source in itertools.product(MODES, kinds, SOURCES):
             with self.subTest(mode=mode, kind=kind, source=source):
                 batch = self.open(settings_of(mode=mode, kind=kind, source=source), 3)
                 self.check_episodes(batch, 3)
@@ -175,17 +174,14 @@ class TensorsTest(unittest.TestCase):
 
 class TrainingTest(ProgramTest):
     def test_replay_holds_whole_episodes_and_a_policy_plays_the_batch(self):
-        for mode in MODES:
-            with self.subTest(mode):
-                self.setUp()
-                env = "env.id=python:own_envs:three_tallies", f"env.kwargs.mode={mode}"
-                sizes = "actors={count: 1, envs: 4}", "replay.shards=1", "stop.env_steps=200"
-                self.assertEqual(self.train(*env, *sizes)["restarts"], 0)
-                self.report("dataset", "export", self.run_dir, self.directory / "rows")
-                episodes = list(dreamweir.read_episodes(self.directory / "rows"))
-                self.assertGreater(len(episodes), 50)
-                for episode in episodes:
-                    check_episode(episode)
+        sizes = "actors={count: 1, envs: 6}", "replay.shards=1", "stop.env_steps=200"
+        summary = self.train("env.id=python:own_envs:any_tallies", *sizes, "evaluation.episodes=0")
+        self.assertEqual(summary["restarts"], 0)
+        self.report("dataset", "export", self.run_dir, self.directory / "rows")
+        episodes = list(dreamweir.read_episodes(self.directory / "rows"))
+        self.assertGreater(len(episodes), 50)
+        for episode in episodes:
+            check_episode(episode)
 
         policy, envs = dreamweir.Policy(self.run_dir), own_envs.tallies(3)
         (observations, infos), states = envs.reset(seed=0), None

@@ -1,26 +1,27 @@
 """Submits experiments to `dreamweir serve`, and follows them."""
 
-import json
 import os
 import time
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dreamweir._errors import DreamweirError
+from dreamweir._metrics import Row, parse_rows
+from dreamweir._metrics import read_metrics as read_metrics
+from dreamweir._overrides import assignments, to_json
 from dreamweir._protocol import v1
 from dreamweir._rpc.credentials import Directory
+from dreamweir._rpc.fetching import save_run
 from dreamweir._rpc.peer import Peer, UnreachableError
-
-Row = dict[str, float | None]
 
 _STATES = ("unknown", "pending", "running", "succeeded", "stopped", "failed")
 # A coordinator starts the environment before it accepts an experiment.
 _SUBMIT_SECONDS = 900
+_RETRY_SECONDS = 0.2
 _LARGEST_REQUEST = 16 << 20
 
 
@@ -42,6 +43,8 @@ class Status:
     error: str | None
     run_dir: str
     queue_position: int
+    train_success_rate: float | None = None
+    eval_success_rate: float | None = None
 
     @property
     def ended(self) -> bool:
@@ -64,33 +67,13 @@ def _status_of(status: v1.ExperimentStatus) -> Status:
         error=status.error or None,
         run_dir=status.run_dir,
         queue_position=status.queue_position,
+        train_success_rate=_success_rate(status.train_info),
+        eval_success_rate=_success_rate(status.eval_info),
     )
 
 
-def _to_json(value: Any, indent: int | None = None) -> str:
-    def plain(one: Any) -> Any:
-        if isinstance(one, np.ndarray):
-            return list(one) if one.ndim else one[()]
-        if isinstance(one, np.floating):
-            return float(str(one))  # As it prints: float32's 0.1 is 0.1.
-        return one.item() if isinstance(one, np.generic) else os.fspath(one)
-
-    return json.dumps(value, indent=indent, ensure_ascii=False, default=plain)
-
-
-def _rows_of(text: bytes) -> list[Row]:
-    rows = []
-    for line in text.splitlines():
-        try:
-            rows.append(json.loads(line))
-        except json.JSONDecodeError:
-            continue  # Being written, or cut short by a crash.
-    return rows
-
-
-def read_metrics(run_dir: str | os.PathLike[str]) -> list[Row]:
-    """The lines of a local run's metrics.jsonl, ready for `pandas.DataFrame`."""
-    return _rows_of((Path(run_dir) / "metrics.jsonl").read_bytes())
+def _success_rate(info: v1.InfoSummary) -> float | None:
+    return info.success_rate if info.HasField("success_rate") else None
 
 
 class Client:
@@ -117,9 +100,9 @@ class Client:
         `overrides` has dotted keys, such as {"learners.count": 2}. None unsets a key. A second
         call with the same `request_id` starts nothing more.
         """
-        request = v1.SubmitRequest(overrides=self._assignments(overrides))
+        request = v1.SubmitRequest(overrides=assignments(overrides))
         if isinstance(config, Mapping):
-            request.text = _to_json(dict(config), indent=1).encode()
+            request.text = to_json(dict(config), indent=1).encode()
         else:
             with open(config, "rb") as file:
                 request.text, request.file_name = file.read(_LARGEST_REQUEST + 1), os.fspath(config)
@@ -134,7 +117,7 @@ class Client:
         return response.status.id
 
     def resume(self, id: str, overrides: Mapping[str, Any] | None = None) -> Status:
-        request = v1.ResumeRequest(id=id, overrides=self._assignments(overrides))
+        request = v1.ResumeRequest(id=id, overrides=assignments(overrides))
         return _status_of(self._peer.call(request, v1.ResumeResponse, _SUBMIT_SECONDS).status)
 
     def experiments(self) -> list[Status]:
@@ -146,9 +129,25 @@ class Client:
         return _status_of(self._peer.call(request, v1.GetStatusResponse, self._timeout).status)
 
     def watch(self, id: str, timeout: float | None = None) -> Iterator[Status]:
-        """The status, a few times a second, until the experiment has ended."""
-        for response in self._peer.stream(v1.WatchRequest(id=id), v1.WatchResponse, timeout):
-            yield _status_of(response.status)
+        """The status, a few times a second, until the experiment has ended.
+
+        A coordinator that has answered once may be away for the client's own timeout, to restart.
+        """
+        request = v1.WatchRequest(id=id)
+        deadline = None if timeout is None else time.monotonic() + timeout
+        has_answered, away_since = False, None
+        while True:
+            left = None if deadline is None else max(deadline - time.monotonic(), 0)
+            try:
+                for response in self._peer.stream(request, v1.WatchResponse, left):
+                    has_answered, away_since = True, None
+                    yield _status_of(response.status)
+                return
+            except UnreachableError:
+                away_since = away_since or time.monotonic()
+                if not has_answered or time.monotonic() - away_since > self._timeout:
+                    raise
+            time.sleep(_RETRY_SECONDS)
 
     def wait(self, id: str, timeout: float | None = None) -> Status:
         """The last status. Raises DreamweirError if the experiment fails."""
@@ -174,7 +173,33 @@ class Client:
         """As `read_metrics`, so far."""
         request = v1.FetchRequest(id=id, only="metrics.jsonl")
         pieces = self._peer.stream(request, v1.FetchResponse, self._timeout)
-        return _rows_of(b"".join(piece.data for piece in pieces))
+        return parse_rows(b"".join(piece.data for piece in pieces))
+
+    def logs(self, id: str, worker: str = "", follow: bool = False) -> Iterator[str]:
+        """The lines of the logs, each as "WORKER | TEXT".
+
+        `worker` keeps those whose name starts with it. With `follow`, they go on until the
+        experiment has ended.
+        """
+        request = v1.ReadLogsRequest(id=id, worker=worker, follow=follow)
+        for piece in self._peer.stream(request, v1.ReadLogsResponse, None):
+            for line in filter(None, piece.text.decode(errors="replace").split("\n")):
+                yield f"{piece.worker} | {line}"
+
+    def fetch(
+        self, id: str, run_dir: str | os.PathLike[str] | None = None, replay: bool = False
+    ) -> Path:
+        """Copies the experiment's files to a new directory, by default runs/ID, and returns that.
+
+        With `replay`, the rows in replay come too. If the copy fails, no directory is left.
+        """
+        target = Path("runs", Path(id).name) if run_dir is None else Path(run_dir)
+        target = target.expanduser().resolve()
+        self.status(id)  # An unknown id makes no directory.
+        request = v1.FetchRequest(id=id, with_replay=replay)
+        if save_run(self._peer.stream(request, v1.FetchResponse, None), target):
+            warnings.warn(f"{id} is still running; this copy counts as stopped", stacklevel=2)
+        return target
 
     def close(self) -> None:
         self._peer.close()
@@ -184,8 +209,3 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @staticmethod
-    def _assignments(overrides: Mapping[str, Any] | None) -> list[str]:
-        items = (overrides or {}).items()
-        return [f"{key}={_to_json(value)}" for key, value in items]

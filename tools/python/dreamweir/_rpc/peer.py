@@ -30,6 +30,7 @@ class Peer:
             ("grpc.keepalive_time_ms", 10_000),
             ("grpc.http2.ping_timeout_ms", 20_000),
             ("grpc.http2.max_pings_without_data", 0),
+            ("grpc.max_reconnect_backoff_ms", 1000),
         ]
         self._channel = open_channel(address, options + LARGE_MESSAGES, credentials)
 

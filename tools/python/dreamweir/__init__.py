@@ -1,22 +1,28 @@
-"""Dreamweir from Python: experiments, replay, datasets and trained policies."""
+"""Dreamweir from Python: training, experiments, replay, datasets and trained policies."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dreamweir._errors import DreamweirError
-    from dreamweir.client import Client, Status, read_metrics
+    from dreamweir._metrics import read_metrics
+    from dreamweir.client import Client, Status
     from dreamweir.dataset import read_episodes, write_episodes
     from dreamweir.policy import Policy, State
     from dreamweir.replay import Replay, Sample, Writer
+    from dreamweir.run import Run
+    from dreamweir.training import train
 
 # They are imported when they are first used, so that an environment's process has no gRPC in it.
 _MODULES = {
     "_errors": ("DreamweirError",),
-    "client": ("Client", "Status", "read_metrics"),
+    "_metrics": ("read_metrics",),
+    "client": ("Client", "Status"),
     "dataset": ("read_episodes", "write_episodes"),
     "policy": ("Policy", "State"),
     "replay": ("Replay", "Sample", "Writer"),
+    "run": ("Run",),
+    "training": ("train",),
 }
 
 __all__ = [
@@ -24,12 +30,14 @@ __all__ = [
     "DreamweirError",
     "Policy",
     "Replay",
+    "Run",
     "Sample",
     "State",
     "Status",
     "Writer",
     "read_episodes",
     "read_metrics",
+    "train",
     "write_episodes",
 ]
 

@@ -27,7 +27,7 @@ from dreamweir._envs.settings import EnvError
 
 def save_factory(factory: Callable[..., Any], path: str | os.PathLike[str]) -> None:
     """Writes the whole file or nothing. Raises what pickling raises."""
-    header = {"python": _python_version(), "paths": _own_paths(), "registry": _pickle_registry()}
+    header = {"python": _python_version(), "paths": own_paths(), "registry": _pickle_registry()}
     partial = Path(path).with_name(f".{Path(path).name}.{uuid.uuid4().hex}")
     try:
         with partial.open("wb") as file:
@@ -76,6 +76,18 @@ def portable_spec(spec: EnvSpec) -> EnvSpec:
     )
 
 
+def own_paths() -> list[str]:
+    """Returns the entries of sys.path, made absolute, that are not the interpreter's own."""
+    paths = dict.fromkeys(os.path.abspath(one) for one in sys.path)
+    return [path for path in paths if os.path.exists(path) and not is_installed(Path(path))]
+
+
+def is_installed(path: Path) -> bool:
+    """Returns whether `path` lies in the standard library or among the installed packages."""
+    places = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
+    return any(path.is_relative_to(place) for place in places)
+
+
 def _unpickle(file: Any, path: str) -> Any:
     try:
         return pickle.load(file)
@@ -90,17 +102,6 @@ def _unpickle(file: Any, path: str) -> Any:
 
 def _python_version() -> str:
     return f"{sys.version_info.major}.{sys.version_info.minor}"
-
-
-def _own_paths() -> list[str]:
-    """Returns the entries of sys.path, made absolute, that are not the interpreter's own."""
-    standard = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
-    paths = dict.fromkeys(os.path.abspath(one) for one in sys.path)
-    return [
-        path
-        for path in paths
-        if os.path.exists(path) and not any(Path(path).is_relative_to(one) for one in standard)
-    ]
 
 
 def _pickle_registry() -> dict[str, bytes]:

@@ -1,0 +1,68 @@
+"""Trains an agent on this machine, from Python."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from dreamweir._overrides import check_arguments, flatten
+from dreamweir._programs import find_program
+from dreamweir._training.directories import run_directory
+from dreamweir._training.factory_file import FactoryFile
+from dreamweir._training.interrupted import Call
+from dreamweir._training.settings import check_call, name_for, train_arguments
+from dreamweir._training.sources import resolve_env
+from dreamweir._training.start import Start
+from dreamweir._training.wrappers import absorb_wrappers
+from dreamweir.run import Run, holds_run
+
+
+def train(
+    env: str | Callable[..., Any],
+    agent: str = "ppo",
+    steps: int | float | None = None,
+    run_dir: str | os.PathLike[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Run:
+    """Trains until the run has `steps` environment steps in all, and returns it.
+
+    `env` is an id, or a function or class that returns a Gymnasium Env or VectorEnv. `overrides`
+    has settings, under dotted keys or in nested dictionaries. A `run_dir` that holds a run is
+    resumed; without one, the files go to a new directory in runs/.
+
+    Ctrl-C saves a checkpoint and raises KeyboardInterrupt, and the same call then resumes. A run
+    that is refused or fails raises DreamweirError.
+    """
+    find_program()
+    source, settings = absorb_wrappers(resolve_env(env), flatten(overrides))
+    check_arguments(settings)
+    if run_dir == "":
+        raise ValueError("run_dir is empty; give a directory, or None for a new one in runs/")
+    call = Call(source, agent, settings) if run_dir is None else None
+    given = call.find_interrupted_run() if call else Path(run_dir or "").expanduser()
+    check_call(agent, steps, settings, is_resuming=given is not None and holds_run(given))
+    if steps is not None:
+        settings["stop.env_steps"] = steps
+
+    with run_directory(given, name_for(source, settings)) as directory:
+        factory_file = FactoryFile(directory)
+        how_to_resume = "The same call resumes it" + (
+            f" in this process, as run_dir={str(directory)!r} does in any" if call else ""
+        )
+        try:
+            if isinstance(source, str):
+                settings["env.id"] = source
+            else:
+                factory_file.write(source)
+                settings |= {"env.id": "python:pickled", "env.pickle": factory_file.path}
+            start = Start(directory, on_accepted=factory_file.commit)
+            start.run(train_arguments(directory, agent, settings), how_to_resume)
+        except KeyboardInterrupt:
+            if call:
+                call.remember(directory)
+            raise
+        finally:
+            factory_file.clean_up()
+    if call:
+        call.forget()
+    return Run(directory)

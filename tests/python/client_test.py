@@ -1,12 +1,16 @@
 """The clients of a coordinator and of replay."""
 
 import json
+import os
+import threading
 import time
 
 import numpy as np
-from support import PROGRAMS, TINY, ProgramTest
+from support import ONE_ACTOR, PROGRAMS, TINY, ProgramTest
 
 import dreamweir
+from dreamweir._protocol import v1
+from dreamweir._rpc.fetching import save_run
 
 
 class ClientTest(ProgramTest):
@@ -23,12 +27,22 @@ class ClientTest(ProgramTest):
         fetch = ("fetch", id, "--coordinator", self.address, "--run-dir")
         self.call(*fetch, self.directory / "early")
         self.assertEqual(self.report("status", self.directory / "early")["state"], "stopped")
+        with self.assertWarnsRegex(UserWarning, "still running"):
+            copy = self.client.fetch(id, self.directory / "copy")
+        self.assertEqual(self.report("status", copy)["state"], "stopped")
+        self.assertRaisesRegex(dreamweir.DreamweirError, "exists", self.client.fetch, id, copy)
 
         last = self.client.stop(id)
         self.assertEqual((last.state, last.stop_reason, last.error), ("stopped", "requested", None))
         self.assertEqual(self.client.experiments(), [last])
         self.call(*fetch, self.run_dir, "--replay")
         self.assertIn("exists already", self.refusal(*fetch, self.run_dir))
+        copy = self.client.fetch(id, self.directory / "whole", replay=True)
+        for path in self.run_dir.rglob("*"):
+            twin = copy / path.relative_to(self.run_dir)
+            self.assertTrue(twin.is_dir() or twin.read_bytes() == path.read_bytes(), path)
+        logs = self.call("logs", id, "--coordinator", self.address, "--worker", "learner").stdout
+        self.assertEqual(list(self.client.logs(id, "learner")), logs.splitlines() or None)
         self.assertEqual(self.client.metrics(id), dreamweir.read_metrics(self.run_dir))
         self.assertEqual(max(row["updates"] for row in self.client.metrics(id)), last.updates)
         self.assertEqual(self.report("evaluate", self.run_dir)["updates"], last.updates)
@@ -59,6 +73,34 @@ class ClientTest(ProgramTest):
             json.loads(self.call("check", f"{run}/config.yaml", "--json").stdout) for run in runs
         ]
         self.assertEqual([config["seed"] for config in checked], [3, 4])
+
+
+class InterruptionTest(ProgramTest):
+    def test_watch_outlasts_a_restart_but_not_a_loss(self):
+        server = self.serve("--launcher=manual")
+        id = self.submit(*ONE_ACTOR)
+        statuses = self.enterContext(dreamweir.Client()).watch(id, 60)
+        impatient = self.enterContext(dreamweir.Client(timeout=0.3)).watch(id, 60)
+        next(statuses), next(impatient)
+        server.kill()
+        server.wait()
+        self.assertRaisesRegex(dreamweir.DreamweirError, "cannot reach", list, impatient)
+
+        def restart():
+            self.serve("--launcher=manual", listen=server.address)
+            self.call("stop", id)
+
+        restarting = threading.Thread(target=restart)
+        restarting.start()
+        self.addCleanup(restarting.join)
+        self.assertEqual(list(statuses)[-1].state, "stopped")
+
+    def test_a_fetch_that_fails_leaves_nothing(self):
+        for path in ("../escaped", "logs/../../escaped", str(self.directory / "escaped")):
+            pieces = [v1.FetchResponse(path=name, data=b"x") for name in ("config.yaml", path)]
+            with self.assertRaisesRegex(dreamweir.DreamweirError, "outside the run"):
+                save_run(pieces, self.run_dir)
+            self.assertEqual(os.listdir(self.directory), [])
 
 
 class ReplayTest(ProgramTest):

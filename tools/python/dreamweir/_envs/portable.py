@@ -17,13 +17,9 @@ class Registered:
     def __init__(self, entry: EnvSpec | str) -> None:
         self.entry = entry
 
-    def __call__(self, render_mode: str | None = None, **kwargs: Any) -> Any:
+    def __call__(self, **kwargs: Any) -> Any:
         entry = suites.find(self.entry) if isinstance(self.entry, str) else self.entry
-        env = gymnasium.make(entry, disable_env_checker=True, **kwargs)
-        if render_mode not in env.metadata.get("render_modes", ()):
-            return env
-        env.close()
-        return gymnasium.make(entry, disable_env_checker=True, render_mode=render_mode, **kwargs)
+        return gymnasium.make(entry, **({"disable_env_checker": True} | kwargs))
 
 
 class Wrapped:

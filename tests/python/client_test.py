@@ -2,11 +2,12 @@
 
 import json
 import os
-import threading
+import signal
 import time
+from pathlib import Path
 
 import numpy as np
-from support import ONE_ACTOR, PROGRAMS, TINY, ProgramTest
+from support import ONE_ACTOR, PROGRAMS, TINY, ProgramTest, until
 
 import dreamweir
 from dreamweir._protocol import v1
@@ -82,17 +83,15 @@ class InterruptionTest(ProgramTest):
         statuses = self.enterContext(dreamweir.Client()).watch(id, 60)
         impatient = self.enterContext(dreamweir.Client(timeout=0.3)).watch(id, 60)
         next(statuses), next(impatient)
-        server.kill()
-        server.wait()
+        # `serve` restarts its coordinator, but not while it is paused itself.
+        coordinator = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text()
+        server.send_signal(signal.SIGSTOP)
+        self.addCleanup(server.send_signal, signal.SIGCONT)
+        os.kill(int(coordinator), signal.SIGKILL)
         self.assertRaisesRegex(dreamweir.DreamweirError, "cannot reach", list, impatient)
-
-        def restart():
-            self.serve("--launcher=manual", listen=server.address)
-            self.call("stop", id)
-
-        restarting = threading.Thread(target=restart)
-        restarting.start()
-        self.addCleanup(restarting.join)
+        server.send_signal(signal.SIGCONT)
+        until(lambda: server.log.read_text().count("listening on") == 2)
+        self.call("stop", id)
         self.assertEqual(list(statuses)[-1].state, "stopped")
 
     def test_a_fetch_that_fails_leaves_nothing(self):

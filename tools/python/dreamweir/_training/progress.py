@@ -83,7 +83,7 @@ def describe(status: Mapping[str, Any]) -> str:
     parts = [f"{status['env_steps']:,} steps"]
     returns = (status["train_return"], status["eval_return"])
     parts.append("return {} (eval {})".format(*map(_short, returns)))
-    rates = (status["train_success_rate"], status["eval_success_rate"])
+    rates = (status.get("train_success_rate"), status.get("eval_success_rate"))
     if rates != (None, None):
         shown = ("-" if rate is None else f"{rate:.0%}" for rate in rates)
         parts.append("success {} ({})".format(*shown))

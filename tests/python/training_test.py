@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import termios
 import threading
 from pathlib import Path
 
@@ -79,11 +78,10 @@ def processes_with(variable):
 
 
 class Terminal:
-    """A script at a terminal of its own."""
+    """A script at a terminal of its own, which does not know its size, as some do not."""
 
     def __init__(self, test, script, variables):
         self._screen, inner = pty.openpty()
-        termios.tcsetwinsize(inner, (24, 120))
         os.set_blocking(self._screen, False)
         self.process = subprocess.Popen(
             [sys.executable, script],
@@ -137,6 +135,8 @@ class TrainTest(ProgramTest):
         pickled, files = (self.run_dir / "env.pickle").read_bytes(), os.listdir(self.run_dir)
         with self.assertRaisesRegex(dreamweir.DreamweirError, "seed cannot change"):
             dreamweir.train(lambda shape: coin(2), "ppo", 1500, run, {"seed": 1})
+        with self.assertRaisesRegex(dreamweir.DreamweirError, "pass agent='ppo'"):
+            dreamweir.train(coin, "r2d2", 1500, run)
         self.assertEqual((self.run_dir / "env.pickle").read_bytes(), pickled)
 
         dreamweir.train(lambda shape: coin(3), steps=1500, run_dir=run.directory)
@@ -155,7 +155,7 @@ class TrainTest(ProgramTest):
         (project / "script.py").write_text(SCRIPT)
         mark = f"TEST_MARK={self.directory}"
         terminal = Terminal(self, project / "script.py", {"TEST_MARK": str(self.directory)})
-        terminal.read_past("success 100%")
+        self.assertIn("0%|", terminal.read_past("success 100%"))
         (run,) = (self.directory / "runs").iterdir()
 
         pickled = (run / "env.pickle").read_bytes()

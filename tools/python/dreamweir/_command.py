@@ -19,6 +19,10 @@ _TETHER = Path(__file__).with_name("_tether.py")
 _POLL_SECONDS = 0.1
 # One Ctrl-C arrives twice if a launcher passes on what the terminal has already sent.
 _ECHO_SECONDS = 0.5
+# These parts of a message speak of things that a caller in Python has not written.
+_COMMAND_LINE_ONLY = re.compile(
+    r'^override env\.id="[^"]*": |, or name the run\'s directory in place of a config.*'
+)
 _FRAME_WITHOUT_SOURCE = re.compile(r'^( *)File "(.+)", line (\d+), in .*$(?!\n\1  )', re.MULTILINE)
 
 
@@ -70,7 +74,7 @@ class Command:
 
     def failure(self) -> DreamweirError:
         message = describe_failure(self.code or 0, self._printed.decode(errors="replace"))
-        message = message.removeprefix('override env.id="python:pickled": ')
+        message = _COMMAND_LINE_ONLY.sub("", message)
         return DreamweirError(_FRAME_WITHOUT_SOURCE.sub(_add_source, message))
 
     def _has_ended(self, process: "subprocess.Popen[bytes]", errors: int) -> bool:

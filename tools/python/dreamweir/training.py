@@ -46,17 +46,14 @@ def train(
 
     with run_directory(given, name_for(source, settings)) as directory:
         factory_file = FactoryFile(directory)
-        how_to_resume = "The same call resumes it" + (
-            f" in this process, as run_dir={str(directory)!r} does in any" if call else ""
-        )
         try:
             if isinstance(source, str):
                 settings["env.id"] = source
             else:
                 factory_file.write(source)
                 settings |= {"env.id": "python:pickled", "env.pickle": factory_file.path}
-            start = Start(directory, on_accepted=factory_file.commit)
-            start.run(train_arguments(directory, agent, settings), how_to_resume)
+            arguments = train_arguments(directory, agent, settings)
+            Start(directory, on_accepted=factory_file.commit).run(arguments)
         except KeyboardInterrupt:
             if call:
                 call.remember(directory)

@@ -68,12 +68,22 @@ class Progress:
                 total=1,
                 file=self._stream,
                 bar_format="{percentage:3.0f}%|{bar}| {desc}",
-                ncols=_NOTEBOOK_COLUMNS if self._in_notebook else None,
-                dynamic_ncols=not self._in_notebook,
+                desc=describe(status),
+                # Left to itself, tqdm draws nothing on a terminal that does not know its size.
+                ncols=self._columns(),
+                nrows=24,
             )
+        self._bar.ncols = self._columns()
         done = 1 if status["state"] == "succeeded" else status["progress"]
         self._bar.n = self._bar.n if done is None else min(done, 1)
         self._bar.set_description_str(describe(status))
+
+    def _columns(self) -> int:
+        """Leaves the last column free: a line that wraps cannot be drawn over."""
+        if not self._in_notebook:
+            with contextlib.suppress(OSError):
+                return (os.get_terminal_size(self._stream.fileno()).columns or 80) - 1
+        return _NOTEBOOK_COLUMNS
 
 
 def describe(status: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dreamweir._envs.portable import Factory, Registered
+from dreamweir._errors import DreamweirError
 from dreamweir._overrides import assignments
 from dreamweir.run import holds_run
 
@@ -43,9 +44,13 @@ def train_arguments(directory: Path, agent: str, settings: Mapping[str, Any]) ->
     arguments = [*assignments(settings), "--run-dir", str(directory), "--json"]
     if not holds_run(directory):
         return ["train", f"agent={agent}", *arguments]
+    if (before := _agent_of(directory)) not in (agent, None):
+        raise DreamweirError(
+            f"{directory} holds a run of {before}, not of {agent}; pass agent={before!r} to resume "
+            "it, or choose another run_dir"
+        )
     # agent=NAME would put that agent's settings back to their defaults.
-    choice = [] if agent == _agent_of(directory) else [f"agent={agent}"]
-    return ["train", str(directory), *choice, *arguments]
+    return ["train", str(directory), *arguments]
 
 
 def _agent_of(run: Path) -> str | None:

@@ -22,7 +22,7 @@ class Start:
         self._progress = Progress(directory)
         self._was_accepted = False
 
-    def run(self, arguments: Sequence[str], how_to_resume: str) -> None:
+    def run(self, arguments: Sequence[str]) -> None:
         """Returns if the run has reached its limit, or if `dreamweir stop` has ended it."""
         command = Command(arguments, self._take_line)
         try:
@@ -37,8 +37,8 @@ class Start:
                 state = "has stopped" if command.code is not None else "is still stopping"
                 self._progress.close()
                 self._progress.say(
-                    f"The run {state}. {how_to_resume}, and "
-                    f"dreamweir.Run({str(self._directory)!r}) opens it"
+                    f"The run {state}. The same call resumes it; in another process, be sure to "
+                    f"give run_dir={str(self._directory)!r}"
                 )
             raise KeyboardInterrupt from None
         finally:

@@ -7,6 +7,8 @@ factory often calls `gymnasium.make` with an id that its own process has registe
 
 import contextlib
 import dataclasses
+import io
+import marshal
 import os
 import pickle
 import site
@@ -16,6 +18,7 @@ import uuid
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -25,6 +28,15 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from dreamweir._envs.settings import EnvError
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps the names of source files, which cloudpickle drops and a traceback needs."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
 def save_factory(factory: Callable[..., Any], path: str | os.PathLike[str]) -> None:
     """Writes the whole file or nothing. Raises what pickling raises."""
     header = {"python": _python_version(), "paths": own_paths(), "registry": _pickle_registry()}
@@ -32,7 +44,7 @@ def save_factory(factory: Callable[..., Any], path: str | os.PathLike[str]) -> N
     try:
         with partial.open("wb") as file:
             pickle.dump(header, file, protocol=4)
-            cloudpickle.dump(factory, file)
+            _Pickler(file).dump(factory)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -109,7 +121,8 @@ def _pickle_registry() -> dict[str, bytes]:
     entries = {}
     for id, spec in gymnasium.registry.items():
         with contextlib.suppress(Exception):
-            entries[id] = cloudpickle.dumps(portable_spec(spec))
+            _Pickler(buffer := io.BytesIO()).dump(portable_spec(spec))
+            entries[id] = buffer.getvalue()
     return entries
 
 

@@ -12,6 +12,7 @@ from support import ONE_ACTOR, PROGRAMS, TINY, ProgramTest, until
 import dreamweir
 from dreamweir._protocol import v1
 from dreamweir._rpc.fetching import save_run
+from dreamweir.client import _status_of
 
 
 class ClientTest(ProgramTest):
@@ -76,7 +77,7 @@ class ClientTest(ProgramTest):
         self.assertEqual([config["seed"] for config in checked], [3, 4])
 
 
-class InterruptionTest(ProgramTest):
+class ClientEdgeTest(ProgramTest):
     def test_watch_outlasts_a_restart_but_not_a_loss(self):
         server = self.serve("--launcher=manual")
         id = self.submit(*ONE_ACTOR)
@@ -93,6 +94,10 @@ class InterruptionTest(ProgramTest):
         until(lambda: server.log.read_text().count("listening on") == 2)
         self.call("stop", id)
         self.assertEqual(list(statuses)[-1].state, "stopped")
+
+    def test_a_status_has_success_rates_only_if_they_were_reported(self):
+        status = _status_of(v1.ExperimentStatus(train_info={"success_rate": 0}))
+        self.assertEqual((status.train_success_rate, status.eval_success_rate), (0, None))
 
     def test_a_fetch_that_fails_leaves_nothing(self):
         for path in ("../escaped", "logs/../../escaped", str(self.directory / "escaped")):

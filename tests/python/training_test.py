@@ -126,7 +126,7 @@ class TrainTest(ProgramTest):
     def test_a_run_moves_trains_on_and_is_not_harmed_by_a_refused_call(self):
         coin = define()
         settings = SMALL | {"env.kwargs": {"shape": (1, 2)}, "agent": {"ppo": {"discount": 0.5}}}
-        del settings["evaluation.episodes"]
+        settings["evaluation.episodes"] = 1
         first = dreamweir.train(coin, steps=500, run_dir="first", overrides=settings)
         self.assertIn("The agent sees and does", self.printed.getvalue())
         self.assertEqual(first.metrics()[-1]["eval/success_rate"], 1)
@@ -139,7 +139,7 @@ class TrainTest(ProgramTest):
             dreamweir.train(coin, "r2d2", 1500, run)
         self.assertEqual((self.run_dir / "env.pickle").read_bytes(), pickled)
 
-        dreamweir.train(lambda shape: coin(3), steps=1500, run_dir=run.directory)
+        dreamweir.train(lambda shape: coin(3), "ppo", 1500, run, {"evaluation.episodes": 0})
         self.assertCountEqual(os.listdir(self.run_dir), files)
         self.assertIn("discount: 0.5\n", (self.run_dir / "config.yaml").read_text())
         self.assertEqual(self.report("status", self.run_dir)["starts"], 2)

@@ -69,8 +69,9 @@ class Command:
             except BaseException:
                 self._stop(process, errors.fileno())
                 raise
-            output.seek(0)
-            self.output = output.read().decode(errors="replace")
+            finally:
+                output.seek(0)
+                self.output = output.read().decode(errors="replace")
 
     def failure(self) -> DreamweirError:
         message = describe_failure(self.code or 0, self._printed.decode(errors="replace"))

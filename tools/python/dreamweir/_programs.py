@@ -66,7 +66,7 @@ def describe_failure(code: int, printed: str) -> str:
     if found:
         return message.strip()
     fate = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
-    return f"{_NAME} {fate}\n{printed}".strip()
+    return "\n".join([f"{_NAME} {fate}", *printed.splitlines()[-20:]])
 
 
 def main() -> NoReturn:

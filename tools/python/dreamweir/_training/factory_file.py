@@ -44,6 +44,8 @@ class FactoryFile:
             copy = self._staged.with_suffix(".copy")
             shutil.copyfile(self._staged, copy)
             copy.replace(self._final)
+        for left_by_a_kill in set(self._final.parent.glob(".env-*.pickle")) - {self._staged}:
+            left_by_a_kill.unlink(missing_ok=True)
 
     def clean_up(self) -> None:
         self._staged.unlink(missing_ok=True)

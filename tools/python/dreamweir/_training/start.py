@@ -30,11 +30,14 @@ class Start:
             if command.code not in (0, _EXIT_STOPPED) or not command.output:
                 raise command.failure()
             self._progress.finish(json.loads(command.output))
+            self._progress.close()
             if command.code == _EXIT_STOPPED:
                 self._progress.say("The run was stopped from outside, before it reached its limit")
         except KeyboardInterrupt:
             if self._was_accepted:
                 state = "has stopped" if command.code is not None else "is still stopping"
+                if command.code is not None and command.output:
+                    self._progress.finish(json.loads(command.output))
                 self._progress.close()
                 self._progress.say(
                     f"The run {state}. The same call resumes it; in another process, be sure to "

@@ -18,10 +18,10 @@ from support import PROGRAMS, ProgramTest, until
 import dreamweir
 from dreamweir._envs.pickled import load_factory, save_factory
 from dreamweir._envs.settings import EnvError
-from dreamweir._overrides import assignments, flatten
+from dreamweir._overrides import assignments, flatten, to_json
 from dreamweir._programs import find_program
 from dreamweir._training.interrupted import Call
-from dreamweir._training.sources import resolve_env
+from dreamweir._training.sources import qualify_id, resolve_env
 from dreamweir._training.wrappers import absorb_wrappers
 
 SMALL = {"actors": {"count": 1, "envs": 2}, "evaluation.episodes": 0, "learners.batch_size": 2}
@@ -206,9 +206,15 @@ class TrainTest(ProgramTest):
         self.assertEqual(os.listdir(), [])
 
     def test_an_id_stays_an_id_unless_only_this_process_knows_it(self):
-        self.assertEqual(resolve_env("CartPole-v1"), "CartPole-v1")
-        self.assertEqual(resolve_env("LunarLander-v3"), "gymnasium:LunarLander-v3")
-        self.assertEqual(resolve_env("python:sim:Maze"), "python:sim:Maze")
+        self.assertEqual(resolve_env("LunarLander-v3"), "LunarLander-v3")
+        for id, settings, before, prefix in (
+            ("CartPole-v1", {}, None, ""),
+            ("python:sim:Maze", {}, None, ""),
+            ("ALE/Pong-v5", {}, None, "gymnasium:"),
+            ("CartPole-v1", {"env.wrappers": ["m:W"]}, None, "gymnasium:"),
+            ("CartPole-v1", {}, "gymnasium:CartPole-v1", "gymnasium:"),
+        ):
+            self.assertEqual(qualify_id(id, settings, before), prefix + id)
         self.register("Catch-v0", "gymnasium.envs.classic_control:CartPoleEnv", max_episode_steps=7)
         self.assertEqual(resolve_env("Catch-v0")().spec.max_episode_steps, 7)
 
@@ -230,6 +236,9 @@ class TrainTest(ProgramTest):
         own = define("import gymnasium\nclass Own(gymnasium.Wrapper): pass", "Own")
         env, settings = absorb_wrappers(define(), {"env.wrappers": [limit, own]})
         self.assertEqual((str(env()), settings), ("<Own<TimeLimit<Coin instance>>>", {}))
+        save_factory(env, "env.pickle")
+        with self.assertRaisesRegex(ValueError, "Give env.wrappers again"):
+            dreamweir.train(define(), steps=1, run_dir=".")
 
     def test_only_arguments_of_the_environment_keep_their_tuples(self):
         env = {
@@ -243,6 +252,7 @@ class TrainTest(ProgramTest):
             'env.wrappers=[{"m:W": {"s": {"$tuple": []}}}]',
         ]
         self.assertEqual(assignments(flatten({"env": env})), expected)
+        self.assertIn('"s": {"$tuple": []}', to_json({"env": env}))
 
     def test_an_interrupted_run_is_resumed_only_with_the_same_simulator(self):
         (self.directory / "summary.json").touch()

@@ -11,9 +11,10 @@ from dreamweir._training.directories import run_directory
 from dreamweir._training.factory_file import FactoryFile
 from dreamweir._training.interrupted import Call
 from dreamweir._training.settings import check_call, name_for, train_arguments
-from dreamweir._training.sources import resolve_env
+from dreamweir._training.sources import qualify_id, resolve_env
 from dreamweir._training.start import Start
-from dreamweir._training.wrappers import absorb_wrappers
+from dreamweir._training.stored import stored_env_id
+from dreamweir._training.wrappers import absorb_wrappers, check_wrappers_kept
 from dreamweir.run import Run, holds_run
 
 
@@ -41,6 +42,8 @@ def train(
     call = Call(source, agent, settings) if run_dir is None else None
     given = call.find_interrupted_run() if call else Path(run_dir or "").expanduser()
     check_call(agent, steps, settings, is_resuming=given is not None and holds_run(given))
+    if given is not None:
+        check_wrappers_kept(given, flatten(overrides))
     if steps is not None:
         settings["stop.env_steps"] = steps
 
@@ -48,7 +51,7 @@ def train(
         factory_file = FactoryFile(directory)
         try:
             if isinstance(source, str):
-                settings["env.id"] = source
+                settings["env.id"] = qualify_id(source, settings, stored_env_id(directory))
             else:
                 factory_file.write(source)
                 settings |= {"env.id": "python:pickled", "env.pickle": factory_file.path}

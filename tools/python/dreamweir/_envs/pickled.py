@@ -25,6 +25,7 @@ import cloudpickle
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from dreamweir._envs.portable import Wrapped
 from dreamweir._envs.settings import EnvError
 
 
@@ -39,7 +40,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def save_factory(factory: Callable[..., Any], path: str | os.PathLike[str]) -> None:
     """Writes the whole file or nothing. Raises what pickling raises."""
-    header = {"python": _python_version(), "paths": own_paths(), "registry": _pickle_registry()}
+    header = {
+        "python": _python_version(),
+        "paths": own_paths(),
+        "registry": _pickle_registry(),
+        "has_wrappers": isinstance(factory, Wrapped),
+    }
     partial = Path(path).with_name(f".{Path(path).name}.{uuid.uuid4().hex}")
     try:
         with partial.open("wb") as file:
@@ -72,6 +78,13 @@ def load_factory(path: str) -> Callable[..., Any]:
         factory: Callable[..., Any] = _unpickle(file, path)
     _restore_registry(header["registry"])
     return factory
+
+
+def holds_wrappers(path: Path) -> bool:
+    """Returns whether there is a file whose factory has taken in env.wrappers."""
+    with contextlib.suppress(Exception), path.open("rb") as file:
+        return bool(pickle.load(file)["has_wrappers"])
+    return False
 
 
 def portable_spec(spec: EnvSpec) -> EnvSpec:

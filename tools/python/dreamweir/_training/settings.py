@@ -1,6 +1,5 @@
 """Turns the arguments of dreamweir.train into those of `dreamweir train`."""
 
-import contextlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from dreamweir._envs.portable import Factory, Registered
 from dreamweir._errors import DreamweirError
 from dreamweir._overrides import assignments
+from dreamweir._training.stored import stored_agent
 from dreamweir.run import holds_run
 
 _ARGUMENT_OF = {"env.id": "env", "env.pickle": "env", "agent": "agent"}
@@ -44,19 +44,10 @@ def train_arguments(directory: Path, agent: str, settings: Mapping[str, Any]) ->
     arguments = [*assignments(settings), "--run-dir", str(directory), "--json"]
     if not holds_run(directory):
         return ["train", f"agent={agent}", *arguments]
-    if (before := _agent_of(directory)) not in (agent, None):
+    if (before := stored_agent(directory)) not in (agent, None):
         raise DreamweirError(
             f"{directory} holds a run of {before}, not of {agent}; pass agent={before!r} to resume "
             "it, or choose another run_dir"
         )
     # agent=NAME would put that agent's settings back to their defaults.
     return ["train", str(directory), *arguments]
-
-
-def _agent_of(run: Path) -> str | None:
-    for config in (run / "config.yaml", run / "backup" / "config.yaml"):
-        with contextlib.suppress(OSError):
-            text = config.read_text(errors="replace")
-            if found := re.search(r"^agent:\s+(\w+):", text, re.MULTILINE):
-                return found[1]
-    return None

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -11,10 +12,12 @@ from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_i
 from dreamweir._envs.pickled import portable_spec
 from dreamweir._envs.portable import Factory, Registered
 from dreamweir._errors import DreamweirError
+from dreamweir._overrides import assignments
 from dreamweir._programs import run_dreamweir
 
 GYMNASIUM = "gymnasium:"
 
+_ENV_SECTIONS = ("env.", "evaluation.env.")
 _PRINT_ENTRY = """
 import sys, gymnasium
 from dreamweir._envs import suites
@@ -23,9 +26,10 @@ print(gymnasium.registry.get(suites.find(sys.argv[1])))
 
 
 def resolve_env(env: Any) -> str | Factory:
-    """Returns an id as the command line takes it, or else a factory."""
+    """Returns an id that any process can find, or else a factory."""
     if isinstance(env, str):
-        return _resolve_id(env)
+        entry = _find_entry(env.removeprefix(GYMNASIUM))
+        return env if not entry or _is_known_everywhere(entry) else Registered(portable_spec(entry))
     if isinstance(env, EnvSpec):
         return Registered(portable_spec(env))
     if not isinstance(env, type) and hasattr(env, "step") and hasattr(env, "reset"):
@@ -43,13 +47,23 @@ def resolve_env(env: Any) -> str | Factory:
     return factory
 
 
-def _resolve_id(id: str) -> str | Factory:
-    entry = _find_entry(id.removeprefix(GYMNASIUM))
-    if entry and not _is_known_everywhere(entry):
-        return Registered(portable_spec(entry))
-    if id.startswith((GYMNASIUM, "python:", "grpc://")) or not _needs_gymnasium(id):
+def qualify_id(id: str, settings: Mapping[str, Any], id_before: str | None) -> str:
+    """Returns the id as the command line takes it. `id_before` is that of the run, if it resumes.
+
+    A plain id means the built-in environment, unless there is none, or only Gymnasium's of that
+    name takes the settings, such as wrappers. The program knows both, so it is asked.
+    """
+    if id.startswith((GYMNASIUM, "python:", "grpc://")) or id == id_before:
         return id
-    return GYMNASIUM + id
+    if GYMNASIUM + id == id_before:
+        return GYMNASIUM + id
+    of_env = {key: one for key, one in settings.items() if key.startswith(_ENV_SECTIONS)}
+    try:
+        run_dreamweir("check", "agent=ppo", *assignments(of_env | {"env.id": id}))
+    except DreamweirError as error:
+        if id in gymnasium.registry or GYMNASIUM + id in str(error):
+            return GYMNASIUM + id
+    return id
 
 
 def _find_entry(id: str) -> EnvSpec | None:
@@ -74,12 +88,3 @@ def _is_known_everywhere(entry: EnvSpec) -> bool:
     )
     address = re.compile(r" at 0x[0-9a-f]+")
     return address.sub("", str(entry)) in address.sub("", fresh.stdout)
-
-
-def _needs_gymnasium(id: str) -> bool:
-    """Asks the program, which has the list of built-in ids and refers any other to Gymnasium."""
-    try:
-        run_dreamweir("check", f"env.id={id}", "agent=ppo")
-    except DreamweirError as error:
-        return GYMNASIUM + id in str(error)
-    return False

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dreamweir._envs.pickled import is_installed
+from dreamweir._envs.pickled import holds_wrappers, is_installed
 from dreamweir._envs.portable import Factory, Registered, Wrapped
 from dreamweir._overrides import survives_as_text
 from dreamweir._training.sources import GYMNASIUM
@@ -41,6 +41,15 @@ def absorb_wrappers(
         )
     wrappers = [(_load(wrapper), kwargs) for wrapper, kwargs in _parse(named.pop(_KEY), _KEY)]
     return Wrapped(_factory_of(env), wrappers), named
+
+
+def check_wrappers_kept(run: Path, overrides: Mapping[str, Any]) -> None:
+    """A resumed run keeps its settings, but not its factory, and so not the wrappers in that."""
+    if _KEY not in overrides and holds_wrappers(run / "env.pickle"):
+        raise ValueError(
+            f"the run in {run} has {_KEY} that are part of its factory, and would lose them. "
+            f"Give {_KEY} again, or set it to None to go on without them"
+        )
 
 
 def _parse(wrappers: Any, key: str) -> list[Wrapper]:

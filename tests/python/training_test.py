@@ -77,6 +77,12 @@ def processes_with(variable):
     return found
 
 
+def end_processes_with(variable):
+    for pid in processes_with(variable):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
 class Terminal:
     """A script at a terminal of its own, which does not know its size, as some do not."""
 
@@ -136,7 +142,7 @@ class TrainTest(ProgramTest):
         with self.assertRaisesRegex(dreamweir.DreamweirError, "seed cannot change"):
             dreamweir.train(lambda shape: coin(2), "ppo", 1500, run, {"seed": 1})
         with self.assertRaisesRegex(dreamweir.DreamweirError, "pass agent='ppo'"):
-            dreamweir.train(coin, "r2d2", 1500, run)
+            dreamweir.train(lambda shape: coin(2), "r2d2", 1500, run)
         self.assertEqual((self.run_dir / "env.pickle").read_bytes(), pickled)
 
         dreamweir.train(lambda shape: coin(3), "ppo", 1500, run, {"evaluation.episodes": 0})
@@ -154,6 +160,7 @@ class TrainTest(ProgramTest):
         (project / "beside.py").write_text("INDEX = 7")
         (project / "script.py").write_text(SCRIPT)
         mark = f"TEST_MARK={self.directory}"
+        self.addCleanup(end_processes_with, mark)
         terminal = Terminal(self, project / "script.py", {"TEST_MARK": str(self.directory)})
         self.assertIn("0%|", terminal.read_past("success 100%"))
         (run,) = (self.directory / "runs").iterdir()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from dreamweir._errors import DreamweirError
+from dreamweir._native_libraries import library_variables
 
 _NAME = "dreamweir"
 _OWN_PROGRAM = Path(__file__).parent / "_native" / "bin" / _NAME
@@ -38,6 +39,8 @@ def child_environment() -> dict[str, str]:
     variables = dict(os.environ)
     if not variables.get("DREAMWEIR_PYTHON"):
         variables["DREAMWEIR_PYTHON"] = sys.executable
+    if find_program() == _OWN_PROGRAM:
+        variables.update(library_variables())
     return variables
 
 

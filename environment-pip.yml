@@ -39,3 +39,6 @@ dependencies:
   - mold
   - pkg-config
   - python=3.12
+  # Packaging
+  - patchelf
+  - python-build

@@ -10,7 +10,7 @@ export DREAMWEIR_CUDA := $(or $(filter 1 pip,$(CUDA)),0)
 BUILD := $(if $(filter 1,$(CUDA)),build-cuda,$(if $(filter pip,$(CUDA)),build-pip,build))
 RUN := tools/setup/run
 
-.PHONY: build build-tests python train install package image test gpu-test gpu-kit cuda-files lint format learn scoreboard bench soak sanitize fuzz docs clean help
+.PHONY: build build-tests python train install package wheel sdist image test gpu-test gpu-kit cuda-files lint format learn scoreboard bench soak sanitize fuzz docs clean help
 .NOTPARALLEL:
 
 build: ## Build the programs into build/bin (the default)
@@ -30,6 +30,16 @@ install: build ## Copy the programs, their libraries and the configs to PREFIX
 
 package: build ## The same as an archive, in the build directory
 	$(RUN) cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
+
+wheel sdist: DREAMWEIR_CUDA := pip
+wheel: ## Build the wheel into build/dist and the light one into build/dist/lite, and try the wheel
+	rm -f build/dist/*.whl build/dist/lite/*.whl
+	$(RUN) pyproject-build --wheel --outdir build/dist/lite tools/python
+	$(RUN) pyproject-build --wheel --outdir build/dist
+	$(RUN) tools/wheel/check build/dist/*.whl
+
+sdist: ## Pack the sources for pip, into build/dist
+	$(RUN) pyproject-build --sdist --outdir build/dist
 
 image: ## Build the container image with buildah, on BASE if given, and try it
 	tools/setup/image

@@ -2,6 +2,7 @@
 # find their libraries in lib/dreamweir.
 set(programs dreamweir dreamweir-actor dreamweir-coordinator dreamweir-evaluator dreamweir-learner
              dreamweir-model dreamweir-replay)
+add_custom_target(programs DEPENDS ${programs})
 set(libraries lib/dreamweir)
 cmake_path(GET TORCH_LIBRARY PARENT_PATH torch_libraries)
 set(system "^(ld-linux.*|lib(anl|c|dl|m|pthread|resolv|rt|util|cuda|nvidia-ml))[.]so")

@@ -11,7 +11,7 @@ namespace dreamweir::cli {
 
 struct DatasetOptions {
   // Adds the options that follow the command's source.
-  void Declare(CLI::App& app) {
+  void DeclareDataset(CLI::App& app) {
     app.add_option("DATASET", output, "A new directory")->required();
     app.add_flag(
         "--partial", partial,

@@ -41,7 +41,7 @@ inline void AddSeconds(CLI::App& app, double& seconds, const std::string& help) 
 
 // Names an experiment by a config, by settings, or by both.
 struct ConfigOptions {
-  void Declare(CLI::App& app) {
+  void DeclareConfig(CLI::App& app) {
     app.add_option("CONFIG", config,
                    "The experiment: a YAML file, or a shipped one's name. Settings alone also do");
     AddOverrides(app, overrides);

@@ -16,7 +16,7 @@ namespace {
 
 struct BenchEnvOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-    ConfigOptions::Declare(app);
+    DeclareConfig(app);
     AddSeconds(app, seconds, "How long to measure");
   }
 

@@ -15,7 +15,7 @@ namespace {
 
 struct BenchReplayOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-    ConfigOptions::Declare(app);
+    DeclareConfig(app);
     AddThreads(app, threads,
                "Writers, and then readers; by default actors.count and learners.count");
     AddSeconds(app, seconds, "How long to measure each, once the shards are full");

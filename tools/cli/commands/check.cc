@@ -18,7 +18,7 @@ namespace {
 
 struct CheckOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-    ConfigOptions::Declare(app);
+    DeclareConfig(app);
     app.add_flag("--reference", reference, "Describe every setting instead")
         ->excludes("CONFIG", "--json");
   }

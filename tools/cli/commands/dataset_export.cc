@@ -11,7 +11,7 @@ namespace {
 struct DatasetExportOptions : DatasetOptions {
   void Declare(CLI::App& app) {
     app.add_option("RUN_DIR", source, "The run's directory")->required();
-    DatasetOptions::Declare(app);
+    DeclareDataset(app);
   }
 };
 

@@ -23,7 +23,7 @@ struct DatasetImportOptions : DatasetOptions {
         ->check(CLI::IsMember({"auto", "dreamweir", "dreamer_v3", "dreamer_v2", "minari"}))
         ->capture_default_str();
     app.add_option("--python", python, "For Minari; by default python3 on PATH");
-    DatasetOptions::Declare(app);
+    DeclareDataset(app);
     app.add_option("SETTING", overrides,
                    "For Minari: how observations are taken, such as env.image_size=[64,64]");
   }

@@ -17,7 +17,7 @@ namespace {
 
 struct SubmitOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-    ConfigOptions::Declare(app);
+    DeclareConfig(app);
     AddCoordinator(app, coordinator);
     app.add_option("--seeds", seeds, "Start a run for each, such as 0-4 or 1,5,9");
     app.add_option("--request-id", request_id,

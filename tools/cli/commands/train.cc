@@ -23,7 +23,7 @@ namespace {
 
 struct TrainOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-    ConfigOptions::Declare(app);
+    DeclareConfig(app);
     app.get_option("CONFIG")->description(
         "The experiment: a YAML file, or a shipped one's name; or a run's directory, to resume it. "
         "Settings alone also do");

@@ -15,7 +15,7 @@ namespace {
 
 struct BenchDreamOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-    ConfigOptions::Declare(app);
+    DeclareConfig(app);
     AddThreads(app, threads, "By default dream.actors.threads");
     AddSeconds(app, seconds, "How long to measure, after at least 3 steps");
   }

@@ -20,7 +20,7 @@ namespace {
 
 struct BenchLearnerOptions : ConfigOptions {
   void Declare(CLI::App& app) {
-    ConfigOptions::Declare(app);
+    DeclareConfig(app);
     AddThreads(app, threads, "By default learners.threads, else all cores");
     AddSeconds(app, seconds, "How long to measure, after at least 3 updates");
     app.add_flag("--kernels", kernels, "Also time each kernel of one update");

@@ -48,12 +48,16 @@ TEST_F(CommandTest, ACommandRefusesBadValuesBeforeItCallsAnybody) {
   EXPECT_THAT(Execute("list --coordinator nowhere"), IsRefused("--coordinator"));
 }
 
-absl::Status EchoConfig(const cli::ConfigOptions& options) {
+struct EchoConfigOptions : cli::ConfigOptions {
+  void Declare(CLI::App& app) { DeclareConfig(app); }
+};
+
+absl::Status EchoConfig(const EchoConfigOptions& options) {
   return InvalidArgument("config [", options.config, "] and ", options.overrides.size());
 }
 
 TEST_F(CommandTest, AFirstWordIsASettingUnlessItLooksLikeAPath) {
-  commands_ = {{.name = {"echo"}, .declare = cli::Bind<cli::ConfigOptions, EchoConfig>}};
+  commands_ = {{.name = {"echo"}, .declare = cli::Bind<EchoConfigOptions, EchoConfig>}};
   EXPECT_THAT(Execute("echo seed=1 name=a"), IsRefused("config [] and 2"));
   EXPECT_THAT(Execute("echo runs/lr=0.1 name=a"), IsRefused("config [runs/lr=0.1] and 1"));
 }

@@ -13,7 +13,11 @@
 namespace dreamweir::cli {
 namespace {
 
-absl::Status BenchLaunches(const ConfigOptions& options) {
+struct BenchLaunchesOptions : ConfigOptions {
+  void Declare(CLI::App& app) { DeclareConfig(app); }
+};
+
+absl::Status BenchLaunches(const BenchLaunchesOptions& options) {
   DW_ASSIGN_OR_RETURN(const bench::Subject subject,
                       bench::LoadSubject(options.config, options.overrides,
                                          {"env.id=CartPole-v1", "agent.dreamer_v3.size=1m"}));
@@ -47,6 +51,6 @@ absl::Status BenchLaunches(const ConfigOptions& options) {
 const Command kBenchLaunches = {
     .name = kBenchLaunchesName,
     .example = "bench launches configs/bench/dreamer_12m_image.yaml agent.dreamer_v3.size=200m",
-    .declare = Bind<ConfigOptions, BenchLaunches>};
+    .declare = Bind<BenchLaunchesOptions, BenchLaunches>};
 
 }  // namespace dreamweir::cli

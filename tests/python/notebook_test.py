@@ -5,14 +5,14 @@ import re
 
 import nbclient
 import nbformat
-from support import PROGRAMS, ROOT, ProgramTest
+from support import ROOT, ProgramTest
 
 EXAMPLE = ROOT / "examples/own_simulator.ipynb"
 
 
 class NotebookTest(ProgramTest):
     def test_the_example_learns_and_shows_a_curve_and_a_video(self):
-        self.set_variables(DREAMWEIR_PROGRAMS=PROGRAMS, IPYTHONDIR=self.directory / "ipython")
+        self.set_variables(IPYTHONDIR=self.directory / "ipython")
         notebook = nbformat.read(EXAMPLE, as_version=4)
         self.assertFalse([cell.id for cell in notebook.cells if cell.get("outputs")])
         failing = "def broken():\n    return 1 / len('')\n\ndreamweir.train(broken, steps=1)"

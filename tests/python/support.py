@@ -23,6 +23,7 @@ TINY = ROOT / "tests/data/tiny.yaml"
 TINY_DREAM = ROOT / "tests/data/tiny_dream.yaml"
 ONE_ACTOR = ("actors.count=1", "replay.shards=1")
 
+os.environ["DREAMWEIR_PROGRAMS"] = str(PROGRAMS)
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 os.environ["PYTHONPATH"] = str(HERE)
 

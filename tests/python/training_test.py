@@ -90,7 +90,8 @@ class Terminal:
         self._screen, inner = pty.openpty()
         os.set_blocking(self._screen, False)
         self.process = subprocess.Popen(
-            [sys.executable, script],
+            # Tests that run in the background of a shell inherit an ignored SIGINT.
+            ["env", "--default-signal=INT", sys.executable, script],
             stdin=inner,
             stdout=inner,
             stderr=inner,
@@ -121,7 +122,6 @@ class Terminal:
 class TrainTest(ProgramTest):
     def setUp(self):
         super().setUp()
-        self.set_variables(DREAMWEIR_PROGRAMS=PROGRAMS)
         self.enterContext(contextlib.chdir(self.directory))
         self.printed = self.enterContext(contextlib.redirect_stderr(io.StringIO()))
 

@@ -107,7 +107,7 @@ class BridgeTest(ProgramTest):
             "env.observations chooses the keys": env("Wordy"),
             "keys are: mission, path": (*env("Wordy"), "env.observations=view"),
             "env.grey needs an image": (*env("Counting"), "env.grey=true"),
-            "env.grey is for gymnasium: ids": ("env.grey=true",),
+            "env.grey is for gymnasium: and python: ids": ("env.grey=true",),
             "an address is HOST:PORT": ("env.id=grpc://nowhere",),
         }
         for words, overrides in cases.items():

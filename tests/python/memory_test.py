@@ -50,7 +50,14 @@ class MemoryTest(ProgramTest):
                     replay.writer().append({"x": np.zeros((mib, 1 << 20), np.uint8)})
             until(lambda: resident_mib(shard.pid) < 138, seconds=10)
             self.assertLess(resident_mib(shard.pid, "VmHWM"), 400)
-            replay.writer().append({"x": np.zeros((1, 1 << 20), np.uint8)})
+
+            # gRPC may refuse calls until its measure of memory pressure has come down.
+            def takes_a_row():
+                with contextlib.suppress(dreamweir.DreamweirError):
+                    replay.writer().append({"x": np.zeros((1, 1 << 20), np.uint8)})
+                    return replay.rows() > 0
+
+            until(takes_a_row, seconds=60)
 
     def test_a_coordinator_does_not_take_in_a_huge_request(self):
         server = self.serve()

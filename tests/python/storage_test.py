@@ -108,7 +108,10 @@ class RunTest(ProgramTest):
             row["updates"] for row in dreamweir.read_metrics(self.run_dir) if "eval_return" in row
         ]
         self.assertEqual(len(scored), len(set(scored)))
-        self.assertRaisesRegex(ValueError, "trained on since", dreamweir.Policy, self.run_dir)
+        export = self.run_dir / "policy.safetensors"
+        outdated = export.read_bytes()
+        dreamweir.Policy(self.run_dir)
+        self.assertNotEqual(export.read_bytes(), outdated)
         self.assertIn(
             "no .onnx file", self.refusal("export", self.run_dir, "-o", self.directory / "a.onnx")
         )

@@ -48,7 +48,7 @@ test: build-tests python ## Run the tests; with CI=true, only those that need a 
 	$(RUN) ctest --test-dir $(BUILD) --output-on-failure --parallel 2 --output-junit ctest.xml
 	$(RUN) python .ci/skips.py ctest $(BUILD)/ctest.xml
 	$(RUN) python .ci/skips.py unittest discover -s tests/setup -p '*_test.py'
-	cd tests/python && ls -S *_test.py | \
+	cd tests/python && ls *_test.py | \
 	  DREAMWEIR_PROGRAMS=$(BUILD)/bin xargs -n 1 -P 2 ../../build/venv/bin/python ../../.ci/skips.py unittest
 
 gpu-test: DREAMWEIR_CUDA := 1

@@ -59,7 +59,7 @@ dreamweir_test(
   PRECOMPILED grpc)
 dreamweir_test(
   algorithms
-  SOURCES common/agents/action_masks_test.cc
+  SOURCES common/agents/action_masks_test.cc common/agents/fused_actor_critic_test.cc
           common/agents/dreamer_family_test.cc common/agents/dreamer_v3_test.cc
           common/evaluation/evaluation_test.cc common/agents/gpu_path_test.cc
           common/agents/retrieval_test.cc common/agents/world_models_test.cc

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "common/agents/batch.h"
 #include "common/nn/core/noise.h"
@@ -16,6 +17,18 @@ struct EnvSlice {
   int64_t count;
   int64_t first = 0;
   int64_t total = count;
+};
+
+// Acts as a Policy does, but on arrays and without LibTorch, whose overhead is most of a small
+// network's time. It reads that policy's live weights. Not thread-safe.
+class FusedPolicy {
+ public:
+  virtual ~FusedPolicy() = default;
+
+  // Returns what Policy::Act() would as its columns, and advances `state` in place. There is no
+  // state to store, and no row may be of a dream's context.
+  virtual Arrays Act(const Arrays& rows, const Tensors& state, ActingMode mode,
+                     const nn::SeededNoise& noise) = 0;
 };
 
 // Chooses an agent's actions for a batch of environments. It keeps no state between calls.
@@ -37,6 +50,9 @@ class Policy {
   // If the rows have an action mask, the action must be legal.
   virtual Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                        const nn::Noise& noise) const = 0;
+
+  // Returns this policy's fused twin, which must not outlive it, or null if it has none.
+  virtual std::unique_ptr<FusedPolicy> Fuse() const { return nullptr; }
 
   // Returns the number of rows from one stored state to the next. Sequences start only at those.
   virtual int64_t state_interval() const { return 1; }

@@ -108,4 +108,8 @@ void AppendRows(const Array& rows, Array& target) {
   target = Array::FromBytes(type, std::move(bytes)).value();
 }
 
+void AppendRows(const Arrays& rows, Arrays& targets) {
+  for (const auto& [name, column] : rows) AppendRows(column, targets[name]);
+}
+
 }  // namespace dreamweir

@@ -99,6 +99,8 @@ std::optional<int64_t> FindNonFinite(const Array& array);
 // Appends `rows` to `target` along the first axis. `target` must be empty or have the same row
 // type.
 void AppendRows(const Array& rows, Array& target);
+// Does that for each of `rows`, and the array of the same name in `targets`, which it may add.
+void AppendRows(const Arrays& rows, Arrays& targets);
 
 // Returns a copy of rows [first, first + count) of each array.
 Arrays SliceRows(const Arrays& arrays, int64_t first, int64_t count);

@@ -29,6 +29,10 @@ class Env {
   // actions are clipped.
   virtual absl::StatusOr<Arrays> Step(const Arrays& actions) = 0;
 
+  // Lets a batch that runs elsewhere begin a step, and returns without waiting for it. The next
+  // call must be Step() with the same actions.
+  virtual absl::Status BeginStep(const Arrays& /*actions*/) { return absl::OkStatus(); }
+
   // Returns the numbers that an environment reported at the end of its episode, if its newest row
   // is_last.
   virtual std::map<std::string, double> FinalInfo(int64_t /*index*/) const { return {}; }

@@ -8,6 +8,7 @@
 #include "common/config/schema/parts.h"
 #include "common/data/space_proto.h"
 #include "common/envs/builtin/registry.h"
+#include "common/envs/parallel_env.h"
 #include "common/envs/remote/remote_env.h"
 
 namespace dreamweir::envs {
@@ -44,6 +45,10 @@ absl::StatusOr<Spaces> TryEnv(const v1::EnvSpec& spec, const BatchOptions& optio
 }
 
 absl::Status TryEnvs(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
+  if (IsBuiltIn(spec.env()) && spec.actors().processes() > 1) {
+    return InvalidArgument("actors.processes must be 1 for the built-in ", spec.env().id(),
+                           ", which runs inside the actor; raise actors.count instead");
+  }
   const bool is_local = IsLocalPython(spec.env());
   // A second instance shows how much memory each further one takes. A remote server may be a single
   // robot, so it is asked for only one.
@@ -66,9 +71,26 @@ absl::Status TryEnvs(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
 
 }  // namespace
 
+BatchOptions BatchOptions::Part(int64_t index, int64_t parts) const {
+  const int64_t used = std::clamp<int64_t>(processes, 1, count);
+  const int64_t first_process = used * index / parts;
+  const int64_t end_process = used * (index + 1) / parts;
+  const int64_t begin = count * first_process / used;
+  BatchOptions part = *this;
+  part.processes = end_process - first_process;
+  part.first = first + begin;
+  part.count = count * end_process / used - begin;
+  part.drawn = std::max<int64_t>(0, drawn - begin);
+  return part;
+}
+
 absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, const BatchOptions& options) {
-  return IsBuiltIn(spec) ? MakeBuiltInEnv(spec, options.count, options.seed)
-                         : MakeRemoteEnv(spec, options);
+  if (IsBuiltIn(spec)) return MakeBuiltInEnv(spec, options.count, options.seed);
+  const int64_t processes = std::min(options.processes, options.count);
+  if (processes <= 1) return MakeRemoteEnv(spec, options);
+  return MakeParallelEnv(processes, [&](int64_t index) {
+    return MakeRemoteEnv(spec, options.Part(index, processes));
+  });
 }
 
 config::ExtraCheck CheckWithEnv(config::EnvFacts& facts) {

@@ -33,6 +33,16 @@ struct BatchOptions {
   // If this is not null, a remote batch keeps it up to date with its memory use. It must outlive
   // the batch.
   v1::EnvMemory* memory = nullptr;
+  // A remote batch is spread over this many processes, or over one for each environment if those
+  // are fewer.
+  int64_t processes = 1;
+  // A remote batch that is a part of a larger one starts at this place in it. Its environments get
+  // the seeds that they would have there.
+  int64_t first = 0;
+
+  // Returns the options of the `index`-th of `parts` parts, which share out the processes and the
+  // environments.
+  BatchOptions Part(int64_t index, int64_t parts) const;
 };
 
 absl::StatusOr<std::unique_ptr<Env>> MakeEnv(const v1::EnvSpec& spec, const BatchOptions& options);

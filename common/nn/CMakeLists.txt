@@ -3,6 +3,7 @@ add_subdirectory(kernels/cuda)
 set(kernels
     kernels/cpu/gru.cc kernels/cpu/images/image_engine.cc kernels/cpu/images/image_kernels.cc
     kernels/cpu/images/pool.cc kernels/cpu/images/winograd.cc kernels/cpu/layer.cc
+    kernels/cpu/mlp_pass.cc kernels/cpu/policy_pass.cc
     kernels/cpu/norm.cc kernels/cpu/one_hot.cc kernels/cpu/optimizers.cc kernels/cpu/policy_loss.cc
     kernels/cpu/product.cc kernels/cpu/recurrent_core.cc kernels/cpu/two_hot.cc)
 dreamweir_library(
@@ -29,6 +30,10 @@ set_source_files_properties(distributed/process_group.cc PROPERTIES SKIP_UNITY_B
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # Some loops that AVX2 can vectorize, the portable build of the same kernel cannot.
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
+  # A square root that may set errno is not vectorized.
+  set_source_files_properties(
+    kernels/cpu/optimizers.cc PROPERTIES COMPILE_OPTIONS "-Wno-pass-failed;-fno-math-errno"
+                                         SKIP_PRECOMPILE_HEADERS ON)
 else()
   set_source_files_properties(
     ${kernels} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-Wno-psabi"

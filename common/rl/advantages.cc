@@ -1,5 +1,7 @@
 #include "common/rl/advantages.h"
 
+#include "common/nn/kernels/dispatch.h"
+
 namespace dreamweir::rl {
 namespace {
 
@@ -8,10 +10,22 @@ Tensor Errors(const Steps& steps, const Tensor& values) {
          steps.trained;
 }
 
+Tensor SumBackwardsOnCpu(const Tensor& terms, const Tensor& carries) {
+  Tensor sums = terms.clone(torch::MemoryFormat::Contiguous);
+  const Tensor factors = carries.expand_as(terms).contiguous();
+  float* sum = sums.data_ptr<float>();
+  const float* carry = factors.const_data_ptr<float>();
+  const int64_t step = sums.stride(0);
+  for (int64_t i = sums.numel() - step - 1; i >= 0; --i) sum[i] += carry[i] * sum[i + step];
+  return sums;
+}
+
 }  // namespace
 
 Tensor SumBackwards(const Tensor& terms, const Tensor& carries) {
   const torch::NoGradGuard no_grad;
+  if (nn::fused::Handles(terms) && nn::fused::Handles(carries))
+    return SumBackwardsOnCpu(terms, carries);
   // Each round doubles the steps that a sum covers, so there are log T operations and not T.
   Tensor sums = terms.clone();
   Tensor products = carries;

@@ -1,5 +1,8 @@
 #include "common/rl/normalizer.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace dreamweir::rl {
 namespace {
 
@@ -57,6 +60,20 @@ Tensors ObservationNormalizer::operator()(Tensors rows) const {
     column = scores.to(torch::kFloat32).reshape(column.sizes());
   }
   return rows;
+}
+
+void ObservationNormalizer::Normalize(const std::string& key, std::span<double> values) const {
+  const RunningMoments& moments = moments_.at(key);
+  const double* mean = moments.mean().const_data_ptr<double>();
+  const double* deviation = moments.deviation().const_data_ptr<double>();
+  const bool is_image = image_units_.contains(key);
+  for (size_t first = 0, width = moments.mean().numel(); first < values.size(); first += width) {
+    for (size_t i = 0; i < width; ++i) {
+      const double score = (values[first + i] - mean[i]) / deviation[i];
+      values[first + i] = is_image ? (score / (std::abs(score) + 1) + 1) * kGrey
+                                   : std::clamp(score, -kMostDeviations, kMostDeviations);
+    }
+  }
 }
 
 Tensor ObservationNormalizer::Restore(const std::string& name, const Tensor& values) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 
 #include "common/data/space.h"
@@ -43,6 +44,8 @@ class ObservationNormalizer {
   // standard deviations. Images are squashed to between 0 and 255, the range in which the networks
   // take any image.
   Tensors operator()(Tensors rows) const;
+  // Does the same in place, without LibTorch, for the `values` of one covered column on the CPU.
+  void Normalize(const std::string& key, std::span<double> values) const;
   // Maps a normalized flat vector, or a normalized image scaled to [0, 1], back to the
   // environment's units. A uint8 board comes back scaled to [0, 1].
   Tensor Restore(const std::string& name, const Tensor& values) const;

@@ -12,7 +12,6 @@
 #include "common/config/env_settings.h"
 #include "common/config/resources/gpus.h"
 #include "common/data/space_proto.h"
-#include "common/envs/make_env.h"
 #include "common/worker/placement.h"
 
 namespace dreamweir {
@@ -222,9 +221,11 @@ void Worker::Warn(const std::string& warning) {
   Report(report);
 }
 
-absl::StatusOr<std::unique_ptr<envs::Env>> Worker::MakeEnv(int64_t count, int64_t drawn) {
+absl::StatusOr<std::unique_ptr<envs::Env>> Worker::MakeEnv(envs::BatchOptions options) {
   const Waiting waiting(*this, "its environments to start");
-  DW_ASSIGN_OR_RETURN(auto env, envs::MakeEnv(spec().env(), {count, Seed("envs"), drawn, exit()}));
+  options.seed = Seed("envs");
+  options.stop = exit();
+  DW_ASSIGN_OR_RETURN(auto env, envs::MakeEnv(spec().env(), options));
   DW_RETURN_IF_ERROR(CheckSameSpaces(env->spaces(), spaces_));
   return env;
 }

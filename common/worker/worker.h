@@ -11,7 +11,7 @@
 #include "common/base/process.h"
 #include "common/base/seeds.h"
 #include "common/config/loop_plan.h"
-#include "common/envs/env.h"
+#include "common/envs/make_env.h"
 #include "common/run/run_directory.h"
 #include "common/run/summary.h"
 #include "common/telemetry/metrics.h"
@@ -63,8 +63,8 @@ class Worker {
   void ReportDevice(const std::string& description);
   void Warn(const std::string& warning);
 
-  // Starts `count` of the experiment's environments. The first `drawn` may be asked to render.
-  absl::StatusOr<std::unique_ptr<envs::Env>> MakeEnv(int64_t count, int64_t drawn = 0);
+  // Starts a batch of the experiment's environments, with this worker's seed and stop token.
+  absl::StatusOr<std::unique_ptr<envs::Env>> MakeEnv(envs::BatchOptions options);
 
   // Fails if this host cannot see the run directory. A role that writes there calls it first.
   absl::Status CheckSeesRun() const;

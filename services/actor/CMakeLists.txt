@@ -1,6 +1,6 @@
 dreamweir_library(
   actor
-  SOURCES live_dream.cc row_sink.cc
+  SOURCES env_groups.cc live_dream.cc row_sink.cc
   LINKS dreamweir_worker dreamweir_dreams
   PRECOMPILED torch)
 dreamweir_program(

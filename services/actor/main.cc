@@ -2,12 +2,12 @@
 #include <algorithm>
 
 #include "common/agents/registry.h"
-#include "common/agents/runtime/env_loop.h"
 #include "common/agents/runtime/exploration.h"
 #include "common/config/schema/parts.h"
 #include "common/nn/core/device.h"
 #include "common/worker/weight_subscriber.h"
 #include "common/worker/worker.h"
+#include "services/actor/env_groups.h"
 #include "services/actor/live_dream.h"
 #include "services/actor/row_sink.h"
 
@@ -29,18 +29,33 @@ bool StepsInDream(const Worker& worker) {
   return worker.loop().step_source == config::StepSource::kDream;
 }
 
+using Envs = std::vector<std::unique_ptr<envs::Env>>;
+
+// With several processes there are two halves, of which one steps while the policy acts on the
+// other.
+absl::StatusOr<Envs> MakeEnvGroups(Worker& worker, torch::Device device) {
+  const v1::ActorsSpec& spec = worker.spec().actors();
+  const envs::BatchOptions all{.count = spec.envs(), .processes = spec.processes()};
+  Envs groups(spec.processes() > 1 ? 2 : 1);
+  for (int64_t i = 0; i < std::ssize(groups); ++i) {
+    DW_ASSIGN_OR_RETURN(groups[i], StepsInDream(worker)
+                                       ? MakeLiveDream(worker, device)
+                                       : worker.MakeEnv(all.Part(i, std::ssize(groups))));
+  }
+  return groups;
+}
+
 class Actor {
  public:
-  Actor(Worker& worker, envs::Env& env, replay::Shards shards, WeightSubscriber& weights,
+  Actor(Worker& worker, Envs groups, replay::Shards shards, WeightSubscriber& weights,
         const Pacing& pacing, torch::Device device)
       : worker_(worker),
-        env_(env),
+        spaces_(groups.front()->spaces()),
         weights_(weights),
         pacing_(pacing),
-        policy_(PolicyFor(worker, env.spaces(), device)),
-        env_loop_(env, *policy_, agents::ActingMode::kCollect, worker.Seed("actions"), slice_),
-        sink_(MakeRowSink(worker.loop(), std::move(shards), slice_.first, *policy_, env.spaces())) {
-  }
+        policy_(PolicyFor(worker, spaces_, device)),
+        envs_(std::move(groups), *policy_, worker.Seed("actions"), slice_),
+        sink_(MakeRowSink(worker.loop(), std::move(shards), slice_.first, *policy_, spaces_)) {}
 
   // Collects steps until the worker is told to exit, and then returns Cancelled.
   absl::Status Run() {
@@ -85,8 +100,8 @@ class Actor {
 
   void ReportFrames() {
     v1::Report report;
-    report.add_frames(env_.frames() - frames_);
-    frames_ = env_.frames();
+    report.add_frames(envs_.frames() - frames_);
+    frames_ = envs_.frames();
     frame_counter_.Increment(static_cast<double>(report.frames(0)));
     worker_.Report(report);
   }
@@ -99,7 +114,7 @@ class Actor {
 
   absl::Status Step() {
     if (exit_.stop_requested()) return absl::CancelledError("interrupted");
-    DW_ASSIGN_OR_RETURN(agents::EnvLoop::StepResult step, env_loop_.Step());
+    DW_ASSIGN_OR_RETURN(agents::EnvLoop::StepResult step, envs_.Step());
     step.rows[column::kWeightVersion] = version_;
     sink_->Add(std::move(step.rows), step.states);
     steps_ += step.steps;
@@ -114,7 +129,7 @@ class Actor {
   }
 
   Worker& worker_;
-  const envs::Env& env_;
+  const Spaces spaces_;
   const v1::ActorsSpec& spec_ = worker_.spec().actors();
   const agents::EnvSlice slice_{spec_.envs(), int64_t{worker_.index()} * spec_.envs(),
                                 int64_t{spec_.count()} * spec_.envs()};
@@ -122,7 +137,7 @@ class Actor {
   WeightSubscriber& weights_;
   const Pacing& pacing_;
   std::unique_ptr<agents::Policy> policy_;
-  agents::EnvLoop env_loop_;
+  EnvGroups envs_;
   std::unique_ptr<RowSink> sink_;
   Array version_{ArrayType{DType::kInt64, {spec_.envs()}}};
   int64_t steps_ = 0;
@@ -147,14 +162,14 @@ absl::Status Run(Worker& worker) {
     worker.Warn(absl::StrCat("acting without fused kernels: ", kernels.message()));
   }
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
-  DW_ASSIGN_OR_RETURN(const auto env, StepsInDream(worker) ? MakeLiveDream(worker, choice.device)
-                                                           : worker.MakeEnv(spec.envs()));
+  DW_ASSIGN_OR_RETURN(Envs groups, MakeEnvGroups(worker, choice.device));
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   DW_ASSIGN_OR_RETURN(auto publishers,
                       worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, config::Group::kMain));
   DW_ASSIGN_OR_RETURN(const auto limiters, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
   WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY);
-  return Actor(worker, *env, std::move(shards), weights, limiters[0], choice.device).Run();
+  return Actor(worker, std::move(groups), std::move(shards), weights, limiters[0], choice.device)
+      .Run();
 }
 
 }  // namespace

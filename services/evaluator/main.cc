@@ -33,8 +33,10 @@ absl::Status Run(Worker& worker) {
   }
   auto& seconds = worker.metrics().Seconds("evaluator_duration_seconds", "Time for an evaluation.");
   DW_ASSIGN_OR_RETURN(const rpc::Server server, worker.Serve({}));
-  DW_ASSIGN_OR_RETURN(const auto env, worker.MakeEnv(evaluation::EnvsFor(spec.evaluation()),
-                                                     spec.evaluation().videos()));
+  DW_ASSIGN_OR_RETURN(const auto env,
+                      worker.MakeEnv({.count = evaluation::EnvsFor(spec.evaluation()),
+                                      .drawn = spec.evaluation().videos(),
+                                      .processes = spec.actors().processes()}));
   DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
   WeightSubscriber models(std::move(learners[0]), v1::TOPIC_EVALUATION);
 

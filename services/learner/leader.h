@@ -29,6 +29,8 @@ class Leader {
                                                       const CheckpointKeeper& keeper);
 
   RateLimiter& limiter() { return limiter_; }
+  // Returns null unless replay is a queue.
+  QueueBatchSplitter* splitter() { return splitter_ ? &*splitter_ : nullptr; }
   std::vector<grpc::Service*> services();
 
   // Returns the key of `stop` that has been reached, or "". The answer then stays, although an

@@ -44,18 +44,24 @@ void WarmUpAndVerify(Worker& worker, agents::Updater& updater, const nn::DeviceC
 }
 
 absl::StatusOr<BatchFeed::Source> FindSource(Worker& worker, const agents::Trainer& trainer,
-                                             int64_t updates) {
+                                             int64_t updates, Leader* leader) {
   const v1::LearnersSpec& spec = worker.spec().learners();
   DW_ASSIGN_OR_RETURN(auto shards, worker.Connect<v1::ReplayService>(v1::ROLE_REPLAY));
   BatchFeed::Source source{
       .sampler = {std::move(shards), worker.loop().table, WindowOf(trainer), worker.Seed("shards")},
       .sequences = spec.batch_size() / spec.count(),
-      .rank = worker.index(),
+      .limiter = leader == nullptr ? nullptr : &leader->limiter(),
       .lock_step = worker.spec().deterministic()};
   if (worker.spec().replay().online()) source.sampler.TakeNewOnesFirst();
-  if (worker.spec().replay().selector() == "queue") {
+  if (QueueBatchSplitter* const splitter = leader == nullptr ? nullptr : leader->splitter()) {
+    source.deal = std::bind_front(&QueueBatchSplitter::Await, splitter, worker.index());
+  } else if (worker.spec().replay().selector() == "queue") {
     DW_ASSIGN_OR_RETURN(auto splitters, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));
-    source.splitter = std::move(splitters[0]);
+    v1::DealRequest request;
+    request.set_rank(worker.index());
+    source.deal = [peer = std::move(splitters[0]), request](const std::stop_token& stop) {
+      return peer.Call(&v1::DealingService::Stub::Deal, request, stop);
+    };
   }
   if (const std::optional<int64_t> lag = trainer.max_weight_lag()) {
     source.stale_rows.emplace(
@@ -101,8 +107,8 @@ absl::Status Train(Worker& worker, nn::Collective& ranks, const nn::DeviceChoice
                       worker.Serve(leader ? leader->services() : std::vector<grpc::Service*>()));
   // The other ranks wait here, and not in a collective with its deadline, while the first preloads.
   DW_RETURN_IF_ERROR(worker.Connect<v1::PacingService>(v1::ROLE_LEARNER).status());
-  DW_ASSIGN_OR_RETURN(BatchFeed::Source source, FindSource(worker, trainer, start.updates));
-  if (leader) source.limiter = &leader->limiter();
+  DW_ASSIGN_OR_RETURN(BatchFeed::Source source,
+                      FindSource(worker, trainer, start.updates, leader.get()));
   const auto feed =
       loop.is_trained() ? std::make_unique<BatchFeed>(std::move(source), choice.device) : nullptr;
   Learner learner({worker, ranks, *updater, feed.get(), leader.get(), watchdog}, start.updates);

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -106,6 +107,24 @@ class Endless(Counting):
         return self.state, 0.0, False, False, {}
 
 
+class Meeting(Counting):
+    """Its third step ends only once four processes are in theirs."""
+
+    def __init__(self, place, **kwargs):
+        super().__init__(**kwargs)
+        self.place, self.calls = Path(place), 0
+
+    def step(self, action):
+        self.calls += 1
+        if self.calls == 3:
+            (self.place / str(os.getpid())).touch()
+            deadline = time.monotonic() + 30
+            while len(list(self.place.iterdir())) < 4:
+                assert time.monotonic() < deadline, "the others are not stepping"
+                time.sleep(0.01)
+        return super().step(action)
+
+
 class Gauge(gymnasium.Env):
     """A cue in physical units, which each of ten actions must name. Chance earns half of them."""
 
@@ -138,5 +157,5 @@ class Normalized(gymnasium.Wrapper):
         self.env.update_running_mean = not frozen
 
 
-for one in (Counting, Rich, Wordy, Endless, Gauge, Normalized):
+for one in (Counting, Rich, Wordy, Endless, Meeting, Gauge, Normalized):
     gymnasium.register(f"{one.__name__}-v0", one)

@@ -1,5 +1,7 @@
 #include "common/agents/model_free/actor_critic.h"
 
+#include "common/agents/model_free/fused_actor.h"
+
 namespace dreamweir::agents::model_free {
 
 ActingNetwork::Choice ChooseAction(const nn::ActionHead& head,
@@ -43,6 +45,10 @@ ActingNetwork::Choice Actor::Choose(const Tensors& inputs, Tensors& state, Actin
   Choice choice = ChooseAction(head_, Distribution(output.hidden, inputs), acting_, mode, noise);
   choice.features = output.features;
   return choice;
+}
+
+std::unique_ptr<FusedPolicy> Actor::Fuse(const NetworkConfig& network_config) const {
+  return MakeFusedActor(*this, network_config);
 }
 
 ActorCritic::ActorCritic(const Scopes& scopes, const NetworkConfig& network_config,

@@ -45,6 +45,7 @@ class Actor final : public ActingNetwork {
         const std::string& name = "actor");
 
   const Torso& torso() const { return torso_; }
+  const nn::Mlp& trunk() const { return trunk_; }
   const nn::ActionHead& head() const { return head_; }
   // Returns the policy over the legal actions. `hidden` belongs to the first steps of `inputs`.
   nn::ActionDistribution Distribution(const Tensor& hidden, const Tensors& inputs) const {
@@ -54,6 +55,7 @@ class Actor final : public ActingNetwork {
   Tensors InitialState(EnvSlice slice) const override { return torso_.InitialState(slice.count); }
   Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
                 const nn::Noise& noise) const override;
+  std::unique_ptr<FusedPolicy> Fuse(const NetworkConfig& network_config) const override;
 
  private:
   v1::ActingSpec acting_;

@@ -10,9 +10,9 @@ Critic::Critic(const nn::Scope& scope, const NetworkConfig& network_config, int6
   head_ = network_config.Head(scope, in + (encoder_ ? encoder_->size() : 0), out, /*gain=*/0);
 }
 
-Tensor Critic::operator()(const Tensor& hidden, const Tensors& inputs) const {
-  if (!encoder_) return head_(hidden);
-  return head_(nn::Join({hidden, (*encoder_)(SliceSteps(inputs, 0, hidden.size(0)))}));
+Tensor Critic::HeadInputs(const Tensor& hidden, const Tensors& inputs) const {
+  if (!encoder_) return hidden;
+  return nn::Join({hidden, (*encoder_)(SliceSteps(inputs, 0, hidden.size(0)))});
 }
 
 }  // namespace dreamweir::agents::model_free

@@ -13,7 +13,13 @@ class Critic {
   Critic(const nn::Scope& scope, const NetworkConfig& network_config, int64_t in, int64_t out);
 
   // Returns [T, B, out] for `hidden`, which belongs to the first T steps of a learner's `inputs`.
-  Tensor operator()(const Tensor& hidden, const Tensors& inputs) const;
+  Tensor operator()(const Tensor& hidden, const Tensors& inputs) const {
+    return head_(HeadInputs(hidden, inputs));
+  }
+
+  Tensor HeadInputs(const Tensor& hidden, const Tensors& inputs) const;
+  const nn::Mlp& head() const { return head_; }
+  bool has_encoder_weights() const { return encoder_ && encoder_->has_weights(); }
 
  private:
   std::optional<nn::Encoder> encoder_;

@@ -21,6 +21,11 @@ void Optimizer::Step(const Tensor& losses, const Tensor& weights) {
   norms_.push_back(adam_.Step());
 }
 
+void Optimizer::Step(absl::FunctionRef<void()> add_gradients) {
+  averager_.Average(add_gradients);
+  norms_.push_back(adam_.Step());
+}
+
 Tensors Optimizer::TakeMetrics() {
   const Tensor norms = torch::stack(std::exchange(norms_, {}));
   return {{"gradient_norm", norms.mean()},

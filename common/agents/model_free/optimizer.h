@@ -19,6 +19,8 @@ class Optimizer {
   Tensor MeanWeights(const Tensor& mask) const;
   // Takes one step on the weighted sum of `losses`, averaged over the ranks.
   void Step(const Tensor& losses, const Tensor& weights);
+  // Takes one step on the gradients that `add_gradients` adds to zeros, averaged over the ranks.
+  void Step(absl::FunctionRef<void()> add_gradients);
   // Returns the mean gradient norm and the share of skipped steps since the last call.
   Tensors TakeMetrics();
 

@@ -23,6 +23,10 @@ class ActingNetwork {
   // Chooses an action for each environment, and advances `state` by one step.
   virtual Choice Choose(const Tensors& inputs, Tensors& state, ActingMode mode,
                         const nn::Noise& noise) const = 0;
+  // Implements Policy::Fuse() for the policy that is built on this network.
+  virtual std::unique_ptr<FusedPolicy> Fuse(const NetworkConfig& /*network_config*/) const {
+    return nullptr;
+  }
 };
 
 class ModelFreePolicy : public Policy {
@@ -35,6 +39,7 @@ class ModelFreePolicy : public Policy {
   Tensors InitialState(EnvSlice slice) const override;
   Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                const nn::Noise& noise) const override;
+  std::unique_ptr<FusedPolicy> Fuse() const override { return network_->Fuse(network_config_); }
   int64_t state_interval() const override { return state_interval_; }
   Tensors DeriveColumns(const Tensors& episode) const override {
     return network_config_.format.scaling().ReturnsOf(episode);

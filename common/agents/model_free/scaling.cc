@@ -1,5 +1,8 @@
 #include "common/agents/model_free/scaling.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "common/agents/model_free/rules.h"
 #include "common/config/schema/parts.h"
 #include "common/rl/advantages.h"
@@ -46,6 +49,20 @@ void Scaling::TrackReturn(const Tensors& rows, Tensors& state, Tensors& columns)
             .add_(sum, discount_)
             .masked_fill_(rows.at(column::kIsFirst) != 0, 0);
   columns[kDiscountedReturn] = sum;
+}
+
+void Scaling::TrackReturn(const Arrays& rows, const Tensors& state, Arrays& columns) const {
+  if (!returns_) return;
+  float* sums = state.at(kDiscountedReturn).data_ptr<float>();
+  const auto is_first = rows.at(column::kIsFirst).values<uint8_t>();
+  const auto limit = static_cast<float>(rewards_.has_clip() ? rewards_.clip() : INFINITY);
+  Array& returns = columns.emplace(kDiscountedReturn, rows.at(column::kReward)).first->second;
+  for (size_t i = 0; float& value : returns.values<float>()) {
+    if (rewards_.sign() && value != 0) value = std::copysign(1.0f, value);
+    const float reward = std::clamp(value * static_cast<float>(rewards_.scale()), -limit, limit);
+    value = sums[i] = is_first[i] != 0 ? 0 : reward + static_cast<float>(discount_) * sums[i];
+    ++i;
+  }
 }
 
 Tensors Scaling::ReturnsOf(const Tensors& episode) const {

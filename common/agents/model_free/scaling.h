@@ -26,6 +26,7 @@ class Scaling {
   // row.
   Tensors InitialState(int64_t count) const;
   void TrackReturn(const Tensors& rows, Tensors& state, Tensors& columns) const;
+  void TrackReturn(const Arrays& rows, const Tensors& state, Arrays& columns) const;
   // Returns kDiscountedReturn for a whole episode, [rows], or no column without rewards.normalize.
   Tensors ReturnsOf(const Tensors& episode) const;
 

@@ -52,6 +52,8 @@ class Torso {
   // Returns a state of zeros for `count` sequences. It is empty without memory.
   Tensors InitialState(int64_t count) const;
   int64_t size() const { return size_; }
+  bool has_weights() const { return memory_ || encoder_.has_weights(); }
+  const nn::Encoder& encoder() const { return encoder_; }
 
  private:
   std::string name_;

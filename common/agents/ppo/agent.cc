@@ -1,14 +1,17 @@
 #include <absl/functional/function_ref.h>
 
 #include <algorithm>
+#include <optional>
 
-#include "common/agents/model_free/actor_critic.h"
+#include "common/agents/model_free/fused_learner.h"
 #include "common/agents/ppo/rules.h"
 #include "common/agents/registry.h"
 #include "common/rl/policy_loss.h"
 
 namespace dreamweir::agents::ppo {
 namespace {
+
+using model_free::FusedLearner;
 
 // The most that a step counts for when it has become likelier since it was collected.
 constexpr double kMostImportance = 2;
@@ -79,26 +82,17 @@ class Ppo final : public model_free::Algorithm {
 
   Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& noise) override {
-    auto [whole, explained_variance] = Prepare(experience, optimizer);
-    const bool by_steps = ShufflesSteps(spec_);
-    if (by_steps) whole = whole.AsSteps();
-    const Tensor weights = optimizer.MeanWeights(whole.trained);
+    const model_free::Recorded recorded(experience);
+    const std::optional<FusedLearner::Inputs> fused = fused_.Read(experience, recorded);
+    const auto [whole, explained_variance] = Prepare(experience, recorded, fused, optimizer);
     const Tensor remaining = optimizer.adam().Remaining().to(torch::kFloat32);
     const Tensor clip =
         spec_.clip() * (spec_.anneal_clip() ? remaining : torch::ones_like(remaining));
     const Tensor order = spec_.minibatches() > 1
-                             ? Shuffle(noise, by_steps ? experience.trained.size(0) : 1)
+                             ? Shuffle(noise, ShufflesSteps(spec_) ? whole.trained.size(0) : 1)
                              : Tensor();
-    Tensors metrics;
-    for (int epoch = 0; epoch < spec_.epochs(); ++epoch) {
-      for (int index = 0; index < spec_.minibatches(); ++index) {
-        const Minibatch part =
-            order.defined() ? whole.Select(order[epoch].select(1, index)) : whole;
-        const bool last = epoch + 1 == spec_.epochs() && index + 1 == spec_.minibatches();
-        metrics = Step(part, order.defined() ? optimizer.MeanWeights(part.trained) : weights, clip,
-                       last, optimizer);
-      }
-    }
+    Tensors metrics = fused ? RunFusedEpochs(*fused, whole, order, clip.item<float>(), optimizer)
+                            : RunEpochs(whole, order, clip, optimizer);
     metrics["explained_variance"] = explained_variance;
     return {metrics};
   }
@@ -109,12 +103,14 @@ class Ppo final : public model_free::Algorithm {
     Tensor explained_variance;
   };
 
-  Prepared Prepare(const model_free::Experience& experience,
-                   const model_free::Optimizer& optimizer) const {
+  Prepared Prepare(const model_free::Experience& experience, const model_free::Recorded& recorded,
+                   const std::optional<FusedLearner::Inputs>& fused,
+                   const model_free::Optimizer& optimizer) {
     const torch::NoGradGuard no_grad;
-    const model_free::Recorded recorded(experience);
-    const Tensor hidden = model_.actor.torso()(experience.inputs, experience.states).hidden;
-    const Tensor all_values = model_.Value(hidden, experience.inputs);
+    const Tensor hidden =
+        fused ? fused->features : model_.actor.torso()(experience.inputs, experience.states).hidden;
+    const Tensor all_values =
+        fused ? fused_.Values(*fused) : model_.Value(hidden, experience.inputs);
     const Tensor values = all_values.slice(0, 0, -1);
     const Tensor advantages = rl::Gae(recorded.steps, all_values, spec_.lambda());
     Minibatch whole{.inputs = model_free::SliceSteps(experience.inputs, 0, -1),
@@ -131,8 +127,10 @@ class Ppo final : public model_free::Algorithm {
           Standardize(advantages, optimizer.MeanWeights(experience.trained), optimizer.ranks());
     }
     if (spec_.decoupled()) {
-      whole.log_probability = model_.actor.Distribution(hidden.slice(0, 0, -1), experience.inputs)
-                                  .LogProbability(recorded.actions);
+      whole.log_probability =
+          fused ? fused_.LogProbability(*fused)
+                : model_.actor.Distribution(hidden.slice(0, 0, -1), experience.inputs)
+                      .LogProbability(recorded.actions);
       whole.advantages *=
           (whole.log_probability - recorded.log_probability).exp().clamp_max(kMostImportance);
     }
@@ -149,6 +147,53 @@ class Ppo final : public model_free::Algorithm {
             .view({spec_.epochs(), -1, count});
     const Tensor places = keys.argsort(/*stable=*/true, -1);
     return places + torch::arange(keys.size(1), places.options()).unsqueeze(1) * count;
+  }
+
+  Tensors RunEpochs(const Minibatch& sequences, const Tensor& order, const Tensor& clip,
+                    model_free::Optimizer& optimizer) const {
+    const Minibatch whole = ShufflesSteps(spec_) ? sequences.AsSteps() : sequences;
+    const Tensor weights = optimizer.MeanWeights(whole.trained);
+    Tensors metrics;
+    for (int epoch = 0; epoch < spec_.epochs(); ++epoch) {
+      for (int index = 0; index < spec_.minibatches(); ++index) {
+        const Minibatch part =
+            order.defined() ? whole.Select(order[epoch].select(1, index)) : whole;
+        const bool last = epoch + 1 == spec_.epochs() && index + 1 == spec_.minibatches();
+        metrics = Step(part, order.defined() ? optimizer.MeanWeights(part.trained) : weights, clip,
+                       last, optimizer);
+      }
+    }
+    return metrics;
+  }
+
+  // Returns the rows that RunEpochs() would select, as [epochs * minibatches, rows].
+  Tensor MinibatchRows(const Tensor& order, torch::IntArrayRef shape) const {
+    const Tensor rows = torch::arange(shape[0] * shape[1]);
+    if (!order.defined()) return rows.expand({spec_.epochs(), -1});
+    const Tensor parts = rows.view(shape).t().reshape({-1, ShufflesSteps(spec_) ? 1 : shape[0]});
+    return parts.index_select(0, order.transpose(1, 2).flatten())
+        .view({spec_.epochs() * spec_.minibatches(), -1});
+  }
+
+  Tensors RunFusedEpochs(const FusedLearner::Inputs& inputs, const Minibatch& whole,
+                         const Tensor& order, float clip, model_free::Optimizer& optimizer) {
+    const FusedLearner::Objective objective{.trained = whole.trained,
+                                            .advantages = whole.advantages,
+                                            .returns = whole.returns,
+                                            .value_scale = spec_.value_scale(),
+                                            .entropy_scale = entropy_scale_,
+                                            .log_probability = whole.log_probability,
+                                            .clip = clip};
+    const Tensor rows = MinibatchRows(order, whole.trained.sizes());
+    FusedLearner::Means means;
+    for (int64_t i = 0; i < rows.size(0); ++i) {
+      const std::span part(rows.const_data_ptr<int64_t>() + i * rows.stride(0), rows.size(1));
+      means = fused_.Step(inputs, objective, part, optimizer);
+    }
+    Tensors metrics = means.Metrics(objective);
+    metrics["kl"] = torch::scalar_tensor(means.kl);
+    metrics["clipped_share"] = torch::scalar_tensor(means.clipped_share);
+    return metrics;
   }
 
   Tensors Step(const Minibatch& part, const Tensor& weights, const Tensor& clip, bool with_notes,
@@ -177,6 +222,7 @@ class Ppo final : public model_free::Algorithm {
   v1::PpoSpec spec_;
   double entropy_scale_;
   model_free::ActorCritic model_;
+  FusedLearner fused_{model_};
 };
 
 }  // namespace

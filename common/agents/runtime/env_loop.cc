@@ -6,11 +6,12 @@
 namespace dreamweir::agents {
 
 EnvLoop::EnvLoop(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed,
-                 std::optional<EnvSlice> slice)
+                 std::optional<EnvSlice> slice, int64_t first)
     : env_(env),
       policy_(policy),
       mode_(mode),
       seed_(seed),
+      first_(first),
       state_(policy.InitialState(slice.value_or(EnvSlice{env.size()}))),
       running_(env.size()),
       after_context_({DType::kUint8, {env.size()}}) {}
@@ -19,16 +20,24 @@ absl::StatusOr<EnvLoop::StepResult> EnvLoop::Step() {
   StepResult result;
   DW_ASSIGN_OR_RETURN(result.rows, steps_taken_ == 0 ? env_.Reset() : env_.Step(actions_));
   TrackEpisodes(result);
+  Act(result);
+  for (const auto& [name, column] : actions_) result.rows.insert_or_assign(name, column);
+  return result;
+}
 
+void EnvLoop::Act(StepResult& result) {
+  const nn::SeededNoise noise(DeriveSeed(seed_, steps_taken_++), first_, env_.size(),
+                              policy_.device());
+  if (fused_ != nullptr && !result.rows.contains(column::kIsContext)) {
+    actions_ = fused_->Act(result.rows, state_, mode_, noise);
+    return;
+  }
   const c10::InferenceMode inference;
-  const nn::SeededNoise noise(DeriveSeed(seed_, steps_taken_++), 0, env_.size(), policy_.device());
   Policy::Decision decision =
       policy_.Act(nn::ToTensors(result.rows, policy_.device()), state_, mode_, noise);
   state_ = std::move(decision.state);
   actions_ = nn::ToArrays(decision.columns);
-  for (const auto& [name, column] : actions_) result.rows[name] = column;
   result.states = nn::ToArrays(decision.stored_state);
-  return result;
 }
 
 void EnvLoop::TrackEpisodes(StepResult& result) {

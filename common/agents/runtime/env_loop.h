@@ -24,24 +24,31 @@ class EnvLoop {
     std::map<int64_t, v1::Episode> ended;  // These episodes just ended, keyed by environment.
   };
 
-  // `slice` says which of the experiment's environments these are. By default they are all.
+  // `slice` says which of the experiment's environments these are. By default they are all. They
+  // take the noise of `seed` from its `first` sequence on.
   EnvLoop(envs::Env& env, const Policy& policy, ActingMode mode, uint64_t seed,
-          std::optional<EnvSlice> slice = std::nullopt);
+          std::optional<EnvSlice> slice = std::nullopt, int64_t first = 0);
 
   // Steps the environments with the actions chosen last, or resets them on the first call. Returns
   // the new rows with the actions that the policy chooses for them.
   absl::StatusOr<StepResult> Step();
+
+  // Lets the environments begin the next Step() elsewhere, while the caller does other work.
+  absl::Status BeginStep() { return env_.BeginStep(actions_); }
 
   // Returns the policy's state after the last step.
   const Tensors& state() const { return state_; }
 
  private:
   void TrackEpisodes(StepResult& result);
+  void Act(StepResult& result);
 
   envs::Env& env_;
   const Policy& policy_;
+  std::unique_ptr<FusedPolicy> fused_ = policy_.Fuse();
   ActingMode mode_;
   uint64_t seed_;
+  int64_t first_;
   int64_t steps_taken_ = 0;
   Tensors state_;
   Arrays actions_;

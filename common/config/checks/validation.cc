@@ -72,6 +72,12 @@ absl::Status CheckLoop(const LoopPlan& loop) {
                            " must be at most the number of environments (", streams,
                            "), since each writes to one shard, not ", spec.replay().shards());
   }
+  if (loop.step_source == StepSource::kDream && spec.actors().processes() > 1)
+    return InvalidArgument("dream.actors.processes must be 1, since a dream runs inside its actor");
+  if (spec.actors().processes() > spec.actors().envs()) {
+    return InvalidArgument("actors.processes must be at most actors.envs (", spec.actors().envs(),
+                           "), not ", spec.actors().processes());
+  }
   if (!spec.replay().preload().empty() && spec.replay().selector() == "queue") {
     return InvalidArgument(
         "replay.preload cannot fill a queue, whose learner needs rows of its own policy");

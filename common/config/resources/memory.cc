@@ -33,7 +33,7 @@ bool TrainsOnGpu(const v1::LearnersSpec& learners) {
          (learners.device() == "auto" && DREAMWEIR_CUDA && Exists("/dev/nvidiactl"));
 }
 
-// Returns the memory of one process's `count` environments, each holding `rows` rows at a time.
+// Returns the memory of one worker's `count` environments, each holding `rows` rows at a time.
 double BatchBytes(const LoopPlan& loop, const EnvFacts& env, int64_t count, int64_t rows) {
   const Footprint footprint = RulesOf(loop.spec).FootprintOf(loop.spec, env.spaces);
   const v1::EnvMemory simulator =
@@ -41,7 +41,10 @@ double BatchBytes(const LoopPlan& loop, const EnvFacts& env, int64_t count, int6
   const double each = static_cast<double>(simulator.bytes_per_env()) + kBuiltInEnvBytes +
                       kRowCopies * ChunkBytes(loop.spec, env.spaces, rows) +
                       kActingShare * footprint.bytes_per_trained_step;
-  return static_cast<double>(simulator.batch_bytes()) + static_cast<double>(count) * each;
+  const int64_t processes =
+      std::clamp<int64_t>(loop.spec.actors().processes(), 1, std::max<int64_t>(1, count));
+  return static_cast<double>(processes * simulator.batch_bytes()) +
+         static_cast<double>(count) * each;
 }
 
 }  // namespace

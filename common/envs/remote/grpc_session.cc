@@ -12,13 +12,15 @@ class GrpcSession final : public Session {
   GrpcSession(const std::string& address, std::stop_token stop);
   ~GrpcSession() override;
 
-  absl::StatusOr<v1::PlayResponse> Exchange(const v1::PlayRequest& request,
-                                            absl::Duration timeout) override;
+  absl::Status Send(const v1::PlayRequest& request, absl::Duration timeout) override;
+  absl::StatusOr<v1::PlayResponse> Receive(absl::Duration timeout) override;
 
  private:
   // Waits for the one operation that is under way, and cancels it if it takes too long.
   absl::Status Complete(absl::Time deadline);
   absl::Status Finish();
+  // Ends the stream after a failure, and returns the failure with its cause.
+  absl::Status Fail();
 
   std::stop_token stop_;
   std::unique_ptr<v1::EnvironmentService::Stub> stub_;
@@ -60,11 +62,9 @@ absl::Status GrpcSession::Finish() {
                                 (status.ok() ? "it ended the stream" : status.error_message()));
 }
 
-absl::StatusOr<v1::PlayResponse> GrpcSession::Exchange(const v1::PlayRequest& request,
-                                                       absl::Duration timeout) {
+absl::Status GrpcSession::Send(const v1::PlayRequest& request, absl::Duration timeout) {
   DW_RETURN_IF_ERROR(failure_);
   const absl::Time deadline = SteadyNow() + timeout;
-  v1::PlayResponse response;
   if (stream_ == nullptr) {
     stream_ = stub_->AsyncPlay(&context_, &queue_, this);
     failure_ = Complete(deadline);
@@ -73,11 +73,19 @@ absl::StatusOr<v1::PlayResponse> GrpcSession::Exchange(const v1::PlayRequest& re
     stream_->Write(request, this);
     failure_ = Complete(deadline);
   }
-  if (failure_.ok()) {
-    stream_->Read(&response, this);
-    failure_ = Complete(deadline);
-  }
+  return failure_.ok() ? failure_ : Fail();
+}
+
+absl::StatusOr<v1::PlayResponse> GrpcSession::Receive(absl::Duration timeout) {
+  DW_RETURN_IF_ERROR(failure_);
+  v1::PlayResponse response;
+  stream_->Read(&response, this);
+  failure_ = Complete(SteadyNow() + timeout);
   if (failure_.ok()) return response;
+  return Fail();
+}
+
+absl::Status GrpcSession::Fail() {
   const absl::Status ending = Finish();
   if (absl::IsUnavailable(failure_)) failure_ = ending;
   if (stop_.stop_requested()) failure_ = absl::CancelledError("interrupted");

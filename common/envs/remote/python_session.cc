@@ -41,33 +41,38 @@ class PythonSession final : public Session {
     process_.Await(kClosing);
   }
 
-  absl::StatusOr<v1::PlayResponse> Exchange(const v1::PlayRequest& request,
-                                            absl::Duration timeout) override {
-    absl::StatusOr<v1::PlayResponse> response = Call(request, SteadyNow() + timeout);
-    if (response.ok() || absl::IsCancelled(response.status())) return response;
+  absl::Status Send(const v1::PlayRequest& request, absl::Duration timeout) override {
+    is_opening_ = request.has_open();
+    const uint32_t size = request.ByteSizeLong();
+    buffer_.assign(reinterpret_cast<const char*>(&size), sizeof(size));
+    if (!request.AppendToString(&buffer_)) return Explain(absl::UnavailableError(""));
+    return Explain(Transfer(buffer_, POLLOUT, SteadyNow() + timeout));
+  }
+
+  absl::StatusOr<v1::PlayResponse> Receive(absl::Duration timeout) override {
+    const absl::Time deadline = SteadyNow() + timeout;
+    uint32_t size = 0;
+    DW_RETURN_IF_ERROR(
+        Explain(Transfer({reinterpret_cast<char*>(&size), sizeof(size)}, POLLIN, deadline)));
+    buffer_.resize(size);
+    DW_RETURN_IF_ERROR(Explain(Transfer(buffer_, POLLIN, deadline)));
+    v1::PlayResponse response;
+    if (!response.ParseFromString(buffer_)) return Explain(absl::UnavailableError(""));
+    return response;
+  }
+
+ private:
+  // Gives a failed transfer its cause.
+  absl::Status Explain(absl::Status status) {
+    if (status.ok() || absl::IsCancelled(status)) return status;
     const std::string cause = DescribeEnd();
-    if (request.has_open() && absl::StrContains(cause, "No module named")) {
+    if (is_opening_ && absl::StrContains(cause, "No module named")) {
       return absl::UnavailableError(absl::StrCat(
           python_.string(), " lacks this release's dreamweir package, or one that it needs. ",
           "Install it with `", python_.string(),
           " -m pip install dreamweir-lite`, or set env.python to another interpreter"));
     }
-    return absl::Status(response.status().code(), cause);
-  }
-
- private:
-  absl::StatusOr<v1::PlayResponse> Call(const v1::PlayRequest& request, absl::Time deadline) {
-    uint32_t size = request.ByteSizeLong();
-    const std::span size_bytes(reinterpret_cast<char*>(&size), sizeof(size));
-    buffer_.assign(size_bytes.begin(), size_bytes.end());
-    if (!request.AppendToString(&buffer_)) return absl::UnavailableError("");
-    DW_RETURN_IF_ERROR(Transfer(buffer_, POLLOUT, deadline));
-    DW_RETURN_IF_ERROR(Transfer(size_bytes, POLLIN, deadline));
-    buffer_.resize(size);
-    DW_RETURN_IF_ERROR(Transfer(buffer_, POLLIN, deadline));
-    v1::PlayResponse response;
-    if (!response.ParseFromString(buffer_)) return absl::UnavailableError("");
-    return response;
+    return {status.code(), cause};
   }
 
   absl::Status Transfer(std::span<char> bytes, int16_t direction, absl::Time deadline) const {
@@ -124,6 +129,7 @@ class PythonSession final : public Session {
   Descriptor socket_, output_;
   const std::stop_token stop_;
   std::string buffer_;
+  bool is_opening_ = false;
   absl::Mutex mutex_;
   std::string tail_ ABSL_GUARDED_BY(mutex_);
   std::jthread relay_;

@@ -25,6 +25,7 @@ class RemoteEnv final : public Env {
   RemoteEnv(v1::EnvSpec spec, const BatchOptions& options)
       : spec_(std::move(spec)),
         size_(options.count),
+        first_(options.first),
         seed_(options.seed),
         memory_(options.memory) {}
 
@@ -44,12 +45,13 @@ class RemoteEnv final : public Env {
     open.set_wrappers_json(config::FormatFreeForm(spec_.wrappers()));
     open.set_count(static_cast<int>(size_));
     open.set_drawn(static_cast<int>(std::min(size_, options.drawn)));
-    open.set_seed(SeedFor(options.seed, -1));
+    open.set_seed(SeedFor(options.seed, -1 - first_));
     open.set_measure(memory_ != nullptr);
     DW_ASSIGN_OR_RETURN(const v1::PlayResponse response, Call(request));
     DW_ASSIGN_OR_RETURN(spaces_, Blame(FromProto(response.spaces())));
     for (const auto& [name, blank] : BlankRows(spaces_, 0))
       types_[name] = blank.type().Row().Times(size_);
+    takes_packed_ = response.takes_packed();
     return absl::OkStatus();
   }
 
@@ -69,23 +71,37 @@ class RemoteEnv final : public Env {
     v1::PlayRequest request;
     v1::PlayRequest::Reset& reset = *request.mutable_reset();
     if (const std::optional<uint64_t> seed = std::exchange(seed_, std::nullopt)) {
-      for (int64_t i = 0; i < size_; ++i) reset.add_seeds(SeedFor(*seed, i));
+      for (int64_t i = 0; i < size_; ++i) reset.add_seeds(SeedFor(*seed, first_ + i));
     }
     idle_.assign(size_, false);
     starts_.assign(size_, true);
-    return Rows(request);
+    DW_RETURN_IF_ERROR(Send(request));
+    return ReceiveRows();
+  }
+
+  absl::Status BeginStep(const Arrays& actions) override {
+    v1::PlayRequest request;
+    v1::PlayRequest::Step& step = *request.mutable_step();
+    for (const auto& [name, space] : spaces_.actions) {
+      const std::string key = column::Action(name);
+      const Array& column = actions.at(key);
+      if (takes_packed_) {
+        step.mutable_packed_actions()->append(column.bytes());
+      } else {
+        MoveToProto({{key, column}}, *step.mutable_actions());
+      }
+    }
+    for (int i = 0; i < size_; ++i) {
+      if (idle_[i]) step.add_idle(i);
+    }
+    is_stepping_ = true;
+    return Send(request);
   }
 
   absl::StatusOr<Arrays> Step(const Arrays& actions) override {
-    v1::PlayRequest request;
-    Arrays own;
-    for (const auto& [name, space] : spaces_.actions)
-      own[column::Action(name)] = actions.at(column::Action(name));
-    MoveToProto(std::move(own), *request.mutable_step()->mutable_actions());
-    for (int i = 0; i < size_; ++i) {
-      if (idle_[i]) request.mutable_step()->add_idle(i);
-    }
-    return Rows(request);
+    if (!is_stepping_) DW_RETURN_IF_ERROR(BeginStep(actions));
+    is_stepping_ = false;
+    return ReceiveRows();
   }
 
   absl::StatusOr<std::optional<Array>> Render(int64_t index) override {
@@ -103,36 +119,80 @@ class RemoteEnv final : public Env {
  private:
   template <typename Outcome>
   Outcome Blame(Outcome outcome) const {
-    if (absl::IsCancelled(StatusOf(outcome))) return outcome;
-    return Annotate(std::move(outcome), "env.id " + spec_.id());
+    if (outcome.ok() || absl::IsCancelled(StatusOf(outcome))) return outcome;
+    const std::string numbering =
+        first_ == 0 ? "" : absl::StrCat(", counting from environment ", first_);
+    return Annotate(std::move(outcome), absl::StrCat("env.id ", spec_.id(), numbering));
   }
 
-  absl::StatusOr<v1::PlayResponse> Call(const v1::PlayRequest& request) {
-    const double seconds = request.has_open() ? spec_.start_seconds() : spec_.timeout_seconds();
-    absl::StatusOr<v1::PlayResponse> response = session_->Exchange(request, absl::Seconds(seconds));
-    if (absl::IsCancelled(response.status())) return response;
-    std::string error = response.ok() ? Abridge(response->error(), kLongestError)
-                                      : std::string(response.status().message());
-    if (absl::IsDeadlineExceeded(response.status())) {
-      error = absl::StrCat("no answer within env.", request.has_open() ? "start" : "timeout",
-                           "_seconds, ", seconds, error.empty() ? "" : "; ", error);
-    }
-    if (!error.empty()) return Blame(absl::AbortedError(error));
+  double TimeoutSeconds() const {
+    return is_opening_ ? spec_.start_seconds() : spec_.timeout_seconds();
+  }
+
+  absl::Status Abort(const absl::Status& failure) const {
+    if (failure.ok() || absl::IsCancelled(failure)) return failure;
+    if (!absl::IsDeadlineExceeded(failure)) return Blame(absl::AbortedError(failure.message()));
+    return Blame(absl::AbortedError(
+        absl::StrCat("no answer within env.", is_opening_ ? "start" : "timeout", "_seconds, ",
+                     TimeoutSeconds(), failure.message().empty() ? "" : "; ", failure.message())));
+  }
+
+  absl::Status Send(const v1::PlayRequest& request) {
+    is_opening_ = request.has_open();
+    return Abort(session_->Send(request, absl::Seconds(TimeoutSeconds())));
+  }
+
+  absl::StatusOr<v1::PlayResponse> Receive() {
+    absl::StatusOr<v1::PlayResponse> response = session_->Receive(absl::Seconds(TimeoutSeconds()));
+    DW_RETURN_IF_ERROR(Abort(response.status()));
+    if (!response->error().empty())
+      return Blame(absl::AbortedError(Abridge(response->error(), kLongestError)));
     frames_ = response->frames();
     if (memory_ != nullptr) *memory_ = response->memory();
     return response;
   }
 
-  absl::StatusOr<Arrays> Rows(const v1::PlayRequest& request) {
-    DW_ASSIGN_OR_RETURN(v1::PlayResponse response, Call(request));
-    Arrays rows;
-    for (const auto& [name, type] : types_) {
-      DW_ASSIGN_OR_RETURN(rows[name], Blame(Annotate(TakeColumn(response, name, type), name)));
+  absl::StatusOr<v1::PlayResponse> Call(const v1::PlayRequest& request) {
+    DW_RETURN_IF_ERROR(Send(request));
+    return Receive();
+  }
+
+  absl::StatusOr<Arrays> ReceiveRows() {
+    DW_ASSIGN_OR_RETURN(v1::PlayResponse response, Receive());
+    const bool is_packed = !response.packed_rows().empty();
+    DW_ASSIGN_OR_RETURN(Arrays rows,
+                        Blame(is_packed ? Unpack(response.packed_rows()) : TakeColumns(response)));
+    for (const auto& [name, column] : rows) {
+      if (const auto index = FindNonFinite(column))
+        return Blame(
+            InvalidArgument(name, ": it must be finite, but has ", ElementOf(column, *index)));
     }
     DW_RETURN_IF_ERROR(Blame(CheckFlags(rows)));
     if (spaces_.has_action_mask) DW_RETURN_IF_ERROR(Blame(TidyMasks(rows)));
     for (const auto& [index, info] : response.infos()) DW_RETURN_IF_ERROR(Blame(CheckInfo(info)));
     infos_ = std::move(*response.mutable_infos());
+    return rows;
+  }
+
+  absl::StatusOr<Arrays> Unpack(std::string_view packed) const {
+    int64_t needed = 0;
+    for (const auto& [name, type] : types_) needed += type.bytes();
+    if (std::ssize(packed) != needed)
+      return InvalidArgument("packed_rows must have ", needed, " bytes, but has ", packed.size());
+    Arrays rows;
+    for (const auto& [name, type] : types_) {
+      rows.emplace(name,
+                   Array::FromBytes(type, std::string(packed.substr(0, type.bytes()))).value());
+      packed.remove_prefix(type.bytes());
+    }
+    return rows;
+  }
+
+  absl::StatusOr<Arrays> TakeColumns(v1::PlayResponse& response) const {
+    Arrays rows;
+    for (const auto& [name, type] : types_) {
+      DW_ASSIGN_OR_RETURN(rows[name], Annotate(TakeColumn(response, name, type), name));
+    }
     return rows;
   }
 
@@ -143,19 +203,20 @@ class RemoteEnv final : public Env {
     DW_ASSIGN_OR_RETURN(Array array, TakeFromProto(found->second));
     if (array.type() != type)
       return InvalidArgument("it must be ", type.ToString(), ", but is ", array.type().ToString());
-    if (const auto index = FindNonFinite(array))
-      return InvalidArgument("it must be finite, but has ", ElementOf(array, *index));
     return array;
   }
 
   absl::Status CheckFlags(const Arrays& rows) {
+    const auto is_first = rows.at(column::kIsFirst).values<uint8_t>();
+    const auto is_last = rows.at(column::kIsLast).values<uint8_t>();
+    const auto is_terminal = rows.at(column::kIsTerminal).values<uint8_t>();
     for (int64_t i = 0; i < size_; ++i) {
-      const auto flag = [&](const char* name) { return rows.at(name).values<uint8_t>()[i] != 0; };
       const bool starts = starts_[i];
-      starts_[i] = flag(column::kIsLast);
+      const bool ends = is_last[i] != 0;
+      starts_[i] = ends;
       if (idle_[i]) continue;
-      if (flag(column::kIsFirst) != starts || (starts && flag(column::kIsLast)) ||
-          (flag(column::kIsTerminal) && !flag(column::kIsLast) && !spec_.life_loss())) {
+      if ((is_first[i] != 0) != starts || (starts && ends) ||
+          (is_terminal[i] != 0 && !ends && !spec_.life_loss())) {
         return InvalidArgument(
             "the flags of environment ", i, " are out of order: is_first marks ",
             "just the row after a reset or is_last, and is_terminal needs is_last");
@@ -199,10 +260,11 @@ class RemoteEnv final : public Env {
   }
 
   const v1::EnvSpec spec_;
-  const int64_t size_;
+  const int64_t size_, first_;
   std::optional<uint64_t> seed_;  // Until it has been sent.
   v1::EnvMemory* memory_;
   std::unique_ptr<Session> session_;
+  bool is_opening_ = false, takes_packed_ = false, is_stepping_ = false;
   Spaces spaces_;
   std::map<std::string, ArrayType> types_;
   std::vector<bool> idle_ = std::vector<bool>(size_);

@@ -17,15 +17,15 @@ class Session {
  public:
   virtual ~Session() = default;
 
-  // Sends `request` and waits for the response. Returns DeadlineExceeded after `timeout`, or
-  // Unavailable if the other side is gone, each with what is known of the cause. The session cannot
-  // be used after an error.
-  virtual absl::StatusOr<v1::PlayResponse> Exchange(const v1::PlayRequest& request,
-                                                    absl::Duration timeout) = 0;
+  // Each request that is sent gets one response, which must be received before the next request.
+  // Both calls return DeadlineExceeded after `timeout`, or Unavailable if the other side is gone,
+  // each with what is known of the cause. The session cannot be used after an error.
+  virtual absl::Status Send(const v1::PlayRequest& request, absl::Duration timeout) = 0;
+  virtual absl::StatusOr<v1::PlayResponse> Receive(absl::Duration timeout) = 0;
 };
 
-// Returns a session whose first exchange opens a Play stream to the gRPC server at `address`.
-// `stop` cancels its exchanges.
+// Returns a session whose first request opens a Play stream to the gRPC server at `address`.
+// `stop` cancels its calls.
 std::unique_ptr<Session> ConnectSession(const std::string& address, std::stop_token stop);
 
 }  // namespace dreamweir::envs

@@ -31,8 +31,14 @@ class SeededNoise final : public Noise {
 
   Tensor Generate(std::string_view name, Kind kind, torch::IntArrayRef leading,
                   int64_t width) const override;
+  // Writes the values of Generate() for one step to `out`, with `stride` floats from one sequence
+  // to the next.
+  void Fill(std::string_view name, Kind kind, int64_t width, float* out, int64_t stride) const;
 
  private:
+  // Writes the uniform numbers of one step, from the seed of their name.
+  void FillUniform(uint64_t seed, int64_t step, int64_t width, float* out, int64_t stride) const;
+
   uint64_t seed_;
   int64_t first_sequence_;
   int64_t sequences_;

@@ -59,6 +59,14 @@ void GradientAverager::Backward(const Tensor& loss, const Tensor& weights) {
   parameters_.gradients().div_(ranks_.size());
 }
 
+void GradientAverager::Average(absl::FunctionRef<void()> add_gradients) {
+  parameters_.gradients().zero_();
+  add_gradients();
+  if (ranks_.size() == 1) return;
+  ranks_.StartAllReduces({parameters_.gradients()})();
+  parameters_.gradients().div_(ranks_.size());
+}
+
 void GradientAverager::CountGradient(int64_t bucket) {
   if (!in_pass_ || --buckets_[bucket].missing > 0) return;
   completed_.push_back(bucket);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <vector>
 
 #include "common/nn/core/parameters.h"
@@ -21,6 +23,8 @@ class GradientAverager {
   // Replaces the gradients with the mean over ranks of the gradients of `loss`. `loss` is a scalar,
   // or a tensor of terms to be summed with `weights`.
   void Backward(const Tensor& loss, const Tensor& weights = {});
+  // Does the same without autograd: `add_gradients` adds this rank's to the zeroed gradients.
+  void Average(absl::FunctionRef<void()> add_gradients);
 
  private:
   class Hook;

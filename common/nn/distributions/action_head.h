@@ -83,6 +83,15 @@ class ActionHead {
     double initial_deviation = 1;  // Only Bounding::kFree uses it.
   };
 
+  // Holds the parameters of one named action.
+  struct Output {
+    ActionCodec::Part part;
+    Layer location;
+    // A continuous action uses exactly one of these two.
+    Layer deviation;
+    Tensor log_deviation;
+  };
+
   // Creates a head with separate outputs for each of `variants` policies.
   ActionHead(const Scope& scope, int64_t in, const ActionCodec& codec, int64_t variants,
              Style style);
@@ -97,15 +106,10 @@ class ActionHead {
   // and normal for continuous ones.
   Tensor GenerateNoise(const Noise& noise, torch::IntArrayRef leading) const;
 
- private:
-  struct Output {
-    ActionCodec::Part part;
-    Layer location;
-    // A continuous action uses exactly one of these two.
-    Layer deviation;
-    Tensor log_deviation;
-  };
+  const Style& style() const { return style_; }
+  const std::vector<Output>& outputs() const { return outputs_; }
 
+ private:
   Style style_;
   std::vector<Output> outputs_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <string>
@@ -60,6 +61,11 @@ struct ObservationLayout {
     // Returns this observation's column of `rows` as the networks see it, [T, B, elements]. Pixels
     // are scaled to [0, 1].
     Tensor From(const Tensors& rows) const;
+    // Returns one element as the encoder's layers get it. `is_float` tells of its column's type.
+    float Feature(float value, bool is_float) const {
+      if (is_image) return is_float ? 2 * (value / 255) - 1 : value / 255;
+      return symlog ? std::copysign(std::log1p(std::abs(value)), value) : value;
+    }
 
     bool symlog;
     bool is_image;
@@ -87,6 +93,9 @@ class Encoder {
   // Encodes the observation columns of `rows` as features, [T, B, size()].
   Tensor operator()(const Tensors& rows) const;
   int64_t size() const { return size_; }
+  // Without weights, the features are those of the layout's vectors, end to end.
+  bool has_weights() const { return !vectors_.layers.empty() || !layout_.images.empty(); }
+  const ObservationLayout& layout() const { return layout_; }
 
  private:
   struct Stage {

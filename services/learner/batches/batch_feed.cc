@@ -79,16 +79,13 @@ absl::Status BatchFeed::Exchange(const std::stop_token& stop) {
 }
 
 absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
-  if (!source_.splitter) {
+  if (!source_.deal) {
     DW_ASSIGN_OR_RETURN(const bool drawn,
                         source_.sampler.Sample(source_.sequences, sequences_, stop));
     if (!drawn && !source_.lock_step) SleepFor(absl::Milliseconds(20), stop);
     return drawn;
   }
-  v1::DealRequest request;
-  request.set_rank(source_.rank);
-  DW_ASSIGN_OR_RETURN(const v1::DealResponse assignment,
-                      source_.splitter->Call(&v1::DealingService::Stub::Deal, request, stop));
+  DW_ASSIGN_OR_RETURN(const v1::DealResponse assignment, source_.deal(stop));
   if (assignment.shards().empty()) return false;
   replay::ReplaySampler::Keys keys;
   for (const auto& shard : assignment.shards()) keys.push_back(shard.keys());

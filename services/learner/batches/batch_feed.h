@@ -2,6 +2,7 @@
 
 #include <absl/synchronization/mutex.h>
 
+#include <functional>
 #include <optional>
 #include <thread>
 #include <vector>
@@ -28,9 +29,8 @@ class BatchFeed {
   struct Source {
     replay::ReplaySampler sampler;
     int sequences;
-    // Only a queue has a splitter, which assigns sequences to each rank.
-    std::optional<rpc::Peer<v1::DealingService>> splitter;
-    int rank;
+    // Only a queue has this, which asks the QueueBatchSplitter for this rank's next sequences.
+    std::function<absl::StatusOr<v1::DealResponse>(const std::stop_token&)> deal;
     std::optional<StaleRows> stale_rows;  // It is there if the agent has a max_weight_lag.
     // Only the first rank has one, and tells it when replay has too little.
     RateLimiter* limiter = nullptr;

@@ -4,14 +4,14 @@
 
 namespace dreamweir::learner {
 
-absl::StatusOr<v1::DealResponse> QueueBatchSplitter::Take(int rank) {
+absl::StatusOr<v1::DealResponse> QueueBatchSplitter::Take(int rank, const std::stop_token& stop) {
   const absl::MutexLock lock(mutex_);
   if (rank < 0 || rank >= std::ssize(assignments_))
     return InvalidArgument("there is no rank ", rank);
   if (!assignments_[rank]) {
     const auto unserved_ranks = std::ranges::count_if(assignments_, std::logical_not());
     const int needed = static_cast<int>(unserved_ranks) * share_.count();
-    DW_RETURN_IF_ERROR(Restock(needed));
+    DW_RETURN_IF_ERROR(Restock(needed, stop));
     if (std::ssize(unassigned_) < needed) return v1::DealResponse();
 
     auto next = unassigned_.begin();
@@ -27,7 +27,18 @@ absl::StatusOr<v1::DealResponse> QueueBatchSplitter::Take(int rank) {
   return std::exchange(assignments_[rank], std::nullopt).value();
 }
 
-absl::Status QueueBatchSplitter::Restock(int count) {
+absl::StatusOr<v1::DealResponse> QueueBatchSplitter::Await(int rank, const std::stop_token& stop) {
+  absl::ReleasableMutexLock lock(mutex_);
+  const bool is_unserved = rank >= 0 && rank < std::ssize(assignments_) && !assignments_[rank];
+  const std::optional<int64_t> emptied_at = emptied_at_;
+  lock.Release();
+  if (is_unserved && emptied_at && !limiter_.lock_step())
+    limiter_.AwaitMoreSteps(*emptied_at, absl::Milliseconds(100));
+  return Take(rank, stop);
+}
+
+absl::Status QueueBatchSplitter::Restock(int count, const std::stop_token& stop) {
+  const int64_t steps = limiter_.steps();
   int64_t waiting = 0;
   v1::ReserveRequest request = share_;
   ++rounds_;  // The shards take turns in going first.
@@ -35,23 +46,18 @@ absl::Status QueueBatchSplitter::Restock(int count) {
     const size_t shard = (rounds_ + i) % shards_.size();
     request.set_count(std::max(0, count - static_cast<int>(unassigned_.size())));
     DW_ASSIGN_OR_RETURN(const v1::ReserveResponse response,
-                        shards_[shard].Call(&v1::ReplayService::Stub::Reserve, request, stop_));
+                        shards_[shard].Call(&v1::ReplayService::Stub::Reserve, request, stop));
     for (const v1::RowKey& key : response.keys()) unassigned_.emplace_back(shard, key);
     waiting += response.waiting();
   }
   limiter_.OnQueueLength(waiting);
+  emptied_at_ = waiting == 0 ? std::optional(steps) : std::nullopt;
   return absl::OkStatus();
 }
 
 grpc::Status QueueBatchSplitter::Deal(grpc::ServerContext* /*context*/,
                                       const v1::DealRequest* request, v1::DealResponse* response) {
-  return rpc::Answer(*response, [&] {
-    const int64_t steps = limiter_.steps();
-    absl::StatusOr<v1::DealResponse> assignment = Take(request->rank());
-    if (assignment.ok() && assignment->shards().empty() && !limiter_.lock_step())
-      limiter_.AwaitMoreSteps(steps, absl::Milliseconds(100));
-    return assignment;
-  });
+  return rpc::Answer(*response, [&] { return Await(request->rank(), stop_); });
 }
 
 }  // namespace dreamweir::learner

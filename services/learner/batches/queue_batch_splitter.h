@@ -27,14 +27,19 @@ class QueueBatchSplitter final : public v1::DealingService::Service {
 
   // Returns the keys of the rank's next sequences, by shard. The response is empty if the queue has
   // too few to serve all ranks that have none assigned.
-  absl::StatusOr<v1::DealResponse> Take(int rank) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::StatusOr<v1::DealResponse> Take(int rank, const std::stop_token& stop = {})
+      ABSL_LOCKS_EXCLUDED(mutex_);
+  // Does the same, but if the queue is known to be empty, first waits a little for more steps.
+  absl::StatusOr<v1::DealResponse> Await(int rank, const std::stop_token& stop)
+      ABSL_LOCKS_EXCLUDED(mutex_);
 
   grpc::Status Deal(grpc::ServerContext* context, const v1::DealRequest* request,
                     v1::DealResponse* response) override;
 
  private:
   // Reserves sequences until `count` are unassigned, or the shards have no more.
-  absl::Status Restock(int count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Restock(int count, const std::stop_token& stop)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const replay::Shards shards_;
   const v1::ReserveRequest share_;
@@ -45,6 +50,8 @@ class QueueBatchSplitter final : public v1::DealingService::Service {
   // Each of these reserved sequences is a shard's index and a key.
   std::vector<std::pair<int, v1::RowKey>> unassigned_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::optional<v1::DealResponse>> assignments_ ABSL_GUARDED_BY(mutex_);
+  // The shards had no sequence left when this many steps had been collected.
+  std::optional<int64_t> emptied_at_ ABSL_GUARDED_BY(mutex_);
   size_t rounds_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

@@ -25,6 +25,8 @@ class Server final : public v1::EnvironmentService::Service {
       if (rows.empty() && request.has_reset()) continue;
       v1::PlayResponse response;
       *response.mutable_spaces() = ToProto(spaces);
+      if (const auto packed = rows.extract("packed"))
+        response.set_packed_rows(packed.mapped().bytes());
       MoveToProto(std::move(rows), *response.mutable_rows());
       stream->Write(response);
     }
@@ -56,6 +58,8 @@ TEST(RemoteEnvTest, NothingThatAServerSendsIsTakenOnTrust) {
               HasSubstr("the flags of environment 0 are out of order"));
   EXPECT_THAT(ErrorOf([](Spaces& spaces, Arrays&) { spaces.actions["a"].high[0] = INFINITY; }),
               HasSubstr("action a: it cannot range from 0 to inf"));
+  EXPECT_THAT(ErrorOf([](Spaces&, Arrays& rows) { rows["packed"] = Numbers({1}); }),
+              HasSubstr("packed_rows must have 15 bytes, but has 8"));
   EXPECT_THAT(ErrorOf([](Spaces&, Arrays& rows) { rows.clear(); }),
               HasSubstr("no answer within env.timeout_seconds, 3"));
 }

@@ -63,6 +63,13 @@ TEST_F(QueueBatchSplitterTest, AFastRankCannotTakeASlowOnesShare) {
   EXPECT_THAT(splitter_.Take(2), IsRefused("rank 2"));
 }
 
+TEST_F(QueueBatchSplitterTest, AWaitingRankGetsSequencesThatCameWithoutCountedSteps) {
+  EXPECT_TRUE(Must(splitter_.Await(0, {})).shards().empty());
+  AddSequences(4);
+  EXPECT_FALSE(Must(splitter_.Await(0, {})).shards().empty());
+  EXPECT_THAT(splitter_.Await(2, {}), IsRefused("rank 2"));
+}
+
 TEST_F(QueueBatchSplitterTest, ActorsAreLeasedStepsOnlyWhileTheQueueHasRoom) {
   AddSequences(12);
   Play(0);

@@ -47,7 +47,9 @@ absl::Status BenchEnv(const BenchEnvOptions& options) {
   const v1::ExperimentSpec& spec = subject.spec;
   const std::stop_token stop = StopOnSignals();
   DW_ASSIGN_OR_RETURN(const auto env,
-                      envs::MakeEnv(spec.env(), {.count = spec.actors().envs(), .stop = stop}));
+                      envs::MakeEnv(spec.env(), {.count = spec.actors().envs(),
+                                                 .stop = stop,
+                                                 .processes = spec.actors().processes()}));
   DW_RETURN_IF_ERROR(env->Reset().status());
   envs::Random random(spec.seed());
   double steps = 0;

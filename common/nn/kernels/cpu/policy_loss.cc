@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/nn/kernels/arithmetic.h"
 #include "common/nn/kernels/autograd.h"
 #include "common/nn/kernels/cpu/matrix.h"
 
@@ -48,11 +47,9 @@ Tensor ClippedLoss(const Tensor& log_ratios, const Tensor& advantages, float cli
   float* loss = out.data_ptr<float>();
   float* slope = slopes.data_ptr<float>();
   for (int64_t i = 0, count = input.numel(); i < count; ++i) {
-    const float ratio = Exp(std::min(x[i], kLargestLogRatio));
-    const float free = -ratio * advantage[i];
-    const float held = -std::clamp(ratio, 1 - clip, 1 + clip) * advantage[i];
-    loss[i] = std::max(free, held);
-    slope[i] = held > free || x[i] > kLargestLogRatio ? 0 : free;
+    const Surrogate step(x[i], advantage[i], clip);
+    loss[i] = step.loss;
+    slope[i] = step.slope;
   }
   return Record({input}, {out}, [slopes](const TensorList& incoming) {
     return TensorList{slopes * incoming[0]};

@@ -1,7 +1,10 @@
 // The terms of a policy gradient, each as one autograd node.
 #pragma once
 
+#include <algorithm>
+
 #include "common/nn/core/tensors.h"
+#include "common/nn/kernels/arithmetic.h"
 
 namespace dreamweir::nn::fused {
 
@@ -11,6 +14,19 @@ inline constexpr float kLargestLogRatio = 20;
 
 // Returns (logits.log_softmax(-1) * one_hot).sum(-1).
 Tensor LogProbability(const Tensor& logits, const Tensor& one_hot);
+
+// Holds PPO's surrogate loss for one step, and its slope in the log of the ratio.
+struct Surrogate {
+  Surrogate(float log_ratio, float advantage, float clip)
+      : ratio(Exp(std::min(log_ratio, kLargestLogRatio))) {
+    const float free = -ratio * advantage;
+    const float held = -std::clamp(ratio, 1 - clip, 1 + clip) * advantage;
+    loss = std::max(free, held);
+    slope = held > free || log_ratio > kLargestLogRatio ? 0 : free;
+  }
+
+  float ratio, loss, slope;
+};
 
 // Implements rl::ClippedLoss(), PPO's surrogate loss. Only `log_ratios` gets a gradient.
 Tensor ClippedLoss(const Tensor& log_ratios, const Tensor& advantages, float clip);

@@ -1,6 +1,7 @@
 #include "common/nn/kernels/cpu/product.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "common/nn/kernels/cpu/tiles.h"
 #include "common/nn/kernels/dispatch.h"
@@ -13,6 +14,12 @@ constexpr int64_t kBlockDepth = 512;
 constexpr int64_t kBlockFloats = 32 * 1024;
 constexpr int64_t kWidestPanel = 64;
 constexpr int64_t kFewRows = 24;  // For so few, packing costs more than it saves.
+
+std::atomic<int64_t> counted_operations = 0;
+
+void CountOperations(Matrix b, Matrix out) {
+  counted_operations.fetch_add(2 * b.rows * out.rows * out.columns, std::memory_order_relaxed);
+}
 
 int64_t Ceil(int64_t size, int64_t unit) { return (size + unit - 1) / unit; }
 bool IsEmpty(Matrix matrix) { return matrix.rows == 0 || matrix.columns == 0; }
@@ -190,6 +197,7 @@ void ForEachPatch(Matrix out, int64_t depth, int64_t most_rows, Visit visit) {
 
 // out = transpose(a) b
 void TransposedProduct(Matrix a, Matrix b, Matrix out) {
+  CountOperations(b, out);
   const Path path = CurrentPath();
   if (path < Path::kAvx2 || IsEmpty(a) || IsEmpty(b)) {
     AsTensor(out).addmm_(AsTensor(a).t(), AsTensor(b), /*beta=*/0);
@@ -205,7 +213,10 @@ void TransposedProduct(Matrix a, Matrix b, Matrix out) {
 
 }  // namespace
 
+int64_t CountedOperations() { return counted_operations.load(std::memory_order_relaxed); }
+
 void Product(Matrix a, Matrix b, Matrix out, Write write) {
+  CountOperations(b, out);
   const Path path = CurrentPath();
   if (path < Path::kAvx2 || IsEmpty(a) || IsEmpty(b)) {
     AsTensor(out).addmm_(AsTensor(a), AsTensor(b), /*beta=*/write == Write::kAdd ? 1 : 0);

@@ -16,6 +16,10 @@ inline constexpr int64_t kBandRows = 258;
 // AVX-512 unused.
 void Product(Matrix a, Matrix b, Matrix out, Write write = Write::kAssign);
 
+// Returns how many multiplications and additions the products in this file have made in this
+// process.
+int64_t CountedOperations();
+
 // Computes a block-diagonal product: one Product() for each of `blocks` groups of columns of `a`,
 // `b` and `out`.
 void BlockProduct(Matrix a, Matrix b, int64_t blocks, Matrix out, Write write = Write::kAssign);

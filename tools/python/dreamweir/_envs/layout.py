@@ -173,9 +173,13 @@ class Action:
         return [] if self.choices and not self.raw_shape else [math.prod(self.raw_shape)]
 
     def convert(self, value: Array) -> Any:
+        return self.convert_each(np.asarray(value)[None])[0]
+
+    def convert_each(self, values: Array) -> list[Any]:
         if not self.shape:
-            return int(value) + self.starts[0]
-        return self.convert_batch(value[None])[0, ...]
+            return [int(value) + self.starts[0] for value in values.tolist()]
+        batch = self.convert_batch(values)
+        return [batch[index, ...] for index in range(len(batch))]
 
     def convert_batch(self, values: Array) -> Array:
         values = values.reshape(len(values), -1)
@@ -247,6 +251,14 @@ class Layout:
 
     def act(self, actions: Arrays) -> Any:
         return _nest([(leaf.path, leaf.convert(actions[leaf.name])) for leaf in self.actions])
+
+    def act_each(self, actions: Arrays) -> list[Any]:
+        """Takes arrays whose first axis is that of the environments, and gives an action for each."""
+        leaves = [leaf.convert_each(actions[leaf.name]) for leaf in self.actions]
+        if not self.actions[0].path:
+            return leaves[0]
+        paths = [leaf.path for leaf in self.actions]
+        return [_nest(list(zip(paths, own, strict=True))) for own in zip(*leaves, strict=True)]
 
     def act_batch(self, actions: Arrays) -> Any:
         """Takes and gives arrays whose first axis is that of the environments."""

@@ -50,7 +50,7 @@ class Checked(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 def _whole(result: Any, count: int, symptom: str) -> Any:
-    is_whole = isinstance(result, tuple | list) and len(result) == count
+    is_whole = isinstance(result, (tuple, list)) and len(result) == count
     if not is_whole or not (result[-1] is None or hasattr(result[-1], "keys")):
         raise refusal(symptom)
     return result

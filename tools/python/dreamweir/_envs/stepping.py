@@ -15,6 +15,8 @@ from dreamweir._tensors import as_array, on_device, torch_device
 Env = gymnasium.Env[Any, Any]
 Outcome = tuple[Any, float, bool, bool, dict[str, Any]]
 
+_NUMBER = (float, int)
+
 
 class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
     """No-ops at the start, action repeat, the time limit, lives, and observations by rendering.
@@ -32,6 +34,9 @@ class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._settings = settings
         self._steps = 0
         self._lives = 0
+        self._is_one_frame = settings.action_repeat == 1 and not (
+            settings.life_loss or settings.fire_reset or settings.pixels
+        )
         self._fire = _fire_action(env) if settings.fire_reset else None
         self._noop = _noop_action(env.action_space) if settings.noops else 0
         if settings.pixels:
@@ -58,6 +63,17 @@ class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
         return self._see(observation), info
 
     def step(self, action: Any) -> Outcome:
+        if self._is_one_frame:
+            outcome = self._frame(action)
+            self.frames += 1
+        else:
+            outcome = self._repeat(action)
+        self._steps += 1
+        if self._steps == self._settings.max_episode_steps:
+            return *outcome[:3], True, outcome[4]
+        return outcome
+
+    def _repeat(self, action: Any) -> Outcome:
         settings = self._settings
         total, before, lost_life = 0.0, None, False
         for left in reversed(range(settings.action_repeat)):
@@ -77,9 +93,7 @@ class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
         observation = self._see(observation)
         if before is not None:
             observation = np.maximum(before, as_array(observation))
-        self._steps += 1
         self.lost_life = lost_life and settings.life_loss
-        truncated = truncated or self._steps == settings.max_episode_steps
         return observation, total, terminated, truncated, info
 
     def _start(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -89,7 +103,8 @@ class Stepping(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, self._with_mask(observation, info, is_last=False)
 
     def _frame(self, action: Any) -> Outcome:
-        action = on_device(action, self._device)
+        if self._device is not None:
+            action = on_device(action, self._device)
         observation, reward, terminated, truncated, info = self.env.step(action)
         terminated, truncated = bool(terminated), bool(truncated)
         if terminated and self.masks.place == METHOD:
@@ -133,7 +148,7 @@ def _fire_action(env: Env) -> int | None:
 
 def _finite(reward: Any) -> float:
     try:
-        value = float(reward if isinstance(reward, float | int) else as_array(reward).item())
+        value = float(reward if isinstance(reward, _NUMBER) else as_array(reward).item())
     except (TypeError, ValueError):
         value = math.nan
     if not abs(value) < 3e38:

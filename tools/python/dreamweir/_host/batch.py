@@ -13,6 +13,7 @@ from dreamweir._envs.factories import Factory
 from dreamweir._envs.layout import Layout
 from dreamweir._envs.make import make_instance
 from dreamweir._envs.settings import Settings
+from dreamweir._host.actions import Actions, Unpacker
 from dreamweir._host.memory_meter import Meter
 from dreamweir._host.rows import Rows
 from dreamweir._host.single_runner import SingleRunner
@@ -53,11 +54,12 @@ class Batch:
             self.close()
             raise
         self.has_masks = first.masks.place is not None
+        self.unpack = Unpacker(self.layout, count)
         self._rows = Rows(self.layout, count, first.masks.forms.width * self.has_masks)
 
     @property
     def frames(self) -> int:
-        return sum(runner.frames for runner in self._runners)
+        return sum([runner.frames for runner in self._runners])
 
     @property
     def infos(self) -> dict[int, dict[str, float]]:
@@ -74,11 +76,15 @@ class Batch:
     def step(self, actions: Arrays, idle: Collection[int] = ()) -> Arrays:
         """`actions` are by column. Idle environments have rows of zeros."""
         by_name = {name.removeprefix("action/"): one for name, one in actions.items()}
-        self._rows.begin()
+        layout, given, rows = self.layout, Actions(self.layout, by_name), self._rows
+        rows.begin()
         for runner in self._runners:
-            with self._charging(runner.first):
-                runner.advance(self.layout, by_name, idle, self._rows)
-        return self._rows.columns
+            if self.meter is None:  # Even an empty context would slow a small environment.
+                runner.advance(layout, given, idle, rows)
+                continue
+            with self.meter.charging(runner.first):
+                runner.advance(layout, given, idle, rows)
+        return rows.columns
 
     def draw(self, index: int) -> Array | None:
         runner = next(one for one in self._runners if index < one.first + one.count)
@@ -104,7 +110,7 @@ class Batch:
         first = 0
         while first < count:
             missing, own_seed = count - first, (seed + first) % _SEEDS
-            with self._charging(first):
+            with self.meter.charging(first) if self.meter else contextlib.nullcontext():
                 made = make_instance(factory, settings, first < drawn, missing, own_seed)
             if isinstance(made, VectorEnv):
                 self._closing.callback(made.close)
@@ -115,6 +121,3 @@ class Batch:
                     if index < count:
                         self._runners.append(SingleRunner(env, index))
             first = self._runners[-1].first + self._runners[-1].count
-
-    def _charging(self, index: int) -> contextlib.AbstractContextManager[None]:
-        return self.meter.charging(index) if self.meter else contextlib.nullcontext()

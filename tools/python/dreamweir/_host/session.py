@@ -40,18 +40,27 @@ class Session:
             settings = Settings.parse(section)
             self._batch = Batch(settings, asked.count, asked.drawn, asked.seed, asked.measure)
             _describe(self._batch, response.spaces)
+            response.takes_packed = True
         elif kind == "reset":
             put_arrays(self._batch.reset(request.reset.seeds), response.rows)
         elif kind == "step":
-            rows = self._batch.step(get_arrays(request.step.actions), set(request.step.idle))
-            put_arrays(rows, response.rows)
-            for index, numbers in self._batch.infos.items():
-                response.infos[index].values.update(numbers)
+            _step(self._batch, request.step, response)
         elif (picture := self._batch.draw(request.draw.index)) is not None:
             put_array(picture, response.picture)
         response.frames = self._batch.frames
         if meter := self._batch.meter:
             response.memory.batch_bytes, response.memory.bytes_per_env = meter.read()
+
+
+def _step(batch: Batch, step: v1.PlayRequest.Step, response: v1.PlayResponse) -> None:
+    idle = set(step.idle[:])
+    if packed := step.packed_actions:
+        rows = batch.step(batch.unpack(packed), idle)
+        response.packed_rows = b"".join([column.tobytes() for column in rows.values()])
+    else:
+        put_arrays(batch.step(get_arrays(step.actions), idle), response.rows)
+    for index, numbers in batch.infos.items():
+        response.infos[index].values.update(numbers)
 
 
 def _describe(batch: Batch, spaces: v1.Spaces) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from dreamweir._arrays import Arrays
 from dreamweir._envs.layout import Layout
 from dreamweir._envs.mask_forms import MASK
 from dreamweir._envs.settings import EnvError
 from dreamweir._envs.stepping import Stepping
+from dreamweir._host.actions import Actions
 from dreamweir._host.rows import Rows, blaming
 
 
@@ -35,7 +35,7 @@ class SingleRunner:
         self._has_ended = True
         self._seed = seeds[self.first] if seeds else None
 
-    def advance(self, layout: Layout, actions: Arrays, idle: Collection[int], rows: Rows) -> None:
+    def advance(self, layout: Layout, actions: Actions, idle: Collection[int], rows: Rows) -> None:
         env, index, columns = self._env, self.first, rows.columns
         if index in idle:
             return
@@ -48,13 +48,13 @@ class SingleRunner:
                 if (env.legal is not None) != (MASK in columns):
                     raise EnvError("only some of the environments have an action mask")
             else:
-                own = {name: column[index] for name, column in actions.items()}
-                observation, reward, terminated, truncated, info = env.step(layout.act(own))
-                self._has_ended = terminated or truncated
+                observation, reward, terminated, truncated, info = env.step(actions.each[index])
                 columns["reward"][index] = reward
-                columns["is_last"][index] = self._has_ended
-                columns["is_terminal"][index] = terminated or env.lost_life
-                if self._has_ended:
+                if terminated or env.lost_life:
+                    columns["is_terminal"][index] = 1
+                if terminated or truncated:
+                    self._has_ended = True
+                    columns["is_last"][index] = 1
                     rows.put_info(index, info)
             rows.put_observation(index, observation)
         except EnvError as error:

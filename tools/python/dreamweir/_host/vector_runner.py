@@ -22,6 +22,7 @@ from dreamweir._envs.mask_sources import INFO, METHOD, MaskSource
 from dreamweir._envs.settings import EnvError, Settings
 from dreamweir._envs.vector import Autoreset, Outcome, Vector
 from dreamweir._envs.vector_infos import final_observation
+from dreamweir._host.actions import Actions
 from dreamweir._host.rows import Rows, blaming
 
 _MOST_CLEARING_STEPS = 100
@@ -52,7 +53,7 @@ class VectorRunner:
         self._must_reset = True
         self._seed = seeds[self.first] if seeds else None
 
-    def advance(self, layout: Layout, actions: Arrays, idle: Collection[int], rows: Rows) -> None:
+    def advance(self, layout: Layout, actions: Actions, idle: Collection[int], rows: Rows) -> None:
         active = np.arange(self._vector.size) < self.count
         active[[one - self.first for one in idle if 0 <= one - self.first < self.count]] = False
         if self._must_reset:
@@ -66,7 +67,7 @@ class VectorRunner:
         if is_stepped:
             if self._mode is Autoreset.DISABLED:
                 self._reset_some(starting)
-            self._step(self._with_fillers(layout, actions, moving), starting, moving, rows)
+            self._step(self._with_fillers(layout, actions.by_name, moving), starting, moving, rows)
         can_redo = self._mode is Autoreset.SAME_STEP and self._vector.knows_reset_mask
         if self._mode is Autoreset.DISABLED or (can_redo and is_stepped):
             self._reset_some(starting)

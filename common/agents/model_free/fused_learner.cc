@@ -1,0 +1,214 @@
+#include "common/agents/model_free/fused_learner.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/nn/kernels/cpu/policy_loss.h"
+#include "common/nn/kernels/dispatch.h"
+
+namespace dreamweir::agents::model_free {
+namespace {
+
+using nn::fused::AsMatrix;
+using nn::fused::Matrix;
+using nn::fused::MlpPass;
+
+constexpr int64_t kBlocksWorthAThread = 8;
+
+// Gives the rows of FusedLearner::Inputs without LibTorch's overhead.
+struct InputRows {
+  explicit InputRows(const FusedLearner::Inputs& inputs)
+      : features(AsMatrix(inputs.features)),
+        critic_features(AsMatrix(inputs.critic_features)),
+        actions(AsMatrix(inputs.actions)),
+        masks(inputs.legal.defined() ? inputs.legal.const_data_ptr<bool>() : nullptr) {}
+
+  const bool* legal(int64_t row) const {
+    return masks == nullptr ? nullptr : masks + row * actions.columns;
+  }
+
+  Matrix features, critic_features, actions;
+  const bool* masks;
+};
+
+// Does the same for the tensors of an Objective. `weight` is that of each trained row in the mean.
+struct ObjectiveRows {
+  ObjectiveRows(const FusedLearner::Objective& objective, float weight)
+      : trained(objective.trained.const_data_ptr<bool>()),
+        advantages(objective.advantages.const_data_ptr<float>()),
+        returns(objective.returns.const_data_ptr<float>()),
+        log_probability(objective.log_probability.defined()
+                            ? objective.log_probability.const_data_ptr<float>()
+                            : nullptr),
+        value_scale(static_cast<float>(objective.value_scale)),
+        entropy_scale(static_cast<float>(objective.entropy_scale)),
+        clip(objective.clip),
+        weight(weight) {}
+
+  const bool* trained;
+  const float *advantages, *returns, *log_probability;
+  float value_scale, entropy_scale, clip, weight;
+};
+
+void AddPolicyGradients(const InputRows& in, const ObjectiveRows& objective,
+                        std::span<const int64_t> rows, nn::fused::PolicyPass& pass,
+                        FusedLearner::Means& means) {
+  for (int64_t i = 0; const int64_t row : rows) {
+    pass.SetInput(i++, in.features[row]);
+    // A large minibatch's rows lie far apart. These arrive during the forward pass.
+    __builtin_prefetch(in.actions[row]);
+    __builtin_prefetch(objective.advantages + row);
+    __builtin_prefetch(objective.returns + row);
+    __builtin_prefetch(objective.trained + row);
+    if (objective.log_probability != nullptr) __builtin_prefetch(objective.log_probability + row);
+  }
+  pass.Forward(std::ssize(rows));
+  for (int64_t i = 0; const int64_t row : rows) {
+    const float weight = objective.trained[row] ? objective.weight : 0;
+    const float advantage = objective.advantages[row];
+    pass.Select(i++, in.legal(row));
+    const float log_probability = pass.LogProbability(in.actions[row]);
+    float slope = -advantage;
+    if (objective.log_probability == nullptr) {
+      means.policy -= weight * log_probability * advantage;
+    } else {
+      const float log_ratio = log_probability - objective.log_probability[row];
+      const nn::fused::Surrogate surrogate(log_ratio, advantage, objective.clip);
+      slope = surrogate.slope;
+      means.policy += weight * surrogate.loss;
+      means.kl += weight * (surrogate.ratio - 1 - log_ratio);
+      means.clipped_share += std::abs(surrogate.ratio - 1) > objective.clip ? weight : 0;
+    }
+    means.entropy += weight * pass.Entropy();
+    pass.SetGradient(in.actions[row], weight * slope, -weight * objective.entropy_scale);
+  }
+  pass.Backward();
+}
+
+void AddValueGradients(const InputRows& in, const ObjectiveRows& objective,
+                       std::span<const int64_t> rows, MlpPass& pass, FusedLearner::Means& means) {
+  for (int64_t i = 0; i < std::ssize(rows); ++i) pass.SetInput(i, in.critic_features[rows[i]]);
+  pass.Forward(std::ssize(rows));
+  const float* value = pass.output(0).data;
+  float* gradient = pass.output_gradient(0).data;
+  for (const int64_t row : rows) {
+    const float weight = objective.trained[row] ? objective.weight : 0;
+    const float error = *value++ - objective.returns[row];
+    *gradient++ = weight * objective.value_scale * error;
+    means.value += weight * error * error / 2;
+    means.returns += weight * objective.returns[row];
+  }
+  pass.Backward();
+}
+
+void AddMeans(const FusedLearner::Means& some, FusedLearner::Means& all) {
+  using Means = FusedLearner::Means;
+  for (float Means::* mean : {&Means::policy, &Means::value, &Means::entropy, &Means::returns,
+                              &Means::kl, &Means::clipped_share}) {
+    all.*mean += some.*mean;
+  }
+}
+
+}  // namespace
+
+Tensors FusedLearner::Means::Metrics(const Objective& objective) const {
+  const double total = policy + objective.value_scale * value - objective.entropy_scale * entropy;
+  return {{"loss/policy", torch::scalar_tensor(policy)},
+          {"loss/value", torch::scalar_tensor(value)},
+          {"loss/total", torch::scalar_tensor(total)},
+          {"policy_entropy", torch::scalar_tensor(entropy)},
+          {"value", torch::scalar_tensor(returns)}};
+}
+
+std::optional<FusedLearner::Inputs> FusedLearner::Read(const Experience& experience,
+                                                       const Recorded& recorded) {
+  const Actor& actor = model_.actor;
+  const std::vector<nn::Layer>& critic = model_.critic.head().layers;
+  if (actor.torso().has_weights() || model_.critic.has_encoder_weights() ||
+      experience.pixel_returns.defined() || !MlpPass::Handles(critic) ||
+      !nn::fused::PolicyPass::Handles(actor.trunk(), actor.head())) {
+    return std::nullopt;
+  }
+  while (std::ssize(passes_) < at::get_num_threads()) {
+    passes_.push_back(
+        {{actor.trunk(), actor.head()}, {{critic.begin(), critic.end() - 1}, {critic.back()}}});
+  }
+  const Tensor features = actor.torso()(experience.inputs, experience.states).hidden.contiguous();
+  const Tensor legal = LegalActions(experience.inputs, features.size(0));
+  return Inputs{
+      .features = features,
+      .critic_features = model_.critic.HeadInputs(features, experience.inputs).contiguous(),
+      .legal = legal.defined() ? legal.contiguous() : legal,
+      .actions = recorded.actions.contiguous()};
+}
+
+template <typename Visit>
+void FusedLearner::ForBlocks(int64_t rows, Visit visit) {
+  constexpr int64_t kRows = MlpPass::kRows;
+  at::parallel_for(0, (rows + kRows - 1) / kRows, kBlocksWorthAThread,
+                   [&](int64_t begin, int64_t end) {
+                     for (int64_t first = begin * kRows; first < end * kRows; first += kRows)
+                       visit(passes_[at::get_thread_num()], first, std::min(kRows, rows - first));
+                   });
+}
+
+Tensor FusedLearner::Values(const Inputs& inputs) {
+  const InputRows in(inputs);
+  Tensor values = torch::empty(inputs.features.sizes().slice(0, 2));
+  float* out = values.data_ptr<float>();
+  ForBlocks(values.numel(), [&](Passes& passes, int64_t first, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) passes.value.SetInput(i, in.critic_features[first + i]);
+    passes.value.Forward(count);
+    std::copy_n(passes.value.output(0).data, count, out + first);
+  });
+  return values;
+}
+
+Tensor FusedLearner::LogProbability(const Inputs& inputs) {
+  const InputRows in(inputs);
+  Tensor results = torch::empty(inputs.actions.sizes().slice(0, 2));
+  float* out = results.data_ptr<float>();
+  ForBlocks(results.numel(), [&](Passes& passes, int64_t first, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) passes.policy.SetInput(i, in.features[first + i]);
+    passes.policy.Forward(count);
+    for (int64_t row = first; row < first + count; ++row) {
+      passes.policy.Select(row - first, in.legal(row));
+      out[row] = passes.policy.LogProbability(in.actions[row]);
+    }
+  });
+  return results;
+}
+
+FusedLearner::Means FusedLearner::Step(const Inputs& inputs, const Objective& objective,
+                                       std::span<const int64_t> rows, Optimizer& optimizer) {
+  Objective dense = objective;
+  for (Tensor* column :
+       {&dense.trained, &dense.advantages, &dense.returns, &dense.log_probability}) {
+    if (column->defined()) *column = column->contiguous();
+  }
+  const bool* trained = dense.trained.const_data_ptr<bool>();
+  const Tensor count =
+      torch::scalar_tensor(std::ranges::count_if(rows, [&](int64_t row) { return trained[row]; }));
+  optimizer.ranks().AllReduce(count);
+  const ObjectiveRows targets(dense, static_cast<float>(optimizer.ranks().size()) /
+                                         std::max(1.0f, *count.const_data_ptr<float>()));
+  const InputRows in(inputs);
+  Means means;
+  optimizer.Step([&] {
+    ForBlocks(std::ssize(rows), [&](Passes& passes, int64_t first, int64_t size) {
+      Means block;
+      AddPolicyGradients(in, targets, rows.subspan(first, size), passes.policy, block);
+      AddValueGradients(in, targets, rows.subspan(first, size), passes.value, block);
+      AddMeans(block, passes.means ? *passes.means : passes.means.emplace());
+    });
+    for (Passes& passes : passes_) {
+      if (!passes.means) continue;
+      passes.policy.FlushGradients();
+      passes.value.FlushGradients();
+      AddMeans(*std::exchange(passes.means, std::nullopt), means);
+    }
+  });
+  return means;
+}
+
+}  // namespace dreamweir::agents::model_free

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "common/agents/model_free/actor_critic.h"
+#include "common/nn/kernels/cpu/policy_pass.h"
+
+namespace dreamweir::agents::model_free {
+
+// Computes the losses and gradients of an ActorCritic without autograd, if that is two small MLPs
+// on the CPU. Each block of rows goes forwards and backwards while it is in the cache.
+class FusedLearner {
+ public:
+  // Holds what the networks read. Each tensor is contiguous and [steps, B, ...], so that step t of
+  // sequence b is row t * B + b of them all.
+  struct Inputs {
+    Tensor features, critic_features, legal;  // These also cover the step after the trained ones.
+    Tensor actions;
+  };
+
+  // Describes the loss. Its tensors are [T, B].
+  struct Objective {
+    Tensor trained, advantages, returns;
+    double value_scale, entropy_scale;
+    // With these, the policy's loss is PPO's surrogate. Without, it is the plain policy gradient's.
+    Tensor log_probability;
+    float clip = 0;
+  };
+
+  // Holds one step's metrics, as Loss would weight them.
+  struct Means {
+    // Returns the metrics that all actor-critics have.
+    Tensors Metrics(const Objective& objective) const;
+
+    float policy = 0, value = 0, entropy = 0, returns = 0, kl = 0, clipped_share = 0;
+  };
+
+  // `model` must outlive it.
+  explicit FusedLearner(const ActorCritic& model) : model_(model) {}
+
+  // Returns nullopt if the model, or the process's kernel path, needs autograd.
+  std::optional<Inputs> Read(const Experience& experience, const Recorded& recorded);
+
+  // These return [T + 1, B] and [T, B].
+  Tensor Values(const Inputs& inputs);
+  Tensor LogProbability(const Inputs& inputs);
+
+  // Takes one step of `optimizer` on the mean loss of the trained ones among `rows`, on all ranks.
+  Means Step(const Inputs& inputs, const Objective& objective, std::span<const int64_t> rows,
+             Optimizer& optimizer);
+
+ private:
+  // Holds what one thread works with.
+  struct Passes {
+    nn::fused::PolicyPass policy;
+    nn::fused::MlpPass value;
+    std::optional<Means> means;  // It is set while the passes hold gradients.
+  };
+
+  // Calls `visit(passes, first, count)` for each block of `rows` rows, on all threads.
+  template <typename Visit>
+  void ForBlocks(int64_t rows, Visit visit);
+
+  const ActorCritic& model_;
+  std::vector<Passes> passes_;
+};
+
+}  // namespace dreamweir::agents::model_free

@@ -3,8 +3,11 @@
 import json
 import os
 import resource
+import statistics
 import subprocess
 import sys
+import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +58,37 @@ def bench(work: str, name: str, *overrides: str, threads: int = 1) -> dict[str, 
     device = "dream.actors.device=cpu" if work == "dream" else "learners.device=cpu"
     config = ROOT / f"configs/bench/{name}.yaml"
     return dreamweir("bench", work, config, device, *overrides, f"--threads={threads}")
+
+
+def alternate[T](rounds: int, works: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
+    """Measures each work once in each round, so that a slow spell of the machine hits them all."""
+    results: dict[str, list[T]] = {name: [] for name in works}
+    for index in range(rounds):
+        print(f"round {index + 1} of {rounds}: {', '.join(works)}", file=sys.stderr)
+        for name, work in works.items():
+            results[name].append(work())
+    return results
+
+
+def median_ratio(numerators: list[float], denominators: list[float]) -> float:
+    """The median over rounds of the ratio within a round."""
+    return statistics.median(a / b for a, b in zip(numerators, denominators, strict=True))
+
+
+def training_rate(updates: tuple[int, int], *experiment: str | Path) -> float:
+    """Steps per CPU second of all processes, between two counts of updates and without evaluation.
+
+    The difference of two runs leaves out starting and stopping.
+    """
+    costs = []
+    for count in updates:
+        settings = (f"stop.updates={count}", "evaluation.episodes=0", "learners.device=cpu")
+        with tempfile.TemporaryDirectory() as directory:
+            before = cpu_seconds()
+            summary = dreamweir("train", *experiment, *settings, "--run-dir", directory)
+            costs.append((summary["env_steps"], cpu_seconds() - before))
+    (few, short), (many, long) = costs
+    return float(many - few) / (long - short)
 
 
 def finish(figures: dict[str, float], targets: dict[str, bool]) -> int:

@@ -1,49 +1,46 @@
-"""PPO on CartPole beside Stable-Baselines3's. docs/performance.md has the method."""
+"""PPO beside Rejax's, RLtools' and Stable-Baselines3's. docs/performance.md has the method."""
 
-import statistics
-import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
-from peer import PEERS, ROOT, cpu_seconds, dreamweir, output_of
+from peer import PEERS, ROOT, alternate, median_ratio, output_of, training_rate
 
-FIRST_STEPS, LAST_STEPS = 10_240, 99_840
-REPEATS = 3
-TARGET = 3
+CONFIG = ROOT / "configs/bench/ppo_cartpole.yaml"
+ROUNDS = 3
+# Each ratio's two sides, and its target if it has one.
+RATIOS = {
+    "rejax": ("built_in", "rejax", 1),
+    "rltools": ("built_in", "rltools", None),
+    "sb3_same_environment": ("gymnasium", "sb3", 5),
+    "sb3_hopper_defaults": ("hopper", "sb3_hopper", 3),
+}
 
 
-def cost_of(steps: int) -> tuple[int, float]:
-    """The steps that a run trained on, and the CPU seconds of all its processes."""
-    settings = (
-        f"stop.updates={steps // 256}",
-        "evaluation={every_env_steps: 1000000, episodes: 1}",
-        "learners.device=cpu",
-        "learners.threads=1",
+def run(rejax: Path, rltools: Path, sb3: Path, own: Path) -> dict[str, Any]:
+    def theirs(python: Path, script: str, *arguments: object) -> float:
+        return float(output_of(python, PEERS / script, *map(str, arguments)).splitlines()[-1])
+
+    def gymnasium(name: str) -> tuple[str, str]:
+        return f"env.id=gymnasium:{name}", f"env.python={own}"
+
+    rates = alternate(
+        ROUNDS,
+        {
+            "built_in": lambda: training_rate((40, 800), CONFIG),
+            "rejax": lambda: theirs(rejax, "rejax_speed.py", 40, 800),
+            "rltools": lambda: theirs(rltools, "rltools_speed.py", 40, 800),
+            "gymnasium": lambda: training_rate((40, 400), CONFIG, *gymnasium("CartPole-v1")),
+            "sb3": lambda: theirs(sb3, "sb3_speed.py", "cartpole", 10 * 256, 60 * 256),
+            "hopper": lambda: training_rate((2, 26), "agent=ppo", *gymnasium("Hopper-v5")),
+            "sb3_hopper": lambda: theirs(sb3, "sb3_speed.py", "hopper", 2048, 4 * 2048),
+        },
     )
-    with tempfile.TemporaryDirectory() as directory:
-        before = cpu_seconds()
-        config = ROOT / "configs/bench/ppo_cartpole.yaml"
-        summary = dreamweir("train", config, *settings, "--run-dir", directory)
-        return summary["env_steps"], cpu_seconds() - before
-
-
-def ours() -> float:
-    """The difference of two runs leaves out starting and stopping."""
-    (few, short), (many, long) = cost_of(FIRST_STEPS), cost_of(LAST_STEPS)
-    return (many - few) / (long - short)
-
-
-def run(python: Path) -> dict[str, Any]:
-    rates: dict[str, list[float]] = {"dreamweir": [], "stable_baselines3": []}
-    for repeat in range(REPEATS):
-        print(f"round {repeat + 1} of {REPEATS}", file=sys.stderr)
-        rates["dreamweir"].append(ours())
-        peer = output_of(python, PEERS / "sb3_speed.py", str(FIRST_STEPS), str(LAST_STEPS))
-        rates["stable_baselines3"].append(float(peer))
-    ratio = statistics.median(rates["dreamweir"]) / statistics.median(rates["stable_baselines3"])
-    return {
-        "steps_per_cpu_second": rates,
-        "ratios": {"steps_per_cpu_second": ratio},
-        "missed": [] if ratio >= TARGET else [f"{TARGET} times the steps per CPU second"],
+    ratios = {
+        name: median_ratio(rates[ours], rates[peer]) for name, (ours, peer, _) in RATIOS.items()
     }
+    missed = [
+        f"a ratio of {target} for {name}"
+        for name, (_, _, target) in RATIOS.items()
+        if target is not None and ratios[name] < target
+    ]
+    return {"steps_per_cpu_second": rates, "ratios": ratios, "missed": missed}

@@ -7,28 +7,27 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from peer import PEERS, dreamweir, output_of
+from peer import PEERS, PROGRAM, dreamweir, output_of
 
 GAMES = ("pong", "breakout", "ms_pacman", "seaquest", "boxing", "up_n_down")
 RATES = ("inserted_steps_per_second", "sampled_steps_per_second")
-REPEATS = 3
+# Reverb keeps nothing on disk, and its clients are in Python.
+SIDES = {"": "dreamweir", "_durable": "dreamweir_durable", "_python": "dreamweir_python"}
 # About 80,000 rows either way, as Reverb gets.
 CAPACITY = {"random": "1GiB", "atari": "48MiB"}
 VECTORS = ("env.id=CartPole-v1", "env.kwargs=null", "actors.envs=64")
 
 
 def ours(*settings: str | Path, threads: int = 4) -> dict[str, float]:
-    """The median of each figure. Reverb keeps nothing on disk, so by default neither does this."""
     arguments = ("replay", "replay.durable=false", *settings, "--threads", str(threads))
-    runs = [dreamweir("bench", *arguments, "--seconds", "2") for _ in range(REPEATS)]
-    for run in runs:
-        for rate in RATES:
-            moved = run[rate] * run["raw_bytes_per_step"]
-            run[rate.split("_")[0] + "_over_bare"] = moved / run["bare_stream_bytes_per_second"]
-    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+    run = dreamweir("bench", *arguments, "--seconds", "2")
+    for rate in RATES:
+        moved = run[rate] * run["raw_bytes_per_step"]
+        run[rate.split("_")[0] + "_over_bare"] = moved / run["bare_stream_bytes_per_second"]
+    return run
 
 
-def side_by_side(python: Path, atari: Path) -> dict[str, Any]:
+def side_by_side(python: Path, own: Path, atari: Path) -> dict[str, Any]:
     cases = {}
     for data, capacity in CAPACITY.items():
         frames = [atari] if data == "atari" else []
@@ -36,8 +35,12 @@ def side_by_side(python: Path, atari: Path) -> dict[str, Any]:
             print(f"{data} frames, {selector}", file=sys.stderr)
             ways = json.loads(output_of(python, PEERS / "reverb_speed.py", selector, *frames))
             settings = [f"replay.selector={selector}", f"replay.capacity={capacity}"]
+            settings += [f"--frames={file}" for file in frames]
+            client = (own, PEERS / "python_replay_speed.py", f"{PROGRAM}-replay", selector, *frames)
             cases[f"{data}_{selector}"] = {
-                "dreamweir": ours(*settings, *(f"--frames={file}" for file in frames)),
+                "dreamweir": ours(*settings),
+                "dreamweir_durable": ours("replay.durable=true", *settings),
+                "dreamweir_python": json.loads(output_of(*client)),
                 "reverb": {rate: max(way[rate] for way in ways) for rate in RATES},
                 "reverb_ways": ways,
             }
@@ -50,8 +53,6 @@ def by_itself(atari: Path) -> dict[str, Any]:
     return {
         **{f"random_{n}_shards": ours(f"replay.shards={n}") for n in (2, 4)},
         **{f"atari_{n}_shards": ours(*frames, f"replay.shards={n}") for n in (1, 2, 4)},
-        "random_durable": ours("replay.durable=true"),
-        "atari_durable": ours(*frames, "replay.durable=true"),
         "random_256_writers": ours("actors.envs=1", threads=256),
         "atari_256_writers": ours(*frames, "actors.envs=1", threads=256),
         **{
@@ -64,24 +65,28 @@ def by_itself(atari: Path) -> dict[str, Any]:
     }
 
 
-def run(python: Path) -> dict[str, Any]:
+def run(python: Path, own: Path) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as directory:
         atari = Path(directory) / "atari.frames"
         output_of(python, PEERS / "atari_frames.py", atari, *GAMES)
-        cases = side_by_side(python, atari)
+        cases = side_by_side(python, own, atari)
         alone = by_itself(atari)
 
-    ratios = {
-        f"{name}_{rate.split('_')[0]}": case["dreamweir"][rate] / case["reverb"][rate]
-        for name, case in cases.items()
-        for rate in RATES
+    by_side = {
+        suffix: {
+            f"{name}_{rate.split('_')[0]}{suffix}": case[side][rate] / case["reverb"][rate]
+            for name, case in cases.items()
+            for rate in RATES
+        }
+        for suffix, side in SIDES.items()
     }
-    mean = statistics.geometric_mean(ratios.values())
+    ratios = {name: ratio for some in by_side.values() for name, ratio in some.items()}
+    means = {SIDES[key]: statistics.geometric_mean(some.values()) for key, some in by_side.items()}
     random, atari_case = (cases[f"{data}_uniform"]["dreamweir"] for data in CAPACITY)
     stored = atari_case["stored_bytes_per_step"] / atari_case["raw_bytes_per_step"]
     targets = {
-        "as fast as Reverb in every case": min(ratios.values()) >= 1,
-        "twice as fast in the geometric mean": mean >= 2,
+        "as fast as Reverb in every case": min(by_side[""].values()) >= 1,
+        "twice as fast in the geometric mean": means["dreamweir"] >= 2,
         "random bytes at 60% of a bare stream": min(
             random["inserted_over_bare"], random["sampled_over_bare"]
         )
@@ -92,7 +97,7 @@ def run(python: Path) -> dict[str, Any]:
         "cases": cases,
         "by_itself": alone,
         "ratios": ratios,
-        "geometric_mean": mean,
+        "geometric_means": means,
         "atari_stored_over_raw": stored,
         "missed": [target for target, met in targets.items() if not met],
     }

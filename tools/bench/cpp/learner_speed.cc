@@ -8,6 +8,7 @@
 #include "common/config/loop_plan.h"
 #include "common/dreams/registry.h"
 #include "common/nn/core/device.h"
+#include "common/nn/kernels/cpu/product.h"
 #include "tools/bench/cpp/timing.h"
 
 namespace dreamweir::bench {
@@ -32,10 +33,13 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment
 
   double skipped = 0;
   uint64_t seed = 0;
+  int64_t operations = 0;
   const auto update = [&] {
     const nn::SeededNoise noise(seed++, 0, sequences, choice.device);
+    const int64_t before = nn::fused::CountedOperations();
     // Reading it waits for the device.
     skipped += updater->Update(batch, noise).metrics.at("skipped").item<double>();
+    operations = nn::fused::CountedOperations() - before;
   };
   DW_ASSIGN_OR_RETURN(const Timing timing, Time(update, duration, stop));
   if (skipped > 0)
@@ -49,6 +53,7 @@ absl::StatusOr<LearnerSpeed> MeasureLearner(const v1::ExperimentSpec& experiment
       choice.description,
       agents::DescribePath(*updater, spec),
       timing.matrix_product_gflops,
+      1e-9 * static_cast<double>(operations),
       time_kernels ? TimeKernels(choice.device, update) : std::vector<KernelTime>()};
 }
 

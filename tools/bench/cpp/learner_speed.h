@@ -21,6 +21,8 @@ struct LearnerSpeed {
   std::string path;
   // This is the CPU's best float32 rate on as many threads, measured between the updates.
   double matrix_product_gflops = 0;
+  // This is one update's arithmetic in fused::Product(), which leaves out LibTorch's convolutions.
+  double fused_product_gflop = 0;
   std::vector<KernelTime> kernels;  // With `time_kernels`, these come from one more update.
 };
 

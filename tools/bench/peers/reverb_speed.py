@@ -5,41 +5,16 @@ which spares it most of the work of making items.
 """
 
 import json
-import multiprocessing
 import sys
-import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import reverb
 import tensorflow as tf
+from replay_work import BATCH, CHUNK, ENVS, LENGTH, load_rows, measure
 
-ENVS = 8
-CHUNK = 16
-BATCH = 16
-LENGTH = 64
 ROWS = 80_000
-WARM_UP_SECONDS = 3.0
-SECONDS = 3.0
 TABLE = "table"
-
-
-def load_rows(frames: str) -> dict[str, Any]:
-    random = np.random.default_rng(0)
-    if frames:
-        images = np.fromfile(frames, np.uint8).reshape(-1, 64, 64, 3)
-    else:
-        images = random.integers(256, size=(4096, 64, 64, 3), dtype=np.uint8)
-    flags = random.integers(256, size=len(images), dtype=np.uint8)
-    return {
-        "image": images,
-        "reward": random.random(len(images), np.float32),
-        "action": random.integers(3, size=len(images)),
-        "is_first": flags,
-        "is_last": flags,
-        "is_terminal": flags,
-    }
 
 
 def write(address: str, frames: str, block: int) -> Iterator[int]:
@@ -87,46 +62,24 @@ def read(address: str, prioritized: bool, block: int) -> Iterator[int]:
         yield BATCH * LENGTH
 
 
-def rate(work: Callable[..., Iterator[int]], arguments: tuple[Any, ...], barrier: Any) -> float:
-    rounds = work(*arguments)
-    next(rounds)
-    barrier.wait(timeout=300)
-    for seconds in (WARM_UP_SECONDS, SECONDS):
-        start, steps = time.monotonic(), 0
-        while time.monotonic() - start < seconds:
-            steps += next(rounds)
-    return steps / (time.monotonic() - start)
-
-
 def main(selector: str, frames: str = "") -> None:
     prioritized = selector == "prioritized"
-    context = multiprocessing.get_context("spawn")
     results = []
-    with context.Manager() as manager, context.Pool(2) as pool:
-        for block in (1, CHUNK):
-            table = reverb.Table(
-                TABLE,
-                sampler=reverb.selectors.Prioritized(0.9)
-                if prioritized
-                else reverb.selectors.Uniform(),
-                remover=reverb.selectors.Fifo(),
-                max_size=ROWS // CHUNK,
-                rate_limiter=reverb.rate_limiters.MinSize(1),
-            )
-            server = reverb.Server([table])
-            address = f"127.0.0.1:{server.port}"
-            for clients in (1, 2):
-                barrier = manager.Barrier(clients)
-                result: dict[str, float] = {"steps_per_append": block, "clients": clients}
-                for name, job in (
-                    ("inserted", (write, (address, frames, block), barrier)),
-                    ("sampled", (read, (address, prioritized, block), barrier)),
-                ):
-                    result[f"{name}_steps_per_second"] = sum(
-                        pool.starmap(rate, [job] * clients, chunksize=1)
-                    )
-                results.append(result)
-            server.stop()
+    for block in (1, CHUNK):
+        table = reverb.Table(
+            TABLE,
+            sampler=reverb.selectors.Prioritized(0.9)
+            if prioritized
+            else reverb.selectors.Uniform(),
+            remover=reverb.selectors.Fifo(),
+            max_size=ROWS // CHUNK,
+            rate_limiter=reverb.rate_limiters.MinSize(1),
+        )
+        server = reverb.Server([table])
+        address = f"127.0.0.1:{server.port}"
+        rates = measure((write, (address, frames, block)), (read, (address, prioritized, block)))
+        results.append({"steps_per_append": block} | rates)
+        server.stop()
     print(json.dumps(results))
 
 

@@ -1,4 +1,4 @@
-# The peer of `tools/bench/compare ppo`.
+# A peer of `tools/bench/compare ppo`.
 name: sb3
 channels:
   - conda-forge
@@ -8,4 +8,5 @@ dependencies:
   - pytorch=2.10.0=cpu_mkl*
   - pip
   - pip:
-      - stable-baselines3==2.7.1
+      - stable-baselines3==2.9.2
+      - gymnasium[mujoco]

@@ -1,4 +1,7 @@
-"""Prints the steps per CPU second of Stable-Baselines3's PPO between two counts of steps."""
+"""Prints the steps per CPU second of Stable-Baselines3's PPO: sb3_speed.py TASK FIRST LAST
+
+The rate is that between those two counts of steps.
+"""
 
 import sys
 import time
@@ -8,10 +11,10 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
 
-def main() -> None:
-    first, last = map(int, sys.argv[1:])
-    torch.set_num_threads(1)  # More threads only spend more CPU time on so small a model.
-    model = PPO(
+def make_model(task: str) -> PPO:
+    if task == "hopper":
+        return PPO("MlpPolicy", "Hopper-v5", device="cpu")
+    return PPO(
         "MlpPolicy",
         make_vec_env("CartPole-v1", n_envs=8),
         n_steps=32,
@@ -23,6 +26,13 @@ def main() -> None:
         clip_range=lambda left: 0.2 * left,
         device="cpu",
     )
+
+
+def main() -> None:
+    first, last = map(int, sys.argv[2:])
+    torch.set_num_threads(1)  # More threads only spend more CPU time on so small a model.
+    torch.distributions.Distribution.set_default_validate_args(False)
+    model = make_model(sys.argv[1])
     marks: list[tuple[int, float]] = []
 
     def mark(_locals: object, _globals: object) -> bool:

@@ -1,13 +1,12 @@
-# The peer of `tools/bench/compare learner`.
+# The peer of `tools/bench/compare learner`, with a compiler for torch.compile.
 name: sheeprl
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.12
   - pytorch=2.10.0=cpu_mkl*
-  - numpy=1.26
-  - setuptools=79
+  - gxx
   - pip
   - pip:
-      - sheeprl==0.5.7
+      - sheeprl==0.8.4

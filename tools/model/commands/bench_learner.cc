@@ -49,7 +49,8 @@ absl::Status PrintLearnerSpeed(const BenchLearnerOptions& options) {
                    {"path", speed.path},
                    {"threads", threads},
                    {"peak_resident_bytes", PeakResidentBytes(getpid())},
-                   {"matrix_product_gflops", speed.matrix_product_gflops}};
+                   {"matrix_product_gflops", speed.matrix_product_gflops},
+                   {"fused_product_gflop", speed.fused_product_gflop}};
     if (options.kernels) report["kernels"] = Json::array();
     for (const auto& [name, calls, seconds] : speed.kernels)
       report["kernels"].push_back({{"name", name}, {"calls", calls}, {"seconds", seconds}});

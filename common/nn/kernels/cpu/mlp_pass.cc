@@ -173,7 +173,7 @@ template <typename Isa>
 DW_INLINE inline void StageForward(const MlpStage& stage, int64_t rows) {
   const Layer& layer = stage.layer;
   const int64_t out = stage.values.rows;
-  const Left transposed{layer.weight.const_data_ptr<float>(), out, stage.input.rows, 1, out};
+  const Left transposed{layer.weight.const_data_ptr<float>(), out, stage.input.rows, 1, out, true};
   MultiplyUnits<Isa>(transposed, stage.input, stage.values, rows, Write::kAssign);
   if (layer.scale.defined()) return NormUnits(stage, rows);
   switch (layer.activation) {
@@ -210,9 +210,12 @@ DW_INLINE inline void StageBackward(const MlpStage& stage, int64_t rows) {
   ActivationBackward(stage, rows);
   const int64_t in = stage.input.rows;
   const int64_t out = stage.values.rows;
-  for (int64_t left = 0; left < out; left += 4) {
-    for (int64_t top = 0; top < in; top += 3)
-      AddWeightTile<Isa>(stage.input, top, stage.gradient, left, rows, stage.weight_sums);
+  constexpr int64_t kUnitsInCache = 33;
+  for (int64_t first = 0; first < in; first += kUnitsInCache) {
+    for (int64_t left = 0; left < out; left += 4) {
+      for (int64_t top = first; top < std::min(in, first + kUnitsInCache); top += 3)
+        AddWeightTile<Isa>(stage.input, top, stage.gradient, left, rows, stage.weight_sums);
+    }
   }
   if (stage.input_gradient.data == nullptr) return;
   const Left weight{stage.layer.weight.const_data_ptr<float>(), in, out, out, 1};

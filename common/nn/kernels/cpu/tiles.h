@@ -34,12 +34,16 @@ struct Left {
   const float* data;
   int64_t rows, columns;
   int64_t row_stride, column_stride;
+  // If the row stride is a constant, one pointer reaches all of a tile's rows, and saves registers.
+  bool has_constant_row_stride = false;
 
   Left Rows(int64_t first, int64_t count) const {
-    return {data + first * row_stride, count, columns, row_stride, column_stride};
+    return {data + first * row_stride, count, columns, row_stride, column_stride,
+            has_constant_row_stride};
   }
   Left Columns(int64_t first, int64_t count) const {
-    return {data + first * column_stride, rows, count, row_stride, column_stride};
+    return {data + first * column_stride, rows, count, row_stride, column_stride,
+            has_constant_row_stride};
   }
 };
 
@@ -58,7 +62,10 @@ DW_INLINE inline void Tile(Left a, Matrix b, Matrix out, Write write) {
   Vector sums[kRows][kVectors] = {};
   const float* rows[kRows];
 #pragma GCC unroll 6
-  for (int r = 0; r < kRows; ++r) rows[r] = Opaque(a.data + r * a.row_stride);
+  for (int r = 0; r < kRows; ++r) {
+    rows[r] = a.data + r * a.row_stride;
+    if (!a.has_constant_row_stride) rows[r] = Opaque(rows[r]);
+  }
 #pragma GCC unroll 4
   for (int64_t k = 0; k < a.columns; ++k) {
     Vector weights[kVectors];

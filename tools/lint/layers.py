@@ -32,7 +32,7 @@ def find_faults(root: Path, files: list[str]) -> list[str]:
     order = read_order(root)
     faults = []
     for file in files:
-        if file.startswith("tests/"):
+        if file.startswith(("tests/", "tools/bench/peers/")):
             continue
         own = folder_of(PurePath(file), order)
         if own is None:

@@ -9,8 +9,6 @@ import sys
 import time
 
 os.environ.update(JAX_PLATFORMS="cpu", XLA_FLAGS="--xla_cpu_multi_thread_eigen=false")
-# On several cores, XLA's threads would spend CPU time on waiting for each other.
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 import jax
 from rejax import PPO
@@ -20,6 +18,8 @@ ENVS, STEPS = 8, 32
 
 def main() -> None:
     first, last = map(int, sys.argv[1:])
+    # On several cores, XLA's threads would spend CPU time on waiting for each other.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     ppo = PPO.create(
         env="CartPole-v1",
         num_envs=ENVS,

@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-# conda's compiler targets a glibc without a vector tanh, which would cost RLtools most of its speed.
+# conda's compiler targets a glibc without a vector tanh, which RLtools needs to be fast.
 os.environ.update(OPENBLAS_NUM_THREADS="1", RL_TOOLS_COMPILER="/usr/bin/g++")
 os.environ["TMPDIR"] = sys.prefix  # It keeps what it has compiled there.
 for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

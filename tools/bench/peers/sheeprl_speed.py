@@ -1,7 +1,7 @@
 """Prints the seconds of an update of SheepRL's DreamerV3 at its 1M size, on one thread.
 
 It calls SheepRL's own training step, on a batch that is already in memory, without metrics. With
-the argument `compiled`, it is compiled first, and the compiler's results are kept for the next time.
+the argument `compiled`, it is compiled first, and the results are kept for the next time.
 """
 
 import json

@@ -253,7 +253,7 @@ class Layout:
         return _nest([(leaf.path, leaf.convert(actions[leaf.name])) for leaf in self.actions])
 
     def act_each(self, actions: Arrays) -> list[Any]:
-        """Takes arrays whose first axis is that of the environments, and gives an action for each."""
+        """Takes the arrays of `act_batch`, and gives a list with the action of each environment."""
         leaves = [leaf.convert_each(actions[leaf.name]) for leaf in self.actions]
         if not self.actions[0].path:
             return leaves[0]

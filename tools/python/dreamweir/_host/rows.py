@@ -53,7 +53,7 @@ class Rows:
     def __init__(self, layout: Layout, count: int, mask_width: int) -> None:
         self._leaves = layout.all_observations
         self._rounding, self._info_reader = _RoundingCheck(layout), InfoReader()
-        # Each leaf, its column's name, and its shape if it is a short vector that needs only a cast.
+        # Each leaf, its column, and its shape if it is a short vector that needs only a cast.
         self._places = [
             (leaf, f"observation/{leaf.name}", _short_shape(leaf)) for leaf in self._leaves
         ]

@@ -48,8 +48,8 @@ class LiveRun:
 @contextmanager
 def live_run(config: str, *overrides: str) -> Iterator[LiveRun]:
     with tempfile.TemporaryDirectory() as directory, tempfile.NamedTemporaryFile() as errors:
-        command = [str(PROGRAM), "train", str(ROOT / config), *overrides, "--run-dir", directory]
-        train = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        command = [str(PROGRAM), "train", config, *overrides, "--run-dir", directory]
+        train = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=errors)
         run = LiveRun(Path(directory), Path(errors.name), train)
         try:
             yield run

@@ -6,7 +6,7 @@ from typing import Any
 
 from peer import PEERS, ROOT, alternate, dreamweir, median_ratio, output_of
 
-ROUNDS = 5
+ROUNDS = 7
 SECONDS = "2"
 # Each case's experiment, and its target.
 CASES: dict[str, tuple[list[str | Path], float]] = {

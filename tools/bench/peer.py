@@ -9,7 +9,9 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = ROOT / "tools/bench/peers"
@@ -60,7 +62,7 @@ def bench(work: str, name: str, *overrides: str, threads: int = 1) -> dict[str, 
     return dreamweir("bench", work, config, device, *overrides, f"--threads={threads}")
 
 
-def alternate[T](rounds: int, works: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
+def alternate(rounds: int, works: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
     """Measures each work once in each round, so that a slow spell of the machine hits them all."""
     results: dict[str, list[T]] = {name: [] for name in works}
     for index in range(rounds):

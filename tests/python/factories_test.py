@@ -126,7 +126,8 @@ class RunsTest(ProgramTest):
         wrappers = "[{own_envs:Tag: {digits: !tuple [1, 2]}}, own_envs:Tag]"
         self.run_with(
             *(f"env.id={REACH}", "env.kwargs.goal=(3, 4)", f"env.wrappers={wrappers}"),
-            *("evaluation={episodes: 2, env: {kwargs: {easy: false}}}", "stop.updates=3"),
+            "evaluation={episodes: 2, env: {kwargs: {easy: false}}}",
+            "stop.updates=400",  # An actor's episodes arrive only with its next heartbeat.
         )
         logged = {
             key: one for row in dreamweir.read_metrics(self.run_dir) for key, one in row.items()

@@ -29,8 +29,8 @@ class Impala final : public model_free::Algorithm {
   }
 
  private:
-  Tensors LearnFused(const model_free::FusedLearner::Inputs& inputs,
-                     const model_free::Recorded& recorded, model_free::Optimizer& optimizer) {
+  Tensors LearnFused(const model_free::FusedInputs& inputs, const model_free::Recorded& recorded,
+                     model_free::Optimizer& optimizer) {
     const Tensor values = fused_.Values(inputs);
     const rl::VTrace targets =
         rl::ComputeVTrace(spec_.v_trace(), recorded.steps, values,

@@ -48,7 +48,8 @@ ActingNetwork::Choice Actor::Choose(const Tensors& inputs, Tensors& state, Actin
 }
 
 std::unique_ptr<FusedPolicy> Actor::Fuse(const NetworkConfig& network_config) const {
-  return MakeFusedActor(*this, network_config);
+  if (!FusedActor::Handles(torso_, trunk_, head_, network_config)) return nullptr;
+  return std::make_unique<FusedActor>(torso_, trunk_, head_, network_config.format);
 }
 
 ActorCritic::ActorCritic(const Scopes& scopes, const NetworkConfig& network_config,

@@ -9,29 +9,11 @@
 namespace dreamweir::agents::model_free {
 namespace {
 
-using nn::fused::AsMatrix;
-using nn::fused::Matrix;
+using nn::fused::ForBlocks;
 using nn::fused::MlpPass;
 
-constexpr int64_t kBlocksWorthAThread = 8;
-
-// Gives the rows of FusedLearner::Inputs without LibTorch's overhead.
-struct InputRows {
-  explicit InputRows(const FusedLearner::Inputs& inputs)
-      : features(AsMatrix(inputs.features)),
-        critic_features(AsMatrix(inputs.critic_features)),
-        actions(AsMatrix(inputs.actions)),
-        masks(inputs.legal.defined() ? inputs.legal.const_data_ptr<bool>() : nullptr) {}
-
-  const bool* legal(int64_t row) const {
-    return masks == nullptr ? nullptr : masks + row * actions.columns;
-  }
-
-  Matrix features, critic_features, actions;
-  const bool* masks;
-};
-
-// Does the same for the tensors of an Objective. `weight` is that of each trained row in the mean.
+// Gives the rows of an Objective without LibTorch's overhead. `weight` is that of each trained row
+// in the mean.
 struct ObjectiveRows {
   ObjectiveRows(const FusedLearner::Objective& objective, float weight)
       : trained(objective.trained.const_data_ptr<bool>()),
@@ -50,7 +32,7 @@ struct ObjectiveRows {
   float value_scale, entropy_scale, clip, weight;
 };
 
-void AddPolicyGradients(const InputRows& in, const ObjectiveRows& objective,
+void AddPolicyGradients(const FusedInputs& in, const ObjectiveRows& objective,
                         std::span<const int64_t> rows, nn::fused::PolicyPass& pass,
                         FusedLearner::Means& means) {
   for (int64_t i = 0; const int64_t row : rows) {
@@ -85,7 +67,7 @@ void AddPolicyGradients(const InputRows& in, const ObjectiveRows& objective,
   pass.Backward();
 }
 
-void AddValueGradients(const InputRows& in, const ObjectiveRows& objective,
+void AddValueGradients(const FusedInputs& in, const ObjectiveRows& objective,
                        std::span<const int64_t> rows, MlpPass& pass, FusedLearner::Means& means) {
   for (int64_t i = 0; i < std::ssize(rows); ++i) pass.SetInput(i, in.critic_features[rows[i]]);
   pass.Forward(std::ssize(rows));
@@ -120,43 +102,23 @@ Tensors FusedLearner::Means::Metrics(const Objective& objective) const {
           {"value", torch::scalar_tensor(returns)}};
 }
 
-std::optional<FusedLearner::Inputs> FusedLearner::Read(const Experience& experience,
-                                                       const Recorded& recorded) {
+std::optional<FusedInputs> FusedLearner::Read(const Experience& experience,
+                                              const Recorded& recorded) {
   const Actor& actor = model_.actor;
-  const std::vector<nn::Layer>& critic = model_.critic.head().layers;
-  if (actor.torso().has_weights() || model_.critic.has_encoder_weights() ||
-      experience.pixel_returns.defined() || !MlpPass::Handles(critic) ||
+  if (!FusedInputs::CanRead(actor.torso(), model_.critic, experience) ||
       !nn::fused::PolicyPass::Handles(actor.trunk(), actor.head())) {
     return std::nullopt;
   }
-  while (std::ssize(passes_) < at::get_num_threads()) {
-    passes_.push_back(
-        {{actor.trunk(), actor.head()}, {{critic.begin(), critic.end() - 1}, {critic.back()}}});
-  }
-  const Tensor features = actor.torso()(experience.inputs, experience.states).hidden.contiguous();
-  const Tensor legal = LegalActions(experience.inputs, features.size(0));
-  return Inputs{
-      .features = features,
-      .critic_features = model_.critic.HeadInputs(features, experience.inputs).contiguous(),
-      .legal = legal.defined() ? legal.contiguous() : legal,
-      .actions = recorded.actions.contiguous()};
+  while (std::ssize(passes_) < at::get_num_threads())
+    passes_.push_back({{actor.trunk(), actor.head()}, MlpPass(model_.critic.head())});
+  return FusedInputs(actor.torso()(experience.inputs, experience.states).hidden, model_.critic,
+                     experience, recorded);
 }
 
-template <typename Visit>
-void FusedLearner::ForBlocks(int64_t rows, Visit visit) {
-  constexpr int64_t kRows = MlpPass::kRows;
-  at::parallel_for(0, (rows + kRows - 1) / kRows, kBlocksWorthAThread,
-                   [&](int64_t begin, int64_t end) {
-                     for (int64_t first = begin * kRows; first < end * kRows; first += kRows)
-                       visit(passes_[at::get_thread_num()], first, std::min(kRows, rows - first));
-                   });
-}
-
-Tensor FusedLearner::Values(const Inputs& inputs) {
-  const InputRows in(inputs);
-  Tensor values = torch::empty(inputs.features.sizes().slice(0, 2));
+Tensor FusedLearner::Values(const FusedInputs& in) {
+  Tensor values = torch::empty({in.steps + 1, in.sequences});
   float* out = values.data_ptr<float>();
-  ForBlocks(values.numel(), [&](Passes& passes, int64_t first, int64_t count) {
+  ForBlocks(passes_, values.numel(), [&](Passes& passes, int64_t first, int64_t count) {
     for (int64_t i = 0; i < count; ++i) passes.value.SetInput(i, in.critic_features[first + i]);
     passes.value.Forward(count);
     std::copy_n(passes.value.output(0).data, count, out + first);
@@ -164,11 +126,10 @@ Tensor FusedLearner::Values(const Inputs& inputs) {
   return values;
 }
 
-Tensor FusedLearner::LogProbability(const Inputs& inputs) {
-  const InputRows in(inputs);
-  Tensor results = torch::empty(inputs.actions.sizes().slice(0, 2));
+Tensor FusedLearner::LogProbability(const FusedInputs& in) {
+  Tensor results = torch::empty({in.steps, in.sequences});
   float* out = results.data_ptr<float>();
-  ForBlocks(results.numel(), [&](Passes& passes, int64_t first, int64_t count) {
+  ForBlocks(passes_, results.numel(), [&](Passes& passes, int64_t first, int64_t count) {
     for (int64_t i = 0; i < count; ++i) passes.policy.SetInput(i, in.features[first + i]);
     passes.policy.Forward(count);
     for (int64_t row = first; row < first + count; ++row) {
@@ -179,7 +140,7 @@ Tensor FusedLearner::LogProbability(const Inputs& inputs) {
   return results;
 }
 
-FusedLearner::Means FusedLearner::Step(const Inputs& inputs, const Objective& objective,
+FusedLearner::Means FusedLearner::Step(const FusedInputs& in, const Objective& objective,
                                        std::span<const int64_t> rows, Optimizer& optimizer) {
   Objective dense = objective;
   for (Tensor* column :
@@ -192,10 +153,9 @@ FusedLearner::Means FusedLearner::Step(const Inputs& inputs, const Objective& ob
   optimizer.ranks().AllReduce(count);
   const ObjectiveRows targets(dense, static_cast<float>(optimizer.ranks().size()) /
                                          std::max(1.0f, *count.const_data_ptr<float>()));
-  const InputRows in(inputs);
   Means means;
   optimizer.Step([&] {
-    ForBlocks(std::ssize(rows), [&](Passes& passes, int64_t first, int64_t size) {
+    ForBlocks(passes_, std::ssize(rows), [&](Passes& passes, int64_t first, int64_t size) {
       Means block;
       AddPolicyGradients(in, targets, rows.subspan(first, size), passes.policy, block);
       AddValueGradients(in, targets, rows.subspan(first, size), passes.value, block);

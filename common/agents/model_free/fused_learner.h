@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "common/agents/model_free/actor_critic.h"
+#include "common/agents/model_free/fused_inputs.h"
 #include "common/nn/kernels/cpu/policy_pass.h"
 
 namespace dreamweir::agents::model_free {
@@ -13,13 +13,6 @@ namespace dreamweir::agents::model_free {
 // on the CPU. Each block of rows goes forwards and backwards while it is in the cache.
 class FusedLearner {
  public:
-  // Holds what the networks read. Each tensor is contiguous and [steps, B, ...], so that step t of
-  // sequence b is row t * B + b of them all.
-  struct Inputs {
-    Tensor features, critic_features, legal;  // These also cover the step after the trained ones.
-    Tensor actions;
-  };
-
   // Describes the loss. Its tensors are [T, B].
   struct Objective {
     Tensor trained, advantages, returns;
@@ -41,14 +34,14 @@ class FusedLearner {
   explicit FusedLearner(const ActorCritic& model) : model_(model) {}
 
   // Returns nullopt if the model, or the process's kernel path, needs autograd.
-  std::optional<Inputs> Read(const Experience& experience, const Recorded& recorded);
+  std::optional<FusedInputs> Read(const Experience& experience, const Recorded& recorded);
 
   // These return [T + 1, B] and [T, B].
-  Tensor Values(const Inputs& inputs);
-  Tensor LogProbability(const Inputs& inputs);
+  Tensor Values(const FusedInputs& in);
+  Tensor LogProbability(const FusedInputs& in);
 
   // Takes one step of `optimizer` on the mean loss of the trained ones among `rows`, on all ranks.
-  Means Step(const Inputs& inputs, const Objective& objective, std::span<const int64_t> rows,
+  Means Step(const FusedInputs& in, const Objective& objective, std::span<const int64_t> rows,
              Optimizer& optimizer);
 
  private:
@@ -58,10 +51,6 @@ class FusedLearner {
     nn::fused::MlpPass value;
     std::optional<Means> means;  // It is set while the passes hold gradients.
   };
-
-  // Calls `visit(passes, first, count)` for each block of `rows` rows, on all threads.
-  template <typename Visit>
-  void ForBlocks(int64_t rows, Visit visit);
 
   const ActorCritic& model_;
   std::vector<Passes> passes_;

@@ -11,6 +11,7 @@
 namespace dreamweir::agents::ppo {
 namespace {
 
+using model_free::FusedInputs;
 using model_free::FusedLearner;
 
 // The most that a step counts for when it has become likelier since it was collected.
@@ -83,7 +84,7 @@ class Ppo final : public model_free::Algorithm {
   Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& noise) override {
     const model_free::Recorded recorded(experience);
-    const std::optional<FusedLearner::Inputs> fused = fused_.Read(experience, recorded);
+    const std::optional<FusedInputs> fused = fused_.Read(experience, recorded);
     const auto [whole, explained_variance] = Prepare(experience, recorded, fused, optimizer);
     const Tensor remaining = optimizer.adam().Remaining().to(torch::kFloat32);
     const Tensor clip =
@@ -104,11 +105,11 @@ class Ppo final : public model_free::Algorithm {
   };
 
   Prepared Prepare(const model_free::Experience& experience, const model_free::Recorded& recorded,
-                   const std::optional<FusedLearner::Inputs>& fused,
+                   const std::optional<FusedInputs>& fused,
                    const model_free::Optimizer& optimizer) {
     const torch::NoGradGuard no_grad;
     const Tensor hidden =
-        fused ? fused->features : model_.actor.torso()(experience.inputs, experience.states).hidden;
+        fused ? Tensor() : model_.actor.torso()(experience.inputs, experience.states).hidden;
     const Tensor all_values =
         fused ? fused_.Values(*fused) : model_.Value(hidden, experience.inputs);
     const Tensor values = all_values.slice(0, 0, -1);
@@ -175,8 +176,8 @@ class Ppo final : public model_free::Algorithm {
         .view({spec_.epochs() * spec_.minibatches(), -1});
   }
 
-  Tensors RunFusedEpochs(const FusedLearner::Inputs& inputs, const Minibatch& whole,
-                         const Tensor& order, float clip, model_free::Optimizer& optimizer) {
+  Tensors RunFusedEpochs(const FusedInputs& inputs, const Minibatch& whole, const Tensor& order,
+                         float clip, model_free::Optimizer& optimizer) {
     const FusedLearner::Objective objective{.trained = whole.trained,
                                             .advantages = whole.advantages,
                                             .returns = whole.returns,

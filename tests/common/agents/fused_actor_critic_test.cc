@@ -75,25 +75,34 @@ TEST(FusedLearnerTest, PpoMakesThePlainUpdatesWithEachKindOfMinibatch) {
 
 TEST(FusedLearnerTest, ImpalaMakesThePlainUpdates) { ExpectSameUpdates("impala", {}); }
 
+TEST(FusedLearnerTest, OptionCriticMakesThePlainUpdates) {
+  ExpectSameUpdates("option_critic", {".options=3", ".deliberation_cost=0.2", ".value_scale=0.7",
+                                      ".termination_scale=0.6", ".choice_entropy_scale=0.05"});
+  ExpectSameUpdates("option_critic", {".network.previous_inputs=true", ".acting.uniform=true"});
+}
+
 TEST(FusedLearnerTest, ThreadsShareALargeMinibatch) {
-  TinyAgent agent = SmallMlps("ppo", {"learners.batch_size=128", ".minibatches=1"});
-  const Tensors three = TrainThrice(agent, agent.alone, 3);
-  for (const auto& [name, expected] : TrainThrice(agent, agent.alone))
-    EXPECT_TRUE(CloseEach(three.at(name), expected, 1e-4)) << name;
+  for (TinyAgent agent : {SmallMlps("ppo", {"learners.batch_size=128", ".minibatches=1"}),
+                          SmallMlps("option_critic", {"learners.batch_size=128"})}) {
+    const Tensors three = TrainThrice(agent, agent.alone, 3);
+    for (const auto& [name, expected] : TrainThrice(agent, agent.alone))
+      EXPECT_TRUE(CloseEach(three.at(name), expected, 1e-4)) << name;
+  }
 }
 
 TEST(FusedLearnerTest, TwoRanksComputeTheUpdateOfOne) {
-  TinyAgent agent = SmallMlps("ppo", {});
-  const auto two = OnRanks(2, [&](nn::Collective& ranks) { return TrainThrice(agent, ranks); });
-  const Tensors one = TrainThrice(agent, agent.alone);
-  for (const auto& [name, unused] : Tensors(agent.MakeTrainer()->state())) {
-    EXPECT_TRUE(two[0].at(name).equal(two[1].at(name))) << name;
-    EXPECT_TRUE(CloseEach(two[0].at(name), one.at(name), 1e-4)) << name;
+  for (TinyAgent agent : {SmallMlps("ppo", {}), SmallMlps("option_critic", {})}) {
+    const auto two = OnRanks(2, [&](nn::Collective& ranks) { return TrainThrice(agent, ranks); });
+    const Tensors one = TrainThrice(agent, agent.alone);
+    for (const auto& [name, unused] : Tensors(agent.MakeTrainer()->state())) {
+      EXPECT_TRUE(two[0].at(name).equal(two[1].at(name))) << name;
+      EXPECT_TRUE(CloseEach(two[0].at(name), one.at(name), 1e-4)) << name;
+    }
   }
 }
 
 TEST(FusedLearnerTest, TheDefaultSettingsTakeTheFusedPaths) {
-  for (const std::string name : {"ppo", "impala"}) {
+  for (const std::string name : {"ppo", "impala", "option_critic"}) {
     TinyAgent agent = SmallMlps(name, {});
     agent.spec =
         Must(config::ResolveExperiment({}, {"env.id=CartPole-v1", "agent." + name + "={}"}));
@@ -105,10 +114,11 @@ TEST(FusedLearnerTest, TheDefaultSettingsTakeTheFusedPaths) {
   }
 }
 
-void ExpectSameActing(const std::vector<std::string>& overrides) {
+void ExpectSameActing(const std::vector<std::string>& overrides,
+                      const std::string& agent_name = "ppo") {
   SCOPED_TRACE(::testing::PrintToString(overrides));
   constexpr int64_t kCount = 140;  // These are more than one block.
-  TinyAgent agent = SmallMlps("ppo", overrides);
+  TinyAgent agent = SmallMlps(agent_name, overrides);
   agent.spec.mutable_learners()->set_batch_size(kCount);
   const agents::Batch batch = agent.MakeBatch(0);
   const auto trainer = agent.MakeTrainer();
@@ -145,6 +155,10 @@ TEST(FusedActorTest, ChoosesAndRecordsWhatThePlainPolicyDoes) {
                     ".rewards={scale: 3, clip: 2}"});
   ExpectSameActing({".rewards.sign=true"});
   ExpectSameActing({".rewards.normalize=false"});
+}
+
+TEST(FusedActorTest, EndsAndChoosesOptionsAsThePlainPolicyDoes) {
+  ExpectSameActing({".options=3"}, "option_critic");
 }
 
 TEST(FusedActorTest, OtherNetworksAndWaysOfActingHaveNoTwin) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <ATen/Parallel.h>
+
+#include <algorithm>
 #include <vector>
 
 #include "common/nn/kernels/cpu/matrix.h"
@@ -32,6 +35,9 @@ class MlpPass {
 
   // Each of `outputs` is a linear layer on the result of the `hidden` ones.
   MlpPass(const std::vector<Layer>& hidden, const std::vector<Layer>& outputs);
+  // The last layer of `network` is its one output.
+  explicit MlpPass(const Mlp& network)
+      : MlpPass({network.layers.begin(), network.layers.end() - 1}, {network.layers.back()}) {}
 
   // Sets one row of the input.
   void SetInput(int64_t row, const float* values) const {
@@ -58,6 +64,19 @@ class MlpPass {
   int64_t first_output_;
   int64_t rows_ = 0, padded_rows_ = 0;
 };
+
+// Calls `visit(own, first, count)` for each block of `rows` rows, on all threads. `own` is the
+// calling thread's element of `by_thread`.
+template <typename Passes, typename Visit>
+void ForBlocks(std::vector<Passes>& by_thread, int64_t rows, Visit visit) {
+  constexpr int64_t kRows = MlpPass::kRows;
+  constexpr int64_t kBlocksWorthAThread = 8;
+  at::parallel_for(0, (rows + kRows - 1) / kRows, kBlocksWorthAThread,
+                   [&](int64_t begin, int64_t end) {
+                     for (int64_t first = begin * kRows; first < end * kRows; first += kRows)
+                       visit(by_thread[at::get_thread_num()], first, std::min(kRows, rows - first));
+                   });
+}
 
 // Adds `sums`, which is contiguous, to the gradient of `parameter`, and then zeroes it.
 void FlushGradient(Matrix sums, const Tensor& parameter);

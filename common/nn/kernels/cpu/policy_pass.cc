@@ -18,8 +18,7 @@ std::vector<Layer> LocationLayers(const ActionHead& head) {
 
 bool PolicyPass::Handles(const Mlp& trunk, const ActionHead& head) {
   const auto is_plain = [](const ActionHead::Output& output) {
-    return !output.deviation.weight.defined() &&
-           output.location.weight.size(1) == output.part.width;
+    return !output.deviation.weight.defined();
   };
   return head.style().unimix == 0 && std::ranges::all_of(head.outputs(), is_plain) &&
          MlpPass::Handles(trunk.layers) && MlpPass::Handles(LocationLayers(head));
@@ -33,14 +32,23 @@ PolicyPass::PolicyPass(const Mlp& trunk, const ActionHead& head)
     int64_t unit = 0;
     for (const int64_t size : space.continuous() ? Shape{output.part.width} : space.choices) {
       factors_.push_back({width, width + size, network_.output(index).Rows(unit, size),
-                          network_.output_gradient(index).Rows(unit, size), output.log_deviation});
+                          network_.output_gradient(index).Rows(unit, size), output.part.width,
+                          output.log_deviation});
       width += size;
       unit += size;
       parameter_width_ += space.continuous() ? 2 * size : size;
     }
-    ++index;
+    variants_ = network_.output(index++).rows / output.part.width;
   }
-  centres_ = sizes_ = log_deviations_ = log_deviation_sums_ = std::vector<float>(width);
+  centres_ = sizes_ = std::vector<float>(width);
+  deviations_ = log_deviations_ = log_deviation_sums_ = std::vector<float>(variants_ * width);
+}
+
+PolicyPass::PolicyPass(const Mlp& network)
+    : network_(network), parameter_width_(network_.output(0).rows) {
+  factors_.push_back(
+      {0, parameter_width_, network_.output(0), network_.output_gradient(0), parameter_width_});
+  centres_ = sizes_ = std::vector<float>(parameter_width_);
 }
 
 void PolicyPass::Forward(int64_t rows) {
@@ -48,24 +56,31 @@ void PolicyPass::Forward(int64_t rows) {
   for (const Factor& factor : factors_) {
     if (!factor.log_deviation.defined()) continue;
     const float* logs = factor.log_deviation.const_data_ptr<float>();
-    for (int64_t i = factor.begin; i < factor.end; ++i) {
-      log_deviations_[i] = logs[i - factor.begin];
-      sizes_[i] = std::exp(log_deviations_[i]);
+    for (int64_t unit = 0; unit < variants_ * factor.variant_units; ++unit) {
+      log_deviations_[variants_ * factor.begin + unit] = logs[unit];
+      deviations_[variants_ * factor.begin + unit] = std::exp(logs[unit]);
     }
   }
 }
 
-void PolicyPass::Select(int64_t row, const bool* legal) {
+void PolicyPass::Select(int64_t row, const bool* legal, int64_t variant) {
   row_ = row;
   legal_ = legal;
-  for (const auto& [begin, end, location, gradient, log_deviation] : factors_) {
+  variant_ = variant;
+  for (const Factor& factor : factors_) {
+    const int64_t begin = factor.begin;
+    const int64_t end = factor.end;
     float largest = -INFINITY;
     for (int64_t i = begin; i < end; ++i) {
       const bool is_legal = legal == nullptr || legal[i];
-      centres_[i] = is_legal ? location[i - begin][row] : static_cast<float>(kIllegalLogit);
+      centres_[i] =
+          is_legal ? factor.location[UnitOf(factor, i)][row] : static_cast<float>(kIllegalLogit);
       largest = std::max(largest, centres_[i]);
     }
-    if (log_deviation.defined()) continue;
+    if (factor.log_deviation.defined()) {
+      for (int64_t i = begin; i < end; ++i) sizes_[i] = deviations_[DeviationOf(factor, i)];
+      continue;
+    }
     float total = 0;
     for (int64_t i = begin; i < end; ++i) {
       centres_[i] -= largest;
@@ -81,7 +96,7 @@ void PolicyPass::Select(int64_t row, const bool* legal) {
 }
 
 void PolicyPass::Sample(const float* noise, float* action, float* parameters) const {
-  for (const auto& [begin, end, location, gradient, log_deviation] : factors_) {
+  for (const auto& [begin, end, location, gradient, variant_units, log_deviation] : factors_) {
     if (log_deviation.defined()) {
       for (int64_t i = begin; i < end; ++i) action[i] = centres_[i] + sizes_[i] * noise[i];
       parameters = std::copy(centres_.data() + begin, centres_.data() + end, parameters);
@@ -104,7 +119,7 @@ float PolicyPass::LogProbability(const float* action) const {
     for (int64_t i = factor.begin; i < factor.end; ++i) {
       if (is_normal) {
         const float score = (action[i] - centres_[i]) / sizes_[i];
-        sum -= score * score / 2 + log_deviations_[i] + kLogSqrtTwoPi;
+        sum -= score * score / 2 + log_deviations_[DeviationOf(factor, i)] + kLogSqrtTwoPi;
       } else {
         sum += action[i] * centres_[i];
       }
@@ -127,7 +142,7 @@ float PolicyPass::Entropy() const {
       continue;
     }
     for (int64_t i = factor.begin; i < factor.end; ++i)
-      sum += log_deviations_[i] + kLogSqrtTwoPi + 0.5f;
+      sum += log_deviations_[DeviationOf(factor, i)] + kLogSqrtTwoPi + 0.5f;
   }
   return sum;
 }
@@ -137,8 +152,9 @@ void PolicyPass::SetGradient(const float* action, float of_log_probability, floa
     if (factor.log_deviation.defined()) {
       for (int64_t i = factor.begin; i < factor.end; ++i) {
         const float score = (action[i] - centres_[i]) / sizes_[i];
-        factor.gradient[i - factor.begin][row_] = of_log_probability * score / sizes_[i];
-        log_deviation_sums_[i] += of_log_probability * (score * score - 1) + of_entropy;
+        factor.gradient[UnitOf(factor, i)][row_] = of_log_probability * score / sizes_[i];
+        log_deviation_sums_[DeviationOf(factor, i)] +=
+            of_log_probability * (score * score - 1) + of_entropy;
       }
       continue;
     }
@@ -146,7 +162,19 @@ void PolicyPass::SetGradient(const float* action, float of_log_probability, floa
     for (int64_t i = factor.begin; i < factor.end; ++i) {
       const float slope = of_log_probability * (action[i] - sizes_[i]) -
                           of_entropy * sizes_[i] * (centres_[i] + entropy);
-      factor.gradient[i - factor.begin][row_] = legal_ == nullptr || legal_[i] ? slope : 0;
+      factor.gradient[UnitOf(factor, i)][row_] = legal_ == nullptr || legal_[i] ? slope : 0;
+    }
+  }
+}
+
+void PolicyPass::Backward() {
+  network_.Backward();
+  if (variants_ == 1) return;
+  // SetGradient() writes only the selected variant's.
+  for (const Factor& factor : factors_) {
+    for (int64_t variant = 0; variant < variants_; ++variant) {
+      for (int64_t unit = 0; unit < factor.gradient.rows; ++unit)
+        std::fill_n(factor.gradient[variant * factor.variant_units + unit], MlpPass::kRows, 0.0f);
     }
   }
 }
@@ -154,9 +182,10 @@ void PolicyPass::SetGradient(const float* action, float of_log_probability, floa
 void PolicyPass::FlushGradients() {
   network_.FlushGradients();
   for (const Factor& factor : factors_) {
-    const int64_t size = factor.end - factor.begin;
+    const int64_t size = variants_ * factor.variant_units;
     if (factor.log_deviation.defined())
-      FlushGradient({&log_deviation_sums_[factor.begin], 1, size, size}, factor.log_deviation);
+      FlushGradient({&log_deviation_sums_[variants_ * factor.begin], 1, size, size},
+                    factor.log_deviation);
   }
 }
 

@@ -1,6 +1,7 @@
 add_subdirectory(kernels/cuda)
 
 set(kernels
+    kernels/cpu/bfloat16_product.cc
     kernels/cpu/gru.cc kernels/cpu/images/image_engine.cc kernels/cpu/images/image_kernels.cc
     kernels/cpu/images/pool.cc kernels/cpu/images/winograd.cc kernels/cpu/layer.cc
     kernels/cpu/mlp_pass.cc kernels/cpu/policy_pass.cc

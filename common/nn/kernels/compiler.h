@@ -31,6 +31,7 @@
 #ifdef __x86_64__
 #define DW_AVX2 __attribute__((target("avx2,fma")))
 #define DW_AVX512 __attribute__((target("avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")))
+#define DW_AVX512_BFLOAT16 __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,avx512bf16")))
 #else
 #define DW_AVX2
 #define DW_AVX512

@@ -25,6 +25,14 @@ Path BestPath() {
 
 Path CurrentPath() { return Current().load(std::memory_order_relaxed); }
 
+bool HasBfloat16Products() {
+#ifdef __x86_64__
+  return CurrentPath() == Path::kAvx512 && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
 std::string_view PathName(Path path) {
   constexpr std::string_view kNames[] = {"plain", "gpu-on-host", "portable", "avx2", "avx512"};
   return kNames[static_cast<int>(path)];

@@ -31,6 +31,14 @@ inline bool Handles(const torch::Tensor& input) {
          input.scalar_type() == torch::kFloat32;
 }
 
+// Returns whether the current path has instructions for products of bfloat16 operands.
+bool HasBfloat16Products();
+
+// Does what Handles() does, for an operation with matrix products whose operands may be `bfloat16`.
+inline bool Handles(const torch::Tensor& input, bool bfloat16) {
+  return Handles(input) && (!bfloat16 || HasBfloat16Products());
+}
+
 namespace internal {
 
 template <typename Kernel>

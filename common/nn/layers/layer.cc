@@ -40,12 +40,13 @@ Layer Layer::Norm(const Scope& scope, int64_t size, double eps) {
 
 Tensor Layer::operator()(const Tensor& x, const Tensor& more) const {
   if (more.defined() && more.is_floating_point()) return (*this)(torch::cat({x, more}, -1));
-  if (!bfloat16 && fused::Handles(x)) {
-    if (activation == Activation::kRmsNormSilu) return fused::Apply(*this, x, more);
-    if (scale.defined())
-      return Activate(fused::Apply({.weight = weight, .blocks = blocks}, x, more));
-    return Rectify(activation,
-                   fused::Apply({.weight = weight, .bias = bias, .blocks = blocks}, x, more));
+  if (fused::Handles(weight, bfloat16)) {
+    const Tensor input = bfloat16 ? x.to(torch::kFloat32) : x;  // A convolution's is bfloat16.
+    if (activation == Activation::kRmsNormSilu) return fused::Apply(*this, input, more);
+    Layer linear{.weight = weight, .blocks = blocks, .bfloat16 = bfloat16};
+    if (scale.defined()) return Activate(fused::Apply(linear, input, more));
+    linear.bias = bias;
+    return Rectify(activation, fused::Apply(linear, input, more));
   }
   if (!more.defined()) return Activate(Project(x));
   const int64_t class_count = (weight.size(0) - x.size(-1)) / more.size(-1);

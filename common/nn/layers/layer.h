@@ -12,7 +12,8 @@ namespace dreamweir::nn {
 // the bias, and a layer norm before it.
 //
 // With `bfloat16`, the product and a hidden layer's result are bfloat16. The norm's arithmetic and
-// a linear layer's result stay float32, and so do all logits and losses.
+// a linear layer's result stay float32, and so do all logits and losses. The CPU's fused kernels
+// round only the product's operands.
 struct Layer {
   static Layer Linear(const Scope& scope, int64_t in, int64_t out, double gain = 1,
                       int64_t blocks = 1);

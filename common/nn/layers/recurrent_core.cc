@@ -19,8 +19,8 @@ Tensor RecurrentCore::operator()(const Tensor& inputs, const Tensor& is_first,
                                  const Tensor& state) const {
   RECORD_USER_SCOPE("scan");
   const Tensor projected = input_(inputs);
-  if (!recurrent_.bfloat16 && fused::Handles(projected))
-    return fused::ScanRecurrentCore(cell_, projected, recurrent_.weight, is_first, state);
+  if (fused::Handles(projected, recurrent_.bfloat16))
+    return fused::ScanRecurrentCore(cell_, projected, recurrent_, is_first, state);
 
   const Tensor forgets = (is_first != 0).unsqueeze(-1);
   std::vector<Tensor> states = projected.unbind(0);

@@ -35,8 +35,7 @@ Tensor RssmCore::Step(const Tensor& deter, const Tensor& one_hot, const Tensor& 
 }
 
 Posterior RssmCore::Observe(const Latent& initial, const RssmInputs& inputs) const {
-  if (!gates.bfloat16 && fused::Handles(initial.deter))
-    return fused::Observe(*this, initial, inputs);
+  if (fused::Handles(initial.deter, gates.bfloat16)) return fused::Observe(*this, initial, inputs);
   const RssmCore core = gpu::Handles(initial.deter)
                             ? gpu::ForLoop(*this, inputs.keep.size(0), inputs.keep.size(1))
                             : *this;
@@ -58,7 +57,7 @@ Posterior RssmCore::Observe(const Latent& initial, const RssmInputs& inputs) con
 }
 
 void RssmCore::Advance(const Latent& state, const Tensor& action, const Tensor& next) const {
-  if (!gates.bfloat16 && fused::Handles(state.deter))
+  if (fused::Handles(state.deter, gates.bfloat16))
     return fused::Advance(*this, state, action, next);
   const torch::NoGradGuard no_grad;
   next.copy_(Step(state.deter, OneHot(state.sample, stoch.classes, next.scalar_type()), action));

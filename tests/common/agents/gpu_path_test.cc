@@ -120,7 +120,7 @@ TEST(GpuPathTest, ThatCheckNoticesWrongValues) {
 
 TEST(GpuPathTest, Bfloat16StaysCloseToFloat32) {
   const Tensors exact = MetricsAndGradients(TinySpec({"learners.batch_size=16"}));
-  for (const Path path : {Path::kPlain, Path::kGpuOnHost}) {
+  for (const Path path : {Path::kPlain, Path::kGpuOnHost, nn::fused::BestPath()}) {
     OnPath(path, [&] {
       ExpectCloseInBfloat16(
           MetricsAndGradients(TinySpec({"learners={batch_size: 16, precision: bfloat16}"})), exact);

@@ -120,6 +120,29 @@ TEST_F(FusedTest, ProductsCoverSeveralBlocksOnEachAxis) {
   }
 }
 
+// A processor without the instructions takes the plain path, which the other tests cover.
+TEST_F(FusedTest, Bfloat16LayersRoundOnlyTheOperandsOfTheirProducts) {
+  const auto rounded = [](const Tensor& x) {
+    return x.detach().to(torch::kBFloat16).to(torch::kFloat32);
+  };
+  const bool is_fused = nn::fused::HasBfloat16Products();
+  for (const auto& [rows, in, out] : std::vector<std::array<int64_t, 3>>{
+           {1, 1, 1}, {5, 19, 47}, {8, 32, 64}, {16, 49, 17}, {1101, 70, 531}, {33, 1031, 203}}) {
+    const Tensor x = torch::randn({rows, in}).requires_grad_();
+    const nn::Layer layer{.weight = torch::randn({in, out}).requires_grad_(), .bfloat16 = true};
+    const Tensor incoming = torch::randn({rows, out});
+    const Tensor y = layer(x);
+    y.backward(incoming.to(y.scalar_type()));
+    const Tensors got = {{"y", y.to(torch::kFloat32)}, {"x", x.grad()}, {"w", layer.weight.grad()}};
+    EXPECT_TRUE(CloseOverall(got,
+                             {{"y", rounded(x).mm(rounded(layer.weight))},
+                              {"x", rounded(incoming).mm(rounded(layer.weight).t())},
+                              {"w", rounded(x).t().mm(rounded(incoming))}},
+                             is_fused ? 1e-5 : 2e-2))
+        << rows << "x" << in << "x" << out;
+  }
+}
+
 TEST_F(FusedTest, PoolingAfterAConvolution) {
   // The second is taken in two groups.
   for (const auto& [count, side, channels] :

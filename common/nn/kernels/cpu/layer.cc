@@ -37,7 +37,8 @@ void Forward(const Layer& layer, const Operands& in, Matrix projected, Matrix ou
   for (int64_t first = 0; first < in.x.rows; first += band) {
     const int64_t count = std::min(band, in.x.rows - first);
     const Matrix rows = projected.Rows(first, count);
-    BlockProduct(in.x.Rows(first, count), in.Dense(in.weight), layer.blocks, rows);
+    BlockProduct(in.x.Rows(first, count), in.Dense(in.weight), layer.blocks, rows, Write::kAssign,
+                 PrecisionOf(layer.bfloat16));
     if (in.classes != nullptr) {
       OneHotProduct(in.classes + first * in.variables, in.variables, in.Sparse(in.weight), rows,
                     Write::kAdd);
@@ -70,16 +71,17 @@ TensorList Gradients(const Layer& layer, const Tensor& x, const Tensor& classes,
   TensorList gradients = ActivationGradients(layer, projected, incoming);
   const Tensor projected_gradient = std::exchange(gradients[0], {});
   const Matrix rows = AsMatrix(projected_gradient);
+  const Precision precision = PrecisionOf(layer.bfloat16);
   if (layer.weight.requires_grad()) {
     const Matrix of_weight = AsMatrix(gradients.emplace_back(torch::empty_like(layer.weight)));
-    WeightGradient(in.x, rows, layer.blocks, in.Dense(of_weight));
+    WeightGradient(in.x, rows, layer.blocks, in.Dense(of_weight), precision);
     if (in.classes != nullptr)
       OneHotWeightGradient(in.classes, in.variables, rows, in.Sparse(of_weight));
   }
   if (x.requires_grad()) {
     gradients[0] = torch::empty_like(x);
     BlockProduct(rows, AsMatrix(TransposeBlocks(in.Dense(in.weight), layer.blocks)), layer.blocks,
-                 AsMatrix(gradients[0]));
+                 AsMatrix(gradients[0]), Write::kAssign, precision);
   }
   return gradients;
 }

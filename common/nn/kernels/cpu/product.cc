@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "common/nn/kernels/cpu/bfloat16_product.h"
 #include "common/nn/kernels/cpu/tiles.h"
 #include "common/nn/kernels/dispatch.h"
 
@@ -21,7 +22,6 @@ void CountOperations(Matrix b, Matrix out) {
   counted_operations.fetch_add(2 * b.rows * out.rows * out.columns, std::memory_order_relaxed);
 }
 
-int64_t Ceil(int64_t size, int64_t unit) { return (size + unit - 1) / unit; }
 bool IsEmpty(Matrix matrix) { return matrix.rows == 0 || matrix.columns == 0; }
 
 // Copies `from` to `to`, with zeros in the columns that only `to` has.
@@ -33,30 +33,6 @@ DW_INLINE inline void Copy(Matrix from, Matrix to) {
              [&](int64_t i) DW_INLINE { target[i] = i < from.columns ? source[i] : 0.0f; });
   }
 }
-
-// Asks for a matrix's cache lines a few at a time, so that they arrive during other work.
-class Prefetcher {
- public:
-  Prefetcher() = default;
-  DW_INLINE Prefetcher(Matrix matrix, int64_t turns)
-      : rest_(matrix), lines_(matrix.rows * Ceil(matrix.columns, kLine) / turns + 1) {}
-
-  DW_INLINE void Turn() {
-    for (int64_t i = 0; i < lines_ && rest_.rows > 0; ++i) {
-      __builtin_prefetch(rest_.data + column_, /*rw=*/0, /*locality=*/2);
-      column_ += kLine;
-      if (column_ < rest_.columns) continue;
-      column_ = 0;
-      rest_ = rest_.Rows(1, rest_.rows - 1);
-    }
-  }
-
- private:
-  static constexpr int64_t kLine = 16;
-
-  Matrix rest_;
-  int64_t lines_ = 0, column_ = 0;
-};
 
 // A block of the right operand, as one contiguous panel after another, so that it streams from the
 // level-2 cache past a few rows of the left one, which stay in the level-1 cache.
@@ -196,14 +172,17 @@ void ForEachPatch(Matrix out, int64_t depth, int64_t most_rows, Visit visit) {
 }
 
 // out = transpose(a) b
-void TransposedProduct(Matrix a, Matrix b, Matrix out) {
+void TransposedProduct(Matrix a, Matrix b, Matrix out, Precision precision) {
   CountOperations(b, out);
   const Path path = CurrentPath();
   if (path < Path::kAvx2 || IsEmpty(a) || IsEmpty(b)) {
     AsTensor(out).addmm_(AsTensor(a).t(), AsTensor(b), /*beta=*/0);
     return;
   }
-  const auto band = path == Path::kAvx512 ? TransposedAvx512 : TransposedAvx2;
+  auto band = path == Path::kAvx512 ? TransposedAvx512 : TransposedAvx2;
+#ifdef __x86_64__
+  if (precision == Precision::kBfloat16) band = TransposedBfloat16Band;
+#endif
   ForEachPatch(out, a.rows, kBandRows,
                [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
                  band(a.Columns(row, rows), b.Columns(column, columns),
@@ -215,14 +194,17 @@ void TransposedProduct(Matrix a, Matrix b, Matrix out) {
 
 int64_t CountedOperations() { return counted_operations.load(std::memory_order_relaxed); }
 
-void Product(Matrix a, Matrix b, Matrix out, Write write) {
+void Product(Matrix a, Matrix b, Matrix out, Write write, Precision precision) {
   CountOperations(b, out);
   const Path path = CurrentPath();
   if (path < Path::kAvx2 || IsEmpty(a) || IsEmpty(b)) {
     AsTensor(out).addmm_(AsTensor(a), AsTensor(b), /*beta=*/write == Write::kAdd ? 1 : 0);
     return;
   }
-  const auto band = path == Path::kAvx512 ? BandAvx512 : BandAvx2;
+  auto band = path == Path::kAvx512 ? BandAvx512 : BandAvx2;
+#ifdef __x86_64__
+  if (precision == Precision::kBfloat16) band = Bfloat16Band;
+#endif
   ForEachPatch(out, b.rows, 4 * kBandRows,
                [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
                  band(a.Rows(row, rows), b.Columns(column, columns),
@@ -230,9 +212,11 @@ void Product(Matrix a, Matrix b, Matrix out, Write write) {
                });
 }
 
-void BlockProduct(Matrix a, Matrix b, int64_t blocks, Matrix out, Write write) {
+void BlockProduct(Matrix a, Matrix b, int64_t blocks, Matrix out, Write write,
+                  Precision precision) {
   for (int64_t block = 0; block < blocks; ++block) {
-    Product(a.Block(block, blocks), b.Block(block, blocks), out.Block(block, blocks), write);
+    Product(a.Block(block, blocks), b.Block(block, blocks), out.Block(block, blocks), write,
+            precision);
   }
 }
 
@@ -250,10 +234,11 @@ torch::Tensor TransposeBlocks(Matrix b, int64_t blocks) {
   return transposed;
 }
 
-void WeightGradient(Matrix a, Matrix out_gradient, int64_t blocks, Matrix b_gradient) {
+void WeightGradient(Matrix a, Matrix out_gradient, int64_t blocks, Matrix b_gradient,
+                    Precision precision) {
   for (int64_t block = 0; block < blocks; ++block) {
     TransposedProduct(a.Block(block, blocks), out_gradient.Block(block, blocks),
-                      b_gradient.Block(block, blocks));
+                      b_gradient.Block(block, blocks), precision);
   }
 }
 

@@ -79,7 +79,8 @@ struct Tape {
       const Matrix source = t == 0 ? AsMatrix(initial) : At(states, t - 1);
       std::copy_n(source.data, source.rows * source.columns, previous.data);
       Forget(t, previous);
-      Product(previous.Columns(0, weight.size(0)), AsMatrix(weight), At(gates, t), Write::kAdd);
+      Product(previous.Columns(0, weight.size(0)), AsMatrix(weight), At(gates, t), Write::kAdd,
+              precision);
       cell == Cell::kLstm ? LstmUpdate(At(gates, t), previous, At(states, t))
                           : GruUpdate(At(gates, t), no_bias.data(), previous, At(states, t));
     }
@@ -100,16 +101,17 @@ struct Tape {
       cell == Cell::kLstm
           ? LstmUpdateBackward(At(gates, t), At(before, t), state, out)
           : GruUpdateBackward(At(gates, t), no_bias.data(), At(before, t), state, out);
-      Product(out, AsMatrix(transposed), state.Columns(0, size), Write::kAdd);
+      Product(out, AsMatrix(transposed), state.Columns(0, size), Write::kAdd, precision);
       Forget(t, state);
     }
     const Tensor weight_gradient = torch::empty_like(weight);
     WeightGradient(AsMatrix(before).Columns(0, size), AsMatrix(gates_gradient), 1,
-                   AsMatrix(weight_gradient));
+                   AsMatrix(weight_gradient), precision);
     return {gates_gradient, weight_gradient};
   }
 
   Cell cell;
+  Precision precision;
   Tensor weight, is_first;
   Tensor gates;   // Before their nonlinearities.
   Tensor before;  // The state that each step starts from.
@@ -118,9 +120,13 @@ struct Tape {
 
 }  // namespace
 
-Tensor ScanRecurrentCore(Cell cell, const Tensor& projected, const Tensor& weight,
+Tensor ScanRecurrentCore(Cell cell, const Tensor& projected, const Layer& recurrent,
                          const Tensor& is_first, const Tensor& state) {
-  const Tape tape{cell, weight.detach(), is_first.contiguous(),
+  const Tensor& weight = recurrent.weight;
+  const Tape tape{cell,
+                  PrecisionOf(recurrent.bfloat16),
+                  weight.detach(),
+                  is_first.contiguous(),
                   projected.detach().clone(torch::MemoryFormat::Contiguous),
                   torch::empty({projected.size(0), projected.size(1), state.size(1)})};
   return Record({projected, weight}, {tape.Forward(state.contiguous())},

@@ -7,7 +7,7 @@ namespace dreamweir::nn::fused {
 
 // Implements RecurrentCore::operator(). `projected` is x W + b, and `weight` is the recurrent
 // matrix U.
-Tensor ScanRecurrentCore(Cell cell, const Tensor& projected, const Tensor& weight,
+Tensor ScanRecurrentCore(Cell cell, const Tensor& projected, const Layer& recurrent,
                          const Tensor& is_first, const Tensor& state);
 
 }  // namespace dreamweir::nn::fused

@@ -262,7 +262,8 @@ void Advance(const RssmCore& core, const Latent& state, const Tensor& action, co
   const int64_t blocks = core.gates.blocks;
   const Matrix gates = tape.Make(3 * result.columns / blocks);
   for (int64_t block = 0; block < blocks; ++block) {
-    Product(hidden.Block(block, blocks), AsMatrix(core.gates.weight).Block(block, blocks), gates);
+    Product(hidden.Block(block, blocks), AsMatrix(core.gates.weight).Block(block, blocks), gates,
+            Write::kAssign, PrecisionOf(core.gates.bfloat16));
     GruUpdate(gates, BiasOfBlock(core.gates, block), previous.Block(block, blocks),
               result.Block(block, blocks));
   }

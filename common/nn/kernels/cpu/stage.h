@@ -43,7 +43,8 @@ struct Step {
 struct Stage {
   // With Write::kAdd, the product is added to what `projected` holds.
   void Forward(Step step, Write write = Write::kAssign) const {
-    BlockProduct(step(input), AsMatrix(layer.weight), layer.blocks, step(projected), write);
+    BlockProduct(step(input), AsMatrix(layer.weight), layer.blocks, step(projected), write,
+                 precision());
     if (layer.scale.defined()) NormSilu(layer, step(projected), step(output));
   }
 
@@ -62,7 +63,8 @@ struct Stage {
   // Computes the gradient of the layer's input from `projected_gradient`.
   void BackwardThroughProduct(Step step, Matrix input_gradient,
                               Write write = Write::kAssign) const {
-    BlockProduct(step(projected_gradient), transposed, layer.blocks, input_gradient, write);
+    BlockProduct(step(projected_gradient), transposed, layer.blocks, input_gradient, write,
+                 precision());
   }
 
   void AppendParameters(TensorList& list) const {
@@ -72,11 +74,13 @@ struct Stage {
   // Appends the parameters' gradients in the order of AppendParameters().
   void AppendGradients(TensorList& list) const {
     WeightGradient(input, projected_gradient, layer.blocks,
-                   AsMatrix(list.emplace_back(torch::empty_like(layer.weight))));
+                   AsMatrix(list.emplace_back(torch::empty_like(layer.weight))), precision());
     list.push_back(norm_backward ? norm_backward->BiasGradient()
                                  : AsTensor(projected_gradient).sum(0));
     list.push_back(norm_backward ? norm_backward->ScaleGradient() : Tensor());
   }
+
+  Precision precision() const { return PrecisionOf(layer.bfloat16); }
 
   Layer layer;
   Matrix input, projected, output;

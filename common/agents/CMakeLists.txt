@@ -16,3 +16,7 @@ dreamweir_library(
   SOURCES ${sources}
   LINKS dreamweir_rl dreamweir_builtin_envs
   PRECOMPILED torch)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # Some loops that AVX2 can vectorize, the portable build of the same kernel cannot.
+  set_source_files_properties(model_free/fused_learner.cc PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
+endif()

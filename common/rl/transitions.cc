@@ -43,7 +43,8 @@ Tensor StackFrames(const Tensor& frames, const Tensor& is_first, int64_t count) 
   return torch::stack(stack, 2);
 }
 
-Transitions ToTransitions(const Tensors& rows, const SequenceLayout& layout, double gamma) {
+Transitions ToTransitions(const Tensors& rows, const SequenceLayout& layout,
+                          std::optional<double> gamma) {
   const int64_t lead = layout.lead();
   const Tensor& is_first = rows.at(column::kIsFirst);
   const Tensor continues = is_first.slice(0, lead) == 0;
@@ -53,15 +54,16 @@ Transitions ToTransitions(const Tensors& rows, const SequenceLayout& layout, dou
     const bool stacked = layout.frame_stack > 1 && name.starts_with(column::Observation(""));
     out.rows[name] =
         stacked ? StackFrames(column, is_first, layout.frame_stack) : column.slice(0, lead);
-    trained[name] = column.slice(0, lead + layout.burn_in);
     if (name.starts_with(column::Action("")))
       out.previous_actions[name] = ZeroUnless(continues, column.slice(0, lead - 1, -1));
   }
+  for (const char* name : {column::kReward, column::kIsLast, column::kIsTerminal})
+    trained[name] = rows.at(name).slice(0, lead + layout.burn_in);
   out.previous_reward = ZeroUnless(continues, out.rows.at(column::kReward));
   out.valid = trained.at(column::kIsLast).narrow(0, 0, layout.length) == 0;
   out.reward = ZeroUnless(out.valid, trained.at(column::kReward).narrow(0, 1, layout.length));
   out.done = trained.at(column::kIsTerminal).narrow(0, 1, layout.length) != 0;
-  out.targets = ComputeNStepReturns(trained, layout.n, gamma);
+  if (gamma) out.targets = ComputeNStepReturns(trained, layout.n, *gamma);
   return out;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "common/nn/core/tensors.h"
 
@@ -55,10 +56,11 @@ struct Transitions {
   Tensor valid;   // This bool mask is false on an episode's last row.
   Tensor reward;  // The reward and `done` are those that the step's action caused.
   Tensor done;
-  NStepReturns targets;
+  NStepReturns targets;  // These are computed only if ToTransitions() is given a gamma.
 };
 
-Transitions ToTransitions(const Tensors& rows, const SequenceLayout& layout, double gamma);
+Transitions ToTransitions(const Tensors& rows, const SequenceLayout& layout,
+                          std::optional<double> gamma);
 
 // Holds the targets of UNREAL's pixel control task. Both are
 // [rows, sequences, crop / cell, crop / cell].

@@ -53,7 +53,10 @@ absl::StatusOr<BatchFeed::Source> FindSource(Worker& worker, const agents::Train
       .limiter = leader == nullptr ? nullptr : &leader->limiter(),
       .lock_step = worker.spec().deterministic()};
   if (worker.spec().replay().online()) source.sampler.TakeNewOnesFirst();
-  if (QueueBatchSplitter* const splitter = leader == nullptr ? nullptr : leader->splitter()) {
+  QueueBatchSplitter* const splitter = leader == nullptr ? nullptr : leader->splitter();
+  if (splitter != nullptr && splitter->has_one_reader_and_shard()) {
+    source.dequeue = std::bind_front(&QueueBatchSplitter::Dequeue, splitter);
+  } else if (splitter != nullptr) {
     source.deal = std::bind_front(&QueueBatchSplitter::Await, splitter, worker.index());
   } else if (worker.spec().replay().selector() == "queue") {
     DW_ASSIGN_OR_RETURN(auto splitters, worker.Connect<v1::DealingService>(v1::ROLE_LEARNER));

@@ -101,8 +101,14 @@ grpc::Status Shard::Append(grpc::ServerContext* /*context*/, const v1::AppendReq
 grpc::Status Shard::Sample(grpc::ServerContext* /*context*/, const v1::SampleRequest* request,
                            grpc::ServerWriter<v1::SampleResponse>* writer) {
   return With(request->table(), [&](Table& table) {
-    return table.Sample(*request,
-                        [&](const v1::SampleResponse& part) { return writer->Write(part); });
+    int left = request->count() + request->keys_size();
+    return table.Sample(*request, [&](const v1::SampleResponse& part) {
+      left -= part.keys_size();
+      // The last part travels with the call's status, which spares the reader a wake-up.
+      grpc::WriteOptions options;
+      if (left == 0 || part.keys().empty()) options.set_last_message();
+      return writer->Write(part, options);
+    });
   });
 }
 

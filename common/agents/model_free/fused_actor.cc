@@ -39,17 +39,17 @@ Arrays FusedActor::Act(const Arrays& rows, const Tensors& state, ActingMode mode
   const Array* masks = format_.spaces().has_action_mask ? &rows.at(column::kActionMask) : nullptr;
   for (int64_t first = 0; first < count; first += nn::fused::MlpPass::kRows) {
     const int64_t end = std::min(count, first + nn::fused::MlpPass::kRows);
-    for (int64_t row = first; row < end; ++row)
-      pass_.SetInput(row - first, &features_[row * feature_width_]);
+    for (int64_t row = first; row < end; ++row) {
+      pass_.SetInput(row - first, &features_[row * feature_width_],
+                     masks == nullptr ? nullptr : Widen(masks->row<uint8_t>(row)), variants_[row]);
+    }
     pass_.Forward(end - first);
     for (int64_t row = first; row < end; ++row) {
-      float* action = &actions.values<float>()[row * width];
-      pass_.Select(row - first, masks == nullptr ? nullptr : Widen(masks->row<uint8_t>(row)),
-                   variants_[row]);
-      pass_.Sample(&noise_[row * width], action,
+      pass_.Sample(row - first, &noise_[row * width], &actions.values<float>()[row * width],
                    &parameters.values<float>()[row * pass_.parameter_width()]);
-      log_probabilities.values<float>()[row] = pass_.LogProbability(action);
     }
+    std::copy_n(pass_.LogProbabilities().begin(), end - first,
+                &log_probabilities.values<float>()[first]);
   }
   columns.merge(Decode(actions));
   columns.emplace(kLogProbability, std::move(log_probabilities));

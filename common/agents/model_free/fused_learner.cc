@@ -9,6 +9,7 @@
 namespace dreamweir::agents::model_free {
 namespace {
 
+using nn::fused::Accumulate;
 using nn::fused::ForBlocks;
 using nn::fused::MlpPass;
 
@@ -32,39 +33,52 @@ struct ObjectiveRows {
   float value_scale, entropy_scale, clip, weight;
 };
 
+void AddMeans(const FusedLearner::Means& some, FusedLearner::Means& all) {
+  using Means = FusedLearner::Means;
+  for (float Means::* mean : {&Means::policy, &Means::value, &Means::entropy, &Means::returns,
+                              &Means::kl, &Means::clipped_share}) {
+    all.*mean += some.*mean;
+  }
+}
+
 void AddPolicyGradients(const FusedInputs& in, const ObjectiveRows& objective,
                         std::span<const int64_t> rows, nn::fused::PolicyPass& pass,
                         FusedLearner::Means& means) {
+  using PerRow = nn::fused::PolicyPass::PerRow;
+  const bool is_clipped = objective.log_probability != nullptr;
+  PerRow weights, advantages, earlier;
   for (int64_t i = 0; const int64_t row : rows) {
-    pass.SetInput(i++, in.features[row]);
-    // A large minibatch's rows lie far apart. These arrive during the forward pass.
-    __builtin_prefetch(in.actions[row]);
-    __builtin_prefetch(objective.advantages + row);
+    pass.SetInput(i, in.features[row], in.legal(row));
+    pass.SetAction(i, in.actions[row]);
+    weights[i] = objective.trained[row] ? objective.weight : 0;
+    advantages[i] = objective.advantages[row];
+    earlier[i++] = is_clipped ? objective.log_probability[row] : 0;
+    // A large minibatch's rows lie far apart. This arrives during the forward pass.
     __builtin_prefetch(objective.returns + row);
-    __builtin_prefetch(objective.trained + row);
-    if (objective.log_probability != nullptr) __builtin_prefetch(objective.log_probability + row);
   }
   pass.Forward(std::ssize(rows));
-  for (int64_t i = 0; const int64_t row : rows) {
-    const float weight = objective.trained[row] ? objective.weight : 0;
-    const float advantage = objective.advantages[row];
-    pass.Select(i++, in.legal(row));
-    const float log_probability = pass.LogProbability(in.actions[row]);
-    float slope = -advantage;
-    if (objective.log_probability == nullptr) {
-      means.policy -= weight * log_probability * advantage;
-    } else {
-      const float log_ratio = log_probability - objective.log_probability[row];
-      const nn::fused::Surrogate surrogate(log_ratio, advantage, objective.clip);
-      slope = surrogate.slope;
-      means.policy += weight * surrogate.loss;
-      means.kl += weight * (surrogate.ratio - 1 - log_ratio);
-      means.clipped_share += std::abs(surrogate.ratio - 1) > objective.clip ? weight : 0;
-    }
-    means.entropy += weight * pass.Entropy();
-    pass.SetGradient(in.actions[row], weight * slope, -weight * objective.entropy_scale);
-  }
-  pass.Backward();
+  const PerRow log_probabilities = pass.LogProbabilities();
+  const PerRow entropies = pass.Entropies();
+  PerRow of_log_probability, of_entropy;
+  nn::fused::ForRowsInOrder(0, 1, [&](int64_t /*once*/) DW_INLINE {
+    const float clip = objective.clip;
+    const float entropy_scale = objective.entropy_scale;
+    FusedLearner::Means sums;
+    nn::fused::ForLanes(0, std::ssize(rows), [&](int64_t i) DW_INLINE {
+      const float weight = weights[i];
+      const float log_ratio = log_probabilities[i] - earlier[i];
+      const nn::fused::Surrogate surrogate(log_ratio, advantages[i], clip);
+      const float plain_slope = -advantages[i];
+      of_log_probability[i] = weight * (is_clipped ? surrogate.slope : plain_slope);
+      of_entropy[i] = -weight * entropy_scale;
+      Accumulate(sums.policy, weight * (is_clipped ? surrogate.loss : log_ratio * plain_slope));
+      Accumulate(sums.kl, weight * (surrogate.ratio - 1 - log_ratio));
+      Accumulate(sums.clipped_share, std::abs(surrogate.ratio - 1) > clip ? weight : 0);
+      Accumulate(sums.entropy, weight * entropies[i]);
+    });
+    AddMeans(sums, means);
+  });
+  pass.Backward(of_log_probability, of_entropy);
 }
 
 void AddValueGradients(const FusedInputs& in, const ObjectiveRows& objective,
@@ -81,14 +95,6 @@ void AddValueGradients(const FusedInputs& in, const ObjectiveRows& objective,
     means.returns += weight * objective.returns[row];
   }
   pass.Backward();
-}
-
-void AddMeans(const FusedLearner::Means& some, FusedLearner::Means& all) {
-  using Means = FusedLearner::Means;
-  for (float Means::* mean : {&Means::policy, &Means::value, &Means::entropy, &Means::returns,
-                              &Means::kl, &Means::clipped_share}) {
-    all.*mean += some.*mean;
-  }
 }
 
 }  // namespace
@@ -130,12 +136,12 @@ Tensor FusedLearner::LogProbability(const FusedInputs& in) {
   Tensor results = torch::empty({in.steps, in.sequences});
   float* out = results.data_ptr<float>();
   ForBlocks(passes_, results.numel(), [&](Passes& passes, int64_t first, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) passes.policy.SetInput(i, in.features[first + i]);
-    passes.policy.Forward(count);
-    for (int64_t row = first; row < first + count; ++row) {
-      passes.policy.Select(row - first, in.legal(row));
-      out[row] = passes.policy.LogProbability(in.actions[row]);
+    for (int64_t i = 0; i < count; ++i) {
+      passes.policy.SetInput(i, in.features[first + i], in.legal(first + i));
+      passes.policy.SetAction(i, in.actions[first + i]);
     }
+    passes.policy.Forward(count);
+    std::copy_n(passes.policy.LogProbabilities().begin(), count, out + first);
   });
   return results;
 }

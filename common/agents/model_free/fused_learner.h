@@ -27,7 +27,8 @@ class FusedLearner {
     // Returns the metrics that all actor-critics have.
     Tensors Metrics(const Objective& objective) const;
 
-    float policy = 0, value = 0, entropy = 0, returns = 0, kl = 0, clipped_share = 0;
+    float policy = 0, value = 0, entropy = 0, returns = 0;
+    float kl = 0, clipped_share = 0;  // These mean something only with the surrogate.
   };
 
   // `model` must outlive it.

@@ -75,12 +75,16 @@ class ModelFreeTrainer final : public Trainer {
   Experience Read(const Batch& batch) const {
     Tensors rows = critic_normalizer_(scaling_.observations()(batch.rows));
     rows[column::kReward] = scaling_.Rewards(rows.at(column::kReward));
-    Experience out{.transitions = rl::ToTransitions(rows, layout_, sequence_.discount),
+    const auto gamma =
+        sequence_.reads_n_step_returns ? std::optional(sequence_.discount) : std::nullopt;
+    Experience out{.transitions = rl::ToTransitions(rows, layout_, gamma),
                    .states = batch.states,
                    .importance = batch.importance};
     rl::Transitions& transitions = out.transitions;
-    transitions.previous_reward =
-        scaling_.RewardInputs(batch.rows.at(column::kReward).slice(0, layout_.lead()));
+    if (network_config_.format.previous_width() > 0) {
+      transitions.previous_reward =
+          scaling_.RewardInputs(batch.rows.at(column::kReward).slice(0, layout_.lead()));
+    }
     out.inputs = network_config_.format.FromSequences(transitions);
     for (const auto& [name, type] : network_config_.format.spaces().critic_observations) {
       const std::string key = column::Observation(name);

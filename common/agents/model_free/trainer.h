@@ -36,6 +36,7 @@ class Algorithm {
     double discount;
     int64_t burn_in = 0;
     int64_t n = 1;  // This many rows follow the trained steps.
+    bool reads_n_step_returns = false;
     int64_t steps_per_update = 1;
     std::optional<int64_t> max_weight_lag;
     bool anneals = false;  // If set, the learning rate falls as the run's budget is spent.

@@ -1,5 +1,7 @@
 #include "common/agents/option_critic/fused_learner.h"
 
+#include <algorithm>
+
 #include "common/nn/kernels/arithmetic.h"
 
 namespace dreamweir::agents::option_critic {
@@ -25,25 +27,28 @@ bool FusedLearner::Handles(const model_free::Experience& experience) const {
          nn::fused::PolicyPass::Handles(actor_.trunk, actor_.head);
 }
 
-void FusedLearner::Passes::Forward(const model_free::FusedInputs& in, int64_t first,
-                                   int64_t count) {
-  const auto run = [&](auto& pass, nn::fused::Matrix features) {
-    for (int64_t i = 0; i < count; ++i) pass.SetInput(i, features[first + i]);
-    pass.Forward(count);
-  };
-  run(actions, in.features);
-  run(choice, in.features);
-  run(termination, in.features);
-  run(q, in.critic_features);
+void FusedLearner::Passes::Forward(const Rows& rows, int64_t first, int64_t count) {
+  const model_free::FusedInputs& in = rows.in;
+  for (int64_t i = 0, row = first; i < count; ++i, ++row) {
+    actions.SetInput(i, in.features[row], in.legal(row), rows.option[row]);
+    if (row < in.actions.rows) actions.SetAction(i, in.actions[row]);
+    choice.SetInput(i, in.features[row]);
+    choice.SetAction(i, rows.one_hot_option[row]);
+    termination.SetInput(i, in.features[row]);
+    q.SetInput(i, in.critic_features[row]);
+  }
+  actions.Forward(count);
+  choice.Forward(count);
+  termination.Forward(count);
+  q.Forward(count);
 }
 
-FusedLearner::Estimates FusedLearner::Passes::Select(const Rows& rows, int64_t row, int64_t i) {
-  actions.Select(i, rows.in.legal(row), rows.option[row]);
-  choice.Select(i, nullptr);
+FusedLearner::Estimates FusedLearner::Passes::Estimate(const Rows& rows, int64_t row,
+                                                       int64_t i) const {
   const nn::fused::Matrix values = q.output(0);
   Estimates estimates{.q_current = values[rows.option[row]][i]};
   for (int64_t option = 0; option < values.rows; ++option)
-    estimates.value += choice.Probability(option) * values[option][i];
+    estimates.value += choice.Probability(i, option) * values[option][i];
   if (const int64_t previous = rows.previous[row]; previous >= 0) {
     estimates.q_previous = values[previous][i];
     estimates.termination = nn::fused::Sigmoid(termination.output(0)[previous][i]);
@@ -51,36 +56,47 @@ FusedLearner::Estimates FusedLearner::Passes::Select(const Rows& rows, int64_t r
   return estimates;
 }
 
-void FusedLearner::SetGradients(const Rows& rows, const Targets& targets, int64_t row, int64_t i,
-                                Passes& passes) const {
-  const auto [value, q_current, q_previous, termination] = passes.Select(rows, row, i);
-  const float share = targets.shares[row];
-  const float weight = share * targets.weights[row];
-  const float error = q_current - targets.returns[row];
-  const float of_choice = weight * (value - targets.returns[row]);
-  const float of_ending =
-      share * (q_previous - value + static_cast<float>(spec_.deliberation_cost()));
+void FusedLearner::AddGradients(const Rows& rows, const Targets& targets, int64_t first,
+                                int64_t count, Passes& passes) const {
+  using PerRow = nn::fused::PolicyPass::PerRow;
+  passes.Forward(rows, first, count);
+  const PerRow log_actions = passes.actions.LogProbabilities();
+  const PerRow log_choices = passes.choice.LogProbabilities();
+  const PerRow entropies = passes.actions.Entropies();
+  const PerRow choice_entropies = passes.choice.Entropies();
+  PerRow of_action, of_choice, of_entropy, of_choice_entropy;
+  for (int64_t i = 0, row = first; i < count; ++i, ++row) {
+    const auto [value, q_current, q_previous, termination] = passes.Estimate(rows, row, i);
+    const float share = targets.shares[row];
+    const float weight = share * targets.weights[row];
+    const float error = q_current - targets.returns[row];
+    const float of_ending =
+        share * (q_previous - value + static_cast<float>(spec_.deliberation_cost()));
+    of_action[i] = weight * error;
+    of_choice[i] = weight * (value - targets.returns[row]);
+    of_entropy[i] = -share * static_cast<float>(spec_.entropy_scale());
+    of_choice_entropy[i] = -share * static_cast<float>(spec_.choice_entropy_scale());
+    const float of_q = static_cast<float>(spec_.value_scale()) * weight * error;
+    const float of_termination =
+        static_cast<float>(spec_.termination_scale()) * of_ending * termination * (1 - termination);
+    for (int64_t option = 0; option < actor_.count; ++option) {
+      passes.q.output_gradient(0)[option][i] = option == rows.option[row] ? of_q : 0;
+      passes.termination.output_gradient(0)[option][i] =
+          option == rows.previous[row] ? of_termination : 0;
+    }
 
-  Means& means = passes.means;
-  means.policy += weight * error * passes.actions.LogProbability(rows.in.actions[row]);
-  means.choice += of_choice * passes.choice.LogProbability(rows.one_hot_option[row]);
-  means.value += weight * error * error / 2;
-  means.termination += of_ending * termination;
-  means.entropy += share * passes.actions.Entropy();
-  means.choice_entropy += share * passes.choice.Entropy();
-
-  passes.actions.SetGradient(rows.in.actions[row], weight * error,
-                             -share * static_cast<float>(spec_.entropy_scale()));
-  passes.choice.SetGradient(rows.one_hot_option[row], of_choice,
-                            -share * static_cast<float>(spec_.choice_entropy_scale()));
-  const float of_q = static_cast<float>(spec_.value_scale()) * weight * error;
-  const float of_termination =
-      static_cast<float>(spec_.termination_scale()) * of_ending * termination * (1 - termination);
-  for (int64_t option = 0; option < actor_.count; ++option) {
-    passes.q.output_gradient(0)[option][i] = option == rows.option[row] ? of_q : 0;
-    passes.termination.output_gradient(0)[option][i] =
-        option == rows.previous[row] ? of_termination : 0;
+    Means& means = passes.means;
+    means.policy += of_action[i] * log_actions[i];
+    means.choice += of_choice[i] * log_choices[i];
+    means.value += weight * error * error / 2;
+    means.termination += of_ending * termination;
+    means.entropy += share * entropies[i];
+    means.choice_entropy += share * choice_entropies[i];
   }
+  passes.actions.Backward(of_action, of_entropy);
+  passes.choice.Backward(of_choice, of_choice_entropy);
+  passes.termination.Backward();
+  passes.q.Backward();
 }
 
 Tensors FusedLearner::TakeLosses() {
@@ -131,13 +147,15 @@ Tensors FusedLearner::Learn(const model_free::Experience& experience,
   float* arrivals = arrival.data_ptr<float>();
   float* log_probabilities = log_probability.data_ptr<float>();
   ForBlocks(passes_, arrival.numel(), [&](Passes& passes, int64_t first, int64_t count) {
-    passes.Forward(rows.in, first, count);
+    passes.Forward(rows, first, count);
     for (int64_t row = first; row < first + count; ++row) {
-      const Estimates at = passes.Select(rows, row, row - first);
+      const Estimates at = passes.Estimate(rows, row, row - first);
       const float goes_on = rows.previous[row] < 0 ? 0 : 1 - at.termination;
       arrivals[row] = at.value + goes_on * (at.q_previous - at.value);
-      if (row < trained_rows)
-        log_probabilities[row] = passes.actions.LogProbability(rows.in.actions[row]);
+    }
+    if (first < trained_rows) {
+      std::copy_n(passes.actions.LogProbabilities().begin(), std::min(count, trained_rows - first),
+                  log_probabilities + first);
     }
   });
 
@@ -150,12 +168,7 @@ Tensors FusedLearner::Learn(const model_free::Experience& experience,
                         returns.const_data_ptr<float>()};
   optimizer.Step([&] {
     ForBlocks(passes_, trained_rows, [&](Passes& passes, int64_t first, int64_t count) {
-      passes.Forward(rows.in, first, count);
-      for (int64_t i = 0; i < count; ++i) SetGradients(rows, targets, first + i, i, passes);
-      passes.actions.Backward();
-      passes.choice.Backward();
-      passes.termination.Backward();
-      passes.q.Backward();
+      AddGradients(rows, targets, first, count, passes);
     });
     for (Passes& passes : passes_) {
       passes.actions.FlushGradients();

@@ -34,17 +34,17 @@ class FusedLearner {
   // Holds what one thread works with.
   struct Passes {
     // Runs all four networks on the rows from `first` on.
-    void Forward(const model_free::FusedInputs& in, int64_t first, int64_t count);
-    // Selects the distributions of `row`, which is the block's i-th, and returns its estimates.
-    Estimates Select(const Rows& rows, int64_t row, int64_t i);
+    void Forward(const Rows& rows, int64_t first, int64_t count);
+    // Returns the estimates of `row`, which is the block's i-th.
+    Estimates Estimate(const Rows& rows, int64_t row, int64_t i) const;
 
     nn::fused::PolicyPass actions, choice;
     nn::fused::MlpPass termination, q;
     Means means;
   };
 
-  // Sets the gradients of one row's outputs, and adds its losses to the means.
-  void SetGradients(const Rows& rows, const Targets& targets, int64_t row, int64_t i,
+  // Adds the gradients and the losses of the rows from `first` on to those of `passes`.
+  void AddGradients(const Rows& rows, const Targets& targets, int64_t first, int64_t count,
                     Passes& passes) const;
   // Returns the losses that all threads have summed, and forgets them.
   Tensors TakeLosses();

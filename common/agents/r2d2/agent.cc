@@ -160,6 +160,7 @@ class R2d2 final : public model_free::Algorithm {
     return {.discount = spec_.discount(),
             .burn_in = spec_.burn_in(),
             .n = spec_.n_steps(),
+            .reads_n_step_returns = true,
             .anneals = spec_.anneal()};
   }
 

@@ -80,14 +80,19 @@ AsyncCopier::AsyncCopier(torch::Device device) : device_(device) {
 }
 
 AsyncCopier::PendingTensors AsyncCopier::Upload(const Tensors& tensors) {
+  PendingTensors pending;
+  if (device_.is_cpu()) {
+    for (const auto& [name, tensor] : tensors)
+      pending.tensors[name] = tensor.clone(torch::MemoryFormat::Contiguous);
+    return pending;
+  }
   const c10::OptionalStreamGuard guard(stream_);
   PendingTensors& staging = staging_[uploads_++ % staging_.size()];
   staging.written.HoldThread();
-  PendingTensors pending;
   for (const auto& [name, tensor] : tensors) {
     Tensor& pinned = staging.tensors[name];
     if (!pinned.defined() || pinned.sizes() != tensor.sizes() || pinned.dtype() != tensor.dtype()) {
-      pinned = torch::empty(tensor.sizes(), tensor.options().pinned_memory(!device_.is_cpu()));
+      pinned = torch::empty(tensor.sizes(), tensor.options().pinned_memory(true));
     }
     pending.tensors[name] = pinned.copy_(tensor).to(device_, /*non_blocking=*/true, /*copy=*/true);
   }

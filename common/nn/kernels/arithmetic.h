@@ -30,7 +30,30 @@ DW_INLINE inline float Exp(float x) {
 
 DW_INLINE inline float Sigmoid(float x) { return 1.0f / (1.0f + Exp(-x)); }
 
-DW_INLINE inline float Tanh(float x) { return 2.0f * Sigmoid(2.0f * x) - 1.0f; }
+// Returns tanh x with a relative error within 5e-7. NaN stays NaN. The coefficients are a minimax
+// fit on [-9, 9], beyond which tanh rounds to ±1.
+DW_INLINE inline float Tanh(float x) {
+  x = x < -9.0f ? -9.0f : x;
+  x = x > 9.0f ? 9.0f : x;
+  const float s = x * x;
+  const float above =
+      (((1.3419825e-8f * s + 2.06612647e-5f) * s + 3.4989962e-3f) * s + 0.133839804f) * s + 1;
+  const float below =
+      (((7.8047306e-7f * s + 3.29103858e-4f) * s + 2.58902068e-2f) * s + 0.467173019f) * s + 1;
+  return x * above / below;
+}
+
+// Returns ln x for a positive, normal x, with a relative error within 3e-7. NaN stays NaN.
+DW_INLINE inline float Log(float x) {
+  // x = 2^n m, where m lies within a factor of √2 from 1, and ln m = 2 artanh((m - 1) / (m + 1)).
+  const auto bits = std::bit_cast<uint32_t>(x);
+  const int32_t n = static_cast<int32_t>(bits - 0x3f3504f3) >> 23;
+  const auto m = std::bit_cast<float>(bits - (static_cast<uint32_t>(n) << 23));
+  const float t = (m - 1) / (m + 1);
+  const float s = t * t;
+  const float series = (((2.0f / 9 * s + 2.0f / 7) * s + 2.0f / 5) * s + 2.0f / 3) * s + 2;
+  return t * series + static_cast<float>(n) * 0.693147181f + 0 * x;
+}
 
 // Returns the largest of `count` values. It compares them as integers, since compilers do not
 // vectorize a floating-point maximum that must respect NaN.

@@ -53,6 +53,15 @@ DW_AVX2 void RunAvx2(int64_t begin, int64_t end, Kernel kernel) {
 
 }  // namespace internal
 
+// Does `sum += term` in a vectorized loop. Without it, the lanes' sums would be added one after
+// another at the loop's end, which for a short row takes longer than the loop.
+DW_INLINE inline void Accumulate(float& sum, float term) {
+#ifdef __clang__
+#pragma clang fp reassociate(on)
+#endif
+  sum += term;
+}
+
 // Calls `body(i)`, a DW_INLINE lambda, for each i in [begin, end), in a DW_VECTORIZE loop. Only the
 // last few iterations use masks, because an AVX2 masked store is very slow on AMD processors.
 template <typename Body>

@@ -184,6 +184,16 @@ absl::StatusOr<bool> ReplaySampler::Read(const Keys& keys, Sequences& sequences,
   return Ask(std::move(requests), sequences, stop);
 }
 
+absl::StatusOr<std::optional<int64_t>> ReplaySampler::Dequeue(int count, Sequences& sequences,
+                                                              const std::stop_token& stop) {
+  if (shards_.size() != 1) return InvalidArgument("a queue on several shards needs Reserve");
+  v1::SampleRequest request = request_;
+  request.set_count(count);
+  request.set_all_or_none(true);
+  DW_ASSIGN_OR_RETURN(const bool whole, Ask({std::move(request)}, sequences, stop));
+  return whole ? std::optional(static_cast<int64_t>(masses_[0])) : std::nullopt;
+}
+
 absl::StatusOr<std::optional<Arrays>> ReplaySampler::SamplePairs(int count,
                                                                  const std::stop_token& stop) {
   if (request_.window().lead() != 0 || request_.window().length() != 1)

@@ -47,6 +47,11 @@ class ReplaySampler {
   // Reads the sequences at `keys` into `sequences`. Returns false if one is no longer stored.
   absl::StatusOr<bool> Read(const Keys& keys, Sequences& sequences, const std::stop_token& stop);
 
+  // Takes `count` sequences from a queue on one shard, which has no other reader. Returns how many
+  // are left there, or nullopt if there were too few, and then takes none.
+  absl::StatusOr<std::optional<int64_t>> Dequeue(int count, Sequences& sequences,
+                                                 const std::stop_token& stop);
+
   // Samples `count` observations with the actions taken at them, shaped [count, ...]. The window
   // must be one row. Episodes' last rows, which have no action, are skipped. Returns nullopt if no
   // other row is found.

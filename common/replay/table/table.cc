@@ -191,7 +191,10 @@ absl::StatusOr<v1::SampleResponse> Table::NextResponse(const v1::SampleRequest& 
   const absl::MutexLock lock(mutex_);
   DW_ASSIGN_OR_RETURN(const Window window, Resolve(request.window(), request.count()));
   DW_RETURN_IF_ERROR(done == 0 ? schema_.CheckAreStarts(request.keys()) : absl::OkStatus());
-  const int wanted = std::min(request.count() + request.keys_size() - done, kResponseSequences);
+  const bool is_short =
+      is(Kind::kQueue) && request.all_or_none() && selector_.Mass(window) < request.count() - done;
+  const int wanted =
+      is_short ? 0 : std::min(request.count() + request.keys_size() - done, kResponseSequences);
   const bool online = request.online() && !is(Kind::kQueue) && !is(Kind::kPrioritized);
   if (online && (!online_ || online_->window() != window)) online_.emplace(window);
   SampleBuilder builder(schema_, window);

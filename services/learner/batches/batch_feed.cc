@@ -79,6 +79,7 @@ absl::Status BatchFeed::Exchange(const std::stop_token& stop) {
 }
 
 absl::StatusOr<bool> BatchFeed::Read(const std::stop_token& stop) {
+  if (source_.dequeue) return source_.dequeue(source_.sampler, sequences_, stop);
   if (!source_.deal) {
     DW_ASSIGN_OR_RETURN(const bool drawn,
                         source_.sampler.Sample(source_.sequences, sequences_, stop));

@@ -29,8 +29,12 @@ class BatchFeed {
   struct Source {
     replay::ReplaySampler sampler;
     int sequences;
-    // Only a queue has this, which asks the QueueBatchSplitter for this rank's next sequences.
+    // Only a queue has one of these. The first asks the QueueBatchSplitter for this rank's next
+    // sequences, and the second is its Dequeue().
     std::function<absl::StatusOr<v1::DealResponse>(const std::stop_token&)> deal;
+    std::function<absl::StatusOr<bool>(replay::ReplaySampler&, replay::ReplaySampler::Sequences&,
+                                       const std::stop_token&)>
+        dequeue;
     std::optional<StaleRows> stale_rows;  // It is there if the agent has a max_weight_lag.
     // Only the first rank has one, and tells it when replay has too little.
     RateLimiter* limiter = nullptr;

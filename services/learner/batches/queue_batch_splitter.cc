@@ -27,14 +27,35 @@ absl::StatusOr<v1::DealResponse> QueueBatchSplitter::Take(int rank, const std::s
   return std::exchange(assignments_[rank], std::nullopt).value();
 }
 
-absl::StatusOr<v1::DealResponse> QueueBatchSplitter::Await(int rank, const std::stop_token& stop) {
+void QueueBatchSplitter::AwaitStepsIfEmpty(int rank) {
   absl::ReleasableMutexLock lock(mutex_);
   const bool is_unserved = rank >= 0 && rank < std::ssize(assignments_) && !assignments_[rank];
   const std::optional<int64_t> emptied_at = emptied_at_;
   lock.Release();
   if (is_unserved && emptied_at && !limiter_.lock_step())
     limiter_.AwaitMoreSteps(*emptied_at, absl::Milliseconds(100));
+}
+
+absl::StatusOr<v1::DealResponse> QueueBatchSplitter::Await(int rank, const std::stop_token& stop) {
+  AwaitStepsIfEmpty(rank);
   return Take(rank, stop);
+}
+
+absl::StatusOr<bool> QueueBatchSplitter::Dequeue(replay::ReplaySampler& sampler,
+                                                 replay::ReplaySampler::Sequences& sequences,
+                                                 const std::stop_token& stop) {
+  AwaitStepsIfEmpty(0);
+  const int64_t steps = limiter_.steps();
+  DW_ASSIGN_OR_RETURN(const std::optional<int64_t> left,
+                      sampler.Dequeue(share_.count(), sequences, stop));
+  const absl::MutexLock lock(mutex_);
+  OnQueueLength(steps, left.value_or(0));  // Part of a batch is as good as reserved.
+  return left.has_value();
+}
+
+void QueueBatchSplitter::OnQueueLength(int64_t steps, int64_t waiting) {
+  limiter_.OnQueueLength(waiting);
+  emptied_at_ = waiting == 0 ? std::optional(steps) : std::nullopt;
 }
 
 absl::Status QueueBatchSplitter::Restock(int count, const std::stop_token& stop) {
@@ -50,8 +71,7 @@ absl::Status QueueBatchSplitter::Restock(int count, const std::stop_token& stop)
     for (const v1::RowKey& key : response.keys()) unassigned_.emplace_back(shard, key);
     waiting += response.waiting();
   }
-  limiter_.OnQueueLength(waiting);
-  emptied_at_ = waiting == 0 ? std::optional(steps) : std::nullopt;
+  OnQueueLength(steps, waiting);
   return absl::OkStatus();
 }
 

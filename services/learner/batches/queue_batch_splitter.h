@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "common/replay/client/shards.h"
+#include "common/replay/client/replay_sampler.h"
 #include "dreamweir/v1/weights.grpc.pb.h"
 #include "services/learner/rate_limiter/rate_limiter.h"
 
@@ -21,6 +21,7 @@ class QueueBatchSplitter final : public v1::DealingService::Service {
                      RateLimiter& limiter, std::stop_token stop)
       : shards_(std::move(shards)),
         share_(std::move(share)),
+        ranks_(ranks),
         limiter_(limiter),
         stop_(std::move(stop)),
         assignments_(ranks) {}
@@ -33,16 +34,27 @@ class QueueBatchSplitter final : public v1::DealingService::Service {
   absl::StatusOr<v1::DealResponse> Await(int rank, const std::stop_token& stop)
       ABSL_LOCKS_EXCLUDED(mutex_);
 
+  // One rank that reads one shard needs no reservations, and saves a call by using Dequeue().
+  bool has_one_reader_and_shard() const { return ranks_ == 1 && shards_.size() == 1; }
+  // Waits as Await() does, and then reads the batch. Returns false if the queue has too few.
+  absl::StatusOr<bool> Dequeue(replay::ReplaySampler& sampler,
+                               replay::ReplaySampler::Sequences& sequences,
+                               const std::stop_token& stop) ABSL_LOCKS_EXCLUDED(mutex_);
+
   grpc::Status Deal(grpc::ServerContext* context, const v1::DealRequest* request,
                     v1::DealResponse* response) override;
 
  private:
+  void AwaitStepsIfEmpty(int rank) ABSL_LOCKS_EXCLUDED(mutex_);
+  // Notes that `waiting` sequences were unclaimed when `steps` had been collected.
+  void OnQueueLength(int64_t steps, int64_t waiting) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Reserves sequences until `count` are unassigned, or the shards have no more.
   absl::Status Restock(int count, const std::stop_token& stop)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const replay::Shards shards_;
   const v1::ReserveRequest share_;
+  const int ranks_;
   RateLimiter& limiter_;
   const std::stop_token stop_;
 

@@ -72,6 +72,21 @@ TEST_F(FusedTest, ExpIsAccurateOverItsRange) {
   EXPECT_TRUE(std::isnan(nn::fused::Exp(NAN)));
 }
 
+TEST_F(FusedTest, TanhAndLogAreAccurateOverTheirRanges) {
+  double worst_tanh = 0;
+  double worst_log = 0;
+  for (int i = -80'000; i <= 80'000; ++i) {
+    const float x = std::exp((static_cast<float>(i) + 0.5f) / 1000);
+    worst_tanh = std::max(worst_tanh, std::abs(nn::fused::Tanh(-x) / std::tanh(double{-x}) - 1));
+    worst_log = std::max(worst_log, std::abs(nn::fused::Log(x) / std::log(double{x}) - 1));
+  }
+  EXPECT_LT(worst_tanh, 5e-7);
+  EXPECT_LT(worst_log, 3e-7);
+  EXPECT_EQ(nn::fused::Log(1), 0);
+  EXPECT_TRUE(std::isnan(nn::fused::Tanh(NAN)));
+  EXPECT_TRUE(std::isnan(nn::fused::Log(NAN)));
+}
+
 TEST_F(FusedTest, ProductsCoverEveryRemainderOfATile) {
   using nn::fused::AsMatrix;
   for (const auto path : AllPaths()) {

@@ -70,6 +70,30 @@ TEST_F(QueueBatchSplitterTest, AWaitingRankGetsSequencesThatCameWithoutCountedSt
   EXPECT_THAT(splitter_.Await(2, {}), IsRefused("rank 2"));
 }
 
+TEST_F(QueueBatchSplitterTest, OneRankTakesOnlyWholeBatchesFromOneShard) {
+  EXPECT_FALSE(splitter_.has_one_reader_and_shard());
+  LocalShards shard(1, {1 << 24, {Kind::kQueue}});
+  learner::QueueBatchSplitter alone(shard.Connect(), Share(), 1, limiter_, {});
+  ASSERT_TRUE(alone.has_one_reader_and_shard());
+  replay::ReplaySampler sampler = shard.Sampler(7);
+  replay::ReplaySampler::Sequences batch;
+  const auto add = [&](int count) {
+    for (int i = 0; i < count; ++i)
+      Must(shard.table(0).Append(AppendOf({MakeChunk({streams_++}, 7)})));
+  };
+  add(1);
+  EXPECT_FALSE(Must(alone.Dequeue(sampler, batch, {})));
+  add(10);
+  for (uint64_t stream = 0; stream < 10; stream += 2) {
+    ASSERT_TRUE(Must(alone.Dequeue(sampler, batch, {})));
+    ASSERT_EQ(batch.columns.at("code").rows(), 2);
+    EXPECT_EQ(batch.keys[0][0].stream(), stream);
+    EXPECT_EQ(Lease() > 0, stream > 0);  // At first, 9 are left in a queue that has room for 8.
+  }
+  EXPECT_FALSE(Must(alone.Dequeue(sampler, batch, {})));
+  EXPECT_THAT(shards_.Sampler(7).Dequeue(2, batch, {}), IsRefused("several shards"));
+}
+
 TEST_F(QueueBatchSplitterTest, ActorsAreLeasedStepsOnlyWhileTheQueueHasRoom) {
   AddSequences(12);
   Play(0);

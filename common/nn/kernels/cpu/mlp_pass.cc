@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "common/nn/kernels/arithmetic.h"
 #include "common/nn/kernels/cpu/tiles.h"
@@ -11,7 +12,6 @@ namespace dreamweir::nn::fused {
 namespace {
 
 using MlpStage = MlpPass::Stage;
-using Quad = Portable::Vector;
 
 constexpr int64_t kUnitStride = MlpPass::kRows + 16;  // An odd number of cache lines.
 // Larger weights do not stay in the cache without being packed.
@@ -26,60 +26,66 @@ DW_INLINE inline void MultiplyUnits(Left weight, Matrix in, Matrix out, int64_t 
   }
 }
 
-// Returns the sum of each vector's lanes.
-template <typename Isa>
-DW_INLINE inline Quad SumLanes(const typename Isa::Vector (&vectors)[4]) {
-  Quad quads[4];
-#pragma GCC unroll 4
-  for (int i = 0; i < 4; ++i) {
-    Quad parts[Isa::kLanes / 4];
-    std::memcpy(parts, &vectors[i], sizeof(parts));
-    quads[i] = parts[0];
-#pragma GCC unroll 4
-    for (int part = 1; part < Isa::kLanes / 4; ++part) quads[i] += parts[part];
-  }
-  const auto pairs = [](Quad a, Quad b) DW_INLINE {
-    return __builtin_shufflevector(a, b, 0, 2, 4, 6) + __builtin_shufflevector(a, b, 1, 3, 5, 7);
-  };
-  return pairs(pairs(quads[0], quads[1]), pairs(quads[2], quads[3]));
+// Writes the lanes of `a` and `b` to `out` alternately, from lane kFirst of each on.
+template <int kFirst, typename Vector, size_t... kLane>
+DW_INLINE inline void Zip(const Vector& a, const Vector& b, Vector& out,
+                          std::index_sequence<kLane...> /*lanes*/) {
+  out = __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
 }
 
-// Adds the dot products of three units of `in` with four of `gradient`, from the given ones on. At
-// an edge, the last unit stands in for those that are missing.
+// Transposes a square of one vector's size, by zipping its upper half with its lower repeatedly.
 template <typename Isa>
-DW_INLINE inline void AddWeightTile(Matrix in, int64_t top, Matrix gradient, int64_t left,
-                                    int64_t rows, Matrix sums) {
+DW_INLINE inline void TransposeSquare(Matrix from, Matrix to) {
   using Vector = typename Isa::Vector;
-  const float* inputs[3];
-  const float* gradients[4];
-  for (int i = 0; i < 3; ++i) inputs[i] = in[std::min(top + i, in.rows - 1)];
-  for (int o = 0; o < 4; ++o) gradients[o] = gradient[std::min(left + o, gradient.rows - 1)];
-  Vector products[3][4] = {};
-  for (int64_t row = 0; row < rows; row += Isa::kLanes) {
-    Vector x[3];
-#pragma GCC unroll 3
-    for (int i = 0; i < 3; ++i) std::memcpy(&x[i], inputs[i] + row, sizeof(Vector));
+  constexpr int kLanes = Isa::kLanes;
+  constexpr std::make_index_sequence<kLanes> kAll;
+  Vector rows[kLanes];
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) std::memcpy(&rows[i], from[i], sizeof(Vector));
 #pragma GCC unroll 4
-    for (int o = 0; o < 4; ++o) {
-      Vector g;
-      std::memcpy(&g, gradients[o] + row, sizeof(Vector));
-#pragma GCC unroll 3
-      for (int i = 0; i < 3; ++i) products[i][o] += x[i] * g;
+  for (int round = 1; round < kLanes; round *= 2) {
+    Vector zipped[kLanes];
+#pragma GCC unroll 8
+    for (int i = 0; i < kLanes / 2; ++i) {
+      Zip<0>(rows[i], rows[kLanes / 2 + i], zipped[2 * i], kAll);
+      Zip<kLanes / 2>(rows[i], rows[kLanes / 2 + i], zipped[2 * i + 1], kAll);
     }
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) rows[i] = zipped[i];
   }
-#pragma GCC unroll 3
-  for (int i = 0; i < 3; ++i) {
-    if (top + i >= in.rows) break;
-    Quad total = SumLanes<Isa>(products[i]);
-    float* target = sums[top + i] + left;
-    if (left + 4 > gradient.rows) {
-      for (int64_t o = 0; o < gradient.rows - left; ++o) target[o] += total[o];
-      continue;
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) std::memcpy(to[i], &rows[i], sizeof(Vector));
+}
+
+// Adds the gradient of the weights. For whole vectors of units, it is a product with the transposed
+// gradient of those units. For the few others, each weight's is a dot product.
+template <typename Isa>
+DW_INLINE inline void AddWeightGradient(const MlpStage& stage, int64_t rows) {
+  constexpr int64_t kWidth = Isa::kLanes * Isa::kVectors;
+  const Matrix in = stage.input;
+  const int64_t whole = stage.gradient.rows / Isa::kLanes * Isa::kLanes;
+  alignas(64) float transposed[MlpPass::kRows * kWidth];
+  for (int64_t first = 0; first < whole; first += kWidth) {
+    const Matrix panel{transposed, rows, std::min(kWidth, whole - first), kWidth};
+    for (int64_t unit = 0; unit < panel.columns; unit += Isa::kLanes) {
+      for (int64_t row = 0; row < rows; row += Isa::kLanes) {
+        TransposeSquare<Isa>(
+            stage.gradient.Rows(first + unit, Isa::kLanes).Columns(row, Isa::kLanes),
+            panel.Rows(row, Isa::kLanes).Columns(unit, Isa::kLanes));
+      }
     }
-    Quad before;
-    std::memcpy(&before, target, sizeof(Quad));
-    total += before;
-    std::memcpy(target, &total, sizeof(Quad));
+    Panel<Isa>({in.data, in.rows, rows, kUnitStride, 1, true}, panel,
+               stage.weight_sums.Columns(first, panel.columns), Write::kAdd);
+  }
+  for (int64_t unit = whole; unit < stage.gradient.rows; ++unit) {
+    const float* gradient = stage.gradient[unit];
+    for (int64_t i = 0; i < in.rows; ++i) {
+      const float* input = in[i];
+      float sum = 0;
+      ForSlowLanes(rows,
+                   [&](int64_t row) DW_INLINE { Accumulate(sum, input[row] * gradient[row]); });
+      stage.weight_sums[i][unit] += sum;
+    }
   }
 }
 
@@ -133,7 +139,8 @@ DW_INLINE inline void ScaleBySlopes(const MlpStage& stage, int64_t rows, Slope s
     const float* values = stage.values[unit];
     float* gradient = stage.gradient[unit];
     float sum = 0;
-    ForSlowLanes(rows, [&](int64_t i) DW_INLINE { sum += gradient[i] *= slope(values[i]); });
+    ForSlowLanes(rows,
+                 [&](int64_t i) DW_INLINE { Accumulate(sum, gradient[i] *= slope(values[i])); });
     stage.bias_sums.data[unit] += sum;
   }
 }
@@ -150,7 +157,7 @@ DW_INLINE inline void NormUnitsBackward(const MlpStage& stage, int64_t rows) {
     float sum = 0;
     ForLanes(0, rows, [&](int64_t i) DW_INLINE {
       const float of_y = gradient[i] * slopes[i];
-      sum += of_y * units[i];
+      Accumulate(sum, of_y * units[i]);
       gradient[i] = of_y * scale;
       alignments[i] += of_y * scale * units[i];
     });
@@ -163,7 +170,8 @@ DW_INLINE inline void NormUnitsBackward(const MlpStage& stage, int64_t rows) {
     float* gradient = stage.gradient[unit];
     float sum = 0;
     ForLanes(0, rows, [&](int64_t i) DW_INLINE {
-      sum += gradient[i] = inverse_rms[i] * (gradient[i] - units[i] * alignments[i] * share);
+      Accumulate(sum,
+                 gradient[i] = inverse_rms[i] * (gradient[i] - units[i] * alignments[i] * share));
     });
     stage.bias_sums.data[unit] += sum;
   }
@@ -210,13 +218,7 @@ DW_INLINE inline void StageBackward(const MlpStage& stage, int64_t rows) {
   ActivationBackward(stage, rows);
   const int64_t in = stage.input.rows;
   const int64_t out = stage.values.rows;
-  constexpr int64_t kUnitsInCache = 33;
-  for (int64_t first = 0; first < in; first += kUnitsInCache) {
-    for (int64_t left = 0; left < out; left += 4) {
-      for (int64_t top = first; top < std::min(in, first + kUnitsInCache); top += 3)
-        AddWeightTile<Isa>(stage.input, top, stage.gradient, left, rows, stage.weight_sums);
-    }
-  }
+  AddWeightGradient<Isa>(stage, rows);
   if (stage.input_gradient.data == nullptr) return;
   const Left weight{stage.layer.weight.const_data_ptr<float>(), in, out, out, 1};
   MultiplyUnits<Isa>(weight, stage.gradient, stage.input_gradient, rows,

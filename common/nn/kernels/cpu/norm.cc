@@ -19,8 +19,9 @@ struct Norm {
 
   DW_INLINE float InverseRms(const float* x) const {
     float squares = 0;
-    ForLanes(0, width,
-             [&](int64_t i) DW_INLINE { squares += (x[i] + bias[i]) * (x[i] + bias[i]); });
+    ForLanes(0, width, [&](int64_t i) DW_INLINE {
+      Accumulate(squares, (x[i] + bias[i]) * (x[i] + bias[i]));
+    });
     return 1.0f / std::sqrt(squares * inverse_width + eps);
   }
 
@@ -106,7 +107,7 @@ void NormSiluBackward::operator()(Matrix projected, Matrix out_gradient,
           const float y_gradient = incoming[i] * SiluSlope(y);
           scale_sum[i] += y_gradient * unit;
           gradient[i] = y_gradient * norm.scale[i];
-          alignment += y_gradient * y;
+          Accumulate(alignment, y_gradient * y);
         });
         alignments[r] = alignment * norm.inverse_width;
       }

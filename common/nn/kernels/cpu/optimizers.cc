@@ -37,7 +37,7 @@ double Norm(const Tensor& tensor) {
   ForRows(std::ssize(sums), kPiece, [=, out = sums.data()](int64_t piece) DW_INLINE {
     const int64_t end = std::min(size, (piece + 1) * kPiece);
     float squares = 0;
-    ForLanes(piece * kPiece, end, [&](int64_t i) DW_INLINE { squares += x[i] * x[i]; });
+    ForLanes(piece * kPiece, end, [&](int64_t i) DW_INLINE { Accumulate(squares, x[i] * x[i]); });
     out[piece] = squares;
   });
   return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));

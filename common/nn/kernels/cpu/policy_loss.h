@@ -1,8 +1,6 @@
 // The terms of a policy gradient, each as one autograd node.
 #pragma once
 
-#include <algorithm>
-
 #include "common/nn/core/tensors.h"
 #include "common/nn/kernels/arithmetic.h"
 
@@ -17,11 +15,12 @@ Tensor LogProbability(const Tensor& logits, const Tensor& one_hot);
 
 // Holds PPO's surrogate loss for one step, and its slope in the log of the ratio.
 struct Surrogate {
-  Surrogate(float log_ratio, float advantage, float clip)
-      : ratio(Exp(std::min(log_ratio, kLargestLogRatio))) {
+  DW_INLINE Surrogate(float log_ratio, float advantage, float clip)
+      : ratio(Exp(log_ratio > kLargestLogRatio ? kLargestLogRatio : log_ratio)) {
     const float free = -ratio * advantage;
-    const float held = -std::clamp(ratio, 1 - clip, 1 + clip) * advantage;
-    loss = std::max(free, held);
+    const float raised = ratio < 1 - clip ? 1 - clip : ratio;
+    const float held = -(raised > 1 + clip ? 1 + clip : raised) * advantage;
+    loss = held > free ? held : free;
     slope = held > free || log_ratio > kLargestLogRatio ? 0 : free;
   }
 

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
+
+#include "common/nn/kernels/arithmetic.h"
+#include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn::fused {
 namespace {
 
 constexpr float kLogSqrtTwoPi = 0.918938533f;
+constexpr float kLowestExponent = -87;  // Exp() saturates there, but an illegal choice must have 0.
 
 std::vector<Layer> LocationLayers(const ActionHead& head) {
   std::vector<Layer> layers;
@@ -40,152 +45,187 @@ PolicyPass::PolicyPass(const Mlp& trunk, const ActionHead& head)
     }
     variants_ = network_.output(index++).rows / output.part.width;
   }
-  centres_ = sizes_ = std::vector<float>(width);
-  deviations_ = log_deviations_ = log_deviation_sums_ = std::vector<float>(variants_ * width);
+  elements_.resize(width);
 }
 
 PolicyPass::PolicyPass(const Mlp& network)
     : network_(network), parameter_width_(network_.output(0).rows) {
   factors_.push_back(
       {0, parameter_width_, network_.output(0), network_.output_gradient(0), parameter_width_});
-  centres_ = sizes_ = std::vector<float>(parameter_width_);
+  elements_.resize(parameter_width_);
+}
+
+void PolicyPass::SelectVariants(const Factor& factor) {
+  const float* logs =
+      factor.log_deviation.defined() ? factor.log_deviation.const_data_ptr<float>() : nullptr;
+  for (int64_t variant = 0; variant < variants_; ++variant) {
+    const auto own = static_cast<float>(variant);
+    for (int64_t i = factor.begin; i < factor.end; ++i) {
+      Element& element = elements_[i];
+      const int64_t unit = variant * factor.variant_units + i - factor.begin;
+      const float* location = factor.location[unit];
+      ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+        const float given = location[row];
+        const float masked = element.legal[row] != 0 ? given : static_cast<float>(kIllegalLogit);
+        const float before = element.centre[row];
+        element.centre[row] = variant_[row] == own ? masked : before;
+      });
+      if (logs == nullptr) continue;
+      const float log_size = logs[unit];
+      const float size = std::exp(log_size);
+      ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+        if (variant_[row] != own) return;
+        element.log_size[row] = log_size;
+        element.size[row] = size;
+      });
+    }
+  }
+}
+
+void PolicyPass::Normalize(const Factor& factor) {
+  const std::span<Element> choices(&elements_[factor.begin], factor.end - factor.begin);
+  PerRow largest = choices.front().centre;
+  PerRow total{};
+  for (const Element& choice : choices.subspan(1)) {
+    ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+      largest[row] = std::max(float{largest[row]}, float{choice.centre[row]});
+    });
+  }
+  for (Element& choice : choices) {
+    ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+      const float logit = choice.centre[row] -= largest[row];
+      const float weight = Exp(logit);
+      total[row] += choice.size[row] = logit < kLowestExponent ? 0 : weight;
+    });
+  }
+  PerRow log_total;
+  ForLanes(0, rows_, [&](int64_t row) DW_INLINE { log_total[row] = Log(total[row]); });
+  for (Element& choice : choices) {
+    ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+      choice.centre[row] -= log_total[row];
+      choice.size[row] /= total[row];
+    });
+  }
 }
 
 void PolicyPass::Forward(int64_t rows) {
+  rows_ = rows;
   network_.Forward(rows);
-  for (const Factor& factor : factors_) {
-    if (!factor.log_deviation.defined()) continue;
-    const float* logs = factor.log_deviation.const_data_ptr<float>();
-    for (int64_t unit = 0; unit < variants_ * factor.variant_units; ++unit) {
-      log_deviations_[variants_ * factor.begin + unit] = logs[unit];
-      deviations_[variants_ * factor.begin + unit] = std::exp(logs[unit]);
-    }
-  }
+  ForRowsInOrder(0, std::ssize(factors_), [this](int64_t index) DW_INLINE {
+    SelectVariants(factors_[index]);
+    if (!factors_[index].log_deviation.defined()) Normalize(factors_[index]);
+  });
 }
 
-void PolicyPass::Select(int64_t row, const bool* legal, int64_t variant) {
-  row_ = row;
-  legal_ = legal;
-  variant_ = variant;
+void PolicyPass::Sample(int64_t row, const float* noise, float* action, float* parameters) {
   for (const Factor& factor : factors_) {
-    const int64_t begin = factor.begin;
-    const int64_t end = factor.end;
-    float largest = -INFINITY;
-    for (int64_t i = begin; i < end; ++i) {
-      const bool is_legal = legal == nullptr || legal[i];
-      centres_[i] =
-          is_legal ? factor.location[UnitOf(factor, i)][row] : static_cast<float>(kIllegalLogit);
-      largest = std::max(largest, centres_[i]);
-    }
+    const auto centre = [&](int64_t i) { return elements_[i].centre[row]; };
     if (factor.log_deviation.defined()) {
-      for (int64_t i = begin; i < end; ++i) sizes_[i] = deviations_[DeviationOf(factor, i)];
-      continue;
-    }
-    float total = 0;
-    for (int64_t i = begin; i < end; ++i) {
-      centres_[i] -= largest;
-      sizes_[i] = std::exp(centres_[i]);
-      total += sizes_[i];
-    }
-    const float log_total = std::log(total);
-    for (int64_t i = begin; i < end; ++i) {
-      centres_[i] -= log_total;
-      sizes_[i] /= total;
-    }
-  }
-}
-
-void PolicyPass::Sample(const float* noise, float* action, float* parameters) const {
-  for (const auto& [begin, end, location, gradient, variant_units, log_deviation] : factors_) {
-    if (log_deviation.defined()) {
-      for (int64_t i = begin; i < end; ++i) action[i] = centres_[i] + sizes_[i] * noise[i];
-      parameters = std::copy(centres_.data() + begin, centres_.data() + end, parameters);
+      for (int64_t i = factor.begin; i < factor.end; ++i) {
+        action[i] = centre(i) + elements_[i].size[row] * noise[i];
+        *parameters++ = centre(i);
+      }
     } else {
-      int64_t best = begin;
-      for (int64_t i = begin; i < end; ++i) {
-        if (centres_[i] + noise[i] > centres_[best] + noise[best]) best = i;
+      int64_t best = factor.begin;
+      for (int64_t i = factor.begin; i < factor.end; ++i) {
+        if (centre(i) + noise[i] > centre(best) + noise[best]) best = i;
         action[i] = 0;
       }
       action[best] = 1;
     }
-    parameters = std::copy(sizes_.data() + begin, sizes_.data() + end, parameters);
+    for (int64_t i = factor.begin; i < factor.end; ++i) *parameters++ = elements_[i].size[row];
   }
+  SetAction(row, action);
 }
 
-float PolicyPass::LogProbability(const float* action) const {
-  float sum = 0;
+PolicyPass::PerRow PolicyPass::LogProbabilities() const {
+  PerRow sums{};
   for (const Factor& factor : factors_) {
-    const bool is_normal = factor.log_deviation.defined();
-    for (int64_t i = factor.begin; i < factor.end; ++i) {
-      if (is_normal) {
-        const float score = (action[i] - centres_[i]) / sizes_[i];
-        sum -= score * score / 2 + log_deviations_[DeviationOf(factor, i)] + kLogSqrtTwoPi;
-      } else {
-        sum += action[i] * centres_[i];
+    ForRowsInOrder(factor.begin, factor.end, [&](int64_t i) DW_INLINE {
+      const Element& element = elements_[i];
+      if (!factor.log_deviation.defined()) {
+        return ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+          sums[row] += element.action[row] * element.centre[row];
+        });
       }
-    }
+      ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+        const float score = (element.action[row] - element.centre[row]) / element.size[row];
+        sums[row] -= score * score / 2 + element.log_size[row] + kLogSqrtTwoPi;
+      });
+    });
   }
-  return sum;
+  return sums;
 }
 
-float PolicyPass::CategoricalEntropy(const Factor& factor) const {
-  float sum = 0;
-  for (int64_t i = factor.begin; i < factor.end; ++i) sum -= sizes_[i] * centres_[i];
-  return sum;
-}
-
-float PolicyPass::Entropy() const {
-  float sum = 0;
-  for (const Factor& factor : factors_) {
-    if (!factor.log_deviation.defined()) {
-      sum += CategoricalEntropy(factor);
-      continue;
-    }
-    for (int64_t i = factor.begin; i < factor.end; ++i)
-      sum += log_deviations_[DeviationOf(factor, i)] + kLogSqrtTwoPi + 0.5f;
-  }
-  return sum;
-}
-
-void PolicyPass::SetGradient(const float* action, float of_log_probability, float of_entropy) {
-  for (const Factor& factor : factors_) {
+void PolicyPass::AddEntropies(const Factor& factor, PerRow& sums) const {
+  for (int64_t i = factor.begin; i < factor.end; ++i) {
+    const Element& element = elements_[i];
     if (factor.log_deviation.defined()) {
-      for (int64_t i = factor.begin; i < factor.end; ++i) {
-        const float score = (action[i] - centres_[i]) / sizes_[i];
-        factor.gradient[UnitOf(factor, i)][row_] = of_log_probability * score / sizes_[i];
-        log_deviation_sums_[DeviationOf(factor, i)] +=
-            of_log_probability * (score * score - 1) + of_entropy;
-      }
-      continue;
-    }
-    const float entropy = CategoricalEntropy(factor);
-    for (int64_t i = factor.begin; i < factor.end; ++i) {
-      const float slope = of_log_probability * (action[i] - sizes_[i]) -
-                          of_entropy * sizes_[i] * (centres_[i] + entropy);
-      factor.gradient[UnitOf(factor, i)][row_] = legal_ == nullptr || legal_[i] ? slope : 0;
+      ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+        sums[row] += element.log_size[row] + kLogSqrtTwoPi + 0.5f;
+      });
+    } else {
+      ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+        sums[row] -= element.size[row] * element.centre[row];
+      });
     }
   }
 }
 
-void PolicyPass::Backward() {
-  network_.Backward();
-  if (variants_ == 1) return;
-  // SetGradient() writes only the selected variant's.
-  for (const Factor& factor : factors_) {
-    for (int64_t variant = 0; variant < variants_; ++variant) {
-      for (int64_t unit = 0; unit < factor.gradient.rows; ++unit)
-        std::fill_n(factor.gradient[variant * factor.variant_units + unit], MlpPass::kRows, 0.0f);
+PolicyPass::PerRow PolicyPass::Entropies() const {
+  PerRow sums{};
+  ForRowsInOrder(0, std::ssize(factors_),
+                 [&](int64_t index) DW_INLINE { AddEntropies(factors_[index], sums); });
+  return sums;
+}
+
+void PolicyPass::SetGradients(Factor& factor, const PerRow& of_log_probability,
+                              const PerRow& of_entropy) const {
+  const bool is_normal = factor.log_deviation.defined();
+  PerRow entropy{};
+  if (!is_normal) AddEntropies(factor, entropy);
+  for (int64_t variant = 0; variant < variants_; ++variant) {
+    const auto own = static_cast<float>(variant);
+    for (int64_t i = factor.begin; i < factor.end; ++i) {
+      const Element& element = elements_[i];
+      const int64_t unit = variant * factor.variant_units + i - factor.begin;
+      float* gradient = factor.gradient[unit];
+      if (!is_normal) {
+        ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+          const float slope =
+              of_log_probability[row] * (element.action[row] - element.size[row]) -
+              of_entropy[row] * element.size[row] * (element.centre[row] + entropy[row]);
+          const float if_legal = element.legal[row] != 0 ? slope : 0;
+          gradient[row] = variant_[row] == own ? if_legal : 0;
+        });
+        continue;
+      }
+      float sum = 0;
+      ForLanes(0, rows_, [&](int64_t row) DW_INLINE {
+        const float score = (element.action[row] - element.centre[row]) / element.size[row];
+        const float of_mean = of_log_probability[row] * score / element.size[row];
+        const float of_log_size = of_log_probability[row] * (score * score - 1) + of_entropy[row];
+        gradient[row] = variant_[row] == own ? of_mean : 0;
+        Accumulate(sum, variant_[row] == own ? of_log_size : 0);
+      });
+      factor.log_deviation_sums[unit] += sum;
     }
   }
+}
+
+void PolicyPass::Backward(const PerRow& of_log_probability, const PerRow& of_entropy) {
+  ForRowsInOrder(0, std::ssize(factors_), [&](int64_t index) DW_INLINE {
+    SetGradients(factors_[index], of_log_probability, of_entropy);
+  });
+  network_.Backward();
 }
 
 void PolicyPass::FlushGradients() {
   network_.FlushGradients();
-  for (const Factor& factor : factors_) {
-    const int64_t size = variants_ * factor.variant_units;
-    if (factor.log_deviation.defined())
-      FlushGradient({&log_deviation_sums_[variants_ * factor.begin], 1, size, size},
-                    factor.log_deviation);
+  for (Factor& factor : factors_) {
+    const int64_t size = std::ssize(factor.log_deviation_sums);
+    if (size > 0)
+      FlushGradient({factor.log_deviation_sums.data(), 1, size, size}, factor.log_deviation);
   }
 }
 

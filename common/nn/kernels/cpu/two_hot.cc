@@ -32,8 +32,8 @@ Tensor TwoHotMean(const Tensor& logits, const Tensor& bins) {
     ForSlowLanes(count / 2, [&](int64_t i) DW_INLINE {
       const float own = Exp(x[i] - largest);
       const float mirrored = Exp(x[count - 1 - i] - largest);
-      total += own + mirrored;
-      moment += (own - mirrored) * support[i];
+      Accumulate(total, own + mirrored);
+      Accumulate(moment, (own - mirrored) * support[i]);
     });
     means[row] = moment / total;
   });
@@ -66,7 +66,8 @@ Tensor TwoHotLoss(const Tensor& logits, const Tensor& bins,
     const float* x = rows[row];
     const float largest = Maximum(x, rows.columns);
     float total = 0;
-    ForSlowLanes(rows.columns, [&](int64_t i) DW_INLINE { total += Exp(x[i] - largest); });
+    ForSlowLanes(rows.columns,
+                 [&](int64_t i) DW_INLINE { Accumulate(total, Exp(x[i] - largest)); });
     const float log_total = log_totals[row] = largest + std::log(total);
     losses[row] = 0;
     for (size_t i = row; i < all.size(); i += rows.rows) {

@@ -164,11 +164,13 @@ void MixPixels(Matrix qkv, int64_t count, int64_t heads, Matrix out, float* scra
       }
       const float most = Maximum(weights, pixels);
       float total = 0;
-      ForLanes(0, pixels,
-               [&](int64_t i) DW_INLINE { total += weights[i] = Exp(weights[i] - most); });
+      ForLanes(0, pixels, [&](int64_t i) DW_INLINE {
+        Accumulate(total, weights[i] = Exp(weights[i] - most));
+      });
       for (int64_t d = 0; d < size; ++d) {
         float sum = 0;
-        ForLanes(0, pixels, [&](int64_t i) DW_INLINE { sum += weights[i] * values[d][i]; });
+        ForLanes(0, pixels,
+                 [&](int64_t i) DW_INLINE { Accumulate(sum, weights[i] * values[d][i]); });
         out[index / heads * pixels + pixel][first + d] = sum / total;
       }
     }

@@ -72,20 +72,24 @@ DW_AVX512_BFLOAT16 DW_INLINE inline void PairColumns(Matrix from, float* to, int
 
 // Computes one tile of `out` in registers. The left operand's pair k of row r is at
 // a[r * kRowStride + k * kPairStride], and the right one's rows are kPairPanel apart.
+// Meanwhile it prefetches eight rows from the start of `upcoming`, one cache line with each pair.
 template <int64_t kRowStride, int64_t kPairStride, int kRows, int kVectors>
 DW_AVX512_BFLOAT16 void PairTile(const float* a, const float* b, int64_t pairs, Matrix out,
-                                 Write write) {
+                                 Write write, Matrix upcoming) {
   if constexpr (kRows > 1) {
     if (out.rows < kRows)
-      return PairTile<kRowStride, kPairStride, kRows - 1, kVectors>(a, b, pairs, out, write);
+      return PairTile<kRowStride, kPairStride, kRows - 1, kVectors>(a, b, pairs, out, write,
+                                                                    upcoming);
   }
   if constexpr (kVectors > 1) {
     if (out.columns <= (kVectors - 1) * kPairLanes)
-      return PairTile<kRowStride, kPairStride, kRows, kVectors - 1>(a, b, pairs, out, write);
+      return PairTile<kRowStride, kPairStride, kRows, kVectors - 1>(a, b, pairs, out, write,
+                                                                    upcoming);
   }
   __m512 sums[kRows][kVectors] = {};
 #pragma GCC unroll 2
   for (int64_t k = 0; k < pairs; ++k) {
+    __builtin_prefetch(upcoming[k & 7] + (k >> 3) * kPairLanes);
     __m512bh weights[kVectors];
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v)
@@ -127,12 +131,11 @@ class PairedBlock {
 
   // Computes at most kTileRows rows of the product.
   template <int64_t kRowStride, int64_t kPairStride>
-  void Multiply(const float* a, Matrix out, Write write, Prefetcher& prefetcher) const {
+  void Multiply(const float* a, Matrix out, Write write, Matrix upcoming) const {
     for (int64_t column = 0; column < out.columns; column += kPairPanel) {
-      prefetcher.Turn();
       PairTile<kRowStride, kPairStride, kTileRows, Avx512::kVectors>(
           a, data_ + column * pairs_, pairs_,
-          out.Columns(column, std::min(kPairPanel, out.columns - column)), write);
+          out.Columns(column, std::min(kPairPanel, out.columns - column)), write, upcoming);
     }
   }
 
@@ -153,10 +156,8 @@ DW_AVX512_BFLOAT16 void PairedBand(Matrix a, Matrix b, Matrix out, Write write) 
       for (int64_t row = 0; row < a.rows; row += kTileRows) {
         const int64_t rows = std::min<int64_t>(kTileRows, a.rows - row);
         PairColumns(slab.Rows(row, rows), left, kStride);
-        Prefetcher next(slab.Rows(row + rows, std::min(rows, a.rows - row - rows)),
-                        Ceil(result.columns, kPairPanel));
         block.Multiply<kStride, 1>(left, result.Rows(row, rows), k == 0 ? write : Write::kAdd,
-                                   next);
+                                   slab.Rows(std::min(row + rows, a.rows - 1), 0));
       }
     }
   }
@@ -168,18 +169,17 @@ DW_AVX512_BFLOAT16 void TransposedPairedBand(Matrix a, Matrix b, Matrix out) {
   static_assert(kBandRows <= kStride);
   alignas(64) float left[kTerms / 2 * kStride];
   const int64_t most_width = PairedBlock::MostColumns(kTerms);
-  const int64_t tiles = Ceil(out.rows, kTileRows) * Ceil(out.columns, kPairPanel);
   for (int64_t k = 0; k < a.rows; k += kTerms) {
     const int64_t terms = std::min(kTerms, a.rows - k);
     PairRows(a.Rows(k, terms), left, kStride);
-    Prefetcher next(a.Rows(k + terms, std::min(terms, a.rows - k - terms)), tiles);
     for (int64_t column = 0; column < b.columns; column += most_width) {
       const Matrix result = out.Columns(column, std::min(most_width, b.columns - column));
       const PairedBlock block(b.Rows(k, terms).Columns(column, result.columns));
       for (int64_t row = 0; row < out.rows; row += kTileRows) {
         block.Multiply<1, kStride>(left + row,
                                    result.Rows(row, std::min<int64_t>(kTileRows, out.rows - row)),
-                                   k == 0 ? Write::kAssign : Write::kAdd, next);
+                                   k == 0 ? Write::kAssign : Write::kAdd,
+                                   a.Rows(std::min(k + terms + row, a.rows - 1), 0));
       }
     }
   }

@@ -34,6 +34,30 @@ DW_INLINE inline void Copy(Matrix from, Matrix to) {
   }
 }
 
+// Asks for a matrix's cache lines a few at a time, so that they arrive during other work.
+class Prefetcher {
+ public:
+  Prefetcher() = default;
+  DW_INLINE Prefetcher(Matrix matrix, int64_t turns)
+      : rest_(matrix), lines_(matrix.rows * Ceil(matrix.columns, kLine) / turns + 1) {}
+
+  DW_INLINE void Turn() {
+    for (int64_t i = 0; i < lines_ && rest_.rows > 0; ++i) {
+      __builtin_prefetch(rest_.data + column_, /*rw=*/0, /*locality=*/2);
+      column_ += kLine;
+      if (column_ < rest_.columns) continue;
+      column_ = 0;
+      rest_ = rest_.Rows(1, rest_.rows - 1);
+    }
+  }
+
+ private:
+  static constexpr int64_t kLine = 16;
+
+  Matrix rest_;
+  int64_t lines_ = 0, column_ = 0;
+};
+
 // A block of the right operand, as one contiguous panel after another, so that it streams from the
 // level-2 cache past a few rows of the left one, which stay in the level-1 cache.
 template <typename Isa>

@@ -50,30 +50,6 @@ struct Left {
 // Returns how many units cover `size`.
 inline int64_t Ceil(int64_t size, int64_t unit) { return (size + unit - 1) / unit; }
 
-// Asks for a matrix's cache lines a few at a time, so that they arrive during other work.
-class Prefetcher {
- public:
-  Prefetcher() = default;
-  DW_INLINE Prefetcher(Matrix matrix, int64_t turns)
-      : rest_(matrix), lines_(matrix.rows * Ceil(matrix.columns, kLine) / turns + 1) {}
-
-  DW_INLINE void Turn() {
-    for (int64_t i = 0; i < lines_ && rest_.rows > 0; ++i) {
-      __builtin_prefetch(rest_.data + column_, /*rw=*/0, /*locality=*/2);
-      column_ += kLine;
-      if (column_ < rest_.columns) continue;
-      column_ = 0;
-      rest_ = rest_.Rows(1, rest_.rows - 1);
-    }
-  }
-
- private:
-  static constexpr int64_t kLine = 16;
-
-  Matrix rest_;
-  int64_t lines_ = 0, column_ = 0;
-};
-
 // Keeps a pointer in a register of its own. Otherwise the compiler would recompute it from another
 // pointer at each use.
 DW_INLINE inline const float* Opaque(const float* pointer) {

@@ -15,6 +15,7 @@ dreamweir_library(
           distributions/action_codec.cc distributions/action_head.cc distributions/categorical.cc
           distributions/two_hot.cc graphs/captured_function.cc graphs/recording.cc
           layers/convolution.cc layers/encoder.cc layers/image_networks.cc layers/layer.cc
+          layers/loop.cc
           layers/recurrent_core.cc layers/rssm_core.cc layers/transposed_decoder.cc optim/adam.cc
           optim/laprop.cc pytorch_compat/image_engine.cc pytorch_compat/modules.cc
           kernels/cuda/checks.cc kernels/cuda/laprop.cc kernels/cuda/launch.cc

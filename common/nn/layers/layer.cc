@@ -40,7 +40,7 @@ Layer Layer::Norm(const Scope& scope, int64_t size, double eps) {
 
 Tensor Layer::operator()(const Tensor& x, const Tensor& more) const {
   if (more.defined() && more.is_floating_point()) return (*this)(torch::cat({x, more}, -1));
-  if (fused::Handles(weight, bfloat16)) {
+  if (!product && fused::Handles(weight, bfloat16)) {
     const Tensor input = bfloat16 ? x.to(torch::kFloat32) : x;  // A convolution's is bfloat16.
     if (activation == Activation::kRmsNormSilu) return fused::Apply(*this, input, more);
     Layer linear{.weight = weight, .blocks = blocks, .bfloat16 = bfloat16};

@@ -4,6 +4,7 @@
 #include "common/nn/kernels/cpu/scan.h"
 #include "common/nn/kernels/cuda/operations.h"
 #include "common/nn/kernels/dispatch.h"
+#include "common/nn/layers/loop.h"
 
 namespace dreamweir::nn {
 namespace {
@@ -36,9 +37,10 @@ Tensor RssmCore::Step(const Tensor& deter, const Tensor& one_hot, const Tensor& 
 
 Posterior RssmCore::Observe(const Latent& initial, const RssmInputs& inputs) const {
   if (fused::Handles(initial.deter, gates.bfloat16)) return fused::Observe(*this, initial, inputs);
-  const RssmCore core = gpu::Handles(initial.deter)
-                            ? gpu::ForLoop(*this, inputs.keep.size(0), inputs.keep.size(1))
-                            : *this;
+  RssmCore core = *this;
+  PrepareForLoop(
+      {&core.embed_deter, &core.embed_stoch, &core.mix_embeddings, &core.mix_deter, &core.gates},
+      {&core.deeper, &core.posterior}, inputs.keep.size(0), inputs.keep.size(1));
   const std::vector<Tensor> actions = inputs.action.unbind();
   const std::vector<Tensor> observations = inputs.observation.unbind();
   std::vector<Tensor> deters, classes, logits, samples;

@@ -1,6 +1,7 @@
 #include <ATen/record_function.h>
 
 #include "common/agents/dreamer/networks/rssm.h"
+#include "common/nn/layers/loop.h"
 
 namespace dreamweir::agents::dreamer {
 namespace {
@@ -31,15 +32,18 @@ class DenseRssm final : public Rssm {
     const Tensor taken = actions.masked_fill(starts, 0);
     const Tensor draws = latents().GenerateNoise(noise, "posterior", {starts.size(0)});
     const nn::Latent start = Start(initial.deter);
+    DenseRssm loop = *this;
+    nn::PrepareForLoop({&loop.gates_, &loop.own_gates_}, {&loop.embed_, &loop.posterior_},
+                       tokens.size(0), tokens.size(1));
     std::vector<Tensor> deters, samples, parameters, vectors;
     Tensor deter = initial.deter;
     Tensor vector = latents().Vector(initial.sample);
     for (int64_t t = 0; const Tensor& seen : tokens.to(deter.scalar_type()).unbind()) {
-      deter = deters.emplace_back(Advance({torch::where(starts[t], start.deter, deter),
-                                           torch::where(starts[t], start.sample, vector)},
-                                          taken[t]));
+      deter = deters.emplace_back(loop.Advance({torch::where(starts[t], start.deter, deter),
+                                                torch::where(starts[t], start.sample, vector)},
+                                               taken[t]));
       std::tie(samples.emplace_back(), vector) = latents().SampleWithGradient(
-          parameters.emplace_back(posterior_(deter, seen)), draws[t++]);
+          parameters.emplace_back(loop.posterior_(deter, seen)), draws[t++]);
       vectors.push_back(vector);
     }
     return {{torch::stack(deters), torch::stack(samples)},
@@ -55,7 +59,8 @@ class DenseRssm final : public Rssm {
       const Tensor candidate = outer[1].addcmul((outer[0] + own[0]).sigmoid(), own[1]).tanh();
       return state.deter.lerp(candidate, (outer[2] + own[2]).sigmoid());
     }
-    const nn::Layer product{.weight = gates_.weight, .bfloat16 = gates_.bfloat16};
+    const nn::Layer product{
+        .weight = gates_.weight, .bfloat16 = gates_.bfloat16, .product = gates_.product};
     const Tensor projected = product(state.deter, input).to(state.deter.scalar_type());
     return nn::GruUpdate(
         gates_, torch::layer_norm(projected, gates_.scale.sizes(), gates_.scale, {}, gates_.eps),

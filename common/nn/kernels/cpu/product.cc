@@ -245,16 +245,24 @@ void BlockProduct(Matrix a, Matrix b, int64_t blocks, Matrix out, Write write,
 }
 
 torch::Tensor TransposeBlocks(Matrix b, int64_t blocks) {
-  if (b.rows * b.columns > kPanelDepth * kPanelDepth)
-    return AsTensor(b).unflatten(1, {blocks, -1}).permute({2, 1, 0}).contiguous().flatten(1);
-  // For a small one, those calls would cost more than the copy.
+  constexpr int64_t kRowsInCache = 16;
   const int64_t width = b.columns / blocks;
   torch::Tensor transposed = torch::empty({width, blocks * b.rows});
   const Matrix out = AsMatrix(transposed);
-  for (int64_t column = 0; column < b.columns; ++column) {
-    float* target = out[column % width] + column / width * b.rows;
-    for (int64_t row = 0; row < b.rows; ++row) target[row] = b[row][column];
-  }
+  at::parallel_for(0, Ceil(b.rows, kRowsInCache), Grain(kRowsInCache * b.columns),
+                   [&](int64_t begin, int64_t end) {
+                     for (int64_t first = begin * kRowsInCache; first < end * kRowsInCache;
+                          first += kRowsInCache) {
+                       const int64_t last = std::min(first + kRowsInCache, b.rows);
+                       for (int64_t block = 0; block < blocks; ++block) {
+                         for (int64_t column = 0; column < width; ++column) {
+                           float* target = out[column] + block * b.rows;
+                           for (int64_t row = first; row < last; ++row)
+                             target[row] = b[row][block * width + column];
+                         }
+                       }
+                     }
+                   });
   return transposed;
 }
 

@@ -22,31 +22,6 @@ Tensor SampleClasses(const Categoricals& shape, const Tensor& logits, const Tens
   return classes;
 }
 
-void DeferWeightGradient(Layer& layer, int64_t steps, int64_t batch) {
-  Layer constant = layer;
-  constant.weight = layer.Rounded(layer.weight.detach());
-  const auto inputs = std::make_shared<TensorList>();
-  // Never read: each step's product passes its gradient to a slice of this, which collects them.
-  const Tensor collector = constant.weight.new_empty({steps, batch, layer.weight.size(1)});
-  const auto backward = [inputs, blocks = layer.blocks](const TensorList& incoming) {
-    const auto by_block = [&](const Tensor& rows) { return rows.unflatten(-1, {blocks, -1}); };
-    const Tensor gradient = torch::einsum(
-        "ngi,ngo->igo", {by_block(torch::cat(*inputs)), by_block(incoming[0].flatten(0, 1))});
-    return TensorList{gradient.flatten(1).to(torch::kFloat32)};
-  };
-  layer.product = [constant, inputs,
-                   slices =
-                       Record({layer.weight}, {collector}, backward)[0].unbind()](const Tensor& x) {
-    const Tensor& slice = slices.at(inputs->size());
-    const Tensor rounded = constant.Rounded(x);
-    inputs->push_back(rounded.detach());
-    const Tensor product = constant.Project(rounded);
-    return Record({product, slice}, {product}, [](const TensorList& incoming) {
-      return TensorList{incoming[0], incoming[0]};
-    })[0];
-  };
-}
-
 }  // namespace
 
 Tensor Activate(const Layer& layer, const Tensor& projected) {
@@ -150,17 +125,6 @@ Tensor LossOfTwoHot(const Tensor& logits, const Tensor& bins,
     Launch(x.device(), incoming[0].numel(), backward.in.count, backward);
     return TensorList{gradient};
   })[0];
-}
-
-RssmCore ForLoop(RssmCore core, int64_t steps, int64_t batch) {
-  for (Layer* layer :
-       {&core.embed_deter, &core.embed_stoch, &core.mix_embeddings, &core.mix_deter, &core.gates}) {
-    DeferWeightGradient(*layer, steps, batch);
-  }
-  for (Mlp* mlp : {&core.deeper, &core.posterior}) {
-    for (Layer& layer : mlp->layers) DeferWeightGradient(layer, steps, batch);
-  }
-  return core;
 }
 
 }  // namespace dreamweir::nn::gpu

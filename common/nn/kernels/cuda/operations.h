@@ -33,10 +33,4 @@ Tensor MeanOfTwoHot(const Tensor& logits, const Tensor& bins);
 Tensor LossOfTwoHot(const Tensor& logits, const Tensor& bins,
                     const std::vector<TwoHot::Target>& targets);
 
-// Returns a copy of `core` for one loop, which must apply each layer exactly `steps` times to
-// `batch` rows. The copy rounds its weights once, and computes each weight's gradient as one
-// product after the loop. That moves less memory than a product for each step, and avoids a running
-// sum in bfloat16.
-RssmCore ForLoop(RssmCore core, int64_t steps, int64_t batch);
-
 }  // namespace dreamweir::nn::gpu

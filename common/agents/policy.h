@@ -54,6 +54,9 @@ class Policy {
   // Returns this policy's fused twin, which must not outlive it, or null if it has none.
   virtual std::unique_ptr<FusedPolicy> Fuse() const { return nullptr; }
 
+  // Returns false if Act() has shapes that depend on values, and so cannot be a CUDA graph.
+  virtual bool can_be_captured() const { return true; }
+
   // Returns the number of rows from one stored state to the next. Sequences start only at those.
   virtual int64_t state_interval() const { return 1; }
 

@@ -14,12 +14,15 @@
 
 namespace dreamweir::config {
 
-// Holds rough figures, for the estimate of memory and for the least capacity of replay.
+// Holds rough figures, for the estimates of memory and speed, and for the least capacity of replay.
 struct Footprint {
   double parameters = 0;
   double bytes_per_trained_step = 0;
   double bytes_per_row = 0;   // The agent's own columns and stored states take this much.
   double untrained_rows = 0;  // Each sequence has this many rows besides the trained ones.
+  // In each epoch, a step takes as much arithmetic as this many forward passes without its images.
+  double passes_per_trained_step = 3;
+  double epochs = 1;
 };
 
 // Describes the learning-rate warm-up that takes the most updates.

@@ -52,6 +52,7 @@ absl::StatusOr<v1::ExperimentSpec> Resolve(v1::ExperimentSpec spec,
     DW_RETURN_IF_ERROR(ApplyOverride(assignment, spec, origins));
   }
   ApplyPresets(spec);
+  FitShardsToRanks(spec);
   ApplyDefaults(spec);
   MakePathsAbsolute(spec);
   DW_RETURN_IF_ERROR(origins.Locate(Validate(spec)));

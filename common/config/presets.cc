@@ -3,7 +3,10 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include <algorithm>
+
 #include "common/config/agent_rules.h"
+#include "common/config/loop_plan.h"
 #include "common/config/stored/migration.h"
 #include "common/config/yaml/reader.h"
 
@@ -33,6 +36,22 @@ void ApplyPresets(v1::ExperimentSpec& spec) {
   RulesOf(spec).FillDefaults(spec);
   for (const auto& assignment : SettingOf(*AgentField(spec)).preset())
     FillAgentLoop(assignment, spec);
+}
+
+void FitShardsToRanks(v1::ExperimentSpec& spec) {
+  constexpr int kRanksForAShard = 2, kMostShards = 256;
+  if (IsFirstVersion(spec) ||
+      std::max(spec.learners().count(), spec.dream().learners().count()) <= kRanksForAShard)
+    return;
+  v1::ExperimentSpec whole = spec;
+  ApplyDefaults(whole);
+  for (const LoopPlan& loop : LoopsOf(whole)) {
+    const int64_t streams = int64_t{loop.spec.actors().count()} * loop.spec.actors().envs();
+    const int64_t wanted =
+        (int64_t{loop.spec.learners().count()} + kRanksForAShard - 1) / kRanksForAShard;
+    const int64_t shards = std::clamp<int64_t>(std::min(wanted, streams), 1, kMostShards);
+    FillUnset(absl::StrCat(loop.Key("replay.shards"), "=", shards), spec);
+  }
 }
 
 }  // namespace dreamweir::config

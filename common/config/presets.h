@@ -26,4 +26,7 @@ void FillAgentLoop(std::string_view assignment, v1::ExperimentSpec& spec);
 // Fills the unset keys whose defaults depend on the settings' version, the dream or the agent.
 void ApplyPresets(v1::ExperimentSpec& spec);
 
+// Gives each loop without replay.shards one for every two ranks, and no more than it has streams.
+void FitShardsToRanks(v1::ExperimentSpec& spec);
+
 }  // namespace dreamweir::config

@@ -1,5 +1,9 @@
 #include "common/envs/make_env.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
 #include <algorithm>
 
 #include "common/base/status.h"
@@ -44,6 +48,21 @@ absl::StatusOr<Spaces> TryEnv(const v1::EnvSpec& spec, const BatchOptions& optio
   return env->spaces();
 }
 
+absl::Status TryOtherServers(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  const std::vector<std::string> servers = ServersOf(spec.env());
+  const v1::ActorsSpec& actors = spec.actors();
+  const int64_t processes = int64_t{actors.count()} * std::min(actors.processes(), actors.envs());
+  if (processes > 0 && processes < std::ssize(servers)) {
+    return InvalidArgument("env.id names ", servers.size(), " servers, but the actors make only ",
+                           processes, " connections; raise actors.processes or actors.count");
+  }
+  for (int64_t i = 1; i < std::ssize(servers); ++i) {
+    DW_ASSIGN_OR_RETURN(const Spaces own, TryEnv(spec.env(), {.first_process = i}));
+    DW_RETURN_IF_ERROR(Annotate(CheckSameSpaces(own, spaces), "the server " + servers[i]));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status TryEnvs(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
   if (IsBuiltIn(spec.env()) && spec.actors().processes() > 1) {
     return InvalidArgument("actors.processes must be 1 for the built-in ", spec.env().id(),
@@ -59,6 +78,7 @@ absl::Status TryEnvs(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
       facts.spaces,
       TryEnv(spec.env(),
              {.count = count, .seed = seed, .memory = is_local ? &facts.memory : nullptr}));
+  if (spec.env().id().starts_with(kRemote)) DW_RETURN_IF_ERROR(TryOtherServers(spec, facts.spaces));
   if (facts.spaces.has_action_mask && spec.has_dream())
     facts.spaces.notes.emplace_back(
         "the dream predicts no action mask, so all actions are legal in it");
@@ -71,13 +91,21 @@ absl::Status TryEnvs(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
 
 }  // namespace
 
+std::vector<std::string> ServersOf(const v1::EnvSpec& spec) {
+  std::vector<std::string> servers = absl::StrSplit(spec.id().substr(kRemote.size()), ',');
+  for (std::string& server : servers)
+    server = std::string(absl::StripPrefix(absl::StripAsciiWhitespace(server), kRemote));
+  return servers;
+}
+
 BatchOptions BatchOptions::Part(int64_t index, int64_t parts) const {
   const int64_t used = std::clamp<int64_t>(processes, 1, count);
-  const int64_t first_process = used * index / parts;
+  const int64_t begin_process = used * index / parts;
   const int64_t end_process = used * (index + 1) / parts;
-  const int64_t begin = count * first_process / used;
+  const int64_t begin = count * begin_process / used;
   BatchOptions part = *this;
-  part.processes = end_process - first_process;
+  part.processes = end_process - begin_process;
+  part.first_process = first_process + begin_process;
   part.first = first + begin;
   part.count = count * end_process / used - begin;
   part.drawn = std::max<int64_t>(0, drawn - begin);

@@ -25,6 +25,9 @@ inline bool IsBuiltIn(const v1::EnvSpec& spec) {
   return !IsLocalPython(spec) && !spec.id().starts_with(kRemote);
 }
 
+// Returns the addresses in an id of the form grpc://HOST:PORT,HOST:PORT,...
+std::vector<std::string> ServersOf(const v1::EnvSpec& spec);
+
 struct BatchOptions {
   int64_t count = 1;
   uint64_t seed = 0;
@@ -36,6 +39,8 @@ struct BatchOptions {
   // A remote batch is spread over this many processes, or over one for each environment if those
   // are fewer.
   int64_t processes = 1;
+  // This many of the experiment's processes come before these. They take its servers in turn.
+  int64_t first_process = 0;
   // A remote batch that is a part of a larger one starts at this place in it. Its environments get
   // the seeds that they would have there.
   int64_t first = 0;

@@ -1,6 +1,10 @@
 #include "common/formats/weights.h"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+
+#include <bit>
+#include <cstring>
 
 #include "common/base/checksum.h"
 #include "common/base/status.h"
@@ -26,7 +30,50 @@ absl::StatusOr<int64_t> Number(const Safetensors& file, const std::string& key) 
   return absl::DataLossError(absl::StrCat("the metadata has no ", key));
 }
 
+uint16_t HalfAt(const Array& rounded, size_t index) {
+  uint16_t half = 0;
+  std::memcpy(&half, rounded.bytes().data() + 2 * index, sizeof(half));
+  return half;
+}
+
+bool HasNonFiniteHalf(const Array& rounded) {
+  constexpr uint16_t kExponent = 0x7f80;
+  bool found = false;
+  for (size_t i = 0, count = rounded.bytes().size() / 2; i < count; ++i)
+    found |= (HalfAt(rounded, i) & kExponent) == kExponent;
+  return found;
+}
+
 }  // namespace
+
+absl::Status WidenRounded(Arrays& arrays) {
+  for (auto entry = arrays.lower_bound(std::string(kRoundedPrefix));
+       entry != arrays.end() && entry->first.starts_with(kRoundedPrefix);) {
+    const auto rounded = arrays.extract(entry++);
+    ArrayType type = rounded.mapped().type();
+    if (type.dtype != DType::kUint8 || type.shape.empty() || type.shape.back() % 2 != 0)
+      return absl::DataLossError(absl::StrCat(rounded.key(), " cannot be ", type.ToString()));
+    type.dtype = DType::kFloat32;
+    type.shape.back() /= 2;
+    Array wide(type);
+    for (size_t i = 0; float& value : wide.values<float>())
+      value = std::bit_cast<float>(uint32_t{HalfAt(rounded.mapped(), i++)} << 16);
+    arrays.emplace(rounded.key().substr(kRoundedPrefix.size()), std::move(wide));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFinite(const Weights& weights) {
+  for (const auto& [key, array] : weights.arrays) {
+    std::string_view name = key;
+    if (absl::ConsumePrefix(&name, kRoundedPrefix) ? HasNonFiniteHalf(array)
+                                                   : FindNonFinite(array).has_value()) {
+      return absl::OutOfRangeError(absl::StrCat(
+          "training diverged: ", name, " is not finite after ", weights.updates, " updates"));
+    }
+  }
+  return absl::OkStatus();
+}
 
 uint32_t Checksum(const Arrays& arrays) {
   uint32_t checksum = 0;

@@ -22,6 +22,16 @@ struct Weights {
   int64_t dream_steps = 0;
 };
 
+// On its way to an actor, a float32 array may be rounded to bfloat16. It then travels as bytes, two
+// for each value of its last axis, under its name with this before it.
+inline constexpr std::string_view kRoundedPrefix = "bfloat16:";
+
+// Turns such arrays back into float32 ones under their own names.
+absl::Status WidenRounded(Arrays& arrays);
+
+// Returns OutOfRange, naming the array, if a value is not finite. That covers rounded arrays too.
+absl::Status CheckFinite(const Weights& weights);
+
 // Returns the CRC-32C of the arrays' names, types and contents.
 uint32_t Checksum(const Arrays& arrays);
 

@@ -10,7 +10,7 @@ set(kernels
 dreamweir_library(
   nn
   SOURCES ${kernels} kernels/cpu/scan.cc kernels/autograd.cc kernels/dispatch.cc core/device.cc
-          core/noise.cc core/parameters.cc core/streams.cc core/tensors.cc
+          core/noise.cc core/parameters.cc core/snapshot.cc core/streams.cc core/tensors.cc
           distributed/gradient_averager.cc distributed/process_group.cc
           distributions/action_codec.cc distributions/action_head.cc distributions/categorical.cc
           distributions/two_hot.cc graphs/captured_function.cc graphs/recording.cc
@@ -19,8 +19,9 @@ dreamweir_library(
           layers/recurrent_core.cc layers/rssm_core.cc layers/transposed_decoder.cc optim/adam.cc
           optim/laprop.cc pytorch_compat/image_engine.cc pytorch_compat/modules.cc
           kernels/cuda/checks.cc kernels/cuda/laprop.cc kernels/cuda/launch.cc
-          kernels/cuda/operations.cc
-  LINKS dreamweir_data dreamweir_gpu_runtime torch OpenMP::OpenMP_CXX
+          kernels/cuda/norms.cc kernels/cuda/operations.cc kernels/cuda/products.cc
+          kernels/cuda/recurrent_core.cc kernels/cuda/scan.cc
+  LINKS dreamweir_formats dreamweir_gpu_runtime torch OpenMP::OpenMP_CXX
   PRECOMPILED torch)
 # No symbol refers to it, so each program takes the object itself.
 add_library(torch_version OBJECT core/torch_version.cc)

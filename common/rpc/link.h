@@ -25,6 +25,7 @@ class Link {
         supervised_(supervised) {}
 
   absl::Duration timeout() const { return timeout_; }
+  std::string address() const { return route_->place().address; }
   bool supervised() const { return supervised_; }
 
   // Runs `call` once, cancelling it if `stop` is requested or the peer moves. Returns Cancelled

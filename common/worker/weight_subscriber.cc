@@ -1,10 +1,14 @@
 #include "common/worker/weight_subscriber.h"
 
+#include <spdlog/spdlog.h>
+
 namespace dreamweir {
 
-WeightSubscriber::WeightSubscriber(rpc::Peer<v1::WeightsService> learner, v1::Topic topic)
+WeightSubscriber::WeightSubscriber(rpc::Peer<v1::WeightsService> learner, v1::Topic topic,
+                                   std::string group)
     : learner_(std::move(learner)),
       topic_(topic),
+      group_(std::move(group)),
       thread_(std::bind_front(&WeightSubscriber::Run, this)) {}
 
 absl::StatusOr<std::optional<Weights>> WeightSubscriber::Take() {
@@ -22,7 +26,32 @@ absl::StatusOr<Weights> WeightSubscriber::Next(const std::stop_token& stop) {
   return *std::move(weights);
 }
 
-absl::Status WeightSubscriber::Receive(const std::stop_token& stop, bool& heard) {
+absl::Status WeightSubscriber::Accept(std::string_view file) {
+  DW_ASSIGN_OR_RETURN(Weights weights, DecodeWeights(file));
+  DW_RETURN_IF_ERROR(WidenRounded(weights.arrays));
+  const absl::MutexLock lock(mutex_);
+  newest_ = std::move(weights);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<WeightRelay>> WeightSubscriber::FollowOrLead(
+    const std::stop_token& stop) {
+  constexpr absl::Duration kPatience = absl::Seconds(10);
+  const std::string name = absl::StrCat(group_, " ", topic_, " ", learner_.link().address());
+  for (absl::Time heard = SteadyNow(); SteadyNow() - heard < kPatience;) {
+    DW_ASSIGN_OR_RETURN(auto relay, WeightRelay::Lead(name));
+    if (relay != nullptr) return relay;
+    const absl::Time before = SteadyNow();
+    DW_RETURN_IF_ERROR(WeightRelay::Follow(name, kPatience, stop,
+                                           std::bind_front(&WeightSubscriber::Accept, this)));
+    heard += SteadyNow() - before;
+    if (!SleepFor(absl::Milliseconds(10), stop)) return nullptr;
+  }
+  return absl::UnavailableError("the relay's name is taken, but nobody answers there");
+}
+
+absl::Status WeightSubscriber::Receive(const std::stop_token& stop, WeightRelay* relay,
+                                       bool& heard) {
   v1::SubscribeRequest request;
   request.set_topic(topic_);
   std::string file;
@@ -31,19 +60,25 @@ absl::Status WeightSubscriber::Receive(const std::stop_token& stop, bool& heard)
                          heard = true;
                          file += piece.data();
                          if (!piece.last()) return absl::OkStatus();
-                         DW_ASSIGN_OR_RETURN(Weights weights, DecodeWeights(file));
+                         if (relay != nullptr) DW_RETURN_IF_ERROR(relay->Offer(file));
+                         absl::Status accepted = Accept(file);
                          file.clear();
-                         const absl::MutexLock lock(mutex_);
-                         newest_ = std::move(weights);
-                         return absl::OkStatus();
+                         return accepted;
                        });
 }
 
 void WeightSubscriber::Run(const std::stop_token& stop) {
+  std::unique_ptr<WeightRelay> relay;
+  if (!group_.empty()) {
+    auto led = CatchExceptions([&] { return FollowOrLead(stop); });
+    if (led.ok()) relay = *std::move(led);
+    if (!led.ok())
+      spdlog::warn("downloading weights without sharing them: {}", led.status().message());
+  }
   absl::Time since = absl::InfiniteFuture();
   do {
     bool heard = false;
-    const absl::Status status = CatchExceptions([&] { return Receive(stop, heard); });
+    const absl::Status status = CatchExceptions([&] { return Receive(stop, relay.get(), heard); });
     if (heard) since = absl::InfiniteFuture();
     if (!status.ok() && !learner_.link().MayRecover(status, since)) {
       const absl::MutexLock lock(mutex_);

@@ -45,6 +45,10 @@ class Worker {
   // Returns whether this worker, or its group of learners, replaces one that was lost.
   bool replaces() const { return registration_.replaces(); }
   v1::Roster roster() const { return heartbeat_->roster(); }
+  // Returns the group of an actor's WeightSubscribers. It is empty if there are no other actors.
+  std::string DownloadGroup() const {
+    return spec().actors().count() > 1 ? flags_.coordinator + " " + flags_.experiment : "";
+  }
   // Returns a seed that differs between purposes, workers, resumes and restarts.
   uint64_t Seed(std::string_view purpose) const;
 

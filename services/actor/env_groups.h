@@ -17,6 +17,9 @@ class EnvGroups {
 
   // Does what EnvLoop::Step() does.
   absl::StatusOr<agents::EnvLoop::StepResult> Step();
+  void UseGraphs(const std::function<void(const absl::Status&)>& on_failure) {
+    for (agents::EnvLoop& loop : loops_) loop.UseGraph(on_failure);
+  }
   int64_t frames() const;
 
  private:

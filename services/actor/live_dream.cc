@@ -68,7 +68,7 @@ class LiveDream final : public envs::Env {
         dream_(
             *model_, worker.spaces(), std::move(spawner),
             {worker.spec().actors().envs(), worker.spec().dream().horizon(), worker.Seed("dream")}),
-        weights_(std::move(learner), v1::TOPIC_POLICY) {}
+        weights_(std::move(learner), v1::TOPIC_POLICY, worker.DownloadGroup()) {}
 
   absl::Status Start() {
     DW_ASSIGN_OR_RETURN(const Weights first, worker_.WaitFor("the model's pretraining", [&] {

@@ -35,7 +35,10 @@ using Envs = std::vector<std::unique_ptr<envs::Env>>;
 // other.
 absl::StatusOr<Envs> MakeEnvGroups(Worker& worker, torch::Device device) {
   const v1::ActorsSpec& spec = worker.spec().actors();
-  const envs::BatchOptions all{.count = spec.envs(), .processes = spec.processes()};
+  const envs::BatchOptions all{
+      .count = spec.envs(),
+      .processes = spec.processes(),
+      .first_process = int64_t{worker.index()} * std::min(spec.processes(), spec.envs())};
   Envs groups(spec.processes() > 1 ? 2 : 1);
   for (int64_t i = 0; i < std::ssize(groups); ++i) {
     DW_ASSIGN_OR_RETURN(groups[i], StepsInDream(worker)
@@ -62,6 +65,12 @@ class Actor {
     DW_ASSIGN_OR_RETURN(const Weights first,
                         worker_.WaitFor("weights", [&] { return weights_.Next(exit_); }));
     DW_RETURN_IF_ERROR(Adopt(first));
+    if (policy_->device().is_cuda() && policy_->can_be_captured() &&
+        worker_.spec().learners().graphs()) {
+      envs_.UseGraphs([this](const absl::Status& failure) {
+        worker_.Warn(absl::StrCat("acting without graphs, which is slower: ", failure.message()));
+      });
+    }
     // The first row is no step. With it out of the way, chunks end where a queue's sequences do.
     DW_RETURN_IF_ERROR(Step());
     while (true) {
@@ -167,7 +176,7 @@ absl::Status Run(Worker& worker) {
   DW_ASSIGN_OR_RETURN(auto publishers,
                       worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, config::Group::kMain));
   DW_ASSIGN_OR_RETURN(const auto limiters, worker.Connect<v1::PacingService>(v1::ROLE_LEARNER));
-  WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY);
+  WeightSubscriber weights(std::move(publishers[0]), v1::TOPIC_POLICY, worker.DownloadGroup());
   return Actor(worker, std::move(groups), std::move(shards), weights, limiters[0], choice.device)
       .Run();
 }

@@ -12,9 +12,14 @@ dreamweir_library(
           rate_limiter/dream_ratio_sync.cc stop_conditions.cc weights/publisher.cc
   LINKS dreamweir_learner_control dreamweir_worker
   PRECOMPILED grpc)
-dreamweir_program(
-  dreamweir-learner
-  SOURCES batches/batch_feed.cc batches/preload.cc hooks/dream_video.cc leader.cc learner.cc main.cc
+dreamweir_library(
+  learner_rank
+  SOURCES batches/batch_feed.cc batches/preload.cc hooks/dream_video.cc leader.cc learner.cc rank.cc
           rendezvous.cc weights/resume.cc
   LINKS dreamweir_dreams dreamweir_learner_services
+  PRECOMPILED torch)
+dreamweir_program(
+  dreamweir-learner
+  SOURCES main.cc
+  LINKS dreamweir_learner_rank
   PRECOMPILED torch)

@@ -1,6 +1,8 @@
 #include "services/learner/leader.h"
 
-#include "common/nn/core/streams.h"
+#include "common/nn/core/device.h"
+#include "common/nn/core/parameters.h"
+#include "common/nn/core/snapshot.h"
 #include "services/learner/batches/batch_feed.h"
 #include "services/learner/hooks/divergence_guards.h"
 #include "services/learner/hooks/dream_video.h"
@@ -16,12 +18,31 @@ class WorkerHookContext final : public HookContext {
   WorkerHookContext(Worker& worker, const agents::Trainer& trainer, Publisher& publisher)
       : worker_(worker), trainer_(trainer), publisher_(publisher) {}
 
-  Arrays CopyWeights(WeightSet set) const override {
-    if (set == WeightSet::kPolicy) return nn::ToArrays(trainer_.policy_weights());
-    return nn::ToArrays(set == WeightSet::kModel ? trainer_.model_weights() : trainer_.state());
-  }
+  Arrays CopyWeights(WeightSet set) const override { return nn::ToArrays(TensorsOf(set)); }
   void Publish(v1::Topic topic, Weights weights) override {
     publisher_.Publish(topic, std::move(weights));
+  }
+  // From a GPU, the weights leave while it goes on training.
+  absl::Status Send(v1::Topic topic, WeightSet set, const Progress& progress) override {
+    const Tensors& tensors = TensorsOf(set);
+    if (tensors.empty() || tensors.begin()->second.is_cpu())
+      return HookContext::Send(topic, set, progress);
+    const torch::Device device = tensors.begin()->second.device();
+    // The evaluator saves what it gets. To actors, rounding loses nothing that the learner's own
+    // products see.
+    const bool rounds = set == WeightSet::kPolicy &&
+                        nn::UsesBfloat16(worker_.spec().learners().precision(), device);
+    publisher_.PublishLater(
+        topic,
+        [device, weights = Labelled(progress),
+         snapshot = nn::SnapshotOnDevice(tensors, rounds)]() mutable -> absl::StatusOr<Weights> {
+          // A new thread is on GPU 0, where it would take memory for a context.
+          c10::impl::VirtualGuardImpl(device.type()).setDevice(device);
+          weights.arrays = nn::AsyncCopier(device).Download(snapshot);
+          DW_RETURN_IF_ERROR(CheckFinite(weights));
+          return std::move(weights);
+        });
+    return absl::OkStatus();
   }
   void Report(const v1::Report& report) override { worker_.Report(report); }
   void Warn(const std::string& warning) override {
@@ -31,6 +52,11 @@ class WorkerHookContext final : public HookContext {
   telemetry::Metrics& metrics() override { return worker_.metrics(); }
 
  private:
+  const Tensors& TensorsOf(WeightSet set) const {
+    if (set == WeightSet::kPolicy) return trainer_.policy_weights();
+    return set == WeightSet::kModel ? trainer_.model_weights() : trainer_.state();
+  }
+
   Worker& worker_;
   const agents::Trainer& trainer_;
   Publisher& publisher_;
@@ -60,7 +86,7 @@ absl::StatusOr<std::unique_ptr<Leader>> Leader::Make(Worker& worker, const agent
     leader->splitter_.emplace(std::move(shards), share, learners.count(), leader->limiter_,
                               worker.exit());
   }
-  leader->AddHooks(keeper, start.resumed);
+  leader->AddHooks(trainer, keeper, start.resumed);
   for (const auto& hook : leader->hooks_) DW_RETURN_IF_ERROR(hook->OnStart(leader->progress()));
   return leader;
 }
@@ -99,7 +125,8 @@ Made* Leader::AddHook(Arguments&&... arguments) {
 }
 
 // At the end, the evaluator and the coordinator must hear only of a model that is checkpointed.
-void Leader::AddHooks(const CheckpointKeeper& keeper, bool resumed) {
+void Leader::AddHooks(const agents::Trainer& trainer, const CheckpointKeeper& keeper,
+                      bool resumed) {
   const v1::CheckpointSpec& spec = loop_.spec.checkpoint();
   AddHook<MostlySkippedGuard>();
   checkpointer_ = AddHook<Checkpointer>(
@@ -108,7 +135,9 @@ void Leader::AddHooks(const CheckpointKeeper& keeper, bool resumed) {
       loop_.checkpoints_periodically ? absl::Seconds(spec.every_seconds())
                                      : absl::InfiniteDuration(),
       resumed);
-  if (loop_.has_weight_subscribers) policy_publisher_ = AddHook<PolicyPublisher>(*context_, loop_);
+  if (loop_.has_weight_subscribers)
+    policy_publisher_ =
+        AddHook<PolicyPublisher>(*context_, loop_, nn::CountElements(trainer.policy_weights()));
   if (loop_.is_evaluated) evaluation_publisher_ = AddHook<EvaluationPublisher>(*context_, loop_);
   if (loop_.video_every_updates > 0)
     AddHook<DreamVideoWriter>(*context_, loop_, std::bind_front(FilmDream, std::ref(worker_)));
@@ -164,6 +193,7 @@ UpdateStats Leader::TakeStats() {
 }
 
 absl::Status Leader::RunHooks() {
+  DW_RETURN_IF_ERROR(publisher_.status());
   if (ratio_sync_) DW_RETURN_IF_ERROR(ratio_sync_->status());
   if (const v1::Roster roster = worker_.roster(); roster.version() != 0)
     limiter_.SetActors(StepsInDream(loop_) ? roster.dream_actors() : roster.actors());

@@ -58,7 +58,7 @@ class Leader {
          int64_t stored_rows);
 
   absl::Status ConnectLoops(const agents::Trainer& trainer, const ResumePoint& start);
-  void AddHooks(const CheckpointKeeper& keeper, bool resumed);
+  void AddHooks(const agents::Trainer& trainer, const CheckpointKeeper& keeper, bool resumed);
   template <typename Made, typename... Arguments>
   Made* AddHook(Arguments&&... arguments);
 

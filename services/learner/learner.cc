@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "common/nn/kernels/cuda/runtime.h"
 #include "common/rl/importance.h"
 
 namespace dreamweir::learner {
@@ -116,6 +117,7 @@ void Learner::Update(double budget_spent) {
 
   for (const double seconds : stopwatch_.Take()) update_seconds_.Observe(seconds);
   all_reduce_seconds_.Increment(parts_.ranks.TakeSecondsWaited());
+  if (device.is_cuda()) gpu_memory_.Set(static_cast<double>(nn::gpu::HeldBytes(device)));
 }
 
 absl::Status Learner::CheckRanksAreEqual() {

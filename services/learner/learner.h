@@ -59,6 +59,8 @@ class Learner {
       "Time for which updates waited for the gradients' all-reduce.");
   prometheus::Gauge& row_age_ = parts_.worker.metrics().Gauge(
       "learner_row_age_updates", "Updates since the weights that collected the last batch's rows.");
+  prometheus::Gauge& gpu_memory_ = parts_.worker.metrics().Gauge(
+      "learner_gpu_memory_bytes", "GPU memory that it holds for tensors. It is 0 on a CPU.");
   nn::Stopwatch stopwatch_;
 };
 

@@ -83,6 +83,25 @@ TEST_F(DevicesTest, LaunchesAreCountedByPhase) {
   EXPECT_EQ(few.at("optimizer").at("launches"), 4);
 }
 
+TEST_F(DevicesTest, UpdatesKeepToTheirBudgetsOfLaunchesAndBytes) {
+  const auto count = [](const std::string& agent, const std::string& learners) {
+    return Dreamweir(
+        {"bench", "launches", "env={id: Catch-v0, kwargs: {size: 64}}", agent, learners, "--json"});
+  };
+  const Result r2d2 =
+      count("agent.r2d2={burn_in: 40, state_interval: 40, network: {memory_size: 512}}",
+            "learners={batch_size: 4, sequence_length: 80}");
+  if (absl::StrContains(r2d2.err, "only a build without CUDA")) GTEST_SKIP() << r2d2.err;
+  EXPECT_LE(r2d2.json().at("launches"), 2500);
+  for (const auto& [size, bytes] : {std::pair{"1m", 2.9e9}, {"12m", 10.08e9}, {"200m", 65e9}}) {
+    const Json dreamer = count(absl::StrCat("agent.dreamer_v3.size=", size),
+                               "learners={batch_size: 16, sequence_length: 64}")
+                             .json();
+    EXPECT_LE(dreamer.at("launches"), 3000) << size;
+    EXPECT_LE(dreamer.at("bytes_moved"), bytes) << size;
+  }
+}
+
 TEST_F(DevicesTest, TheKernelsOfAnUpdateAreTimed) {
   const Json kernels =
       Dreamweir({"bench", "learner", TinyConfig(), "--seconds=0", "--kernels", "--json"})

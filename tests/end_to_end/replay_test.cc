@@ -215,7 +215,7 @@ TEST(BenchTest, ReplayReportsBothRates) {
 
 TEST(BenchTest, ASwarmsRowsAreStoredOnceAndAllGetWeights) {
   const Json result = Client({"actors.count=20", "replay.capacity=128MiB", "--seconds=3",
-                              "--steps-per-second=64", "--publish-every=0.2"},
+                              "--steps-per-second=64", "--publish-every=0.2", "--hosts=3"},
                              "swarm")
                           .Wait()
                           .json();

@@ -1,7 +1,11 @@
 // Every trainer and both dreams, through capture and replay.
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
 
+#include "common/agents/runtime/env_loop.h"
 #include "common/agents/runtime/warm_up.h"
+#include "common/envs/make_env.h"
+#include "common/formats/weights.h"
+#include "common/nn/core/snapshot.h"
 #include "tests/gpu/gpu_test.h"
 #include "tests/support/dreams.h"
 #include "tests/support/model_free.h"
@@ -128,6 +132,82 @@ TEST_P(GraphsTest, NcclRunsBetweenTheGraphsOfBfloat16) {
   const Trainee trainee(GetParam(), "bfloat16");
   Twins twins(gpu_);
   ExpectAlike(trainee.Train(gpu_, twins, true), trainee.Train(gpu_, twins, false), Rounding(0.2));
+}
+
+// Returns what a policy decides on three rows, before the last of which its weights change.
+Tensors ActThrice(const Trainee& trainee, torch::Device device, bool from_graph) {
+  constexpr int64_t kCount = 4;
+  nn::Collective alone;
+  const auto trainer = trainee.make(trainee.spec, trainee.spaces, torch::kCPU, alone);
+  const agents::Batch batch =
+      agents::SyntheticBatch(trainee.spec, trainee.spaces, *trainer, kCount, 0);
+  const auto policy = agents::MakePolicy(trainee.spec, trainee.spaces, device);
+  const c10::InferenceMode inference;
+  agents::CapturedPolicy captured;
+  Tensors state = policy->InitialState({kCount}), results;
+  for (int64_t t = 0; t < 3; ++t) {
+    Tensors row;
+    for (const auto& [name, unused] : BlankRows(trainee.spaces, 0))
+      row[name] = batch.rows.at(name)[t];
+    const Arrays rows = nn::ToArrays(row);
+    if (from_graph && t == 0)
+      Must(captured.Capture(*policy, rows, state, agents::ActingMode::kCollect));
+    for (const auto& [name, weight] : policy->weights()) {
+      if (t == 2 && weight.dim() > 1 && weight.is_floating_point()) weight.mul_(1.5);
+    }
+    const nn::SeededNoise noise(t, 0, kCount, device);
+    const agents::Policy::Decision decision =
+        from_graph
+            ? captured.Act(rows, state, noise).value()
+            : policy->Act(nn::ToTensors(rows, device), state, agents::ActingMode::kCollect, noise);
+    state = decision.state;
+    for (const Tensors* part : {&decision.columns, &decision.state, &decision.stored_state}) {
+      for (const auto& [name, tensor] : *part)
+        results[absl::StrCat(results.size(), name)] =
+            tensor.to(torch::kCPU, torch::kFloat32, false, true);
+    }
+  }
+  return results;
+}
+
+TEST_P(GraphsTest, APolicyActsFromAGraphAsItDoesEagerly) {
+  const Trainee trainee(GetParam() == "diffusion" ? "ppo" : GetParam(), "float32");
+  const bool can_be_captured =
+      agents::MakePolicy(trainee.spec, trainee.spaces, gpu_)->can_be_captured();
+  ASSERT_EQ(can_be_captured, GetParam() != "retrieval");
+  if (!can_be_captured) return;
+  EXPECT_COMPUTED(CloseOverall(ActThrice(trainee, gpu_, true), ActThrice(trainee, gpu_, false),
+                               Rounding(1e-3)));
+}
+
+TEST_F(GpuTest, AnEnvLoopStepsHundredsOfEnvironmentsFromOneGraph) {
+  const v1::ExperimentSpec spec = TinySpec({});
+  const auto play = [&](bool from_graph) {
+    const auto env = Must(envs::MakeEnv(spec.env(), {.count = 200}));
+    const auto policy = agents::MakePolicy(spec, env->spaces(), gpu_);
+    agents::EnvLoop loop(*env, *policy, agents::ActingMode::kCollect, 0);
+    if (from_graph) loop.UseGraph([](const absl::Status& failure) { ADD_FAILURE() << failure; });
+    Arrays rows;
+    for (int step = 0; ComputesValues() && step < 3; ++step) rows = Must(loop.Step()).rows;
+    EXPECT_COMPUTED(loop.graph_replays() == (from_graph ? 3 : 0));
+    return Checksum(rows);
+  };
+  EXPECT_COMPUTED(play(true) == play(false));
+}
+
+TEST_F(GpuTest, ASnapshotKeepsTheWeightsOfItsMomentAndRoundsOnlyTrainedMatrices) {
+  const Tensor exact = torch::full({2, 3}, 1.001);
+  const Tensors weights = {{"matrix", exact.to(gpu_).requires_grad_()},
+                           {"vector", exact[0].to(gpu_).requires_grad_()},
+                           {"statistics", exact.to(gpu_)}};
+  const auto snapshot = nn::SnapshotOnDevice(weights, /*rounds=*/true);
+  for (const auto& [name, weight] : weights) weight.detach().zero_();
+  Arrays arrays = nn::AsyncCopier(gpu_).Download(snapshot);
+  EXPECT_EQ(arrays.at("bfloat16:matrix").bytes().size(), 12);
+  Must(WidenRounded(arrays));
+  EXPECT_COMPUTED(CloseOverall(
+      nn::ToTensors(arrays),
+      {{"matrix", torch::ones({2, 3})}, {"vector", exact[0]}, {"statistics", exact}}, 0));
 }
 
 TEST_F(TwoGpusTest, NcclRanksStayIdenticalAndTrainAsOneDoes) {

@@ -47,6 +47,21 @@ class BridgeTest(ProgramTest):
         self.train(f"env.id=grpc://{address}", "env.python=nowhere", "stop.env_steps=300")
         self.assertGreater(len(self.check_stored_rows()), 50)
 
+    def test_one_actor_spreads_its_environments_over_several_servers(self):
+        def serve(name):
+            module = ("-m", "dreamweir.serve", name, "--listen", "127.0.0.1:0")
+            return self.start(sys.executable, *module)
+
+        first, second = serve("toy_envs:Counting-v0"), serve("toy_envs:Counting-v0")
+        one_actor = ("actors={count: 1, envs: 4}", "stop.env_steps=300")
+        both = f"env.id=grpc://{first},{second}"
+        self.assertIn("names 2 servers", self.refusal("check", TINY, both, *one_actor))
+        other = serve("CartPole-v1")
+        unlike = (f"{both},{other}", *one_actor, "actors.processes=3")
+        self.assertIn(f"the server {other}", self.refusal("check", TINY, *unlike))
+        self.train(both, *one_actor, "actors.processes=2")
+        self.assertGreater(len(self.check_stored_rows()), 50)
+
     def test_a_time_limit_is_no_termination_and_one_seed_gives_the_same_episodes(self):
         self.train(*env("Counting"), "env.max_episode_steps=2", "stop.updates=1")
         played = []

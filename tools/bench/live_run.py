@@ -46,9 +46,9 @@ class LiveRun:
 
 
 @contextmanager
-def live_run(config: str, *overrides: str) -> Iterator[LiveRun]:
+def live_run(config: str, *overrides: str, program: Path = PROGRAM) -> Iterator[LiveRun]:
     with tempfile.TemporaryDirectory() as directory, tempfile.NamedTemporaryFile() as errors:
-        command = [str(PROGRAM), "train", config, *overrides, "--run-dir", directory]
+        command = [str(program), "train", config, *overrides, "--run-dir", directory]
         train = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=errors)
         run = LiveRun(Path(directory), Path(errors.name), train)
         try:
@@ -61,14 +61,14 @@ def has_updated(status: Status) -> bool:
     return bool(status["updates"])
 
 
-def metrics_of(worker: Status) -> dict[str, float]:
-    """The sum of each metric over its labels."""
+def metrics_of(worker: Status, label: str = "") -> dict[str, float]:
+    """The sum of each metric over its series, or over those that have `label`."""
     with closing(http.client.HTTPConnection(worker["metrics_address"], timeout=30)) as connection:
         connection.request("GET", "/metrics")
         page = connection.getresponse().read().decode()
     sums: dict[str, float] = {}
     for line in page.splitlines():
-        if line.startswith("dreamweir_"):
+        if line.startswith("dreamweir_") and label in line:
             series, _, value = line.removeprefix("dreamweir_").rpartition(" ")
             name = series.partition("{")[0]
             sums[name] = sums.get(name, 0) + float(value)

@@ -31,6 +31,7 @@ class EarlierRules final : public config::AgentRules {
     const double layers = 3.0 * (model.layers() + behaviour.layers());
     config::Footprint sum = AutoencoderFootprint(spaces, model.conv_depth(), model.conv_stages());
     sum.parameters += deter * (6 * deter + 3 * features) + width * (6 * features + layers * width);
+    sum.passes_per_trained_step += 2.0 * behaviour.imagination_horizon();
     sum.bytes_per_trained_step +=
         8 * (behaviour.imagination_horizon() + 1.0) * (6 * deter + 3 * features + layers * width);
     return sum;

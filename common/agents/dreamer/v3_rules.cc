@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "common/agents/rules.h"
 #include "common/base/status.h"
@@ -136,12 +137,14 @@ class DreamerV3Rules final : public config::AgentRules {
       return {.parameters = 3.0 * agent.deter() * agent.deter() + 12 * features * agent.width() +
                             (pixels > 0 ? 0 : vector_layers * agent.vector_width()),
               .bytes_per_trained_step = 20 * (agent.imagination_horizon() + 1.0) * imagined +
-                                        48 * pixels * agent.conv_depth()};
+                                        48 * pixels * agent.conv_depth(),
+              .passes_per_trained_step = 3.0 * agent.imagination_horizon()};
     }
     return {.parameters = 20.0 * agent.width() * agent.deter(),
             .bytes_per_trained_step = 6 * (agent.imagination_horizon() + 1.0) * imagined +
                                       48 * pixels * agent.conv_depth(),
-            .bytes_per_row = 2.0 * agent.deter() + agent.latents()};
+            .bytes_per_row = 2.0 * agent.deter() + agent.latents(),
+            .passes_per_trained_step = 2.0 * agent.imagination_horizon()};
   }
 
   void FillFirstVersion(v1::ExperimentSpec& spec) const override {
@@ -184,6 +187,14 @@ class DreamerV3Rules final : public config::AgentRules {
                   (size == std::end(kSizePresets) || size->layers > 0);
          },
          {"agent.dreamer_v3={vector_width: 1024, layers: {encoder: 5, decoder: 5}}"}},
+        {"DreamerV3's `size` is 50m or more, with at most 4 actors and learners that may use a GPU",
+         [](Spec spec) {
+           const std::string& size = spec.agent().dreamer_v3().size();
+           const v1::ActorsSpec& actors = spec.has_dream() ? spec.dream().actors() : spec.actors();
+           const std::set<std::string> large = {"50m", "100m", "200m", "400m"};
+           return large.contains(size) && actors.count() <= 4 && spec.learners().device() != "cpu";
+         },
+         {"actors.device=auto"}},
         {"DreamerV3's `recipe` is 2023",
          [](Spec spec) { return HasRecipe(spec, "2023"); },
          {kRecipe2023,

@@ -44,6 +44,13 @@ class PpoRules final : public model_free::SharedRules {
     return presets;
   }
 
+  config::Footprint FootprintOf(const v1::ExperimentSpec& spec,
+                                const Spaces& spaces) const override {
+    config::Footprint footprint = SharedRules::FootprintOf(spec, spaces);
+    footprint.epochs = spec.agent().ppo().epochs();
+    return footprint;
+  }
+
   // The optimizer counts a step for each minibatch of each epoch.
   config::Warmup WarmupOf(const v1::ExperimentSpec& spec) const override {
     config::Warmup warmup = LongestWarmup(spec);

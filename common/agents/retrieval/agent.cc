@@ -54,6 +54,7 @@ class RetrievalPolicy final : public Policy {
   }
 
   const Tensors& weights() const override { return model_.weights(); }
+  bool can_be_captured() const override { return false; }
 
  private:
   Tensor Elect(const Votes& votes, const Tensor& envs, const nn::Noise& noise) const {

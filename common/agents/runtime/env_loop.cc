@@ -33,11 +33,19 @@ void EnvLoop::Act(StepResult& result) {
     return;
   }
   const c10::InferenceMode inference;
-  Policy::Decision decision =
-      policy_.Act(nn::ToTensors(result.rows, policy_.device()), state_, mode_, noise);
-  state_ = std::move(decision.state);
-  actions_ = nn::ToArrays(decision.columns);
-  result.states = nn::ToArrays(decision.stored_state);
+  if (on_capture_failure_ && captured_ == nullptr) {
+    captured_ = std::make_unique<CapturedPolicy>();
+    const absl::Status status = captured_->Capture(policy_, result.rows, state_, mode_);
+    if (!status.ok()) on_capture_failure_(status);
+  }
+  std::optional<Policy::Decision> decision;
+  if (captured_ != nullptr) decision = captured_->Act(result.rows, state_, noise);
+  graph_replays_ += decision ? 1 : 0;
+  if (!decision)
+    decision = policy_.Act(nn::ToTensors(result.rows, policy_.device()), state_, mode_, noise);
+  state_ = std::move(decision->state);
+  actions_ = nn::ToArrays(decision->columns);
+  result.states = nn::ToArrays(decision->stored_state);
 }
 
 void EnvLoop::TrackEpisodes(StepResult& result) {

@@ -3,11 +3,13 @@
 #include <absl/status/statusor.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
 
 #include "common/agents/policy.h"
+#include "common/agents/runtime/captured_policy.h"
 #include "common/envs/env.h"
 #include "dreamweir/v1/coordinator.pb.h"
 
@@ -36,6 +38,13 @@ class EnvLoop {
   // Lets the environments begin the next Step() elsewhere, while the caller does other work.
   absl::Status BeginStep() { return env_.BeginStep(actions_); }
 
+  // Makes the policy, which must be on a GPU, act from a CUDA graph. That is captured in the next
+  // step. If that fails, `on_failure` is told, and it acts eagerly.
+  void UseGraph(std::function<void(const absl::Status&)> on_failure) {
+    on_capture_failure_ = std::move(on_failure);
+  }
+  int64_t graph_replays() const { return graph_replays_; }
+
   // Returns the policy's state after the last step.
   const Tensors& state() const { return state_; }
 
@@ -46,6 +55,9 @@ class EnvLoop {
   envs::Env& env_;
   const Policy& policy_;
   std::unique_ptr<FusedPolicy> fused_ = policy_.Fuse();
+  std::unique_ptr<CapturedPolicy> captured_;
+  std::function<void(const absl::Status&)> on_capture_failure_;
+  int64_t graph_replays_ = 0;
   ActingMode mode_;
   uint64_t seed_;
   int64_t first_;

@@ -10,6 +10,7 @@ class SometimesRandom final : public Policy {
 
   Tensors InitialState(EnvSlice slice) const override { return policy_->InitialState(slice); }
   const Tensors& weights() const override { return policy_->weights(); }
+  bool can_be_captured() const override { return policy_->can_be_captured(); }
 
   // A random action is handed over as that of a context row, which every policy follows.
   Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/files.h"
 #include "common/config/loop_plan.h"
 #include "common/config/schema/parts.h"
 
@@ -26,6 +27,10 @@ Counts CountsOf(const v1::ExperimentSpec& spec) {
 }
 
 }  // namespace
+
+bool MeansGpuHere(std::string_view device) {
+  return device == "cuda" || (device == "auto" && DREAMWEIR_CUDA && Exists("/dev/nvidiactl"));
+}
 
 int CountGpuWorkers(const v1::ExperimentSpec& spec) {
   const auto [learners, actors, evaluators] = CountsOf(spec);

@@ -10,6 +10,9 @@
 
 namespace dreamweir::config {
 
+// Returns whether a worker on this host would take a GPU with this `device` setting.
+bool MeansGpuHere(std::string_view device);
+
 // Returns how many of the experiment's processes would take a GPU.
 int CountGpuWorkers(const v1::ExperimentSpec& spec);
 

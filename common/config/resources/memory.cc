@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/config/agent_rules.h"
 #include "common/config/loop_plan.h"
+#include "common/config/resources/gpus.h"
 #include "common/config/schema/parts.h"
 
 namespace dreamweir::config {
@@ -26,11 +27,6 @@ constexpr double kActingShare = 0.2;
 
 double ReplayBytes(const v1::ReplaySpec& spec) {
   return kReplaySlack * static_cast<double>(spec.capacity()) + kShardBytes * spec.shards();
-}
-
-bool TrainsOnGpu(const v1::LearnersSpec& learners) {
-  return learners.device() == "cuda" ||
-         (learners.device() == "auto" && DREAMWEIR_CUDA && Exists("/dev/nvidiactl"));
 }
 
 // Returns the memory of one worker's `count` environments, each holding `rows` rows at a time.
@@ -65,7 +61,7 @@ MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const EnvFacts& env) 
     needs.replay += ReplayBytes(loop.spec.replay());
     // A rank has weights, gradients, two moments, and a copy of three of them to save or restore.
     needs.learners += learners.count() * (kLibTorchBytes + 9 * weights);
-    if (!TrainsOnGpu(learners)) needs.learners += steps * trained.bytes_per_trained_step;
+    if (!MeansGpuHere(learners.device())) needs.learners += steps * trained.bytes_per_trained_step;
     const v1::ActorsSpec& actors = loop.spec.actors();
     needs.actors += (actors.count() + (loop.is_evaluated ? 1 : 0)) *
                     (kLibTorchBytes + 3 * weights + 7 * earlier_weights);

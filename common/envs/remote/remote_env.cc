@@ -33,7 +33,8 @@ class RemoteEnv final : public Env {
     if (IsLocalPython(spec_)) {
       DW_ASSIGN_OR_RETURN(session_, Blame(StartPythonSession(spec_, options.stop)));
     } else {
-      const std::string address = spec_.id().substr(kRemote.size());
+      const std::vector<std::string> servers = ServersOf(spec_);
+      const std::string& address = servers[options.first_process % servers.size()];
       DW_RETURN_IF_ERROR(Blame(rpc::CheckAddress(address)));
       session_ = ConnectSession(address, options.stop);
     }

@@ -39,6 +39,34 @@ struct Gates {
   float reset, input, candidate, update;
 };
 
+// Computes the forward and backward pass of one LSTM unit, whose forget gate has an offset of 1.
+struct LstmUnit {
+  struct Gradients {
+    float input, keep, candidate, output, before;
+  };
+
+  // `before` is the cell's value before the step.
+  DW_INLINE LstmUnit(float raw_input, float raw_keep, float raw_candidate, float raw_output,
+                     float before)
+      : input(Sigmoid(raw_input)),
+        keep(Sigmoid(raw_keep + 1.0f)),
+        candidate(Tanh(raw_candidate)),
+        output(Sigmoid(raw_output)),
+        cell(keep * before + input * candidate),
+        squashed(Tanh(cell)) {}
+
+  DW_INLINE float Output() const { return output * squashed; }
+
+  DW_INLINE Gradients Backward(float before, float of_output, float of_cell) const {
+    of_cell += of_output * output * (1.0f - squashed * squashed);
+    return {of_cell * candidate * input * (1.0f - input), of_cell * before * keep * (1.0f - keep),
+            of_cell * input * (1.0f - candidate * candidate),
+            of_output * squashed * output * (1.0f - output), of_cell * keep};
+  }
+
+  float input, keep, candidate, output, cell, squashed;
+};
+
 // Holds the weights that a two-hot target puts on bins `below` and `below + 1`.
 struct Pair {
   int64_t below;

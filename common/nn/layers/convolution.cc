@@ -1,6 +1,8 @@
 #include "common/nn/layers/convolution.h"
 
 #include "common/nn/kernels/cpu/images/pool.h"
+#include "common/nn/kernels/cuda/norms.h"
+#include "common/nn/kernels/cuda/operations.h"
 #include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
@@ -12,24 +14,17 @@ Tensor Convolve(const Tensor& images, const Tensor& weight) {
       /*padding=*/weight.size(1) / 2));
 }
 
-// Neighbouring taps of a kernel read the same source pixel of an upsampled image, so they can be
-// added first. That gives a smaller kernel for each of the 2x2 positions in an upsampled pixel: a
-// 5x5 kernel takes 9 products in place of 25, and the upsampled image is never built.
-Tensor ConvolveEnlargedAtLowResolution(const Tensor& images, const Tensor& weight) {
-  const int64_t reach = weight.size(1) / 2;
+Tensor TapsOfCorners(int64_t kernel) {
+  const int64_t reach = kernel / 2;
   const int64_t low_reach = (reach + 1) / 2;
-  const auto range = [&](int64_t first, int64_t last) {
-    return torch::arange(first, last + 1, weight.options());
-  };
-  const Tensor meets =  // [place, low tap, tap]
-      (((range(0, 1).view({2, 1, 1}) + range(-reach, reach)) / 2).floor() ==
-       range(-low_reach, low_reach).unsqueeze(1))
-          .to(weight.scalar_type());
-  const Tensor folded =
-      torch::einsum("pyr,orci,qxc->pqoyxi", {meets, weight, meets}).flatten(0, 2).contiguous();
-  const Tensor places = Convolve(images, folded).unflatten(3, {2, -1});
-  return places.transpose(2, 3).reshape(
-      {images.size(0), 2 * images.size(1), 2 * images.size(2), -1});
+  const auto range = [](int64_t first, int64_t last) { return torch::arange(first, last + 1); };
+  const Tensor pixels = (range(0, 1).view({2, 1, 1}) + range(-reach, reach)).div(2, "floor");
+  return (pixels == range(-low_reach, low_reach).unsqueeze(1)).to(torch::kFloat32);
+}
+
+bool HasFusedNorm(const Layer& norm, const Tensor& images) {
+  return gpu::Handles(images) && norm.activation == Activation::kRmsNormSilu &&
+         norm.scale.defined();
 }
 
 }  // namespace
@@ -38,7 +33,9 @@ Convolution::Convolution(const Scope& scope, int64_t in, int64_t out, int64_t ke
     : Convolution(scope, scope.Random("weight", {out, kernel, kernel, in}, kernel * kernel * in)) {}
 
 Convolution::Convolution(const Scope& scope, Tensor weight)
-    : weight_(std::move(weight)), type_(scope.bfloat16() ? torch::kBFloat16 : torch::kFloat32) {}
+    : weight_(std::move(weight)),
+      type_(scope.bfloat16() ? torch::kBFloat16 : torch::kFloat32),
+      meets_(TapsOfCorners(weight_.size(1)).to(scope.device())) {}
 
 Convolution Convolution::ToTranspose(const Scope& scope, int64_t from, int64_t to, int64_t kernel) {
   // Each pixel of the result meets a quarter of the taps.
@@ -57,9 +54,38 @@ Tensor Convolution::ConvMaxPool(const Tensor& images) const {
   return groups.size() == 1 ? groups[0] : torch::cat(groups);
 }
 
+Tensor Convolution::ConvMaxPool(const Tensor& images, const Layer& norm) const {
+  if (!HasFusedNorm(norm, images) || images.size(1) % 2 != 0 || images.size(2) % 2 != 0)
+    return norm.Activate(ConvMaxPool(images));
+  return gpu::PoolAndActivate(norm, Convolve(images.to(type_), weight_));
+}
+
+// Neighbouring taps of a kernel read the same source pixel of an upsampled image, so they can be
+// added first. That gives a smaller kernel for each of the 2x2 positions in an upsampled pixel: a
+// 5x5 kernel takes 9 products in place of 25, and the upsampled image is never built.
+Tensor Convolution::ConvolveCorners(const Tensor& images) const {
+  const Tensor meets = meets_.to(weight_.scalar_type());
+  return Convolve(
+      images.to(type_),
+      torch::einsum("pyr,orci,qxc->pqoyxi", {meets, weight_, meets}).flatten(0, 2).contiguous());
+}
+
+Tensor Convolution::UpsampleConv(const Tensor& images, const Layer& norm) const {
+  if (!HasFusedNorm(norm, images)) return norm.Activate(UpsampleConv(images));
+  return gpu::UpsampleAndActivate(norm, ConvolveCorners(images));
+}
+
+Tensor Convolution::UpsampleToPixels(const Tensor& images, const Tensor& bias) const {
+  if (gpu::Handles(images)) return gpu::UpsampleToPixels(ConvolveCorners(images), bias);
+  return (UpsampleConv(images) + bias).sigmoid();
+}
+
 Tensor Convolution::UpsampleConv(const Tensor& images) const {
   if (fused::CurrentPath() != fused::Path::kPlain) {
-    return ConvolveEnlargedAtLowResolution(images.to(type_), weight_);
+    return ConvolveCorners(images)
+        .unflatten(3, {2, -1})
+        .transpose(2, 3)
+        .reshape({images.size(0), 2 * images.size(1), 2 * images.size(2), -1});
   }
   const int64_t size[] = {2 * images.size(1), 2 * images.size(2)};
   return Convolve(ChannelsLast(torch::upsample_nearest2d(ChannelsFirst(images.to(type_)), size)),

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "common/nn/core/parameters.h"
+#include "common/nn/layers/layer.h"
 
 namespace dreamweir::nn {
 
@@ -17,9 +17,15 @@ class Convolution {
 
   // Convolves with padding that keeps the size, then applies 2x2 max pooling.
   Tensor ConvMaxPool(const Tensor& images) const;
+  // Returns norm.Activate(ConvMaxPool(images)), which on a GPU is one pass after the convolution.
+  Tensor ConvMaxPool(const Tensor& images, const Layer& norm) const;
 
   // Upsamples by 2 with nearest neighbours, then convolves with padding that keeps the size.
   Tensor UpsampleConv(const Tensor& images) const;
+  // Returns norm.Activate(UpsampleConv(images)), likewise.
+  Tensor UpsampleConv(const Tensor& images, const Layer& norm) const;
+  // Returns sigmoid(UpsampleConv(images) + bias), likewise.
+  Tensor UpsampleToPixels(const Tensor& images, const Tensor& bias) const;
 
   Tensor Strided(const Tensor& images, int64_t padding, int64_t stride = 2) const;
   // Applies the transposed convolution with a stride of 2.
@@ -28,8 +34,12 @@ class Convolution {
  private:
   Convolution(const Scope& scope, Tensor weight);
 
+  // Returns UpsampleConv() with the four corners of each pixel of `images` along the channels.
+  Tensor ConvolveCorners(const Tensor& images) const;
+
   Tensor weight_;           // [out, kernel, kernel, in]
   torch::ScalarType type_;  // The operands and the result have this dtype.
+  Tensor meets_;            // It is 1 where a corner's tap reads a pixel: [corner, pixel, tap].
 };
 
 }  // namespace dreamweir::nn

@@ -3,9 +3,16 @@
 #include <ATen/record_function.h>
 
 #include "common/nn/core/symlog.h"
+#include "common/nn/kernels/cuda/operations.h"
 #include "common/nn/layers/image_networks.h"
 
 namespace dreamweir::nn {
+
+Tensor ScalePixels(const Tensor& pixels, float offset, bool bfloat16) {
+  if (gpu::HandlesDevice(pixels.device()) && pixels.scalar_type() == torch::kUInt8)
+    return gpu::ScaledBytes(pixels, offset, bfloat16 ? torch::kBFloat16 : torch::kFloat32);
+  return offset == 0 ? ToUnitRange(pixels) : ToUnitRange(pixels).add_(offset);
+}
 
 EncoderOptions DoublingStages(int64_t first_depth, int stages) {
   EncoderOptions options{.kernel = 4, .halving = Halving::kUnpadded, .symlog = false};
@@ -54,7 +61,7 @@ Tensor ObservationLayout::Vector::From(const Tensors& rows) const {
 }
 
 Encoder::Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces)
-    : layout_(options, spaces) {
+    : layout_(options, spaces), bfloat16_(scope.bfloat16()) {
   if (!layout_.vectors.empty()) {
     vectors_ = Mlp::Hidden(scope / "vectors", layout_.vector_width, options.widths, options.eps);
     size_ += options.widths.empty() ? layout_.vector_width : options.widths.back();
@@ -112,12 +119,12 @@ Tensor Encoder::EncodeImages(const Tensors& rows) const {
     images.push_back(
         right + below == 0 ? image : torch::constant_pad_nd(image, {0, 0, 0, right, 0, below}));
   }
-  Tensor x = ToUnitRange(Join(images).flatten(0, 1));
-  x = image_network_ ? image_network_(x) : x.sub_(0.5);
+  Tensor x = ScalePixels(Join(images).flatten(0, 1), image_network_ ? 0 : -0.5, bfloat16_);
+  if (image_network_) x = image_network_(x);
   for (const auto& [convolution, norm] : stages_) {
-    x = norm.Activate(layout_.halving == Halving::kPooled
-                          ? convolution.ConvMaxPool(x)
-                          : convolution.Strided(x, layout_.halving == Halving::kStrided ? 1 : 0));
+    x = layout_.halving == Halving::kPooled
+            ? convolution.ConvMaxPool(x, norm)
+            : norm.Activate(convolution.Strided(x, layout_.halving == Halving::kStrided ? 1 : 0));
   }
   return x.reshape({images[0].size(0), images[0].size(1), -1});
 }

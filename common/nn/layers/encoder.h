@@ -49,6 +49,9 @@ inline Tensor ToUnitRange(const Tensor& pixels) {
   return pixels.is_floating_point() ? pixels / 255 : pixels.to(torch::kFloat32).div_(255);
 }
 
+// Returns ToUnitRange(pixels) + offset. With `bfloat16`, the result may be rounded.
+Tensor ScalePixels(const Tensor& pixels, float offset, bool bfloat16);
+
 // Describes how observations are arranged for the networks. Vectors are concatenated. Images are
 // concatenated along their channels on a canvas: a zero-padded image that holds the largest of them
 // and that every stage can halve.
@@ -107,6 +110,7 @@ class Encoder {
   Tensor EncodeImages(const Tensors& rows) const;
 
   ObservationLayout layout_;
+  bool bfloat16_;
   Mlp vectors_;
   // Images pass through either the stages or the image network.
   std::vector<Stage> stages_;

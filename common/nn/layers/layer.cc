@@ -2,7 +2,9 @@
 
 #include "common/nn/distributions/categorical.h"
 #include "common/nn/kernels/cpu/layer.h"
+#include "common/nn/kernels/cuda/norms.h"
 #include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/cuda/products.h"
 #include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
@@ -56,6 +58,7 @@ Tensor Layer::operator()(const Tensor& x, const Tensor& more) const {
 
 Tensor Layer::Project(const Tensor& x) const {
   if (product) return product(x);
+  if (gpu::Handles(weight)) return gpu::Project(*this, x);
   if (blocks == 1) return Rounded(x).matmul(Rounded(weight));
   return torch::einsum("...gi,igo->...go", {Rounded(x).unflatten(-1, {blocks, -1}),
                                             Rounded(weight).unflatten(-1, {blocks, -1})})

@@ -5,6 +5,7 @@
 #include "common/nn/kernels/autograd.h"
 #include "common/nn/kernels/cpu/product.h"
 #include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/cuda/products.h"
 #include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
@@ -21,16 +22,11 @@ struct LoopProducts {
 };
 
 LoopProducts ProductsOnGpu(Layer layer) {
+  const gpu::Weight weight(layer);
   layer.weight = layer.Rounded(layer.weight.detach());
-  return {layer.weight.scalar_type(), [layer](const Tensor& x) { return layer.Project(x); },
-          [blocks = layer.blocks](const Tensor& x, const Tensor& incoming) {
-            const auto by_block = [&](const Tensor& rows) {
-              return rows.unflatten(-1, {blocks, -1});
-            };
-            return torch::einsum("ngi,ngo->igo", {by_block(x), by_block(incoming)})
-                .flatten(1)
-                .to(torch::kFloat32);
-          }};
+  return {
+      layer.weight.scalar_type(), [layer](const Tensor& x) { return layer.Project(x); },
+      [weight](const Tensor& x, const Tensor& incoming) { return weight.Gradient(x, incoming); }};
 }
 
 LoopProducts ProductsOnCpu(const Layer& layer) {

@@ -3,6 +3,8 @@
 #include <ATen/record_function.h>
 
 #include "common/nn/kernels/cpu/recurrent_core.h"
+#include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/cuda/recurrent_core.h"
 #include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::nn {
@@ -21,6 +23,8 @@ Tensor RecurrentCore::operator()(const Tensor& inputs, const Tensor& is_first,
   const Tensor projected = input_(inputs);
   if (fused::Handles(projected, recurrent_.bfloat16))
     return fused::ScanRecurrentCore(cell_, projected, recurrent_, is_first, state);
+  if (gpu::Handles(projected))
+    return gpu::ScanRecurrentCore(cell_, projected, recurrent_, is_first, state);
 
   const Tensor forgets = (is_first != 0).unsqueeze(-1);
   std::vector<Tensor> states = projected.unbind(0);

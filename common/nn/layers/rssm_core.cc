@@ -3,8 +3,8 @@
 #include "common/nn/kernels/cpu/gru.h"
 #include "common/nn/kernels/cpu/scan.h"
 #include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/cuda/scan.h"
 #include "common/nn/kernels/dispatch.h"
-#include "common/nn/layers/loop.h"
 
 namespace dreamweir::nn {
 namespace {
@@ -37,10 +37,7 @@ Tensor RssmCore::Step(const Tensor& deter, const Tensor& one_hot, const Tensor& 
 
 Posterior RssmCore::Observe(const Latent& initial, const RssmInputs& inputs) const {
   if (fused::Handles(initial.deter, gates.bfloat16)) return fused::Observe(*this, initial, inputs);
-  RssmCore core = *this;
-  PrepareForLoop(
-      {&core.embed_deter, &core.embed_stoch, &core.mix_embeddings, &core.mix_deter, &core.gates},
-      {&core.deeper, &core.posterior}, inputs.keep.size(0), inputs.keep.size(1));
+  if (gpu::Handles(initial.deter)) return gpu::Observe(*this, initial, inputs);
   const std::vector<Tensor> actions = inputs.action.unbind();
   const std::vector<Tensor> observations = inputs.observation.unbind();
   std::vector<Tensor> deters, classes, logits, samples;
@@ -48,8 +45,8 @@ Posterior RssmCore::Observe(const Latent& initial, const RssmInputs& inputs) con
   Tensor sample = OneHot(initial.sample, stoch.classes, deter.scalar_type());
   for (int64_t t = 0; t < std::ssize(actions); ++t) {
     const Tensor keep = inputs.keep[t].unsqueeze(-1);
-    deter = deters.emplace_back(core.Step(keep * deter, keep * sample, actions[t]));
-    logits.push_back(PosteriorLogits(core.posterior, deter, observations[t]));
+    deter = deters.emplace_back(Step(keep * deter, keep * sample, actions[t]));
+    logits.push_back(PosteriorLogits(posterior, deter, observations[t]));
     std::tie(classes.emplace_back(), sample) =
         stoch.SampleStraightThrough(logits[t], inputs.uniform[t]);
     samples.push_back(sample);
@@ -58,11 +55,13 @@ Posterior RssmCore::Observe(const Latent& initial, const RssmInputs& inputs) con
       {torch::stack(deters), torch::stack(classes)}, torch::stack(logits), torch::stack(samples)};
 }
 
-void RssmCore::Advance(const Latent& state, const Tensor& action, const Tensor& next) const {
+void RssmCore::Advance(const Latent& state, const Tensor& action, const Latent& next) const {
   if (fused::Handles(state.deter, gates.bfloat16))
-    return fused::Advance(*this, state, action, next);
+    return fused::Advance(*this, state, action, next.deter);
   const torch::NoGradGuard no_grad;
-  next.copy_(Step(state.deter, OneHot(state.sample, stoch.classes, next.scalar_type()), action));
+  if (state.features.defined()) return gpu::Advance(*this, state, action, next);
+  next.deter.copy_(
+      Step(state.deter, OneHot(state.sample, stoch.classes, next.deter.scalar_type()), action));
 }
 
 }  // namespace dreamweir::nn

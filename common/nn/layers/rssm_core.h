@@ -12,6 +12,9 @@ namespace dreamweir::nn {
 struct Latent {
   Tensor deter;   // [..., deter]
   Tensor sample;  // Holds uint8 classes, [..., variables], or floats that layers read directly.
+  // Imagination on a GPU also keeps `deter` and the one-hot sample side by side, in the dtype of
+  // the products, so that no layer has to convert or join them.
+  Tensor features{};
 };
 
 // Holds the inputs of an RSSM along a sequence. Each is [T, B, ...].
@@ -43,8 +46,9 @@ struct RssmCore {
   // Returns the next deterministic state, given the current one, its stochastic sample `one_hot`
   // and an embedded action.
   Tensor Step(const Tensor& deter, const Tensor& one_hot, const Tensor& action) const;
-  // Does what Step() does from class indices, without gradient, and writes the result to `next`.
-  void Advance(const Latent& state, const Tensor& action, const Tensor& next) const;
+  // Does what Step() does from class indices, without gradient, and writes the result to
+  // `next.deter`. If the states have features, it also writes it there.
+  void Advance(const Latent& state, const Tensor& action, const Latent& next) const;
 
   Layer embed_deter;
   Layer embed_stoch;

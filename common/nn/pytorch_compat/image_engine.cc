@@ -1,5 +1,8 @@
 #include "common/nn/pytorch_compat/image_engine.h"
 
+#include "common/nn/kernels/cuda/norms.h"
+#include "common/nn/kernels/cuda/operations.h"
+
 namespace dreamweir::nn {
 
 Tensor ImageEngine::Convolve(const Conv& conv, Parts x) {
@@ -16,24 +19,39 @@ Tensor ImageEngine::UpsampleConv(const Conv& conv, const Tensor& x) {
   return Convolve(conv, ChannelsLast(torch::upsample_nearest2d(ChannelsFirst(x), size)));
 }
 
-Tensor ImageEngine::Normalize(const GroupNorm& norm, const Tensor& x, const Tensor& condition) {
+Tensor ImageEngine::Normalize(const GroupNorm& norm, const Tensor& x, const Tensor& condition,
+                              bool has_silu, bool bfloat16) {
+  const int64_t groups = GroupNorm::Groups(x.size(3));
+  Tensor gain = norm.weight;
+  Tensor shift = norm.bias;
+  if (!gain.defined()) {
+    const std::vector<Tensor> halves = norm.modulation(condition).chunk(2, -1);
+    gain = 1 + halves[0];
+    shift = halves[1];
+  }
+  const int64_t each[] = {x.size(0), x.size(3)};
+  if (gpu::Handles(x)) {
+    return gpu::GroupNorm(x, groups, GroupNorm::kEps, gain.expand(each), shift.expand(each),
+                          has_silu, bfloat16 ? torch::kBFloat16 : torch::kFloat32);
+  }
   const Tensor exact = x.scalar_type() == torch::kBFloat16 ? x.to(torch::kFloat32) : x;
-  Tensor normed = ChannelsLast(torch::group_norm(ChannelsFirst(exact), GroupNorm::Groups(x.size(3)),
-                                                 norm.weight, norm.bias, GroupNorm::kEps));
-  if (norm.weight.defined()) return normed;
-  const std::vector<Tensor> halves =
-      norm.modulation(condition).view({x.size(0), 1, 1, -1}).chunk(2, -1);
-  return torch::addcmul(halves[1], normed, 1 + halves[0]);
+  Tensor y = ChannelsLast(
+      torch::group_norm(ChannelsFirst(exact), groups, norm.weight, norm.bias, GroupNorm::kEps));
+  if (!norm.weight.defined())
+    y = torch::addcmul(shift.unsqueeze(1).unsqueeze(1), y, gain.unsqueeze(1).unsqueeze(1));
+  return has_silu ? torch::silu(y) : y;
 }
 
 Tensor ImageEngine::Stage(const GroupNorm& norm, const Conv& conv, Parts x, const Tensor& condition,
                           const Tensor& residual) {
-  const Tensor y = Convolve(conv, torch::silu(Normalize(norm, Join(x.vec()), condition)));
+  const Tensor y =
+      Convolve(conv, Normalize(norm, Join(x.vec()), condition, /*has_silu=*/true, conv.bfloat16));
   return residual.defined() ? y + residual : y;
 }
 
 Tensor ImageEngine::Attend(const SelfAttention& attention, const Tensor& x) {
-  const Tensor normed = Normalize(attention.norm, x, {});
+  const Tensor normed =
+      Normalize(attention.norm, x, {}, /*has_silu=*/false, attention.qkv.bfloat16);
   const std::vector<Tensor> qkv =  // Each [count, heads, pixels, channels of a head].
       Convolve(attention.qkv, normed)
           .flatten(1, 2)

@@ -29,8 +29,10 @@ class ImageEngine {
                        const Tensor& residual);
   virtual Tensor Attend(const SelfAttention& attention, const Tensor& x);
 
-  // Applies `norm`. A bfloat16 `x` is normalized, and returned, in float32.
-  static Tensor Normalize(const GroupNorm& norm, const Tensor& x, const Tensor& condition);
+  // Applies `norm`, and then SiLU if `has_silu`. The arithmetic is in float32. With `bfloat16`, the
+  // result may be rounded.
+  static Tensor Normalize(const GroupNorm& norm, const Tensor& x, const Tensor& condition,
+                          bool has_silu = false, bool bfloat16 = false);
 };
 
 }  // namespace dreamweir::nn

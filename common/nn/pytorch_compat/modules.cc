@@ -4,6 +4,10 @@
 
 #include <numbers>
 
+#include "common/nn/kernels/autograd.h"
+#include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/cuda/recurrent_core.h"
+
 namespace dreamweir::nn {
 namespace {
 
@@ -57,6 +61,12 @@ Lstm::Lstm(const Scope& scope, int64_t in, int64_t size, std::string_view suffix
 }
 
 Tensor Lstm::operator()(const Tensor& inputs, const Tensor& forgets, const Tensor& state) const {
+  if (gpu::Handles(inputs) && !fused::NeedsGradient({state})) {
+    const Tensor bias = recurrent_.bias.clone();
+    bias.narrow(0, size(), size()).sub_(1);  // The scan's forget gate has an offset of its own.
+    const Layer recurrent{.weight = recurrent_.weight.t(), .bfloat16 = recurrent_.bfloat16};
+    return gpu::ScanRecurrentCore(Cell::kLstm, input_(inputs) + bias, recurrent, forgets, state);
+  }
   std::vector<Tensor> states = input_(inputs).unbind(0);
   for (int64_t t = 0; t < std::ssize(states); ++t) {
     const std::vector<Tensor> before =

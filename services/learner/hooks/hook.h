@@ -51,8 +51,14 @@ class HookContext {
   virtual telemetry::Metrics& metrics() = 0;
 
   // Returns a copy of the weights with the counters of `progress`, or OutOfRange if one of them is
-  // not finite. Hooks copy in this way alone, so diverged weights never leave the learner.
+  // not finite. Hooks copy only through it and Send(), so diverged weights never leave the learner.
   absl::StatusOr<Weights> Snapshot(WeightSet set, const Progress& progress) const;
+  // Publishes such a copy. A context may leave that to another thread, and report its error later.
+  virtual absl::Status Send(v1::Topic topic, WeightSet set, const Progress& progress);
+
+ protected:
+  // Returns weights that have the counters of `progress`, and no arrays.
+  static Weights Labelled(const Progress& progress);
 };
 
 // All calls come from the training thread, and an error ends the training.

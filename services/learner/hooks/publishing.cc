@@ -1,21 +1,30 @@
 #include "services/learner/hooks/publishing.h"
 
+#include <algorithm>
+
 #include "common/base/status.h"
 
 namespace dreamweir::learner {
 
-// In lock-step, the clock must not decide which weights the actor has.
-PolicyPublisher::PolicyPublisher(HookContext& context, const config::LoopPlan& loop)
+absl::Duration PublishingPeriod(const v1::ExperimentSpec& spec, int64_t policy_parameters) {
+  // In lock-step, the clock must not decide which weights the actor has.
+  if (spec.deterministic()) return absl::InfiniteDuration();
+  const double least = spec.learners().publish_every_seconds();
+  if (least == 0) return absl::ZeroDuration();
+  constexpr double kParametersPerSecond = 50e6;
+  return absl::Seconds(
+      std::max(least, static_cast<double>(policy_parameters) / kParametersPerSecond));
+}
+
+PolicyPublisher::PolicyPublisher(HookContext& context, const config::LoopPlan& loop,
+                                 int64_t parameters)
     : context_(context),
       pretrain_updates_(loop.pretrain_updates),
-      period_(loop.spec.deterministic()
-                  ? absl::InfiniteDuration()
-                  : absl::Seconds(loop.spec.learners().publish_every_seconds())) {}
+      period_(PublishingPeriod(loop.spec, parameters)) {}
 
 absl::Status PolicyPublisher::Publish(const Progress& progress) {
   if (progress.updates == published_updates_) return absl::OkStatus();
-  DW_ASSIGN_OR_RETURN(Weights weights, context_.Snapshot(WeightSet::kPolicy, progress));
-  context_.Publish(v1::TOPIC_POLICY, std::move(weights));
+  DW_RETURN_IF_ERROR(context_.Send(v1::TOPIC_POLICY, WeightSet::kPolicy, progress));
   published_updates_ = progress.updates;
   version_.Set(static_cast<double>(progress.updates));
   return absl::OkStatus();
@@ -42,8 +51,7 @@ int64_t EvaluationPublisher::PeriodOf(const Progress& progress) const {
 
 absl::Status EvaluationPublisher::Publish(const Progress& progress) {
   if (progress.updates == published_updates_) return absl::OkStatus();
-  DW_ASSIGN_OR_RETURN(Weights weights, context_.Snapshot(WeightSet::kModel, progress));
-  context_.Publish(v1::TOPIC_EVALUATION, std::move(weights));
+  DW_RETURN_IF_ERROR(context_.Send(v1::TOPIC_EVALUATION, WeightSet::kModel, progress));
   published_updates_ = progress.updates;
   return absl::OkStatus();
 }

@@ -6,12 +6,15 @@
 
 namespace dreamweir::learner {
 
-// Sends the acting weights to the actors, at most once in learners.publish_every_seconds. A dream's
+// Returns learners.publish_every_seconds, or longer for a large policy unless that is 0.
+absl::Duration PublishingPeriod(const v1::ExperimentSpec& spec, int64_t policy_parameters);
+
+// Sends the acting weights to the actors, at most once in a PublishingPeriod(). A dream's
 // model is held back until it is pretrained, or its training is over.
 class PolicyPublisher final : public Hook {
  public:
   // `context` must outlive it.
-  PolicyPublisher(HookContext& context, const config::LoopPlan& loop);
+  PolicyPublisher(HookContext& context, const config::LoopPlan& loop, int64_t parameters = 0);
 
   // Publishes at once, unless the actors have these weights already.
   absl::Status Publish(const Progress& progress);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/status.h"
 #include "common/base/waiting.h"
 #include "common/rpc/transport.h"
 
@@ -92,13 +93,22 @@ class Publisher::Stream final : public grpc::ServerWriteReactor<grpc::ByteBuffer
 };
 
 void Publisher::Publish(v1::Topic topic, Weights weights) {
+  PublishLater(topic, [held = std::move(weights)]() mutable { return std::move(held); });
+}
+
+void Publisher::PublishLater(v1::Topic topic, Fetch fetch) {
   const absl::MutexLock lock(mutex_);
-  topics_[topic] = {topics_[topic].published + 1, std::move(weights)};
+  topics_[topic] = {topics_[topic].published + 1, std::move(fetch)};
+}
+
+absl::Status Publisher::status() const {
+  const absl::MutexLock lock(mutex_);
+  return status_;
 }
 
 void Publisher::Encode(const std::stop_token& stop) {
   const auto has_work = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
-    return std::ranges::any_of(topics_, [](const Topic& one) { return one.pending.has_value(); });
+    return std::ranges::any_of(topics_, [](const Topic& one) { return one.pending != nullptr; });
   };
   while (LockWhen(mutex_, has_work, stop).ready() && !stop.stop_requested()) {
     for (int topic = 0; topic < v1::Topic_ARRAYSIZE; ++topic) EncodePending(topic);
@@ -107,10 +117,17 @@ void Publisher::Encode(const std::stop_token& stop) {
 
 void Publisher::EncodePending(int topic) {
   absl::ReleasableMutexLock taking(mutex_);
-  const std::optional<Weights> weights = std::exchange(topics_[topic].pending, std::nullopt);
+  Fetch fetch = std::exchange(topics_[topic].pending, nullptr);
   const int64_t number = topics_[topic].published;
   taking.Release();
-  if (!weights) return;
+  if (fetch == nullptr) return;
+  const absl::StatusOr<Weights> weights = CatchExceptions([&] { return fetch(); });
+  fetch = nullptr;
+  if (!weights.ok()) {
+    const absl::MutexLock lock(mutex_);
+    status_.Update(weights.status());
+    return;
+  }
   const Messages messages =
       std::make_shared<Messages::element_type>(Serialize(EncodeWeights(*weights)));
 

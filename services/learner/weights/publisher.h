@@ -1,11 +1,11 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/any_invocable.h>
 #include <absl/synchronization/mutex.h>
 
 #include <array>
 #include <memory>
-#include <optional>
 #include <thread>
 #include <vector>
 
@@ -23,6 +23,11 @@ class Publisher final
 
   // Replaces the topic's weights. It returns at once, and another thread encodes and sends them.
   void Publish(v1::Topic topic, Weights weights);
+  // Does the same with weights that the other thread gets from `fetch`, if no newer ones come
+  // first. If that fails, nothing is sent, and status() has the error from then on.
+  using Fetch = absl::AnyInvocable<absl::StatusOr<Weights>()>;
+  void PublishLater(v1::Topic topic, Fetch fetch);
+  absl::Status status() const;
 
   grpc::ServerWriteReactor<grpc::ByteBuffer>* Subscribe(grpc::CallbackServerContext* context,
                                                         const grpc::ByteBuffer* request) override;
@@ -32,15 +37,16 @@ class Publisher final
   // This holds one version of the weights, in pieces.
   using Messages = std::shared_ptr<const std::vector<grpc::ByteBuffer>>;
   struct Topic {
-    int64_t published = 0;           // This counts the calls of Publish.
-    std::optional<Weights> pending;  // The newest weights wait here for the encoder.
-    Messages newest;                 // It is null until the newest weights are encoded.
+    int64_t published = 0;  // This counts the calls of Publish.
+    Fetch pending;          // The newest weights wait here for the encoder.
+    Messages newest;        // It is null until the newest weights are encoded.
   };
 
   void Encode(const std::stop_token& stop);
   void EncodePending(int topic);
 
-  absl::Mutex mutex_;
+  mutable absl::Mutex mutex_;
+  absl::Status status_ ABSL_GUARDED_BY(mutex_);
   std::array<Topic, v1::Topic_ARRAYSIZE> topics_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<const Stream*, std::shared_ptr<Stream>> streams_ ABSL_GUARDED_BY(mutex_);
   std::jthread encoder_;

@@ -20,6 +20,20 @@ TEST(CudaShimTest, AMissingBarrierGivesAWrongValue) {
   }
 }
 
+TEST(CudaShimTest, AShuffleWaitsOnlyForTheLanesOfItsMask) {
+  float seen = 0;
+  const auto shuffle = [&](unsigned mask, int distance) {
+    shim::RunGrid({{1}, {32}}, [&] {
+      if (shim::threadIdx.x / 4 != 1) return;
+      seen = shim::__shfl_xor_sync(mask, static_cast<float>(shim::threadIdx.x), distance);
+    });
+  };
+  shuffle(0xf0, 2);
+  EXPECT_EQ(seen, 5);
+  EXPECT_THROW(shuffle(0xff, 2), std::logic_error);
+  EXPECT_THROW(shuffle(0xf0, 4), std::logic_error);
+}
+
 TEST(CudaShimTest, ThreadsThatPartWaysAreAnError) {
   for (const unsigned some : {5, 32}) {
     const auto thread = [&] {

@@ -42,6 +42,15 @@ class FakeLearner final : public learner::HookContext {
   telemetry::Metrics metrics_;
 };
 
+TEST(PublishingPeriodTest, GrowsWithThePolicyUnlessEveryUpdateIsWanted) {
+  const auto seconds = [](const std::string& setting, int64_t parameters) {
+    return absl::ToDoubleSeconds(learner::PublishingPeriod(TinySpec({setting}), parameters));
+  };
+  EXPECT_EQ(seconds("learners.publish_every_seconds=0.25", 7'000'000), 0.25);
+  EXPECT_EQ(seconds("learners.publish_every_seconds=0.25", 100'000'000), 2);
+  EXPECT_EQ(seconds("learners.publish_every_seconds=0", 100'000'000), 0);
+}
+
 class HooksTest : public ::testing::Test {
  protected:
   // Calls the checkpointer until its write has ended, and returns what it made of that.

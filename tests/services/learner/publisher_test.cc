@@ -1,5 +1,8 @@
 #include "services/learner/weights/publisher.h"
 
+#include <unistd.h>
+
+#include <atomic>
 #include <deque>
 
 #include "common/worker/weight_subscriber.h"
@@ -32,6 +35,77 @@ TEST_F(PublisherTest, ASubscriberGetsItsTopicsNewestWeightsWhole) {
 
   publisher_.Publish(v1::TOPIC_POLICY, {.updates = 4});
   EXPECT_EQ(Must(subscriber.Next({})).updates, 4);
+}
+
+TEST_F(PublisherTest, RoundedWeightsArriveAsFloats) {
+  const Array rounded =
+      Must(Array::FromBytes({DType::kUint8, {1, 4}}, std::string("\xc0\x3f\x00\xc0", 4)));
+  publisher_.Publish(v1::TOPIC_POLICY, {{{"bfloat16:w", rounded}, {"z", Numbers({7})}}});
+  const Arrays got = Must(Subscribe(v1::TOPIC_POLICY).Next({})).arrays;
+  ASSERT_EQ(got.size(), 2);
+  EXPECT_EQ(got.at("w").type().shape, Shape({1, 2}));
+  EXPECT_EQ(ValuesOf<float>(got.at("w")), std::vector<float>({1.5, -2}));
+
+  const Array infinite = Must(Array::FromBytes({DType::kUint8, {4}}, "\xc0\x3f\x80\xff"));
+  EXPECT_TRUE(CheckFinite({{{"bfloat16:w", rounded}}}).ok());
+  EXPECT_THAT(CheckFinite({{{"bfloat16:w", infinite}}}),
+              FailsWith(absl::StatusCode::kOutOfRange, "diverged: w is"));
+}
+
+TEST_F(PublisherTest, WeightsThatCannotBeFetchedAreNotSent) {
+  WeightSubscriber subscriber = Subscribe(v1::TOPIC_POLICY);
+  publisher_.PublishLater(v1::TOPIC_POLICY, [] { return absl::OutOfRangeError("diverged"); });
+  while (publisher_.status().ok()) absl::SleepFor(absl::Milliseconds(1));
+  EXPECT_THAT(publisher_.status(), FailsWith(absl::StatusCode::kOutOfRange, "diverged"));
+  publisher_.PublishLater(v1::TOPIC_POLICY, [] { return Weights{.updates = 2}; });
+  EXPECT_EQ(Must(subscriber.Next({})).updates, 2);
+}
+
+// Counts the downloads that are begun.
+class CountingPublisher final : public v1::WeightsService::Service {
+ public:
+  grpc::Status Subscribe(grpc::ServerContext* context, const v1::SubscribeRequest* /*request*/,
+                         grpc::ServerWriter<v1::SubscribeResponse>* writer) override {
+    v1::SubscribeResponse piece;
+    piece.set_data(EncodeWeights({.updates = ++calls}));
+    piece.set_last(true);
+    writer->Write(piece);
+    while (!context->IsCancelled()) absl::SleepFor(absl::Milliseconds(5));
+    return grpc::Status::OK;
+  }
+
+  std::atomic<int> calls = 0;
+};
+
+TEST(SharedDownloadTest, AGroupDownloadsOnceAndOutlivesItsLeader) {
+  CountingPublisher publisher;
+  const rpc::Server server = Must(rpc::Server::Start("127.0.0.1:0", {&publisher}));
+  const rpc::Peer<v1::WeightsService> learner("learner-0", server.address(), absl::Minutes(1));
+  std::deque<WeightSubscriber> group;
+  for (int i = 0; i < 4; ++i)
+    EXPECT_EQ(Must(group.emplace_back(learner, v1::TOPIC_POLICY, "one").Next({})).updates, 1);
+  group.pop_front();
+  for (WeightSubscriber& subscriber : group) EXPECT_EQ(Must(subscriber.Next({})).updates, 2);
+  EXPECT_EQ(Must(WeightSubscriber(learner, v1::TOPIC_POLICY, "two").Next({})).updates, 3);
+  EXPECT_EQ(publisher.calls, 3);
+}
+
+TEST(SharedDownloadTest, AFollowerGetsEachNewestFileAndLeavesASilentLeader) {
+  const std::string group = absl::StrCat("a test in process ", getpid());
+  const std::unique_ptr<WeightRelay> relay = Must(WeightRelay::Lead(group));
+  ASSERT_NE(relay, nullptr);
+  EXPECT_EQ(Must(WeightRelay::Lead(group)), nullptr);
+  Must(relay->Offer("old"));
+  Must(relay->Offer("first"));
+  std::vector<std::string> got;
+  const auto take = [&](std::string_view file) {
+    got.emplace_back(file);
+    return got.size() == 1 ? relay->Offer("second") : absl::OkStatus();
+  };
+  // A live leader answers only after a second if it has nothing new.
+  EXPECT_THAT(WeightRelay::Follow(group, absl::Milliseconds(600), {}, take),
+              FailsWith(absl::StatusCode::kDeadlineExceeded, "silent"));
+  EXPECT_EQ(got, std::vector<std::string>({"first", "second"}));
 }
 
 TEST_F(PublisherTest, AllEndOnTheLastSetWhileOthersComeAndGo) {

@@ -19,3 +19,9 @@ dreamweir_program(
   SOURCES swarm.cc
   LINKS dreamweir_learner_services dreamweir_replay_speed CLI11::CLI11
   PRECOMPILED grpc)
+# For tools/bench/feeding. It is not installed.
+dreamweir_program(
+  waiting-learner
+  SOURCES waiting_learner.cc
+  LINKS dreamweir_learner_rank
+  PRECOMPILED torch)

@@ -7,9 +7,11 @@
 #include "common/agents/runtime/synthetic_batch.h"
 #include "common/agents/runtime/warm_up.h"
 #include "common/base/status.h"
+#include "common/base/waiting.h"
 #include "common/config/loop_plan.h"
 #include "common/dreams/registry.h"
 #include "common/nn/core/device.h"
+#include "common/nn/core/snapshot.h"
 #include "common/nn/kernels/cuda/fake/fake.h"
 
 namespace dreamweir::bench {
@@ -25,8 +27,9 @@ class Tally {
     if (--depth_ == 0) Begin(kRest);
   }
 
-  void Add(const nn::gpu::fake::Launch& launch) {
-    const std::string name = CurrentPhase();
+  void Add(const nn::gpu::fake::Launch& launch, bool by_operator) {
+    const std::string name =
+        by_operator ? absl::StrCat(CurrentPhase(), ": ", launch.name) : CurrentPhase();
     auto phase = std::ranges::find(costs_, name, &PhaseCost::name);
     if (phase == costs_.end()) phase = costs_.insert(phase, {name});
     phase->launches += launch.kernels;
@@ -58,12 +61,12 @@ Tally tally;  // LibTorch's callbacks take no context.
 }  // namespace
 
 absl::StatusOr<LaunchCount> CountLaunches(const v1::ExperimentSpec& experiment,
-                                          const Spaces& spaces) {
+                                          const Spaces& spaces, bool by_operator) {
   const config::LoopPlan loop = config::LoopsOf(experiment).back();
   const v1::ExperimentSpec& spec = loop.spec;
   nn::PrepareForCompute(AvailableCores(), spec.learners().fused());
-  DW_RETURN_IF_ERROR(
-      nn::gpu::fake::ComputeOnlyShapes([](const auto& launch) { tally.Add(launch); }));
+  DW_RETURN_IF_ERROR(nn::gpu::fake::ComputeOnlyShapes(
+      [=](const auto& launch) { tally.Add(launch, by_operator); }));
   DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice, nn::TakeDevice("the device", "cuda", {}));
   nn::Collective alone;
   const auto updater =
@@ -82,8 +85,20 @@ absl::StatusOr<LaunchCount> CountLaunches(const v1::ExperimentSpec& experiment,
   tally.Take();
   updater->Update(batch, nn::SeededNoise(0, 0, sequences, choice.device));
   at::removeCallback(callback);
-  return LaunchCount{tally.Take(), updater->trainer().parameter_count(),
-                     agents::DescribePath(*updater, spec)};
+  LaunchCount count{.phases = tally.Take(),
+                    .parameters = updater->trainer().parameter_count(),
+                    .path = agents::DescribePath(*updater, spec)};
+
+  const absl::Time start = SteadyNow();
+  const auto snapshot =
+      nn::SnapshotOnDevice(updater->trainer().policy_weights(),
+                           nn::UsesBfloat16(spec.learners().precision(), choice.device));
+  count.publishing_seconds = absl::ToDoubleSeconds(SteadyNow() - start);
+  for (const PhaseCost& cost : tally.Take()) {
+    count.publishing.launches += cost.launches;
+    count.publishing.bytes += cost.bytes;
+  }
+  return count;
 }
 
 }  // namespace dreamweir::bench

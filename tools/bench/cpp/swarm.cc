@@ -24,6 +24,7 @@ struct Flags {
   int64_t weight_bytes = 2'000'000;
   double publish_every = 10;
   double seconds = 30;
+  int hosts = 32;
   std::string address_file;
 };
 
@@ -59,7 +60,7 @@ class Swarm {
     std::vector<Receipts> receipts(actors);
     const Work work = [&](int thread, std::atomic<int64_t>& rows, const std::stop_token& ending) {
       return thread < actors ? Write(thread, rows, ending)
-                             : Listen(receipts[thread - actors], ending);
+                             : Listen(thread - actors, receipts[thread - actors], ending);
     };
     Totals before;
     const absl::Time filled = SteadyNow() + absl::Seconds(flags_.seconds);
@@ -120,8 +121,10 @@ class Swarm {
     return absl::OkStatus();
   }
 
-  absl::Status Listen(Receipts& receipts, const std::stop_token& stop) {
-    WeightSubscriber subscriber({"the publisher", publisher_.address, kTimeout}, v1::TOPIC_POLICY);
+  absl::Status Listen(int actor, Receipts& receipts, const std::stop_token& stop) {
+    WeightSubscriber subscriber(
+        {"the publisher", publisher_.address, kTimeout}, v1::TOPIC_POLICY,
+        flags_.hosts == 0 ? "" : absl::StrCat("host ", actor % flags_.hosts));
     DW_RETURN_IF_ERROR(subscriber.Next(stop).status());
     ++joined_;
     while (true) {
@@ -191,6 +194,8 @@ int Main(int argc, char** argv) {
       ->check(CLI::Range(0.01, 3600.0));
   app.add_option("--seconds", flags.seconds, "To warm up, and again to measure")
       ->check(CLI::Range(0.1, 86'400.0));
+  app.add_option("--hosts", flags.hosts, "Groups of actors that share a download; with 0, none do")
+      ->check(CLI::Range(0, 1 << 20));
   app.add_option("--address-file", flags.address_file, "Be the publisher")->group("");
   CLI11_PARSE(app, argc, argv);
   InitLogging("swarm");

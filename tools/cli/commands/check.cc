@@ -6,6 +6,7 @@
 #include "common/config/checks/budget.h"
 #include "common/config/checks/validation.h"
 #include "common/config/resources/memory.h"
+#include "common/config/resources/speed.h"
 #include "common/config/schema/reference.h"
 #include "common/config/yaml/writer.h"
 #include "common/data/space_proto.h"
@@ -37,7 +38,8 @@ absl::Status Check(const CheckOptions& options) {
   const auto& [spec, env] = local;
   absl::Status here = config::CheckRunsHere(spec, env);
   if (!spec.dream().spawn().empty()) here.Update(ReadSpawns(spec.dream(), env.spaces).status());
-  const std::string facts = ExplainSpaces(env.spaces) + "\n" + config::DescribeMemory(spec, env);
+  const std::string facts = ExplainSpaces(env.spaces) + "\n" + config::DescribeMemory(spec, env) +
+                            "\n" + config::DescribeBottleneck(spec, env.spaces);
   // Either way, standard output can be read back as the experiment.
   if (options.json) {
     std::cout << config::ToJson(spec);
@@ -46,8 +48,10 @@ absl::Status Check(const CheckOptions& options) {
     std::cout << config::ToYaml(spec) << "\n# "
               << absl::StrReplaceAll(facts, {{"\n", "\n# "}, {"\r", " "}}) << '\n';
   }
-  if (const auto warning = config::DescribeShortBudget(spec))
-    std::cerr << "warning: " << *warning << '\n';
+  for (const auto& warning :
+       {config::DescribeShortBudget(spec), config::DescribeSmallBatch(spec)}) {
+    if (warning) std::cerr << "warning: " << *warning << '\n';
+  }
   if (!here.ok()) std::cerr << "warning: train would refuse it here: " << here.message() << '\n';
   return absl::OkStatus();
 }

@@ -31,35 +31,42 @@ class BlockRssm final : public Rssm {
                         const Tensor& is_first, const nn::Noise& noise) const override {
     RECORD_USER_SCOPE("scan");
     const Tensor keep = (is_first == 0).to(actions.scalar_type());
-    const nn::Layer& first = core_.posterior.layers[0];
-    const nn::Layer from_tokens{.weight = first.weight.slice(0, deter_),
-                                .bfloat16 = first.bfloat16};
-    return Cut().Observe(initial,
-                         {.action = Embed(actions * keep.unsqueeze(-1)),
-                          .observation = from_tokens(tokens),
-                          .keep = keep,
-                          .uniform = latents().GenerateNoise(noise, "posterior", {keep.size(0)})});
+    const Parts parts = Cut();
+    return parts.core.Observe(
+        initial, {.action = Embed(actions * keep.unsqueeze(-1)),
+                  .observation = parts.from_tokens(tokens),
+                  .keep = keep,
+                  .uniform = latents().GenerateNoise(noise, "posterior", {keep.size(0)})});
   }
 
   Tensor Advance(const nn::Latent& state, const Tensor& action) const override {
-    return Cut().Step(state.deter, latents().Vector(state.sample), Embed(action));
+    return Cut().core.Step(state.deter, latents().Vector(state.sample), Embed(action));
   }
 
  private:
   void AdvanceInto(const nn::Latent& state, const Tensor& action,
-                   const Tensor& next) const override {
-    Cut().Advance(state, Embed(action), next);
+                   const nn::Latent& next) const override {
+    Cut().core.Advance(state, Embed(action), next);
   }
 
-  // Returns core_ with its weights sliced into the parts that the loop needs. Each slice is a node
+  struct Parts {
+    nn::RssmCore core;
+    nn::Layer from_tokens;  // This is the rest of the posterior's first product.
+  };
+
+  // Returns core_ with its weights split into the parts that the loop needs. Each split is a node
   // of the current autograd graph, so it cannot be cached.
-  nn::RssmCore Cut() const {
-    nn::RssmCore core = core_;
-    const int64_t own = deter_ / core.mix_deter.blocks;
-    core.mix_embeddings.weight = core_.mix_deter.weight.slice(0, own);
-    core.mix_deter.weight = core_.mix_deter.weight.slice(0, 0, own);
-    core.posterior.layers[0].weight = core_.posterior.layers[0].weight.slice(0, 0, deter_);
-    return core;
+  Parts Cut() const {
+    const auto split_off = [](Tensor& weight, int64_t rows) {
+      const std::vector<Tensor> both = weight.split_with_sizes({rows, weight.size(0) - rows});
+      weight = both[0];
+      return both[1];
+    };
+    Parts parts{core_, {.bfloat16 = core_.gates.bfloat16}};
+    nn::RssmCore& core = parts.core;
+    core.mix_embeddings.weight = split_off(core.mix_deter.weight, deter_ / core.mix_deter.blocks);
+    parts.from_tokens.weight = split_off(core.posterior.layers[0].weight, deter_);
+    return parts;
   }
 
   Tensor Embed(const Tensor& actions) const { return embed_action_(actions.clamp(-1, 1)); }

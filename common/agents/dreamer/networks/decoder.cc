@@ -3,6 +3,7 @@
 #include <ATen/record_function.h>
 
 #include "common/nn/core/symlog.h"
+#include "common/nn/kernels/cuda/operations.h"
 
 namespace dreamweir::agents::dreamer {
 namespace {
@@ -18,6 +19,17 @@ Tensor CrossEntropy(const Tensor& logits, const Tensor& target,
                     const std::vector<int64_t>& choices) {
   if (!choices.empty()) return -(LogChances(logits, choices) * target).sum(-1);
   return (torch::softplus(logits) - logits * target).sum(-1);
+}
+
+Tensor SquaredError(const Tensor& x, const Tensor& target) {
+  return torch::mse_loss(x, target, at::Reduction::None).flatten(2).sum(-1);
+}
+
+Tensor ImageError(const Tensor& x, const Tensor& image) {
+  if (nn::gpu::Handles(x) && x.scalar_type() == torch::kFloat32 &&
+      image.scalar_type() == torch::kUInt8)
+    return nn::gpu::SquaredPixelError(x.flatten(2), image.flatten(2));
+  return SquaredError(x, nn::ToUnitRange(image));
 }
 
 }  // namespace
@@ -47,10 +59,11 @@ Tensor ImageDecoder::operator()(const Tensor& deter, const Tensor& stoch) const 
       from_deter_(deter).view({count, from_deter_.blocks, grid_height_, grid_width_, -1});
   Tensor x = grid_norm_.Activate(by_block.permute({0, 2, 3, 1, 4}).flatten(3) +
                                  from_stoch_(stoch).view({count, grid_height_, grid_width_, -1}));
-  for (int64_t i = std::ssize(convolutions_) - 1; i >= 0; --i) {
-    x = norms_[i].Activate(convolutions_[i].UpsampleConv(x));
-  }
-  return x.sigmoid().unflatten(0, {deter.size(0), deter.size(1)});
+  for (int64_t i = std::ssize(convolutions_) - 1; i > 0; --i)
+    x = convolutions_[i].UpsampleConv(x, norms_[i]);
+  return convolutions_[0]
+      .UpsampleToPixels(x, norms_[0].bias)
+      .unflatten(0, {deter.size(0), deter.size(1)});
 }
 
 Decoder::Decoder(const nn::Scope& scope, const Recipe& recipe, const Spaces& spaces)
@@ -114,9 +127,7 @@ Tensors Decoder::Means(Tensors reconstructions) const {
 Tensors Decoder::Losses(const Tensors& reconstructions, const Tensors& rows) const {
   RECORD_USER_SCOPE("decoder");
   Tensors losses;
-  const auto add = [&](const std::string& name, const Tensor& target) {
-    const Tensor squares =
-        torch::mse_loss(reconstructions.at(name), target, at::Reduction::None).flatten(2).sum(-1);
+  const auto add = [&](const std::string& name, const Tensor& squares) {
     // Leaves out the Gaussian density's constant, which for an image would drown out the errors
     // that HarmonyDream's weights and replay priorities depend on.
     losses[name] = unit_gaussians_ ? squares / 2 : squares;
@@ -126,11 +137,11 @@ Tensors Decoder::Losses(const Tensors& reconstructions, const Tensors& rows) con
       losses[entry.name] =
           CrossEntropy(reconstructions.at(entry.name), entry.From(rows), *entry.choices);
     } else {
-      add(entry.name, entry.From(rows));
+      add(entry.name, SquaredError(reconstructions.at(entry.name), entry.From(rows)));
     }
   }
   for (const auto& [name, type] : layout_.images)
-    add(name, nn::ToUnitRange(rows.at(column::Observation(name))));
+    add(name, ImageError(reconstructions.at(name), rows.at(column::Observation(name))));
   return losses;
 }
 

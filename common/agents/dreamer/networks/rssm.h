@@ -27,11 +27,7 @@ class Rssm {
   // Takes one step from `state` with `action`, samples the prior, and writes the new state to
   // `next`. It records no gradient.
   void Imagine(const nn::Latent& state, const Tensor& action, const Tensor& noise,
-               const nn::Latent& next) const {
-    const torch::NoGradGuard no_grad;
-    AdvanceInto(state, action, next.deter);
-    next.sample.copy_(latents_.Sample(prior_(next.deter), noise));
-  }
+               const nn::Latent& next) const;
 
   const Latents& latents() const { return latents_; }
 
@@ -50,10 +46,9 @@ class Rssm {
   }
 
  private:
+  // Writes the deterministic part of the next state, also to its features if it has any.
   virtual void AdvanceInto(const nn::Latent& state, const Tensor& action,
-                           const Tensor& next) const {
-    next.copy_(Advance(state, action));
-  }
+                           const nn::Latent& next) const;
 
   Latents latents_;
   nn::Mlp prior_;

@@ -3,6 +3,8 @@
 #include <ATen/record_function.h>
 #include <absl/functional/function_ref.h>
 
+#include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/kernels/cuda/products.h"
 #include "common/nn/kernels/dispatch.h"
 
 namespace dreamweir::agents::dreamer {
@@ -69,10 +71,71 @@ bool HasTargetCritic(const Recipe& recipe) {
   return recipe.returns == Returns::kOwnStep && recipe.slow.interval > 0;
 }
 
+// Completes `predictions`, given the critic's `outputs` for all states but the `last`.
+void AddValues(const Model& model, const Tensor& outputs, const nn::Latent& last,
+               Predictions& predictions) {
+  const torch::NoGradGuard no_grad;
+  if (HasTargetCritic(model.recipe)) {
+    predictions.value = std::exchange(predictions.slow_value, {});
+    return;
+  }
+  predictions.value = torch::cat({model.scalars.Mean(outputs.detach()),
+                                  model.scalars.Mean(model.critic(last.deter, last.sample))});
+}
+
+// On a GPU, the loop runs only what the next state depends on. The heads then run once on all
+// states, so that their weights and the states are each read only once.
+Imagined ImagineOnGpu(const Model& model, const nn::Latent& starts, const nn::Noise& noise) {
+  const int64_t horizon = model.recipe.horizon;
+  const nn::Latent states{Trajectory(starts.deter, horizon), Trajectory(starts.sample, horizon)};
+  const int64_t rollouts = states.deter.size(1), deter = states.deter.size(2);
+  const bool bfloat16 = model.critic.layers[0].bfloat16;
+  const Tensor features =
+      states.deter.new_empty({horizon + 1, rollouts, deter + model.recipe.latents.size()},
+                             bfloat16 ? torch::kBFloat16 : torch::kFloat32);
+  features[0].slice(1, 0, deter).copy_(states.deter[0]);
+  features[0].slice(1, deter).copy_(model.recipe.latents.Vector(states.sample[0]));
+  const ImaginationNoise draws(model, starts, noise);
+
+  std::vector<Tensor> actions, masks;
+  for (int64_t step = 0; step < horizon; ++step) {
+    const torch::NoGradGuard no_grad;
+    const auto at = [&](int64_t t) {
+      return nn::Latent{states.deter[t], states.sample[t], features[t]};
+    };
+    const nn::Latent seen{features[step]};
+    masks.push_back(model.PredictLegal(seen));
+    actions.push_back((*model.actor)(seen).Masked(masks.back()).Sample(draws.actions[step]));
+    model.rssm->Imagine(at(step), actions.back(), draws.states[step], at(step + 1));
+  }
+
+  const Tensor all = features.flatten(0, 1);
+  nn::Mlp reward = model.reward, continuation = model.continuation, critic = model.critic,
+          slow_critic = model.slow_critic;
+  Actor actor = *model.actor;
+  nn::gpu::ShareFirstProduct({&reward, &continuation, &critic, &slow_critic, &actor.trunk}, all);
+  const auto by_step = [&](const Tensor& rows) { return rows.unflatten(0, {-1, rollouts}); };
+  const Tensor acted = all.slice(0, 0, horizon * rollouts);
+  const Tensor outputs = by_step(critic(acted));
+  const nn::ActionDistribution policy =
+      actor({acted}).Masked(masks[0].defined() ? torch::cat(masks) : Tensor());
+
+  const torch::NoGradGuard no_grad;
+  Predictions predictions{.reward = model.scalars.Mean(by_step(reward(all))),
+                          .continuation = continuation.layers.empty()
+                                              ? model.Continuation(states)
+                                              : by_step(continuation(all)).squeeze(-1).sigmoid(),
+                          .slow_value = model.scalars.Mean(by_step(slow_critic(all)))};
+  AddValues(model, outputs, {features.slice(0, horizon)}, predictions);
+  return {states, predictions, outputs, policy, torch::cat(actions)};
+}
+
 }  // namespace
 
 Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& noise) {
   RECORD_USER_SCOPE("imagination");
+  if (nn::gpu::Handles(starts.deter) && !model.recipe.latents.gaussian())
+    return ImagineOnGpu(model, starts, noise);
   const int64_t horizon = model.recipe.horizon;
   const nn::Latent states{Trajectory(starts.deter, horizon), Trajectory(starts.sample, horizon)};
   const nn::Latent flat{states.deter.flatten(0, 1), states.sample.flatten(0, 1)};
@@ -107,13 +170,8 @@ Imagined Imagine(const Model& model, const nn::Latent& starts, const nn::Noise& 
   }
 
   const Tensor outputs = Critic(model, states, 0, horizon);
-  if (HasTargetCritic(model.recipe)) {
-    predictions.value = std::exchange(predictions.slow_value, {});
-  } else {
-    const Tensor last = Critic(model, states, horizon, horizon + 1);
-    predictions.value =
-        torch::cat({model.scalars.Mean(outputs.detach()), model.scalars.Mean(last.detach())});
-  }
+  AddValues(model, outputs, {states.deter.slice(0, horizon), states.sample.slice(0, horizon)},
+            predictions);
   return {states, predictions, outputs, nn::ActionDistribution::Concatenate(policies),
           torch::cat(actions)};
 }

@@ -1,6 +1,7 @@
 #include "common/agents/dreamer/training/trainer.h"
 
 #include "common/nn/core/device.h"
+#include "common/nn/kernels/cuda/products.h"
 
 namespace dreamweir::agents::dreamer {
 namespace {
@@ -90,6 +91,7 @@ Sequences DreamerTrainer::SequencesOf(const Batch& batch) const {
 }
 
 Objective DreamerTrainer::Evaluate(const Sequences& sequences, const nn::Noise& noise) {
+  const nn::gpu::RoundWeightsOnce round_once;
   Objective objective{ObserveSequences(model_, sequences, noise, ranks_)};
   if (model_.actor != nullptr) ActorCriticLosses(objective, sequences.rows, noise);
   TotalLoss(objective, WeightsOf(sequences, ranks_));

@@ -1,5 +1,7 @@
 #include "common/agents/dreamer/training/world_model.h"
 
+#include "common/nn/kernels/cuda/operations.h"
+
 namespace dreamweir::agents::dreamer {
 
 Observed ObserveSequences(const Model& model, const Sequences& sequences, const nn::Noise& noise,
@@ -9,11 +11,16 @@ Observed ObserveSequences(const Model& model, const Sequences& sequences, const 
   out.tokens = model.encoder(rows);
   out.posterior = model.rssm->Observe(sequences.initial, out.tokens, sequences.previous_actions,
                                       rows.at(column::kIsFirst), noise);
-  const Tensor& deter = out.posterior.latent.deter;
-  out.features = torch::cat({deter, out.posterior.stoch}, -1);
+  // Several heads read these, so on a GPU they are rounded once for all.
+  const auto rounded = [&](const Tensor& x) {
+    return nn::gpu::Handles(x) ? model.reward.layers[0].Rounded(x) : x;
+  };
+  const Tensor deter = rounded(out.posterior.latent.deter);
+  const Tensor stoch = rounded(out.posterior.stoch);
+  out.features = torch::cat({deter, stoch}, -1);
   out.prior_logits = model.rssm->Prior(deter);
   out.reward_logits = model.reward(out.features);
-  out.reconstructions = model.decoder(deter, out.posterior.stoch);
+  out.reconstructions = model.decoder(deter, stoch);
 
   out.kl = BalancedKl(model.recipe, out.posterior.logits, out.prior_logits, ranks);
   out.reconstruction_losses = model.decoder.Losses(out.reconstructions, rows);

@@ -1,26 +1,18 @@
 #include "common/nn/kernels/cpu/recurrent_core.h"
 
-#include "common/nn/kernels/arithmetic.h"
 #include "common/nn/kernels/autograd.h"
 #include "common/nn/kernels/cpu/gru.h"
 #include "common/nn/kernels/cpu/product.h"
 #include "common/nn/kernels/dispatch.h"
+#include "common/nn/kernels/elements.h"
 
 namespace dreamweir::nn::fused {
 namespace {
 
-// Unit `i` of an LSTM of `size` units, from a row of gates and of the state before.
-struct LstmUnit {
-  DW_INLINE LstmUnit(const float* gates, const float* before, int64_t size, int64_t i)
-      : input(Sigmoid(gates[i])),
-        keep(Sigmoid(gates[size + i] + 1.0f)),
-        candidate(Tanh(gates[2 * size + i])),
-        output(Sigmoid(gates[3 * size + i])),
-        cell(keep * before[size + i] + input * candidate),
-        squashed(Tanh(cell)) {}
-
-  float input, keep, candidate, output, cell, squashed;
-};
+// Returns unit `i` of an LSTM of `size` units, from a row of gates and of the state before.
+DW_INLINE inline LstmUnit UnitOf(const float* gates, const float* before, int64_t size, int64_t i) {
+  return {gates[i], gates[size + i], gates[2 * size + i], gates[3 * size + i], before[size + i]};
+}
 
 void LstmUpdate(Matrix gates, Matrix previous, Matrix next) {
   const int64_t size = gates.columns / 4;
@@ -29,8 +21,8 @@ void LstmUpdate(Matrix gates, Matrix previous, Matrix next) {
     const float* before = previous[row];
     float* after = next[row];
     ForLanes(0, size, [&](int64_t i) DW_INLINE {
-      const LstmUnit unit(x, before, size, i);
-      after[i] = unit.output * unit.squashed;
+      const LstmUnit unit = UnitOf(x, before, size, i);
+      after[i] = unit.Output();
       after[size + i] = unit.cell;
     });
   });
@@ -46,14 +38,14 @@ void LstmUpdateBackward(Matrix gates, Matrix previous, Matrix state_gradient,
     float* state = state_gradient[row];
     float* out = gates_gradient[row];
     ForLanes(0, size, [&](int64_t i) DW_INLINE {
-      const LstmUnit u(x, before, size, i);
-      const float cell = state[size + i] + state[i] * u.output * (1.0f - u.squashed * u.squashed);
-      out[i] = cell * u.candidate * u.input * (1.0f - u.input);
-      out[size + i] = cell * before[size + i] * u.keep * (1.0f - u.keep);
-      out[2 * size + i] = cell * u.input * (1.0f - u.candidate * u.candidate);
-      out[3 * size + i] = state[i] * u.squashed * u.output * (1.0f - u.output);
+      const LstmUnit::Gradients gradients =
+          UnitOf(x, before, size, i).Backward(before[size + i], state[i], state[size + i]);
+      out[i] = gradients.input;
+      out[size + i] = gradients.keep;
+      out[2 * size + i] = gradients.candidate;
+      out[3 * size + i] = gradients.output;
       state[i] = 0;
-      state[size + i] = cell * u.keep;
+      state[size + i] = gradients.before;
     });
   });
 }

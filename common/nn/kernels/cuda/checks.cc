@@ -5,7 +5,11 @@
 #include "common/base/status.h"
 #include "common/nn/core/noise.h"
 #include "common/nn/kernels/cuda/operations.h"
+#include "common/nn/layers/convolution.h"
+#include "common/nn/layers/encoder.h"
+#include "common/nn/layers/recurrent_core.h"
 #include "common/nn/optim/laprop.h"
+#include "common/nn/pytorch_compat/image_engine.h"
 
 namespace dreamweir::nn::gpu {
 namespace {
@@ -53,9 +57,9 @@ class KernelCase {
   Scope scope_;
 };
 
-// Covers teams of one warp and of many, and more rows than the backward pass has groups.
+// Covers teams of part of a warp and of many warps, and lanes with several packs.
 void Norms(KernelCase& test_case) {
-  for (const auto& [rows, width] : {std::pair{70, 19}, {5, 700}, {260, 4100}}) {
+  for (const auto& [rows, width] : {std::pair{70, 19}, {5, 700}, {20, 4100}}) {
     const std::string name = absl::StrCat("width ", width);
     const Layer norm = Layer::Norm(test_case.scope(name), width, 1e-4);
     test_case.Perturb(name);
@@ -95,6 +99,71 @@ void Scan(KernelCase& test_case) {
   test_case.results() = {{"deter", posteriors.latent.deter},
                          {"logits", posteriors.logits},
                          {"stoch", posteriors.stoch}};
+
+  const Tensor deter = test_case.Constant("start", {kBatch, kDeter});
+  Latent state{deter, classes[0].to(torch::kUInt8)};
+  Latent next{torch::empty_like(deter)};
+  if (Handles(deter)) {
+    state.features =
+        core.gates.Rounded(torch::cat({deter, OneHot(state.sample, stoch.classes)}, 1));
+    next.features = torch::empty_like(state.features);
+  }
+  core.Advance(state, core.gates.Rounded(test_case.Constant("action", {kBatch, kWidth})), next);
+  test_case.results()["an imagined state"] = next.deter;
+  test_case.results()["its features"] =
+      Handles(deter) ? next.features.slice(1, 0, kDeter) : next.deter;
+}
+
+void Cells(KernelCase& test_case) {
+  constexpr int64_t kSteps = 4, kBatch = 5, kInputs = 7, kSize = 20;
+  const Tensor is_first = (test_case.Constant("first", {kSteps, kBatch}) > 0.8).to(torch::kUInt8);
+  const Tensor inputs = test_case.Input("inputs", {kSteps, kBatch, kInputs});
+  for (const auto& [name, cell] : {std::pair{"LSTM", Cell::kLstm}, {"GRU", Cell::kGru}}) {
+    const RecurrentCore core(test_case.scope(name), cell, kInputs, kSize);
+    test_case.Perturb(name);
+    test_case.results()[name] =
+        core(inputs, is_first, test_case.Constant(name, {kBatch, core.state_size()}));
+  }
+  const Lstm lstm(test_case.scope("PyTorch's"), kInputs, kSize);
+  test_case.results()["PyTorch's LSTM"] =
+      lstm(inputs, is_first != 0, test_case.Constant("start", {kBatch, 2 * kSize}));
+}
+
+// The convolutions' operands are small whole numbers, so that no rounding moves a maximum.
+void Images(KernelCase& test_case) {
+  for (const int64_t channels : {3, 24}) {
+    const std::string name = absl::StrCat(channels, " channels");
+    const Tensor images = test_case.Input(name, {3, 4, 6, 2});
+    const Scope scope = test_case.scope(name);
+    const Convolution convolution(scope, 2, channels, 3);
+    const Layer norm = Layer::Norm(scope, channels, 1e-4);
+    test_case.Perturb(name);
+    images.detach().mul_(2).round_();
+    scope.parameters().at(name + "/weight").detach().mul_(4).round_().div_(8);
+    test_case.results()["pooled, " + name] = convolution.ConvMaxPool(images, norm);
+    test_case.results()["upsampled, " + name] = convolution.UpsampleConv(images, norm);
+    const Tensor pixels = convolution.UpsampleToPixels(images, norm.bias).flatten(1);
+    const Tensor bytes = (100 * test_case.Constant(name, pixels.sizes()).abs()).to(torch::kUInt8);
+    test_case.results()["scaled, " + name] = ScalePixels(bytes.slice(1, 1), -0.5, scope.bfloat16());
+    test_case.results()["the error, " + name] = Handles(pixels)
+                                                    ? SquaredPixelError(pixels, bytes)
+                                                    : (pixels - bytes / 255).square().sum(-1);
+  }
+}
+
+void GroupNorms(KernelCase& test_case) {
+  const Tensor condition = test_case.Input("condition", {2, 5});
+  for (const auto& [channels, adapts] : {std::pair{12, false}, {68, true}}) {
+    const std::string name = absl::StrCat(channels, " channels");
+    const Scope scope = test_case.scope(name);
+    const auto norm = adapts ? nn::GroupNorm::Adaptive(scope, channels, 5)
+                             : nn::GroupNorm::Fixed(scope, channels);
+    test_case.Perturb(name);
+    const Tensor x = test_case.Input(name, {2, 9, 11, channels});
+    test_case.results()[name] =
+        ImageEngine::Normalize(norm, scope.bfloat16() ? x.to(torch::kBFloat16) : x + 10, condition,
+                               adapts, scope.bfloat16());
+  }
 }
 
 void Samples(KernelCase& test_case) {
@@ -182,6 +251,12 @@ std::map<std::string, absl::Status> CheckKernels(torch::Device device) {
           {"norm in bfloat16", Check(Norms, device, true)},
           {"recurrent scan", Check(Scan, device, false)},
           {"recurrent scan in bfloat16", Check(Scan, device, true)},
+          {"recurrent cells", Check(Cells, device, false)},
+          {"recurrent cells in bfloat16", Check(Cells, device, true)},
+          {"images", Check(Images, device, false)},
+          {"images in bfloat16", Check(Images, device, true)},
+          {"group norm", Check(GroupNorms, device, false)},
+          {"group norm in bfloat16", Check(GroupNorms, device, true)},
           {"categorical samples", Check(Samples, device, false)},
           {"two-hot", Check(TwoHots, device, false)},
           {"optimizer", Check(Optimizer, device, false)},

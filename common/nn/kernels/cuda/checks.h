@@ -11,9 +11,9 @@
 namespace dreamweir::nn::gpu {
 
 // Runs each operation on `device` with its kernels and with plain LibTorch, and compares values and
-// gradients. Norms and the scan are also checked in bfloat16. Returns each check's status by name.
-// If `device` is the CPU, the kernels are emulated. It switches the process's fused::Path back and
-// forth, so no other thread may be computing.
+// gradients. Those that take bfloat16 are also checked in bfloat16. Returns each check's status by
+// name. If `device` is the CPU, the kernels are emulated. It switches the process's fused::Path
+// back and forth, so no other thread may be computing.
 std::map<std::string, absl::Status> CheckKernels(torch::Device device);
 
 // Returns an error that names the first expected tensor that is missing, has another shape, or has

@@ -6,9 +6,11 @@
 #include <ucontext.h>
 
 #include <array>
+#include <bit>
 #include <csetjmp>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <vector>
 
@@ -27,6 +29,7 @@ struct Fibre {
   std::jmp_buf place;
   Halt halt;
   float offered;
+  unsigned mask;  // These lanes take part in its shuffle.
   std::array<char, kStackBytes> stack;
 };
 
@@ -66,33 +69,49 @@ void HaltAt(Halt halt) {
   if (_setjmp(scheduler.place) == 0) setcontext(&context);
 }
 
+[[noreturn]] void FailToMeet() {
+  scheduler.fibres.clear();  // Some are in the middle of the kernel.
+  throw std::logic_error("the threads of a block part ways at a shuffle or a barrier");
+}
+
 void Agree(std::optional<Halt>& all, Halt own) {
-  if (all.value_or(own) != own) {
-    scheduler.fibres.clear();  // Some are in the middle of the kernel.
-    throw std::logic_error("the threads of a block part ways at a shuffle or a barrier");
-  }
+  if (all.value_or(own) != own) FailToMeet();
   all = own;
 }
 
 // Runs the warp that begins with thread `first` up to a barrier or its end.
 Halt RunWarp(unsigned first) {
-  while (true) {
-    std::optional<Halt> halt;
-    for (threadIdx.x = first; threadIdx.x < first + kWarpSize; ++threadIdx.x) {
-      Fibre& fibre = *scheduler.fibres[threadIdx.x];
-      Switch(scheduler.place, fibre.place);
-      Agree(halt, fibre.halt);
+  const std::span lanes(&scheduler.fibres[first], kWarpSize);
+  for (unsigned running = ~0u; running != 0;) {
+    for (unsigned rest = running; rest != 0; rest &= rest - 1) {
+      threadIdx.x = first + std::countr_zero(rest);
+      Switch(scheduler.place, scheduler.fibres[threadIdx.x]->place);
     }
-    if (halt != Halt::kShuffle) return halt.value();
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      scheduler.exchanged[lane] = scheduler.fibres[first + lane]->offered;
+    running = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      if (lanes[lane]->halt != Halt::kShuffle || (running >> lane & 1) != 0) continue;
+      const unsigned mask = lanes[lane]->mask;
+      if (mask == 0) FailToMeet();
+      for (unsigned rest = mask; rest != 0; rest &= rest - 1) {
+        const Fibre& other = *lanes[std::countr_zero(rest)];
+        if (other.halt != Halt::kShuffle || other.mask != mask) FailToMeet();
+        scheduler.exchanged[std::countr_zero(rest)] = other.offered;
+      }
+      running |= mask;
+    }
   }
+  std::optional<Halt> halt;
+  for (const auto& lane : lanes) Agree(halt, lane->halt);
+  return halt.value();
 }
 
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
-float __shfl_xor_sync(unsigned /*mask*/, float value, int distance) {
+float __shfl_xor_sync(unsigned mask, float value, int distance) {
+  const unsigned both = 1u << threadIdx.x % kWarpSize | 1u << (threadIdx.x ^ distance) % kWarpSize;
+  // A mask that lacks either lane gives an undefined value.
+  scheduler.fibres[threadIdx.x]->mask = (mask & both) == both ? mask : 0;
   scheduler.fibres[threadIdx.x]->offered = value;
   HaltAt(Halt::kShuffle);
   return scheduler.exchanged[(threadIdx.x ^ distance) % kWarpSize];

@@ -1,7 +1,7 @@
 // Emulates on the CPU as much of CUDA as launch.cu uses. Each thread of a block is a fibre, which
 // runs until its next shuffle or barrier. A warp runs as far ahead of the next as barriers allow,
-// so a missing barrier gives wrong values. A launch throws if its threads diverge at a shuffle or a
-// barrier.
+// so a missing barrier gives wrong values. A launch throws if the threads of a block diverge at a
+// barrier, or those of a mask at a shuffle.
 #pragma once
 
 #include <absl/functional/function_ref.h>

@@ -1,4 +1,4 @@
-// Runs the kernels with a thread block for a team: on a GPU, or through a shim on the CPU.
+// Runs the kernels on a GPU, or through a shim on the CPU.
 #include <algorithm>
 
 #include "common/nn/kernels/cuda/kernels.h"
@@ -18,12 +18,14 @@ using namespace shim;  // NOLINT(google-build-using-namespace)
 
 constexpr int kWarp = 32;
 constexpr int kMostLanes = 512;
-constexpr int kItemsInBlock = 128;  // Of a kernel without a team.
+constexpr int kSharedThreads = 128;  // A block has so many if it has several teams.
 constexpr int64_t kMostBlocks = 1 << 20;
 
-struct Block {
-  __device__ int lane() const { return static_cast<int>(threadIdx.x); }
-  __device__ int lanes() const { return static_cast<int>(blockDim.x); }
+// Is a whole block, or a power of two of a warp's threads. A block then has several teams, which
+// may part ways.
+struct Team {
+  __device__ int lane() const { return static_cast<int>(threadIdx.x) % size; }
+  __device__ int lanes() const { return size; }
   __device__ float Sum(float x) const {
     return Reduce(x, [](float a, float b) { return a + b; });
   }
@@ -31,44 +33,49 @@ struct Block {
     return Reduce(x, [](float a, float b) { return fmaxf(a, b); });
   }
 
-  // Every lane gets the same bits. A block is a whole number of warps.
+  // Every lane gets the same bits.
   template <typename Combine>
   __device__ float Reduce(float x, Combine combine) const {
-    for (int distance = kWarp / 2; distance > 0; distance /= 2) {
-      x = combine(x, __shfl_xor_sync(0xffffffff, x, distance));
+    const int in_warp = size < kWarp ? size : kWarp;
+    const unsigned mask = (~0u >> (kWarp - in_warp)) << (threadIdx.x % kWarp / in_warp * in_warp);
+    for (int distance = in_warp / 2; distance > 0; distance /= 2) {
+      x = combine(x, __shfl_xor_sync(mask, x, distance));
     }
-    if (lanes() == kWarp) return x;
+    if (size <= kWarp) return x;
     __shared__ float of_warps[kMostLanes / kWarp];
     if (lane() % kWarp == 0) of_warps[lane() / kWarp] = x;
     __syncthreads();
     x = of_warps[0];
-    for (int warp = 1; warp < lanes() / kWarp; ++warp) x = combine(x, of_warps[warp]);
+    for (int warp = 1; warp < size / kWarp; ++warp) x = combine(x, of_warps[warp]);
     __syncthreads();  // Before the next call writes.
     return x;
   }
+
+  int size;
 };
 
 template <typename Kernel>
-__global__ void __launch_bounds__(kMostLanes) Run(const Kernel kernel, int64_t items) {
-  if constexpr (kTakesTeam<Kernel>) {
-    for (int64_t item = blockIdx.x; item < items; item += gridDim.x) kernel(item, Block());
-  } else {
-    const int64_t all = int64_t{gridDim.x} * blockDim.x;
-    for (int64_t item = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; item < items; item += all)
+__global__ void __launch_bounds__(kMostLanes) Run(const Kernel kernel, int64_t items, int lanes) {
+  const int64_t teams = blockDim.x / lanes;
+  for (int64_t item = blockIdx.x * teams + threadIdx.x / lanes; item < items; item += gridDim.x * teams) {
+    if constexpr (kTakesTeam<Kernel>) {
+      kernel(item, Team{lanes});
+    } else {
       kernel(item);
+    }
   }
 }
 
 template <typename Kernel>
 auto Launch(const Kernel& kernel, int64_t items, int64_t width, cudaStream_t stream) {
-  int lanes = kTakesTeam<Kernel> ? kWarp : kItemsInBlock;
-  while (kTakesTeam<Kernel> && lanes < kMostLanes && lanes * 8 < width) lanes *= 2;
-  const int64_t blocks = kTakesTeam<Kernel> ? items : (items + lanes - 1) / lanes;
+  int lanes = 1;
+  while (kTakesTeam<Kernel> && lanes < kMostLanes && lanes * kPack < width) lanes *= 2;
+  const int teams = lanes > kWarp ? 1 : kSharedThreads / lanes;
   cudaLaunchConfig_t config{};
-  config.gridDim.x = static_cast<unsigned>(std::min(blocks, kMostBlocks));
-  config.blockDim.x = lanes;
+  config.gridDim.x = static_cast<unsigned>(std::min((items + teams - 1) / teams, kMostBlocks));
+  config.blockDim.x = teams * lanes;
   config.stream = stream;
-  return cudaLaunchKernelEx(&config, Run<Kernel>, kernel, items);
+  return cudaLaunchKernelEx(&config, Run<Kernel>, kernel, items, lanes);
 }
 
 }  // namespace

@@ -13,84 +13,95 @@ Tensor OnePerRow(const Tensor& logits) {
   return logits.new_empty(logits.sizes().slice(0, logits.dim() - 1));
 }
 
-Tensor SampleClasses(const Categoricals& shape, const Tensor& logits, const Tensor& uniform,
-                     float* one_hot) {
-  Tensor classes = torch::empty(uniform.sizes(), uniform.options().dtype(torch::kUInt8));
-  Launch(logits.device(), classes.numel(), 1,
-         SampleForward{Data(logits), Data(uniform.contiguous()), shape.classes,
-                       static_cast<float>(shape.unimix), Data<uint8_t>(classes), one_hot});
-  return classes;
-}
-
 }  // namespace
-
-Tensor Activate(const Layer& layer, const Tensor& projected) {
-  const Tensor x = projected.contiguous();
-  const int64_t width = x.size(-1);
-  const NormRows rows{ValuesOf(x),
-                      Data(layer.bias),
-                      Data(layer.scale),
-                      x.numel() / width,
-                      width,
-                      static_cast<float>(layer.eps)};
-  const Tensor out = torch::empty_like(x);
-  Launch(x.device(), rows.rows, width, NormForward{rows, ValuesOf(out)});
-  return Record(
-      {x, layer.bias, layer.scale}, {out},
-      [x, rows, bias = layer.bias, scale = layer.scale](const TensorList& incoming) {
-        // Enough teams to fill a GPU, with sums that still fit its cache.
-        const int64_t groups =
-            std::min(rows.rows, std::clamp<int64_t>((1 << 20) / rows.width, 256, 8192));
-        const Tensor sums = bias.new_empty({groups, 2, rows.width});
-        const Tensor gradient = torch::empty_like(x);
-        Launch(x.device(), groups, rows.width,
-               NormBackward{rows, ValuesOf(incoming[0]), ValuesOf(gradient), Data(sums), groups});
-        const Tensor total = sums.sum(0);
-        return TensorList{gradient, total[0], total[1]};
-      })[0];
-}
 
 Tensor GruUpdate(const Layer& gates, const Tensor& projected, const Tensor& deter) {
   const Tensor x = projected.contiguous();
   const Tensor before = deter.contiguous();
   const Tensor after = torch::empty_like(before);
-  const Gru forward{
-      ValuesOf(x), Data(gates.bias), Data(before), before.size(-1), before.size(-1) / gates.blocks,
-      Data(after)};
-  Launch(x.device(), before.numel(), 1, forward);
+  const CellRows cell = GruRowsOf(gates, x, before, {});
+  const int64_t items = before.numel() / cell.width * cell.items_per_row();
+  Launch(x.device(), items, 1, GruForward{cell, RowsOf(after)});
   return Record(
-      {x, gates.bias, before}, {after},
-      [x, before, forward, bias = gates.bias](const TensorList& incoming) {
-        const Tensor x_gradient = torch::empty_like(x);
-        const Tensor before_gradient = torch::empty_like(before);
-        Gru backward = forward;
-        backward.out = Data(before_gradient);
-        backward.incoming = Data(incoming[0]);
-        backward.gates_gradient = ValuesOf(x_gradient);
-        Launch(x.device(), before.numel(), 1, backward);
-        return TensorList{
-            x_gradient,
-            x_gradient.view({-1, bias.numel()}).sum(0, /*keepdim=*/false, torch::kFloat32),
-            before_gradient};
+      {x, gates.bias, before}, {after}, [=, bias = gates.bias](const TensorList& incoming) {
+        const Tensor of_x = torch::empty_like(x);
+        const Tensor of_before = torch::empty_like(before);
+        Launch(x.device(), items, 1,
+               GruBackward{cell, {RowsOf(incoming[0])}, RowsOf(of_x), RowsOf(of_before)});
+        return TensorList{of_x,
+                          of_x.view({-1, bias.numel()}).sum(0, /*keepdim=*/false, torch::kFloat32),
+                          of_before};
       })[0];
 }
 
+void SampleInto(const Categoricals& shape, const Tensor& logits, const Tensor& uniform,
+                const Tensor& classes, const Tensor& one_hot) {
+  Launch(logits.device(), classes.numel(), 1,
+         SampleForward{LatentsOf(shape, logits.contiguous()), Data(uniform.contiguous()),
+                       Data<uint8_t>(classes), RowsOf(one_hot)});
+}
+
 Tensor Sample(const Categoricals& shape, const Tensor& logits, const Tensor& uniform) {
-  return SampleClasses(shape, logits.contiguous(), uniform, nullptr);
+  Tensor classes = uniform.new_empty(uniform.sizes(), torch::kUInt8);
+  SampleInto(shape, logits, uniform, classes, {});
+  return classes;
 }
 
 std::pair<Tensor, Tensor> SampleStraightThrough(const Categoricals& shape, const Tensor& logits,
                                                 const Tensor& uniform) {
   const Tensor x = logits.contiguous();
   const Tensor one_hot = torch::empty_like(x);
-  const Tensor classes = SampleClasses(shape, x, uniform, Data(one_hot));
+  const Tensor classes = uniform.new_empty(uniform.sizes(), torch::kUInt8);
+  SampleInto(shape, x, uniform, classes, one_hot);
   return {classes, Record({x}, {one_hot}, [x, shape](const TensorList& incoming) {
             const Tensor gradient = torch::empty_like(x);
             Launch(x.device(), x.numel() / shape.classes, 1,
-                   SampleBackward{Data(x), Data(incoming[0]), shape.classes,
-                                  static_cast<float>(shape.unimix), Data(gradient)});
+                   SampleBackward{LatentsOf(shape, x), {RowsOf(incoming[0])}, RowsOf(gradient)});
             return TensorList{gradient};
           })[0]};
+}
+
+Tensor ScaledBytes(const Tensor& bytes, float offset, torch::ScalarType type) {
+  const Tensor input = bytes.contiguous();
+  Tensor out = torch::empty_like(input, type);
+  Launch(out.device(), CountPacks(out.numel()), 1,
+         ScaleBytes{Data<uint8_t>(input), out.numel(), offset, RowsOf(out)});
+  return out;
+}
+
+Tensor UpsampleToPixels(const Tensor& corners, const Tensor& bias) {
+  const Tensor x = corners.contiguous();
+  const int64_t channels = bias.numel();
+  const Tensor pixels = bias.new_empty({x.size(0), 2 * x.size(1), 2 * x.size(2), channels});
+  const SigmoidPixels forward{RowsOf(x.view({-1, channels})), Data(bias), channels, x.size(2),
+                              Data(pixels)};
+  Launch(x.device(), pixels.numel(), 1, forward);
+  const auto backward = [=, shape = x.sizes().vec(),
+                         options = x.options()](const TensorList& incoming) {
+    const Tensor gradient = torch::empty({pixels.numel() / channels, channels}, options);
+    SigmoidPixels kernel = forward;
+    kernel.corners = RowsOf(gradient);
+    kernel.incoming = Data(incoming[0]);
+    Launch(pixels.device(), pixels.numel(), 1, kernel);
+    return TensorList{gradient.view(shape), gradient.sum(0, /*keepdim=*/false, torch::kFloat32)};
+  };
+  return Record({x, bias}, {pixels}, backward)[0];
+}
+
+Tensor SquaredPixelError(const Tensor& pixels, const Tensor& bytes) {
+  const Tensor x = pixels.contiguous();
+  const Tensor target = bytes.contiguous();
+  const Tensor out = OnePerRow(x);
+  const PixelError forward{Data(x), Data<uint8_t>(target), x.size(-1), Data(out)};
+  Launch(x.device(), out.numel(), forward.width, forward);
+  return Record({x}, {out}, [x, target, forward](const TensorList& incoming) {
+    const Tensor gradient = torch::empty_like(x);
+    PixelError kernel = forward;
+    kernel.out = Data(gradient);
+    kernel.incoming = Data(incoming[0]);
+    Launch(x.device(), incoming[0].numel(), kernel.width, kernel);
+    return TensorList{gradient};
+  })[0];
 }
 
 Tensor MeanOfTwoHot(const Tensor& logits, const Tensor& bins) {

@@ -1,4 +1,4 @@
-// The fused operations on a GPU. Matrix products stay with LibTorch.
+// Says when the GPU's kernels apply, and has those of its fused operations that are one launch.
 #pragma once
 
 #include <utility>
@@ -9,15 +9,17 @@
 
 namespace dreamweir::nn::gpu {
 
-// Returns whether an operation on `input` should use these kernels.
-inline bool Handles(const Tensor& input) {
+// Returns whether operations on `device` should use these kernels.
+inline bool HandlesDevice(torch::Device device) {
   const fused::Path path = fused::CurrentPath();
-  return (input.is_cuda() ? path != fused::Path::kPlain : path == fused::Path::kGpuOnHost) &&
-         (input.scalar_type() == torch::kFloat32 || input.scalar_type() == torch::kBFloat16);
+  return device.is_cuda() ? path != fused::Path::kPlain : path == fused::Path::kGpuOnHost;
 }
 
-// Implements Layer::Activate() for a hidden layer with RMS norm and SiLU.
-Tensor Activate(const Layer& layer, const Tensor& projected);
+// Does the same for an operation on `input`, whose dtype they must also take.
+inline bool Handles(const Tensor& input) {
+  return HandlesDevice(input.device()) &&
+         (input.scalar_type() == torch::kFloat32 || input.scalar_type() == torch::kBFloat16);
+}
 
 // Implements nn::GruUpdate(). `projected` is the product of the `gates` layer, without its bias.
 Tensor GruUpdate(const Layer& gates, const Tensor& projected, const Tensor& deter);
@@ -26,6 +28,17 @@ Tensor GruUpdate(const Layer& gates, const Tensor& projected, const Tensor& dete
 Tensor Sample(const Categoricals& shape, const Tensor& logits, const Tensor& uniform);
 std::pair<Tensor, Tensor> SampleStraightThrough(const Categoricals& shape, const Tensor& logits,
                                                 const Tensor& uniform);
+// Writes a sample's classes to `classes`, and their one-hot vectors to the rows of `one_hot`.
+void SampleInto(const Categoricals& shape, const Tensor& logits, const Tensor& uniform,
+                const Tensor& classes, const Tensor& one_hot);
+
+// Returns bytes / 255 + offset, in the dtype `type`.
+Tensor ScaledBytes(const Tensor& bytes, float offset, torch::ScalarType type);
+// Returns sigmoid(x + bias) in float32, where x is `corners` as UpsampleAndActivate() arranges
+// them.
+Tensor UpsampleToPixels(const Tensor& corners, const Tensor& bias);
+// Returns the sum of (pixels - bytes / 255)² over the last axis.
+Tensor SquaredPixelError(const Tensor& pixels, const Tensor& bytes);
 
 // These implement TwoHot::Mean() and TwoHot::Loss(), on values in the space of `bins`. The loss
 // throws unless it has one or two targets.

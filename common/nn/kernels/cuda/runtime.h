@@ -36,6 +36,9 @@ std::string Versions();
 // Makes `device` the calling thread's GPU, with a stream on which graphs can be captured.
 void Use(torch::Device device);
 
+// Returns how much of the GPU's memory this process holds for tensors, including freed ones.
+int64_t HeldBytes(torch::Device device);
+
 void LaunchOnGpu(torch::Device device, int64_t items, int64_t width, const AnyKernel& kernel);
 
 // Returns a recorder that captures the calling thread's stream as CUDA graphs, which share one

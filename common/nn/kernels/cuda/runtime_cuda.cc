@@ -125,6 +125,10 @@ void Use(torch::Device device) {
       c10::cuda::getStreamFromPool(/*isHighPriority=*/false, device.index()));
 }
 
+int64_t HeldBytes(torch::Device device) {
+  return c10::cuda::CUDACachingAllocator::getDeviceStats(device.index()).reserved_bytes[0].current;
+}
+
 void LaunchOnGpu(torch::Device device, int64_t items, int64_t width, const AnyKernel& kernel) {
   const c10::cuda::CUDAGuard guard(device);
   const char* error =

@@ -16,6 +16,7 @@ namespace {
 struct Registry {
   absl::Mutex mutex;
   std::map<const char*, std::weak_ptr<Allocation>> allocations ABSL_GUARDED_BY(mutex);
+  std::map<c10::DeviceIndex, int64_t> bytes ABSL_GUARDED_BY(mutex);
   std::unordered_map<c10::Stream, std::shared_ptr<Graph>> captures ABSL_GUARDED_BY(mutex);
 };
 
@@ -39,6 +40,7 @@ struct Allocation {
   ~Allocation() {
     const absl::MutexLock lock(registry->mutex);
     registry->allocations.erase(data);
+    registry->bytes[device.index()] -= static_cast<int64_t>(bytes);
     is_mapped ? static_cast<void>(munmap(data, bytes)) : std::free(data);
   }
 
@@ -58,6 +60,7 @@ class Allocator final : public c10::Allocator {
     if (Graph* graph = GraphOf(allocation->device)) graph->pool->push_back(allocation);
     const absl::MutexLock lock(registry->mutex);
     registry->allocations[allocation->data] = allocation;
+    registry->bytes[allocation->device.index()] += static_cast<int64_t>(allocation->bytes);
     return {allocation->data, new Owner(allocation),
             [](void* owner) { delete static_cast<Owner*>(owner); }, allocation->device};
   }
@@ -109,6 +112,11 @@ class Recorder final : public GraphRecorder {
 c10::Allocator& DeviceAllocator() {
   static absl::NoDestructor<Allocator> allocator;
   return *allocator;
+}
+
+int64_t AllocatedBytes(c10::Device device) {
+  const absl::MutexLock lock(registry->mutex);
+  return registry->bytes[device.index()];
 }
 
 void Touch(const void* address, c10::Device device, std::string_view operation) {

@@ -26,6 +26,8 @@ struct Graph {
 // before the first write shows.
 c10::Allocator& DeviceAllocator();
 
+int64_t AllocatedBytes(c10::Device device);
+
 // Records that `operation` uses `address`. Throws unless that is live memory of `device`.
 void Touch(const void* address, c10::Device device, std::string_view operation);
 

@@ -23,6 +23,8 @@ std::string Versions() { return "built without CUDA"; }
 
 void Use(torch::Device device) { fake::Take(device); }
 
+int64_t HeldBytes(torch::Device device) { return fake::AllocatedBytes(device); }
+
 void LaunchOnGpu(torch::Device device, int64_t items, int64_t width, const AnyKernel& kernel) {
   const fake::Accesses accesses = fake::AccessesOf(kernel, items, width);
   fake::Launch launch{accesses.kernel};

@@ -40,12 +40,15 @@ void ApplyPresets(v1::ExperimentSpec& spec) {
 
 void FitShardsToRanks(v1::ExperimentSpec& spec) {
   constexpr int kRanksForAShard = 2, kMostShards = 256;
-  if (IsFirstVersion(spec) ||
+  if (IsFirstVersion(spec) || spec.deterministic() ||
       std::max(spec.learners().count(), spec.dream().learners().count()) <= kRanksForAShard)
     return;
   v1::ExperimentSpec whole = spec;
   ApplyDefaults(whole);
   for (const LoopPlan& loop : LoopsOf(whole)) {
+    // Each shard of a queue needs room for whole batches, which a small capacity may not have.
+    const v1::ReplaySpec& replay = loop.spec.replay();
+    if (replay.selector() == "queue" && replay.capacity() < int64_t{1} << 30) continue;
     const int64_t streams = int64_t{loop.spec.actors().count()} * loop.spec.actors().envs();
     const int64_t wanted =
         (int64_t{loop.spec.learners().count()} + kRanksForAShard - 1) / kRanksForAShard;

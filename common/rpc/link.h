@@ -25,6 +25,7 @@ class Link {
         supervised_(supervised) {}
 
   absl::Duration timeout() const { return timeout_; }
+  const std::string& name() const { return name_; }
   std::string address() const { return route_->place().address; }
   bool supervised() const { return supervised_; }
 

@@ -122,6 +122,7 @@ WeightRelay::WeightRelay(Descriptor listener, Descriptor news)
 absl::Status WeightRelay::Offer(std::string_view file) {
   auto memory =
       std::make_shared<const Descriptor>(memfd_create("weights", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (memory->number() < 0) return LastError("make memory for", kRelayName);
   DW_RETURN_IF_ERROR(WriteAll(*memory, kRelayName, {file}));
   if (fcntl(memory->number(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) != 0)
     return LastError("seal", kRelayName);

@@ -3,6 +3,13 @@
 #include <spdlog/spdlog.h>
 
 namespace dreamweir {
+namespace {
+
+void WarnOfOwnDownload(const absl::Status& cause) {
+  spdlog::warn("downloading weights without sharing them: {}", cause.message());
+}
+
+}  // namespace
 
 WeightSubscriber::WeightSubscriber(rpc::Peer<v1::WeightsService> learner, v1::Topic topic,
                                    std::string group)
@@ -37,7 +44,8 @@ absl::Status WeightSubscriber::Accept(std::string_view file) {
 absl::StatusOr<std::unique_ptr<WeightRelay>> WeightSubscriber::FollowOrLead(
     const std::stop_token& stop) {
   constexpr absl::Duration kPatience = absl::Seconds(10);
-  const std::string name = absl::StrCat(group_, " ", topic_, " ", learner_.link().address());
+  const std::string name = absl::StrCat(group_, " ", topic_, " ", learner_.link().name(), " ",
+                                        learner_.link().address());
   for (absl::Time heard = SteadyNow(); SteadyNow() - heard < kPatience;) {
     DW_ASSIGN_OR_RETURN(auto relay, WeightRelay::Lead(name));
     if (relay != nullptr) return relay;
@@ -50,21 +58,26 @@ absl::StatusOr<std::unique_ptr<WeightRelay>> WeightSubscriber::FollowOrLead(
   return absl::UnavailableError("the relay's name is taken, but nobody answers there");
 }
 
-absl::Status WeightSubscriber::Receive(const std::stop_token& stop, WeightRelay* relay,
-                                       bool& heard) {
+absl::Status WeightSubscriber::Receive(const std::stop_token& stop,
+                                       std::unique_ptr<WeightRelay>& relay, bool& heard) {
   v1::SubscribeRequest request;
   request.set_topic(topic_);
   std::string file;
-  return learner_.Read(&v1::WeightsService::Stub::Subscribe, request, stop,
-                       [&](const v1::SubscribeResponse& piece) -> absl::Status {
-                         heard = true;
-                         file += piece.data();
-                         if (!piece.last()) return absl::OkStatus();
-                         if (relay != nullptr) DW_RETURN_IF_ERROR(relay->Offer(file));
-                         absl::Status accepted = Accept(file);
-                         file.clear();
-                         return accepted;
-                       });
+  return learner_.Read(
+      &v1::WeightsService::Stub::Subscribe, request, stop,
+      [&](const v1::SubscribeResponse& piece) -> absl::Status {
+        heard = true;
+        file += piece.data();
+        if (!piece.last()) return absl::OkStatus();
+        if (const absl::Status shared = relay ? relay->Offer(file) : absl::OkStatus();
+            !shared.ok()) {
+          WarnOfOwnDownload(shared);
+          relay = nullptr;
+        }
+        absl::Status accepted = Accept(file);
+        file.clear();
+        return accepted;
+      });
 }
 
 void WeightSubscriber::Run(const std::stop_token& stop) {
@@ -72,13 +85,12 @@ void WeightSubscriber::Run(const std::stop_token& stop) {
   if (!group_.empty()) {
     auto led = CatchExceptions([&] { return FollowOrLead(stop); });
     if (led.ok()) relay = *std::move(led);
-    if (!led.ok())
-      spdlog::warn("downloading weights without sharing them: {}", led.status().message());
+    if (!led.ok()) WarnOfOwnDownload(led.status());
   }
   absl::Time since = absl::InfiniteFuture();
   do {
     bool heard = false;
-    const absl::Status status = CatchExceptions([&] { return Receive(stop, relay.get(), heard); });
+    const absl::Status status = CatchExceptions([&] { return Receive(stop, relay, heard); });
     if (heard) since = absl::InfiniteFuture();
     if (!status.ok() && !learner_.link().MayRecover(status, since)) {
       const absl::MutexLock lock(mutex_);

@@ -34,7 +34,8 @@ class WeightSubscriber {
   // one's own relay then, or null after a stop.
   absl::StatusOr<std::unique_ptr<WeightRelay>> FollowOrLead(const std::stop_token& stop);
   // Reads one stream to its end, and sets `heard` if anything came. `relay` may be null.
-  absl::Status Receive(const std::stop_token& stop, WeightRelay* relay, bool& heard);
+  absl::Status Receive(const std::stop_token& stop, std::unique_ptr<WeightRelay>& relay,
+                       bool& heard);
   absl::Status Accept(std::string_view file);
 
   const rpc::Peer<v1::WeightsService> learner_;

@@ -24,24 +24,19 @@ class WorkerHookContext final : public HookContext {
   }
   // From a GPU, the weights leave while it goes on training.
   absl::Status Send(v1::Topic topic, WeightSet set, const Progress& progress) override {
-    const Tensors& tensors = TensorsOf(set);
-    if (tensors.empty() || tensors.begin()->second.is_cpu())
-      return HookContext::Send(topic, set, progress);
-    const torch::Device device = tensors.begin()->second.device();
-    // The evaluator saves what it gets. To actors, rounding loses nothing that the learner's own
-    // products see.
-    const bool rounds = set == WeightSet::kPolicy &&
-                        nn::UsesBfloat16(worker_.spec().learners().precision(), device);
-    publisher_.PublishLater(
-        topic,
-        [device, weights = Labelled(progress),
-         snapshot = nn::SnapshotOnDevice(tensors, rounds)]() mutable -> absl::StatusOr<Weights> {
-          // A new thread is on GPU 0, where it would take memory for a context.
-          c10::impl::VirtualGuardImpl(device.type()).setDevice(device);
-          weights.arrays = nn::AsyncCopier(device).Download(snapshot);
-          DW_RETURN_IF_ERROR(CheckFinite(weights));
-          return std::move(weights);
-        });
+    if (copier_ == nullptr) return HookContext::Send(topic, set, progress);
+    // The evaluator saves what it gets. Actors get matrices as the learner's products see them.
+    const bool rounds = set == WeightSet::kPolicy && uses_bfloat16_;
+    publisher_.PublishLater(topic,
+                            [device = device_, copier = copier_, weights = Labelled(progress),
+                             snapshot = nn::SnapshotOnDevice(
+                                 TensorsOf(set), rounds)]() mutable -> absl::StatusOr<Weights> {
+                              // A new thread is on GPU 0, where it would take memory for a context.
+                              c10::impl::VirtualGuardImpl(device.type()).setDevice(device);
+                              weights.arrays = copier->Download(snapshot);
+                              DW_RETURN_IF_ERROR(CheckFinite(weights));
+                              return std::move(weights);
+                            });
     return absl::OkStatus();
   }
   void Report(const v1::Report& report) override { worker_.Report(report); }
@@ -60,6 +55,12 @@ class WorkerHookContext final : public HookContext {
   Worker& worker_;
   const agents::Trainer& trainer_;
   Publisher& publisher_;
+  const torch::Device device_ =
+      trainer_.state().empty() ? torch::kCPU : trainer_.state().begin()->second.device();
+  const bool uses_bfloat16_ = nn::UsesBfloat16(worker_.spec().learners().precision(), device_);
+  // There is only one, because LibTorch has few streams and would soon hand out the training's.
+  const std::shared_ptr<const nn::AsyncCopier> copier_ =
+      device_.is_cuda() ? std::make_shared<nn::AsyncCopier>(device_) : nullptr;
 };
 
 bool StepsInDream(const config::LoopPlan& loop) {
@@ -212,7 +213,8 @@ absl::Status Leader::Finish() {
     last.is_exiting = worker_.exit().stop_requested();
     DW_RETURN_IF_ERROR(hook->OnFinish(last));
   }
-  return absl::OkStatus();
+  publisher_.AwaitFetches(worker_.exit());
+  return publisher_.status();
 }
 
 bool Leader::IsEvaluated() const {

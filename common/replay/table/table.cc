@@ -125,12 +125,14 @@ absl::Status Table::MakeRoom(int64_t bytes, bool reloading) {
 bool Table::IsAwaited(const Chunk& oldest) const {
   if (!queue_window_) return true;
   const Window& window = *queue_window_;
+  // Part of a batch lapses as a reservation does, or it could keep the rest from ever arriving.
+  const bool has_lapsed = SteadyNow() - short_since_ >= options_.reservation_life;
   const int64_t end = oldest.end() + window.lead;
   for (const Chunk* at = &oldest; at != nullptr && at->begin() < end; at = at->next) {
     for (int64_t row = at->begin(); row < std::min(at->end(), end); ++row) {
       if (!window.FitsAt(*at->run, row)) continue;
       const double weight = at->weights[at->SlotOf(row)];
-      if (weight == Selector::kWaiting) return true;
+      if (weight == Selector::kWaiting && !has_lapsed) return true;
       if (weight == Selector::kReserved && SteadyNow() < at->reserved_until) return true;
     }
   }
@@ -193,6 +195,7 @@ absl::StatusOr<v1::SampleResponse> Table::NextResponse(const v1::SampleRequest& 
   DW_RETURN_IF_ERROR(done == 0 ? schema_.CheckAreStarts(request.keys()) : absl::OkStatus());
   const bool is_short =
       is(Kind::kQueue) && request.all_or_none() && selector_.Mass(window) < request.count() - done;
+  short_since_ = is_short ? std::min(short_since_, SteadyNow()) : absl::InfiniteFuture();
   const int wanted =
       is_short ? 0 : std::min(request.count() + request.keys_size() - done, kResponseSequences);
   const bool online = request.online() && !is(Kind::kQueue) && !is(Kind::kPrioritized);

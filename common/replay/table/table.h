@@ -90,6 +90,8 @@ class Table {
   std::mt19937_64 random_ ABSL_GUARDED_BY(mutex_);
   float highest_priority_ ABSL_GUARDED_BY(mutex_) = 1;
   std::optional<Window> queue_window_ ABSL_GUARDED_BY(mutex_);
+  // Since then, the queue has had too few sequences for a reader that takes all or none.
+  absl::Time short_since_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();
   // This is the ring's next_position() when a request last found a sequence to sample.
   int64_t last_fruitful_position_ ABSL_GUARDED_BY(mutex_) = 0;
   v1::DescribeResponse counts_ ABSL_GUARDED_BY(mutex_);

@@ -98,12 +98,20 @@ void Publisher::Publish(v1::Topic topic, Weights weights) {
 
 void Publisher::PublishLater(v1::Topic topic, Fetch fetch) {
   const absl::MutexLock lock(mutex_);
-  topics_[topic] = {topics_[topic].published + 1, std::move(fetch)};
+  topics_[topic] = {topics_[topic].published + 1, topics_[topic].fetched, std::move(fetch)};
 }
 
 absl::Status Publisher::status() const {
   const absl::MutexLock lock(mutex_);
   return status_;
+}
+
+void Publisher::AwaitFetches(const std::stop_token& stop) const {
+  const auto is_idle = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    return std::ranges::all_of(topics_,
+                               [](const Topic& one) { return one.fetched == one.published; });
+  };
+  const LockWhen lock(mutex_, is_idle, stop);
 }
 
 void Publisher::Encode(const std::stop_token& stop) {
@@ -123,11 +131,11 @@ void Publisher::EncodePending(int topic) {
   if (fetch == nullptr) return;
   const absl::StatusOr<Weights> weights = CatchExceptions([&] { return fetch(); });
   fetch = nullptr;
-  if (!weights.ok()) {
-    const absl::MutexLock lock(mutex_);
-    status_.Update(weights.status());
-    return;
-  }
+  absl::ReleasableMutexLock noting(mutex_);
+  topics_[topic].fetched = number;
+  status_.Update(weights.status());
+  noting.Release();
+  if (!weights.ok()) return;
   const Messages messages =
       std::make_shared<Messages::element_type>(Serialize(EncodeWeights(*weights)));
 

@@ -28,6 +28,8 @@ class Publisher final
   using Fetch = absl::AnyInvocable<absl::StatusOr<Weights>()>;
   void PublishLater(v1::Topic topic, Fetch fetch);
   absl::Status status() const;
+  // Waits until status() covers all earlier calls, or until a stop.
+  void AwaitFetches(const std::stop_token& stop) const;
 
   grpc::ServerWriteReactor<grpc::ByteBuffer>* Subscribe(grpc::CallbackServerContext* context,
                                                         const grpc::ByteBuffer* request) override;
@@ -38,6 +40,7 @@ class Publisher final
   using Messages = std::shared_ptr<const std::vector<grpc::ByteBuffer>>;
   struct Topic {
     int64_t published = 0;  // This counts the calls of Publish.
+    int64_t fetched = 0;    // This is the newest of those calls whose fetch has ended.
     Fetch pending;          // The newest weights wait here for the encoder.
     Messages newest;        // It is null until the newest weights are encoded.
   };

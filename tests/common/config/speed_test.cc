@@ -45,6 +45,8 @@ TEST(SpeedTest, ShardsFollowTheRanks) {
   EXPECT_EQ(shards({"learners.count=8", "actors={count: 1, envs: 3}"}), 3);
   EXPECT_EQ(shards({"learners.count=8", "replay.shards=1"}), 1);
   EXPECT_EQ(shards({"learners.count=8", "settings_version=1"}), 1);
+  EXPECT_EQ(shards({"learners.count=8", "agent=ppo"}), 4);
+  EXPECT_EQ(shards({"learners.count=8", "agent=ppo", "replay.capacity=8MiB"}), 1);
 }
 
 TEST(SpeedTest, AFewActorsOfALargeModelTakeAGpu) {

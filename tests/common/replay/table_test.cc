@@ -132,6 +132,19 @@ TEST(QueueTest, GivesEachWindowOnceOldestFirstOverlappingByOneRow) {
   EXPECT_THAT(Must(SampleFrom(table, SampleOf(9, 4))).keys(), ElementsAre(Key{1, 0, 6}));
 }
 
+TEST(QueueTest, PartOfABatchLapsesSoThatTheRestCanArrive) {
+  for (const absl::Duration life : {absl::Hours(1), absl::ZeroDuration()}) {
+    Table table({.capacity = BytesFor(2, 3), .selector = {Kind::kQueue}, .reservation_life = life});
+    for (const uint64_t stream : {1, 2}) Add(table, {stream}, 3);
+    v1::SampleRequest batch = SampleOf(3, 3);
+    batch.set_all_or_none(true);
+    EXPECT_TRUE(Must(SampleFrom(table, batch)).keys().empty());
+    EXPECT_EQ(table.Append(AppendOf({MakeChunk({3}, 3)})).ok(), life == absl::ZeroDuration());
+    batch.set_count(2);
+    EXPECT_EQ(Must(SampleFrom(table, batch)).keys().size(), 2);
+  }
+}
+
 TEST(QueueTest, WhenFullItRefusesWritersUntilTheOldestIsReadOrItsReservationLapses) {
   for (const absl::Duration life : {absl::Hours(1), absl::ZeroDuration()}) {
     Table table({.capacity = BytesFor(2, 3), .selector = {Kind::kQueue}, .reservation_life = life});

@@ -55,7 +55,7 @@ TEST_F(PublisherTest, RoundedWeightsArriveAsFloats) {
 TEST_F(PublisherTest, WeightsThatCannotBeFetchedAreNotSent) {
   WeightSubscriber subscriber = Subscribe(v1::TOPIC_POLICY);
   publisher_.PublishLater(v1::TOPIC_POLICY, [] { return absl::OutOfRangeError("diverged"); });
-  while (publisher_.status().ok()) absl::SleepFor(absl::Milliseconds(1));
+  publisher_.AwaitFetches({});
   EXPECT_THAT(publisher_.status(), FailsWith(absl::StatusCode::kOutOfRange, "diverged"));
   publisher_.PublishLater(v1::TOPIC_POLICY, [] { return Weights{.updates = 2}; });
   EXPECT_EQ(Must(subscriber.Next({})).updates, 2);

@@ -14,7 +14,10 @@ absl::StatusOr<Subject> LoadSubject(const std::string& config,
   Subject subject;
   config::EnvFacts env;
   const config::ExtraCheck check = envs::CheckWithEnv(env);
-  if (std::ranges::any_of(overrides, [](const auto& one) { return one.starts_with("agent="); }))
+  const auto names_other_agent = [](const std::string& one) {
+    return one.starts_with("agent") && !one.starts_with("agent.dreamer_v3");
+  };
+  if (std::ranges::any_of(overrides, names_other_agent))
     std::erase_if(defaults, [](const auto& one) { return one.starts_with("agent."); });
   defaults.insert(defaults.end(), overrides.begin(), overrides.end());
   DW_ASSIGN_OR_RETURN(subject.spec, config::LoadFromCommandLine(

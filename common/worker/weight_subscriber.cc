@@ -84,8 +84,11 @@ void WeightSubscriber::Run(const std::stop_token& stop) {
   std::unique_ptr<WeightRelay> relay;
   if (!group_.empty()) {
     auto led = CatchExceptions([&] { return FollowOrLead(stop); });
-    if (led.ok()) relay = *std::move(led);
-    if (!led.ok()) WarnOfOwnDownload(led.status());
+    if (led.ok()) {
+      relay = *std::move(led);
+    } else {
+      WarnOfOwnDownload(led.status());
+    }
   }
   absl::Time since = absl::InfiniteFuture();
   do {

@@ -78,8 +78,8 @@ absl::StatusOr<BatchFeed::Source> FindSource(Worker& worker, const agents::Train
 absl::Status Train(Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
                    agents::TrainerMaker make_trainer, Watchdog& watchdog) {
   const config::LoopPlan& loop = worker.loop();
-  const auto updater = agents::MakeUpdater(loop.spec, worker.spaces(), choice.device, ranks,
-                                           make_trainer);
+  const auto updater =
+      agents::MakeUpdater(loop.spec, worker.spaces(), choice.device, ranks, make_trainer);
   const agents::Trainer& trainer = updater->trainer();
   spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()),
                at::get_num_threads());

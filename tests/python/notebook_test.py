@@ -36,4 +36,6 @@ class NotebookTest(ProgramTest):
         (run,) = (self.directory / "runs").iterdir()
         rows = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
         curve = [row["eval/success_rate"] for row in rows if "eval/success_rate" in row]
-        self.assertLess(curve[0], 0.6)
+        # The evaluator may start so late that its first policy has already learned much.
+        self.assertGreater(len(curve), 1)
+        self.assertGreater(max(curve), 0.8)

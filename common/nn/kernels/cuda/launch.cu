@@ -57,7 +57,8 @@ struct Team {
 template <typename Kernel>
 __global__ void __launch_bounds__(kMostLanes) Run(const Kernel kernel, int64_t items, int lanes) {
   const int64_t teams = blockDim.x / lanes;
-  for (int64_t item = blockIdx.x * teams + threadIdx.x / lanes; item < items; item += gridDim.x * teams) {
+  for (int64_t item = blockIdx.x * teams + threadIdx.x / lanes; item < items;
+       item += gridDim.x * teams) {
     if constexpr (kTakesTeam<Kernel>) {
       kernel(item, Team{lanes});
     } else {

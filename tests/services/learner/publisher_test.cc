@@ -83,7 +83,7 @@ TEST(SharedDownloadTest, AGroupDownloadsOnceAndOutlivesItsLeader) {
   const rpc::Peer<v1::WeightsService> learner("learner-0", server.address(), absl::Minutes(1));
   std::deque<WeightSubscriber> group;
   for (int i = 0; i < 4; ++i)
-    EXPECT_EQ(Must(group.emplace_back(learner, v1::TOPIC_POLICY, "one").Next({})).updates, 1);
+    ASSERT_EQ(Must(group.emplace_back(learner, v1::TOPIC_POLICY, "one").Next({})).updates, 1);
   group.pop_front();
   for (WeightSubscriber& subscriber : group) EXPECT_EQ(Must(subscriber.Next({})).updates, 2);
   EXPECT_EQ(Must(WeightSubscriber(learner, v1::TOPIC_POLICY, "two").Next({})).updates, 3);

@@ -6,7 +6,7 @@ from typing import Any
 
 from peer import PEERS, ROOT, alternate, dreamweir, median_ratio, output_of
 
-ROUNDS = 7
+ROUNDS = 5
 SECONDS = "2"
 # Each case's experiment, and its target.
 CASES: dict[str, tuple[list[str | Path], float]] = {

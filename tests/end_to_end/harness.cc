@@ -59,6 +59,7 @@ Json RunTest::AwaitUpdates(int64_t updates) const {
   Json status;
   Await("updates", [&] {
     status = Status();
+    if (status.at("state") == "pending") return false;
     if (status.at("workers").empty()) throw std::runtime_error("the run ended: " + status.dump());
     return status.at("state") == "running" && status.at("updates") > updates &&
            std::ranges::none_of(status.at("workers"),

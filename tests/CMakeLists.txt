@@ -89,7 +89,13 @@ dreamweir_test(
 add_library(file_faults SHARED EXCLUDE_FROM_ALL support/file_faults.cc)
 target_link_libraries(file_faults PRIVATE ${CMAKE_DL_LIBS})
 add_library(other_torch SHARED EXCLUDE_FROM_ALL support/other_torch.cc)
-add_dependencies(tests file_faults other_torch)
+dreamweir_program(
+  policy_probe
+  SOURCES support/policy_probe.cc
+  LINKS dreamweir_envs dreamweir_onnx GTest::gmock
+  PRECOMPILED torch)
+set_target_properties(policy_probe PROPERTIES EXCLUDE_FROM_ALL ON)
+add_dependencies(tests file_faults other_torch policy_probe)
 set(fake_gpus 4) # A build with CUDA has none.
 dreamweir_test(
   gpu

@@ -3,6 +3,8 @@
 #include "common/base/status.h"
 #include "common/config/schema/schema.h"
 #include "common/config/stored/migration.h"
+#include "common/data/array_proto.h"
+#include "common/data/user_encoder.h"
 
 namespace dreamweir::config {
 
@@ -20,6 +22,16 @@ Warmup AgentRules::LongestWarmup(const v1::ExperimentSpec& spec, std::string_vie
     return absl::OkStatus();
   }).IgnoreError();
   return longest;
+}
+
+Footprint WholeFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces) {
+  Footprint footprint = RulesOf(spec).FootprintOf(spec, spaces);
+  if (spaces.encoder == nullptr || !HasAgent(spec)) return footprint;
+  const v1::EncoderGraph& graph = spaces.encoder->graph;
+  for (const v1::EncoderWeight& weight : graph.weights())
+    footprint.parameters += static_cast<double>(DeclaredTypeOf(weight.type()).elements());
+  footprint.bytes_per_trained_step += static_cast<double>(graph.bytes_per_row());
+  return footprint;
 }
 
 absl::Status CheckOneImage(std::string_view key, const v1::ExperimentSpec& spec,

@@ -78,6 +78,9 @@ inline const AgentRules& RulesOf(const v1::ExperimentSpec& spec) {
                         : RulesOfModel(ModelField(spec)->name());
 }
 
+// Returns the rules' footprint, together with that of a user's encoder.
+Footprint WholeFootprint(const v1::ExperimentSpec& spec, const Spaces& spaces);
+
 // Refuses, in the name of `key`, an environment that shows anything but one image of bytes.
 absl::Status CheckOneImage(std::string_view key, const v1::ExperimentSpec& spec,
                            const Spaces& spaces);

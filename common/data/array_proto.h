@@ -25,6 +25,12 @@ absl::StatusOr<ArrayType> TypeOf(const Message& message, int64_t size) {
   return type;
 }
 
+// Returns the type that a message declares, whatever its data. It must have been checked.
+inline ArrayType DeclaredTypeOf(const v1::Array& message) {
+  return {static_cast<DType>(message.data_type()),
+          Shape(message.shape().begin(), message.shape().end())};
+}
+
 template <typename Message>
 void SetType(const ArrayType& type, Message& message) {
   message.set_data_type(static_cast<v1::DataType>(type.dtype));

@@ -41,6 +41,7 @@ bool HasPictures(const Spaces& spaces) {
 Spaces CriticSpaces(const Spaces& spaces) {
   Spaces critic = spaces;
   critic.observations = std::exchange(critic.critic_observations, {});
+  critic.encoder = nullptr;
   return critic;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -32,6 +33,8 @@ struct ActionSpace {
   std::vector<float> low, high;
 };
 
+struct UserEncoder;
+
 struct Spaces {
   // Returns whether agents read an observation as an image. They read any other as a flat vector.
   bool IsImage(const std::string& name) const {
@@ -50,6 +53,9 @@ struct Spaces {
   bool has_action_mask = false;    // Rows have the column kActionMask.
   // Only a critic may read these. `discrete` and `float_images` may name them too.
   std::map<std::string, ArrayType> critic_observations;
+  // The user's network was exported for exactly these observations, so it travels with them. It is
+  // null if the agent uses its own encoder. No environment sets it, and spaces.json leaves it out.
+  std::shared_ptr<const UserEncoder> encoder;
 };
 
 // Returns the spaces with the critic's own observations in place of the policy's.

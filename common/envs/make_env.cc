@@ -41,10 +41,12 @@ Arrays IdleActions(const Spaces& spaces, const Arrays& rows) {
   return actions;
 }
 
-absl::StatusOr<Spaces> TryEnv(const v1::EnvSpec& spec, const BatchOptions& options) {
+absl::StatusOr<Spaces> TryEnv(const v1::EnvSpec& spec, const BatchOptions& options,
+                              Arrays* rows = nullptr) {
   DW_ASSIGN_OR_RETURN(const auto env, MakeEnv(spec, options));
   DW_ASSIGN_OR_RETURN(const Arrays first, env->Reset());
-  DW_RETURN_IF_ERROR(env->Step(IdleActions(env->spaces(), first)).status());
+  DW_ASSIGN_OR_RETURN(const Arrays second, env->Step(IdleActions(env->spaces(), first)));
+  if (rows != nullptr) AppendRows(second, *rows = first);
   return env->spaces();
 }
 
@@ -77,7 +79,8 @@ absl::Status TryEnvs(const v1::ExperimentSpec& spec, config::EnvFacts& facts) {
   DW_ASSIGN_OR_RETURN(
       facts.spaces,
       TryEnv(spec.env(),
-             {.count = count, .seed = seed, .memory = is_local ? &facts.memory : nullptr}));
+             {.count = count, .seed = seed, .memory = is_local ? &facts.memory : nullptr},
+             &facts.examples));
   if (spec.env().id().starts_with(kRemote)) DW_RETURN_IF_ERROR(TryOtherServers(spec, facts.spaces));
   if (facts.spaces.has_action_mask && spec.has_dream())
     facts.spaces.notes.emplace_back(

@@ -17,6 +17,12 @@ constexpr int64_t kLongEpisode = 30'000;  // Atari's end after 27,000 steps.
 
 using Observers = std::vector<std::unique_ptr<EvalObserver>>;
 
+Spaces AgentSpaces(const envs::Env& env, const EvalOptions& options) {
+  Spaces spaces = env.spaces();
+  spaces.encoder = options.encoder;
+  return spaces;
+}
+
 absl::StatusOr<Observers> MakeObservers(const v1::ExperimentSpec& spec, const Weights& weights,
                                         envs::Env& env, const EvalOptions& options,
                                         Series& series) {
@@ -28,7 +34,7 @@ absl::StatusOr<Observers> MakeObservers(const v1::ExperimentSpec& spec, const We
     observers.push_back(MakeEpisodeWriter(outputs.episodes, spec.env().life_loss()));
   std::unique_ptr<agents::Predictor> predictor;
   if (spec.evaluation().world_model() && spec.evaluation().policy() != "random")
-    predictor = agents::MakePredictor(spec, env.spaces(), options.device);
+    predictor = agents::MakePredictor(spec, AgentSpaces(env, options), options.device);
   if (predictor == nullptr) {
     if (outputs.latents.empty()) return observers;
     return InvalidArgument("latents come from a world model, and this evaluation has none");
@@ -123,7 +129,7 @@ absl::StatusOr<Scores> Evaluate(const v1::ExperimentSpec& spec, const Weights& w
   const std::unique_ptr<agents::Policy> policy =
       spec.evaluation().policy() == "random"
           ? std::make_unique<agents::RandomPolicy>(env.spaces())
-          : agents::MakePolicy(spec, env.spaces(), options.device);
+          : agents::MakePolicy(spec, AgentSpaces(env, options), options.device);
   DW_RETURN_IF_ERROR(nn::Load(weights.arrays, policy->weights()));
   Scores scores;
   scores.summary.set_env_steps(weights.env_steps);

@@ -26,6 +26,7 @@ struct EvalOptions {
   std::stop_token stop;
   // If set, this is called when an episode has gone on for so long that it may never end.
   std::function<void(int64_t steps)> on_long_episode;
+  std::shared_ptr<const UserEncoder> encoder;  // It must be set if the agent has a user's.
 };
 
 struct Scores {

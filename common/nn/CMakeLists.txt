@@ -13,9 +13,10 @@ dreamweir_library(
           core/noise.cc core/parameters.cc core/snapshot.cc core/streams.cc core/tensors.cc
           distributed/gradient_averager.cc distributed/process_group.cc
           distributions/action_codec.cc distributions/action_head.cc distributions/categorical.cc
-          distributions/two_hot.cc graphs/captured_function.cc graphs/recording.cc
+          distributions/two_hot.cc graphs/captured_function.cc graphs/interpreter.cc
+          graphs/recording.cc graphs/trace.cc
           layers/convolution.cc layers/encoder.cc layers/image_networks.cc layers/layer.cc
-          layers/loop.cc
+          layers/loop.cc layers/user_module.cc
           layers/recurrent_core.cc layers/rssm_core.cc layers/transposed_decoder.cc optim/adam.cc
           optim/laprop.cc pytorch_compat/image_engine.cc pytorch_compat/modules.cc
           kernels/cuda/checks.cc kernels/cuda/laprop.cc kernels/cuda/launch.cc

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "common/base/waiting.h"
 #include "common/rpc/link.h"
@@ -24,6 +25,9 @@ class Peer {
   template <typename Request, typename Response>
   using Streaming = std::unique_ptr<grpc::ClientReader<Response>> (Stub::*)(grpc::ClientContext*,
                                                                             const Request&);
+  template <typename Request, typename Response>
+  using Uploading = std::unique_ptr<grpc::ClientWriter<Request>> (Stub::*)(grpc::ClientContext*,
+                                                                           Response*);
 
  public:
   Peer(const std::string& name, const std::string& address, absl::Duration timeout)
@@ -40,6 +44,25 @@ class Peer {
     Response response;
     const auto call = [&](const Link::Channel& channel, grpc::ClientContext& context) {
       return (StubOn(channel).get()->*method)(&context, request, &response);
+    };
+    DW_RETURN_IF_ERROR(link_->Attempt(call, absl::Now() + link_->timeout(), stop));
+    return response;
+  }
+
+  // Sends `requests` as one stream, and returns its response.
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> WriteOnce(Uploading<Request, Response> method,
+                                     const std::vector<Request>& requests,
+                                     const std::stop_token& stop) const {
+    Response response;
+    const auto call = [&](const Link::Channel& channel, grpc::ClientContext& context) {
+      const std::shared_ptr<Stub> stub = StubOn(channel);
+      const auto writer = (stub.get()->*method)(&context, &response);
+      for (const Request& request : requests) {
+        if (!writer->Write(request)) break;
+      }
+      writer->WritesDone();
+      return writer->Finish();
     };
     DW_RETURN_IF_ERROR(link_->Attempt(call, absl::Now() + link_->timeout(), stop));
     return response;

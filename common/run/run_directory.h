@@ -29,6 +29,8 @@ class RunDirectory {
   Path spaces() const { return root_ / "spaces.json"; }
   // Returns the file with the factory that dreamweir.train was given.
   Path env_pickle() const { return root_ / "env.pickle"; }
+  // Returns the file with the user's encoder: its graph, and the weights that it started from.
+  Path encoder() const { return root_ / "encoder.safetensors"; }
   Path videos() const { return root_ / "videos"; }
   Path latents() const { return root_ / "latents"; }
   Path tensorboard() const { return root_ / "tensorboard"; }
@@ -38,10 +40,12 @@ class RunDirectory {
   Path replay(int shard, std::string_view table) const {
     return replay() / ("shard-" + std::to_string(shard)) / table;
   }
-  // Returns the directory with copies of the summary, the config and the spaces.
+  // Returns the directory with copies of the summary, the config, the spaces and the encoder.
   RunDirectory backup() const { return RunDirectory(root_ / "backup"); }
-  Path exported_policy() const { return root_ / "policy.safetensors"; }
-  Path exported_best_policy() const { return root_ / "policy-best.safetensors"; }
+  // Returns where an export goes by default. `format` is safetensors or onnx.
+  Path exported_policy(const std::string& format, bool best = false) const {
+    return root_ / ((best ? "policy-best." : "policy.") + format);
+  }
   // Returns the file that holds the coordinator's address while the run is live.
   Path coordinator() const { return root_ / "coordinator.json"; }
 

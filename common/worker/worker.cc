@@ -12,6 +12,7 @@
 #include "common/config/env_settings.h"
 #include "common/config/resources/gpus.h"
 #include "common/data/space_proto.h"
+#include "common/formats/encoder_file.h"
 #include "common/worker/placement.h"
 
 namespace dreamweir {
@@ -179,7 +180,9 @@ absl::Status Worker::LearnSpaces() {
     *report.mutable_spaces() = ToProto(spaces_);
     Report(report);
   }
-  return absl::OkStatus();
+  if (!registration_.has_encoder() || id_.role() == v1::ROLE_REPLAY) return absl::OkStatus();
+  spaces_.encoder = std::make_shared<UserEncoder>(UserEncoder{registration_.encoder()});
+  return CheckEncoderFits(registration_.encoder(), spaces_);
 }
 
 void Worker::SignOff(const absl::Status& status) {

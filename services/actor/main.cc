@@ -16,8 +16,9 @@ namespace {
 
 using Pacing = rpc::Peer<v1::PacingService>;
 
-std::unique_ptr<agents::Policy> PolicyFor(const Worker& worker, const Spaces& spaces,
+std::unique_ptr<agents::Policy> PolicyFor(const Worker& worker, Spaces spaces,
                                           torch::Device device) {
+  spaces.encoder = worker.spaces().encoder;
   // The real loop of a dream has no agent of its own, and acts with the experiment's.
   const v1::ExperimentSpec& spec =
       config::HasAgent(worker.spec()) ? worker.spec() : worker.experiment();

@@ -19,7 +19,7 @@ dreamweir_library(
           launchers/kubernetes/launcher.cc launchers/kubernetes/manifests.cc
           launchers/kubernetes/pods.cc launchers/launcher.cc supervision/stall.cc
           supervision/worker_groups.cc supervision/worker_slot.cc supervision/worker_supervisor.cc
-  LINKS dreamweir_envs dreamweir_revision dreamweir_telemetry
+  LINKS dreamweir_encoders dreamweir_revision dreamweir_telemetry
   PRECOMPILED grpc)
 target_link_libraries(dreamweir_coordinator PRIVATE CURL::libcurl SQLite3::SQLite3)
 dreamweir_program(

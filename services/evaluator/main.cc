@@ -53,10 +53,11 @@ absl::Status Run(Worker& worker) {
                         worker.WaitFor("weights", [&] { return models.Next(worker.exit()); }));
     const absl::Time start = SteadyNow();
     const uint64_t seed = DeriveSeed(worker.Seed("episodes"), model.updates);
-    DW_ASSIGN_OR_RETURN(const evaluation::Scores scores,
-                        evaluation::Evaluate(spec, model, *env,
-                                             {seed, choice.device, OutputsFor(worker, model),
-                                              worker.exit(), on_long_episode}));
+    DW_ASSIGN_OR_RETURN(
+        const evaluation::Scores scores,
+        evaluation::Evaluate(spec, model, *env,
+                             {seed, choice.device, OutputsFor(worker, model), worker.exit(),
+                              on_long_episode, worker.spaces().encoder}));
     const v1::Evaluation& result = scores.summary;
     if (scores.cut > 0 && !std::exchange(warned, true))
       worker.Warn("episodes were cut at evaluation.max_episode_steps");

@@ -29,10 +29,11 @@ int Threads(const Worker& worker, torch::Device device) {
   return std::max(1, left / ranks);
 }
 
-void WarmUpAndVerify(Worker& worker, agents::Updater& updater, const nn::DeviceChoice& choice) {
+void WarmUpAndVerify(Worker& worker, const Spaces& spaces, agents::Updater& updater,
+                     const nn::DeviceChoice& choice) {
   const v1::ExperimentSpec& spec = worker.spec();
   const absl::Status fast_paths = worker.WaitFor("its first update", [&] {
-    return agents::WarmUpAndVerify(updater, spec, worker.spaces(),
+    return agents::WarmUpAndVerify(updater, spec, spaces,
                                    agents::FastPathsFor(spec, choice.device));
   });
   if (!fast_paths.ok()) {
@@ -78,13 +79,14 @@ absl::StatusOr<BatchFeed::Source> FindSource(Worker& worker, const agents::Train
 absl::Status Train(Worker& worker, nn::Collective& ranks, const nn::DeviceChoice& choice,
                    agents::TrainerMaker make_trainer, Watchdog& watchdog) {
   const config::LoopPlan& loop = worker.loop();
-  const auto updater =
-      agents::MakeUpdater(loop.spec, worker.spaces(), choice.device, ranks, make_trainer);
+  DW_ASSIGN_OR_RETURN(const Spaces spaces,
+                      WithEncoderWeights(worker.spaces(), worker.run(), ranks));
+  const auto updater = agents::MakeUpdater(loop.spec, spaces, choice.device, ranks, make_trainer);
   const agents::Trainer& trainer = updater->trainer();
   spdlog::info("{} parameters; threads: {}", WithCommas(trainer.parameter_count()),
                at::get_num_threads());
   watchdog.Expect("the first update");
-  if (loop.is_trained()) WarmUpAndVerify(worker, *updater, choice);
+  if (loop.is_trained()) WarmUpAndVerify(worker, spaces, *updater, choice);
 
   std::unique_ptr<CheckpointKeeper> keeper;
   if (ranks.rank() == 0) {

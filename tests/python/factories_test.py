@@ -164,7 +164,7 @@ class RunsTest(ProgramTest):
         self.assertGreater([row[EXPLAINED] for row in rows if EXPLAINED in row][-1], 0.5)
         policy = dreamweir.Policy(self.run_dir)
         self.assertIn(policy.act({"seen": np.zeros(2)})[0], (0, 1))
-        self.assertNotIn("secret", str(list(policy._weights)))
+        self.assertNotIn("secret", str(list(policy._export.weights)))
 
     def test_a_batch_acts_as_its_episodes_do_alone_and_a_run_is_exported_as_needed(self):
         recurrent = "agent.ppo.network={memory: gru, memory_size: 8}", "evaluation.episodes=0"

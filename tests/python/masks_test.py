@@ -5,7 +5,6 @@ import unittest
 from types import SimpleNamespace
 
 import numpy as np
-from export_test import drown_the_noise, read_weights, write_weights
 from gymnasium import spaces
 from own_envs import SOURCES, Doors, Levers
 from support import ONE_ACTOR, TINY, ProgramTest
@@ -20,7 +19,6 @@ from dreamweir.from_minari import episodes_of
 
 SMALL = "learners={batch_size: 4, sequence_length: 4, threads: 1}", "actors={count: 1, envs: 2}"
 NO_EVALUATOR = "evaluation.episodes=0"
-MODEL = "model: {width: 8, deter: 10, latents: 3}"
 AGENTS = {
     "ppo": ("agent=ppo", *SMALL),
     "recurrent ppo": ("agent.ppo.network={memory: lstm, memory_size: 8}", *SMALL),
@@ -180,34 +178,15 @@ class AgentsTest(ProgramTest):
                 )
                 self.check_same_actions()
 
-    def test_a_dreamers_encoder_reads_the_mask_in_python_too(self):
-        least_unimix = "agent.dreamer_v3.unimix=1e-6"
-        self.run_with("Levers", {}, *AGENTS["dreamer"], NO_EVALUATOR, least_unimix)
-        for checkpoint in (self.run_dir / "checkpoints").glob("*.safetensors"):
-            weights, metadata = read_weights(checkpoint)
-            drown_the_noise(weights, is_gaussian=False)
-            write_weights(checkpoint, weights, metadata)
-        states = self.check_same_actions("--latents", self.directory)
-        ours = [np.concatenate([state["deter"], state["stoch"]]) for state in states]
-        np.testing.assert_allclose(ours, np.load(self.directory / "latents-0.npy"), atol=1e-4)
-
-    def test_planet_plans_a_legal_first_action_in_python(self):
-        planner = "planner: {horizon: 2, iterations: 2, candidates: 6, elites: 3}"
-        planet = "agent=null", f"agent.planet={{{MODEL}, {planner}}}"
-        self.run_with("Doors", {"source": "observation"}, *AGENTS["dreamer"], *planet, NO_EVALUATOR)
-        self.check_policy("observation")
-
-    def check_same_actions(self, *evaluate):
-        """Shows the Python policy an episode that the C++ one has played. Returns its states."""
+    def check_same_actions(self):
+        """Shows the Python policy an episode that the C++ one has played."""
         played = self.directory / "played"
-        self.report("evaluate", self.run_dir, "--episodes", 1, "--record", played, *evaluate)
+        self.report("evaluate", self.run_dir, "--episodes", 1, "--record", played)
         (episode,) = dreamweir.read_episodes(played)
-        policy, state, states = dreamweir.Policy(self.run_dir, seed=0), None, []
+        policy, state = dreamweir.Policy(self.run_dir, seed=0), None
         for t in range(12):
             mask = dict(zip("az", np.split(episode["action_mask"][t], [4]), strict=True))
             seen, reward = episode["observation/state"][t], episode["reward"][t]
             action, state = policy.act(seen, state, reward, action_mask=mask)
             self.assertEqual(action["a"] + 1, episode["action/a"][t])
             np.testing.assert_equal(action["z"], episode["action/z"][t])
-            states.append(state)
-        return states

@@ -112,9 +112,6 @@ class RunTest(ProgramTest):
         outdated = export.read_bytes()
         dreamweir.Policy(self.run_dir)
         self.assertNotEqual(export.read_bytes(), outdated)
-        self.assertIn(
-            "no .onnx file", self.refusal("export", self.run_dir, "-o", self.directory / "a.onnx")
-        )
 
     def test_a_run_whose_updates_were_skipped_has_failed_each_time(self):
         huge = "agent.ppo.rewards={scale: 1e30, normalize: false}"

@@ -96,6 +96,29 @@ class Rich(gymnasium.Env):
         return self.observation_space.sample(), self.np_random.normal(), self.time == 12, False, {}
 
 
+class Pictures(gymnasium.Env):
+    """Shows one image of noise, with its channels first."""
+
+    observation_space = spaces.Box(0, 255, (3, 16, 16), np.uint8)
+
+    def __init__(self, continuous=False):
+        self.action_space = spaces.Box(-2, 3, (2,)) if continuous else spaces.Discrete(4, start=1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self.show(), {}
+
+    def step(self, action):
+        assert action in self.action_space, action
+        self.time += 1
+        return self.show(), self.np_random.normal(), self.time == 9, False, {}
+
+    def show(self):
+        brightest = self.np_random.integers(2, 256, (3, 1, 1))
+        return self.np_random.integers(0, brightest, (3, 16, 16)).astype(np.uint8)
+
+
 class Wordy(Counting):
     observation_space = spaces.Dict(
         mission=spaces.Text(5), path=spaces.Sequence(spaces.Discrete(2))

@@ -7,7 +7,7 @@ file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
 dreamweir_library(
   commands
   SOURCES ${commands} connection.cc dataset_writer.cc display.cc local_experiment.cc target.cc
-  LINKS dreamweir_command_line dreamweir_envs dreamweir_replay_speed
+  LINKS dreamweir_command_line dreamweir_encoders dreamweir_replay_speed
   PRECOMPILED grpc)
 # Most of a batch's time goes to CLI11's header.
 set_target_properties(dreamweir_commands PROPERTIES UNITY_BUILD_BATCH_SIZE 12)

@@ -8,21 +8,46 @@
 #include "tools/cli/display.h"
 
 namespace dreamweir::cli {
+namespace {
+
+std::vector<v1::SubmitWithEncoderRequest> InPieces(const v1::SubmitRequest& request,
+                                                   std::string_view encoder) {
+  constexpr size_t kPieceBytes = 1 << 20;
+  std::vector<v1::SubmitWithEncoderRequest> pieces(1);
+  *pieces[0].mutable_request() = request;
+  for (size_t first = 0; first < encoder.size(); first += kPieceBytes)
+    pieces.emplace_back().set_piece(encoder.substr(first, kPieceBytes));
+  return pieces;
+}
+
+}  // namespace
 
 Connection::Outcome Connection::Submit(const v1::ExperimentSpec& spec,
-                                       const std::string& request_id,
-                                       const std::stop_token& stop) const {
+                                       const std::string& request_id, const std::stop_token& stop,
+                                       const UserEncoder* encoder) const {
   const absl::Duration start =
       absl::Seconds(envs::IsBuiltIn(spec.env()) ? 0 : 2 * spec.env().start_seconds());
   v1::SubmitRequest request;
   *request.mutable_spec() = spec;
   request.set_request_id(request_id.empty() ? absl::StrCat(UniqueId()) : request_id);
-  for (int attempt = 1;; ++attempt) {
-    const auto response = Patient(start).CallOnce(&Stub::Submit, request, stop);
-    if (response.ok()) return response->status();
-    if (!absl::IsUnavailable(response.status()) || attempt == 3 ||
-        !SleepFor(absl::Milliseconds(500), stop))
+  const auto submit = [&]() -> Outcome {
+    if (encoder == nullptr) {
+      DW_ASSIGN_OR_RETURN(const auto response,
+                          Patient(start).CallOnce(&Stub::Submit, request, stop));
       return response.status();
+    }
+    const auto pieces = InPieces(request, EncodeEncoder(*encoder));
+    // Each piece may take a second.
+    DW_ASSIGN_OR_RETURN(const auto response,
+                        Patient(start + absl::Seconds(pieces.size()))
+                            .WriteOnce(&Stub::SubmitWithEncoder, pieces, stop));
+    return response.status();
+  };
+  for (int attempt = 1;; ++attempt) {
+    Outcome outcome = submit();
+    if (!absl::IsUnavailable(outcome.status()) || attempt == 3 ||
+        !SleepFor(absl::Milliseconds(500), stop))
+      return outcome;
   }
 }
 

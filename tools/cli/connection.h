@@ -3,6 +3,7 @@
 #include <stop_token>
 #include <string>
 
+#include "common/formats/encoder_file.h"
 #include "common/rpc/peer.h"
 #include "dreamweir/v1/coordinator.grpc.pb.h"
 
@@ -24,9 +25,9 @@ class Connection {
     return {"a coordinator", address_, kTimeout + start};
   }
 
-  // Tries a few times, which the request's id makes safe.
+  // Tries a few times, which the request's id makes safe. `encoder` may be null.
   Outcome Submit(const v1::ExperimentSpec& spec, const std::string& request_id = "",
-                 const std::stop_token& stop = {}) const;
+                 const std::stop_token& stop = {}, const UserEncoder* encoder = nullptr) const;
   Outcome Status(const std::string& id, const std::stop_token& stop) const;
 
   // Shows progress until the experiment has ended. With `patient`, it waits for a coordinator that

@@ -2,7 +2,11 @@
 
 #include "common/base/status.h"
 #include "common/config/command_line.h"
+#include "common/config/schema/parts.h"
 #include "common/config/stored/saved_model.h"
+#include "common/config/stored/stored_settings.h"
+#include "common/data/space_proto.h"
+#include "common/encoders/exporter.h"
 #include "common/envs/make_env.h"
 #include "common/formats/dataset.h"
 
@@ -19,15 +23,35 @@ std::vector<std::string> OverridesOf(const ConfigOptions& options, const std::st
   return overrides;
 }
 
+// A run goes on with the encoder that it has stored, and needs none of the user's code. But a
+// factory that the user has passed once more must not be ignored if it has changed.
+absl::StatusOr<SharedEncoder> EncoderToResume(const LocalExperiment& local, const RunDirectory& run,
+                                              const std::string& pickle) {
+  if (config::EncoderOf(local.spec).empty() || !config::HoldsEncoder(run)) return nullptr;
+  DW_ASSIGN_OR_RETURN(SharedEncoder stored, config::ReadStoredEncoder(run));
+  if (pickle.empty()) return stored;
+  DW_ASSIGN_OR_RETURN(const SharedEncoder given,
+                      encoders::ExportEncoder(local.spec, local.env, {.pickle = pickle}));
+  if (ComputesTheSame(stored->graph, given->graph)) return stored;
+  return InvalidArgument("the encoder is not the one that ", run.root().string(),
+                         " was trained with. Leave it out to resume with that one, or start a new "
+                         "run");
+}
+
 }  // namespace
 
 absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
-                                            const std::string& run_dir) {
+                                            const std::string& run_dir,
+                                            const std::string& encoder_pickle) {
   LocalExperiment local;
   DW_ASSIGN_OR_RETURN(local.spec,
                       config::LoadFromCommandLine(options.config, OverridesOf(options, run_dir),
                                                   envs::CheckWithEnv(local.env)));
-  if (!run_dir.empty() && !RunDirectory(run_dir).checkpoints().empty()) return local;
+  if (!run_dir.empty() && !RunDirectory(run_dir).checkpoints().empty()) {
+    DW_ASSIGN_OR_RETURN(local.env.spaces.encoder,
+                        EncoderToResume(local, RunDirectory(run_dir), encoder_pickle));
+    return local;
+  }
   if (const std::string& dataset = local.spec.replay().preload(); !dataset.empty()) {
     DW_RETURN_IF_ERROR(Annotate(
         ReadDataset(dataset, local.env.spaces, [](const Arrays&) { return absl::OkStatus(); }),
@@ -36,7 +60,14 @@ absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
   if (!local.spec.init_from().empty())
     DW_RETURN_IF_ERROR(
         Annotate(config::ReadSavedWeights(local.spec.init_from()).status(), "init_from"));
+  DW_ASSIGN_OR_RETURN(local.env.spaces.encoder,
+                      encoders::ExportEncoder(local.spec, local.env, {.pickle = encoder_pickle}));
   return local;
+}
+
+std::string ExplainInputs(const Spaces& spaces) {
+  if (spaces.encoder == nullptr) return ExplainSpaces(spaces);
+  return ExplainSpaces(spaces) + "\n" + DescribeEncoder(spaces.encoder->graph);
 }
 
 }  // namespace dreamweir::cli

@@ -15,7 +15,13 @@ struct LocalExperiment {
 
 // Loads the command's experiment, and checks it against this machine's environment. Unless it
 // resumes the run in `run_dir`, it also reads the dataset and the weights that it would start from.
+// A user's encoder is exported, or is that of the resumed run; `encoder_pickle` may hold its
+// factory.
 absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
-                                            const std::string& run_dir = "");
+                                            const std::string& run_dir = "",
+                                            const std::string& encoder_pickle = "");
+
+// Returns what the agent sees and does, and the size of a user's encoder, as text for the user.
+std::string ExplainInputs(const Spaces& spaces);
 
 }  // namespace dreamweir::cli

@@ -10,6 +10,6 @@ file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
 dreamweir_program(
   dreamweir-model
   SOURCES ${commands} main.cc play/game.cc saved_experiment.cc
-  LINKS dreamweir_command_line dreamweir_evaluation dreamweir_model_speed dreamweir_play_page
-        dreamweir_telemetry
+  LINKS dreamweir_command_line dreamweir_evaluation dreamweir_model_speed dreamweir_onnx
+        dreamweir_play_page dreamweir_telemetry
   PRECOMPILED torch)

@@ -11,6 +11,7 @@
 #include "common/config/yaml/reader.h"
 #include "common/data/space_proto.h"
 #include "common/envs/make_env.h"
+#include "common/formats/encoder_file.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -107,11 +108,19 @@ absl::StatusOr<Weights> ReadModel(const ModelOptions& options) {
 }
 
 absl::StatusOr<Spaces> SavedSpaces(const ModelOptions& options, const Weights& model) {
-  if (!model.spaces.empty()) return Annotate(SpacesFromJson(model.spaces), options.source);
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SavedSpec(options, model));
-  DW_RETURN_IF_ERROR(CheckMayMakeEnv(options, spec));
-  DW_ASSIGN_OR_RETURN(const auto env, envs::MakeEnv(spec.env(), {}));
-  return env->spaces();
+  Spaces spaces;
+  if (model.spaces.empty()) {
+    DW_ASSIGN_OR_RETURN(const v1::ExperimentSpec spec, SavedSpec(options, model));
+    DW_RETURN_IF_ERROR(CheckMayMakeEnv(options, spec));
+    DW_ASSIGN_OR_RETURN(const auto env, envs::MakeEnv(spec.env(), {}));
+    spaces = env->spaces();
+  } else {
+    DW_ASSIGN_OR_RETURN(spaces, Annotate(SpacesFromJson(model.spaces), options.source));
+  }
+  DW_ASSIGN_OR_RETURN(spaces.encoder, Annotate(FindEncoderGraph(model.arrays), options.source));
+  if (spaces.encoder != nullptr)
+    DW_RETURN_IF_ERROR(Annotate(CheckEncoderFits(spaces.encoder->graph, spaces), options.source));
+  return spaces;
 }
 
 }  // namespace dreamweir::cli

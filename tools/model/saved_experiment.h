@@ -55,7 +55,8 @@ absl::StatusOr<v1::ExperimentSpec> SavedEvaluationSpec(const ModelOptions& optio
 // it.
 absl::Status CheckMayMakeEnv(const ModelOptions& options, const v1::ExperimentSpec& spec);
 
-// If the run has lost them, it takes those of its environment.
+// Returns the spaces with the graph of any user's encoder. If the run has lost them, it takes those
+// of its environment.
 absl::StatusOr<Spaces> SavedSpaces(const ModelOptions& options, const Weights& model);
 
 }  // namespace dreamweir::cli

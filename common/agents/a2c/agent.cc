@@ -17,9 +17,9 @@ class A2c final : public model_free::Algorithm {
   Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& /*noise*/) override {
     // The inputs have one row more than the trained steps, whose value is the bootstrap.
-    const Tensor all_hidden = model_.actor.torso()(experience.inputs, experience.states).hidden;
-    const Tensor all_values = model_.Value(all_hidden, experience.inputs);
-    const Tensor hidden = all_hidden.slice(0, 0, -1);
+    const auto torso = model_.actor.torso()(experience.inputs, experience.states);
+    const Tensor all_values = model_.Value(torso.hidden, experience.inputs);
+    const Tensor hidden = torso.hidden.slice(0, 0, -1);
     const Tensor values = all_values.slice(0, 0, -1);
 
     const model_free::Recorded recorded(experience);
@@ -31,6 +31,7 @@ class A2c final : public model_free::Algorithm {
     loss.Add("loss/policy", 1, -policy.LogProbability(recorded.actions) * advantages);
     loss.Add("loss/value", spec_.value_scale(), (values - returns).square() / 2);
     loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
+    loss.AddEncoderLosses(torso.losses);
     loss.Note("value", returns);
     model_.pixels.AddLoss(hidden, experience.actions, experience.pixel_returns, loss);
     return {loss.Minimize(optimizer)};

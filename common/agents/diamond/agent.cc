@@ -18,7 +18,8 @@ class DiamondActor final : public model_free::ActingNetwork {
       : image_(*network_config.format.spaces().observations.begin()),
         device_(scope.device()),
         network_(scope, network_config.spec.agent().diamond(), image_.second.shape,
-                 network_config.format.codec().width()),
+                 network_config.format.codec().width(),
+                 network_config.format.spaces().encoder.get()),
         parts_(network_config.format.codec().parts()),
         is_continuous_(network_config.format.codec().is_continuous()) {
     for (const nn::ActionCodec::Part& part : parts_) {
@@ -29,8 +30,7 @@ class DiamondActor final : public model_free::ActingNetwork {
   }
 
   DiamondNetwork::Output Unroll(const Tensors& inputs, const Tensors& state) const {
-    return network_(nn::ToSigned(inputs.at(column::Observation(image_.first))),
-                    inputs.at(column::kIsFirst), state.at(kState).to(torch::kFloat32));
+    return network_(inputs, image_.first, state.at(kState).to(torch::kFloat32));
   }
 
   nn::ActionDistribution Distribution(const Tensor& logits, const Tensors& inputs) const {
@@ -105,6 +105,7 @@ class Diamond final : public model_free::Algorithm {
              -policy.LogProbability(model_free::UnclippedActions(experience)) * advantages);
     loss.Add("loss/value", spec_.value_scale(), (values - returns).square());
     loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
+    loss.AddEncoderLosses(output.losses);
     loss.Note("value", returns);
     return {loss.Minimize(optimizer)};
   }
@@ -117,12 +118,16 @@ class Diamond final : public model_free::Algorithm {
 }  // namespace
 
 DiamondNetwork::DiamondNetwork(const nn::Scope& scope, const v1::DiamondSpec& spec,
-                               const Shape& image, int64_t logits)
+                               const Shape& image, int64_t logits, const UserEncoder* user)
     : scope_(scope.Dotted() / "actor_critic"),
-      first_(scope_ / "encoder.encoder.0", image[2], spec.widths(0), 3),
-      memory_(scope_ / "lstm", Features(spec, image), spec.memory_size()),
+      user_(user == nullptr
+                ? std::nullopt
+                : std::make_optional<nn::UserModule>(scope / "encoder" / "user", *user)),
+      memory_(scope_ / "lstm", user_ ? user_->size() : Features(spec, image), spec.memory_size()),
       actor_(scope_ / "actor_linear", spec.memory_size(), logits, /*gain=*/0),
       critic_(scope_ / "critic_linear", spec.memory_size(), 1, /*gain=*/0) {
+  if (user_) return;
+  first_.emplace(scope_ / "encoder.encoder.0", image[2], spec.widths(0), 3);
   for (int i = 0; i < spec.widths_size(); ++i) {
     const nn::Scope own = scope_ / "encoder.encoder" / (2 * i + 1);
     const int64_t in = spec.widths(std::max(0, i - 1));
@@ -135,13 +140,28 @@ DiamondNetwork::DiamondNetwork(const nn::Scope& scope, const v1::DiamondSpec& sp
 DiamondNetwork::Output DiamondNetwork::operator()(const Tensor& images, const Tensor& is_first,
                                                   const Tensor& state) const {
   nn::ImageEngine engine;
-  Tensor x = engine.Convolve(first_, images.flatten(0, 1));
+  Tensor x = engine.Convolve(first_.value(), images.flatten(0, 1));
   for (const auto& [norm, conv, projection] : stages_) {
     x = engine.Stage(norm, conv, x, {}, projection ? engine.Convolve(*projection, x) : x);
     x = nn::ChannelsLast(torch::max_pool2d(nn::ChannelsFirst(x), 2));
   }
-  const Tensor states =
-      memory_(nn::FlattenImages(x).unflatten(0, is_first.sizes()), is_first != 0, state);
+  return Remember(nn::FlattenImages(x).unflatten(0, is_first.sizes()), is_first, state);
+}
+
+DiamondNetwork::Output DiamondNetwork::operator()(const Tensors& inputs, const std::string& image,
+                                                  const Tensor& state) const {
+  const Tensor& is_first = inputs.at(column::kIsFirst);
+  if (!user_) return (*this)(nn::ToSigned(inputs.at(column::Observation(image))), is_first, state);
+  Tensors losses;
+  Output output = Remember((*user_)(inputs, torch::GradMode::is_enabled() ? &losses : nullptr),
+                           is_first, state);
+  output.losses = std::move(losses);
+  return output;
+}
+
+DiamondNetwork::Output DiamondNetwork::Remember(const Tensor& features, const Tensor& is_first,
+                                                const Tensor& state) const {
+  const Tensor states = memory_(features, is_first != 0, state);
   const Tensor hidden = states.narrow(-1, 0, memory_.size());
   return {actor_(hidden), critic_(hidden).squeeze(-1), states};
 }

@@ -15,10 +15,11 @@ Tensor CrossEntropyMethod(const v1::PlannerSpec& spec, const nn::ActionCodec& co
       return noise.Generate(absl::StrCat(name, round), kind, {spec.horizon(), spec.candidates()},
                             codec.width());
     };
-    const Tensor drawn =
+    Tensor drawn =
         torch::where(is_continuous, mean + deviation * draw("plans/", nn::Noise::Kind::kNormal),
                      mean.log() + draw("choices/", nn::Noise::Kind::kGumbel));
-    if (legal.defined()) drawn[0].masked_fill_(~legal, nn::kIllegalLogit);
+    if (legal.defined())
+      drawn = torch::cat({drawn.slice(0, 0, 1).where(legal, nn::kIllegalLogit), drawn.slice(0, 1)});
     const Tensor plans = codec.Nearest(drawn);
     const Tensor best = std::get<1>(score(plans, round).topk(spec.elites(), 0));
     const Tensor elites = plans.take_along_dim(best.unsqueeze(0).unsqueeze(-1), 1);

@@ -26,10 +26,10 @@ class DreamerPolicy final : public Policy {
   Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                const nn::Noise& noise) const override {
     Tensors step;
-    for (const auto& [name, column] : model_.Perceive(rows)) step[name] = column.unsqueeze(0);
-    const nn::Posterior posterior =
-        model_.rssm->Observe({state.at("deter"), state.at("sample")}, model_.encoder(step),
-                             state.at("action").unsqueeze(0), step.at(column::kIsFirst), noise);
+    for (const auto& [name, column] : rows) step[name] = column.unsqueeze(0);
+    const nn::Posterior posterior = model_.rssm->Observe(
+        {state.at("deter"), state.at("sample")}, model_.Encode(step, model_.Perceive(step)),
+        state.at("action").unsqueeze(0), step.at(column::kIsFirst), noise);
     const nn::Latent latent{posterior.latent.deter[0], posterior.latent.sample[0]};
     const Tensor legal = model_.actions.Legal(rows);
     Tensor action = Choose(latent, legal, mode, noise);

@@ -61,7 +61,8 @@ ActorCritic::ActorCritic(const Scopes& scopes, const NetworkConfig& network_conf
 void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& recorded,
                                 const v1::VTraceSpec& trace, double value_scale,
                                 double entropy_scale, const std::string& prefix, Loss& loss) const {
-  const Tensor all_hidden = actor.torso()(experience.inputs, experience.states).hidden;
+  const Torso::Output torso = actor.torso()(experience.inputs, experience.states);
+  const Tensor& all_hidden = torso.hidden;
   const Tensor hidden = all_hidden.slice(0, 0, -1);
   const Tensor values = Value(all_hidden, experience.inputs);
   const nn::ActionDistribution policy = actor.Distribution(hidden, experience.inputs);
@@ -73,6 +74,7 @@ void ActorCritic::AddVTraceLoss(const Experience& experience, const Recorded& re
   loss.Add(prefix + "loss/value", value_scale,
            (values.slice(0, 0, -1) - targets.values).square() / 2);
   loss.Add(prefix + "policy_entropy", -entropy_scale, policy.Entropy());
+  loss.AddEncoderLosses(torso.losses, prefix);
   loss.Note(prefix + "value", targets.values);
   loss.Report(prefix + "explained_variance",
               rl::ExplainedVariance(values.slice(0, 0, -1), targets.values, experience.trained));

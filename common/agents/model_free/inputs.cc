@@ -83,7 +83,7 @@ Tensors InputFormat::FromStep(const Tensors& raw_rows, Tensors& history) const {
         torch::cat({rl::ZeroUnless(is_first == 0, frames.slice(1, 1)), newest.unsqueeze(1)}, 1);
     inputs[column::Observation(name)] = JoinFrames(name, frames.unsqueeze(0));
   }
-  if (single_.has_action_mask) inputs[kLegal] = codec_.Legal(rows).unsqueeze(0);
+  if (rows.contains(column::kActionMask)) inputs[kLegal] = codec_.Legal(rows).unsqueeze(0);
   if (has_previous_) {
     const Tensor previous =
         JoinPrevious(history.at(kLastAction), scaling_.RewardInputs(rows.at(column::kReward)));

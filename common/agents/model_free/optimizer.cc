@@ -1,5 +1,7 @@
 #include "common/agents/model_free/optimizer.h"
 
+#include <absl/strings/str_cat.h>
+
 namespace dreamweir::agents::model_free {
 
 Optimizer::Optimizer(const v1::AdamSpec& spec, const v1::LearnersSpec& learners,
@@ -35,6 +37,11 @@ Tensors Optimizer::TakeMetrics() {
 void Loss::Add(const std::string& name, double scale, const Tensor& values) {
   Note(name, values);
   total_ = total_.defined() ? total_.add(values, scale) : scale == 1 ? values : values * scale;
+}
+
+void Loss::AddEncoderLosses(const Tensors& losses, const std::string& prefix) {
+  for (const auto& [name, values] : losses)
+    Add(absl::StrCat(prefix, "loss/encoder/", name), 1, values.narrow(0, 0, weights_.size(0)));
 }
 
 void Loss::Note(const std::string& name, const Tensor& values) {

@@ -47,6 +47,8 @@ class Loss {
 
   // Adds `scale` times the weighted mean of `values`, which are shaped like the weights.
   void Add(const std::string& name, double scale, const Tensor& values);
+  // Adds the auxiliary losses of a user's encoder, whose first steps are those of the weights.
+  void AddEncoderLosses(const Tensors& losses, const std::string& prefix = "");
   // Records the weighted mean of `values` as a metric, without adding it to the loss.
   void Note(const std::string& name, const Tensor& values);
   // Records a metric that is already a scalar for the whole batch.

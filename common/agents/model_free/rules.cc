@@ -164,6 +164,9 @@ void SharedRules::FillFirstVersion(v1::ExperimentSpec& spec) const {
 std::vector<config::ConditionalPreset> SharedRules::ConditionalPresets() const {
   using Spec = const v1::ExperimentSpec&;
   return {
+      {"`encoder` is set",
+       [](Spec spec) { return !config::EncoderOf(spec).empty(); },
+       {"agent.AGENT.network.normalize_observations=false"}},
       {"`network.memory_size` is set",
        [](Spec spec) { return NetworkOf(spec).has_memory_size(); },
        {"agent.AGENT.network.memory=lstm"}},

@@ -14,11 +14,20 @@ namespace {
 // limit would change which of two rare outcomes is the better.
 constexpr double kLargestReward = 100;
 
+// A user's encoder gets images as the environment gives them.
+Spaces Normalizable(const Spaces& spaces) {
+  Spaces own = spaces;
+  if (spaces.encoder != nullptr)
+    std::erase_if(own.observations, [&](const auto& one) { return spaces.IsImage(one.first); });
+  return own;
+}
+
 }  // namespace
 
 Scaling::Scaling(const v1::ExperimentSpec& spec, const Spaces& spaces, torch::Device device)
     : rewards_(config::PartOf<v1::RewardsSpec>(spec)), discount_(DiscountOf(spec)) {
-  observations_ = {spaces, config::PartOf<v1::NetworkSpec>(spec).normalize_observations(), device,
+  observations_ = {Normalizable(spaces),
+                   config::PartOf<v1::NetworkSpec>(spec).normalize_observations(), device,
                    buffers_};
   if (rewards_.normalize()) returns_.emplace("return", 1, device, buffers_);
 }

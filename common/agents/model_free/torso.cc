@@ -55,7 +55,7 @@ Torso::Torso(const nn::Scope& scope, const std::string& name, const NetworkConfi
     : name_(absl::StrCat(kMemory, name)),
       device_(scope.device()),
       encoder_(scope / name / "encoder", network_config.encoder(network_config.format.spaces()),
-               network_config.format.spaces()),
+               network_config.format.spaces(), network_config.format.spaces().encoder.get()),
       size_(encoder_.size() + network_config.format.previous_width() + extra_width) {
   const std::string& memory = network_config.network.memory();
   if (memory == "none") return;
@@ -66,7 +66,8 @@ Torso::Torso(const nn::Scope& scope, const std::string& name, const NetworkConfi
 
 Torso::Output Torso::operator()(const Tensors& inputs, const Tensors& state,
                                 const Tensor& extra) const {
-  Output output{.features = encoder_(inputs)};
+  Output output;
+  output.features = encoder_(inputs, torch::GradMode::is_enabled() ? &output.losses : nullptr);
   std::vector<Tensor> parts = {output.features};
   if (const auto previous = inputs.find(kPrevious); previous != inputs.end())
     parts.push_back(previous->second);

@@ -37,7 +37,8 @@ class Torso {
   struct Output {
     Tensor features;  // This is the encoder's output.
     Tensor hidden;
-    Tensor states;  // This is the state after each step, or undefined without memory.
+    Tensor states;   // This is the state after each step, or undefined without memory.
+    Tensors losses;  // A user's encoder gives these while gradients are enabled.
   };
 
   // `name` names both its parameters and its entry in the state.

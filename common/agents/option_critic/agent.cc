@@ -29,7 +29,8 @@ class OptionCritic final : public model_free::Algorithm {
 
     const Tensor previous = actor_.OneHot(rows.at(kPreviousOption));
     const Tensor option = actor_.OneHot(trained(rows.at(kOption)));
-    const Tensor hidden = actor_.torso(experience.inputs, experience.states, previous).hidden;
+    const auto torso = actor_.torso(experience.inputs, experience.states, previous);
+    const Tensor& hidden = torso.hidden;
 
     const nn::ActionDistribution options = actor_.Options(hidden);
     const Tensor q = critic_(hidden, experience.inputs);
@@ -62,6 +63,7 @@ class OptionCritic final : public model_free::Algorithm {
     loss.Add("policy_entropy", -spec_.entropy_scale(), actions.Entropy());
     loss.Add("choice_entropy", -spec_.choice_entropy_scale(), trained(options.Entropy()));
     pixels_.AddLoss(trained(hidden), experience.actions, experience.pixel_returns, loss);
+    loss.AddEncoderLosses(torso.losses);
     loss.Note("value", targets.returns);
     loss.Note("termination_rate", ended);
     return {loss.Minimize(optimizer)};

@@ -199,7 +199,8 @@ class Ppo final : public model_free::Algorithm {
 
   Tensors Step(const Minibatch& part, const Tensor& weights, const Tensor& clip, bool with_notes,
                model_free::Optimizer& optimizer) const {
-    const Tensor hidden = model_.actor.torso()(part.inputs, part.states).hidden;
+    const model_free::Torso::Output torso = model_.actor.torso()(part.inputs, part.states);
+    const Tensor& hidden = torso.hidden;
     const nn::ActionDistribution policy = model_.actor.Distribution(hidden, part.inputs);
     const Tensor log_ratio = policy.LogProbability(part.actions) - part.log_probability;
 
@@ -211,6 +212,7 @@ class Ppo final : public model_free::Algorithm {
     if (entropy_scale_ > 0 || with_notes)
       loss.Add("policy_entropy", -entropy_scale_, policy.Entropy());
     model_.pixels.AddLoss(hidden, part.clipped_actions, part.pixel_returns, loss);
+    loss.AddEncoderLosses(torso.losses);
     if (with_notes) {
       const Tensor ratio = rl::Ratios(log_ratio.detach());
       loss.Note("value", part.returns);

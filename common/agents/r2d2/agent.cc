@@ -167,10 +167,11 @@ class R2d2 final : public model_free::Algorithm {
   Trainer::Result Learn(const model_free::Experience& experience, model_free::Optimizer& optimizer,
                         const nn::Noise& /*noise*/) override {
     const auto trained = [&](const Tensor& x) { return x.slice(0, 0, -spec_.n_steps()); };
-    const Tensor hidden = Unroll(online_, experience);
+    const model_free::Torso::Output torso = Unroll(online_, experience);
+    const Tensor& hidden = torso.hidden;
     const Tensor q = online_.Q(hidden);
     const Tensors inputs = model_free::SliceSteps(experience.inputs, spec_.burn_in());
-    const Tensor target_q = target_.Q(Unroll(target_, experience));
+    const Tensor target_q = target_.Q(Unroll(target_, experience).hidden);
     const Tensor values = BootstrapValues(spec_, online_.WithoutIllegal(q.detach(), inputs),
                                           online_.WithoutIllegal(target_q, inputs));
     const Tensor chosen =
@@ -181,6 +182,7 @@ class R2d2 final : public model_free::Algorithm {
     model_free::Loss loss(optimizer.MeanWeights(mask));
     loss.Add("loss/q", 1, QLoss(errors, experience.importance));
     pixels_.AddLoss(trained(hidden), experience.actions, experience.pixel_returns, loss);
+    loss.AddEncoderLosses(torso.losses);
     loss.Note("value", Unscale(chosen.detach(), spec_.rescale_eps()));
     Trainer::Result result{loss.Minimize(optimizer)};
     if (experience.importance.defined()) result.priorities = QPriorities(spec_, errors, mask);
@@ -190,14 +192,14 @@ class R2d2 final : public model_free::Algorithm {
 
  private:
   // Returns the torso's output after the burn-in. No gradient flows into the burn-in.
-  Tensor Unroll(const QNetwork& network, const model_free::Experience& experience) const {
+  model_free::Torso::Output Unroll(const QNetwork& network,
+                                   const model_free::Experience& experience) const {
     Tensors state = experience.states;
     if (spec_.burn_in() > 0 && !state.empty()) {
       const torch::NoGradGuard no_grad;
       network.torso().Advance(model_free::SliceSteps(experience.inputs, 0, spec_.burn_in()), state);
     }
-    return network.torso()(model_free::SliceSteps(experience.inputs, spec_.burn_in()), state)
-        .hidden;
+    return network.torso()(model_free::SliceSteps(experience.inputs, spec_.burn_in()), state);
   }
 
   void CopyToTarget(const Tensor& due) const {

@@ -5,6 +5,7 @@
 #include "common/agents/retrieval/votes.h"
 #include "common/agents/runtime/exploration.h"
 #include "common/agents/runtime/given_actions.h"
+#include "common/nn/graphs/trace.h"
 
 namespace dreamweir::agents::retrieval {
 namespace {
@@ -25,14 +26,18 @@ class RetrievalPolicy final : public Policy {
   Decision Act(const Tensors& rows, const Tensors& state, ActingMode mode,
                const nn::Noise& noise) const override {
     const Code code = model_.Encode(rows);
-    const Tensor plan = state.at("plan").clone();
-    const Tensor left = state.at("left") * (rows.at(column::kIsFirst) == 0);
-    if (const Tensor idle = (left == 0).nonzero().squeeze(-1); idle.numel() > 0) {
+    Tensor plan = state.at("plan");
+    Tensor left = state.at("left") * (rows.at(column::kIsFirst) == 0);
+    // Only an environment without a plan needs a search, but a trace cannot choose by values.
+    const Tensor envs =
+        nn::IsTracing() ? torch::arange(left.size(0)) : (left == 0).nonzero().squeeze(-1);
+    if (envs.numel() > 0) {
       const Votes votes(model_.memory(),
-                        model_.Search(Code::From(nn::Select(code.ToState(), idle))),
+                        model_.Search(Code::From(nn::Select(code.ToState(), envs))),
                         spec_.plan_horizon());
-      plan.index_copy_(0, idle, Elect(votes, idle, noise));
-      left.index_copy_(0, idle, votes.Length());
+      plan = plan.index_copy(0, envs, Elect(votes, envs, noise))
+                 .where((left == 0).view({-1, 1, 1}), plan);
+      left = left.index_copy(0, envs, votes.Length()).where(left == 0, left);
     }
 
     const nn::ActionCodec& codec = model_.actions();

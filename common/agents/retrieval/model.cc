@@ -21,7 +21,7 @@ Model::Model(const v1::ExperimentSpec& experiment, v1::RetrievalSpec spec, const
       options_(nn::DoublingStages(spec_.conv_depth(), spec_.conv_stages())),
       layout_(options_, spaces),
       actions_(spaces, device),
-      encoder_(scope_ / "encoder", options_, spaces),
+      encoder_(scope_ / "encoder", options_, spaces, spaces.encoder.get()),
       to_code_(nn::Layer::Linear(scope_ / "code", encoder_.size(), int64_t{2} * spec_.latents())),
       decoder_(scope_ / "decoder", spec_.latents(), layout_, 0),
       memory_(spec_.capacity(), spec_.latents(), CountNumbers(spaces),
@@ -30,10 +30,14 @@ Model::Model(const v1::ExperimentSpec& experiment, v1::RetrievalSpec spec, const
   weights_.insert(memory_.tensors().begin(), memory_.tensors().end());
 }
 
-Code Model::Encode(const Tensors& rows) const {
+Code Model::Encode(const Tensors& rows, Tensors* losses) const {
   const std::string name = column::Observation(image_name());
   const Tensor& images = rows.at(name);
-  const Tensor flat = to_code_(encoder_({{name, images.flatten(0, -4).unsqueeze(0)}}))[0];
+  const Tensor flat = to_code_(encoder_({{name, images.flatten(0, -4).unsqueeze(0)}}, losses))[0];
+  if (losses != nullptr) {
+    for (auto& [key, loss] : *losses)
+      loss = loss.reshape(images.sizes().slice(0, images.dim() - 3));
+  }
   const std::vector<Tensor> halves =
       flat.unflatten(0, images.sizes().slice(0, images.dim() - 3)).chunk(2, -1);
   return {halves[0], halves[1]};

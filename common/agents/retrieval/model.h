@@ -25,7 +25,8 @@ class Model {
 
   // Encode() reads the image column of `rows`, with any leading axes. Decode() returns images with
   // values in [0, 1].
-  Code Encode(const Tensors& rows) const;
+  // `losses` is as for nn::Encoder.
+  Code Encode(const Tensors& rows, Tensors* losses = nullptr) const;
   Tensor Decode(const Tensor& latent) const;
 
   // ToNumbers() joins the action columns as the memory stores them: floats, [..., width], without

@@ -31,7 +31,8 @@ class RetrievalTrainer final : public Trainer {
     const Tensor counts = batch.loss_mask.defined()
                               ? batch.loss_mask
                               : torch::ones_like(rows.at(column::kIsLast), torch::kBool);
-    const Code code = model_.Encode(rows);
+    Tensors encoder_losses;
+    const Code code = model_.Encode(rows, &encoder_losses);
     const v1::RetrievalSpec& spec = model_.spec();
     const Tensor sample = code.mean.addcmul(
         (code.log_variance / 2).exp(),
@@ -47,6 +48,7 @@ class RetrievalTrainer final : public Trainer {
     loss.Add("loss/reconstruction", 1,
              (model_.Decode(sample) - truth).square().flatten(2).mean(-1));
     loss.Add("loss/kl", spec.kl_scale(), warmth * kl);
+    loss.AddEncoderLosses(encoder_losses);
     loss.Note("kl", kl);
     Result result{loss.Minimize(optimizer_)};
     Remember(rows, code, counts);

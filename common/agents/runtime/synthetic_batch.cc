@@ -6,6 +6,7 @@
 #include "common/agents/runtime/random_policy.h"
 #include "common/base/seeds.h"
 #include "common/config/schema/parts.h"
+#include "common/data/user_encoder.h"
 
 namespace dreamweir::agents {
 namespace {
@@ -17,6 +18,11 @@ Tensors RandomRow(const Spaces& spaces, const Tensor& is_first, at::Generator& g
   for (const auto& [name, column] : row) {
     column.is_floating_point() ? column.normal_(0, 1, generator)
                                : column.random_(0, 256, generator);
+  }
+  if (spaces.encoder != nullptr) {
+    const Tensors examples = nn::ToTensors(ExampleRows(spaces, is_first.numel()));
+    for (const auto& [name, type] : spaces.observations)
+      row.at(column::Observation(name)) = examples.at(column::Observation(name));
   }
   if (spaces.has_action_mask) {
     // A random action is among the legal ones, so that each of its elements has one.

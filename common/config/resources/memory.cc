@@ -31,7 +31,7 @@ double ReplayBytes(const v1::ReplaySpec& spec) {
 
 // Returns the memory of one worker's `count` environments, each holding `rows` rows at a time.
 double BatchBytes(const LoopPlan& loop, const EnvFacts& env, int64_t count, int64_t rows) {
-  const Footprint footprint = RulesOf(loop.spec).FootprintOf(loop.spec, env.spaces);
+  const Footprint footprint = WholeFootprint(loop.spec, env.spaces);
   const v1::EnvMemory simulator =
       loop.step_source == StepSource::kDream ? v1::EnvMemory() : env.memory;
   const double each = static_cast<double>(simulator.bytes_per_env()) + kBuiltInEnvBytes +
@@ -55,7 +55,7 @@ MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const EnvFacts& env) 
   double earlier_weights = 0;  // A dream's actors have the model's beside the agent's.
   for (const LoopPlan& loop : LoopsOf(spec)) {
     const v1::LearnersSpec& learners = loop.spec.learners();
-    const Footprint trained = RulesOf(loop.spec).FootprintOf(loop.spec, spaces);
+    const Footprint trained = WholeFootprint(loop.spec, spaces);
     const double weights = 4 * trained.parameters;
     const double steps = 1.0 * learners.batch_size() * learners.sequence_length();
     needs.replay += ReplayBytes(loop.spec.replay());

@@ -16,6 +16,7 @@ namespace dreamweir::config {
 struct EnvFacts {
   Spaces spaces;
   v1::EnvMemory memory;  // It is zero for a built-in or remote environment.
+  Arrays examples;       // These are the few rows that it gave.
 };
 
 // Holds bytes, summed over all processes of a role. The figure for replay is an upper bound. The

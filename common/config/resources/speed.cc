@@ -44,7 +44,7 @@ std::string DescribeBottleneck(const v1::ExperimentSpec& spec, const Spaces& spa
   if (actors.count() == 0 || std::isinf(ratio))
     return "The learners would limit the run, since nothing paces them.";
 
-  const Footprint footprint = RulesOf(spec).FootprintOf(spec, spaces);
+  const Footprint footprint = WholeFootprint(spec, spaces);
   double of_images = 0;
   for (const auto& [name, type] : spaces.observations) {
     if (spaces.IsImage(name))

@@ -24,6 +24,14 @@ inline const google::protobuf::FieldDescriptor* ModelField(const v1::ExperimentS
   return v1::DreamSpec::descriptor()->FindFieldByNumber(spec.dream().model_case());
 }
 
+// Returns the agent's `encoder` setting, which is empty unless it names a module of the user's.
+inline std::string EncoderOf(const v1::ExperimentSpec& spec) {
+  if (!HasAgent(spec)) return "";
+  const auto& agent = v1::AgentSpec::GetReflection()->GetMessage(spec.agent(), AgentField(spec));
+  const auto* field = agent.GetDescriptor()->FindFieldByName("encoder");
+  return field == nullptr ? "" : agent.GetReflection()->GetString(agent, field);
+}
+
 // Returns the agent's section of type `Section`, or an empty one if it has none. The experiment
 // must have an agent.
 template <typename Section>

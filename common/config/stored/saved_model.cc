@@ -25,6 +25,10 @@ absl::StatusOr<Weights> WithSettings(absl::StatusOr<Weights> weights, const Path
   } else {
     spdlog::warn("{}", spaces.status().message());
   }
+  if (HoldsEncoder(run)) {
+    DW_ASSIGN_OR_RETURN(const SharedEncoder encoder, ReadStoredEncoder(run));
+    weights->arrays[kEncoderGraph] = GraphAsArray(encoder->graph);
+  }
   return weights;
 }
 

@@ -30,6 +30,23 @@ absl::StatusOr<Spaces> ReadSpacesFile(const Path& file) {
   return Annotate(SpacesFromJson(json), file.string());
 }
 
+absl::StatusOr<SharedEncoder> ReadEncoderFile(const Path& file) {
+  DW_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file, 0, kLargestEncoder));
+  return Annotate(DecodeEncoder(bytes), file.string());
+}
+
+// Reads one of the run's files, or its copy if that fails. `what` names it in the warning.
+template <typename T>
+absl::StatusOr<T> ReadOrTakeCopy(absl::StatusOr<T> (*read)(const Path&), const Path& file,
+                                 const Path& copy, std::string_view what) {
+  absl::StatusOr<T> own = read(file);
+  if (own.ok()) return own;
+  absl::StatusOr<T> copied = read(copy);
+  if (!copied.ok()) return absl::DataLossError(own.status().message());
+  spdlog::warn("taking the {} of {}, since: {}", what, copy.string(), own.status().message());
+  return copied;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadStoredSettings(const RunDirectory& run, Purpose purpose) {
@@ -51,13 +68,7 @@ absl::StatusOr<std::string> ReadStoredSettings(const RunDirectory& run, Purpose 
 }
 
 absl::StatusOr<Spaces> ReadStoredSpaces(const RunDirectory& run) {
-  absl::StatusOr<Spaces> spaces = ReadSpacesFile(run.spaces());
-  if (spaces.ok()) return spaces;
-  absl::StatusOr<Spaces> copied = ReadSpacesFile(run.backup().spaces());
-  if (!copied.ok()) return absl::DataLossError(spaces.status().message());
-  spdlog::warn("taking the spaces of {}, since: {}", run.backup().spaces().string(),
-               spaces.status().message());
-  return copied;
+  return ReadOrTakeCopy(ReadSpacesFile, run.spaces(), run.backup().spaces(), "spaces");
 }
 
 absl::Status WriteStoredSettings(const RunDirectory& run, const v1::ExperimentSpec& spec) {
@@ -73,6 +84,17 @@ absl::Status WriteStoredSpaces(const RunDirectory& run, const Spaces& spaces) {
   const std::string json = SpacesToJson(spaces);
   DW_RETURN_IF_ERROR(WriteFileAtomically(run.spaces(), json));
   return WriteFileAtomically(run.backup().spaces(), json);
+}
+
+absl::StatusOr<SharedEncoder> ReadStoredEncoder(const RunDirectory& run) {
+  return ReadOrTakeCopy(ReadEncoderFile, run.encoder(), run.backup().encoder(), "encoder");
+}
+
+absl::Status WriteStoredEncoder(const RunDirectory& run, const UserEncoder& encoder) {
+  const std::string bytes = EncodeEncoder(encoder);
+  DW_RETURN_IF_ERROR(MakeDirectories(run.backup().root()));
+  DW_RETURN_IF_ERROR(WriteFileAtomically(run.encoder(), bytes));
+  return WriteFileAtomically(run.backup().encoder(), bytes);
 }
 
 }  // namespace dreamweir::config

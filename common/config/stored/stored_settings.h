@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/data/space.h"
+#include "common/formats/encoder_file.h"
 #include "common/run/run_directory.h"
 #include "dreamweir/v1/experiment.pb.h"
 
@@ -25,5 +26,13 @@ absl::StatusOr<Spaces> ReadStoredSpaces(const RunDirectory& run);
 // edit, so it is kept as config.yaml.damaged.
 absl::Status WriteStoredSettings(const RunDirectory& run, const v1::ExperimentSpec& spec);
 absl::Status WriteStoredSpaces(const RunDirectory& run, const Spaces& spaces);
+
+inline bool HoldsEncoder(const RunDirectory& run) {
+  return Exists(run.encoder()) || Exists(run.backup().encoder());
+}
+// Reads the user's encoder of a run, or its copy if that is damaged.
+absl::StatusOr<SharedEncoder> ReadStoredEncoder(const RunDirectory& run);
+// Writes both.
+absl::Status WriteStoredEncoder(const RunDirectory& run, const UserEncoder& encoder);
 
 }  // namespace dreamweir::config

@@ -64,15 +64,20 @@ Tensor Scope::Constant(std::string_view name, int64_t size, double value) const 
   return Add(name, torch::full({size}, value, torch::kFloat32));
 }
 
-Tensor Scope::Add(std::string_view name, const Tensor& values) const {
+Tensor Scope::Copy(std::string_view name, const Tensor& values, bool trainable) const {
+  return Add(name, frozen_ ? values : values.clone(), trainable);
+}
+
+Tensor Scope::Add(std::string_view name, const Tensor& values, bool trainable) const {
   if (frozen_) return parameters_->at(absl::StrCat(prefix_, name)).detach();
-  const auto [entry, added] =
-      parameters_->emplace(absl::StrCat(prefix_, name), values.to(device_).requires_grad_());
+  const auto [entry, added] = parameters_->emplace(absl::StrCat(prefix_, name),
+                                                   values.to(device_).requires_grad_(trainable));
   TORCH_CHECK(added, "two parameters are named ", entry->first);
   return entry->second;
 }
 
 FlatParameters::FlatParameters(Tensors parameters) : parameters_(std::move(parameters)) {
+  std::erase_if(parameters_, [](const auto& one) { return !one.second.requires_grad(); });
   int64_t size = 0;
   for (const auto& [name, parameter] : parameters_) size += Padded(parameter.numel());
   values_ = torch::zeros({size}, parameters_.begin()->second.options());

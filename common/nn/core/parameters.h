@@ -49,9 +49,12 @@ class Scope {
   Tensor Random(std::string_view name, torch::IntArrayRef shape, int64_t fan_in,
                 double gain = 1) const;
   Tensor Constant(std::string_view name, int64_t size, double value) const;
+  // Creates a weight from a copy of `values`. One that is not `trainable` is published and saved
+  // like the others, but FlatParameters leaves it out, so no optimizer changes it.
+  Tensor Copy(std::string_view name, const Tensor& values, bool trainable) const;
 
  private:
-  Tensor Add(std::string_view name, const Tensor& values) const;
+  Tensor Add(std::string_view name, const Tensor& values, bool trainable = true) const;
 
   Tensors* parameters_;
   uint64_t seed_;
@@ -65,7 +68,8 @@ class Scope {
 };
 
 // Moves parameters and their gradients into one buffer each, in the order of their names, so that
-// an optimizer or an all-reduce takes them in one pass. The tensors stay valid, as views.
+// an optimizer or an all-reduce takes them in one pass. The tensors stay valid, as views. Those
+// that require no gradient are left out.
 class FlatParameters {
  public:
   explicit FlatParameters(Tensors parameters);

@@ -7,6 +7,15 @@
 #include "common/nn/layers/image_networks.h"
 
 namespace dreamweir::nn {
+namespace {
+
+Spaces Unread(Spaces spaces, const std::optional<UserModule>& user) {
+  if (!user) return spaces;
+  for (const std::string& name : user->observations()) spaces.observations.erase(name);
+  return spaces;
+}
+
+}  // namespace
 
 Tensor ScalePixels(const Tensor& pixels, float offset, bool bfloat16) {
   if (gpu::HandlesDevice(pixels.device()) && pixels.scalar_type() == torch::kUInt8)
@@ -60,8 +69,12 @@ Tensor ObservationLayout::Vector::From(const Tensors& rows) const {
   return symlog ? Symlog(flat) : flat;
 }
 
-Encoder::Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces)
-    : layout_(options, spaces), bfloat16_(scope.bfloat16()) {
+Encoder::Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces,
+                 const UserEncoder* user)
+    : user_(user == nullptr ? std::nullopt : std::make_optional<UserModule>(scope / "user", *user)),
+      layout_(options, Unread(spaces, user_)),
+      bfloat16_(scope.bfloat16()),
+      size_(user_ ? user_->size() : 0) {
   if (!layout_.vectors.empty()) {
     vectors_ = Mlp::Hidden(scope / "vectors", layout_.vector_width, options.widths, options.eps);
     size_ += options.widths.empty() ? layout_.vector_width : options.widths.back();
@@ -89,9 +102,10 @@ Encoder::Encoder(const Scope& scope, const EncoderOptions& options, const Spaces
   size_ += layout_.grid_height * layout_.grid_width * channels;
 }
 
-Tensor Encoder::operator()(const Tensors& rows) const {
+Tensor Encoder::operator()(const Tensors& rows, Tensors* losses) const {
   RECORD_USER_SCOPE("encoder");
   std::vector<Tensor> tokens;
+  if (user_) tokens.push_back((*user_)(rows, losses));
   if (!layout_.vectors.empty()) tokens.push_back(EncodeVectors(rows));
   if (!layout_.images.empty()) tokens.push_back(EncodeImages(rows));
   return Join(tokens);

@@ -9,6 +9,7 @@
 #include "common/data/space.h"
 #include "common/nn/layers/convolution.h"
 #include "common/nn/layers/layer.h"
+#include "common/nn/layers/user_module.h"
 
 namespace dreamweir::nn {
 
@@ -91,13 +92,17 @@ struct ObservationLayout {
 
 class Encoder {
  public:
-  Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces);
+  // If `user` is not null, that module reads its observations, and the options are for any others.
+  Encoder(const Scope& scope, const EncoderOptions& options, const Spaces& spaces,
+          const UserEncoder* user = nullptr);
 
-  // Encodes the observation columns of `rows` as features, [T, B, size()].
-  Tensor operator()(const Tensors& rows) const;
+  // Encodes the observation columns of `rows` as features, [T, B, size()]. If `losses` is not
+  // null, it gets the auxiliary losses of a user's module, which the trainer must add to its own.
+  Tensor operator()(const Tensors& rows, Tensors* losses = nullptr) const;
   int64_t size() const { return size_; }
   // Without weights, the features are those of the layout's vectors, end to end.
-  bool has_weights() const { return !vectors_.layers.empty() || !layout_.images.empty(); }
+  bool has_weights() const { return user_ || !vectors_.layers.empty() || !layout_.images.empty(); }
+  bool is_users() const { return user_.has_value(); }
   const ObservationLayout& layout() const { return layout_; }
 
  private:
@@ -109,13 +114,14 @@ class Encoder {
   Tensor EncodeVectors(const Tensors& rows) const;
   Tensor EncodeImages(const Tensors& rows) const;
 
+  std::optional<UserModule> user_;
   ObservationLayout layout_;
   bool bfloat16_;
   Mlp vectors_;
   // Images pass through either the stages or the image network.
   std::vector<Stage> stages_;
   std::function<Tensor(Tensor)> image_network_;
-  int64_t size_ = 0;
+  int64_t size_;
 };
 
 }  // namespace dreamweir::nn

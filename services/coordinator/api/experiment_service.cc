@@ -1,5 +1,6 @@
 #include "services/coordinator/api/experiment_service.h"
 
+#include "common/base/text.h"
 #include "common/rpc/transport.h"
 #include "common/run/summary.h"
 #include "services/coordinator/api/log_reader.h"
@@ -16,6 +17,23 @@ grpc::Status ExperimentService::Submit(grpc::ServerContext* /*context*/,
                                        const v1::SubmitRequest* request,
                                        v1::SubmitResponse* response) {
   return rpc::Answer(*response->mutable_status(), [&] { return coordinator_.Submit(*request); });
+}
+
+grpc::Status ExperimentService::SubmitWithEncoder(
+    grpc::ServerContext* /*context*/, grpc::ServerReader<v1::SubmitWithEncoderRequest>* reader,
+    v1::SubmitWithEncoderResponse* response) {
+  return rpc::Answer(*response->mutable_status(), [&]() -> absl::StatusOr<v1::ExperimentStatus> {
+    v1::SubmitRequest request;
+    std::string file;
+    for (v1::SubmitWithEncoderRequest part; reader->Read(&part);) {
+      if (part.has_request()) request = part.request();
+      if (std::ssize(file += part.piece()) > kLargestEncoder)
+        return InvalidArgument("the encoder is larger than ", FormatBytes(kLargestEncoder));
+    }
+    const absl::StatusOr<SharedEncoder> encoder = DecodeEncoder(file);
+    if (!encoder.ok()) return InvalidArgument("the encoder: ", encoder.status().message());
+    return coordinator_.Submit(request, *encoder);
+  });
 }
 
 grpc::Status ExperimentService::List(grpc::ServerContext* /*context*/,

@@ -12,6 +12,9 @@ class ExperimentService final : public v1::ExperimentService::Service {
 
   grpc::Status Submit(grpc::ServerContext* context, const v1::SubmitRequest* request,
                       v1::SubmitResponse* response) override;
+  grpc::Status SubmitWithEncoder(grpc::ServerContext* context,
+                                 grpc::ServerReader<v1::SubmitWithEncoderRequest>* reader,
+                                 v1::SubmitWithEncoderResponse* response) override;
   grpc::Status List(grpc::ServerContext* context, const v1::ListRequest* request,
                     v1::ListResponse* response) override;
   grpc::Status GetStatus(grpc::ServerContext* context, const v1::GetStatusRequest* request,

@@ -3,9 +3,11 @@
 #include "common/base/status.h"
 #include "common/config/checks/validation.h"
 #include "common/config/experiment.h"
+#include "common/config/schema/parts.h"
 #include "common/config/stored/resuming.h"
 #include "common/config/stored/stored_settings.h"
 #include "common/data/space_proto.h"
+#include "common/encoders/exporter.h"
 #include "common/formats/dataset.h"
 #include "common/formats/spawns.h"
 #include "common/run/summary.h"
@@ -18,7 +20,10 @@ bool HasCheckpoints(const RunDirectory& run) {
 }
 
 config::EnvFacts FactsOf(const v1::StoredExperiment& experiment) {
-  return {FromProto(experiment.spaces()).value_or(Spaces()), experiment.env_memory()};
+  config::EnvFacts env{FromProto(experiment.spaces()).value_or(Spaces()), experiment.env_memory()};
+  if (experiment.has_encoder())
+    env.spaces.encoder = std::make_shared<UserEncoder>(UserEncoder{experiment.encoder()});
+  return env;
 }
 
 absl::Status CheckInputs(const v1::StoredExperiment& experiment, const RunDirectory& run) {
@@ -38,6 +43,31 @@ absl::Status CheckInputs(const v1::StoredExperiment& experiment, const RunDirect
 }
 
 }  // namespace
+
+absl::StatusOr<SharedEncoder> ChooseEncoder(const v1::ExperimentSpec& spec,
+                                            const config::EnvFacts& env, SharedEncoder given,
+                                            const std::optional<RunDirectory>& run) {
+  if (config::EncoderOf(spec).empty()) {
+    if (given != nullptr) return InvalidArgument("an encoder was sent, but the agent names none");
+    return nullptr;
+  }
+  // Admit() names a setting that has changed, which says more than a missing file does.
+  if (run && Exists(run->config())) {
+    if (const auto before = config::LoadExperiment(run->config()); before.ok())
+      DW_RETURN_IF_ERROR(config::CheckResumable(*before, spec));
+  }
+  if (run && (!run->checkpoints().empty() || (given == nullptr && config::HoldsEncoder(*run)))) {
+    DW_ASSIGN_OR_RETURN(given, config::ReadStoredEncoder(*run));
+  }
+  const bool knows_spaces = !env.spaces.observations.empty();
+  if (given == nullptr && knows_spaces) return encoders::ExportEncoder(spec, env);
+  if (given == nullptr) {
+    return InvalidArgument("the coordinator cannot export an encoder for an environment that only ",
+                           "another image has; submit it with `dreamweir submit`");
+  }
+  if (knows_spaces) DW_RETURN_IF_ERROR(CheckEncoderFits(given->graph, env.spaces));
+  return given;
+}
 
 double MemoryOf(const v1::StoredExperiment& experiment) {
   if (!experiment.has_spaces()) return 0;

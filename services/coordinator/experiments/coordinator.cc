@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/config/checks/budget.h"
 #include "common/config/resources/gpus.h"
+#include "common/config/stored/stored_settings.h"
 #include "common/config/yaml/writer.h"
 #include "common/data/space_proto.h"
 #include "common/envs/make_env.h"
@@ -171,15 +172,14 @@ double Coordinator::MemoryInUse() const {
 }
 
 absl::StatusOr<v1::StoredExperiment> Coordinator::Prepare(
-    absl::FunctionRef<absl::StatusOr<v1::ExperimentSpec>(const config::ExtraCheck&)> resolve)
-    const {
+    absl::FunctionRef<absl::StatusOr<v1::ExperimentSpec>(const config::ExtraCheck&)> resolve,
+    config::EnvFacts& env) const {
   v1::StoredExperiment stored;
   DW_ASSIGN_OR_RETURN(*stored.mutable_spec(), resolve([&](const v1::ExperimentSpec& spec) {
     if (context_.check) DW_RETURN_IF_ERROR(context_.check(spec));
     // Another image has packages and volumes that this process has not.
     if (context_.check && spec.has_cluster() && !envs::IsBuiltIn(spec.env()))
       return absl::OkStatus();
-    config::EnvFacts env;
     DW_RETURN_IF_ERROR(envs::CheckWithEnv(env)(spec));
     *stored.mutable_spaces() = ToProto(env.spaces);
     *stored.mutable_env_memory() = env.memory;
@@ -188,13 +188,16 @@ absl::StatusOr<v1::StoredExperiment> Coordinator::Prepare(
   return stored;
 }
 
-absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment stored, Claim& claim) {
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment stored,
+                                                        const SharedEncoder& encoder,
+                                                        Claim& claim) {
   v1::ExperimentStatus& status = *stored.mutable_status();
   const std::string id = status.id();
   const RunDirectory run(DirectoryOf(id));
   if (IsLocked(run.root()))
     return absl::FailedPreconditionError(run.root().string() +
                                          " is in use by another Dreamweir process");
+  if (encoder != nullptr) *stored.mutable_encoder() = encoder->graph;
   DW_ASSIGN_OR_RETURN(v1::ExperimentStatus before, Admit(stored, run, context_.is_local));
   if (const auto notice = config::DescribeSpentBudget(stored.spec(), before)) {
     before.set_id(id);
@@ -212,6 +215,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment sto
     if (!loaded_ || closing_) return absl::UnavailableError("it is starting or shutting down");
     stored.set_ticket(++last_ticket_);
   }
+  if (encoder != nullptr) DW_RETURN_IF_ERROR(config::WriteStoredEncoder(run, *encoder));
   DW_RETURN_IF_ERROR(store_writer_.Save(stored));
   {
     const absl::MutexLock lock(mutex_);
@@ -233,7 +237,8 @@ absl::StatusOr<std::string> Coordinator::NewId(const std::string& name) {
   }
 }
 
-absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest& request) {
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest& request,
+                                                         SharedEncoder encoder) {
   // A retry must find what its first try made. `train` has room for that one only.
   const std::string claimed =
       context_.serves_one_run ? ""
@@ -250,14 +255,19 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
   if (request.has_spec() && !request.text().empty())
     return InvalidArgument("give a spec or a text, not both");
   const std::vector<std::string> overrides(request.overrides().begin(), request.overrides().end());
-  DW_ASSIGN_OR_RETURN(v1::StoredExperiment stored, Prepare([&](const config::ExtraCheck& check) {
-                        if (request.text().empty())
-                          return config::ResolveExperiment(request.spec(), overrides, check);
-                        return config::ParseExperiment(
-                            request.text(),
-                            request.file_name().empty() ? "the experiment" : request.file_name(),
-                            overrides, check);
-                      }));
+  config::EnvFacts env;
+  DW_ASSIGN_OR_RETURN(v1::StoredExperiment stored,
+                      Prepare(
+                          [&](const config::ExtraCheck& check) {
+                            if (request.text().empty())
+                              return config::ResolveExperiment(request.spec(), overrides, check);
+                            return config::ParseExperiment(request.text(),
+                                                           request.file_name().empty()
+                                                               ? "the experiment"
+                                                               : request.file_name(),
+                                                           overrides, check);
+                          },
+                          env));
   stored.set_request_id(request.request_id());
   stored.set_checksum(Checksum(config::ToYaml(stored.spec())));
 
@@ -271,11 +281,14 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
       return InvalidArgument("that request id made ", id, ", which has other settings");
     }
   }
+  std::optional<RunDirectory> resumed;
+  if (context_.serves_one_run) resumed.emplace(options_.directory);
+  DW_ASSIGN_OR_RETURN(encoder, ChooseEncoder(stored.spec(), env, encoder, resumed));
   DW_ASSIGN_OR_RETURN(const std::string id, NewId(stored.spec().name()));
   stored.mutable_status()->set_id(id);
   Claim claim(*this, id);
   DW_RETURN_IF_ERROR(claim.status());
-  return Enter(std::move(stored), claim);
+  return Enter(std::move(stored), encoder, claim);
 }
 
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
@@ -292,15 +305,20 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
     DW_RETURN_IF_ERROR(Annotate(run.CheckHoldsRun(), "its directory has been moved or deleted"));
   // The database's settings stand in for a config.yaml that has not been written, or is lost.
   const bool has_file = !before.has_spec() || Exists(run.config()) || Exists(run.backup().config());
-  DW_ASSIGN_OR_RETURN(v1::StoredExperiment stored, Prepare([&](const config::ExtraCheck& check) {
-                        return has_file
-                                   ? config::LoadExperiment(run.config(), overrides, check)
-                                   : config::ResolveExperiment(before.spec(), overrides, check);
-                      }));
+  config::EnvFacts env;
+  DW_ASSIGN_OR_RETURN(v1::StoredExperiment stored,
+                      Prepare(
+                          [&](const config::ExtraCheck& check) {
+                            return has_file
+                                       ? config::LoadExperiment(run.config(), overrides, check)
+                                       : config::ResolveExperiment(before.spec(), overrides, check);
+                          },
+                          env));
+  DW_ASSIGN_OR_RETURN(const SharedEncoder encoder, ChooseEncoder(stored.spec(), env, nullptr, run));
   *stored.mutable_status() = before.status();
   stored.set_request_id(before.request_id());
   stored.set_checksum(before.checksum());
-  return Enter(std::move(stored), claim);
+  return Enter(std::move(stored), encoder, claim);
 }
 
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Stop(const std::string& id) {

@@ -12,6 +12,8 @@
 
 #include "common/base/status.h"
 #include "common/config/experiment.h"
+#include "common/config/resources/memory.h"
+#include "common/formats/encoder_file.h"
 #include "services/coordinator/experiments/runner.h"
 
 namespace dreamweir::coordinator {
@@ -40,8 +42,10 @@ class Coordinator {
   // waits for their end. It calls `pulse` often, to show that it is alive.
   void Run(const std::stop_token& stop, absl::FunctionRef<void()> pulse);
 
-  // These two may start an environment to see its spaces, which takes a while.
-  absl::StatusOr<v1::ExperimentStatus> Submit(const v1::SubmitRequest& request);
+  // These two may start an environment to see its spaces, which takes a while. If the experiment
+  // names an encoder, and neither the client nor the run has brought it, it is exported here.
+  absl::StatusOr<v1::ExperimentStatus> Submit(const v1::SubmitRequest& request,
+                                              SharedEncoder encoder = nullptr);
   absl::StatusOr<v1::ExperimentStatus> Resume(const std::string& id,
                                               const std::vector<std::string>& overrides);
   absl::StatusOr<v1::ExperimentStatus> Stop(const std::string& id);
@@ -80,11 +84,12 @@ class Coordinator {
   void Recover(v1::StoredExperiment& stored);
   // Resolves a spec by calling `resolve` with a check that records the environment's spaces.
   absl::StatusOr<v1::StoredExperiment> Prepare(
-      absl::FunctionRef<absl::StatusOr<v1::ExperimentSpec>(const config::ExtraCheck&)> resolve)
-      const;
+      absl::FunctionRef<absl::StatusOr<v1::ExperimentSpec>(const config::ExtraCheck&)> resolve,
+      config::EnvFacts& env) const;
   absl::StatusOr<std::string> NewId(const std::string& name);
   // Queues the experiment, and starts it if there is room. A refusal changes nothing.
-  absl::StatusOr<v1::ExperimentStatus> Enter(v1::StoredExperiment stored, Claim& claim);
+  absl::StatusOr<v1::ExperimentStatus> Enter(v1::StoredExperiment stored,
+                                             const SharedEncoder& encoder, Claim& claim);
   // Collects the results of ended experiments, and starts the queued ones that there is room for.
   void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   double MemoryInUse() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);

@@ -143,8 +143,11 @@ void Experiment::WarnOfLimits() {
   if (const auto warning =
           config::DescribeShortBudget(spec_, status_.env_steps(), status_.updates()))
     Warn(*warning);
-  if (Exists(run_.exported_policy()))
-    Warn("policy.safetensors keeps the weights that it was exported with; export again afterwards");
+  for (const char* format : {"safetensors", "onnx"}) {
+    if (!Exists(run_.exported_policy(format))) continue;
+    Warn(absl::StrCat("policy.", format,
+                      " keeps the weights that it was exported with; export again afterwards"));
+  }
 }
 
 void Experiment::WarnOfAnnealing() {
@@ -378,6 +381,7 @@ absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequ
   v1::RegisterResponse response;
   *response.mutable_spec() = spec_;
   if (stored_.has_spaces()) *response.mutable_spaces() = stored_.spaces();
+  if (stored_.has_encoder()) *response.mutable_encoder() = stored_.encoder();
   response.set_run_dir(status_.run_dir());
   response.set_first_gpu(stored_.first_gpu());
   response.set_by_hand(!supervisor_.is_local());

@@ -6,6 +6,7 @@
 
 #include "common/agents/registry.h"
 #include "common/base/text.h"
+#include "common/data/user_encoder.h"
 #include "common/formats/dataset.h"
 #include "common/formats/weights.h"
 #include "common/replay/client/replay_writer.h"
@@ -28,8 +29,9 @@ Filler FillerFor(const config::LoopPlan& loop, const Spaces& spaces) {
   if (loop.row_format == config::RowFormat::kEnvironment)
     return {{{column::kWeightVersion, Array({DType::kInt64, {1}})}}, {}, 1};
   const std::shared_ptr<const agents::Policy> policy = agents::MakePolicy(loop.spec, spaces);
-  const auto decision = policy->Act(nn::ToTensors(BlankRows(spaces, 1)), policy->InitialState({1}),
-                                    agents::ActingMode::kCollect, nn::SeededNoise(0, 0, 1));
+  const auto decision =
+      policy->Act(nn::ToTensors(ExampleRows(spaces, 1)), policy->InitialState({1}),
+                  agents::ActingMode::kCollect, nn::SeededNoise(0, 0, 1));
   Filler filler{nn::ToArrays(decision.columns), nn::ToArrays(decision.stored_state),
                 policy->state_interval(), policy};
   for (Arrays* arrays : {&filler.columns, &filler.states}) {

@@ -4,6 +4,8 @@
 
 #include "common/base/status.h"
 #include "common/config/stored/saved_model.h"
+#include "common/config/stored/stored_settings.h"
+#include "common/data/array_proto.h"
 #include "common/run/checkpoints.h"
 
 namespace dreamweir::learner {
@@ -60,6 +62,23 @@ absl::StatusOr<ResumePoint> Restore(const config::LoopPlan& loop, const RunDirec
                      .env_steps = values[1],
                      .dream_steps = values[2],
                      .resumed = values[3] != 0};
+}
+
+absl::StatusOr<Spaces> WithEncoderWeights(Spaces spaces, const RunDirectory& run,
+                                          nn::Collective& ranks) {
+  if (spaces.encoder == nullptr) return spaces;
+  UserEncoder encoder{spaces.encoder->graph};
+  if (ranks.rank() == 0) {
+    DW_ASSIGN_OR_RETURN(const SharedEncoder stored, config::ReadStoredEncoder(run));
+    encoder.weights = stored->weights;
+  }
+  for (const v1::EncoderWeight& weight : encoder.graph.weights()) {
+    const auto array =
+        encoder.weights.try_emplace(weight.name(), DeclaredTypeOf(weight.type())).first;
+    ranks.Broadcast(nn::View(array->second));
+  }
+  spaces.encoder = std::make_shared<UserEncoder>(std::move(encoder));
+  return spaces;
 }
 
 }  // namespace dreamweir::learner

@@ -27,4 +27,9 @@ inline RunDirectory CheckpointDirectoryOf(const config::LoopPlan& loop, const Ru
 absl::StatusOr<ResumePoint> Restore(const config::LoopPlan& loop, const RunDirectory& run,
                                     const agents::Trainer& trainer, nn::Collective& ranks);
 
+// Returns `spaces` with the weights that a user's encoder starts from, if they have one. The first
+// rank reads those from `run`. All ranks must call it.
+absl::StatusOr<Spaces> WithEncoderWeights(Spaces spaces, const RunDirectory& run,
+                                          nn::Collective& ranks);
+
 }  // namespace dreamweir::learner

@@ -1,7 +1,7 @@
 dreamweir_library(
   bench_spec
   SOURCES spec.cc
-  LINKS dreamweir_envs
+  LINKS dreamweir_encoders
   PRECOMPILED grpc)
 dreamweir_library(
   model_speed

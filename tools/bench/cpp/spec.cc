@@ -4,6 +4,7 @@
 
 #include "common/base/status.h"
 #include "common/config/command_line.h"
+#include "common/encoders/exporter.h"
 #include "common/envs/make_env.h"
 
 namespace dreamweir::bench {
@@ -22,6 +23,7 @@ absl::StatusOr<Subject> LoadSubject(const std::string& config,
   defaults.insert(defaults.end(), overrides.begin(), overrides.end());
   DW_ASSIGN_OR_RETURN(subject.spec, config::LoadFromCommandLine(
                                         config, config.empty() ? defaults : overrides, check));
+  DW_ASSIGN_OR_RETURN(env.spaces.encoder, encoders::ExportEncoder(subject.spec, env));
   subject.spaces = std::move(env.spaces);
   return subject;
 }

@@ -1,4 +1,4 @@
-# The peer of `tools/bench/compare dream` and `retrieval`.
+# PyTorch for build/venv, and the peer of `tools/bench/compare dream` and `retrieval`.
 name: torch
 channels:
   - conda-forge

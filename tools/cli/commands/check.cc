@@ -9,7 +9,6 @@
 #include "common/config/resources/speed.h"
 #include "common/config/schema/reference.h"
 #include "common/config/yaml/writer.h"
-#include "common/data/space_proto.h"
 #include "common/formats/spawns.h"
 #include "tools/cli/commands/commands.h"
 #include "tools/cli/local_experiment.h"
@@ -38,7 +37,7 @@ absl::Status Check(const CheckOptions& options) {
   const auto& [spec, env] = local;
   absl::Status here = config::CheckRunsHere(spec, env);
   if (!spec.dream().spawn().empty()) here.Update(ReadSpawns(spec.dream(), env.spaces).status());
-  const std::string facts = ExplainSpaces(env.spaces) + "\n" + config::DescribeMemory(spec, env) +
+  const std::string facts = ExplainInputs(env.spaces) + "\n" + config::DescribeMemory(spec, env) +
                             "\n" + config::DescribeBottleneck(spec, env.spaces);
   // Either way, standard output can be read back as the experiment.
   if (options.json) {

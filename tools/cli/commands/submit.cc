@@ -6,6 +6,8 @@
 #include <set>
 
 #include "common/config/command_line.h"
+#include "common/config/schema/parts.h"
+#include "common/encoders/exporter.h"
 #include "common/envs/builtin/registry.h"
 #include "common/envs/make_env.h"
 #include "common/run/summary.h"
@@ -45,8 +47,11 @@ absl::StatusOr<std::vector<int64_t>> ParseSeeds(const std::string& text) {
 }
 
 absl::Status Submit(const SubmitOptions& options) {
-  // Any other environment is the coordinator's to check, with its own interpreter.
-  const auto check = [](const v1::ExperimentSpec& spec) {
+  config::EnvFacts env;
+  const auto check = [&](const v1::ExperimentSpec& spec) {
+    // An encoder is exported here, where its code is, and for that its observations must be known.
+    if (!config::EncoderOf(spec).empty()) return envs::CheckWithEnv(env)(spec);
+    // Any other environment is the coordinator's to check, with its own interpreter.
     return envs::IsBuiltIn(spec.env()) ? envs::CheckWithBuiltInEnv(spec) : absl::OkStatus();
   };
   DW_ASSIGN_OR_RETURN(auto spec,
@@ -61,11 +66,13 @@ absl::Status Submit(const SubmitOptions& options) {
   };
   for (const int64_t seed : seeds) {
     spec.set_seed(seed);
+    DW_ASSIGN_OR_RETURN(const SharedEncoder encoder,
+                        encoders::ExportEncoder(spec, env, {.stop = StopOnSignals()}));
     DW_ASSIGN_OR_RETURN(
         const v1::ExperimentStatus status,
         connection.Submit(
             spec, options.request_id.empty() ? "" : absl::StrCat(options.request_id, "/", seed),
-            StopOnSignals()));
+            StopOnSignals(), encoder.get()));
     if (!as_list) PrintStarted(status, options.json);
     started.push_back(StatusToJson(status));
     started.back()["seed"] = seed;

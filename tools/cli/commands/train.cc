@@ -11,7 +11,6 @@
 #include "common/config/checks/validation.h"
 #include "common/config/experiment.h"
 #include "common/config/stored/resuming.h"
-#include "common/data/space_proto.h"
 #include "common/run/summary.h"
 #include "tools/cli/commands/commands.h"
 #include "tools/cli/connection.h"
@@ -30,9 +29,10 @@ struct TrainOptions : ConfigOptions {
     app.add_option(
         "--run-dir", run_dir,
         "Where its files go; one that holds a run is resumed. By default a new one in runs/");
+    app.add_option("--encoder-pickle", encoder_pickle)->group("");  // For dreamweir.train.
   }
 
-  std::string run_dir;
+  std::string run_dir, encoder_pickle;
 };
 
 constexpr absl::Duration kPoll = absl::Milliseconds(10);
@@ -70,10 +70,13 @@ Connection::Outcome RecordLoss(const RunDirectory& run, const std::string& cause
   return status;
 }
 
-Connection::Outcome RunToEnd(const Connection& connection, const v1::ExperimentSpec& spec,
+Connection::Outcome RunToEnd(const Connection& connection, const LocalExperiment& local,
                              const RunDirectory& run, const std::stop_token& interrupt) {
+  const v1::ExperimentSpec& spec = local.spec;
   const absl::StatusOr<v1::ExperimentSpec> before = config::LoadExperiment(run.config());
-  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus first, connection.Submit(spec));
+  DW_ASSIGN_OR_RETURN(
+      const v1::ExperimentStatus first,
+      connection.Submit(spec, /*request_id=*/"", /*stop=*/{}, local.env.spaces.encoder.get()));
   std::cerr << (first.starts() > 1 ? "Resuming " : "Training ") << first.name() << " in "
             << first.run_dir() << '\n';
   for (const config::Change& change : config::ChangesBetween(before.value_or(spec), spec))
@@ -85,7 +88,7 @@ Connection::Outcome RunToEnd(const Connection& connection, const v1::ExperimentS
   return connection.Stop(first.id());
 }
 
-Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const RunDirectory& run) {
+Connection::Outcome RunWithCoordinator(const LocalExperiment& local, const RunDirectory& run) {
   const std::stop_token interrupt = StopOnSignals();
   AdoptOrphans();
   DW_RETURN_IF_ERROR(MakeDirectories(run.logs()));
@@ -98,7 +101,7 @@ Connection::Outcome RunWithCoordinator(const v1::ExperimentSpec& spec, const Run
   Await([&] { return Exists(address_file) || coordinator.Poll(); });
   const absl::StatusOr<std::string> address = ReadFile(address_file);
   unlink(address_file.c_str());
-  Connection::Outcome outcome = address.ok() ? RunToEnd(Connection(*address), spec, run, interrupt)
+  Connection::Outcome outcome = address.ok() ? RunToEnd(Connection(*address), local, run, interrupt)
                                              : absl::UnavailableError("");
   coordinator.Signal(SIGTERM);
   Await([&] { return coordinator.Poll().has_value(); });
@@ -141,18 +144,19 @@ absl::StatusOr<bool> ReportIfSpent(const v1::ExperimentSpec& spec, const TrainOp
 
 absl::Status Train(const TrainOptions& given) {
   DW_ASSIGN_OR_RETURN(const TrainOptions options, WithRunAsConfig(given));
-  DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options, options.run_dir));
+  DW_ASSIGN_OR_RETURN(const LocalExperiment local,
+                      LoadLocally(options, options.run_dir, options.encoder_pickle));
   const auto& [spec, env] = local;
   DW_ASSIGN_OR_RETURN(const bool is_spent, ReportIfSpent(spec, options));
   if (is_spent) return absl::OkStatus();
   DW_RETURN_IF_ERROR(config::CheckRunsHere(spec, env));
-  std::cerr << ExplainSpaces(env.spaces) << '\n';
+  std::cerr << ExplainInputs(env.spaces) << '\n';
   DW_ASSIGN_OR_RETURN(const Path root, options.run_dir.empty() ? NewRunDirectory(spec.name())
                                                                : Path(options.run_dir));
   DW_RETURN_IF_ERROR(MakeDirectories(root));
   DW_ASSIGN_OR_RETURN(const PinnedDirectory directory, PinnedDirectory::Open(root));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
-                      RunWithCoordinator(spec, RunDirectory(directory.path())));
+                      RunWithCoordinator(local, RunDirectory(directory.path())));
   Print(status, options.json);
   if (status.state() != v1::STATE_STOPPED) return CheckNotFailed(status);
   std::cerr << "To go on: dreamweir train "

@@ -141,10 +141,10 @@ absl::Status Evaluate(const EvaluateOptions& options) {
     DW_ASSIGN_OR_RETURN(dataset, StagedDirectory::Begin(options.record));
     outputs.episodes = dataset->path();
   }
-  DW_ASSIGN_OR_RETURN(
-      const evaluation::Scores scores,
-      evaluation::Evaluate(spec, model, **env,
-                           {static_cast<uint64_t>(options.seed), device, outputs, stop}));
+  DW_ASSIGN_OR_RETURN(const evaluation::Scores scores,
+                      evaluation::Evaluate(spec, model, **env,
+                                           {static_cast<uint64_t>(options.seed), device, outputs,
+                                            stop, nullptr, spaces.encoder}));
   if (dataset != nullptr) DW_RETURN_IF_ERROR(dataset->Commit());
   if (scores.cut > 0)
     std::cerr << "warning: " << scores.cut

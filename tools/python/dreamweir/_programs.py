@@ -15,7 +15,9 @@ _OWN_PROGRAM = Path(__file__).parent / "_native" / "bin" / _NAME
 
 
 def find_program() -> Path:
-    """Returns the program in DREAMWEIR_PROGRAMS, or else this package's, or else one on PATH."""
+    """Returns the program in DREAMWEIR_PROGRAMS, or else this package's, or else one beside the
+    interpreter or on PATH.
+    """
     if directory := os.environ.get("DREAMWEIR_PROGRAMS"):
         program = Path(directory, _NAME).absolute()
         if not _is_executable(program):
@@ -23,7 +25,7 @@ def find_program() -> Path:
         return program
     if _OWN_PROGRAM.is_file():
         return _OWN_PROGRAM
-    for directory in os.get_exec_path():
+    for directory in (os.path.dirname(sys.executable), *os.get_exec_path()):
         program = Path(directory, _NAME).absolute()
         if _is_executable(program) and not _is_launcher(program):
             return program

@@ -1,4 +1,4 @@
-"""Acts with the file that `dreamweir export` writes. It needs nothing but NumPy to compute."""
+"""Acts with the file that `dreamweir export` writes. ONNX Runtime does the computing."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -13,11 +13,8 @@ from dreamweir._envs.make import make_env
 from dreamweir._envs.mask_forms import MASK, MaskForms, split_masks
 from dreamweir._envs.settings import EnvError, Settings
 from dreamweir._envs.trust import why_untrusted
-from dreamweir._policies.agents import AGENTS, ActorCritic
-from dreamweir._policies.dreamer import Dreamer
-from dreamweir._policies.exports import layout_of, read_export
-from dreamweir._policies.networks import Step, normalize
-from dreamweir._policies.recognition import check_actor_critic
+from dreamweir._policies.exports import GREEDY, SAMPLE, layout_of, read_export
+from dreamweir._policies.graph import STATE, PolicyGraph
 from dreamweir._tensors import as_array
 
 # What a policy remembers of an episode.
@@ -28,39 +25,18 @@ class Policy:
     def __init__(self, path: str | os.PathLike[str], seed: int | None = None) -> None:
         """`path` is an export, or a run's directory, which is exported if it has to be."""
         export = read_export(path)
-        path, weights = export.path, export.weights
         self.settings: dict[str, Any] = export.settings
         self.spaces: dict[str, Any] = export.spaces
-        ((agent, spec),) = self.settings["agent"].items()
+        self._export = export
         self._directory = export.path.absolute().parent
         self._layout = layout_of(self.spaces)
-        self._actions = sorted(self._layout.actions, key=lambda action: action.name)
         self._masks = MaskForms(self._layout.actions)
         self._needs_mask = bool(self.spaces.get(MASK))
-        self._weights = weights
-        self._images = set(self.spaces.get("float_images", ())) | {
-            leaf.name
-            for leaf in self._layout.observations
-            if leaf.dtype == "uint8" and len(leaf.shape) == 3
-        }
-        discrete = set(self.spaces.get("discrete", ()))
-        is_mask_unseen = self._needs_mask and MASK not in self.spaces["observations"]
-        if is_mask_unseen:
-            discrete.add(MASK)
-            self._images.discard(MASK)
-        if agent not in AGENTS:
-            blank = {one.name: np.zeros(one.shape, one.dtype) for one in self._layout.observations}
-            try:
-                check_actor_critic(spec, weights, self._flatten_vectors(blank), self._actions)
-            except ValueError as error:
-                raise ValueError(
-                    f"{path} is of the agent {agent}, which this release of the dreamweir package "
-                    f"does not know, and cannot run as a plain actor-critic: {error}"
-                ) from None
-        make_agent = AGENTS.get(agent, ActorCritic)
-        self._agent = make_agent(spec | {"discrete": discrete}, weights, self._actions)
+        self._graphs: dict[str, PolicyGraph] = {}
         self._random = np.random.default_rng(seed)
-        self._encodes_mask = is_mask_unseen and isinstance(self._agent, Dreamer)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_graphs": {}}  # A session cannot be copied, and is made again.
 
     def act(
         self,
@@ -81,8 +57,8 @@ class Policy:
             legal = self._read_mask(self._find_mask(observation, action_mask))
         except EnvError as error:
             raise ValueError(str(error)) from None
-        actions, after = self._step(seen, state, as_array(reward).item(), greedy, legal)
-        return self._layout.act(actions), after
+        actions, after = self._step([seen], [state], [as_array(reward).item()], [legal], greedy)
+        return self._layout.act({name: batch[0] for name, batch in actions.items()}), after[0]
 
     def act_batch(
         self,
@@ -111,12 +87,9 @@ class Policy:
             raise ValueError(f"states must be a list of {count}, one for each observation")
         rewards = _one_each(rewards, count, "rewards")
         is_first = _one_each(is_first, count, "is_first")
-        steps = [
-            self._step(seen[i], None if is_first[i] else before[i], rewards[i], greedy, legal[i])
-            for i in range(count)
-        ]
-        actions = {name: np.stack([own[name] for own, _ in steps]) for name in steps[0][0]}
-        return self._layout.act_batch(actions), [after for _, after in steps]
+        before = [None if first else state for first, state in zip(is_first, before, strict=True)]
+        actions, after = self._step(seen, before, rewards, legal, greedy)
+        return self._layout.act_batch(actions), after
 
     def make_env(self, drawn: bool = False, trust: bool = False, num_envs: int = 1) -> Any:
         """The environment, with the wrappers, action repeat and other settings of training.
@@ -170,34 +143,34 @@ class Policy:
         return column if self._masks.leaves_a_choice(column) else np.ones_like(column)
 
     def _step(
-        self, seen: Arrays, state: State | None, reward: float, greedy: bool, legal: Array | None
-    ) -> tuple[Arrays, State]:
-        if self._encodes_mask and legal is not None:
-            seen = seen | {MASK: legal.astype(np.uint8)}
-        observations = normalize(self._flatten_vectors(seen), self._weights)
-        width = sum(sum(action.choices) + len(action.low) for action in self._actions)
-        after = dict(state or {})
-        previous = after.get("action", np.zeros(width, np.float32))
-        step = Step(observations, previous, reward if state else 0, after, self._random, greedy)
-        if legal is not None:
-            step = replace(step, legal=self._masks.by_action(legal))
-        after["action"] = self._agent(step)
-        return self._decode(after["action"]), after
-
-    def _flatten_vectors(self, seen: Arrays) -> Arrays:
-        return {name: one if name in self._images else one.ravel() for name, one in seen.items()}
-
-    def _decode(self, vector: Array) -> Arrays:
-        actions: Arrays = {}
-        for action in self._actions:
-            own, vector = np.split(vector, [sum(action.choices) + len(action.low)])
-            if action.choices:
-                parts = np.split(own, np.cumsum(action.choices)[:-1])
-                actions[action.name] = np.reshape([part.argmax() for part in parts], action.shape)
-            else:
-                low, high = np.array(action.low), np.array(action.high)
-                actions[action.name] = low + (own + 1) / 2 * (high - low)
-        return actions
+        self,
+        seen: list[Arrays],
+        states: Sequence[State | None],
+        rewards: list[float],
+        legal: list[Array | None],
+        greedy: bool,
+    ) -> tuple[Arrays, list[State]]:
+        mode = GREEDY if greedy else SAMPLE
+        if mode not in self._graphs:
+            self._graphs[mode] = PolicyGraph(self._export, mode)
+        graph = self._graphs[mode]
+        initial = graph.initial_state()
+        anything = np.ones(self._masks.width, bool)
+        given = {
+            "is_first": np.array([state is None for state in states]),
+            "reward": np.array(rewards),
+            MASK: np.array([anything if mask is None else mask for mask in legal]),
+        }
+        for name in seen[0]:
+            given[f"observation/{name}"] = np.array([one[name] for one in seen])
+        for name, zeros in initial.items():
+            given[STATE + name] = np.array([(state or {}).get(name, zeros) for state in states])
+        results = graph.run(given, len(seen), self._random)
+        after: list[State] = [
+            {name: results[f"next_{STATE}{name}"][index] for name in initial}
+            for index in range(len(seen))
+        ]
+        return {one.name: results[f"action/{one.name}"] for one in self._layout.actions}, after
 
 
 def _one_each(values: Any, count: int, name: str) -> list[Any]:

@@ -63,10 +63,25 @@ class Run:
             arguments += ["--video", str(Path(video).expanduser().absolute())]
         return self._report("evaluate", arguments, best)
 
-    def export(self, path: str | os.PathLike[str] | None = None, *, best: bool = False) -> Path:
-        """Writes the policy as a file, by default in the run's directory, and returns its path."""
-        output = [] if path is None else ["--output", str(Path(path).expanduser().absolute())]
-        return Path(self._report("export", output, best)["path"])
+    def export(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        format: str | None = None,
+        sample: bool = False,
+        best: bool = False,
+    ) -> Path:
+        """Writes the policy as a file, by default in the run's directory, and returns its path.
+
+        `format` is "safetensors" or "onnx", and by default follows the path. With `sample`, an ONNX
+        model samples its actions.
+        """
+        arguments = ["--sample"] * bool(sample)
+        if format is not None:
+            arguments += ["--format", format]
+        if path is not None:
+            arguments += ["--output", str(Path(path).expanduser().absolute())]
+        return Path(self._report("export", arguments, best)["path"])
 
     def policy(self, *, best: bool = False, seed: int | None = None) -> Policy:
         """Exports the policy, and loads it to act in this process."""

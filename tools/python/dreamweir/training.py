@@ -8,6 +8,7 @@ from typing import Any
 from dreamweir._overrides import check_arguments, flatten
 from dreamweir._programs import find_program
 from dreamweir._training.directories import run_directory
+from dreamweir._training.encoder import Encoder, check_encoder, encoder_arguments
 from dreamweir._training.factory_file import FactoryFile
 from dreamweir._training.interrupted import Call
 from dreamweir._training.settings import check_call, name_for, train_arguments
@@ -24,24 +25,30 @@ def train(
     steps: int | float | None = None,
     run_dir: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
+    *,
+    encoder: Encoder = None,
 ) -> Run:
     """Trains until the run has `steps` environment steps in all, and returns it.
 
     `env` is an id, or a function or class that returns a Gymnasium Env or VectorEnv. `overrides`
     has settings, under dotted keys or in nested dictionaries. A `run_dir` that holds a run is
-    resumed; without one, the files go to a new directory in runs/.
+    resumed; without one, the files go to a new directory in runs/. `encoder` makes a
+    torch.nn.Module from the observation space, which takes the place of the agent's own encoder.
 
     Ctrl-C saves a checkpoint and raises KeyboardInterrupt, and the same call then resumes. A run
     that is refused or fails raises DreamweirError.
     """
     find_program()
+    check_encoder(encoder)
     source, settings = absorb_wrappers(resolve_env(env), flatten(overrides))
     check_arguments(settings)
     if run_dir == "":
         raise ValueError("run_dir is empty; give a directory, or None for a new one in runs/")
-    call = Call(source, agent, settings) if run_dir is None else None
+    call = Call(source, agent, settings, encoder) if run_dir is None else None
     given = call.find_interrupted_run() if call else Path(run_dir or "").expanduser()
     check_call(agent, steps, settings, is_resuming=given is not None and holds_run(given))
+    if encoder is not None and f"agent.{agent}.encoder" in settings:
+        raise ValueError(f"overrides has agent.{agent}.encoder, which the argument encoder sets")
     if given is not None:
         check_wrappers_kept(given, flatten(overrides))
     if steps is not None:
@@ -56,7 +63,8 @@ def train(
                 factory_file.write(source)
                 settings |= {"env.id": "python:pickled", "env.pickle": factory_file.path}
             arguments = train_arguments(directory, agent, settings)
-            Start(directory, on_accepted=factory_file.commit).run(arguments)
+            with encoder_arguments(encoder, agent) as more:
+                Start(directory, on_accepted=factory_file.commit).run([*arguments, *more])
         except KeyboardInterrupt:
             if call:
                 call.remember(directory)

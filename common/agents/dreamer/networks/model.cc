@@ -39,7 +39,8 @@ ActingModel::ActingModel(const nn::Scope& scope, const Recipe& recipe, const Spa
     : recipe(recipe),
       encodes_mask(EncodesMask(spaces)),
       actions(spaces, scope.device()),
-      encoder(recipe.Style(scope) / "encoder", recipe.encoder, EncodedSpaces(spaces)),
+      encoder(recipe.Style(scope) / "encoder", recipe.encoder, EncodedSpaces(spaces),
+              spaces.encoder.get()),
       rssm((recipe.core == Core::kBlockGru ? MakeBlockRssm : MakeDenseRssm)(
           recipe.Style(scope) / "rssm", recipe, encoder.size(), actions.width())),
       actor(recipe.planner ? nullptr : std::make_unique<Actor>(scope / "actor", recipe, actions)),
@@ -60,6 +61,12 @@ Tensors ActingModel::Perceive(const Tensors& rows) const {
   Tensors seen = normalizer(QuantizeImages(rows));
   if (encodes_mask) seen[column::Observation(column::kActionMask)] = rows.at(column::kActionMask);
   return seen;
+}
+
+Tensor ActingModel::Encode(Tensors rows, const Tensors& perceived, Tensors* losses) const {
+  if (!encoder.is_users()) return encoder(perceived);
+  rows.insert(perceived.begin(), perceived.end());  // This adds only the mask.
+  return encoder(rows, losses);
 }
 
 Tensors ActingModel::QuantizeImages(Tensors rows) const {

@@ -29,6 +29,8 @@ struct ActingModel {
 
   // Returns `rows` with their observations as the model sees them: quantized and normalized.
   Tensors Perceive(const Tensors& rows) const;
+  // Returns the encoder's output. A user's encoder reads `rows` as they are, and may give `losses`.
+  Tensor Encode(Tensors rows, const Tensors& perceived, Tensors* losses = nullptr) const;
   Tensors QuantizeImages(Tensors rows) const;
   // These return the predicted reward and continuation on arriving at `state`. Without a
   // continuation head, the continuation is the recipe's discount.

@@ -141,6 +141,7 @@ void DreamerTrainer::TotalLoss(Objective& objective, const Tensor& weights) cons
   add("kl", "representation", scales.representation() / kl_sum, observed.kl.representation);
   add("", "continuation", scales.continuation(), observed.continuation_loss);
   add("", "action_mask", 1, observed.action_mask_loss);
+  for (const auto& [name, loss] : observed.encoder_losses) add("", "encoder/" + name, 1, loss);
   add("", "actor", scales.actor(), objective.behaviour.actor);
   add("", "critic", scales.critic(), objective.behaviour.critic);
   add("", "replay_critic", scales.replay_critic(), objective.replay_critic_loss);

@@ -8,7 +8,7 @@ Observed ObserveSequences(const Model& model, const Sequences& sequences, const 
                           nn::Collective& ranks) {
   const Tensors rows = model.Perceive(sequences.rows);
   Observed out;
-  out.tokens = model.encoder(rows);
+  out.tokens = model.Encode(sequences.rows, rows, &out.encoder_losses);
   out.posterior = model.rssm->Observe(sequences.initial, out.tokens, sequences.previous_actions,
                                       rows.at(column::kIsFirst), noise);
   // Several heads read these, so on a GPU they are rounded once for all.

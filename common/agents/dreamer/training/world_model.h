@@ -25,6 +25,7 @@ struct Observed {
 
   KlLosses kl;
   Tensors reconstruction_losses;
+  Tensors encoder_losses;  // A user's encoder gives these.
   Tensor reward_loss, continuation_loss;
   Tensor action_mask_loss;  // It is undefined without that head.
 };

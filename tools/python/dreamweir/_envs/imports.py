@@ -27,7 +27,7 @@ def import_callable(reference: str, subject: str) -> Callable[..., Any]:
         raise EnvError(f"{subject} must name a module as `import` does, and not a file")
     if module == "__main__":
         raise EnvError(
-            f"{subject} names __main__, but environments run in processes of their own. Move "
+            f"{subject} names __main__, but it is imported in another process. Move "
             f"{name} to a module, or pass the function itself to dreamweir.train"
         )
     found: Any = import_module(module, subject)

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from dreamweir._tensors import as_array
 Path = list[str | int]
 
 _MOST_CHOICES = 1 << 16
+_MOST_BOUNDS = 1024
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -46,6 +47,11 @@ class Observation:
     resize: str = "box"
     boolean: bool = False
     images_are_checked: bool = False  # The first release rounded whatever came.
+    # These describe the space to a user's encoder and an ONNX model. The first release lacks them.
+    raw_dtype: str = ""
+    raw_bounds: list[list[str]] = field(
+        default_factory=list
+    )  # As text, since JSON has no infinity.
 
     @property
     def is_float_image(self) -> bool:
@@ -211,6 +217,7 @@ class Layout:
         layout = Layout([], [])
         for space, path in _chosen(observation_space, settings, layout.notes):
             leaf = _observation(space, path, settings)
+            leaf = replace(leaf, raw_dtype=space.dtype.name, raw_bounds=_bounds(space))
             is_critics = _is_listed(path, settings.critic_observations)
             (layout.critic_observations if is_critics else layout.observations).append(leaf)
             if leaf.picture and (leaf.shape != leaf.raw_shape or leaf.dtype != space.dtype):
@@ -250,7 +257,7 @@ class Layout:
         return {leaf.name: leaf.convert(observation) for leaf in self.observations}
 
     def act(self, actions: Arrays) -> Any:
-        return _nest([(leaf.path, leaf.convert(actions[leaf.name])) for leaf in self.actions])
+        return nest([(leaf.path, leaf.convert(actions[leaf.name])) for leaf in self.actions])
 
     def act_each(self, actions: Arrays) -> list[Any]:
         """Takes the arrays of `act_batch`, and gives a list with the action of each environment."""
@@ -258,11 +265,11 @@ class Layout:
         if not self.actions[0].path:
             return leaves[0]
         paths = [leaf.path for leaf in self.actions]
-        return [_nest(list(zip(paths, own, strict=True))) for own in zip(*leaves, strict=True)]
+        return [nest(list(zip(paths, own, strict=True))) for own in zip(*leaves, strict=True)]
 
     def act_batch(self, actions: Arrays) -> Any:
         """Takes and gives arrays whose first axis is that of the environments."""
-        return _nest([(leaf.path, leaf.convert_batch(actions[leaf.name])) for leaf in self.actions])
+        return nest([(leaf.path, leaf.convert_batch(actions[leaf.name])) for leaf in self.actions])
 
 
 def actions_of(whole: Any, settings: Settings, notes: list[str]) -> list[Action]:
@@ -274,13 +281,14 @@ def actions_of(whole: Any, settings: Settings, notes: list[str]) -> list[Action]
     return actions
 
 
-def _nest(leaves: list[tuple[Path, Any]]) -> Any:
+def nest(leaves: list[tuple[Path, Any]]) -> Any:
+    """Puts each value at its path, in dictionaries and tuples."""
     if not leaves[0][0]:
         return leaves[0][1]
     branches: dict[str | int, list[tuple[Path, Any]]] = {}
     for path, value in leaves:
         branches.setdefault(path[0], []).append((path[1:], value))
-    nested = {key: _nest(branch) for key, branch in branches.items()}
+    nested = {key: nest(branch) for key, branch in branches.items()}
     return tuple(nested.values()) if 0 in nested else nested
 
 
@@ -350,6 +358,16 @@ def _choices(space: Any, name: str) -> tuple[list[int], list[int]]:
     if sum(counts) > _MOST_CHOICES:
         raise EnvError(f"{name} has {sum(counts)} choices; the most is {_MOST_CHOICES}")
     return counts, starts
+
+
+def _bounds(space: Any) -> list[list[str]]:
+    """The lowest and the highest value of each element, or of all if they are many."""
+    if not isinstance(space, spaces.Box):
+        return [["0"], ["1"]] if isinstance(space, spaces.MultiBinary) else []
+    low, high = space.low.ravel(), space.high.ravel()
+    if low.size > _MOST_BOUNDS or (low.min() == low.max() and high.min() == high.max()):
+        low, high = [low.min()], [high.max()]
+    return [[str(float(bound)) for bound in side] for side in (low, high)]
 
 
 def _observation(space: Any, path: Path, settings: Settings) -> Observation:

@@ -1,4 +1,4 @@
-"""Carries an environment's factory to other processes in a file, for the id python:pickled.
+"""Carries a factory to other processes in a file: an encoder's, or that of the id python:pickled.
 
 cloudpickle stores what `__main__` or a notebook defines, and only names what a module defines. So
 the file also has the directories that such modules may come from, and Gymnasium's registry, since a
@@ -63,7 +63,7 @@ def load_factory(path: str) -> Callable[..., Any]:
     try:
         file = open(path, "rb")  # noqa: SIM115
     except OSError as error:
-        raise EnvError(f"cannot read the environment's factory {path}: {error.strerror}") from None
+        raise EnvError(f"cannot read the factory {path}: {error.strerror}") from None
     with file:
         header = _unpickle(file, path)
         if not isinstance(header, dict) or not {"python", "paths", "registry"} <= header.keys():

@@ -39,7 +39,7 @@ class Session:
             section["wrappers"] = json.loads(asked.wrappers_json or "[]")
             settings = Settings.parse(section)
             self._batch = Batch(settings, asked.count, asked.drawn, asked.seed, asked.measure)
-            _describe(self._batch, response.spaces)
+            describe(self._batch, response.spaces)
             response.takes_packed = True
         elif kind == "reset":
             put_arrays(self._batch.reset(request.reset.seeds), response.rows)
@@ -63,7 +63,7 @@ def _step(batch: Batch, step: v1.PlayRequest.Step, response: v1.PlayResponse) ->
         response.infos[index].values.update(numbers)
 
 
-def _describe(batch: Batch, spaces: v1.Spaces) -> None:
+def describe(batch: Batch, spaces: v1.Spaces) -> None:
     layout = batch.layout
     spaces.action_mask = batch.has_masks
     spaces.layout = layout.to_json()

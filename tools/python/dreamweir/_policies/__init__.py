@@ -1,1 +1,1 @@
-"""The acting half of each agent in NumPy, which `dreamweir.Policy` runs."""
+"""Reads an export, and runs the ONNX graphs in it."""

@@ -3,7 +3,8 @@
 import json
 import math
 import os
-from dataclasses import dataclass
+import tempfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ import safetensors
 
 from dreamweir._arrays import Arrays
 from dreamweir._envs.layout import Action, Layout, Observation
-from dreamweir._envs.settings import with_integers
+from dreamweir._errors import DreamweirError
 from dreamweir._programs import run_dreamweir
 
 FORMAT_VERSION = 2
 SETTINGS_VERSION = 2
+GREEDY, SAMPLE = "graphs/greedy", "graphs/sample"
 _LARGEST_HEADER = 16 << 20
 
 
@@ -30,6 +32,29 @@ class Export:
 def read_export(source: str | os.PathLike[str]) -> Export:
     """`source` is an export, or a run's directory, which is exported first if it has to be."""
     path = _export_of(Path(source)) if Path(source).is_dir() else Path(source)
+    export = _read(path)
+    return export if GREEDY in export.weights else _upgrade(path)
+
+
+def _upgrade(path: Path) -> Export:
+    """An export of the first release has no graphs. Only the programs can trace its agent."""
+    with tempfile.TemporaryDirectory() as directory:
+        copy = Path(directory, "policy.safetensors")
+        try:
+            run_dreamweir("export", str(path.absolute()), "--output", str(copy))
+        except DreamweirError as error:
+            raise ValueError(
+                f"{path} is of an earlier release, and `dreamweir export OLD --output NEW` must "
+                f"convert it: {error}"
+            ) from None
+        return replace(_read(copy), path=path)
+
+
+def _read(path: Path) -> Export:
+    if path.suffix == ".onnx":
+        raise ValueError(
+            f"{path} is for ONNX Runtime; Policy takes a run, or its safetensors export"
+        )
     _check_header(path)
     try:
         with safetensors.safe_open(path, "np") as file:
@@ -45,9 +70,6 @@ def read_export(source: str | os.PathLike[str]) -> Export:
         or settings.get("settings_version", 1) > SETTINGS_VERSION
     ):
         raise ValueError(f"{path} needs a later release: pip install --upgrade dreamweir")
-    if "settings_version" not in settings:
-        (agent,) = settings["agent"].values()
-        _migrate(settings["env"], agent)
     return Export(path, settings, json.loads(metadata["spaces"]), weights)
 
 
@@ -70,17 +92,6 @@ def _written(file: Path) -> float:
         return file.stat().st_mtime
     except FileNotFoundError:  # A live run has just replaced it with a newer checkpoint.
         return math.inf
-
-
-def _migrate(env: dict[str, Any], agent: dict[str, Any]) -> None:
-    """The part of common/config/stored/migration.cc that acting reads."""
-    env.update(resize="box", normalizing_wrappers=True, suite_time_limit=True)
-    env["kwargs"] = with_integers(env.get("kwargs", {}))
-    if "network" in agent:
-        agent["network"]["activation"] = "rms_silu"
-        agent["rewards"]["normalize"] = False
-    if "deter" in agent:
-        agent["categorical_observations"] = False
 
 
 def layout_of(spaces: dict[str, Any]) -> Layout:

@@ -1,0 +1,5 @@
+dreamweir_library(
+  encoders
+  SOURCES exporter.cc
+  LINKS dreamweir_envs
+  PRECOMPILED grpc)

@@ -12,6 +12,7 @@
 #include "common/config/schema/parts.h"
 #include "common/data/array_proto.h"
 #include "common/data/space_proto.h"
+#include "common/envs/make_env.h"
 #include "common/envs/remote/python_session.h"
 #include "common/formats/encoder_graph.h"
 #include "common/formats/safetensors.h"
@@ -35,6 +36,7 @@ v1::EncoderRequest RequestFor(const v1::ExperimentSpec& spec, const config::EnvF
   MoveToProto(std::move(examples), *request.mutable_examples());
   request.set_frame_stack(std::max(1, network.frame_stack()));
   request.set_normalized(network.normalize_observations());
+  if (envs::IsBuiltIn(spec.env())) request.set_built_in(spec.env().id());
   for (const std::string_view name : EncoderOperators()) request.add_operators(name);
   return request;
 }
@@ -75,6 +77,11 @@ absl::Status RunExporter(const v1::EnvSpec& env, const Path& directory,
 
 absl::StatusOr<SharedEncoder> Export(const v1::ExperimentSpec& spec, const config::EnvFacts& env,
                                      const ExportOptions& options) {
+  if (config::EncoderOf(spec) == kPickled && options.pickle.empty()) {
+    return InvalidArgument(
+        "it was passed to dreamweir.train, and is not stored here. Pass encoder= ",
+        "there again, or set this to MODULE:CALLABLE");
+  }
   const TemporaryDirectory directory;
   DW_RETURN_IF_ERROR(WriteFileAtomically(
       directory / "request", RequestFor(spec, env, options.pickle).SerializeAsString()));

@@ -11,6 +11,9 @@
 
 namespace dreamweir::encoders {
 
+// The setting has this value if dreamweir.train was given a class or a function.
+inline constexpr char kPickled[] = "python:pickled";
+
 struct ExportOptions {
   std::string pickle;  // If set, the factory is in this file, and the setting only names it.
   std::stop_token stop;

@@ -66,11 +66,16 @@ absl::Status CheckEncoderFits(const v1::EncoderGraph& graph, const Spaces& space
                          ", but the environment has ", absl::StrJoin(shown, ", "));
 }
 
-bool ComputesTheSame(v1::EncoderGraph one, v1::EncoderGraph other) {
-  for (v1::EncoderGraph* graph : {&one, &other}) {
+bool ComputesTheSame(UserEncoder one, UserEncoder other) {
+  for (v1::EncoderGraph* graph : {&one.graph, &other.graph}) {
     for (v1::EncoderInput& input : *graph->mutable_inputs()) input.mutable_example()->clear_data();
   }
-  return google::protobuf::util::MessageDifferencer::Equals(one, other);
+  const auto is_alike = [&](const v1::EncoderWeight& weight) {
+    return weight.trainable() ||
+           one.weights.at(weight.name()).bytes() == other.weights.at(weight.name()).bytes();
+  };
+  return google::protobuf::util::MessageDifferencer::Equals(one.graph, other.graph) &&
+         std::ranges::all_of(one.graph.weights(), is_alike);
 }
 
 std::string DescribeEncoder(const v1::EncoderGraph& graph) {

@@ -30,8 +30,8 @@ absl::StatusOr<SharedEncoder> DecodeEncoder(std::string_view bytes);
 // Returns InvalidArgument unless the graph was exported for these observations.
 absl::Status CheckEncoderFits(const v1::EncoderGraph& graph, const Spaces& spaces);
 
-// Returns whether two graphs would give the same results from the same weights.
-bool ComputesTheSame(v1::EncoderGraph one, v1::EncoderGraph other);
+// Returns whether two encoders differ at most in the weights that are trained.
+bool ComputesTheSame(UserEncoder one, UserEncoder other);
 
 // Returns a sentence on the encoder's size, for the user.
 std::string DescribeEncoder(const v1::EncoderGraph& graph);

@@ -30,8 +30,7 @@ constexpr std::string_view kOperators[] = {
     // Along axes
     "sum.dim_IntList", "mean", "mean.dim", "prod.dim_int", "var.correction", "std.correction",
     "linalg_vector_norm", "amax", "amin", "max", "max.dim", "min", "min.dim", "argmax", "argmin",
-    "any", "any.dim", "any.dims", "cumsum", "_softmax", "_log_softmax", "topk", "sort",
-    "sort.stable",
+    "any", "any.dim", "any.dims", "cumsum", "_softmax", "_log_softmax", "sort.stable",
     // Shapes, types and indices
     "reshape", "permute", "expand", "repeat", "flip", "cat", "split_with_sizes", "slice.Tensor",
     "select.int", "slice_scatter", "constant_pad_nd", "_to_copy", "detach", "index.Tensor",

@@ -58,6 +58,7 @@ class EncoderRunsTest(ProgramTest):
         )
         self.assertEqual((after["updates"], after["starts"]), (before + 3, 2))
         self.assertTrue(series(run, AUXILIARY))
+        self.assertIn("gives 32 features", self.call("check", self.run_dir / "config.yaml").stdout)
         returns = run.evaluate(20)["returns"]
         self.assertGreater(np.mean(returns), 50)  # At random, it is about 22.
         self.assertEqual(
@@ -87,7 +88,7 @@ class EncoderRunsTest(ProgramTest):
             self.assertIn("bfloat16, fused kernels, graphs", log)
 
     def test_submit_brings_a_large_encoder_to_a_coordinator_that_lacks_the_code(self):
-        self.serve(prefix=("env", "PYTHONPATH="))
+        self.serve(prefix=("env", "-C", self.directory, "PYTHONPATH="))
         setting = "agent.dreamer_v3.encoder=own_encoders:with_large_layer"
         id = self.submit(*ONE_ACTOR, setting, "stop.updates=2", "learners.count=2")
         client = dreamweir.Client()

@@ -15,8 +15,9 @@ from probing import OnnxTestCase, probe, request_for, save_arrays
 from torch import nn
 from toy_envs import Pictures, Rich
 
+from dreamweir._encoders.capture import StableTies
 from dreamweir._encoders.exporting import export_encoder
-from dreamweir._encoders.refusal import Refusal
+from dreamweir._encoders.refusal import RefusalError
 from dreamweir._envs.layout import Layout
 from dreamweir._envs.settings import Settings
 from dreamweir._protocol import v1
@@ -46,7 +47,8 @@ class EqualityTest(OnnxTestCase):
             if isinstance(space, spaces.Box) and space.dtype == np.float32:
                 raw = [one.clip(-3, 3) for one in raw]
             module.zero_grad()
-            result = module(torch.utils.data.default_collate(raw))
+            with StableTies():
+                result = module(torch.utils.data.default_collate(raw))
             features, losses = result if isinstance(result, tuple) else (result, {})
             incoming = torch.randn_like(features) / len(raw)
             ((features * incoming).sum() + sum(one.mean() for one in losses.values())).backward()
@@ -146,6 +148,11 @@ class EqualityTest(OnnxTestCase):
         module, _ = export(Echo, request_for("toy_envs:Pictures", settings=small))
         self.assertEqual(module.space, spaces.Box(0, 255, (1, 6, 8), np.uint8))
 
+    def test_a_built_in_environment_has_its_bounds(self):
+        request = request_for("gymnasium.envs.classic_control:PendulumEnv", built_in="Pendulum-v1")
+        request.spaces.layout = ""
+        np.testing.assert_equal(export(Echo, request)[0].space.high, [1, 1, 8])
+
     def test_a_stored_graph_can_only_do_arithmetic(self):
         _, arrays = export(Mlp, request_for(VECTORS))
 
@@ -192,7 +199,7 @@ class After(nn.Module):
 
 class RefusalTest(unittest.TestCase):
     def refusal(self, make):
-        with self.assertRaises(Refusal) as caught, contextlib.redirect_stderr(io.StringIO()):
+        with self.assertRaises(RefusalError) as caught, contextlib.redirect_stderr(io.StringIO()):
             export_encoder(make, request_for(VECTORS))
         return str(caught.exception)
 
@@ -206,6 +213,7 @@ class RefusalTest(unittest.TestCase):
             ("aten.dropout.* is dropout", lambda _, x: nn.functional.dropout(x)),
             ("aten.mean.* mixes the observations", lambda _, x: x - x.mean(0)),
             ("aten.add.* changes seen", lambda own, x: x + own.seen.add_(1)),
+            ("aten.mul.* size of the batch", lambda _, x: x * min(len(x), 256)),
             ("aten.mul.* size of the batch", lambda _, x: x * (1 / len(x))),
         ):
             with self.subTest(words):
@@ -227,7 +235,8 @@ class RefusalTest(unittest.TestCase):
         for words, function in (
             ("gives layer.weight another gradient", lambda _, x: Reversed.apply(x)),
             ("depend on the others in its batch", lambda _, x: x.softmax(0)),
-            ("other results than the module", lambda _, x: x if len(x) < 4 else x.clone().add_(1)),
+            ("other results than the module", lambda _, x: x + 1 if len(x) == 5 else x),
+            ("not finite", lambda _, x: x / 0),
             ("must return features", lambda _, x: {"features": x}),
             (r"must have the shape \(2, count\)", lambda _, x: x.T),
             ("a loss's name", lambda _, x: (x, {"a\nb": x.sum()})),
@@ -235,4 +244,8 @@ class RefusalTest(unittest.TestCase):
         ):
             with self.subTest(words):
                 self.assertRegex(self.refusal(lambda _, function=function: After(function)), words)
+        still = request_for(VECTORS)
+        still.examples["state"].data = bytes(len(still.examples["state"].data))
+        with self.assertRaisesRegex(RefusalError, "depend on the others"):
+            export_encoder(lambda _: After(lambda _, x: x.softmax(0)), still)
         self.assertIn("must make a torch.nn.Module", self.refusal(lambda _: torch.relu))

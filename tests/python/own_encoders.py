@@ -180,15 +180,38 @@ class Everything(nn.Module):
 
     def elements(self, x):
         y, small, whole = x.flip(1), x.tanh() * 0.9, (x * 3).long()
-        for (
-            name
-        ) in "abs atan ceil cos erf floor neg relu round sigmoid sign sin tanh trunc".split():
+        for name in [
+            "abs",
+            "atan",
+            "ceil",
+            "cos",
+            "erf",
+            "floor",
+            "neg",
+            "relu",
+            "round",
+            "sigmoid",
+            "sign",
+            "sin",
+            "tanh",
+            "trunc",
+        ]:
             yield getattr(x, name)()
-        for name in "acos asin cosh exp expm1 log1p sinh tan".split():
+        for name in ["acos", "asin", "cosh", "exp", "expm1", "log1p", "sinh", "tan"]:
             yield getattr(small, name)()
-        for name in "log log10 log2 reciprocal rsqrt sqrt".split():
+        for name in ["log", "log10", "log2", "reciprocal", "rsqrt", "sqrt"]:
             yield getattr(small + 1.2, name)()
-        for name in "elu selu gelu hardtanh leaky_relu silu softplus mish hardswish".split():
+        for name in [
+            "elu",
+            "selu",
+            "gelu",
+            "hardtanh",
+            "leaky_relu",
+            "silu",
+            "softplus",
+            "mish",
+            "hardswish",
+        ]:
             yield getattr(functional, name)(x)
         yield from (functional.gelu(x, approximate="tanh"), functional.softplus(x, 3, 1))
         yield from (x.detach().log().isnan(), (1 / whole).isinf(), x * self.gain + x.detach() * y)
@@ -214,8 +237,13 @@ class Everything(nn.Module):
             x.clamp(-0.2, 0.3),
             x.clamp(min=y),
         )
+        yield from (
+            (whole * 0.1) // 0.1,
+            small.double().atan2(y.double()).erf(),
+            (x > 0).float().topk(4)[1],
+        )
         yield from (x.where(self.chosen, y), x.masked_fill(y > 0, 2))
-        for name in "eq ne lt le gt ge".split():
+        for name in ["eq", "ne", "lt", "le", "gt", "ge"]:
             yield from (getattr(whole, name)(1), getattr(whole, name)(whole.flip(1)))
         yield from (
             (x > 0).logical_and(whole),
@@ -328,6 +356,8 @@ class Everything(nn.Module):
             attend(heads, heads, heads, is_causal=True),
         )
         yield attend(maps, maps, maps, maps[..., :1] > 0, scale=0.3)
+        # For rows that are masked like this, PyTorch's own kernels differ in their gradients.
+        yield attend(maps, maps, maps, (maps[..., :1] > 0) * torch.finfo().min).detach()
         yield from (norm(maps) for norm in self.norms)
         yield from (functional.max_pool1d(x, 2), functional.max_pool2d(maps, 3, 2, ceil_mode=True))
         yield from (

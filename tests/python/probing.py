@@ -50,7 +50,7 @@ def dtype_of(port):
 
 class OnnxTestCase(ProgramTest):
     def make_model(self, env, kwargs, *settings, encoder=None):
-        """Returns a model whose weights depend only on the settings, so that no test is by chance."""
+        """Returns a model whose weights depend only on the settings, so that tests repeat."""
         model, file = self.directory / "model.safetensors", ""
         if encoder is not None:
             save_arrays(encoder, file := self.directory / "encoder")
@@ -139,8 +139,10 @@ class OnnxTestCase(ProgramTest):
         expected = self.act_in_cpp(model, mode, given)
         for name, values in got.items():
             np.testing.assert_allclose(values, expected[name], 1e-4, 1e-4, err_msg=name)
-        actions = [values for name, values in got.items() if name.startswith("action/")]
-        self.assertTrue(any(len(np.unique(one, axis=0)) > 1 for one in actions))
+        # A greedy choice may be the same throughout, and then the states must tell.
+        telling = ("action/", "state/memory") if mode == "greedy" else "action/"
+        changing = [name for name, one in got.items() if len(np.unique(one, axis=0)) > 1]
+        self.assertTrue([name for name in changing if name.startswith(telling)], changing)
         return got
 
 

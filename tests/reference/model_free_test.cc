@@ -96,8 +96,8 @@ TEST(ModelFreeReferenceTest, R2d2LossGradientAndPriorities) {
             chosen.slice(0, 0, length);
         const Tensor mask = r2d2::QMask(spec, ends.slice(0, 0, length) == 0);
         nn::Collective alone;
-        const agents::model_free::Optimizer optimizer({}, TinySpec().learners(),
-                                                      {{"unused", torch::zeros(1)}}, alone);
+        const agents::model_free::Optimizer optimizer(
+            {}, TinySpec().learners(), {{"unused", torch::zeros(1).requires_grad_()}}, alone);
         const Tensor loss =
             (r2d2::QLoss(errors, c.Input("importance_weight")) * optimizer.MeanWeights(mask)).sum();
         loss.backward();

@@ -6,7 +6,6 @@
 #include "common/config/stored/saved_model.h"
 #include "common/config/stored/stored_settings.h"
 #include "common/data/space_proto.h"
-#include "common/encoders/exporter.h"
 #include "common/envs/make_env.h"
 #include "common/formats/dataset.h"
 
@@ -32,7 +31,7 @@ absl::StatusOr<SharedEncoder> EncoderToResume(const LocalExperiment& local, cons
   if (pickle.empty()) return stored;
   DW_ASSIGN_OR_RETURN(const SharedEncoder given,
                       encoders::ExportEncoder(local.spec, local.env, {.pickle = pickle}));
-  if (ComputesTheSame(stored->graph, given->graph)) return stored;
+  if (ComputesTheSame(*stored, *given)) return stored;
   return InvalidArgument("the encoder is not the one that ", run.root().string(),
                          " was trained with. Leave it out to resume with that one, or start a new "
                          "run");
@@ -61,8 +60,22 @@ absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
     DW_RETURN_IF_ERROR(
         Annotate(config::ReadSavedWeights(local.spec.init_from()).status(), "init_from"));
   DW_ASSIGN_OR_RETURN(local.env.spaces.encoder,
-                      encoders::ExportEncoder(local.spec, local.env, {.pickle = encoder_pickle}));
+                      EncoderToStart(local, options.config, {.pickle = encoder_pickle}, run_dir));
   return local;
+}
+
+absl::StatusOr<SharedEncoder> EncoderToStart(const LocalExperiment& local, const Path& config,
+                                             const encoders::ExportOptions& options,
+                                             const Path& run_dir) {
+  if (config::EncoderOf(local.spec) == encoders::kPickled && options.pickle.empty()) {
+    for (const Path& run : {run_dir, config.empty() ? config : absolute(config).parent_path()}) {
+      if (run.empty() || !config::HoldsEncoder(RunDirectory(run))) continue;
+      DW_ASSIGN_OR_RETURN(SharedEncoder stored, config::ReadStoredEncoder(RunDirectory(run)));
+      DW_RETURN_IF_ERROR(CheckEncoderFits(stored->graph, local.env.spaces));
+      return stored;
+    }
+  }
+  return encoders::ExportEncoder(local.spec, local.env, options);
 }
 
 std::string ExplainInputs(const Spaces& spaces) {

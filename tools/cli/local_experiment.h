@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 
 #include "common/config/resources/memory.h"
+#include "common/encoders/exporter.h"
 #include "dreamweir/v1/experiment.pb.h"
 #include "tools/cli/shared_options.h"
 
@@ -20,6 +21,12 @@ struct LocalExperiment {
 absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
                                             const std::string& run_dir = "",
                                             const std::string& encoder_pickle = "");
+
+// Exports the user's encoder for a new run. One that was passed to dreamweir.train cannot be
+// imported, so it is taken as it is from `run_dir`, or from the run that `config` lies in.
+absl::StatusOr<SharedEncoder> EncoderToStart(const LocalExperiment& local, const Path& config,
+                                             const encoders::ExportOptions& options,
+                                             const Path& run_dir = {});
 
 // Returns what the agent sees and does, and the size of a user's encoder, as text for the user.
 std::string ExplainInputs(const Spaces& spaces);

@@ -97,15 +97,11 @@ Neighbours Memory::Search(const Query& query, int64_t k) const {
     scores.masked_fill_(filtered.unsqueeze(-1) & ~matches, kInfinity);
   }
   const auto [rough, slots] = scores.topk(std::min(k + kSpares, capacity_), -1, /*largest=*/false);
-  // Of entries that are equally near, those in the lower slots win, as they do in ONNX.
-  const auto [ascending, places] = slots.sort(-1);
-  const auto [distances, order] =
-      Distances(query, At(ascending))
-          .masked_fill_(rough.gather(-1, places) == kInfinity, kInfinity)
-          .sort(/*stable=*/true, -1);
+  const auto [distances, order] = Distances(query, At(slots))
+                                      .masked_fill_(rough == kInfinity, kInfinity)
+                                      .topk(k, -1, /*largest=*/false);
   const Tensor newest = count_ - 1;
-  return {newest - (newest - ascending.gather(-1, order.narrow(-1, 0, k))) % capacity_,
-          distances.narrow(-1, 0, k), filtered};
+  return {newest - (newest - slots.gather(-1, order)) % capacity_, distances, filtered};
 }
 
 }  // namespace dreamweir::agents::retrieval

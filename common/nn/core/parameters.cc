@@ -78,6 +78,7 @@ Tensor Scope::Add(std::string_view name, const Tensor& values, bool trainable) c
 
 FlatParameters::FlatParameters(Tensors parameters) : parameters_(std::move(parameters)) {
   std::erase_if(parameters_, [](const auto& one) { return !one.second.requires_grad(); });
+  TORCH_CHECK(!parameters_.empty(), "there is no parameter to train");
   int64_t size = 0;
   for (const auto& [name, parameter] : parameters_) size += Padded(parameter.numel());
   values_ = torch::zeros({size}, parameters_.begin()->second.options());

@@ -67,8 +67,7 @@ Translation Along(const std::string& op) {
 Value SafeSoftmax(const Operation& call) {
   const Value shares = Along("Softmax")(call)[0];
   const Value highest = call.Get().Reduce("ReduceMax", call.Axes());
-  return shares.Where(highest.Number(-std::numeric_limits<float>::max()) < highest,
-                      shares.Number(0));
+  return shares.Where(highest.Number(-INFINITY) < highest, shares.Number(0));
 }
 
 Results TopK(const Operation& call, bool largest) {

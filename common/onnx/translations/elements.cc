@@ -2,17 +2,25 @@
 #include <absl/strings/ascii.h>
 
 #include <numbers>
+#include <set>
 
 #include "common/onnx/operation.h"
 
 namespace dreamweir::onnx {
 namespace {
 
+// ONNX Runtime has some functions only for float32.
+Value InFloat32(const Value& x, const std::string& op) {
+  static const std::set<std::string> kExact = {"Abs",        "Exp",   "Floor", "Log", "Neg",
+                                               "Reciprocal", "Round", "Sign",  "Sqrt"};
+  return kExact.contains(op) ? x.Apply(op) : x.Cast(Type::Float).Apply(op).Cast(x.type);
+}
+
 Translation Unary(const std::string& op) {
   return [op](const Operation& call) {
     const Value x = call.Get();
     const bool rounds = op == "Ceil" || op == "Floor" || op == "Round";
-    return rounds && x.type == Type::Long ? x : x.Apply(op);
+    return rounds && x.type == Type::Long ? x : InFloat32(x, op);
   };
 }
 
@@ -44,8 +52,17 @@ Translation Logic(const std::string& op, bool bitwise) {
 
 Value Truncate(const Value& x) { return x.Apply("Abs").Apply("Floor") * x.Apply("Sign"); }
 
+// The result has the divisor's sign.
+Value Remainder(const Value& a, const Value& b) {
+  if (a.type == Type::Long) return a.Apply("Mod", {b});
+  const Value rest = a.Apply("Mod", {b}, {{"fmod", int64_t{1}}});
+  return (rest + b).Where(rest * b.Apply("Sign") < 0, rest);
+}
+
 Value FloorDivide(const Value& a, const Value& b) {
-  return a.type == Type::Long ? (a - a.Apply("Mod", {b})) / b : (a / b).Apply("Floor");
+  // Flooring the quotient itself would round 1 // 0.1 up to 10.
+  const Value whole = (a - Remainder(a, b)) / b;
+  return a.type == Type::Long ? whole : whole.Apply("Round");
 }
 
 Value Divide(const Operation& call) {
@@ -76,7 +93,7 @@ Value InverseErf(const Value& y) {
 
 Value ArcTangent(const Value& y, const Value& x) {
   const Value half_turn = y.Number(-std::numbers::pi).Where(y < 0, y.Number(std::numbers::pi));
-  const Value angle = (y / x).Apply("Atan");
+  const Value angle = InFloat32(y / x, "Atan");
   const Value is_origin = (x.Apply("Abs") + y.Apply("Abs")).Cast(Type::Bool).Apply("Not");
   return x.Number(0).Where(is_origin, (angle + half_turn).Where(x < 0, angle));
 }
@@ -86,7 +103,7 @@ Value Gelu(const Operation& call) {
   const Value curve =
       call.Text("approximate") == "tanh"
           ? ((x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi)).Apply("Tanh")
-          : (x * (1 / std::numbers::sqrt2)).Apply("Erf");
+          : InFloat32(x * (1 / std::numbers::sqrt2), "Erf");
   return x * (curve + 1) * 0.5;
 }
 
@@ -99,7 +116,7 @@ Value Elu(const Operation& call) {
 Value Softplus(const Operation& call) {
   const double beta = call.Real("beta", 1);
   const Value scaled = call.Get() * beta;
-  return (scaled.Apply("Softplus") * (1 / beta))
+  return (InFloat32(scaled, "Softplus") * (1 / beta))
       .Where(scaled < call.Real("threshold", 20), call.Get());
 }
 
@@ -129,7 +146,8 @@ Translations ElementTranslations() {
       {"softplus", Softplus},
       {"leaky_relu",
        [](Call call) {
-         return call.Get().Apply("LeakyRelu", {}, {{"alpha", call.Real("negative_slope", 0)}});
+         return call.Get("self", Type::Float)
+             .Apply("LeakyRelu", {}, {{"alpha", call.Real("negative_slope", 0)}});
        }},
       {"isnan", [](Call call) { return call.Get("self", Type::Float).Apply(Type::Bool, "IsNaN"); }},
       {"isinf", [](Call call) { return call.Get("self", Type::Float).Apply(Type::Bool, "IsInf"); }},
@@ -140,10 +158,7 @@ Translations ElementTranslations() {
       {"mul", Binary("Mul")},
       {"div", Divide},
       {"floor_divide", [](Call call) { return FloorDivide(call.Get(), call.Get("other")); }},
-      {"remainder",
-       [](Call call) {
-         return call.Get() - FloorDivide(call.Get(), call.Get("other")) * call.Get("other");
-       }},
+      {"remainder", [](Call call) { return Remainder(call.Get(), call.Get("other")); }},
       {"fmod",
        [](Call call) {
          return call.Get().Apply("Mod", {call.Get("other")}, {{"fmod", int64_t{1}}});

@@ -1,5 +1,6 @@
 #include "services/learner/weights/resume.h"
 
+#include <absl/strings/match.h>
 #include <spdlog/spdlog.h>
 
 #include "common/base/status.h"
@@ -14,8 +15,11 @@ namespace {
 absl::Status TakeWeights(const Path& source, const agents::Trainer& trainer) {
   DW_ASSIGN_OR_RETURN(const Weights weights, config::ReadSavedWeights(source));
   const bool exported = !weights.settings.empty();
-  DW_RETURN_IF_ERROR(
-      nn::Load(weights.arrays, exported ? trainer.policy_weights() : trainer.model_weights()));
+  Tensors taken = exported ? trainer.policy_weights() : trainer.model_weights();
+  // The constants of a user's encoder are a part of its code, as they are for load_state_dict.
+  std::erase_if(taken,
+                [](const auto& one) { return absl::StrContains(one.first, "/user/constant-"); });
+  DW_RETURN_IF_ERROR(nn::Load(weights.arrays, taken));
   spdlog::info("starting from {} of {}", exported ? "the policy" : "all networks", source.string());
   return absl::OkStatus();
 }

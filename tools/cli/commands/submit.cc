@@ -7,11 +7,11 @@
 
 #include "common/config/command_line.h"
 #include "common/config/schema/parts.h"
-#include "common/encoders/exporter.h"
 #include "common/envs/builtin/registry.h"
 #include "common/envs/make_env.h"
 #include "common/run/summary.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/local_experiment.h"
 #include "tools/cli/target.h"
 
 namespace dreamweir::cli {
@@ -67,7 +67,7 @@ absl::Status Submit(const SubmitOptions& options) {
   for (const int64_t seed : seeds) {
     spec.set_seed(seed);
     DW_ASSIGN_OR_RETURN(const SharedEncoder encoder,
-                        encoders::ExportEncoder(spec, env, {.stop = StopOnSignals()}));
+                        EncoderToStart({spec, env}, options.config, {.stop = StopOnSignals()}));
     DW_ASSIGN_OR_RETURN(
         const v1::ExperimentStatus status,
         connection.Submit(

@@ -9,7 +9,7 @@ from typing import Any
 import safetensors.numpy
 
 from dreamweir._encoders.exporting import export_encoder
-from dreamweir._encoders.refusal import Refusal, users_frames
+from dreamweir._encoders.refusal import RefusalError, users_frames
 from dreamweir._envs.imports import import_callable
 from dreamweir._envs.pickled import load_factory
 from dreamweir._envs.settings import EnvError
@@ -23,7 +23,7 @@ def _find_factory(request: "v1.EncoderRequest") -> Callable[..., Any]:
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, Refusal | EnvError):
+    if isinstance(error, RefusalError | EnvError):
         return str(error)
     frames = users_frames(error) or traceback.extract_tb(error.__traceback__)
     lines = traceback.format_list(frames) + traceback.format_exception_only(error)

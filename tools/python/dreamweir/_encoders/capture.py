@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from dreamweir._encoders.refusal import LineRecorder, Refusal, refuse_call, refuse_error
+from dreamweir._encoders.refusal import LineRecorder, RefusalError, refuse_call, refuse_error
 
 aten = torch.ops.aten
 
@@ -53,7 +54,7 @@ def capture(module: Any, inputs: tuple[Any, ...], operators: set[str]) -> Any:
     except GuardOnDataDependentSymNode as error:
         fault = "its control flow or a shape depends on a tensor's value, through aten.item"
         raise refuse_error(error, fault, READS_VALUES) from None
-    except Refusal:
+    except RefusalError:
         raise
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
@@ -113,6 +114,8 @@ def _rewritings(operators: set[str]) -> dict[Any, Callable[..., Any]]:
         aten.index_put.default: _put_where,
         aten.instance_norm.default: _instance_norm,
         aten.select_scatter.default: _select_scatter,
+        aten.sort.default: _stable_sort,
+        aten.topk.default: _top_k,
     }
 
 
@@ -140,6 +143,22 @@ def _instance_norm(images: Any, weight: Any, bias: Any, mean: Any, *rest: Any) -
     if mean is not None:
         return NotImplemented
     return aten.group_norm(images, images.shape[1], weight, bias, eps=rest[3])
+
+
+def _stable_sort(self: Any, dim: int = -1, descending: bool = False) -> Any:
+    """Ties are broken in the same way on every device, and in ONNX."""
+    return aten.sort.stable(self, stable=True, dim=dim, descending=descending)
+
+
+def _top_k(self: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    return tuple(one.narrow(dim, 0, k) for one in _stable_sort(self, dim, largest))
+
+
+class StableTies(TorchDispatchMode):  # type: ignore[misc]
+    """Makes a module's `topk` break ties as its graph does. PyTorch leaves their order open."""
+
+    def __torch_dispatch__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return (_top_k if function is aten.topk.default else function)(*args, **kwargs or {})
 
 
 def _select_scatter(self: Any, src: Any, dim: int, index: int) -> Any:

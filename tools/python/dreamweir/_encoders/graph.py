@@ -1,12 +1,13 @@
 """Writes an exported program as an EncoderGraph."""
 
+import copy
 import operator
 from typing import Any
 
 import torch
 
 from dreamweir._encoders.capture import DETACH, READS_VALUES, arguments_of, name_of
-from dreamweir._encoders.refusal import Refusal, refuse_call
+from dreamweir._encoders.refusal import RefusalError, refuse_call
 from dreamweir._protocol import data_type_of, v1
 
 # No call changes a value, so a copy is as good as the original.
@@ -33,7 +34,7 @@ _SIMPLER: dict[str, tuple[str, dict[str, Any]]] = {
 }
 _PLACEMENT = {"device", "layout", "memory_format", "non_blocking", "pin_memory"}
 _STORED_TYPES = torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64
-_FIXED_CALLS = "A graph makes the same calls for any batch, so it cannot loop over its rows"
+_FIXED_CALLS = "A graph makes the same calls for any batch, with sizes in proportion to its rows"
 
 
 def overload_named(name: str) -> Any:
@@ -42,7 +43,7 @@ def overload_named(name: str) -> Any:
 
 
 class Graph:
-    """Has the calls that a program's outputs depend on. `message` lacks the inputs and the losses."""
+    """Has the calls that a program's outputs depend on. `message` lacks inputs and losses."""
 
     def __init__(self, program: Any, operators: set[str]) -> None:
         self.message = v1.EncoderGraph()
@@ -79,10 +80,22 @@ class Graph:
             if call != other:
                 raise refuse_call(node, "depends on the size of the batch", _FIXED_CALLS)
         if self.message != larger.message:
-            raise Refusal(
+            raise RefusalError(
                 f"its calls or its constants depend on the size of the batch. {_FIXED_CALLS}"
             )
         self._check_features_keep_their_rows(larger)
+
+    def check_predicts(self, actual: "Graph", rows: int) -> None:
+        """Refuses this generalized graph unless, for so many `rows`, it is the `actual` one."""
+        pairs = zip(self.message.calls, actual.message.calls, self._nodes, strict=False)
+        for call, other, node in pairs:
+            predicted = copy.deepcopy(call)
+            for argument in predicted.arguments.values():
+                for integer in _integers(argument):
+                    integer.constant += rows * integer.per_row
+                    integer.per_row = 0
+            if predicted != other:
+                raise refuse_call(node, "depends on the size of the batch", _FIXED_CALLS)
 
     def estimate_bytes(self, learning: set[str]) -> int:
         """Returns the size of what a backward pass needs, plus that of a few more values."""
@@ -141,7 +154,7 @@ class Graph:
             tensor = program.state_dict.get(key, program.constants.get(key))
             place = tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
             if place not in places:
-                is_named = node.name in named
+                is_named = key in program.state_dict
                 name = key.removeprefix("module.") if is_named else f"constant-{len(places)}"
                 places[place] = self._add_weight(name, tensor)
             self._results[node] = places[place]
@@ -153,7 +166,7 @@ class Graph:
 
     def _add_weight(self, name: str, tensor: Any) -> list[int]:
         if tensor.requires_grad and tensor.dtype != torch.float32:
-            raise Refusal(
+            raise RefusalError(
                 f"its parameter {name} is {tensor.dtype}, and must be float32. For less precision, "
                 "set learners.precision"
             )
@@ -161,7 +174,7 @@ class Graph:
         if stored.dtype not in _STORED_TYPES:
             stored = stored.to(torch.float32 if stored.is_floating_point() else torch.int32)
         if stored.isnan().any():
-            raise Refusal(f"its weight {name} has NaN")
+            raise RefusalError(f"its weight {name} has NaN")
         # A run takes an infinite weight for divergence, and a mask works as well without.
         self.weights.append(stored.nan_to_num())
         weight = self.message.weights.add(name=name)

@@ -1,15 +1,17 @@
 """Gives a user's module the observations as the environment gave them, from a row's columns."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
+import gymnasium
 import numpy as np
 import torch
 from google.protobuf.json_format import MessageToDict
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 
-from dreamweir._envs.layout import Observation, nest
+from dreamweir._envs.layout import Observation, bounds_of, nest
 from dreamweir._policies.exports import layout_of
 from dreamweir._protocol import get_arrays, v1
 
@@ -54,6 +56,12 @@ class Column:
         if self._frames == 1:
             return frames[:, 0].contiguous()
         return frames.movedim(1, 3).flatten(3) if self._is_image else frames.flatten(1)
+
+    def vary(self, column: Any) -> Any:
+        """Returns other observations, whose whole numbers stay within their range."""
+        if column.is_floating_point():
+            return column + torch.rand_like(column) / 4
+        return column.roll(1, -1) if self.leaf.choices else column // 2
 
     def restore(self, column: Any) -> Any:
         """Undoes Observation.convert, except for resizing and grey."""
@@ -113,7 +121,11 @@ class Column:
 
 def columns_of(request: "v1.EncoderRequest") -> list[Column]:
     described = MessageToDict(request.spaces, preserving_proto_field_name=True)
-    return [Column(leaf, request) for leaf in layout_of(described).observations]
+    leaves = layout_of(described).observations
+    if request.built_in in gymnasium.registry:  # It has the bounds of Gymnasium's.
+        bounds = bounds_of(gymnasium.make(request.built_in).observation_space)
+        leaves = [replace(leaf, raw_bounds=bounds) for leaf in leaves]
+    return [Column(leaf, request) for leaf in leaves]
 
 
 def observation_space(columns: list[Column]) -> Any:

@@ -16,12 +16,12 @@ _LIBRARIES = Path(torch.__file__).parent, Path(__file__).parents[1]
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 
 
-class Refusal(Exception):
+class RefusalError(Exception):
     """A module that cannot work as an encoder."""
 
 
 class LineRecorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """Notes the user's line on each call that is exported. PyTorch notes only those in `forward`."""
+    """Notes the user's line on each exported call. PyTorch notes only those in `forward`."""
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         tracing = get_proxy_mode()
@@ -39,12 +39,12 @@ def users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     return [one for one in traceback.extract_tb(error.__traceback__) if _is_users(one.filename)]
 
 
-def refuse_error(error: BaseException, fault: str, remedy: str) -> Refusal:
+def refuse_error(error: BaseException, fault: str, remedy: str) -> RefusalError:
     frames = [(one.filename, one.lineno or 0) for one in users_frames(error)]
-    return Refusal(f"{fault}{_place(frames)}{remedy}")
+    return RefusalError(f"{fault}{_place(frames)}{remedy}")
 
 
-def refuse_call(node: Any, fault: str, remedy: str) -> Refusal:
+def refuse_call(node: Any, fault: str, remedy: str) -> RefusalError:
     """`node` is a call of an exported program, and `fault` goes on from its operator's name."""
     found = _FRAME.findall(node.meta.get("stack_trace") or "")
     frames = [(file, int(line)) for file, line in found if _is_users(file)]
@@ -52,7 +52,7 @@ def refuse_call(node: Any, fault: str, remedy: str) -> Refusal:
     path, kind = [("", ""), *node.meta.get("nn_module_stack", {}).values()][-1]
     path = path.removeprefix("module").lstrip(".")
     layer = f" in the layer {path} ({kind.rpartition('.')[2]})" if path else ""
-    return Refusal(f"{node.target}{layer} {fault}{_place(frames)}{remedy}")
+    return RefusalError(f"{node.target}{layer} {fault}{_place(frames)}{remedy}")
 
 
 def _users_line() -> tuple[str, int]:

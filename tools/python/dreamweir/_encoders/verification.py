@@ -5,8 +5,9 @@ from typing import Any
 
 import torch
 
+from dreamweir._encoders.capture import StableTies
 from dreamweir._encoders.graph import Graph, overload_named
-from dreamweir._encoders.refusal import Refusal
+from dreamweir._encoders.refusal import RefusalError
 
 _MORE_ROWS = 5  # Than either export has seen.
 # As a share of the largest value. Rounding stays far below it, and a lost term seldom does.
@@ -18,10 +19,10 @@ def check_rows_are_separate(module: Any) -> None:
     inputs = module.examples(_MORE_ROWS)
     with torch.no_grad():
         together = module(*inputs)[0]
-        # The first row stays, among copies of the second.
-        apart = module(*(one[[0] + [1] * (_MORE_ROWS - 1)] for one in inputs))[0]
-    if _differ(together[:2], apart[:2]):
-        raise Refusal(
+        others = zip(inputs, module.vary(inputs), strict=True)
+        apart = module(*(torch.cat([one[:1], other[1:]]) for one, other in others))[0]
+    if _differ(together[:1], apart[:1]):
+        raise RefusalError(
             "the features of an observation depend on the others in its batch, which differs "
             "between actors and learners. Look for an operation along axis 0, or for an attention "
             "layer without batch_first=True"
@@ -38,15 +39,20 @@ def verify(graph: Graph, module: Any) -> set[str]:
         name: weight.clone().requires_grad_(name in trained)
         for name, weight in zip(names, graph.weights, strict=True)
     }
-    expected = module(*inputs)
+    with StableTies():
+        expected = module(*inputs)
+    if not all(output.isfinite().all() for output in expected):
+        raise RefusalError(
+            "its features or its losses are not finite for the environment's first observations"
+        )
     try:
         found = _run(graph, [*inputs, *weights.values()])
         with torch.no_grad():
             alone = _run(graph, [*(one[:1] for one in inputs), *weights.values()])
     except (RuntimeError, IndexError) as error:
-        raise Refusal(f"its graph does not fit every size of batch: {error}") from None
+        raise RefusalError(f"its graph does not fit every size of batch: {error}") from None
     if any(map(_differ, [*expected, expected[0][:1]], [*found, alone[0]])):
-        raise Refusal(
+        raise RefusalError(
             "its graph gives other results than the module. That happens if forward keeps a state, "
             "or branches on the size of the batch"
         )
@@ -54,12 +60,12 @@ def verify(graph: Graph, module: Any) -> set[str]:
     directions = [torch.randn_like(output) for output in expected]
     wanted = _gradients(expected, directions, [known[name] for name in trained])
     got = _gradients(found, directions, [weights[name] for name in trained])
-    # A gradient that is zero but for rounding, such as that of a key's bias, has no scale of its own.
+    # A gradient that is zero but for rounding, like a key bias's, has no scale of its own.
     floor = _TOLERANCE * max((_largest(one) for one in wanted if one is not None), default=0)
     for name, one, other in zip(trained, wanted, got, strict=True):
         zeros = torch.zeros_like(weights[name])
         if _differ(zeros if one is None else one, zeros if other is None else other, floor):
-            raise Refusal(
+            raise RefusalError(
                 f"its graph gives {name} another gradient than the module does. A graph cannot "
                 "keep the backward pass of an autograd.Function, or a hook; write it with detach()"
             )

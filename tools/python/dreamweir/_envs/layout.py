@@ -217,7 +217,7 @@ class Layout:
         layout = Layout([], [])
         for space, path in _chosen(observation_space, settings, layout.notes):
             leaf = _observation(space, path, settings)
-            leaf = replace(leaf, raw_dtype=space.dtype.name, raw_bounds=_bounds(space))
+            leaf = replace(leaf, raw_dtype=space.dtype.name, raw_bounds=bounds_of(space))
             is_critics = _is_listed(path, settings.critic_observations)
             (layout.critic_observations if is_critics else layout.observations).append(leaf)
             if leaf.picture and (leaf.shape != leaf.raw_shape or leaf.dtype != space.dtype):
@@ -289,7 +289,7 @@ def nest(leaves: list[tuple[Path, Any]]) -> Any:
     for path, value in leaves:
         branches.setdefault(path[0], []).append((path[1:], value))
     nested = {key: nest(branch) for key, branch in branches.items()}
-    return tuple(nested.values()) if 0 in nested else nested
+    return tuple(nested.values()) if isinstance(next(iter(nested)), int) else nested
 
 
 def _leaves(space: Any, path: Path) -> Iterator[tuple[Any, Path]]:
@@ -360,13 +360,13 @@ def _choices(space: Any, name: str) -> tuple[list[int], list[int]]:
     return counts, starts
 
 
-def _bounds(space: Any) -> list[list[str]]:
+def bounds_of(space: Any) -> list[list[str]]:
     """The lowest and the highest value of each element, or of all if they are many."""
     if not isinstance(space, spaces.Box):
         return [["0"], ["1"]] if isinstance(space, spaces.MultiBinary) else []
     low, high = space.low.ravel(), space.high.ravel()
     if low.size > _MOST_BOUNDS or (low.min() == low.max() and high.min() == high.max()):
-        low, high = [low.min()], [high.max()]
+        low, high = low.min(keepdims=True), high.max(keepdims=True)
     return [[str(float(bound)) for bound in side] for side in (low, high)]
 
 

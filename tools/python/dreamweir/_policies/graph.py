@@ -11,7 +11,15 @@ from dreamweir._protocol import v1
 
 STATE = "state/"
 # By their numbers in ONNX.
-_DTYPES = {1: "float32", 2: "uint8", 6: "int32", 7: "int64", 9: "bool", 11: "float64"}
+_DTYPES = {
+    1: "float32",
+    2: "uint8",
+    6: "int32",
+    7: "int64",
+    9: "bool",
+    10: "float16",
+    11: "float64",
+}
 
 
 class PolicyGraph:

@@ -49,4 +49,5 @@ def encoder_arguments(encoder: Encoder, agent: str) -> Iterator[list[str]]:
             raise TypeError(
                 f"the encoder's factory cannot be sent to the process that exports it: {error}"
             ) from error
-        yield [f"agent.{agent}.encoder={PICKLED}", "--encoder-pickle", str(file)]
+        name = encoder if isinstance(encoder, str) else PICKLED
+        yield [f"agent.{agent}.encoder={name}", "--encoder-pickle", str(file)]

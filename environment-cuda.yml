@@ -26,6 +26,7 @@ dependencies:
   - cpp-httplib=0.43.2
   - libcurl=8.23.0
   - libsqlite=3.54.1
+  - aws-sdk-cpp=1.11.833
   # Tests
   - gtest=1.17.0
   - gmock=1.17.0

@@ -7,7 +7,9 @@ foreach(package absl protobuf gRPC prometheus-cpp fmt spdlog yaml-cpp CLI11 nloh
                 zstd GTest httplib)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
+find_package(AWSSDK CONFIG REQUIRED COMPONENTS s3 transfer)
 find_package(CURL MODULE REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(GIF REQUIRED)
 find_package(SQLite3 REQUIRED)
 if(NOT TARGET SQLite3::SQLite3) # Its name before CMake 4.3.

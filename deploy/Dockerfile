@@ -37,7 +37,13 @@ ENTRYPOINT ["dreamweir"]
 CMD ["--help"]
 
 FROM runtime AS cuda
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# Simulators draw with the driver's EGL, or with OSMesa. GKE mounts the driver in /usr/local/nvidia.
+USER root
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends libegl1 libosmesa6 \
+ && rm -rf /var/lib/apt/lists/*
+USER 10001:10001
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,graphics,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 COPY --from=build-cuda /opt/dreamweir /opt/dreamweir
 
 FROM runtime AS cpu

@@ -15,6 +15,7 @@
 #include "common/config/yaml/writer.h"
 #include "common/config/yaml/yaml_text.h"
 #include "common/run/run_directory.h"
+#include "common/storage/object_folder.h"
 
 namespace dreamweir::config {
 namespace {
@@ -22,7 +23,8 @@ namespace {
 // Workers run in other directories. A program's name alone stays, to be looked up on PATH.
 void MakePathsAbsolute(v1::ExperimentSpec& spec) {
   const auto absolute = [](const std::string& path) {
-    return path.empty() ? path : std::filesystem::absolute(path).lexically_normal().string();
+    if (path.empty() || storage::IsUrl(path)) return path;
+    return std::filesystem::absolute(path).lexically_normal().string();
   };
   if (spec.has_init_from()) spec.set_init_from(absolute(spec.init_from()));
   if (spec.replay().has_preload())

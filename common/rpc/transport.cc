@@ -1,6 +1,7 @@
 #include "common/rpc/transport.h"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 #include <arpa/inet.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -35,39 +36,39 @@ bool IsLoopback(const std::string& address) {
          (inet_pton(AF_INET, host.c_str(), &number) == 1 && ntohl(number.s_addr) >> 24 == 127);
 }
 
+std::string_view TokenIn(const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
+  const auto given = metadata.find("authorization");
+  if (given == metadata.end()) return "";
+  std::string_view token(given->second.data(), given->second.size());
+  return absl::ConsumePrefix(&token, "Bearer ") ? token : "";
+}
+
 // Checks the bearer token of every call, including those for health and reflection.
 class TokenCheck final : public grpc::AuthMetadataProcessor {
  public:
-  explicit TokenCheck(const std::string& token) : expected_("Bearer " + token) {}
+  TokenCheck(Credentials own, std::function<bool(std::string_view)> accepts)
+      : own_(std::move(own)), accepts_(std::move(accepts)) {}
 
   bool IsBlocking() const override { return false; }
 
   grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
                        OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
-    const auto given = metadata.find("authorization");
-    if (given != metadata.end() && Matches({given->second.data(), given->second.size()}))
-      return grpc::Status::OK;
+    const std::string_view token = TokenIn(metadata);
+    if (accepts_ ? accepts_(token) : own_.Accepts(token)) return grpc::Status::OK;
     return {grpc::UNAUTHENTICATED, "the bearer token is missing or wrong"};
   }
 
  private:
-  // Compares in constant time, so that timing does not reveal how much of the token was right.
-  bool Matches(std::string_view given) const {
-    if (given.size() != expected_.size()) return false;
-    volatile int difference = 0;
-    for (size_t i = 0; i < given.size(); ++i) difference = difference | (given[i] ^ expected_[i]);
-    return difference == 0;
-  }
-
-  std::string expected_;
+  const Credentials own_;
+  const std::function<bool(std::string_view)> accepts_;
 };
 
 // Returns null for a server that is only for this user.
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerCredentials(
-    const std::string& address, bool insecure) {
+    const std::string& address, const ServerLimits& limits) {
   DW_ASSIGN_OR_RETURN(const std::optional<Credentials> credentials, ReadCredentials());
   if (!credentials) {
-    if (insecure) return grpc::InsecureServerCredentials();
+    if (limits.insecure) return grpc::InsecureServerCredentials();
     if (IsLoopback(address)) return nullptr;
     return InvalidArgument("listening on ", address, " reaches beyond loopback; set ",
                            kCredentialsVariable, " for TLS and a token, or give --insecure");
@@ -77,7 +78,7 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerCredentials(
   grpc::SslServerCredentialsOptions options;
   options.pem_key_cert_pairs.push_back({credentials->key, credentials->certificate});
   std::shared_ptr<grpc::ServerCredentials> tls = grpc::SslServerCredentials(options);
-  tls->SetAuthMetadataProcessor(std::make_shared<TokenCheck>(credentials->token));
+  tls->SetAuthMetadataProcessor(std::make_shared<TokenCheck>(*credentials, limits.accepts));
   return tls;
 }
 
@@ -110,7 +111,7 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
   if (!credentials.ok()) return grpc::CreateCustomChannel(address, nullptr, arguments);
   if (!*credentials)
     return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-  arguments.SetSslTargetNameOverride(kCertificateName);
+  arguments.SetSslTargetNameOverride((*credentials)->server_name);
   return grpc::CreateCustomChannel(
       address,
       grpc::CompositeChannelCredentials(
@@ -123,7 +124,7 @@ absl::StatusOr<Server> Server::Start(const std::string& address,
                                      const std::vector<grpc::Service*>& services,
                                      const ServerLimits& limits) {
   DW_RETURN_IF_ERROR(CheckAddress(address));
-  DW_ASSIGN_OR_RETURN(const auto credentials, ServerCredentials(address, limits.insecure));
+  DW_ASSIGN_OR_RETURN(const auto credentials, ServerCredentials(address, limits));
   AllowManyConnections();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -166,6 +167,10 @@ absl::StatusOr<Server> Server::Start(const std::string& address,
   if (server.gate_ != nullptr) server.gate_->Open();
   server.address_ = absl::StrCat(host, ":", port);
   return server;
+}
+
+std::string_view TokenOf(const grpc::ServerContext& call) {
+  return TokenIn(call.client_metadata());
 }
 
 grpc::Status ToGrpc(const absl::Status& status) {

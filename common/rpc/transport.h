@@ -6,6 +6,7 @@
 #include <absl/status/statusor.h>
 #include <grpcpp/grpcpp.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct ServerLimits {
   int largest_request = 16 << 20;
   // If true, a server without credentials serves anybody, even beyond loopback.
   bool insecure = false;
+  // If set, this says which tokens a server with credentials takes.
+  std::function<bool(std::string_view token)> accepts;
 };
 
 // Serves the given services, and gRPC's health and reflection services, until it is destroyed.
@@ -53,6 +56,9 @@ class Server {
   std::unique_ptr<OwnerGate> gate_;
   std::string address_;
 };
+
+// Returns the bearer token of a call, which is empty if it has none.
+std::string_view TokenOf(const grpc::ServerContext& call);
 
 // Converts a status, shortening its message to fit in a call's trailers.
 grpc::Status ToGrpc(const absl::Status& status);

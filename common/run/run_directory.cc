@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/status.h"
+#include "common/storage/object_folder.h"
 
 namespace dreamweir {
 
@@ -18,6 +19,8 @@ absl::Status RunDirectory::Create() const {
 absl::Status RunDirectory::CheckHoldsRun() const {
   if (Exists(summary()) || Exists(backup().summary()) || !checkpoints().empty())
     return absl::OkStatus();
+  if (storage::IsUrl(root_.string()))
+    return InvalidArgument(root_.string(), " is in object storage; dreamweir fetch copies it here");
   return absl::NotFoundError(
       absl::StrCat(root_.string(), Exists(root_) ? " is no run directory: it has no summary.json"
                                                  : " does not exist"));

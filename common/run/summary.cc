@@ -43,6 +43,8 @@ Json Lasting(const v1::ExperimentStatus& status) {
                  {"cores", status.hardware().cores()},
                  {"memory_bytes", status.hardware().memory_bytes()},
                  {"learner", NullIfEmpty(status.hardware().learner())}}}};
+  if (!status.owner().empty()) json["owner"] = status.owner();
+  if (status.preemptions() > 0) json["preemptions"] = status.preemptions();
   if (status.eval_info().has_success_rate())
     json["eval_success_rate"] = status.eval_info().success_rate();
   if (status.train_info().has_success_rate())
@@ -115,6 +117,9 @@ bool HasEnded(const v1::ExperimentStatus& status) {
 Json StatusToJson(const v1::ExperimentStatus& status) {
   Json json = Lasting(status);
   json["run_dir"] = status.run_dir();
+  json["url"] = NullIfEmpty(status.url());
+  json["owner"] = NullIfEmpty(status.owner());
+  json["preemptions"] = status.preemptions();
   json["env_steps_per_second"] = status.env_steps_per_second();
   json["updates_per_second"] = status.updates_per_second();
   json["progress"] = NullUnless(status.has_progress(), status.progress());

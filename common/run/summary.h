@@ -25,6 +25,10 @@ std::string WorkerNameOf(const auto& worker) {
 inline const char* GroupName(bool dream) { return dream ? "dream" : "main"; }
 
 bool HasEnded(const v1::ExperimentStatus& status);
+// Returns where a run's files are kept: its place in object storage, or else its directory.
+inline const std::string& FilesOf(const v1::ExperimentStatus& status) {
+  return status.url().empty() ? status.run_dir() : status.url();
+}
 
 Json StatusToJson(const v1::ExperimentStatus& status);
 

@@ -33,9 +33,17 @@ void Heartbeat::SetAddress(const std::string& address) {
   urgent_ = true;
 }
 
-void Heartbeat::SetWaitingFor(const std::string& cause) {
+void Heartbeat::SetWaitingFor(const std::string& cause, prometheus::Counter* seconds) {
   const absl::MutexLock lock(mutex_);
+  CountWait();
+  waited_seconds_ = seconds;
   next_.set_waiting_for(cause);
+}
+
+void Heartbeat::CountWait() {
+  const absl::Time now = SteadyNow();
+  const absl::Duration passed = now - std::exchange(counted_until_, now);
+  if (waited_seconds_ != nullptr) waited_seconds_->Increment(absl::ToDoubleSeconds(passed));
 }
 
 void Heartbeat::SetPatience(absl::Duration patience) {
@@ -106,6 +114,7 @@ absl::Status Heartbeat::Beat() {
   v1::HeartbeatRequest request;
   {
     const absl::MutexLock lock(mutex_);
+    CountWait();
     request = next_;
     next_.clear_report();
     urgent_ = false;

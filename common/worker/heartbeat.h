@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/synchronization/mutex.h>
+#include <prometheus/counter.h>
 
 #include <stop_token>
 #include <string>
@@ -24,7 +25,8 @@ class Heartbeat {
             absl::Duration timeout);
 
   void SetAddress(const std::string& address);
-  void SetWaitingFor(const std::string& cause);
+  // The time until the next call is added to `seconds` while it passes, if that is not null.
+  void SetWaitingFor(const std::string& cause, prometheus::Counter* seconds = nullptr);
   // Sets how long the constructing thread may be stuck. At first there is no limit.
   void SetPatience(absl::Duration patience);
   void Report(const v1::Report& report);
@@ -46,6 +48,7 @@ class Heartbeat {
   void Run(const std::stop_token& stop);
   absl::Status Beat();
   void EndIfStuck();
+  void CountWait() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Follow(v1::Roster roster);
 
   const Membership& coordinator_;
@@ -61,6 +64,8 @@ class Heartbeat {
   std::map<std::string, std::shared_ptr<rpc::Route>> routes_ ABSL_GUARDED_BY(mutex_);
   v1::HeartbeatRequest next_ ABSL_GUARDED_BY(mutex_);
   absl::Duration patience_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteDuration();
+  prometheus::Counter* waited_seconds_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  absl::Time counted_until_ ABSL_GUARDED_BY(mutex_);
   bool urgent_ ABSL_GUARDED_BY(mutex_) = true;
 
   std::jthread thread_;

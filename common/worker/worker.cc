@@ -13,6 +13,7 @@
 #include "common/config/resources/gpus.h"
 #include "common/data/space_proto.h"
 #include "common/formats/encoder_file.h"
+#include "common/rpc/credentials.h"
 #include "common/worker/placement.h"
 
 namespace dreamweir {
@@ -96,6 +97,11 @@ int Worker::Main(int argc, char** argv, v1::Role role,
            "Among those visible; by default LOCAL_RANK, SLURM_LOCALID or the index, wrapped around")
         ->check(CLI::NonNegativeNumber);
   }
+  // These are for the coordinator's own launchers.
+  app.add_option("--local-index", flags.local_index)->group("");
+  app.add_option("--cores", flags.cores)->group("");
+  app.add_option("--auto-device", flags.auto_device)->group("");
+  app.add_option("--credentials", flags.credentials)->group("");
   app.footer("Example: " + program + " --coordinator 127.0.0.1:7340 --experiment cartpole-1");
   if (const auto code = ParseFlags(app, argc, argv)) return *code;
   return ReportOutcome(CatchExceptions([&] { return Join(flags, role, body, signal); }));
@@ -103,6 +109,8 @@ int Worker::Main(int argc, char** argv, v1::Role role,
 
 absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::Status(Worker&)> body,
                           const std::stop_token& signal) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): No other thread reads the environment yet.
+  if (!flags.credentials.empty()) setenv(rpc::kCredentialsVariable, flags.credentials.c_str(), 1);
   DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.coordinator), "--coordinator"));
   if (!flags.advertise.empty())
     DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.advertise), "--advertise"));
@@ -110,7 +118,7 @@ absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::St
     flags.host = absl::StrCat("[", flags.host, "]");
   DW_RETURN_IF_ERROR(Annotate(CheckHost(flags.host, flags.port, flags.insecure), "--host"));
   DW_ASSIGN_OR_RETURN(const Placement placement, ReadPlacement(flags.index, std::getenv));
-  flags.local_index = placement.local_index;
+  flags.local_index = flags.local_index.value_or(placement.local_index);
   InitLogging(WorkerName(role, placement.index, flags.dream));
 
   v1::RegisterRequest request;
@@ -131,7 +139,7 @@ absl::Status Worker::Join(Flags flags, v1::Role role, absl::FunctionRef<absl::St
 
 GpuRequest Worker::gpu() const {
   if (flags_.gpu) return {*flags_.gpu, true};
-  if (registration_.by_hand()) return {flags_.local_index};
+  if (registration_.by_hand()) return {flags_.local_index.value_or(0)};
   return config::AssignGpu(experiment(), id_, registration_.first_gpu());
 }
 
@@ -148,10 +156,6 @@ Worker::Worker(Flags flags, v1::WorkerId id, v1::RegisterResponse registration)
 
 absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
                          const std::stop_token& signal) {
-  if (registration_.by_hand() && Exists(run().logs())) {
-    DW_RETURN_IF_ERROR(
-        AlsoLogTo(run().log(spdlog::default_logger()->name()), *spdlog::default_logger()));
-  }
   DW_RETURN_IF_ERROR(metrics_.Expose(absl::StrCat(host(), ":", flags_.metrics_port)));
   v1::HeartbeatRequest introduction;
   *introduction.mutable_worker() = id_;
@@ -159,13 +163,74 @@ absl::Status Worker::Run(absl::FunctionRef<absl::Status(Worker&)> body,
   Heartbeat& heartbeat = heartbeat_.emplace(coordinator_, std::move(introduction), timeout());
   ExpectWritesOf(0);
   const std::stop_callback on_signal(signal, [&] { heartbeat.RequestExit(); });
-  spdlog::info("joined {}; metrics on {}", id_.experiment(), metrics_.address());
 
   SignOff(CatchExceptions([&] {
+    DW_RETURN_IF_ERROR(PrepareFiles());
+    spdlog::info("joined {}; metrics on {}", id_.experiment(), metrics_.address());
     DW_RETURN_IF_ERROR(LearnSpaces());
     return body(*this);
   }));
   return *outcome_;
+}
+
+absl::Status Worker::PrepareFiles() {
+  if (has_own_directory()) {
+    // A process that is restarted in the same place finds what its predecessor could not upload.
+    const RunDirectory own(Path(registration_.run_dir()) / ".workers" / WorkerNameOf(id_));
+    DW_RETURN_IF_ERROR(AwaitStorage([&]() -> absl::Status {
+      DW_ASSIGN_OR_RETURN(storage::Mirror mirror,
+                          TakeOverFiles(id_, loop_, own, registration_.url()));
+      uploader_.emplace(std::move(mirror), std::bind_front(&Worker::OnUploadFailure, this));
+      return absl::OkStatus();
+    }));
+    directory_ = PinnedDirectory::Open(own.root());
+  }
+  if (registration_.by_hand() && Exists(run().logs())) {
+    DW_RETURN_IF_ERROR(
+        AlsoLogTo(run().log(spdlog::default_logger()->name()), *spdlog::default_logger()));
+  }
+  return AwaitStorage([&] { return DownloadInputs(id_, run(), loop_, inputs_); });
+}
+
+absl::Status Worker::AwaitStorage(absl::FunctionRef<absl::Status()> attempt) {
+  const Waiting waiting(*this, "its downloads");
+  absl::Status status = attempt();
+  if (absl::IsUnavailable(status)) Warn(absl::StrCat("downloads are delayed: ", status.message()));
+  const absl::Time deadline = SteadyNow() + kLongestUploadWait;
+  while (absl::IsUnavailable(status) && SteadyNow() < deadline) {
+    if (!SleepFor(absl::Seconds(2), exit())) return absl::CancelledError("interrupted");
+    status = attempt();
+  }
+  return status;
+}
+
+void Worker::OnUploadFailure(const absl::Status& failure) {
+  v1::Report report;
+  report.set_upload_failed(true);
+  if (absl::IsAborted(failure)) report.set_error(failure.message());
+  Report(report);
+  if (SteadyNow() - warned_of_uploads_ < absl::Minutes(10)) return;
+  warned_of_uploads_ = SteadyNow();
+  Warn(DescribeUploadFailure(failure));
+}
+
+absl::Status Worker::FinishUploads(absl::Duration patience) {
+  if (!uploader_) return absl::OkStatus();
+  const Waiting waiting(*this, kUploadWait);
+  spdlog::default_logger()->flush();
+  uploader_->Flush();
+  return uploader_->AwaitFlush(patience).value_or(
+      absl::UnavailableError("its files could not be uploaded to " + registration_.url()));
+}
+
+void Worker::Report(const v1::Report& report) {
+  const absl::Status uploaded =
+      report.finished().empty() ? absl::OkStatus() : FinishUploads(kLongestUploadWait);
+  if (uploaded.ok()) return heartbeat_->Report(report);
+  v1::Report failure;
+  failure.set_error(uploaded.message());
+  failure.set_fatal(true);
+  heartbeat_->Report(failure);
 }
 
 absl::Status Worker::LearnSpaces() {
@@ -188,10 +253,12 @@ absl::Status Worker::LearnSpaces() {
 void Worker::SignOff(const absl::Status& status) {
   if (outcome_) return;
   outcome_ = absl::IsCancelled(status) && exit().stop_requested() ? absl::OkStatus() : status;
+  if (outcome_->ok()) outcome_ = FinishUploads(kLongestUploadWait);
   v1::Report last;
   last.set_error(WithRealPaths(outcome_->message()));
   last.set_fatal(IsFatal(id_.role(), *outcome_));
   Report(last);
+  if (!outcome_->ok()) FinishUploads(absl::Seconds(3)).IgnoreError();
   outcome_->Update(heartbeat_->Close());
 }
 
@@ -234,6 +301,7 @@ absl::StatusOr<std::unique_ptr<envs::Env>> Worker::MakeEnv(envs::BatchOptions op
 }
 
 absl::Status Worker::CheckSeesRun() const {
+  if (has_own_directory()) return directory_.status();
   return Annotate(directory_.ok() ? run().CheckHoldsRun() : directory_.status(),
                   "this role needs the coordinator's run directory at the same path");
 }
@@ -270,16 +338,12 @@ absl::StatusOr<std::vector<std::string>> Worker::Find(v1::Role role, bool dream)
   return absl::CancelledError("interrupted");
 }
 
-Worker::Waiting::Waiting(Worker& worker, const std::string& cause)
-    : worker_(worker),
-      seconds_(worker.metrics_.Counter("wait_seconds_total", "Time spent waiting, by cause.",
-                                       {{"cause", cause}})) {
-  worker_.heartbeat_->SetWaitingFor(cause);
+Worker::Waiting::Waiting(Worker& worker, const std::string& cause) : worker_(worker) {
+  worker_.heartbeat_->SetWaitingFor(
+      cause, &worker.metrics_.Counter("wait_seconds_total", "Time spent waiting, by cause.",
+                                      {{"cause", cause}}));
 }
 
-Worker::Waiting::~Waiting() {
-  seconds_.Increment(absl::ToDoubleSeconds(SteadyNow() - start_));
-  worker_.heartbeat_->SetWaitingFor("");
-}
+Worker::Waiting::~Waiting() { worker_.heartbeat_->SetWaitingFor(""); }
 
 }  // namespace dreamweir

@@ -14,8 +14,10 @@
 #include "common/envs/make_env.h"
 #include "common/run/run_directory.h"
 #include "common/run/summary.h"
+#include "common/storage/uploader.h"
 #include "common/telemetry/metrics.h"
 #include "common/worker/heartbeat.h"
+#include "common/worker/worker_storage.h"
 
 namespace dreamweir {
 
@@ -41,6 +43,14 @@ class Worker {
   int index() const { return id_.index(); }
   const std::string& host() const { return flags_.host; }
   GpuRequest gpu() const;
+  // Returns a setting such as learners.device, with auto as its launcher has decided it, if it has.
+  std::string Device(const std::string& setting) const {
+    return setting == "auto" ? flags_.auto_device : setting;
+  }
+  // Returns how many cores are this worker's alone, if its launcher says so.
+  std::optional<int> cores() const { return flags_.cores; }
+  // Returns whether run() is for this worker alone, and the others' files are in object storage.
+  bool has_own_directory() const { return !registration_.url().empty(); }
   absl::Duration timeout() const { return absl::Seconds(spec().supervision().timeout_seconds()); }
   // Returns whether this worker, or its group of learners, replaces one that was lost.
   bool replaces() const { return registration_.replaces(); }
@@ -56,7 +66,8 @@ class Worker {
   telemetry::Metrics& metrics() { return metrics_; }
   std::stop_token finish() const { return heartbeat_->finish(); }
   std::stop_token exit() const { return heartbeat_->exit(); }
-  void Report(const v1::Report& report) { heartbeat_->Report(report); }
+  // A report that it has finished waits until its files are uploaded, if they have to be.
+  void Report(const v1::Report& report);
   // Ends the heartbeat, with `status` as its last report. Main does this if `body` has not.
   void SignOff(const absl::Status& status);
   void AwaitExit();
@@ -110,8 +121,6 @@ class Worker {
 
    private:
     Worker& worker_;
-    prometheus::Counter& seconds_;
-    absl::Time start_ = SteadyNow();
   };
 
   struct Flags {
@@ -120,7 +129,9 @@ class Worker {
     std::optional<int> index;
     std::optional<int> gpu;
     std::string host = rpc::kLoopback;
-    int local_index = 0;
+    std::optional<int> local_index, cores;
+    std::string auto_device = "auto";
+    std::string credentials;
     bool dream = false;
     std::optional<int> start;
     int port = 0;
@@ -136,6 +147,12 @@ class Worker {
                            const std::stop_token& signal);
 
   absl::Status Run(absl::FunctionRef<absl::Status(Worker&)> body, const std::stop_token& signal);
+  // Downloads what it needs from object storage, and opens its log.
+  absl::Status PrepareFiles();
+  // Repeats `attempt` for as long as the object storage has an outage.
+  absl::Status AwaitStorage(absl::FunctionRef<absl::Status()> attempt);
+  void OnUploadFailure(const absl::Status& failure);
+  absl::Status FinishUploads(absl::Duration patience);
   // Takes the spaces from the coordinator, or else starts an environment to find them.
   absl::Status LearnSpaces();
   absl::StatusOr<std::vector<std::string>> Find(v1::Role role, bool dream);
@@ -143,13 +160,16 @@ class Worker {
   Flags flags_;
   v1::WorkerId id_;
   v1::RegisterResponse registration_;
-  const absl::StatusOr<PinnedDirectory> directory_ = PinnedDirectory::Open(registration_.run_dir());
+  absl::StatusOr<PinnedDirectory> directory_ = PinnedDirectory::Open(registration_.run_dir());
   config::LoopPlan loop_;
   Spaces spaces_;
   Membership coordinator_;
   telemetry::Metrics metrics_;
   std::optional<Heartbeat> heartbeat_;
   std::optional<absl::Status> outcome_;
+  std::optional<TemporaryDirectory> inputs_;
+  absl::Time warned_of_uploads_ = absl::InfinitePast();  // Only the uploader's thread uses it.
+  std::optional<storage::Uploader> uploader_;
 };
 
 }  // namespace dreamweir

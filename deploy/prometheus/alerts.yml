@@ -1,6 +1,23 @@
 groups:
   - name: dreamweir
     rules:
+      - alert: DreamweirCoordinatorDown
+        expr: absent(dreamweir_experiments)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No coordinator answers, and its workers end after supervision.timeout_seconds
+      - alert: DreamweirRunFailed
+        expr: time() - dreamweir_experiment_failure_time_seconds < 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.experiment }} has failed; dreamweir status gives the cause"
+      - alert: DreamweirUploadsFailing
+        expr: increase(dreamweir_experiment_failed_uploads_total[5m]) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.experiment }} cannot upload its checkpoints and results"
       - alert: DreamweirLearnerStalled
         # A dream's model may rest while the agent catches up, and the other way round.
         expr: |

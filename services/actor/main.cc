@@ -164,9 +164,9 @@ class Actor {
 absl::Status Run(Worker& worker) {
   const v1::ActorsSpec& spec = worker.spec().actors();
   nn::PrepareForCompute(spec.threads(), worker.spec().learners().fused());
-  DW_ASSIGN_OR_RETURN(
-      const nn::DeviceChoice choice,
-      nn::TakeDevice(worker.loop().Key("actors.device"), spec.device(), worker.gpu()));
+  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
+                      nn::TakeDevice(worker.loop().Key("actors.device"),
+                                     worker.Device(spec.device()), worker.gpu()));
   worker.ReportDevice(choice.description);
   if (const absl::Status kernels = nn::VerifyKernels(choice.device); !kernels.ok()) {
     worker.Warn(absl::StrCat("acting without fused kernels: ", kernels.message()));

@@ -12,12 +12,14 @@ dreamweir_library(
   LINKS dreamweir_base httplib::httplib anl)
 dreamweir_library(
   coordinator
-  SOURCES api/experiment_service.cc api/log_reader.cc api/monitoring.cc api/run_files.cc
-          experiments/admission.cc experiments/coordinator.cc experiments/experiment.cc
-          experiments/store_writer.cc experiments/provenance.cc experiments/run_stats.cc
-          experiments/runner.cc experiments/store.cc launchers/kubernetes/api.cc
+  SOURCES api/access.cc api/experiment_service.cc api/log_reader.cc api/monitoring.cc
+          api/run_files.cc experiments/admission.cc experiments/coordinator.cc
+          experiments/experiment.cc experiments/store_writer.cc experiments/provenance.cc
+          experiments/run_stats.cc experiments/run_storage.cc experiments/runner.cc
+          experiments/store.cc launchers/kubernetes/api.cc launchers/kubernetes/installation.cc
           launchers/kubernetes/launcher.cc launchers/kubernetes/manifests.cc
-          launchers/kubernetes/pods.cc launchers/launcher.cc supervision/stall.cc
+          launchers/kubernetes/pod_keeper.cc launchers/kubernetes/pods.cc
+          launchers/kubernetes/resources.cc launchers/launcher.cc supervision/stall.cc
           supervision/worker_groups.cc supervision/worker_slot.cc supervision/worker_supervisor.cc
   LINKS dreamweir_encoders dreamweir_revision dreamweir_telemetry
   PRECOMPILED grpc)

@@ -13,7 +13,9 @@
 #include "services/coordinator/api/membership_service.h"
 #include "services/coordinator/api/monitoring.h"
 #include "services/coordinator/api/pages.h"
+#include "services/coordinator/experiments/admission.h"
 #include "services/coordinator/launchers/kubernetes/launcher.h"
+#include "services/coordinator/launchers/kubernetes/pod_keeper.h"
 
 namespace dreamweir::coordinator {
 namespace {
@@ -27,7 +29,8 @@ struct Flags {
   std::string launcher = "local";
   int max_running = 0;
   Path state_dir, runs_dir, run_dir;
-  Path address_file;
+  std::string run_url;
+  Path users, address_file;
   std::string workers_config;
   Path service_account = "/var/run/secrets/kubernetes.io/serviceaccount";
 };
@@ -37,29 +40,57 @@ struct Cluster {
   kubernetes::Installation installation;
 };
 
-absl::StatusOr<Cluster> FindCluster(const Flags& flags) {
+absl::StatusOr<Cluster> FindCluster(const Flags& flags,
+                                    const std::optional<rpc::Credentials>& credentials) {
   DW_ASSIGN_OR_RETURN(auto api, kubernetes::Api::InCluster(flags.service_account));
   if (flags.workers_config.empty() || flags.advertise.empty())
     return InvalidArgument("--launcher kubernetes needs --workers-config and --advertise");
   DW_ASSIGN_OR_RETURN(auto installation, kubernetes::Installation::Read(api, flags.workers_config));
   installation.coordinator = flags.advertise;
+  installation.credentials = credentials;
   installation.insecure = flags.insecure;
   return Cluster{std::move(api), std::move(installation)};
 }
 
-// `cluster` must outlive `host`.
-void ChooseLauncher(const std::optional<Cluster>& cluster, CoordinatorContext& host) {
-  host.make_launcher = [&](const v1::ExperimentSpec& spec, const v1::ExperimentStatus& status,
-                           const RunDirectory& run) {
-    if (cluster) return kubernetes::MakeLauncher(cluster->api, cluster->installation, spec, status);
-    return host.is_local
-               ? MakeLocalLauncher(status, run, host.address, /*outlive=*/!host.serves_one_run)
-               : std::make_unique<Launcher>();
+// The other arguments must outlive `host`.
+void ChooseLauncher(const Flags& flags, const std::optional<rpc::Credentials>& credentials,
+                    const std::optional<Cluster>& cluster, CoordinatorContext& host) {
+  host.make_launcher = [&](const v1::StoredExperiment& experiment, const RunDirectory& run) {
+    const v1::ExperimentStatus& status = experiment.status();
+    if (cluster) {
+      return kubernetes::MakeLauncher(cluster->api, cluster->installation, experiment.spec(),
+                                      FactsOf(experiment), status);
+    }
+    if (!host.is_local) return std::make_unique<Launcher>();
+    CredentialFiles own;
+    if (credentials && !host.serves_one_run) {
+      own = {rpc::WorkerCredentials(*credentials, status.id()),
+             absolute(flags.state_dir / "workers" / status.id())};
+    }
+    return MakeLocalLauncher(status, run, host.address, /*outlive=*/!host.serves_one_run,
+                             std::move(own));
   };
   if (!cluster) return;
-  host.check = [&](const v1::ExperimentSpec& spec) {
-    return kubernetes::StatefulSets(cluster->installation, spec, {}).status();
+  host.check = [&](const v1::ExperimentSpec& spec, const config::EnvFacts& env) {
+    return kubernetes::PlanRun(cluster->installation, spec, env, {}).status();
   };
+}
+
+absl::StatusOr<RunStorage> FindStorage(const Flags& flags) {
+  if (!flags.run_url.empty()) return RunStorage(flags.run_url, RunStorage::Layout::kOneRun);
+  if (!storage::IsUrl(flags.runs_dir.string())) return RunStorage();
+  DW_ASSIGN_OR_RETURN(const std::string url, storage::NormalizeUrl(flags.runs_dir.string()));
+  return RunStorage(
+      url, flags.launcher == "local" ? RunStorage::Layout::kShared : RunStorage::Layout::kSeparate);
+}
+
+// By default, Kubernetes does not apply fsGroup to a ReadWriteMany volume.
+absl::Status CheckWritable(const Path& runs) {
+  if (!Exists(runs) || access(runs.c_str(), W_OK) == 0) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      absl::StrCat("user ", geteuid(), " cannot write to ", runs.string(),
+                   "; give the volume to that user, set podSecurityContext to its owner, or keep "
+                   "the runs in object storage"));
 }
 
 void KeepSweeping(const Cluster& cluster, const Coordinator& coordinator,
@@ -80,19 +111,25 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   DW_ASSIGN_OR_RETURN(const auto credentials, rpc::ReadCredentials());
   std::optional<Cluster> cluster;
   if (flags.launcher == "kubernetes") {
-    DW_ASSIGN_OR_RETURN(cluster, FindCluster(flags));
+    DW_ASSIGN_OR_RETURN(cluster, FindCluster(flags, credentials));
   }
   CoordinatorContext host{.secure = credentials.has_value(),
                           .serves_one_run = !flags.run_dir.empty(),
                           .is_local = flags.launcher == "local"};
-  ChooseLauncher(cluster, host);
+  ChooseLauncher(flags, credentials, cluster, host);
+  DW_ASSIGN_OR_RETURN(host.storage, FindStorage(flags));
+  const Access access(credentials, flags.users);
+  DW_RETURN_IF_ERROR(access.CheckUsers());
 
   Descriptor lock;
   Path directory = flags.run_dir;
   if (!host.serves_one_run) {
     DW_RETURN_IF_ERROR(MakeDirectories(flags.state_dir));
     DW_ASSIGN_OR_RETURN(lock, LockDirectory(flags.state_dir));
-    directory = flags.runs_dir.empty() ? flags.state_dir / "runs" : flags.runs_dir;
+    directory = flags.runs_dir.empty() || storage::IsUrl(flags.runs_dir.string())
+                    ? flags.state_dir / "runs"
+                    : flags.runs_dir;
+    if (cluster) DW_RETURN_IF_ERROR(CheckWritable(directory));
   }
   DW_ASSIGN_OR_RETURN(
       Store store,
@@ -102,11 +139,12 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
                                .hands_over = cluster.has_value()};
   if (host.is_local) options.memory = static_cast<double>(FindMemoryLimit().bytes);
   Coordinator coordinator(host, std::move(store), options);
-  ExperimentService experiments(coordinator);
-  MembershipService membership(coordinator);
-  DW_ASSIGN_OR_RETURN(
-      const rpc::Server server,
-      rpc::Server::Start(flags.listen, {&experiments, &membership}, {.insecure = flags.insecure}));
+  ExperimentService experiments(coordinator, access);
+  MembershipService membership(coordinator, access);
+  const auto accepts = [&](std::string_view token) { return access.Identify(token).has_value(); };
+  DW_ASSIGN_OR_RETURN(const rpc::Server server,
+                      rpc::Server::Start(flags.listen, {&experiments, &membership},
+                                         {.insecure = flags.insecure, .accepts = accepts}));
   DW_ASSIGN_OR_RETURN(
       const auto pages,
       PageServer::Start(flags.metrics_listen, {{"/metrics", "text/plain; version=0.0.4",
@@ -154,8 +192,13 @@ int Main(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--max-running", flags.max_running, "Further experiments wait; 0 is no limit")
       ->check(CLI::NonNegativeNumber);
-  app.add_option("--runs-dir", flags.runs_dir,
-                 "Holds the run directories; by default runs/ in --state-dir");
+  app.add_option(
+      "--runs-dir", flags.runs_dir,
+      "Holds the runs: a directory or s3://BUCKET/PATH; by default runs/ in --state-dir");
+  app.add_option("--run-url", flags.run_url,
+                 "With --run-dir: the s3://BUCKET/PATH to upload it to");
+  app.add_option("--users", flags.users,
+                 "A file with a line NAME ROLE TOKEN for each further token");
   app.add_option("--workers-config", flags.workers_config,
                  "On Kubernetes: the ConfigMap with the workers' pod");
   app.add_option("--service-account", flags.service_account,

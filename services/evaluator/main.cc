@@ -25,8 +25,9 @@ absl::Status Run(Worker& worker) {
   const v1::ExperimentSpec& spec = worker.spec();
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
   DW_RETURN_IF_ERROR(worker.CheckSeesRun());
-  DW_ASSIGN_OR_RETURN(const nn::DeviceChoice choice,
-                      nn::TakeDevice("actors.device", spec.actors().device(), worker.gpu()));
+  DW_ASSIGN_OR_RETURN(
+      const nn::DeviceChoice choice,
+      nn::TakeDevice("actors.device", worker.Device(spec.actors().device()), worker.gpu()));
   worker.ReportDevice(choice.description);
   if (const absl::Status kernels = nn::VerifyKernels(choice.device); !kernels.ok()) {
     worker.Warn(absl::StrCat("acting without fused kernels: ", kernels.message()));

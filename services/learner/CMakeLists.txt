@@ -9,7 +9,7 @@ dreamweir_library(
 dreamweir_library(
   learner_services
   SOURCES batches/loss_mask.cc batches/queue_batch_splitter.cc batches/stale_rows.cc
-          rate_limiter/dream_ratio_sync.cc stop_conditions.cc weights/publisher.cc
+          rank_group.cc rate_limiter/dream_ratio_sync.cc stop_conditions.cc weights/publisher.cc
   LINKS dreamweir_learner_control dreamweir_worker
   PRECOMPILED grpc)
 dreamweir_library(

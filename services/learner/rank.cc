@@ -20,6 +20,7 @@ namespace {
 int Threads(const Worker& worker, torch::Device device) {
   if (worker.spec().learners().has_threads()) return worker.spec().learners().threads();
   if (device.is_cuda()) return 1;  // More would only spin.
+  if (const std::optional<int> cores = worker.cores()) return *cores;
   int left = AvailableCores();
   int ranks = 0;
   for (const config::LoopPlan& loop : config::LoopsOf(worker.experiment())) {
@@ -137,7 +138,8 @@ absl::Status RunRank(Worker& worker, agents::TrainerMaker make_trainer) {
   DW_ASSIGN_OR_RETURN(
       const nn::DeviceChoice choice,
       nn::TakeDevice(worker.loop().Key("learners.device"),
-                     worker.loop().is_trained() ? spec.device() : "cpu", worker.gpu()));
+                     worker.loop().is_trained() ? worker.Device(spec.device()) : "cpu",
+                     worker.gpu()));
   nn::PrepareForCompute(Threads(worker, choice.device), spec.fused());
   // Collectives on a CPU end at their deadlines by themselves, and an update there may take any
   // time.

@@ -79,11 +79,8 @@ absl::StatusOr<std::unique_ptr<nn::Collective>> Join(const Worker& worker,
   store->set(key(worker.index()), {choice.identity.begin(), choice.identity.end()});
   std::vector<std::string> identities;
   for (int rank = 0; rank < size; ++rank) {
-    // Ranks that are started by hand may come far apart. If one never does, the coordinator says
-    // so.
-    const absl::Duration patience =
-        absl::Seconds(worker.spec().supervision().join_seconds()) + worker.timeout();
-    store->wait({key(rank)}, absl::ToChronoMilliseconds(patience));
+    // A rank may wait in a queue for any time. If it never comes, the coordinator ends the run.
+    while (!store->check({key(rank)})) SleepFor(absl::Milliseconds(50), worker.exit());
     identities.push_back(store->get_to_str(key(rank)));
   }
   DW_RETURN_IF_ERROR(nn::CheckPlacement(identities));

@@ -28,7 +28,9 @@ absl::Status Restore(Worker& worker, const std::string& name, Table& table) {
     capacities[i] = OptionsFor(spec, ShareOf(worker.spec(), i), 0).capacity;
   int64_t damaged = 0;
   DW_RETURN_IF_ERROR(worker.WaitFor("its stored rows", [&] {
-    DW_ASSIGN_OR_RETURN(damaged, Reshard(run, name, capacities, worker.timeout(), worker.exit()));
+    if (!worker.has_own_directory()) {
+      DW_ASSIGN_OR_RETURN(damaged, Reshard(run, name, capacities, worker.timeout(), worker.exit()));
+    }
     return table.KeepIn({.directory = run.replay(worker.index(), name),
                          .patience = worker.replaces() ? absl::Seconds(2) : worker.timeout(),
                          .evicts_owner = worker.replaces()},

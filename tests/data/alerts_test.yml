@@ -56,3 +56,34 @@ tests:
           - exp_labels: {experiment: a, severity: warning}
             exp_annotations: {summary: "a skips updates, because their gradients are not finite"}
       - {eval_time: 15m, alertname: DreamweirUpdatesNotFinite}
+  - interval: 1m
+    input_series:
+      - {series: 'dreamweir_experiments{state="running"}', values: 0x10 stale}
+      - {series: 'dreamweir_experiment_failure_time_seconds{experiment="a"}', values: 0x90}
+      - {series: 'dreamweir_experiment_failed_uploads_total{experiment="a"}', values: 0+9x20}
+      - {series: 'dreamweir_experiment_failed_uploads_total{experiment="b"}', values: 0 3x20}
+      - {series: 'dreamweir_learner_failed_checkpoints_total{experiment="a"}', values: 0x3 1x9}
+      - {series: 'dreamweir_learner_failed_checkpoints_total{experiment="b"}', values: 0x12}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: DreamweirCoordinatorDown}
+      - eval_time: 15m
+        alertname: DreamweirCoordinatorDown
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No coordinator answers, and its workers end after supervision.timeout_seconds"}
+      - eval_time: 5m
+        alertname: DreamweirRunFailed
+        exp_alerts:
+          - exp_labels: {experiment: a, severity: warning}
+            exp_annotations: {summary: a has failed; dreamweir status gives the cause}
+      - {eval_time: 70m, alertname: DreamweirRunFailed}
+      - eval_time: 15m
+        alertname: DreamweirUploadsFailing
+        exp_alerts:
+          - exp_labels: {experiment: a, severity: critical}
+            exp_annotations: {summary: a cannot upload its checkpoints and results}
+      - eval_time: 8m
+        alertname: DreamweirCheckpointFailed
+        exp_alerts:
+          - exp_labels: {experiment: a, severity: critical}
+            exp_annotations: {summary: a could not write a checkpoint; dreamweir status gives the cause}

@@ -1,7 +1,9 @@
-"""A real Kubernetes control plane on loopback, and a stand-in for its one node's kubelet."""
+"""A real Kubernetes control plane on loopback, and a stand-in for its nodes' kubelets."""
 
 import base64
 import contextlib
+import functools
+import http.client
 import json
 import os
 import re
@@ -12,13 +14,12 @@ import threading
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 from support import PROGRAMS, ROOT, free_port, make_credentials, until
 
 IMAGE = "dreamweir:test"
-CONTROLLERS = (
-    "deployment,replicaset,statefulset,garbagecollector,serviceaccount,root-ca-cert-publisher"
-)
+CONTROLLERS = "deployment,replicaset,garbagecollector,serviceaccount,root-ca-cert-publisher"
 
 
 def tools():
@@ -42,7 +43,8 @@ class Cluster:
             advertise_client_urls=etcd,
             listen_peer_urls=peer,
         )
-        self.run(
+        self.start_api_server = functools.partial(
+            self.run,
             "kube-apiserver",
             etcd_servers=etcd,
             bind_address="127.0.0.1",
@@ -57,8 +59,12 @@ class Cluster:
             service_account_key_file=keys / "tls.crt",
             service_account_signing_key_file=keys / "tls.key",
             disable_admission_plugins="TaintNodesByCondition",
-            enable_admission_plugins="OwnerReferencesPermissionEnforcement",
+            enable_admission_plugins="OwnerReferencesPermissionEnforcement,MutatingAdmissionPolicy",
+            feature_gates="MutatingAdmissionPolicy=true",
+            runtime_config="admissionregistration.k8s.io/v1beta1=true",
         )
+        self.start_api_server()
+        self.api_server = self.processes[-1]
         self.authority = directory / "served/apiserver.crt"
         until(self.is_ready)
         self.config = directory / "kubeconfig"
@@ -96,6 +102,13 @@ class Cluster:
             process.kill()
             process.wait()
 
+    def restart_api_server(self):
+        self.api_server.kill()
+        self.api_server.wait()
+        self.start_api_server()
+        self.api_server = self.processes[-1]
+        until(self.is_ready)
+
     def is_ready(self):
         with contextlib.suppress(OSError):
             return self.call("GET", "/api/v1/namespaces/default")
@@ -103,9 +116,8 @@ class Cluster:
     def call(self, method, path, body=None):
         """A path without a slash before it is within the namespace "lab"."""
         if not path.startswith("/"):
-            path = (
-                "/apis/apps/v1" if path.startswith("stateful") else "/api/v1"
-            ) + f"/namespaces/lab/{path}"
+            group = "/apis/kueue.x-k8s.io/v1beta2" if path.startswith("workloads") else "/api/v1"
+            path = f"{group}/namespaces/lab/{path}"
         kind = "merge-patch+json" if method == "PATCH" else "json"
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": f"application/{kind}"}
         data = json.dumps(body).encode() if body else None
@@ -123,6 +135,23 @@ class Cluster:
         except urllib.error.HTTPError as error:
             with error:
                 raise OSError(error.read().decode()) from None
+
+    def mutate_pods(self, name, label, *patches):
+        """Changes each new pod that has the label, as a webhook would. Patches are in CEL."""
+        path = "/apis/admissionregistration.k8s.io/v1beta1/mutatingadmissionpolic"
+        rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}
+        adds = ", ".join(f'JSONPatch{{op: "add", path: "{at}", value: {it}}}' for at, it in patches)
+        policy = {
+            "matchConstraints": {
+                "resourceRules": [rule | {"operations": ["CREATE"]}],
+                "objectSelector": {"matchExpressions": [label]},
+            },
+            "reinvocationPolicy": "Never",
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": f"[{adds}]"}}],
+        }
+        self.call("POST", f"{path}ies", {"metadata": {"name": name}, "spec": policy})
+        binding = {"metadata": {"name": name}, "spec": {"policyName": name}}
+        self.call("POST", f"{path}ybindings", binding)
 
     def list(self, kind):
         return self.call("GET", kind)["items"]
@@ -147,14 +176,21 @@ class Container:
         self.process, self.ended, self.restarts, self.due, self.told = None, None, -1, 0, None
 
     def signal(self, number):
-        if self.process and self.process.poll() is None:
-            os.killpg(self.process.pid, number)
+        """SIGKILL reaches all of its processes, and any other signal the first."""
+        if not self.process or self.process.poll() is not None:
+            return
+        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children")
+        with contextlib.suppress(OSError):
+            for child in children.read_text().split() if number == signal.SIGKILL else ():
+                os.kill(int(child), number)
+        self.process.send_signal(number)
 
 
 class Kubelet(threading.Thread):
     """Runs each pod's command on a loopback address of its own.
 
     In place of mounts and the Service's name, it rewrites those words in commands and variables.
+    Of a node in `lost`, it says nothing more: no status, and no end of a deleted pod.
     """
 
     COORDINATOR = "127.0.7.1"
@@ -162,19 +198,22 @@ class Kubelet(threading.Thread):
     def __init__(self, cluster):
         super().__init__()
         self.cluster, self.containers, self.count = cluster, {}, 1
-        self.done = threading.Event()
+        self.done, self.lost = threading.Event(), set()
+        self.add_node("node", pool="big")
+
+    def add_node(self, name, **labels):
         room = {
             "cpu": "64",
             "memory": "256Gi",
             "pods": "100",
-            "nvidia.com/gpu": "1",
+            "nvidia.com/gpu": "2",
             "ephemeral-storage": "1Ti",
         }
-        cluster.call(
+        self.cluster.call(
             "POST",
             "/api/v1/nodes",
             {
-                "metadata": {"name": "node", "labels": {"pool": "big"}},
+                "metadata": {"name": name, "labels": labels},
                 "status": {"capacity": room, "allocatable": room},
             },
         )
@@ -188,13 +227,14 @@ class Kubelet(threading.Thread):
 
     def run(self):
         while not self.done.wait(0.3):
-            with contextlib.suppress(OSError):  # An object has changed meanwhile.
+            # An object has changed meanwhile, or the API server is away.
+            with contextlib.suppress(OSError, http.client.HTTPException):
                 self.bind_claims()
                 pods = {pod["metadata"]["uid"]: pod for pod in self.cluster.list("pods")}
                 for uid in self.containers.keys() - pods.keys():
                     self.containers[uid].signal(signal.SIGKILL)
                 for pod in pods.values():
-                    if "nodeName" in pod["spec"]:
+                    if pod["spec"].get("nodeName") not in {None, *self.lost}:
                         self.tend(pod)
 
     def bind_claims(self):
@@ -222,17 +262,26 @@ class Kubelet(threading.Thread):
                     },
                 )
 
-    def container(self, name):
-        """Of the pod whose name ends with this."""
+    def pod(self, worker):
         (pod,) = (
             pod
             for pod in self.cluster.list("pods")
-            if re.search(f"{name}$", pod["metadata"]["name"])
+            if pod["metadata"]["labels"].get("dreamweir/worker") == worker
+            and "deletionTimestamp" not in pod["metadata"]
         )
-        return self.containers[pod["metadata"]["uid"]]
+        return pod
+
+    def container(self, worker):
+        return self.containers[self.pod(worker)["metadata"]["uid"]]
+
+    def lose(self, node):
+        self.lost.add(node)
+        for pod in self.cluster.list("pods"):
+            if pod["spec"].get("nodeName") == node:
+                self.containers[pod["metadata"]["uid"]].signal(signal.SIGKILL)
 
     def tend(self, pod):
-        metadata, (spec,) = pod["metadata"], pod["spec"]["containers"]
+        metadata, (spec, *sidecars) = pod["metadata"], pod["spec"]["containers"]
         if metadata["uid"] not in self.containers:
             self.count += 1
             address = self.COORDINATOR if spec["name"] == "coordinator" else f"127.0.7.{self.count}"
@@ -248,10 +297,9 @@ class Kubelet(threading.Thread):
             }
             own.process, own.due = None, time.monotonic() + 1
         if "deletionTimestamp" in metadata:
-            own.signal(
-                signal.SIGKILL if metadata["deletionGracePeriodSeconds"] <= 1 else signal.SIGTERM
-            )
-            if not own.process:
+            grace = metadata["deletionGracePeriodSeconds"]
+            own.signal(signal.SIGTERM if grace else signal.SIGKILL)
+            if not own.process and grace:
                 self.cluster.call(
                     "DELETE",
                     f"pods/{metadata['name']}",
@@ -275,7 +323,10 @@ class Kubelet(threading.Thread):
             "lastState": {"terminated": own.ended} if own.ended else {},
         }
         if status != own.told:
-            whole = {"phase": "Running" if pullable else "Pending", "containerStatuses": [status]}
+            # A sidecar here keeps crashing. A kubelet lists containers by name.
+            crashing = {"state": {"waiting": {"reason": "CrashLoopBackOff"}}, "restartCount": 9}
+            statuses = [status | crashing | {"name": one["name"]} for one in sidecars] + [status]
+            whole = {"phase": "Running" if pullable else "Pending", "containerStatuses": statuses}
             self.cluster.call("PATCH", f"pods/{metadata['name']}/status", {"status": whole})
             own.told = status
 
@@ -313,9 +364,6 @@ class Kubelet(threading.Thread):
         }
         words |= {"0.0.0.0": own.address, "dw.lab.svc": self.COORDINATOR, "$$": "$"}
         fields = {"status.podIP": own.address}
-        fields |= {
-            f"metadata.labels['{name}']": value for name, value in pod["metadata"]["labels"].items()
-        }
 
         def rewrite(text):
             return re.sub("|".join(map(re.escape, words)), lambda match: words[match[0]], text)
@@ -325,6 +373,10 @@ class Kubelet(threading.Thread):
             "KUBERNETES_SERVICE_HOST": "127.0.0.1",
             "KUBERNETES_SERVICE_PORT": str(self.cluster.port),
         }
+        if gpus := spec["resources"].get("limits", {}).get("nvidia.com/gpu"):
+            env["DREAMWEIR_FAKE_GPUS"] = gpus
+        for source in spec.get("envFrom", ()):
+            env |= {k: v.decode() for k, v in self.secret(source["secretRef"]["name"]).items()}
         for variable in spec["env"]:
             source = variable.get("valueFrom", {})
             if "fieldRef" in source:

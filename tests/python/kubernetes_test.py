@@ -3,96 +3,58 @@
 import json
 import signal
 import subprocess
-import tempfile
 from pathlib import Path
 
-from kubelet import IMAGE, Cluster, Kubelet, tools
+from kubelet import tools
+from release import CHART, ClusterTest
 from support import HERE, ONE_ACTOR, PROGRAMS, ROOT, ProgramTest, env, until, worker
 
-CHART = ROOT / "deploy/helm/dreamweir"
 
-
-class KubernetesTest(ProgramTest):
-    @classmethod
-    def setUpClass(cls):
-        cls.cluster = cluster = Cluster(Path(cls.enterClassContext(tempfile.TemporaryDirectory())))
-        cls.addClassCleanup(cluster.close)
-        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
-        cluster.call("POST", "/api/v1/namespaces", {"metadata": {"name": "lab", "labels": labels}})
-        cls.kubelet = Kubelet(cluster)
-        cls.kubelet.start()
-        cls.addClassCleanup(cls.kubelet.close)
-        cluster.helm("install", "dw", CHART, f"--set=image={IMAGE}")
-
-    def setUp(self):
-        super().setUp()
-        secret = self.kubelet.secret("dw-credentials")
-        for name in ("ca.crt", "token"):
-            (self.directory / name).write_bytes(secret[name])
-        self.set_variables(
-            DREAMWEIR_CREDENTIALS=self.directory,
-            DREAMWEIR_COORDINATOR=f"{Kubelet.COORDINATOR}:7340",
-        )
-        self.await_coordinator()
-        for left in self.report("list"):
-            if left["workers"]:
-                self.call("stop", left["id"])
-
-    def await_coordinator(self):
-        until(
-            lambda: (
-                subprocess.run([PROGRAMS / "dreamweir", "list"], capture_output=True).returncode
-                == 0
-            )
-        )
-
-    def sets(self):
-        return {
-            one["metadata"]["labels"]["dreamweir/team"]: one
-            for one in self.cluster.list("statefulsets")
-        }
-
-    def assert_nothing_is_left(self):
-        self.assertEqual(self.sets(), {})
-        until(lambda: len(self.cluster.list("pods")) == 1)
-
-    def failure(self, id):
-        error = json.loads(self.call("watch", id, "--json", code=1).stdout)["error"]
-        self.assert_nothing_is_left()
-        return error
-
+class KubernetesTest(ClusterTest):
     def test_an_experiment_becomes_pods_and_learns(self):
         self.cluster.call(
             "POST", "secrets", {"metadata": {"name": "mine"}, "stringData": {"key": "hush-hush"}}
         )
+        low = {"metadata": {"name": "low"}, "value": -1}
+        self.cluster.call("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", low)
         id = self.submit(
             "name=Cart_Pole.v1",
             "learners={count: 2, pod: {cpus: 1.5, memory: 2GiB,"
             " resources: {ephemeral-storage: 1Gi}, node_selector: {pool: big},"
             " tolerations: {spot: {}, team: {value: rl, effect: NoSchedule}}}}",
-            "replay={shards: 2}",
+            "replay={shards: 2, capacity: 2GiB}",
             "actors.envs=8",
             "evaluation.pod.gpus=1",
             "cluster={image: 'dreamweir:mine', shared_memory: 64MiB,"
+            " labels: {example.org/team: rl}, annotations: {note: 'a $(b)'},"
+            " priority_class: low, scheduler: default-scheduler, service_account: default,"
             " volumes: {/data: {claim: dw-runs, read_only: true}},"
             " env: {PLAIN: '$(HOME) 1', NUMBER: 2, HIDDEN: {secret: mine, key: key}}}",
             "stop={eval_return: null, env_steps: null}",
             config=ROOT / "configs/cartpole_ppo.yaml",
         )
-        self.progress(id)
-        sets = self.sets()
-        counts = {name: one["spec"]["replicas"] for name, one in sets.items()}
-        self.assertEqual(counts, {"learner": 2, "replay": 2, "actor": 1, "evaluator": 1})
-        self.assertEqual(sets["actor"]["metadata"]["ownerReferences"][0]["name"], "dw-workers")
-        pod = sets["learner"]["spec"]["template"]["spec"]
+        self.assertIn("it trains on the CPU", str(self.progress(id)["warnings"]))
+        teams = sorted(one["metadata"]["labels"]["dreamweir/team"] for one in self.pods())
+        self.assertEqual(teams, ["actor", "evaluator", "learner", "learner", "replay", "replay"])
+        learner = self.kubelet.pod("learner-1")
+        metadata, pod = learner["metadata"], learner["spec"]
+        self.assertEqual(metadata["ownerReferences"][0]["name"], "dw-workers")
+        self.assertEqual(metadata["labels"]["example.org/team"], "rl")
+        self.assertEqual((metadata["annotations"]["note"], pod["priority"]), ("a $(b)", -1))
+        self.assertIn(
+            {"claimName": "dw-runs", "readOnly": True},
+            [one.get("persistentVolumeClaim") for one in pod["volumes"]],
+        )
+        shard = self.kubelet.pod("replay-0")["spec"]["containers"][0]["resources"]
+        self.assertGreater(int(shard["requests"]["memory"]), 1 << 30)
         (container,) = pod["containers"]
         self.assertEqual(container["image"], "dreamweir:mine")
         self.assertEqual(
             container["resources"]["requests"],
-            {"cpu": "1500m", "memory": "2147483648", "ephemeral-storage": "1Gi"},
+            {"cpu": "1500m", "memory": "2147483648", "ephemeral-storage": "1073741824"},
         )
         self.assertEqual(pod["nodeSelector"], {"pool": "big"})
-        self.assertEqual([one["operator"] for one in pod["tolerations"]], ["Exists", "Equal"])
+        self.assertEqual([one["operator"] for one in pod["tolerations"][:2]], ["Exists", "Equal"])
         self.assertIn(
             {"medium": "Memory", "sizeLimit": "67108864"},
             [one.get("emptyDir") for one in pod["volumes"]],
@@ -147,15 +109,17 @@ class KubernetesTest(ProgramTest):
         )
         self.assertEqual(self.kubelet.secret("dw-credentials"), before)
 
-        self.cluster.call("DELETE", f"pods/{self.sets()['replay']['metadata']['name']}-0")
-        until(lambda: self.report("status", id)["restarts"] > after["restarts"])
+        self.cluster.call("DELETE", f"pods/{self.kubelet.pod('replay-0')['metadata']['name']}")
+        until(lambda: self.report("status", id)["preemptions"])
         self.progress(id, 20)
         self.report("stop", id)
         self.assert_nothing_is_left()
 
     def test_a_half_scheduled_group_says_why_and_frees_its_gpu(self):
         id = self.submit(
-            *ONE_ACTOR, "learners={count: 2, pod: {gpus: 1}}", "cluster.schedule_seconds=15"
+            *ONE_ACTOR,
+            "learners={count: 2, pod: {gpus: 2, ranks: 1}}",
+            "cluster.schedule_seconds=15",
         )
         until(lambda: "Insufficient nvidia.com/gpu" in self.call("status", id).stdout)
         self.assertRegex(
@@ -174,28 +138,35 @@ class KubernetesTest(ProgramTest):
             ("cluster.volumes={/etc: {host_path: /etc}}", "host_path is not a setting"),
             ("cluster.env.DREAMWEIR_CREDENTIALS=x", "is the launcher's to set"),
             ("actors.pod.tolerations.spot=yes", "actors.pod.tolerations.spot must be a mapping"),
+            ("cluster.volumes={/a: {secret: dw-credentials}}", "the coordinator's own"),
+            ("cluster.volumes={/a: {claim: dw-runs}}", "the coordinator's own"),
+            ("cluster.service_account=dw", "the coordinator's own"),
+            ("cluster.labels={dreamweir/run: a}", "is the launcher's to set"),
+            ("replay={capacity: 100GiB, pod: {memory: 110GiB}}", "its pod is limited to"),
+            ("learners.pod.ranks=3", "must divide"),
         ):
             self.assertIn(message, self.refusal("submit", ROOT / "configs/cartpole.yaml", setting))
+        large = "env.id=cartpole", "agent.dreamer_v3.size=50m"
+        self.assertIn("means the CPU in this cluster", self.refusal("submit", *large))
         id = self.submit("actors.pod.node_selector={'not a label': 1}")
         self.assertRegex(self.failure(id), "Kubernetes says: .*not a label")
 
     def test_the_account_may_do_no_more_than_it_needs(self):
-        def may(verb, resource, namespace="lab", group=""):
+        def may(verb, resource, namespace="lab"):
             attributes = {
                 "verb": verb,
                 "resource": resource,
                 "namespace": namespace,
-                "group": group,
             }
             spec = {"user": "system:serviceaccount:lab:dw", "resourceAttributes": attributes}
             path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
             return self.cluster.call("POST", path, {"spec": spec})["status"]["allowed"]
 
-        self.assertTrue(may("create", "statefulsets", group="apps"))
-        self.assertFalse(may("create", "statefulsets", "default", "apps"))
+        self.assertTrue(may("create", "pods"))
+        self.assertFalse(may("create", "pods", "default"))
         for verb, resource in (
             ("get", "secrets"),
-            ("create", "pods"),
+            ("list", "secrets"),
             ("list", "configmaps"),
             ("list", "nodes"),
         ):
@@ -203,9 +174,9 @@ class KubernetesTest(ProgramTest):
 
     def test_z_uninstalling_takes_a_running_experiment_along(self):
         self.submit("cluster.image=nowhere:1")
-        until(self.sets)
+        until(self.pods)
         self.cluster.helm("uninstall", "dw")
-        until(lambda: not self.sets() and not self.cluster.list("pods"))
+        until(lambda: not self.cluster.list("pods"))
         self.assertEqual(len(self.cluster.list("persistentvolumeclaims")), 2)
 
 
@@ -218,9 +189,14 @@ class FilesTest(ProgramTest):
         text = subprocess.check_output(
             [helm, "template", "dw", CHART, f"--set={options}"], text=True
         )
-        for words in ("kind: PodMonitor", "--insecure", 'claimName: "mine"'):
+        for words in (
+            "kind: PodMonitor",
+            "alert: DreamweirRunFailed",
+            "--insecure",
+            'claimName: "mine"',
+        ):
             self.assertIn(words, text)
-        self.assertNotIn("credentials", text)
+        self.assertNotIn("DREAMWEIR_CREDENTIALS", text)
 
     def test_the_compose_file_is_valid(self):
         command = [

@@ -162,8 +162,11 @@ std::string Describe(const v1::ExperimentStatus& status) {
   if (status.model_updates() > 0)
     facts.push_back({"  model updates", WithCommas(status.model_updates())});
   if (status.restarts() > 0) facts.push_back({"  restarts", absl::StrCat(status.restarts())});
+  if (status.preemptions() > 0)
+    facts.push_back({"  preemptions", absl::StrCat(status.preemptions())});
+  if (!status.owner().empty()) facts.push_back({"  owner", status.owner()});
   if (status.state() == v1::STATE_RUNNING) facts.push_back({"  now", Figures(status)});
-  facts.push_back({"  files", status.run_dir()});
+  facts.push_back({"  files", FilesOf(status)});
   std::string text = absl::StrCat(status.id(), " ", Outcome(status), "\n", Align(facts));
   if (status.workers().empty()) return text;
 
@@ -177,11 +180,12 @@ std::string Describe(const v1::ExperimentStatus& status) {
 }
 
 std::string Tabulate(const v1::ListResponse& list) {
-  Table rows = {{"ID", "STATE", "ENV STEPS", "UPDATES", "EVAL RETURN", "TIME"}};
+  Table rows = {{"ID", "STATE", "ENV STEPS", "UPDATES", "EVAL RETURN", "TIME", ""}};
   for (const v1::ExperimentStatus& status : list.experiments()) {
     rows.push_back({status.id(), StateOf(status), WithCommas(status.env_steps()),
                     WithCommas(status.updates()), EvalReturn(status),
-                    FormatSeconds(status.wall_seconds())});
+                    FormatSeconds(status.wall_seconds()), status.owner()});
+    if (!status.owner().empty()) rows[0].back() = "OWNER";
   }
   return Align(rows);
 }

@@ -8,6 +8,7 @@
 #include "common/data/space_proto.h"
 #include "common/envs/make_env.h"
 #include "common/formats/dataset.h"
+#include "common/storage/mirror.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -51,14 +52,19 @@ absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
                         EncoderToResume(local, RunDirectory(run_dir), encoder_pickle));
     return local;
   }
-  if (const std::string& dataset = local.spec.replay().preload(); !dataset.empty()) {
+  // What is in object storage is downloaded only by the worker that reads it.
+  if (const std::string& dataset = local.spec.replay().preload(); storage::IsUrl(dataset)) {
+    DW_RETURN_IF_ERROR(Annotate(storage::CheckExists(dataset), "replay.preload"));
+  } else if (!dataset.empty()) {
     DW_RETURN_IF_ERROR(Annotate(
         ReadDataset(dataset, local.env.spaces, [](const Arrays&) { return absl::OkStatus(); }),
         "replay.preload"));
   }
-  if (!local.spec.init_from().empty())
-    DW_RETURN_IF_ERROR(
-        Annotate(config::ReadSavedWeights(local.spec.init_from()).status(), "init_from"));
+  if (const std::string& source = local.spec.init_from(); !source.empty()) {
+    DW_RETURN_IF_ERROR(Annotate(storage::IsUrl(source) ? storage::CheckExists(source)
+                                                       : config::ReadSavedWeights(source).status(),
+                                "init_from"));
+  }
   DW_ASSIGN_OR_RETURN(local.env.spaces.encoder,
                       EncoderToStart(local, options.config, {.pickle = encoder_pickle}, run_dir));
   return local;

@@ -12,6 +12,7 @@
 #include "common/data/space_proto.h"
 #include "common/envs/make_env.h"
 #include "common/formats/encoder_file.h"
+#include "common/storage/object_folder.h"
 
 namespace dreamweir::cli {
 namespace {
@@ -101,6 +102,7 @@ absl::Status CheckMayMakeEnv(const ModelOptions& options, const v1::ExperimentSp
 absl::StatusOr<Weights> ReadModel(const ModelOptions& options) {
   if (!options.best) return config::ReadSavedModel(options.source);
   const RunDirectory run(options.source);
+  if (storage::IsUrl(options.source)) return config::ReadSavedModel(run.best_model());
   DW_RETURN_IF_ERROR(Annotate(run.CheckHoldsRun(), "--best needs a run's directory"));
   if (!Exists(run.best_model()))
     return absl::NotFoundError(options.source + " has no best weights, since none were evaluated");

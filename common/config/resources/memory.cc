@@ -49,28 +49,43 @@ double ShardBytes(int64_t capacity) {
   return kReplaySlack * static_cast<double>(capacity) + kShardBytes;
 }
 
-MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const EnvFacts& env) {
-  const Spaces& spaces = env.spaces;
-  MemoryNeeds needs;
+std::vector<WorkerMemory> EstimateWorkerMemory(const v1::ExperimentSpec& spec,
+                                               const EnvFacts& env) {
+  std::vector<WorkerMemory> loops;
   double earlier_weights = 0;  // A dream's actors have the model's beside the agent's.
   for (const LoopPlan& loop : LoopsOf(spec)) {
     const v1::LearnersSpec& learners = loop.spec.learners();
-    const Footprint trained = WholeFootprint(loop.spec, spaces);
+    const v1::ActorsSpec& actors = loop.spec.actors();
+    const Footprint trained = WholeFootprint(loop.spec, env.spaces);
     const double weights = 4 * trained.parameters;
     const double steps = 1.0 * learners.batch_size() * learners.sequence_length();
-    needs.replay += ReplayBytes(loop.spec.replay());
-    // A rank has weights, gradients, two moments, and a copy of three of them to save or restore.
-    needs.learners += learners.count() * (kLibTorchBytes + 9 * weights);
-    if (!MeansGpuHere(learners.device())) needs.learners += steps * trained.bytes_per_trained_step;
-    const v1::ActorsSpec& actors = loop.spec.actors();
-    needs.actors += (actors.count() + (loop.is_evaluated ? 1 : 0)) *
-                    (kLibTorchBytes + 3 * weights + 7 * earlier_weights);
-    needs.envs += actors.count() * BatchBytes(loop, env, actors.envs(), actors.chunk_length());
-    if (loop.is_evaluated) {
-      needs.envs += BatchBytes({.spec = loop.spec}, env,
-                               std::min(spec.evaluation().episodes(), spec.evaluation().envs()), 1);
-    }
+    const int evaluated = std::min(spec.evaluation().episodes(), spec.evaluation().envs());
+    loops.push_back(
+        {.parameters = trained.parameters,
+         // It has weights, gradients, two moments, and a copy of three of them to save or restore.
+         .rank = kLibTorchBytes + 9 * weights,
+         .activations = steps * trained.bytes_per_trained_step / learners.count(),
+         .actor = kLibTorchBytes + 3 * weights + 7 * earlier_weights,
+         .actor_envs = BatchBytes(loop, env, actors.envs(), actors.chunk_length()),
+         .evaluator_envs =
+             loop.is_evaluated ? BatchBytes({.spec = loop.spec}, env, evaluated, 1) : 0});
     earlier_weights = weights;
+  }
+  return loops;
+}
+
+MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const EnvFacts& env) {
+  const std::vector<WorkerMemory> workers = EstimateWorkerMemory(spec, env);
+  MemoryNeeds needs;
+  for (size_t index = 0; const LoopPlan& loop : LoopsOf(spec)) {
+    const WorkerMemory& each = workers[index++];
+    const v1::LearnersSpec& learners = loop.spec.learners();
+    const int actors = loop.spec.actors().count();
+    needs.replay += ReplayBytes(loop.spec.replay());
+    needs.learners +=
+        learners.count() * (each.rank + (MeansGpuHere(learners.device()) ? 0 : each.activations));
+    needs.actors += (actors + (loop.is_evaluated ? 1 : 0)) * each.actor;
+    needs.envs += actors * each.actor_envs + each.evaluator_envs;
   }
   return needs;
 }

@@ -4,6 +4,7 @@
 #include <absl/status/status.h>
 
 #include <string>
+#include <vector>
 
 #include "common/base/memory.h"
 #include "common/data/space.h"
@@ -31,6 +32,19 @@ struct MemoryNeeds {
 };
 
 MemoryNeeds EstimateMemory(const v1::ExperimentSpec& spec, const EnvFacts& env);
+
+// Holds the bytes of single workers of one loop.
+struct WorkerMemory {
+  double parameters;  // This is a count.
+  double rank;
+  double activations;  // A rank adds these if it trains on the CPU.
+  double actor;        // The evaluator takes as many.
+  double actor_envs;
+  double evaluator_envs;
+};
+
+// Returns the estimates for each of LoopsOf(spec).
+std::vector<WorkerMemory> EstimateWorkerMemory(const v1::ExperimentSpec& spec, const EnvFacts& env);
 
 // Returns the estimate as a few lines of text for the user.
 std::string DescribeMemory(const v1::ExperimentSpec& spec, const EnvFacts& env);

@@ -1,11 +1,13 @@
 #include "common/config/stored/saved_model.h"
 
+#include <absl/strings/str_replace.h>
 #include <spdlog/spdlog.h>
 
 #include "common/base/status.h"
 #include "common/config/stored/stored_settings.h"
 #include "common/data/space_proto.h"
 #include "common/run/checkpoints.h"
+#include "common/run/run_mirror.h"
 #include "common/run/summary.h"
 
 namespace dreamweir::config {
@@ -40,9 +42,34 @@ std::optional<Weights> ReadSideModel(const Path& file) {
   return std::nullopt;
 }
 
+absl::StatusOr<Weights> ReadDownloaded(const std::string& url,
+                                       absl::StatusOr<Weights> (*read)(const Path&)) {
+  const TemporaryDirectory directory;
+  DW_ASSIGN_OR_RETURN(const Path copy, DownloadModel(url, directory.path()));
+  absl::StatusOr<Weights> weights = read(copy);
+  if (weights.ok()) return weights;
+  return absl::Status(weights.status().code(),
+                      absl::StrReplaceAll(weights.status().message(), {{copy.string(), url}}));
+}
+
 }  // namespace
 
+absl::StatusOr<Path> DownloadModel(const std::string& url, const Path& directory) {
+  storage::Selection files = SettingsFiles();
+  const size_t folder = std::min(url.rfind("/dream/checkpoints/"), url.rfind("/checkpoints/"));
+  if (folder == std::string::npos || !url.ends_with(".safetensors")) {
+    files.prefixes.insert(files.prefixes.end(), {"checkpoints/", "dream/checkpoints/"});
+    files.excluded = {"checkpoints/best."};
+    return storage::DownloadAny(url, directory, files);
+  }
+  DW_RETURN_IF_ERROR(storage::CheckExists(url));
+  const std::string& name = files.prefixes.emplace_back(url.substr(folder + 1));
+  DW_RETURN_IF_ERROR(CopyRun(url.substr(0, folder), directory, files));
+  return directory / name;
+}
+
 absl::StatusOr<Weights> ReadSavedWeights(const Path& path) {
+  if (storage::IsUrl(path.string())) return ReadDownloaded(path, ReadSavedWeights);
   if (Exists(path) && !is_directory(path)) {
     absl::StatusOr<Weights> weights = ReadWeights(path);
     return absl::IsDataLoss(weights.status()) ? InvalidArgument(weights.status().message())
@@ -67,10 +94,12 @@ absl::StatusOr<Weights> ReadSavedWeights(const Path& path) {
 }
 
 absl::StatusOr<Weights> ReadSavedModel(const Path& path) {
+  if (storage::IsUrl(path.string())) return ReadDownloaded(path, ReadSavedModel);
   return WithSettings(ReadSavedWeights(path), path, 2);
 }
 
 absl::StatusOr<Weights> ReadSavedDream(const Path& path) {
+  if (storage::IsUrl(path.string())) return ReadDownloaded(path, ReadSavedDream);
   if (Exists(path) && !is_directory(path)) return ReadSavedWeights(path);
   const RunDirectory run(path);
   DW_RETURN_IF_ERROR(run.CheckHoldsRun());
@@ -80,6 +109,7 @@ absl::StatusOr<Weights> ReadSavedDream(const Path& path) {
 }
 
 absl::StatusOr<Weights> ReadSavedDreamModel(const Path& path) {
+  if (storage::IsUrl(path.string())) return ReadDownloaded(path, ReadSavedDreamModel);
   return WithSettings(ReadSavedDream(path), path, 3);
 }
 

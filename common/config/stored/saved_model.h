@@ -22,4 +22,8 @@ absl::StatusOr<Weights> ReadSavedModel(const Path& path);
 absl::StatusOr<Weights> ReadSavedDream(const Path& path);
 absl::StatusOr<Weights> ReadSavedDreamModel(const Path& path);
 
+// The functions above also read from s3://. This one downloads what they need of the run, the
+// checkpoint or the export at `url`, and returns the path that stands for it.
+absl::StatusOr<Path> DownloadModel(const std::string& url, const Path& directory);
+
 }  // namespace dreamweir::config

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dreamweir/v1/coordinator.grpc.pb.h"
+#include "services/coordinator/api/access.h"
 #include "services/coordinator/experiments/coordinator.h"
 
 namespace dreamweir::coordinator {
@@ -8,7 +9,8 @@ namespace dreamweir::coordinator {
 // Serves the RPCs by which users submit, watch and control experiments.
 class ExperimentService final : public v1::ExperimentService::Service {
  public:
-  explicit ExperimentService(Coordinator& coordinator) : coordinator_(coordinator) {}
+  ExperimentService(Coordinator& coordinator, const Access& access)
+      : coordinator_(coordinator), access_(access) {}
 
   grpc::Status Submit(grpc::ServerContext* context, const v1::SubmitRequest* request,
                       v1::SubmitResponse* response) override;
@@ -35,7 +37,12 @@ class ExperimentService final : public v1::ExperimentService::Service {
                       v1::DeleteResponse* response) override;
 
  private:
+  // Returns the experiment's status, if the caller may read.
+  absl::StatusOr<v1::ExperimentStatus> StatusFor(const grpc::ServerContext& call,
+                                                 const std::string& id);
+
   Coordinator& coordinator_;
+  const Access& access_;
 };
 
 }  // namespace dreamweir::coordinator

@@ -13,6 +13,7 @@ absl::StatusOr<std::optional<v1::ReadLogsResponse>> LogReader::Read(const RunDir
   for (const Path& path : ListDirectory(run.logs())) {
     const std::string worker = path.stem().string();
     if (path.extension() != ".log" || !worker.starts_with(prefix_)) continue;
+    if (is_symlink(path) || is_symlink(run.logs())) continue;  // A link could lead out of the run.
     DW_ASSIGN_OR_RETURN(std::string text, ReadFile(path, offsets_[worker], kLargestPiece));
     const size_t whole = text.rfind('\n') + 1;
     if (whole > 0 || std::ssize(text) < kLargestPiece) text.resize(whole);

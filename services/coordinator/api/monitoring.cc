@@ -1,5 +1,7 @@
 #include "services/coordinator/api/monitoring.h"
 
+#include <absl/time/clock.h>
+
 #include "common/run/summary.h"
 #include "common/telemetry/metrics.h"
 
@@ -21,6 +23,11 @@ void Show(const v1::ExperimentStatus& status, telemetry::Metrics& metrics) {
   show("experiment_model_updates", "Updates of the dream's model.", status.model_updates());
   metrics.Counter("experiment_restarts_total", "Workers that were lost and restarted.", labels)
       .Increment(status.restarts());
+  metrics.Counter("experiment_preemptions_total", "Workers that the cluster took away.", labels)
+      .Increment(status.preemptions());
+  metrics
+      .Counter("experiment_failed_uploads_total", "Tries to upload its files that failed.", labels)
+      .Increment(status.failed_uploads());
   if (status.has_eval_return())
     show("experiment_eval_return",
          "Mean return of the newest evaluation, or of the one that met the goal.",
@@ -55,6 +62,13 @@ std::string MetricsPage(const std::vector<v1::ExperimentStatus>& experiments) {
   for (const v1::ExperimentStatus& status : experiments) {
     count(status.queue_position() > 0 ? "queued" : StateName(status.state())).Increment();
     if (!status.workers().empty()) Show(status, metrics);
+    if (status.state() != v1::STATE_FAILED ||
+        absl::Now() - absl::FromUnixSeconds(status.failure_time()) > absl::Hours(24))
+      continue;
+    metrics
+        .Gauge("experiment_failure_time_seconds", "When it failed, if that was within a day.",
+               {{"experiment", status.id()}, {"owner", status.owner()}})
+        .Set(static_cast<double>(status.failure_time()));
   }
   return metrics.Text();
 }

@@ -21,7 +21,14 @@ absl::StatusOr<v1::ExperimentStatus> Admit(const v1::StoredExperiment& experimen
 // export. `env` is empty if only the experiment's own image can make its environment.
 absl::StatusOr<SharedEncoder> ChooseEncoder(const v1::ExperimentSpec& spec,
                                             const config::EnvFacts& env, SharedEncoder given,
-                                            const std::optional<RunDirectory>& run);
+                                            const std::optional<RunDirectory>& run,
+                                            bool may_run_code);
+
+// Returns whether starting its environment would run code, or call a server, that it names.
+bool NamesCode(const v1::ExperimentSpec& spec);
+
+// Returns what is known of its environment, which may be nothing.
+config::EnvFacts FactsOf(const v1::StoredExperiment& experiment);
 
 // Returns the bytes that its workers are expected to take, if they run on this machine.
 double MemoryOf(const v1::StoredExperiment& experiment);

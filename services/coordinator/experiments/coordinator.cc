@@ -25,6 +25,11 @@ constexpr char kOnlyOneRun[] =
 constexpr absl::Duration kPatience = absl::Seconds(15);
 constexpr size_t kLongestId = 250;
 
+// A run whose last uploads failed has a summary that says it succeeded, and needs another start.
+bool HasUploadsLeft(const v1::ExperimentStatus& status) {
+  return !status.url().empty() && status.state() == v1::STATE_FAILED;
+}
+
 }  // namespace
 
 class Coordinator::Claim {
@@ -79,8 +84,11 @@ void Coordinator::Recover(v1::StoredExperiment& stored) {
   // It has ended, although the database could not be told.
   stored.clear_run();
   const auto summary = ReadSummary(RunDirectory(DirectoryOf(id)));
+  const std::string owner = status.owner();
   if (summary.ok()) status = *summary;
   status.set_id(id);
+  status.set_owner(owner);
+  status.set_url(context_.storage.UrlOf(id));
   if (!summary.ok()) {
     status.set_state(v1::STATE_FAILED);
     status.set_error(summary.status().message());
@@ -96,6 +104,12 @@ absl::Status Coordinator::Open() {
     const bool is_due = stored.has_run() || stored.ticket() != 0;
     entries[stored.status().id()] = {.stored = stored, .memory = is_due ? MemoryOf(stored) : 0};
   }
+  // An outage must not keep it from taking over the experiments that run.
+  if (const absl::Status listed = context_.storage.DownloadSummaries(options_.directory);
+      !listed.ok()) {
+    if (!absl::IsUnavailable(listed)) return listed;
+    spdlog::warn("runs that are only in object storage are not listed: {}", listed.message());
+  }
   // Runs that were copied here, or whose database is lost.
   for (const Path& path :
        context_.serves_one_run ? std::vector<Path>() : ListDirectory(options_.directory)) {
@@ -105,6 +119,7 @@ absl::Status Coordinator::Open() {
     if (absl::StatusOr<v1::ExperimentStatus> status = ReadSummary(RunDirectory(path));
         status.ok()) {
       status->set_id(id);
+      status->set_url(context_.storage.UrlOf(id));
       *entries[id].stored.mutable_status() = *std::move(status);
     } else {
       spdlog::warn("passing over {}: {}", path.string(), status.status().message());
@@ -173,17 +188,20 @@ double Coordinator::MemoryInUse() const {
 
 absl::StatusOr<v1::StoredExperiment> Coordinator::Prepare(
     absl::FunctionRef<absl::StatusOr<v1::ExperimentSpec>(const config::ExtraCheck&)> resolve,
-    config::EnvFacts& env) const {
+    const Caller& caller, config::EnvFacts& env) const {
   v1::StoredExperiment stored;
   DW_ASSIGN_OR_RETURN(*stored.mutable_spec(), resolve([&](const v1::ExperimentSpec& spec) {
-    if (context_.check) DW_RETURN_IF_ERROR(context_.check(spec));
-    // Another image has packages and volumes that this process has not.
-    if (context_.check && spec.has_cluster() && !envs::IsBuiltIn(spec.env()))
-      return absl::OkStatus();
-    DW_RETURN_IF_ERROR(envs::CheckWithEnv(env)(spec));
-    *stored.mutable_spaces() = ToProto(env.spaces);
-    *stored.mutable_env_memory() = env.memory;
-    return absl::OkStatus();
+    // Its own pods may have packages, variables and volumes that this process has not.
+    const v1::ClusterSpec& cluster = spec.cluster();
+    const bool needs_own_pods = context_.check && !envs::IsBuiltIn(spec.env()) &&
+                                (cluster.has_image() || !cluster.env().fields().empty() ||
+                                 !cluster.volumes().fields().empty());
+    if (!needs_own_pods && (MayRunCodeOf(caller) || !NamesCode(spec))) {
+      DW_RETURN_IF_ERROR(envs::CheckWithEnv(env)(spec));
+      *stored.mutable_spaces() = ToProto(env.spaces);
+      *stored.mutable_env_memory() = env.memory;
+    }
+    return context_.check ? context_.check(spec, env) : absl::OkStatus();
   }));
   return stored;
 }
@@ -199,8 +217,12 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment sto
                                          " is in use by another Dreamweir process");
   if (encoder != nullptr) *stored.mutable_encoder() = encoder->graph;
   DW_ASSIGN_OR_RETURN(v1::ExperimentStatus before, Admit(stored, run, context_.is_local));
-  if (const auto notice = config::DescribeSpentBudget(stored.spec(), before)) {
+  DW_RETURN_IF_ERROR(context_.storage.CheckShards(run, stored.spec()));
+  status.set_url(context_.storage.UrlOf(id));
+  if (const auto notice = config::DescribeSpentBudget(stored.spec(), before);
+      notice && !HasUploadsLeft(status)) {
     before.set_id(id);
+    before.set_url(status.url());
     before.add_warnings(*notice);
     return before;
   }
@@ -216,6 +238,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment sto
     stored.set_ticket(++last_ticket_);
   }
   if (encoder != nullptr) DW_RETURN_IF_ERROR(config::WriteStoredEncoder(run, *encoder));
+  DW_RETURN_IF_ERROR(context_.storage.Claim(id, run));
   DW_RETURN_IF_ERROR(store_writer_.Save(stored));
   {
     const absl::MutexLock lock(mutex_);
@@ -233,11 +256,14 @@ absl::StatusOr<std::string> Coordinator::NewId(const std::string& name) {
   while (true) {
     DW_ASSIGN_OR_RETURN(const int64_t number, store_writer_.NextNumber(name));
     std::string id = absl::StrCat(name, "-", number);
-    if (!Copy(id).ok() && !Exists(DirectoryOf(id))) return id;
+    if (Copy(id).ok() || Exists(DirectoryOf(id))) continue;
+    DW_ASSIGN_OR_RETURN(const bool is_taken, context_.storage.Holds(id));
+    if (!is_taken) return id;
   }
 }
 
 absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest& request,
+                                                         const Caller& caller,
                                                          SharedEncoder encoder) {
   // A retry must find what its first try made. `train` has room for that one only.
   const std::string claimed =
@@ -267,7 +293,8 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
                                                                : request.file_name(),
                                                            overrides, check);
                           },
-                          env));
+                          caller, env));
+  stored.mutable_status()->set_owner(caller.name);
   stored.set_request_id(request.request_id());
   stored.set_checksum(Checksum(config::ToYaml(stored.spec())));
 
@@ -275,7 +302,8 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
     const absl::MutexLock lock(mutex_);
     if (!loaded_) return absl::UnavailableError("it is starting");
     for (const auto& [id, entry] : entries_) {
-      if (request.request_id().empty() || entry.stored.request_id() != request.request_id())
+      if (request.request_id().empty() || entry.stored.request_id() != request.request_id() ||
+          entry.stored.status().owner() != caller.name)
         continue;
       if (entry.stored.checksum() == stored.checksum()) return StatusOf(entry);
       return InvalidArgument("that request id made ", id, ", which has other settings");
@@ -283,7 +311,8 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
   }
   std::optional<RunDirectory> resumed;
   if (context_.serves_one_run) resumed.emplace(options_.directory);
-  DW_ASSIGN_OR_RETURN(encoder, ChooseEncoder(stored.spec(), env, encoder, resumed));
+  DW_ASSIGN_OR_RETURN(encoder,
+                      ChooseEncoder(stored.spec(), env, encoder, resumed, MayRunCodeOf(caller)));
   DW_ASSIGN_OR_RETURN(const std::string id, NewId(stored.spec().name()));
   stored.mutable_status()->set_id(id);
   Claim claim(*this, id);
@@ -291,8 +320,9 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
   return Enter(std::move(stored), encoder, claim);
 }
 
-absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
-    const std::string& id, const std::vector<std::string>& overrides) {
+absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(const std::string& id,
+                                                         const std::vector<std::string>& overrides,
+                                                         const Caller& caller) {
   if (context_.serves_one_run) return absl::FailedPreconditionError(kOnlyOneRun);
   Claim claim(*this, id);
   DW_RETURN_IF_ERROR(claim.status());
@@ -301,6 +331,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
   if (entry.live != nullptr || !HasEnded(before.status()))
     return absl::FailedPreconditionError(id + " has not ended; stop it first");
   const RunDirectory run(DirectoryOf(id));
+  DW_RETURN_IF_ERROR(context_.storage.Download(id, run));
   if (before.status().starts() > 0)
     DW_RETURN_IF_ERROR(Annotate(run.CheckHoldsRun(), "its directory has been moved or deleted"));
   // The database's settings stand in for a config.yaml that has not been written, or is lost.
@@ -313,8 +344,9 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(
                                        ? config::LoadExperiment(run.config(), overrides, check)
                                        : config::ResolveExperiment(before.spec(), overrides, check);
                           },
-                          env));
-  DW_ASSIGN_OR_RETURN(const SharedEncoder encoder, ChooseEncoder(stored.spec(), env, nullptr, run));
+                          caller, env));
+  DW_ASSIGN_OR_RETURN(const SharedEncoder encoder,
+                      ChooseEncoder(stored.spec(), env, nullptr, run, MayRunCodeOf(caller)));
   *stored.mutable_status() = before.status();
   stored.set_request_id(before.request_id());
   stored.set_checksum(before.checksum());
@@ -373,6 +405,7 @@ absl::Status Coordinator::Delete(const std::string& id) {
   const Path run = DirectoryOf(id);  // One that was moved from here is the user's to keep.
   if (entry.live != nullptr || context_.serves_one_run || IsLocked(run))
     return absl::FailedPreconditionError(id + " is running; stop it first");
+  DW_RETURN_IF_ERROR(context_.storage.Remove(id));
   DW_RETURN_IF_ERROR(store_writer_.Remove(id));
   const Path trash = options_.directory / absl::StrCat(kTrash, UniqueId());
   if (Exists(run) && rename(run.c_str(), trash.c_str()) != 0) {
@@ -392,6 +425,11 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Status(const std::string& id) 
   const absl::MutexLock lock(mutex_);
   DW_ASSIGN_OR_RETURN(const Entry* entry, Find(id));
   return StatusOf(*entry);
+}
+
+bool Coordinator::HasFilesOf(const v1::ExperimentStatus& status) const {
+  return status.url().empty() ||
+         (!context_.storage.is_separate() && Exists(RunDirectory(status.run_dir()).config()));
 }
 
 absl::StatusOr<Coordinator::Entry> Coordinator::Copy(const std::string& id) {

@@ -14,6 +14,7 @@
 #include "common/config/experiment.h"
 #include "common/config/resources/memory.h"
 #include "common/formats/encoder_file.h"
+#include "services/coordinator/experiments/caller.h"
 #include "services/coordinator/experiments/runner.h"
 
 namespace dreamweir::coordinator {
@@ -45,14 +46,18 @@ class Coordinator {
   // These two may start an environment to see its spaces, which takes a while. If the experiment
   // names an encoder, and neither the client nor the run has brought it, it is exported here.
   absl::StatusOr<v1::ExperimentStatus> Submit(const v1::SubmitRequest& request,
+                                              const Caller& caller,
                                               SharedEncoder encoder = nullptr);
   absl::StatusOr<v1::ExperimentStatus> Resume(const std::string& id,
-                                              const std::vector<std::string>& overrides);
+                                              const std::vector<std::string>& overrides,
+                                              const Caller& caller);
   absl::StatusOr<v1::ExperimentStatus> Stop(const std::string& id);
   absl::StatusOr<v1::ExperimentStatus> Scale(const v1::ScaleRequest& request);
   absl::Status Delete(const std::string& id);
   absl::StatusOr<v1::ExperimentStatus> Status(const std::string& id);
   std::vector<v1::ExperimentStatus> List() const;
+  // Returns whether the run's directory here has all its files. If not, they are in object storage.
+  bool HasFilesOf(const v1::ExperimentStatus& status) const;
 
   // Calls `method` on the running experiment of the worker that sent `request`.
   template <typename Request, typename Response>
@@ -85,7 +90,10 @@ class Coordinator {
   // Resolves a spec by calling `resolve` with a check that records the environment's spaces.
   absl::StatusOr<v1::StoredExperiment> Prepare(
       absl::FunctionRef<absl::StatusOr<v1::ExperimentSpec>(const config::ExtraCheck&)> resolve,
-      config::EnvFacts& env) const;
+      const Caller& caller, config::EnvFacts& env) const;
+  // In a cluster, a user's code runs only in the experiment's own pods, away from the admin's
+  // token.
+  bool MayRunCodeOf(const Caller& caller) const { return caller.is_admin() || !context_.check; }
   absl::StatusOr<std::string> NewId(const std::string& name);
   // Queues the experiment, and starts it if there is room. A refusal changes nothing.
   absl::StatusOr<v1::ExperimentStatus> Enter(v1::StoredExperiment stored,

@@ -15,6 +15,7 @@
 #include "common/config/schema/parts.h"
 #include "common/config/stored/stored_settings.h"
 #include "common/data/space_proto.h"
+#include "common/run/run_mirror.h"
 #include "common/run/summary.h"
 #include "services/coordinator/experiments/admission.h"
 #include "services/coordinator/experiments/provenance.h"
@@ -49,10 +50,22 @@ v1::ExperimentStatus StatusToTakeOver(const v1::ExperimentStatus& stored, const 
   status->set_error(stored.error());
   status->set_updates(std::max(status->updates(), stored.updates()));
   status->set_restarts(stored.restarts());
+  status->set_preemptions(stored.preemptions());
   if (stored.has_eval_return()) status->set_eval_return(stored.eval_return());
   if (stored.has_evaluated_updates()) status->set_evaluated_updates(stored.evaluated_updates());
   *status->mutable_warnings() = stored.warnings();
   return *std::move(status);
+}
+
+// The run's earlier coordinator is dead, since this one has its database. But NFS may keep a lost
+// node's lock for longer than the workers wait.
+absl::StatusOr<Descriptor> LockRun(const RunDirectory& run, bool takes_over_from_afar) {
+  absl::StatusOr<Descriptor> lock =
+      LockDirectory(run.root(), absl::Seconds(takes_over_from_afar ? 2 : 0));
+  if (!takes_over_from_afar || !absl::IsFailedPrecondition(lock.status())) return lock;
+  spdlog::warn("taking the run over: {}", WithRealPaths(lock.status().message()));
+  DW_RETURN_IF_ERROR(RemoveAll(run.root() / ".lock"));
+  return LockDirectory(run.root());
 }
 
 absl::Status KeepSpaces(const v1::Spaces& spaces, const RunDirectory& run) {
@@ -69,7 +82,7 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperimen
   DW_RETURN_IF_ERROR(MakeDirectories(root));
   DW_ASSIGN_OR_RETURN(PinnedDirectory directory, PinnedDirectory::Open(root));
   const RunDirectory run(directory.path());
-  DW_ASSIGN_OR_RETURN(Descriptor lock, LockDirectory(run.root()));
+  DW_ASSIGN_OR_RETURN(Descriptor lock, LockRun(run, stored.has_run() && context.check));
   DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, stored.has_run()
                                                        ? StatusToTakeOver(stored.status(), run)
                                                        : Admit(stored, run, context.is_local));
@@ -79,6 +92,8 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperimen
   *status.mutable_hardware() = DescribeHardware();
   status.mutable_hardware()->set_learner(learner);
   status.set_id(stored.status().id());
+  status.set_owner(stored.status().owner());
+  status.set_url(stored.status().url());
   status.set_name(stored.spec().name());
   status.set_run_dir(root.string());
   *stored.mutable_status() = std::move(status);
@@ -98,7 +113,7 @@ Experiment::Experiment(v1::StoredExperiment stored, PinnedDirectory directory, D
       blocking_log_(spdlog::default_logger()->clone(status_.id())),
       log_(LogThrough(log_writes_, blocking_log_)),
       stats_(spec_.stop(), run_, status_, metric_writes_, /*offline=*/spec_.actors().count() == 0),
-      supervisor_(spec_, stored_.run(), context.make_launcher(spec_, status_, run_), *log_) {}
+      supervisor_(spec_, stored_.run(), context.make_launcher(stored_, run_), *log_) {}
 
 absl::Status Experiment::Begin() {
   const bool takes_over = stored_.has_run();
@@ -127,6 +142,10 @@ absl::Status Experiment::Begin() {
   log_->info("start {}, in {}", status_.starts(), status_.run_dir());
   if (takes_over) Warn("the coordinator was restarted, and has taken the workers over");
   if (!takes_over && !goal_stands) WarnOfLimits();
+  if (const std::optional<std::string> warning = supervisor_.launcher().Warning()) Warn(*warning);
+  if (status_.url().empty()) return absl::OkStatus();
+  DW_ASSIGN_OR_RETURN(storage::Mirror mirror, MirrorOf(run_, status_.url()));
+  uploads_.emplace(std::move(mirror));
   return absl::OkStatus();
 }
 
@@ -162,10 +181,12 @@ void Experiment::WarnOfAnnealing() {
 void Experiment::Tick() {
   FollowDirectory();
   WatchWrites();
+  WatchUploads();
   if (ending_) return Close();
-  stats_.Advance(SteadyNow());
+  stats_.Advance(SteadyNow(), /*is_queued=*/supervisor_.IsQueued());
   if (directive_ != v1::DIRECTIVE_EXIT) CheckStopConditions();
   status_.set_restarts(earlier_restarts_ + supervisor_.restarts());
+  status_.set_preemptions(earlier_preemptions_ + supervisor_.preemptions());
   changed_ |= supervisor_.launches() != stored_.run().launches();
   UpdateRoster();
   if (directive_ == v1::DIRECTIVE_EXIT && supervisor_.ShutDown()) return Finalize();
@@ -197,6 +218,16 @@ void Experiment::WatchWrites() {
   }
 }
 
+void Experiment::WatchUploads() {
+  const absl::Status failure = uploads_ ? uploads_->TakeFailure() : absl::OkStatus();
+  if (failure.ok()) return;
+  if (absl::IsAborted(failure)) return FailUnlessOk(failure);
+  status_.set_failed_uploads(status_.failed_uploads() + 1);
+  if (SteadyNow() - warned_of_uploads_ < absl::Minutes(10)) return;
+  warned_of_uploads_ = SteadyNow();
+  Warn(DescribeUploadFailure(failure));
+}
+
 void Experiment::UpdateRoster() {
   roster_.set_actors(spec_.actors().count());
   roster_.set_dream_actors(spec_.dream().actors().count());
@@ -219,6 +250,7 @@ const WorkerSlot& Experiment::lead_learner() const {
 void Experiment::CheckStopConditions() {
   FailUnlessOk(supervisor_.Supervise());
   FailUnlessOk(stall_.Look(status_, supervisor_.slots(), SteadyNow()));
+  if (supervisor_.IsQueued()) status_.set_state(v1::STATE_PENDING);
   if (lead_learner().stored.started()) status_.set_state(v1::STATE_RUNNING);
   if (stats_.goal_met()) return End("eval_return");
   if (status_.stop_reason().empty()) {
@@ -337,7 +369,14 @@ void Experiment::Close() {
     if (!writes->idle() && writes->CheckMoving(timeout_).ok()) return;
   }
   WatchWrites();
+  if (uploads_) {
+    const std::optional<absl::Status> uploaded = uploads_->Finish(kStalledTimeouts * timeout_);
+    if (!uploaded) return;
+    FailUnlessOk(Annotate(*uploaded, "some files are only in " + status_.run_dir() +
+                                         ", until a resume uploads them"));
+  }
   status_.set_state(status_.error().empty() ? ending_.value() : v1::STATE_FAILED);
+  if (!status_.error().empty()) status_.set_failure_time(absl::ToUnixSeconds(absl::Now()));
   lock_ = Descriptor();
   changed_ = true;
 }
@@ -383,6 +422,7 @@ absl::StatusOr<v1::RegisterResponse> Experiment::Register(const v1::RegisterRequ
   if (stored_.has_spaces()) *response.mutable_spaces() = stored_.spaces();
   if (stored_.has_encoder()) *response.mutable_encoder() = stored_.encoder();
   response.set_run_dir(status_.run_dir());
+  if (context_.storage.is_separate()) response.set_url(status_.url());
   response.set_first_gpu(stored_.first_gpu());
   response.set_by_hand(!supervisor_.is_local());
   response.set_generation(status_.starts());
@@ -413,6 +453,7 @@ void Experiment::OnReport(const WorkerSlot& slot, const v1::Report& report) {
   }
   for (const std::string& warning : report.warnings()) Warn(slot.name() + ": " + warning);
   if (report.has_spaces() && !stored_.has_spaces()) TakeSpaces(report.spaces());
+  if (report.upload_failed()) status_.set_failed_uploads(status_.failed_uploads() + 1);
   stats_.Add(report);
   changed_ |= !report.evaluations().empty();
   if (&slot != &lead_learner()) return;

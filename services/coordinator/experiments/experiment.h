@@ -7,7 +7,10 @@
 
 #include "common/base/pinned_directory.h"
 #include "common/config/checks/annealing.h"
+#include "common/config/resources/memory.h"
 #include "services/coordinator/experiments/run_stats.h"
+#include "services/coordinator/experiments/run_storage.h"
+#include "services/coordinator/experiments/run_uploads.h"
 #include "services/coordinator/supervision/stall.h"
 #include "services/coordinator/supervision/worker_supervisor.h"
 
@@ -20,11 +23,11 @@ struct CoordinatorContext {
   bool secure = false;
   bool serves_one_run = false;  // If set, its standard error already goes to that run's log.
   bool is_local = true;         // Its launcher starts workers as child processes.
-  std::function<std::unique_ptr<Launcher>(const v1::ExperimentSpec&, const v1::ExperimentStatus&,
-                                          const RunDirectory&)>
+  RunStorage storage;
+  std::function<std::unique_ptr<Launcher>(const v1::StoredExperiment&, const RunDirectory&)>
       make_launcher;
   // Refuses an experiment that cannot be made into pods. It is null except on Kubernetes.
-  std::function<absl::Status(const v1::ExperimentSpec&)> check;
+  std::function<absl::Status(const v1::ExperimentSpec&, const config::EnvFacts&)> check;
 };
 
 // Manages one start of an experiment, from locking its directory to writing its last summary. Once
@@ -78,6 +81,7 @@ class Experiment {
   void Warn(const std::string& text);
   void FollowDirectory();
   void WatchWrites();
+  void WatchUploads();
   void BoundLastEvaluation();
   // Decides the run's final state, and queues the writing of its last summary.
   void Finalize();
@@ -104,6 +108,9 @@ class Experiment {
   std::vector<config::AnnealingEnd> annealing_ends_ =
       config::AnnealingEndsOf(spec_);  // These have not been warned of yet.
   const int earlier_restarts_ = status_.restarts();
+  const int earlier_preemptions_ = status_.preemptions();
+  std::optional<RunUploads> uploads_;
+  absl::Time warned_of_uploads_ = absl::InfinitePast();
   std::map<std::string, std::string> rendezvous_;
   v1::Directive directive_ = std::max(v1::DIRECTIVE_RUN, stored_.run().directive());
   v1::Roster roster_;

@@ -135,7 +135,8 @@ void RunStats::Add(const v1::LearnerProgress& progress) {
   Write(std::move(scalars));
 }
 
-void RunStats::Advance(absl::Time now) {
+void RunStats::Advance(absl::Time now, bool is_queued) {
+  if (is_queued) start_ = now - absl::Seconds(status_.wall_seconds());
   status_.set_wall_seconds(absl::ToDoubleSeconds(now - start_));
   while (marks_.size() > 2 && now - marks_.front().time > kRateWindow) marks_.pop_front();
   double dream_steps_per_second = 0;

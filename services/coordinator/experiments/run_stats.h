@@ -24,8 +24,8 @@ class RunStats {
   // Writes the episodes that no line of episodes.jsonl counts yet.
   void LogEpisodes();
 
-  // Brings the time, the rates and the time left up to `now`.
-  void Advance(absl::Time now);
+  // Brings the time, the rates and the time left up to `now`. Time in a queue is not counted.
+  void Advance(absl::Time now, bool is_queued = false);
 
   bool goal_met() const { return goal_met_; }
   // Returns whether the learner's newest weights have been evaluated.
@@ -59,7 +59,7 @@ class RunStats {
   WriteQueue& writes_;
   const std::shared_ptr<telemetry::ScalarLog> log_;  // Only the queue's thread uses it.
   telemetry::EpisodeLog episode_log_;
-  const absl::Time start_;  // It is moved back by the time that earlier starts took.
+  absl::Time start_;  // It is moved back by the time that earlier starts took.
   std::deque<Mark> marks_;
   std::deque<v1::Episode> episodes_, dreams_;
   std::deque<v1::Episode> info_window_;

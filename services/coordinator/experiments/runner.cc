@@ -104,6 +104,7 @@ void Runner::Run(const v1::StoredExperiment& stored, const std::stop_token& stop
     v1::StoredExperiment failed = stored;
     failed.mutable_status()->set_state(v1::STATE_FAILED);
     failed.mutable_status()->set_error(cause.message());
+    failed.mutable_status()->set_failure_time(absl::ToUnixSeconds(absl::Now()));
     failed.clear_ticket();
     failed.clear_run();
     store_writer_.SaveSoon(failed);

@@ -1,5 +1,7 @@
 #include "services/coordinator/launchers/launcher.h"
 
+#include <sys/stat.h>
+
 #include <csignal>
 #include <map>
 
@@ -16,13 +18,15 @@ constexpr char kStoppedFromOutside[] = "was stopped from outside";
 class LocalLauncher final : public Launcher {
  public:
   LocalLauncher(v1::ExperimentStatus status, RunDirectory run, std::string coordinator,
-                bool outlive)
+                bool outlive, CredentialFiles credentials)
       : status_(std::move(status)),
         run_(std::move(run)),
         coordinator_(std::move(coordinator)),
-        outlive_(outlive) {}
+        outlive_(outlive),
+        credentials_(std::move(credentials)) {}
 
   absl::StatusOr<int> Start(const WorkerSlot& slot) override {
+    DW_RETURN_IF_ERROR(WriteCredentials());
     DW_ASSIGN_OR_RETURN(ChildProcess child,
                         ChildProcess::Start(CommandFor(slot), run_.log(slot.name()), outlive_));
     return children_.emplace(slot.name(), std::move(child)).first->second.pid();
@@ -57,12 +61,30 @@ class LocalLauncher final : public Launcher {
   std::string Obstacle(const WorkerSlot& /*slot*/) override { return "start-up"; }
   bool is_local() const override { return true; }
 
+  bool Release() override {
+    if (!credentials_.files.empty()) RemoveAll(credentials_.directory).IgnoreError();
+    return true;
+  }
+
  private:
+  absl::Status WriteCredentials() {
+    if (credentials_.files.empty() || std::exchange(has_written_credentials_, true))
+      return absl::OkStatus();
+    const Path& directory = credentials_.directory;
+    DW_RETURN_IF_ERROR(MakeDirectories(directory));
+    if (chmod(directory.c_str(), S_IRWXU) != 0) return LastError("protect", directory);
+    for (const auto& [name, contents] : credentials_.files)
+      DW_RETURN_IF_ERROR(WriteFileAtomically(directory / name, contents));
+    return absl::OkStatus();
+  }
+
   std::vector<std::string> CommandFor(const WorkerSlot& slot) const {
     std::vector<std::string> command =
         WorkerCommand(slot.status().role(), slot.status().dream(), status_, coordinator_);
     command[0] = SiblingProgram(command[0]);
     command.push_back(absl::StrCat(slot.status().index()));
+    if (!credentials_.files.empty())
+      command.insert(command.end(), {"--credentials", credentials_.directory});
     return command;
   }
 
@@ -77,6 +99,8 @@ class LocalLauncher final : public Launcher {
   const RunDirectory run_;
   const std::string coordinator_;
   const bool outlive_;
+  const CredentialFiles credentials_;
+  bool has_written_credentials_ = false;
   std::map<std::string, ChildProcess> children_;
 };
 
@@ -88,8 +112,10 @@ std::optional<std::string> Launcher::Ending(const WorkerSlot& slot) {
 }
 
 std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status, RunDirectory run,
-                                            std::string coordinator, bool outlive) {
-  return std::make_unique<LocalLauncher>(status, std::move(run), std::move(coordinator), outlive);
+                                            std::string coordinator, bool outlive,
+                                            CredentialFiles credentials) {
+  return std::make_unique<LocalLauncher>(status, std::move(run), std::move(coordinator), outlive,
+                                         std::move(credentials));
 }
 
 std::vector<std::string> WorkerCommand(v1::Role role, bool dream,

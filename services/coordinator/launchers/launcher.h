@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,6 +33,12 @@ class Launcher {
 
   // Returns what a slot waits for while no process has registered, in words for the status.
   virtual std::string Obstacle(const WorkerSlot& /*slot*/) { return "somebody to start it"; }
+  // Returns whether a vacant slot waits for its turn in the cluster, which may take any time.
+  virtual bool IsQueued(const WorkerSlot& /*slot*/) { return false; }
+  // Returns the reason, if the cluster has taken the place of the slot's process away.
+  virtual std::optional<std::string> Preemption(const WorkerSlot& /*slot*/) { return std::nullopt; }
+  // Returns what the user should know of how the workers are run.
+  virtual std::optional<std::string> Warning() const { return std::nullopt; }
   // Returns an error if the workers cannot be run, which ends the run.
   virtual absl::Status Check() { return absl::OkStatus(); }
   // Cleans up once the workers are gone. Call it until it returns true, when nothing is left.
@@ -41,11 +48,18 @@ class Launcher {
   virtual bool is_local() const { return false; }
 };
 
+// Holds the files of the workers' own credentials by name, and the directory to write them to.
+struct CredentialFiles {
+  std::map<std::string, std::string> files;
+  Path directory;
+};
+
 // Returns a launcher that starts child processes. Unless they `outlive` the coordinator, it must
 // always be called from one long-lived thread, because they exit when that thread does. The base
 // class is the manual launcher, which starts nothing and knows only what workers report.
 std::unique_ptr<Launcher> MakeLocalLauncher(const v1::ExperimentStatus& status, RunDirectory run,
-                                            std::string coordinator, bool outlive);
+                                            std::string coordinator, bool outlive,
+                                            CredentialFiles credentials);
 
 // Returns a role's program and its arguments, ending in --index. The caller appends the index.
 std::vector<std::string> WorkerCommand(v1::Role role, bool dream,

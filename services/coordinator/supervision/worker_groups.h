@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "dreamweir/v1/coordinator.pb.h"
@@ -12,7 +13,8 @@ struct WorkerGroupSpec {
   bool dream;
   int count;
   v1::PodSpec pod;
-  bool needs_gpu;
+  std::string device;  // It is cpu for a worker that computes nothing.
+  size_t loop;         // This is its place among config::LoopsOf().
 };
 
 // Returns the experiment's groups, with those of the dream last. A group's count may be 0.

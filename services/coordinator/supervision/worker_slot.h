@@ -24,6 +24,8 @@ struct WorkerSlot {
 
   v1::StoredWorker stored;
   absl::Time launched, heard;
+  absl::Time joined = absl::InfinitePast();
+  absl::Time uploaded = absl::InfinitePast();  // It was last seen uploading then, as the run ended.
   // Until it has registered, these are its processor time and when that last grew.
   double cpu_seconds = 0;
   absl::Time computed;

@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/run/run_mirror.h"
 #include "common/run/summary.h"
 #include "services/coordinator/supervision/worker_groups.h"
 
@@ -78,6 +79,14 @@ std::string WorkerSupervisor::DescribeExit(const WorkerSlot& slot) const {
 }
 
 absl::Status WorkerSupervisor::Replace(WorkerSlot& lost, const std::string& cause) {
+  for (const WorkerSlot& slot : slots_) {
+    if (!FallTogether(slot, lost) || !slot.registered()) continue;
+    const std::optional<std::string> reason = launcher_->Preemption(slot);
+    if (!reason) continue;
+    log_.info("{} was preempted ({}), and goes on when it has a place again", slot.name(), *reason);
+    ++preemptions_;
+    return Relaunch(lost);
+  }
   const int failures = clock_() - lost.launched < kHealthy ? lost.stored.failures() : 0;
   if (lost.fatal || failures >= max_restarts_) {
     const std::string why =
@@ -93,6 +102,10 @@ absl::Status WorkerSupervisor::Replace(WorkerSlot& lost, const std::string& caus
   v1::WorkerStatus& status = *lost.stored.mutable_status();
   status.set_restarts(status.restarts() + 1);
   status.set_restart_cause(cause);
+  return Relaunch(lost);
+}
+
+absl::Status WorkerSupervisor::Relaunch(const WorkerSlot& lost) {
   for (WorkerSlot& slot : slots_) {
     if (!FallTogether(slot, lost)) continue;
     if (slot.present()) launcher_->Forget(slot);
@@ -101,6 +114,12 @@ absl::Status WorkerSupervisor::Replace(WorkerSlot& lost, const std::string& caus
     DW_RETURN_IF_ERROR(Launch(slot));
   }
   return absl::OkStatus();
+}
+
+bool WorkerSupervisor::IsQueued() const {
+  return std::ranges::any_of(slots_, [&](const WorkerSlot& slot) {
+    return slot.is_learner() && !slot.registered() && launcher_->IsQueued(slot);
+  });
 }
 
 bool WorkerSupervisor::IsBeingSaved(const WorkerSlot& lost) const {
@@ -132,6 +151,7 @@ absl::Status WorkerSupervisor::Supervise() {
       }
       const std::string obstacle = launcher_->Obstacle(slot);
       slot.stored.mutable_status()->set_waiting_for(obstacle);
+      if (launcher_->IsQueued(slot)) slot.launched = slot.heard = now;
       if (now - slot.heard <= join_timeout_) continue;
       return absl::AbortedError(
           absl::StrCat(slot.name(), " did not join within supervision.join_seconds, ",
@@ -167,8 +187,11 @@ bool WorkerSupervisor::ShutDown() {
     if (!slot.present() || launcher_->Ending(slot)) continue;
     gone = false;
     if (first_call) launcher_->Signal(slot, SIGTERM);
-    const bool saving = slot.is_learner() && !slot.left && now - slot.heard < timeout_;
-    if (now - *shut_down_at_ <= (saving ? kSaving : kGrace)) continue;
+    const bool is_alive = !slot.left && now - slot.heard < timeout_;
+    if (is_alive && slot.status().waiting_for() == kUploadWait) slot.uploaded = now;
+    if (now - *shut_down_at_ <= (is_alive && slot.is_learner() ? kSaving : kGrace) ||
+        now - slot.uploaded <= kGrace)
+      continue;
     log_.warn("giving up on {}, which did not exit", slot.name());
     if (slot.error.empty() && !slot.left) {
       slot.error = absl::StrCat("it had not exited ",
@@ -224,7 +247,7 @@ absl::StatusOr<WorkerSlot*> WorkerSupervisor::Admit(const v1::RegisterRequest& r
   }
   slot->stored.set_incarnation(id.incarnation());
   slot->stored.mutable_status()->set_pid(id.pid());
-  slot->heard = clock_();
+  slot->heard = slot->joined = clock_();
   return &*slot;
 }
 

@@ -46,12 +46,19 @@ class WorkerSupervisor {
   bool is_local() const { return launcher_->is_local(); }
   // Returns how many restarts this object has made.
   int restarts() const { return restarts_; }
+  // Returns how many workers it has replaced because the cluster took them, which is no restart.
+  int preemptions() const { return preemptions_; }
+  // Returns whether a learner waits for the cluster to give it its turn.
+  bool IsQueued() const;
+  const Launcher& launcher() const { return *launcher_; }
   // Returns a number that grows whenever a process is started.
   int launches() const { return launches_; }
 
  private:
   absl::Status Launch(WorkerSlot& slot);
   absl::Status Replace(WorkerSlot& lost, const std::string& cause);
+  // Starts the slot again, with all that fall together with it.
+  absl::Status Relaunch(const WorkerSlot& lost);
   // Returns whether the first rank of its group was asked to finish with it, and is still writing
   // its checkpoint.
   bool IsBeingSaved(const WorkerSlot& lost) const;
@@ -65,6 +72,7 @@ class WorkerSupervisor {
   std::vector<WorkerSlot> slots_;
   int launches_;
   int restarts_ = 0;
+  int preemptions_ = 0;
   absl::Time supervised_at_ = absl::InfiniteFuture();
   std::optional<absl::Time> shut_down_at_;
 };

@@ -8,6 +8,7 @@
 #include "common/config/stored/stored_settings.h"
 #include "common/data/array_proto.h"
 #include "common/run/checkpoints.h"
+#include "common/worker/worker_storage.h"
 
 namespace dreamweir::learner {
 namespace {

@@ -17,11 +17,6 @@ struct ResumePoint {
   bool resumed = false;
 };
 
-// Returns the directory in which a loop's learners keep their checkpoints.
-inline RunDirectory CheckpointDirectoryOf(const config::LoopPlan& loop, const RunDirectory& run) {
-  return loop.trainee == config::Trainee::kAgent ? run : run.dream();
-}
-
 // Loads the newest checkpoint into `trainer`, or else the weights of init_from if that is set. The
 // first rank reads them and broadcasts its state, so all ranks must call it.
 absl::StatusOr<ResumePoint> Restore(const config::LoopPlan& loop, const RunDirectory& run,

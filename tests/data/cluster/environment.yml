@@ -8,3 +8,4 @@ dependencies:
   - kubernetes-helm=4.2.0
   - etcd=3.4.16
   - docker-compose
+  - minio-server

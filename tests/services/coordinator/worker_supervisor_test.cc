@@ -1,6 +1,7 @@
 #include "services/coordinator/supervision/worker_supervisor.h"
 
 #include <csignal>
+#include <set>
 
 #include "common/base/version.h"
 #include "common/run/summary.h"
@@ -18,6 +19,7 @@ struct FakeProcesses {
   std::map<std::string, std::vector<int>> signals;
   std::vector<std::string> forgotten;
   std::optional<double> cpu_seconds;
+  std::set<std::string> preempted, queued;
 };
 
 class FakeLauncher final : public coordinator::Launcher {
@@ -40,6 +42,11 @@ class FakeLauncher final : public coordinator::Launcher {
   std::optional<double> CpuSeconds(const WorkerSlot& /*slot*/) override {
     return processes_.cpu_seconds;
   }
+  std::optional<std::string> Preemption(const WorkerSlot& slot) override {
+    if (processes_.preempted.erase(slot.name()) == 0) return std::nullopt;
+    return "a drain";
+  }
+  bool IsQueued(const WorkerSlot& slot) override { return processes_.queued.contains(slot.name()); }
   bool is_local() const override { return true; }
 
  private:
@@ -130,6 +137,24 @@ TEST_F(SupervisorTest, AnActorRestartsAloneAndALearnerRankWithItsGroup) {
   EXPECT_EQ(processes_.starts["learner-0"], 2);
   EXPECT_EQ(Slot("learner-0").stored.generation(), 1);
   EXPECT_EQ(supervisor_.restarts(), 2);
+}
+
+TEST_F(SupervisorTest, APreemptionUsesUpNoRestartEvenIfAnotherRankFallsFirst) {
+  for (int time = 0; time < 5; ++time) {
+    processes_.preempted = {"learner-1"};
+    Must(Kill("learner-0"));
+  }
+  EXPECT_EQ(supervisor_.preemptions(), 5);
+  EXPECT_EQ(supervisor_.restarts(), 0);
+}
+
+TEST_F(SupervisorTest, TimeInAQueueDoesNotCountTowardsJoining) {
+  for (const WorkerSlot& slot : supervisor_.slots()) processes_.queued.insert(slot.name());
+  Must(Pass(500));
+  EXPECT_TRUE(supervisor_.IsQueued());
+  processes_.queued.clear();
+  Must(Pass(99));
+  EXPECT_FALSE(Pass(3).ok());
 }
 
 TEST_F(SupervisorTest, ACrashLoopFailsTheRunButTenHealthyMinutesForgiveIt) {

@@ -10,6 +10,7 @@
 #include "common/config/schema/reference.h"
 #include "common/config/yaml/writer.h"
 #include "common/formats/spawns.h"
+#include "common/storage/object_folder.h"
 #include "tools/cli/commands/commands.h"
 #include "tools/cli/local_experiment.h"
 
@@ -36,7 +37,8 @@ absl::Status Check(const CheckOptions& options) {
   DW_ASSIGN_OR_RETURN(const LocalExperiment local, LoadLocally(options));
   const auto& [spec, env] = local;
   absl::Status here = config::CheckRunsHere(spec, env);
-  if (!spec.dream().spawn().empty()) here.Update(ReadSpawns(spec.dream(), env.spaces).status());
+  if (!spec.dream().spawn().empty() && !storage::IsUrl(spec.dream().spawn()))
+    here.Update(ReadSpawns(spec.dream(), env.spaces).status());
   const std::string facts = ExplainInputs(env.spaces) + "\n" + config::DescribeMemory(spec, env) +
                             "\n" + config::DescribeBottleneck(spec, env.spaces);
   // Either way, standard output can be read back as the experiment.

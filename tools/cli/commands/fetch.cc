@@ -1,6 +1,9 @@
+#include <absl/strings/strip.h>
+
 #include <iostream>
 
 #include "common/base/staged_directory.h"
+#include "common/run/run_mirror.h"
 #include "common/run/summary.h"
 #include "tools/cli/commands/commands.h"
 #include "tools/cli/target.h"
@@ -10,7 +13,7 @@ namespace {
 
 struct FetchOptions : ExperimentOptions {
   void Declare(CLI::App& app) {
-    ExperimentOptions::Declare(app, "An experiment's id");
+    ExperimentOptions::Declare(app, "An experiment's id, or s3://BUCKET/PATH");
     app.add_option("--run-dir", run_dir, "A new directory; by default runs/ID");
     app.add_flag("--replay", with_replay, "Also the rows in replay");
   }
@@ -27,19 +30,35 @@ absl::Status SavePiece(const Path& directory, const v1::FetchResponse& piece) {
   return AppendToFile(directory / name, piece.data());
 }
 
-absl::Status Fetch(const FetchOptions& options) {
+absl::StatusOr<v1::ExperimentStatus> FromCoordinator(const FetchOptions& options,
+                                                     const Path& directory) {
   const std::stop_token stop = StopOnSignals();
   DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options.coordinator));
   DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, connection.Status(options.experiment, stop));
-  const Path target = options.run_dir.empty() ? Path("runs") / Path(options.experiment).filename()
-                                              : Path(options.run_dir);
-  DW_ASSIGN_OR_RETURN(const auto staged, StagedDirectory::Begin(target));
   v1::FetchRequest request;
   request.set_id(options.experiment);
   request.set_with_replay(options.with_replay);
   DW_RETURN_IF_ERROR(connection.peer().Read(
       &Connection::Stub::Fetch, request, stop,
-      [&](const v1::FetchResponse& piece) { return SavePiece(staged->path(), piece); }));
+      [&](const v1::FetchResponse& piece) { return SavePiece(directory, piece); }));
+  return status;
+}
+
+absl::StatusOr<v1::ExperimentStatus> FromStorage(const FetchOptions& options,
+                                                 const Path& directory) {
+  DW_RETURN_IF_ERROR(CopyRun(options.experiment, directory, RunFiles(options.with_replay)));
+  if (!RunDirectory(directory).CheckHoldsRun().ok())
+    return absl::NotFoundError("there is no run at " + options.experiment);
+  return ReadSummary(RunDirectory(directory));
+}
+
+absl::Status Fetch(const FetchOptions& options) {
+  const Path name = Path(absl::StripSuffix(options.experiment, "/")).filename();
+  const Path target = options.run_dir.empty() ? "runs" / name : Path(options.run_dir);
+  DW_ASSIGN_OR_RETURN(const auto staged, StagedDirectory::Begin(target));
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status,
+                      (storage::IsUrl(options.experiment) ? FromStorage : FromCoordinator)(
+                          options, staged->path()));
   const RunDirectory copy(staged->path());
   DW_RETURN_IF_ERROR(copy.Create());
   if (!HasEnded(status)) {
@@ -50,6 +69,7 @@ absl::Status Fetch(const FetchOptions& options) {
     DW_RETURN_IF_ERROR(WriteSummaryAndCopy(copy, status));
   }
   DW_RETURN_IF_ERROR(staged->Commit());
+  status.clear_url();
   status.set_run_dir(absolute(target).string());
   Print(status, options.json);
   return absl::OkStatus();

@@ -17,8 +17,10 @@ struct ServeOptions {
   void Declare(CLI::App& app) {
     app.add_option("--listen", listen, "HOST:PORT")->capture_default_str();
     app.add_option("--state-dir", state_dir, "Holds the database")->capture_default_str();
-    app.add_option("--runs-dir", runs_dir,
-                   "Holds the run directories; by default runs/ in --state-dir");
+    app.add_option(
+        "--runs-dir", runs_dir,
+        "Holds the runs: a directory or s3://BUCKET/PATH; by default runs/ in --state-dir");
+    app.add_option("--users", users, "A file with a line NAME ROLE TOKEN for each further token");
     app.add_option("--metrics-listen", metrics_listen,
                    "HOST:PORT for Prometheus: /metrics and /targets")
         ->capture_default_str();
@@ -41,7 +43,7 @@ struct ServeOptions {
   std::string state_dir = "dreamweir-state";
   std::string launcher = "local";
   std::string metrics_listen = "127.0.0.1:0";
-  std::string advertise, runs_dir, workers_config, service_account;
+  std::string advertise, runs_dir, users, workers_config, service_account;
   int max_running = 0;
   bool insecure = false;
 };
@@ -59,6 +61,7 @@ std::vector<std::string> CommandFor(const ServeOptions& options, const std::stri
                                     {"--launcher", options.launcher},
                                     {"--state-dir", options.state_dir},
                                     {"--runs-dir", options.runs_dir},
+                                    {"--users", options.users},
                                     {"--metrics-listen", options.metrics_listen},
                                     {"--advertise", options.advertise},
                                     {"--max-running", absl::StrCat(options.max_running)},

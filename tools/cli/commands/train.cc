@@ -11,6 +11,7 @@
 #include "common/config/checks/validation.h"
 #include "common/config/experiment.h"
 #include "common/config/stored/resuming.h"
+#include "common/run/run_mirror.h"
 #include "common/run/summary.h"
 #include "tools/cli/commands/commands.h"
 #include "tools/cli/connection.h"
@@ -28,11 +29,13 @@ struct TrainOptions : ConfigOptions {
         "Settings alone also do");
     app.add_option(
         "--run-dir", run_dir,
-        "Where its files go; one that holds a run is resumed. By default a new one in runs/");
+        "Where its files go: a directory or s3://BUCKET/PATH. One that holds a run is resumed. By "
+        "default a new one in runs/");
     app.add_option("--encoder-pickle", encoder_pickle)->group("");  // For dreamweir.train.
   }
 
   std::string run_dir, encoder_pickle;
+  std::string url;  // If it is set, run_dir holds the working copy of the run there.
 };
 
 constexpr absl::Duration kPoll = absl::Milliseconds(10);
@@ -78,7 +81,7 @@ Connection::Outcome RunToEnd(const Connection& connection, const LocalExperiment
       const v1::ExperimentStatus first,
       connection.Submit(spec, /*request_id=*/"", /*stop=*/{}, local.env.spaces.encoder.get()));
   std::cerr << (first.starts() > 1 ? "Resuming " : "Training ") << first.name() << " in "
-            << first.run_dir() << '\n';
+            << FilesOf(first) << '\n';
   for (const config::Change& change : config::ChangesBetween(before.value_or(spec), spec))
     std::cerr << "  " << change.key << " was " << change.before << ", and is " << change.after
               << '\n';
@@ -88,16 +91,18 @@ Connection::Outcome RunToEnd(const Connection& connection, const LocalExperiment
   return connection.Stop(first.id());
 }
 
-Connection::Outcome RunWithCoordinator(const LocalExperiment& local, const RunDirectory& run) {
+Connection::Outcome RunWithCoordinator(const LocalExperiment& local, const RunDirectory& run,
+                                       const std::string& url) {
   const std::stop_token interrupt = StopOnSignals();
   AdoptOrphans();
   DW_RETURN_IF_ERROR(MakeDirectories(run.logs()));
   const Path address_file = run.logs() / absl::StrCat(".address-", UniqueId());
-  DW_ASSIGN_OR_RETURN(
-      ChildProcess coordinator,
-      ChildProcess::Start({SiblingProgram("dreamweir-coordinator"), "--run-dir",
-                           WithRealPaths(run.root().string()), "--address-file", address_file},
-                          run.log("coordinator")));
+  std::vector<std::string> command = {SiblingProgram("dreamweir-coordinator"), "--run-dir",
+                                      WithRealPaths(run.root().string()), "--address-file",
+                                      address_file};
+  if (!url.empty()) command.insert(command.end(), {"--run-url", url});
+  DW_ASSIGN_OR_RETURN(ChildProcess coordinator,
+                      ChildProcess::Start(command, run.log("coordinator")));
   Await([&] { return Exists(address_file) || coordinator.Poll(); });
   const absl::StatusOr<std::string> address = ReadFile(address_file);
   unlink(address_file.c_str());
@@ -111,6 +116,26 @@ Connection::Outcome RunWithCoordinator(const LocalExperiment& local, const RunDi
   Await([&] { return coordinator.Poll().has_value(); });
   return RecordLoss(run, WithRealPaths(absl::StrCat("the coordinator ", fate, "; see ",
                                                     run.log("coordinator").string())));
+}
+
+// Brings the working copy of a run in object storage up to date, and names that in its place.
+absl::StatusOr<TrainOptions> WithWorkingCopy(TrainOptions options) {
+  const bool is_config = storage::IsUrl(options.config);
+  if (!is_config && !storage::IsUrl(options.run_dir)) return options;
+  if (is_config && !options.run_dir.empty() && options.run_dir != options.config)
+    return InvalidArgument("a run at s3:// is resumed where it is; dreamweir fetch copies it");
+  DW_ASSIGN_OR_RETURN(options.url,
+                      storage::NormalizeUrl(is_config ? options.config : options.run_dir));
+  const RunDirectory run(Path("runs/s3") / options.url.substr(storage::kScheme.size()));
+  if (IsLocked(run.root()))
+    return absl::FailedPreconditionError(options.url + " is in use by another Dreamweir process");
+  DW_ASSIGN_OR_RETURN(storage::Mirror mirror, MirrorOf(run, options.url));
+  DW_RETURN_IF_ERROR(mirror.Download(RunFiles(/*with_replay=*/true)));
+  if (is_config && !run.CheckHoldsRun().ok())
+    return absl::NotFoundError("there is no run at " + options.url);
+  (is_config ? options.config : options.run_dir) = run.root();
+  if (is_config) options.run_dir.clear();
+  return options;
 }
 
 // A run's directory stands for its config, and is where the files go.
@@ -137,13 +162,18 @@ absl::StatusOr<bool> ReportIfSpent(const v1::ExperimentSpec& spec, const TrainOp
   if (!notice) return false;
   if (const auto before = config::LoadExperiment(run.config()); before.ok())
     DW_RETURN_IF_ERROR(config::CheckResumable(*before, spec));
+  if (!options.url.empty()) {  // An outage may have outlasted its last start.
+    DW_ASSIGN_OR_RETURN(storage::Mirror mirror, MirrorOf(run, options.url));
+    DW_RETURN_IF_ERROR(mirror.Upload(/*all=*/true));
+  }
   std::cerr << *notice << '\n';
   Print(status, options.json);
   return true;
 }
 
 absl::Status Train(const TrainOptions& given) {
-  DW_ASSIGN_OR_RETURN(const TrainOptions options, WithRunAsConfig(given));
+  DW_ASSIGN_OR_RETURN(TrainOptions options, WithWorkingCopy(given));
+  DW_ASSIGN_OR_RETURN(options, WithRunAsConfig(options));
   DW_ASSIGN_OR_RETURN(const LocalExperiment local,
                       LoadLocally(options, options.run_dir, options.encoder_pickle));
   const auto& [spec, env] = local;
@@ -156,12 +186,13 @@ absl::Status Train(const TrainOptions& given) {
   DW_RETURN_IF_ERROR(MakeDirectories(root));
   DW_ASSIGN_OR_RETURN(const PinnedDirectory directory, PinnedDirectory::Open(root));
   DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
-                      RunWithCoordinator(local, RunDirectory(directory.path())));
+                      RunWithCoordinator(local, RunDirectory(directory.path()), options.url));
   Print(status, options.json);
   if (status.state() != v1::STATE_STOPPED) return CheckNotFailed(status);
   std::cerr << "To go on: dreamweir train "
-            << (Exists(root) && equivalent(root, directory.path()) ? root.string()
-                                                                   : status.run_dir())
+            << (options.url.empty() && Exists(root) && equivalent(root, directory.path())
+                    ? root.string()
+                    : FilesOf(status))
             << '\n';
   return absl::CancelledError("stopped");
 }

@@ -69,7 +69,7 @@ bool IsExport(const Path& file, const std::string& format) {
 
 absl::StatusOr<Path> FileFor(const ExportOptions& options, const std::string& format) {
   if (options.output.empty() && !is_directory(Path(options.source)))
-    return InvalidArgument("a checkpoint or an export needs --output");
+    return InvalidArgument("a checkpoint or an export needs --output, as does a run at s3://");
   const Path file = options.output.empty()
                         ? RunDirectory(options.source).exported_policy(format, options.best)
                         : Path(options.output);

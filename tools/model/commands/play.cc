@@ -11,6 +11,7 @@
 #include "common/dreams/registry.h"
 #include "common/envs/make_env.h"
 #include "common/nn/core/device.h"
+#include "common/storage/object_folder.h"
 #include "tools/model/commands/commands.h"
 #include "tools/model/play/game.h"
 #include "tools/model/play/page_server.h"
@@ -58,7 +59,8 @@ absl::StatusOr<std::unique_ptr<agents::Policy>> LoadAgent(const Path& source, co
                                                           const Spaces& spaces) {
   if (!config::HasAgent(spec)) return nullptr;
   auto agent = agents::MakePolicy(spec, spaces);
-  if (is_directory(source)) {
+  if (is_directory(source) ||
+      (storage::IsUrl(source.string()) && source.extension() != ".safetensors")) {
     DW_ASSIGN_OR_RETURN(const Weights own, config::ReadSavedWeights(source));
     DW_RETURN_IF_ERROR(Annotate(nn::Load(own.arrays, agent->weights()), source.string()));
   } else if (model.arrays.contains(agent->weights().begin()->first)) {

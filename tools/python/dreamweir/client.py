@@ -45,6 +45,8 @@ class Status:
     queue_position: int
     train_success_rate: float | None = None
     eval_success_rate: float | None = None
+    owner: str | None = None
+    preemptions: int = 0
 
     @property
     def ended(self) -> bool:
@@ -69,6 +71,8 @@ def _status_of(status: v1.ExperimentStatus) -> Status:
         queue_position=status.queue_position,
         train_success_rate=_success_rate(status.train_info),
         eval_success_rate=_success_rate(status.eval_info),
+        owner=status.owner or None,
+        preemptions=status.preemptions,
     )
 
 

@@ -44,6 +44,10 @@ def train(
     check_arguments(settings)
     if run_dir == "":
         raise ValueError("run_dir is empty; give a directory, or None for a new one in runs/")
+    if str(run_dir).startswith("s3:/"):
+        raise ValueError(
+            f"run_dir must be a directory; the command dreamweir train takes --run-dir {run_dir}"
+        )
     call = Call(source, agent, settings, encoder) if run_dir is None else None
     given = call.find_interrupted_run() if call else Path(run_dir or "").expanduser()
     check_call(agent, steps, settings, is_resuming=given is not None and holds_run(given))

@@ -28,7 +28,11 @@ nodeSelector: {{ toJson $own.nodeSelector }}
 tolerations: {{ toJson $own.tolerations }}
 volumes:
   - name: runs
+    {{- if $root.Values.objectStorage.url }}
+    emptyDir: {}
+    {{- else }}
     persistentVolumeClaim: {claimName: {{ include "dreamweir.claim" (list $root "runs") | quote }}}
+    {{- end }}
   - {name: scratch, emptyDir: {}}
   {{- if not $root.Values.credentials.insecure }}
   - name: credentials
@@ -44,7 +48,11 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
+{{- with $root.Values.objectStorage.secret }}
+envFrom: [{secretRef: {name: {{ quote . }}}}]
+{{- end }}
 env:
+  - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
   - {name: OMP_WAIT_POLICY, value: PASSIVE}
   {{- if not $root.Values.credentials.insecure }}
   - {name: DREAMWEIR_CREDENTIALS, value: /etc/dreamweir/credentials}
@@ -63,10 +71,29 @@ metadata:
     app.kubernetes.io/component: worker
 spec:
   automountServiceAccountToken: false
+  {{- with .Values.workers.serviceAccount }}
+  serviceAccountName: {{ quote . }}
+  {{- end }}
   terminationGracePeriodSeconds: {{ .Values.workers.terminationGracePeriodSeconds }}
   {{- include "dreamweir.pod" (list . .Values.workers) | nindent 2 }}
   containers:
     - name: worker
       {{- include "dreamweir.container" (list . .Values.workers) | nindent 6 }}
-        - {name: runs, mountPath: /var/lib/dreamweir/runs, readOnly: true}
+        - {name: runs, mountPath: {{ include "dreamweir.runs" . }}, readOnly: {{ not .Values.objectStorage.url }}}
+{{- end }}
+
+{{/* With object storage, the coordinator keeps its copies of the runs' files beside its database. */}}
+{{- define "dreamweir.runs" -}}
+/var/lib/dreamweir/{{ if .Values.objectStorage.url }}state/{{ end }}runs
+{{- end }}
+
+{{- define "dreamweir.settings" -}}
+gpusPerNode: {{ int .Values.workers.gpusPerNode }}
+queue: {{ quote .Values.workers.queue }}
+reserved:
+  - secret/{{ include "dreamweir.secret" . }}
+  - secret/{{ .Values.credentials.usersSecret }}
+  - claim/{{ include "dreamweir.claim" (list . "state") }}
+  - written_claim/{{ include "dreamweir.claim" (list . "runs") }}
+  - service_account/{{ include "dreamweir.name" . }}
 {{- end }}

@@ -16,29 +16,41 @@ spec:
         {{- include "dreamweir.labels" . | nindent 8 }}
         app.kubernetes.io/component: coordinator
       annotations:
-        dreamweir/workers: {{ include "dreamweir.worker" . | sha256sum }}
+        dreamweir/workers: {{ cat (include "dreamweir.worker" .) (include "dreamweir.settings" .) | sha256sum }}
     spec:
       serviceAccountName: {{ include "dreamweir.name" . }}
       {{- include "dreamweir.pod" (list . .Values.coordinator) | nindent 6 }}
         - name: state
           persistentVolumeClaim: {claimName: {{ include "dreamweir.claim" (list . "state") | quote }}}
+        {{- with .Values.credentials.usersSecret }}
+        - name: users
+          secret: {secretName: {{ quote . }}, defaultMode: 288}
+        {{- end }}
       containers:
         - name: coordinator
           {{- include "dreamweir.container" (list . .Values.coordinator) | nindent 10 }}
+            {{- if not .Values.objectStorage.url }}
             - {name: runs, mountPath: /var/lib/dreamweir/runs}
+            {{- end }}
+            {{- if .Values.credentials.usersSecret }}
+            - {name: users, mountPath: /etc/dreamweir/users, readOnly: true}
+            {{- end }}
             - {name: state, mountPath: /var/lib/dreamweir/state}
           command:
             - dreamweir
             - serve
             - --launcher=kubernetes
             - --listen=0.0.0.0:7340
-            - --metrics-listen=0.0.0.0:9400
+            - --metrics-listen=$(POD_IP):9400
             - --advertise={{ include "dreamweir.name" . }}.{{ .Release.Namespace }}.svc:7340
             - --state-dir=/var/lib/dreamweir/state
-            - --runs-dir=/var/lib/dreamweir/runs
+            - --runs-dir={{ .Values.objectStorage.url | default "/var/lib/dreamweir/runs" }}
             - --max-running={{ .Values.maxRunning }}
             - --workers-config={{ include "dreamweir.name" . }}-workers
             - --service-account=/var/run/secrets/kubernetes.io/serviceaccount
+            {{- if .Values.credentials.usersSecret }}
+            - --users=/etc/dreamweir/users/users
+            {{- end }}
             {{- if .Values.credentials.insecure }}
             - --insecure
             {{- end }}

@@ -11,8 +11,11 @@ spec:
   selector:
     matchLabels: {{- include "dreamweir.labels" . | nindent 6 }}
   podMetricsEndpoints:
-    - port: metrics
-      interval: {{ .Values.podMonitor.interval }}
+    {{- /* The ranks that share a pod have a port each. */}}
+    {{- range until (int (max 8 .Values.workers.gpusPerNode)) }}
+    - port: metrics{{ if . }}-{{ . }}{{ end }}
+      interval: {{ $.Values.podMonitor.interval }}
       relabelings:
         - {targetLabel: job, replacement: dreamweir}
+    {{- end }}
 {{- end }}

@@ -3,6 +3,7 @@ kind: ServiceAccount
 metadata:
   name: {{ include "dreamweir.name" . }}
   labels: {{- include "dreamweir.labels" . | nindent 4 }}
+  annotations: {{ toJson .Values.coordinator.serviceAccountAnnotations }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -10,13 +11,16 @@ metadata:
   name: {{ include "dreamweir.name" . }}
   labels: {{- include "dreamweir.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [apps]
-    resources: [statefulsets]
-    verbs: [create, list, patch, delete, deletecollection]
-  # It deletes a pod whose worker is frozen.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, delete]
+    verbs: [create, list, delete, deletecollection]
+  # Each experiment's workers get credentials of their own.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [get, delete]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [{{ include "dreamweir.name" . }}-workers]

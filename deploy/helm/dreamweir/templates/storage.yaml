@@ -1,5 +1,5 @@
 {{- range $name, $volume := .Values.storage }}
-{{- if not $volume.existingClaim }}
+{{- if not (or $volume.existingClaim (and (eq $name "runs") $.Values.objectStorage.url)) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

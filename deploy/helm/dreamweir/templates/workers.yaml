@@ -1,4 +1,4 @@
-# The coordinator makes each experiment's pods from this. It also owns their StatefulSets, so that
+# The coordinator makes each experiment's pods from this. It also owns them, so that
 # they go when the release does.
 apiVersion: v1
 kind: ConfigMap
@@ -7,3 +7,4 @@ metadata:
   labels: {{- include "dreamweir.labels" . | nindent 4 }}
 data:
   pod.json: {{ include "dreamweir.worker" . | fromYaml | toJson | quote }}
+  settings.json: {{ include "dreamweir.settings" . | fromYaml | toJson | quote }}

@@ -26,8 +26,10 @@ absl::StatusOr<std::string> ReadWord(const Path& path) {
 absl::StatusCode CodeOf(int64_t http) {
   if (http == 404) return absl::StatusCode::kNotFound;
   if (http == 409) return absl::StatusCode::kAlreadyExists;
-  if (http == 401 || http == 429 || http >= 500) return absl::StatusCode::kUnavailable;
-  return absl::StatusCode::kFailedPrecondition;
+  if (http == 400 || http == 413 || http == 422) return absl::StatusCode::kFailedPrecondition;
+  // This includes 403, which is the answer of a server that has not yet read its roles after a
+  // restart, and that of a quota which is used up.
+  return absl::StatusCode::kUnavailable;
 }
 
 }  // namespace
@@ -50,17 +52,15 @@ absl::StatusOr<Api> Api::InCluster(const Path& account) {
 }
 
 absl::StatusOr<Json> Api::Call(const std::string& method, const std::string& resource,
-                               const Json& body) const {
+                               const Json& body, std::string_view group) const {
   // Read each time, since the kubelet renews it.
   DW_ASSIGN_OR_RETURN(const std::string token, ReadWord(account_ / "token"));
   const std::string url =
-      absl::StrCat(server_, resource.starts_with("statefulsets") ? "/apis/apps/v1" : "/api/v1",
-                   "/namespaces/", namespace_, "/", resource);
+      absl::StrCat(server_, "/", group, "/namespaces/", namespace_, "/", resource);
   const std::string sent = body.dump();
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
       curl_slist_append(curl_slist_append(nullptr, ("Authorization: Bearer " + token).c_str()),
-                        method == "PATCH" ? "Content-Type: application/merge-patch+json"
-                                          : "Content-Type: application/json"),
+                        "Content-Type: application/json"),
       curl_slist_free_all);
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(),
                                                                  curl_easy_cleanup);
@@ -83,10 +83,16 @@ absl::StatusOr<Json> Api::Call(const std::string& method, const std::string& res
   curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &http);
   Json answer = Json::parse(received, nullptr, /*allow_exceptions=*/false);
   if (!answer.is_object())
-    return absl::UnavailableError(absl::StrCat("Kubernetes answered ", http, " without JSON"));
+    return absl::Status(CodeOf(http), absl::StrCat("Kubernetes answered ", http, " without JSON"));
   if (http < 300) return answer;
   return absl::Status(
       CodeOf(http), absl::StrCat("Kubernetes says: ", answer.value("message", absl::StrCat(http))));
+}
+
+absl::Status Api::Delete(const std::string& resource, const Json& options,
+                         std::string_view group) const {
+  const absl::Status status = Call("DELETE", resource, options, group).status();
+  return absl::IsNotFound(status) || absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
 }
 
 }  // namespace dreamweir::coordinator::kubernetes

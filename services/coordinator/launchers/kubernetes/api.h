@@ -15,14 +15,19 @@ using Json = nlohmann::json;
 // thread-safe.
 class Api {
  public:
+  static constexpr std::string_view kCore = "api/v1";
+
   // Makes a client from the directory `account`, which has the files token, ca.crt and namespace.
   // The server's address comes from the environment variables that every pod has.
   static absl::StatusOr<Api> InCluster(const Path& account);
 
-  // Sends one request for a `resource` such as "pods/NAME" or "statefulsets?labelSelector=...".
-  // PATCH is a merge patch. An error has the server's reason, and a transient one is Unavailable.
+  // Sends one request for a `resource` such as "pods/NAME" or "pods?labelSelector=...", of the
+  // API `group`. An error has the server's reason, and one that may pass is Unavailable.
   absl::StatusOr<Json> Call(const std::string& method, const std::string& resource,
-                            const Json& body = {}) const;
+                            const Json& body = {}, std::string_view group = kCore) const;
+  // Deletes a resource, unless it is gone or is not the one that the options' preconditions name.
+  absl::Status Delete(const std::string& resource, const Json& options = Json::object(),
+                      std::string_view group = kCore) const;
 
  private:
   Path account_;

@@ -8,8 +8,7 @@
 
 #include "common/base/status.h"
 #include "common/base/waiting.h"
-#include "common/run/summary.h"
-#include "services/coordinator/launchers/kubernetes/pods.h"
+#include "services/coordinator/launchers/kubernetes/pod_keeper.h"
 
 namespace dreamweir::coordinator::kubernetes {
 namespace {
@@ -20,23 +19,20 @@ constexpr absl::Duration kSilence = absl::Seconds(2);
 // After this long, Release leaves the deletion to Sweep.
 constexpr absl::Duration kReleasePatience = absl::Seconds(15);
 
-absl::Status Delete(const Api& api, const std::string& resource, Json options = Json::object()) {
-  options["propagationPolicy"] = "Background";
-  const absl::Status status = api.Call("DELETE", resource, options).status();
-  return absl::IsNotFound(status) || absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
-}
-
 // Its methods only record the desired state, which a thread then applies to the cluster.
 class KubernetesLauncher final : public Launcher {
  public:
-  KubernetesLauncher(const Api& api, Installation installation, const v1::ExperimentSpec& spec,
+  KubernetesLauncher(const Api& api, const Installation& installation,
+                     const v1::ExperimentSpec& spec, config::EnvFacts env,
                      v1::ExperimentStatus status)
-      : api_(api),
-        installation_(std::move(installation)),
+      : installation_(installation),
+        env_(std::move(env)),
         status_(std::move(status)),
-        schedule_timeout_(absl::Seconds(ClusterOf(spec).schedule_seconds())),
+        cluster_(ClusterOf(spec)),
         max_restarts_(spec.supervision().max_restarts()),
-        spec_(spec),
+        warning_(DescribeCpuTraining(installation, spec)),
+        keeper_(api, installation.RunName(status_)),
+        is_returning_(status_.preemptions() > 0),
         thread_(std::bind_front(&KubernetesLauncher::Run, this)) {}
 
   absl::StatusOr<int> Start(const WorkerSlot& slot) override {
@@ -49,34 +45,53 @@ class KubernetesLauncher final : public Launcher {
     const absl::MutexLock lock(mutex_);
     Place& place = places_[slot.name()];
     place.crashes = 0;  // One has registered.
-    if (slot.left) return Launcher::Ending(slot);
+    // Only a later look at its pod tells whether it was preempted.
+    if (slot.left) return looked_at_ > slot.heard ? Launcher::Ending(slot) : std::nullopt;
     if (place.ended_at > slot.heard && SteadyNow() - slot.heard > kSilence) return place.ending;
     return std::nullopt;
   }
 
+  std::optional<std::string> Preemption(const WorkerSlot& slot) override {
+    const absl::MutexLock lock(mutex_);
+    const Place& place = places_[slot.name()];
+    return place.preempted_at > slot.joined ? std::optional(place.preemption) : std::nullopt;
+  }
+
   void Forget(const WorkerSlot& slot) override {
     // Any other exits by itself when it hears that it has no place, and is restarted where it is.
-    if (SteadyNow() - slot.heard < kSilence || !slot.error.empty() || Ending(slot)) return;
+    if (SteadyNow() - slot.heard < kSilence || slot.left || !slot.error.empty() || Ending(slot))
+      return;
     const absl::MutexLock lock(mutex_);
-    if (const std::optional<Pod>& pod = places_[slot.name()].pod) doomed_.push_back(*pod);
+    if (const std::optional<Pod>& pod = places_[slot.name()].pod) silent_.insert(pod->uid);
   }
 
   void Resize(const v1::ExperimentSpec& spec) override {
+    absl::StatusOr<RunPlan> plan = PlanRun(installation_, spec, env_, status_);
     const absl::MutexLock lock(mutex_);
-    spec_ = spec;
+    refusal_ = plan.status();
+    if (plan.ok()) plan_ = std::make_shared<RunPlan>(*std::move(plan));
   }
 
   std::string Obstacle(const WorkerSlot& slot) override {
     const absl::MutexLock lock(mutex_);
+    const std::optional<Pod>& pod = places_[slot.name()].pod;
+    if (is_suspended_) return "its Workload to be activated again";
+    if (pod && !pod->disruption) return pod->obstacle;
     if (!trouble_.ok()) return absl::StrCat("Kubernetes (", trouble_.message(), ")");
-    const Place& place = places_[slot.name()];
-    return place.pod ? place.pod->obstacle
-                     : "its pod to be made; a quota or a policy may forbid it";
+    return pod ? "its earlier pod to end" : "its pod to be made";
   }
+
+  bool IsQueued(const WorkerSlot& slot) override {
+    const absl::MutexLock lock(mutex_);
+    return IsQueued(places_[slot.name()]);
+  }
+
+  std::optional<std::string> Warning() const override { return warning_; }
 
   absl::Status Check() override {
     const absl::MutexLock lock(mutex_);
-    if (!absl::IsUnavailable(trouble_)) DW_RETURN_IF_ERROR(trouble_);
+    DW_RETURN_IF_ERROR(refusal_);
+    if (absl::IsFailedPrecondition(trouble_)) return trouble_;
     for (const auto& [name, place] : places_) {
       // The ending of the process before may be seen late.
       if (place.crashes > max_restarts_ + 1)
@@ -94,134 +109,135 @@ class KubernetesLauncher final : public Launcher {
   }
 
  private:
+  // Holds what is known of the pods that a worker has had.
   struct Place {
+    bool is_placed() const { return pod && !pod->disruption && !pod->node.empty(); }
+
     std::optional<Pod> pod;
     std::string ending;  // Of its last process, and when that was seen.
     absl::Time ended_at = absl::InfinitePast();
+    std::string preemption;  // Of its last pod that the cluster took, and when that was seen.
+    absl::Time preempted_at = absl::InfinitePast();
     int crashes = 0;  // Since a process last had the place.
   };
+
+  bool IsQueued(const Place& place) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (place.is_placed()) return false;
+    // Whoever preempted the run may have its nodes for any time.
+    return is_returning_ || is_suspended_ ||
+           (place.pod && (place.pod->is_gated || cluster_.has_scheduler()));
+  }
 
   // Ranks that have nodes hold their GPUs, and can do nothing without the others.
   absl::Status CheckScheduled(const std::string& group) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     bool some_have_nodes = false;
     std::string lacking;
     for (const auto& [name, place] : places_) {
-      if (!name.starts_with(group)) continue;
-      const bool scheduled = place.pod && place.pod->scheduled;
-      some_have_nodes |= scheduled;
-      if (!scheduled)
+      if (!name.starts_with(group) || IsQueued(place)) continue;
+      some_have_nodes |= place.is_placed();
+      if (!place.is_placed())
         lacking = absl::StrCat(name, " waits for ", place.pod ? place.pod->obstacle : "its pod");
     }
     if (!some_have_nodes || lacking.empty()) half_since_.erase(group);
     const absl::Time now = SteadyNow();
-    if (now - half_since_.try_emplace(group, now).first->second <= schedule_timeout_)
-      return absl::OkStatus();
+    const absl::Duration timeout = absl::Seconds(cluster_.schedule_seconds());
+    if (now - half_since_.try_emplace(group, now).first->second <= timeout) return absl::OkStatus();
     return absl::AbortedError(
         absl::StrCat("only some learner ranks found nodes within cluster.schedule_seconds, ",
-                     absl::FormatDuration(schedule_timeout_), ": ", lacking));
+                     absl::FormatDuration(timeout), ": ", lacking));
   }
 
   void Run(const std::stop_token& stop) {
-    for (bool done = false; !done && !stop.stop_requested();) {
-      const bool releasing = [&] {
-        const absl::MutexLock lock(mutex_);
-        return released_at_ != absl::InfiniteFuture();
-      }();
-      const absl::Status status = CatchExceptions(
-          [&] { return releasing ? Delete(api_, "statefulsets" + selector_) : Reconcile(); });
+    for (bool releasing = false, done = false; !done && !stop.stop_requested();) {
+      const absl::Time start = SteadyNow();
+      const absl::Status status =
+          CatchExceptions([&] { return releasing ? keeper_.Release() : Reconcile(stop); });
       if (!status.ok() && complaints_.Due()) spdlog::warn("{}: {}", status_.id(), status.message());
       {
         const absl::MutexLock lock(mutex_);
-        trouble_ = status;
+        if (!absl::IsFailedPrecondition(trouble_)) trouble_ = status;
+        looked_at_ = releasing ? absl::InfiniteFuture() : start;
+        is_suspended_ = keeper_.is_suspended();
         done = deleted_ = releasing && status.ok();
       }
       const auto has_news = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
         return done || (!releasing && released_at_ != absl::InfiniteFuture());
       };
       const LockWhen pause(mutex_, has_news, stop, kPoll);
+      releasing = released_at_ != absl::InfiniteFuture();
     }
   }
 
-  absl::Status Reconcile() {
-    v1::ExperimentSpec spec;
-    std::vector<Pod> doomed;
+  absl::Status Reconcile(const std::stop_token& stop) {
+    DW_ASSIGN_OR_RETURN(const std::vector<Pod> pods, keeper_.List());
+    std::shared_ptr<const RunPlan> plan;
+    std::set<std::string> silent;
     {
       const absl::MutexLock lock(mutex_);
-      spec = spec_;
-      doomed.swap(doomed_);
+      if (plan_ == nullptr || absl::IsFailedPrecondition(trouble_)) return absl::OkStatus();
+      plan = plan_;
+      silent = silent_;
+      Observe(*plan, pods);
     }
-    DW_RETURN_IF_ERROR(Apply(spec));
-    for (const Pod& pod : doomed) {
-      DW_RETURN_IF_ERROR(
-          Delete(api_, "pods/" + pod.name,
-                 {{"gracePeriodSeconds", 1}, {"preconditions", {{"uid", pod.uid}}}}));
-    }
-    DW_ASSIGN_OR_RETURN(const Json list, api_.Call("GET", "pods" + selector_));
-    std::map<std::string, Pod> pods;
-    for (const Json& object : list.at("items")) {
-      const Pod pod = Pod::Read(object);
-      pods[pod.worker] = pod;
-    }
-    Observe(pods);
-    return absl::OkStatus();
+    return keeper_.Converge(*plan, pods, silent, stop);
   }
 
-  // Also makes again a set that somebody has deleted.
-  absl::Status Apply(const v1::ExperimentSpec& spec) {
-    DW_ASSIGN_OR_RETURN(const std::vector<Json> wanted, StatefulSets(installation_, spec, status_));
-    DW_ASSIGN_OR_RETURN(const Json list, api_.Call("GET", "statefulsets" + selector_));
-    std::map<std::string, Json> replicas;
-    for (const Json& set : list.at("items"))
-      replicas[set["metadata"]["name"]] = set["spec"]["replicas"];
-    for (const Json& set : wanted) {
-      const std::string name = set["metadata"]["name"];
-      const Json& count = set["spec"]["replicas"];
-      absl::Status status;
-      if (!replicas.contains(name)) {
-        status = api_.Call("POST", "statefulsets", set).status();
-      } else if (replicas[name] != count) {
-        status =
-            api_.Call("PATCH", "statefulsets/" + name, {{"spec", {{"replicas", count}}}}).status();
-      }
-      if (!absl::IsAlreadyExists(status)) DW_RETURN_IF_ERROR(status);
+  void Observe(const RunPlan& plan, const std::vector<Pod>& pods)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    std::map<std::string, std::optional<Pod>> current;
+    for (const Pod& pod : pods) {
+      std::optional<Pod>& known = current[pod.worker];
+      if (!pod.is_gone && (!known || known->disruption)) known = pod;
     }
-    return absl::OkStatus();
-  }
-
-  void Observe(const std::map<std::string, Pod>& pods) {
-    const absl::MutexLock lock(mutex_);
-    for (const auto& [name, pod] : pods) places_[name];
-    for (auto& [name, place] : places_) {
-      const std::optional<Pod> now =
-          pods.contains(name) ? std::optional(pods.at(name)) : std::nullopt;
-      const std::optional<Pod> before = std::exchange(place.pod, now);
-      const bool is_same = before && now && before->uid == now->uid;
-      if (before && !is_same) {
-        place.ending = "lost its pod";
-        place.ended_at = SteadyNow();
-      } else if (is_same && now->endings > before->endings) {
-        place.ending = now->ending;
-        place.ended_at = SteadyNow();
-        place.crashes += now->endings - before->endings;
+    bool all_are_placed = true;
+    for (const PodPlan& planned : plan.pods) {
+      for (const std::string& worker : planned.workers) {
+        Observe(current[planned.workers[0]], places_[worker]);
+        all_are_placed &= places_[worker].is_placed();
       }
     }
+    if (all_are_placed) is_returning_ = false;
   }
 
-  const Api& api_;
-  const Installation installation_;
+  void Observe(const std::optional<Pod>& now, Place& place) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const std::optional<Pod> before = std::exchange(place.pod, now);
+    const bool is_same = before && now && before->uid == now->uid;
+    const bool is_new_loss = before && !before->disruption && (!is_same || now->disruption);
+    if (is_new_loss && !silent_.contains(before->uid)) {
+      place.preemption = is_same ? now->disruption.value_or("") : "its pod was deleted";
+      place.preempted_at = SteadyNow();
+      is_returning_ = true;
+    }
+    if (before && !is_same) {
+      place.ending = "lost its pod";
+      place.ended_at = SteadyNow();
+    } else if (is_same && now->endings > before->endings) {
+      place.ending = now->ending;
+      place.ended_at = SteadyNow();
+      if (!now->disruption) place.crashes += now->endings - before->endings;
+    }
+  }
+
+  const Installation& installation_;
+  const config::EnvFacts env_;
   const v1::ExperimentStatus status_;
-  const absl::Duration schedule_timeout_;
+  const v1::ClusterSpec cluster_;
   const int max_restarts_;
-  const std::string selector_ =
-      absl::StrCat("?labelSelector=", kRunLabel, "%3D", RunName(installation_, status_));
+  const std::optional<std::string> warning_;
+  PodKeeper keeper_;  // Only the thread uses these two.
   Every complaints_{absl::Seconds(10)};
 
   absl::Mutex mutex_;
-  v1::ExperimentSpec spec_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const RunPlan> plan_ ABSL_GUARDED_BY(mutex_);  // The first Resize sets it.
+  absl::Status refusal_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, Place> places_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, absl::Time> half_since_ ABSL_GUARDED_BY(mutex_);
-  std::vector<Pod> doomed_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> silent_ ABSL_GUARDED_BY(mutex_);  // These are the uids of pods.
+  // It has been preempted, and not all of its pods have had nodes since.
+  bool is_returning_ ABSL_GUARDED_BY(mutex_);
+  bool is_suspended_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status trouble_ ABSL_GUARDED_BY(mutex_);
+  absl::Time looked_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   absl::Time released_at_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();
   bool deleted_ ABSL_GUARDED_BY(mutex_) = false;
 
@@ -231,31 +247,9 @@ class KubernetesLauncher final : public Launcher {
 }  // namespace
 
 std::unique_ptr<Launcher> MakeLauncher(const Api& api, const Installation& installation,
-                                       const v1::ExperimentSpec& spec,
+                                       const v1::ExperimentSpec& spec, config::EnvFacts env,
                                        const v1::ExperimentStatus& status) {
-  return std::make_unique<KubernetesLauncher>(api, installation, spec, status);
-}
-
-absl::Status Sweep(const Api& api, const Installation& installation,
-                   const std::function<std::vector<v1::ExperimentStatus>()>& list) {
-  DW_ASSIGN_OR_RETURN(const Json sets,
-                      api.Call("GET", absl::StrCat("statefulsets?labelSelector=", kOwnerLabel,
-                                                   "%3D", installation.uid)));
-  std::set<std::string> running;
-  for (v1::ExperimentStatus& status : list()) {
-    if (HasEnded(status)) continue;
-    running.insert(RunName(installation, status));
-    // One that is being opened does not show its new start yet.
-    status.set_starts(status.starts() + 1);
-    running.insert(RunName(installation, status));
-  }
-  for (const Json& set : sets.at("items")) {
-    if (running.contains(set["metadata"]["labels"].value(kRunLabel, ""))) continue;
-    const std::string name = set["metadata"]["name"];
-    spdlog::info("deleting {}, whose experiment is not running", name);
-    DW_RETURN_IF_ERROR(Delete(api, "statefulsets/" + name));
-  }
-  return absl::OkStatus();
+  return std::make_unique<KubernetesLauncher>(api, installation, spec, std::move(env), status);
 }
 
 }  // namespace dreamweir::coordinator::kubernetes

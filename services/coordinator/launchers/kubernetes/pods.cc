@@ -1,9 +1,11 @@
 #include "services/coordinator/launchers/kubernetes/pods.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
 
-#include "services/coordinator/launchers/kubernetes/manifests.h"
+#include "services/coordinator/launchers/kubernetes/installation.h"
 
 namespace dreamweir::coordinator::kubernetes {
 namespace {
@@ -20,21 +22,59 @@ std::string Reason(const Json& state) {
                       message.substr(message.rfind('\n') + 1));
 }
 
+// A mesh or a log shipper may have added others, and the kubelet lists them by name.
+Json WorkersContainer(const Json& pod) {
+  for (const Json& container : At(pod, "/status/containerStatuses")) {
+    if (container.value("name", "") == "worker") return container;
+  }
+  return Json::object();
+}
+
+void ReadDeletion(const Json& object, Pod& pod) {
+  constexpr absl::Duration kSlack = absl::Seconds(10);
+  const Json metadata = At(object, "/metadata");
+  const std::string phase = At(object, "/status").value("phase", "");
+  const bool has_ended = phase == "Failed" || phase == "Succeeded";
+  absl::Time deadline;
+  pod.is_deleted = absl::ParseTime(absl::RFC3339_full, metadata.value("deletionTimestamp", ""),
+                                   &deadline, nullptr);
+  pod.is_gone =
+      pod.is_deleted && (has_ended || metadata.value("deletionGracePeriodSeconds", 0) == 0);
+  pod.is_overdue = pod.is_deleted && !pod.is_gone && absl::Now() > deadline + kSlack;
+  if (!pod.is_deleted && !has_ended) return;
+  pod.disruption = pod.is_deleted ? "its pod was deleted" : Reason(object["status"]);
+  for (const Json& condition : At(object, "/status/conditions")) {
+    const std::string type = condition.value("type", "");
+    if ((type == "DisruptionTarget" || type == "TerminationTarget") &&
+        condition.value("status", "") == "True")
+      pod.disruption = Reason(condition);
+  }
+}
+
 }  // namespace
 
 Pod Pod::Read(const Json& object) {
   const Json metadata = At(object, "/metadata");
-  const std::string name = metadata.value("name", "");
-  Pod pod{.name = name,
+  const Json labels = At(metadata, "/labels");
+  Pod pod{.name = metadata.value("name", ""),
           .uid = metadata.value("uid", ""),
-          .worker = At(metadata, "/labels").value(kTeamLabel, "") + name.substr(name.rfind('-')),
-          .scheduled = At(object, "/spec").contains("nodeName"),
+          .run = labels.value(kRunLabel, ""),
+          .worker = labels.value(kWorkerLabel, ""),
+          .group = labels.value(kGroupLabel, ""),
+          .node = At(object, "/spec").value("nodeName", ""),
+          .is_gated = !At(object, "/spec/schedulingGates").empty(),
           .obstacle = "its pod to start"};
+  if (!absl::SimpleAtoi(At(metadata, "/annotations").value(kGroupSizeAnnotation, ""),
+                        &pod.group_size))
+    pod.group_size = 0;
+  ReadDeletion(object, pod);
   for (const Json& condition : At(object, "/status/conditions")) {
     if (condition.value("type", "") == "PodScheduled" && condition.value("status", "") == "False")
       pod.obstacle = absl::StrCat("a node (", Reason(condition), ")");
   }
-  const Json container = At(object, "/status/containerStatuses/0");
+  if (pod.is_gated)
+    pod.obstacle = "its turn in the queue " + labels.value(kQueueLabel, "of the cluster");
+  const Json container = WorkersContainer(object);
   const Json state = At(container, "/state");
   const Json ended = state.value("terminated", At(container, "/lastState/terminated"));
   // A restart is counted when the next container starts.

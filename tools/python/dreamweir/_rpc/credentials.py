@@ -35,8 +35,20 @@ def open_channel(address: str, options: Sequence[tuple[str, Any]], directory: Di
         grpc.ssl_channel_credentials((found / "ca.crt").read_bytes()),
         grpc.access_token_call_credentials(_token(found)),
     )
-    name = ("grpc.ssl_target_name_override", "dreamweir")
-    return grpc.secure_channel(address, credentials, [*options, name])
+    own_name = found / "server_name"
+    name = own_name.read_text().strip() if own_name.exists() else "dreamweir"
+    return grpc.secure_channel(
+        address, credentials, [*options, ("grpc.ssl_target_name_override", name)]
+    )
+
+
+def _accepts(token: str, header: str) -> bool:
+    """Takes the token itself, and those that a coordinator has signed with it for its workers."""
+    claim = header.removeprefix("Bearer ").rpartition(".")[0]
+    signed = f"{claim}.{hmac.new(token.encode(), claim.encode(), 'sha256').hexdigest()}"
+    return any(
+        hmac.compare_digest(header.encode(), f"Bearer {one}".encode()) for one in (token, signed)
+    )
 
 
 def _is_loopback(address: str) -> bool:
@@ -73,7 +85,7 @@ class Guard:
 
     def __init__(self, address: str, insecure: bool) -> None:
         self.address, self._directory = address, _find(None)
-        self._expected = self._directory and f"Bearer {_token(self._directory)}".encode()
+        self._token = self._directory and _token(self._directory)
         self._only_owner, self._port = not (self._directory or insecure), 0
         if self._only_owner and not _SOCKETS.exists():
             raise ValueError(
@@ -108,5 +120,5 @@ class Guard:
                     + VARIABLE,
                 )
         given = dict(context.invocation_metadata()).get("authorization", "")
-        if self._expected and not hmac.compare_digest(given.encode(), self._expected):
+        if self._token and not _accepts(self._token, given):
             context.abort(grpc.StatusCode.UNAUTHENTICATED, "the bearer token is missing or wrong")

@@ -8,6 +8,8 @@ namespace dreamweir {
 
 // A worker that waits for this is given time, since it holds the only copy of its files.
 inline constexpr char kUploadWait[] = "its uploads";
+// A worker's error begins with this if they did not arrive.
+inline constexpr char kUploadError[] = "its files were not uploaded";
 inline constexpr absl::Duration kLongestUploadWait = absl::Hours(24);
 
 // Returns the mirror between the run's directory and `url`.

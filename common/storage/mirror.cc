@@ -107,10 +107,17 @@ absl::Status Mirror::DownloadOnce(const Selection& selection) {
     DW_ASSIGN_OR_RETURN(auto more, folder_.List(prefix));
     objects.merge(more);
   }
+  // While the claim is this directory's, an unknown version is its own upload, whose answer was
+  // lost.
+  const absl::Status claim = CheckClaim();
+  if (!absl::IsAborted(claim)) DW_RETURN_IF_ERROR(claim);
+  const bool is_writer = !claim_.empty() && claim.ok();
   for (const auto& [name, version] : objects) {
     if (!IsMirrored(name) || !selection.Has(name)) continue;
     const Path file = directory_ / name;
-    if (transfers_.contains(name) && transfers_[name].version == version && Exists(file)) continue;
+    const Transfer last = transfers_.contains(name) ? transfers_[name] : Transfer();
+    if (Exists(file) && (last.version == version || (is_writer && StampOf(file) != last.stamp)))
+      continue;
     DW_ASSIGN_OR_RETURN(const std::string got, folder_.Download(name, file));
     transfers_[name] = {StampOf(file).value_or(Stamp()), got};
   }

@@ -219,8 +219,9 @@ absl::Status Worker::FinishUploads(absl::Duration patience) {
   const Waiting waiting(*this, kUploadWait);
   spdlog::default_logger()->flush();
   uploader_->Flush();
-  return uploader_->AwaitFlush(patience).value_or(
-      absl::UnavailableError("its files could not be uploaded to " + registration_.url()));
+  return Annotate(uploader_->AwaitFlush(patience).value_or(
+                      absl::UnavailableError("cannot reach " + registration_.url())),
+                  kUploadError);
 }
 
 void Worker::Report(const v1::Report& report) {

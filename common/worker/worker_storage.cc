@@ -32,6 +32,8 @@ absl::StatusOr<storage::Mirror> TakeOverFiles(const v1::WorkerId& worker,
                                               const std::string& url) {
   DW_RETURN_IF_ERROR(own.Create());
   DW_ASSIGN_OR_RETURN(storage::Mirror mirror, MirrorOf(own, url));
+  // The first download needs the earlier claim, and the second gets a predecessor's last upload.
+  DW_RETURN_IF_ERROR(mirror.Download(FilesOf(worker, loop)));
   DW_RETURN_IF_ERROR(mirror.Claim(WorkerNameOf(worker)));
   DW_RETURN_IF_ERROR(mirror.Download(FilesOf(worker, loop)));
   return mirror;

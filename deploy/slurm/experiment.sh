@@ -18,7 +18,11 @@ own_address() {
 
 # Runs a worker, and starts it again if it is lost. It takes its index from Slurm.
 keep_running() {
-  for _ in 1 2 3 4; do "$@" --host "$(own_address)" && break; done
+  for ((tries = 1; tries <= 8; tries++)); do
+    SECONDS=0
+    "$@" --host "$(own_address)" && break
+    ((SECONDS < 600)) || tries=0 # As the coordinator forgives one that has stayed up.
+  done
 }
 export -f own_address keep_running
 

@@ -59,7 +59,7 @@ void ChooseLauncher(const Flags& flags, const std::optional<rpc::Credentials>& c
     const v1::ExperimentStatus& status = experiment.status();
     if (cluster) {
       return kubernetes::MakeLauncher(cluster->api, cluster->installation, experiment.spec(),
-                                      FactsOf(experiment), status);
+                                      FactsOf(experiment), status, experiment.has_run());
     }
     if (!host.is_local) return std::make_unique<Launcher>();
     CredentialFiles own;

@@ -193,7 +193,9 @@ class Kubelet(threading.Thread):
     Of a node in `lost`, it says nothing more: no status, and no end of a deleted pod.
     """
 
-    COORDINATOR = "127.0.7.1"
+    # Its pods listen on fixed ports, so each test process has addresses of its own.
+    NETWORK = f"127.{os.getpid() // 256 % 250 + 1}.{os.getpid() % 256}"
+    COORDINATOR = f"{NETWORK}.1"
 
     def __init__(self, cluster):
         super().__init__()
@@ -284,7 +286,7 @@ class Kubelet(threading.Thread):
         metadata, (spec, *sidecars) = pod["metadata"], pod["spec"]["containers"]
         if metadata["uid"] not in self.containers:
             self.count += 1
-            address = self.COORDINATOR if spec["name"] == "coordinator" else f"127.0.7.{self.count}"
+            address = f"{self.NETWORK}.{1 if spec['name'] == 'coordinator' else self.count}"
             self.containers[metadata["uid"]] = Container(
                 address, self.cluster.directory / metadata["uid"]
             )

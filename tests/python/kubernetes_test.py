@@ -146,7 +146,7 @@ class KubernetesTest(ClusterTest):
             ("learners.pod.ranks=3", "must divide"),
         ):
             self.assertIn(message, self.refusal("submit", ROOT / "configs/cartpole.yaml", setting))
-        large = "env.id=cartpole", "agent.dreamer_v3.size=50m"
+        large = "env.id=CartPole-v1", "agent.dreamer_v3.size=50m"
         self.assertIn("means the CPU in this cluster", self.refusal("submit", *large))
         id = self.submit("actors.pod.node_selector={'not a label': 1}")
         self.assertRegex(self.failure(id), "Kubernetes says: .*not a label")

@@ -1,11 +1,12 @@
 """What a shared cluster does to a run, with a real control plane and the runs in object storage."""
 
+import json
 import shutil
 import time
 
 from release import ClusterTest
 from s3 import S3
-from support import ONE_ACTOR, TINY, env, until
+from support import ONE_ACTOR, TINY, until
 
 GATE = {"name": "kueue.x-k8s.io/admission"}
 GROUP = "kueue.x-k8s.io/pod-group-name"
@@ -32,7 +33,7 @@ class SharedClusterTest(ClusterTest):
         cluster.mutate_pods(
             "kueue",
             {"key": "kueue.x-k8s.io/queue-name", "operator": "In", "values": ["team"]},
-            ("/spec/schedulingGates", f'[Object.spec.schedulingGates{{name: "{GATE["name"]}"}}]'),
+            ("/spec/schedulingGates", json.dumps([GATE])),
             ("/metadata/labels/kueue.x-k8s.io~1managed", '"true"'),
         )
         schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
@@ -181,8 +182,11 @@ class SharedClusterTest(ClusterTest):
         self.assertIn("Kueue does not manage", self.failure(id))
 
     def test_the_coordinator_imports_no_module_of_a_user(self):
-        settings = *ONE_ACTOR, *env("Counting"), "learners.device=cpu"
-        self.assertIn("toy_envs", self.refusal("submit", TINY, *settings))
+        settings = *ONE_ACTOR, "env.id=python:only_in_pods:make", "learners.device=cpu"
+        self.assertIn("only_in_pods", self.refusal("submit", TINY, *settings))
         (self.directory / "token").write_text(TOKEN)
         id = self.submit(*settings)
         self.assertEqual(self.report("stop", id)["owner"], "researcher")
+        (self.directory / "token").write_bytes(self.kubelet.secret("dw-credentials")["token"])
+        self.call("resume", id)
+        self.call("stop", id)

@@ -92,6 +92,9 @@ void Coordinator::Recover(v1::StoredExperiment& stored) {
   if (!summary.ok()) {
     status.set_state(v1::STATE_FAILED);
     status.set_error(summary.status().message());
+  } else if (!status.url().empty() && status.error().empty()) {
+    status.set_state(v1::STATE_FAILED);
+    status.set_error("its coordinator ended before the last uploads; a resume sends them");
   }
   store_writer_.SaveSoon(stored);
 }
@@ -104,8 +107,10 @@ absl::Status Coordinator::Open() {
     const bool is_due = stored.has_run() || stored.ticket() != 0;
     entries[stored.status().id()] = {.stored = stored, .memory = is_due ? MemoryOf(stored) : 0};
   }
-  // An outage must not keep it from taking over the experiments that run.
-  if (const absl::Status listed = context_.storage.DownloadSummaries(options_.directory);
+  // The workers of a live run would not wait for a server that hangs.
+  const bool takes_over = std::ranges::any_of(experiments, &v1::StoredExperiment::has_run);
+  if (const absl::Status listed =
+          takes_over ? absl::OkStatus() : context_.storage.DownloadSummaries(options_.directory);
       !listed.ok()) {
     if (!absl::IsUnavailable(listed)) return listed;
     spdlog::warn("runs that are only in object storage are not listed: {}", listed.message());
@@ -334,6 +339,10 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(const std::string& id,
   DW_RETURN_IF_ERROR(context_.storage.Download(id, run));
   if (before.status().starts() > 0)
     DW_RETURN_IF_ERROR(Annotate(run.CheckHoldsRun(), "its directory has been moved or deleted"));
+  // The settings are the owner's, whoever resumes them.
+  const std::string& owner = before.status().owner();
+  const Caller author =
+      owner.empty() || owner == caller.name ? caller : Caller{owner, Caller::Role::kSubmit};
   // The database's settings stand in for a config.yaml that has not been written, or is lost.
   const bool has_file = !before.has_spec() || Exists(run.config()) || Exists(run.backup().config());
   config::EnvFacts env;
@@ -344,9 +353,9 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Resume(const std::string& id,
                                        ? config::LoadExperiment(run.config(), overrides, check)
                                        : config::ResolveExperiment(before.spec(), overrides, check);
                           },
-                          caller, env));
+                          author, env));
   DW_ASSIGN_OR_RETURN(const SharedEncoder encoder,
-                      ChooseEncoder(stored.spec(), env, nullptr, run, MayRunCodeOf(caller)));
+                      ChooseEncoder(stored.spec(), env, nullptr, run, MayRunCodeOf(author)));
   *stored.mutable_status() = before.status();
   stored.set_request_id(before.request_id());
   stored.set_checksum(before.checksum());

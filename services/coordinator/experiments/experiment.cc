@@ -336,6 +336,8 @@ void Experiment::FailUnlessOk(const absl::Status& status) {
 
 void Experiment::Finalize() {
   for (const WorkerSlot& slot : supervisor_.slots()) {
+    if (slot.error.starts_with(kUploadError))
+      FailUnlessOk(absl::AbortedError(supervisor_.DescribeExit(slot)));
     if (!slot.stored.started() || !slot.present() || (slot.stored.finished() && slot.error.empty()))
       continue;
     FailUnlessOk(absl::AbortedError(

@@ -127,7 +127,7 @@ bool WorkerSupervisor::IsBeingSaved(const WorkerSlot& lost) const {
          std::ranges::any_of(slots_, [&](const WorkerSlot& slot) {
            return slot.leads() && FallTogether(slot, lost) && slot.stored.started() &&
                   !slot.stored.finished() && !slot.left && !launcher_->Ending(slot) &&
-                  clock_() - lost.heard < timeout_;
+                  clock_() - (launcher_->Preemption(lost) ? slot : lost).heard < timeout_;
          });
 }
 

@@ -49,7 +49,16 @@ absl::StatusOr<v1::ExperimentStatus> FromStorage(const FetchOptions& options,
   DW_RETURN_IF_ERROR(CopyRun(options.experiment, directory, RunFiles(options.with_replay)));
   if (!RunDirectory(directory).CheckHoldsRun().ok())
     return absl::NotFoundError("there is no run at " + options.experiment);
-  return ReadSummary(RunDirectory(directory));
+  const RunDirectory copy(directory);
+  DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, ReadSummary(copy));
+  // A bucket does not show whether a run's coordinator lives, so its own word counts.
+  const Json summary =
+      Json::parse(ReadFile(copy.summary()).value_or(""), nullptr, /*allow_exceptions=*/false);
+  if (summary.is_object() && summary.value("state", "") == StateName(v1::STATE_RUNNING)) {
+    status.set_state(v1::STATE_RUNNING);
+    status.clear_error();
+  }
+  return status;
 }
 
 absl::Status Fetch(const FetchOptions& options) {

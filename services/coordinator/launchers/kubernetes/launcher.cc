@@ -24,7 +24,7 @@ class KubernetesLauncher final : public Launcher {
  public:
   KubernetesLauncher(const Api& api, const Installation& installation,
                      const v1::ExperimentSpec& spec, config::EnvFacts env,
-                     v1::ExperimentStatus status)
+                     v1::ExperimentStatus status, bool takes_over)
       : installation_(installation),
         env_(std::move(env)),
         status_(std::move(status)),
@@ -32,7 +32,7 @@ class KubernetesLauncher final : public Launcher {
         max_restarts_(spec.supervision().max_restarts()),
         warning_(DescribeCpuTraining(installation, spec)),
         keeper_(api, installation.RunName(status_)),
-        is_returning_(status_.preemptions() > 0),
+        is_returning_(takes_over && status_.preemptions() > 0),
         thread_(std::bind_front(&KubernetesLauncher::Run, this)) {}
 
   absl::StatusOr<int> Start(const WorkerSlot& slot) override {
@@ -93,6 +93,9 @@ class KubernetesLauncher final : public Launcher {
     DW_RETURN_IF_ERROR(refusal_);
     if (absl::IsFailedPrecondition(trouble_)) return trouble_;
     for (const auto& [name, place] : places_) {
+      if (place.overflows > max_restarts_)
+        return absl::AbortedError(
+            absl::StrCat(name, " needs more ephemeral-storage in pod.resources: ", place.overflow));
       // The ending of the process before may be seen late.
       if (place.crashes > max_restarts_ + 1)
         return absl::AbortedError(
@@ -118,11 +121,14 @@ class KubernetesLauncher final : public Launcher {
     absl::Time ended_at = absl::InfinitePast();
     std::string preemption;  // Of its last pod that the cluster took, and when that was seen.
     absl::Time preempted_at = absl::InfinitePast();
+    std::string overflow;  // Of its last pod that was evicted for the files it had written.
+    int overflows = 0;
     int crashes = 0;  // Since a process last had the place.
   };
 
   bool IsQueued(const Place& place) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (place.is_placed()) return false;
+    if (!place.pod && plan_ != nullptr && !plan_->queue.empty()) return true;
     // Whoever preempted the run may have its nodes for any time.
     return is_returning_ || is_suspended_ ||
            (place.pod && (place.pod->is_gated || cluster_.has_scheduler()));
@@ -203,7 +209,10 @@ class KubernetesLauncher final : public Launcher {
     const std::optional<Pod> before = std::exchange(place.pod, now);
     const bool is_same = before && now && before->uid == now->uid;
     const bool is_new_loss = before && !before->disruption && (!is_same || now->disruption);
-    if (is_new_loss && !silent_.contains(before->uid)) {
+    if (is_new_loss && is_same && now->has_filled_disk) {
+      place.overflow = now->disruption.value_or("");
+      ++place.overflows;
+    } else if (is_new_loss && !silent_.contains(before->uid)) {
       place.preemption = is_same ? now->disruption.value_or("") : "its pod was deleted";
       place.preempted_at = SteadyNow();
       is_returning_ = true;
@@ -248,8 +257,9 @@ class KubernetesLauncher final : public Launcher {
 
 std::unique_ptr<Launcher> MakeLauncher(const Api& api, const Installation& installation,
                                        const v1::ExperimentSpec& spec, config::EnvFacts env,
-                                       const v1::ExperimentStatus& status) {
-  return std::make_unique<KubernetesLauncher>(api, installation, spec, std::move(env), status);
+                                       const v1::ExperimentStatus& status, bool takes_over) {
+  return std::make_unique<KubernetesLauncher>(api, installation, spec, std::move(env), status,
+                                              takes_over);
 }
 
 }  // namespace dreamweir::coordinator::kubernetes

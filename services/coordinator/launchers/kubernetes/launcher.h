@@ -10,6 +10,6 @@ namespace dreamweir::coordinator::kubernetes {
 // it.
 std::unique_ptr<Launcher> MakeLauncher(const Api& api, const Installation& installation,
                                        const v1::ExperimentSpec& spec, config::EnvFacts env,
-                                       const v1::ExperimentStatus& status);
+                                       const v1::ExperimentStatus& status, bool takes_over);
 
 }  // namespace dreamweir::coordinator::kubernetes

@@ -1,6 +1,7 @@
 #include "services/coordinator/launchers/kubernetes/pods.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
@@ -42,6 +43,9 @@ void ReadDeletion(const Json& object, Pod& pod) {
       pod.is_deleted && (has_ended || metadata.value("deletionGracePeriodSeconds", 0) == 0);
   pod.is_overdue = pod.is_deleted && !pod.is_gone && absl::Now() > deadline + kSlack;
   if (!pod.is_deleted && !has_ended) return;
+  const std::string message = absl::AsciiStrToLower(At(object, "/status").value("message", ""));
+  pod.has_filled_disk =
+      absl::StrContains(message, "ephemeral") || absl::StrContains(message, "emptydir");
   pod.disruption = pod.is_deleted ? "its pod was deleted" : Reason(object["status"]);
   for (const Json& condition : At(object, "/status/conditions")) {
     const std::string type = condition.value("type", "");

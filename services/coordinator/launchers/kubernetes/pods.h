@@ -19,6 +19,7 @@ struct Pod {
   bool is_gated = false;  // A queue keeps it from the scheduler.
   // This says why it is being taken away, if it is. Its workers may still be saving their work.
   std::optional<std::string> disruption;
+  bool has_filled_disk = false;  // The kubelet has evicted it for that.
   bool is_deleted = false;
   // Its grace period has passed, and its node has not confirmed its end.
   bool is_overdue = false;

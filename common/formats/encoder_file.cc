@@ -22,7 +22,7 @@ Array GraphAsArray(const google::protobuf::MessageLite& graph) {
 absl::StatusOr<SharedEncoder> FindEncoderGraph(const Arrays& arrays) {
   const auto found = arrays.find(kEncoderGraph);
   if (found == arrays.end()) return nullptr;
-  const auto encoder = std::make_shared<UserEncoder>();
+  auto encoder = std::make_shared<UserEncoder>();
   if (!encoder->graph.ParseFromString(found->second.bytes()))
     return absl::DataLossError("the encoder's graph is damaged");
   DW_RETURN_IF_ERROR(Annotate(CheckEncoderGraph(encoder->graph), "the encoder is refused"));

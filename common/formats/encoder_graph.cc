@@ -94,9 +94,10 @@ absl::Status CheckEncoderGraph(const v1::EncoderGraph& graph) {
     double own = 1;
     for (const int64_t length : type.shape())
       own *= static_cast<double>(length < 0 ? kMostElements + 1 : length);
+    elements += own;
     if (!v1::DataType_IsValid(type.data_type()) || type.data_type() == v1::DATA_TYPE_UNSPECIFIED ||
         (weight.trainable() && type.data_type() != v1::DATA_TYPE_FLOAT32) ||
-        (elements += own) > kMostElements)
+        elements > kMostElements)
       return InvalidArgument("its weights have types or sizes that they cannot have");
   }
   return absl::OkStatus();

@@ -23,7 +23,10 @@ int AwaitAll(std::vector<ChildProcess>& ranks, const std::stop_token& stop) {
   for (bool were_told = false; !ranks.empty(); SleepFor(kLook, {})) {
     std::erase_if(ranks, [&](ChildProcess& rank) {
       const std::optional<ChildProcess::Ending>& ending = rank.Poll();
-      if (ending && code == 0 && (code = ending->code) != 0) deadline = SteadyNow() + kGrace;
+      if (ending && code == 0 && ending->code != 0) {
+        code = ending->code;
+        deadline = SteadyNow() + kGrace;
+      }
       return ending.has_value();
     });
     if (were_told || (!stop.stop_requested() && SteadyNow() < deadline)) continue;

@@ -122,8 +122,8 @@ Translation Separable(const Resample& resample) {
           .reshape({from, to});
     };
     Builder& builder = call.builder();
-    const Value y = builder.Constant(matrix(0).t())
-                        .Apply("MatMul", {x.Apply("MatMul", {builder.Constant(matrix(1))})});
+    Value y = builder.Constant(matrix(0).t())
+                  .Apply("MatMul", {x.Apply("MatMul", {builder.Constant(matrix(1))})});
     if (call.type() != Type::Byte) return y;
     return y.Apply("Round").Apply("Clip", {y.Number(0), y.Number(255)});
   };

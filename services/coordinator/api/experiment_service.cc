@@ -40,7 +40,8 @@ grpc::Status ExperimentService::SubmitWithEncoder(
     std::string file;
     for (v1::SubmitWithEncoderRequest part; reader->Read(&part);) {
       if (part.has_request()) request = part.request();
-      if (std::ssize(file += part.piece()) > kLargestEncoder)
+      file += part.piece();
+      if (std::ssize(file) > kLargestEncoder)
         return InvalidArgument("the encoder is larger than ", FormatBytes(kLargestEncoder));
     }
     const absl::StatusOr<SharedEncoder> encoder = DecodeEncoder(file);

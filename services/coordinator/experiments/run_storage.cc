@@ -24,7 +24,7 @@ absl::Status RunStorage::DownloadSummaries(const Path& runs) const {
 
 absl::StatusOr<bool> RunStorage::Holds(const std::string& id) const {
   if (url_.empty()) return false;
-  const absl::Status found = storage::CheckExists(UrlOf(id));
+  absl::Status found = storage::CheckExists(UrlOf(id));
   if (found.ok() || absl::IsNotFound(found)) return found.ok();
   return found;
 }

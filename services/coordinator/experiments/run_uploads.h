@@ -31,7 +31,7 @@ class RunUploads {
   std::optional<absl::Status> Finish(absl::Duration patience) {
     if (!finishing_) uploader_.Flush();
     finishing_ = true;
-    const std::optional<absl::Status> outcome = uploader_.AwaitFlush(absl::ZeroDuration());
+    std::optional<absl::Status> outcome = uploader_.AwaitFlush(absl::ZeroDuration());
     if (outcome || SteadyNow() - failing_since_ < patience) return outcome;
     return absl::UnavailableError("the object storage could not be reached");
   }

@@ -45,7 +45,7 @@ absl::StatusOr<std::string> FormatOf(const ExportOptions& options) {
       ".keras", ".engine", ".mlmodel", ".gguf", ".zip", ".npz", ".npy",  ".pkl", ".json"};
   const std::string extension = absl::AsciiStrToLower(Path(options.output).extension().string());
   const std::string usual = extension == ".onnx" ? kOnnx : kSafetensors;
-  const std::string format = options.format.empty() ? usual : options.format;
+  std::string format = options.format.empty() ? usual : options.format;
   const bool names_format = extension == ".onnx" || extension == ".safetensors";
   if (std::ranges::count(kOthers, extension) > 0 || (names_format && format != usual)) {
     return InvalidArgument("export writes ",
@@ -70,9 +70,9 @@ bool IsExport(const Path& file, const std::string& format) {
 absl::StatusOr<Path> FileFor(const ExportOptions& options, const std::string& format) {
   if (options.output.empty() && !is_directory(Path(options.source)))
     return InvalidArgument("a checkpoint or an export needs --output, as does a run at s3://");
-  const Path file = options.output.empty()
-                        ? RunDirectory(options.source).exported_policy(format, options.best)
-                        : Path(options.output);
+  Path file = options.output.empty()
+                  ? RunDirectory(options.source).exported_policy(format, options.best)
+                  : Path(options.output);
   if (!Exists(file) || IsExport(file, format)) return file;
   return absl::FailedPreconditionError(
       file.string() + " exists, and is no earlier export; choose another --output");

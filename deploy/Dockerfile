@@ -13,7 +13,7 @@ RUN apt-get update \
 COPY proto /source/proto
 COPY tools/python /source/tools/python
 RUN python3 -m venv /opt/venv \
- && /opt/venv/bin/pip install --no-cache-dir "/source/tools/python[${EXTRAS}]" \
+ && /opt/venv/bin/pip install --no-cache-dir "/source/tools/python[results,${EXTRAS}]" \
  && rm -r /source
 
 FROM ${BASE} AS source

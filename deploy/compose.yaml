@@ -14,7 +14,7 @@ services:
         [ -s "$${GRAFANA_PASSWORD}" ] || (umask 077 && openssl rand -hex 16 >"$${GRAFANA_PASSWORD}")
         exec dreamweir "$$@"
       - dreamweir
-    command: [serve, --listen, "0.0.0.0:7340", --metrics-listen, "127.0.0.1:9400"]
+    command: [serve, --listen, "0.0.0.0:7340", --metrics-listen, "127.0.0.1:9400", --web-listen, "0.0.0.0:7342"]
     environment:
       DREAMWEIR_CREDENTIALS: /var/lib/dreamweir/credentials
       DREAMWEIR_DEPLOY: /opt/dreamweir/share/dreamweir/deploy
@@ -22,7 +22,7 @@ services:
     healthcheck:
       test: [CMD, dreamweir, list]
       interval: 10s
-    ports: ["127.0.0.1:7340:7340", "127.0.0.1:3000:3000"]
+    ports: ["127.0.0.1:7340:7340", "127.0.0.1:7342:7342", "127.0.0.1:3000:3000"]
     volumes: ["state:/var/lib/dreamweir", "grafana-password:/var/lib/grafana-password"]
     shm_size: 1gb
     stop_grace_period: 2m

@@ -1,6 +1,7 @@
 dreamweir_library(
   config
-  SOURCES agent_rules.cc checks/annealing.cc checks/budget.cc checks/validation.cc command_line.cc
+  SOURCES agent_rules.cc checks/annealing.cc checks/budget.cc checks/validation.cc
+          chosen_settings.cc command_line.cc
           env_settings.cc experiment.cc loop_plan.cc presets.cc resources/gpus.cc resources/memory.cc
           resources/speed.cc
           schema/free_form.cc schema/reference.cc schema/scalars.cc schema/schema.cc

@@ -53,6 +53,7 @@ struct Spaces {
   bool has_action_mask = false;    // Rows have the column kActionMask.
   // Only a critic may read these. `discrete` and `float_images` may name them too.
   std::map<std::string, ArrayType> critic_observations;
+  double steps_per_second = 0;  // Videos play at this rate. It is 0 if the environment has none.
   // The user's network was exported for exactly these observations, so it travels with them. It is
   // null if the agent uses its own encoder. No environment sets it, and spaces.json leaves it out.
   std::shared_ptr<const UserEncoder> encoder;

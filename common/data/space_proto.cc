@@ -132,6 +132,7 @@ std::string ExplainSpaces(const Spaces& spaces) {
 v1::Spaces ToProto(const Spaces& spaces) {
   v1::Spaces message;
   message.set_layout(spaces.layout);
+  message.set_steps_per_second(spaces.steps_per_second);
   message.set_action_mask(spaces.has_action_mask);
   for (const auto& [name, type] : spaces.critic_observations)
     SetType(type, (*message.mutable_critic_observations())[name]);
@@ -186,6 +187,8 @@ absl::StatusOr<Spaces> FromProto(const v1::Spaces& message) {
   spaces.has_action_mask = message.action_mask();
   if (spaces.has_action_mask && CountChoices(spaces) == 0)
     return InvalidArgument("an action mask needs a discrete action");
+  if (std::isfinite(message.steps_per_second()) && message.steps_per_second() > 0)
+    spaces.steps_per_second = message.steps_per_second();
   spaces.notes.assign(message.notes().begin(), message.notes().end());
   return spaces;
 }

@@ -7,7 +7,7 @@ dreamweir_library(
   LINKS dreamweir_config)
 dreamweir_library(
   envs
-  SOURCES make_env.cc parallel_env.cc remote/grpc_session.cc remote/python_session.cc
+  SOURCES make_env.cc parallel_env.cc remote/grpc_session.cc remote/python_command.cc remote/python_session.cc
           remote/remote_env.cc
   LINKS dreamweir_builtin_envs dreamweir_rpc
   PRECOMPILED grpc)

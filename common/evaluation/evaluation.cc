@@ -25,7 +25,7 @@ Spaces AgentSpaces(const envs::Env& env, const EvalOptions& options) {
 
 absl::StatusOr<Observers> MakeObservers(const v1::ExperimentSpec& spec, const Weights& weights,
                                         envs::Env& env, const EvalOptions& options,
-                                        Series& series) {
+                                        Scores& scores) {
   Observers observers;
   const Outputs& outputs = options.outputs;
   if (!outputs.videos.empty())
@@ -40,9 +40,9 @@ absl::StatusOr<Observers> MakeObservers(const v1::ExperimentSpec& spec, const We
     return InvalidArgument("latents come from a world model, and this evaluation has none");
   }
   DW_RETURN_IF_ERROR(nn::Load(weights.arrays, predictor->weights()));
-  observers.push_back(
-      std::make_unique<WorldModelMetrics>(std::move(predictor), spec.evaluation(), env.spaces(),
-                                          outputs, DeriveSeed(options.seed, "open loop"), series));
+  observers.push_back(std::make_unique<WorldModelMetrics>(
+      std::move(predictor), spec.evaluation(), env.spaces(), outputs,
+      DeriveSeed(options.seed, "open loop"), scores.series, scores.predictions));
   return observers;
 }
 
@@ -111,6 +111,7 @@ void Summarize(Scores& scores) {
     metrics["eval/episode_reward_low"] = mean - *margin;
     metrics["eval/episode_reward_high"] = mean + *margin;
   }
+  for (const auto& [name, error] : scores.predictions.Metrics()) metrics[name] = error;
   for (const auto& [name, episodes] : scores.series) {
     double sum = 0;
     double count = 0;
@@ -135,7 +136,7 @@ absl::StatusOr<Scores> Evaluate(const v1::ExperimentSpec& spec, const Weights& w
   scores.summary.set_env_steps(weights.env_steps);
   scores.summary.set_updates(weights.updates);
   DW_ASSIGN_OR_RETURN(const Observers observers,
-                      MakeObservers(spec, weights, env, options, scores.series));
+                      MakeObservers(spec, weights, env, options, scores));
   while (scores.summary.episodes_size() < spec.evaluation().episodes())
     DW_RETURN_IF_ERROR(PlayOneEach(spec.evaluation(), *policy, env, options, observers, scores));
   Summarize(scores);

@@ -9,6 +9,7 @@
 
 #include "common/envs/env.h"
 #include "common/evaluation/observer.h"
+#include "common/evaluation/vector_predictions.h"
 #include "common/formats/weights.h"
 #include "dreamweir/v1/coordinator.pb.h"
 
@@ -32,7 +33,8 @@ struct EvalOptions {
 struct Scores {
   v1::Evaluation summary;
   Series series;  // These are the per-step metrics of the world model, if one is evaluated.
-  int cut = 0;    // This counts the episodes cut off at evaluation.max_episode_steps.
+  VectorPredictions predictions;
+  int cut = 0;  // This counts the episodes cut off at evaluation.max_episode_steps.
 };
 
 // Runs fresh episodes in `env` with `weights`, as spec.evaluation() says, and returns their scores.

@@ -23,7 +23,7 @@ class VideoRecorder final : public EvalObserver {
       if (episode >= spec_.videos()) continue;
       const auto entry = videos_
                              .try_emplace(episode, absl::StrCat(prefix_, "episode-", episode),
-                                          spec_.video_format())
+                                          spec_.video_format(), env_.spaces().steps_per_second)
                              .first;
       DW_ASSIGN_OR_RETURN(const Array picture, PictureOf(step, env));
       DW_RETURN_IF_ERROR(entry->second.Add(video::Enlarge(video::ToRgb(picture), kLeastHeight)));

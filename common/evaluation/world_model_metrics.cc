@@ -30,12 +30,14 @@ Array ToArray(const Tensor& tensor) { return std::move(nn::ToArrays({{"", tensor
 
 WorldModelMetrics::WorldModelMetrics(std::unique_ptr<agents::Predictor> predictor,
                                      v1::EvaluationSpec spec, const Spaces& spaces, Outputs outputs,
-                                     uint64_t seed, Series& series)
+                                     uint64_t seed, Series& series, VectorPredictions& predictions)
     : predictor_(std::move(predictor)),
       spec_(std::move(spec)),
       outputs_(std::move(outputs)),
       seed_(seed),
       series_(series),
+      predictions_(predictions),
+      steps_per_second_(spaces.steps_per_second),
       device_(predictor_->weights().begin()->second.device()) {
   for (const auto& [name, type] : spaces.observations) {
     if (IsByteImage(type) && image_.empty()) image_ = name;
@@ -64,6 +66,7 @@ absl::Status WorldModelMetrics::Compare(const EvalStep& step,
 
   const agents::Predictor::Belief belief = predictor_->Decode(Select(step.state, indices));
   Append("reconstruction_loss", active_episodes, Distances(rows, belief));
+  AddVectors(step, active_episodes, rows, belief, /*is_open_loop=*/false);
   if (step.time > 0)
     Append("reward_pred_loss", active_episodes, (rows.at(column::kReward) - belief.reward).abs());
   DW_RETURN_IF_ERROR(AddVideoFrame("reconstruction", step, active_episodes, belief));
@@ -75,7 +78,10 @@ absl::Status WorldModelMetrics::Compare(const EvalStep& step,
     return absl::OkStatus();
   const agents::Predictor::Belief dreamt =
       predicted > 0 ? predictor_->Decode(Select(dream_, indices)) : belief;
-  if (predicted > 0) Append("open_loop_loss", active_episodes, Distances(rows, dreamt));
+  if (predicted > 0) {
+    Append("open_loop_loss", active_episodes, Distances(rows, dreamt));
+    AddVectors(step, active_episodes, rows, dreamt, /*is_open_loop=*/true);
+  }
   if (predicted >= 0) {
     const nn::SeededNoise noise(DeriveSeed(seed_, active_episodes[0].episode, step.time), 0,
                                 all_rows.at(column::kReward).size(0), device_);
@@ -91,6 +97,25 @@ void WorldModelMetrics::Append(const std::string& name, const ActiveEpisodes& ac
     series_[name][active_episodes[i].episode].push_back(host.values<float>()[i]);
 }
 
+void WorldModelMetrics::AddVectors(const EvalStep& step, const ActiveEpisodes& active_episodes,
+                                   const Tensors& rows, const agents::Predictor::Belief& belief,
+                                   bool is_open_loop) {
+  for (const auto& [name, decoded] : belief.observations) {
+    if (decoded.dim() != 2) continue;
+    const Array believed = ToArray(decoded);
+    const Array real = ToArray(rows.at(column::Observation(name)).to(torch::kFloat32));
+    for (int64_t i = 0; i < std::ssize(active_episodes); ++i) {
+      const int64_t episode = active_episodes[i].episode;
+      if (is_open_loop) {
+        predictions_.AddOpenLoop(name, episode, step.time, real.row<float>(i),
+                                 believed.row<float>(i));
+      } else {
+        predictions_.AddReconstruction(name, episode, real.row<float>(i), believed.row<float>(i));
+      }
+    }
+  }
+}
+
 absl::Status WorldModelMetrics::AddVideoFrame(const std::string& name, const EvalStep& step,
                                               const ActiveEpisodes& active_episodes,
                                               const agents::Predictor::Belief& belief) {
@@ -104,7 +129,7 @@ absl::Status WorldModelMetrics::AddVideoFrame(const std::string& name, const Eva
         (belief.observations.at(image_)[i] * 255).round().clamp(0, 255).to(torch::kUInt8);
     const auto entry = files_[active_episodes[i].episode].videos.try_emplace(
         name, absl::StrCat(outputs_.videos, name, "-", active_episodes[i].episode),
-        spec_.video_format());
+        spec_.video_format(), steps_per_second_);
     DW_RETURN_IF_ERROR(entry.first->second.Add(video::SideBySide(
         picture(EntryOf(step.rows.at(column::Observation(image_)), active_episodes[i].env)),
         picture(ToArray(believed)))));

@@ -6,6 +6,7 @@
 #include "common/agents/predictor.h"
 #include "common/data/space.h"
 #include "common/evaluation/observer.h"
+#include "common/evaluation/vector_predictions.h"
 #include "common/video/video.h"
 #include "dreamweir/v1/experiment.pb.h"
 
@@ -19,9 +20,10 @@ namespace dreamweir::evaluation {
 //   open_loop_loss       as reconstruction_loss, for the steps predicted from actions alone
 class WorldModelMetrics final : public EvalObserver {
  public:
-  // `series` must outlive this object.
+  // `series` and `predictions` must outlive this object.
   WorldModelMetrics(std::unique_ptr<agents::Predictor> predictor, v1::EvaluationSpec spec,
-                    const Spaces& spaces, Outputs outputs, uint64_t seed, Series& series);
+                    const Spaces& spaces, Outputs outputs, uint64_t seed, Series& series,
+                    VectorPredictions& predictions);
 
   absl::Status OnStep(const EvalStep& step) override;
 
@@ -36,6 +38,8 @@ class WorldModelMetrics final : public EvalObserver {
 
   absl::Status Compare(const EvalStep& step, const ActiveEpisodes& active_episodes);
   void Append(const std::string& name, const ActiveEpisodes& active_episodes, const Tensor& values);
+  void AddVectors(const EvalStep& step, const ActiveEpisodes& active_episodes, const Tensors& rows,
+                  const agents::Predictor::Belief& belief, bool is_open_loop);
   // Adds a frame to each recorded episode's video `name`, with the first image observation on the
   // left and the model's version of it on the right.
   absl::Status AddVideoFrame(const std::string& name, const EvalStep& step,
@@ -49,6 +53,8 @@ class WorldModelMetrics final : public EvalObserver {
   Outputs outputs_;
   uint64_t seed_;
   Series& series_;
+  VectorPredictions& predictions_;
+  double steps_per_second_;
   torch::Device device_;
   Tensors dream_;  // This is the state that the open-loop rollout predicts for the next step.
   std::map<int64_t, Files> files_;

@@ -32,6 +32,8 @@ class RunDirectory {
   // Returns the file with the user's encoder: its graph, and the weights that it started from.
   Path encoder() const { return root_ / "encoder.safetensors"; }
   Path videos() const { return root_ / "videos"; }
+  // Returns the file that compares the newest evaluation's vectors with a world model's.
+  Path predictions() const { return root_ / "predictions.json"; }
   Path latents() const { return root_ / "latents"; }
   Path tensorboard() const { return root_ / "tensorboard"; }
   Path logs() const { return root_ / "logs"; }

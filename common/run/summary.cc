@@ -43,6 +43,11 @@ Json Lasting(const v1::ExperimentStatus& status) {
                  {"cores", status.hardware().cores()},
                  {"memory_bytes", status.hardware().memory_bytes()},
                  {"learner", NullIfEmpty(status.hardware().learner())}}}};
+  if (status.has_seed()) {
+    json["seed"] = status.seed();
+    json["settings"] =
+        std::map<std::string, std::string>(status.settings().begin(), status.settings().end());
+  }
   if (!status.owner().empty()) json["owner"] = status.owner();
   if (status.preemptions() > 0) json["preemptions"] = status.preemptions();
   if (status.eval_info().has_success_rate())

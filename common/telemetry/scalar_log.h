@@ -7,6 +7,8 @@
 #include <string>
 
 #include "common/run/run_directory.h"
+#include "common/telemetry/event_file.h"
+#include "dreamweir/v1/coordinator.pb.h"
 
 namespace dreamweir::telemetry {
 
@@ -29,16 +31,17 @@ class ScalarLog {
   ScalarLog(const RunDirectory& run, int start, bool offline = false);
 
   absl::Status Write(const Scalars& scalars);
+  // These two write only to TensorBoard. A video of more than 16 MiB is left out.
+  absl::Status Write(const v1::NewVideo& video);
+  absl::Status WriteSettings(const std::map<std::string, std::string>& settings) {
+    return events_.WriteSettings(settings);
+  }
 
  private:
-  // Writes the event file's first record, which states the format version.
-  absl::Status Begin();
-
   int start_;
   bool offline_;
-  Path lines_;
-  Path events_;
-  bool begun_ = false;
+  RunDirectory run_;
+  EventFile events_;
 };
 
 }  // namespace dreamweir::telemetry

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 #include "common/base/status.h"
@@ -70,7 +71,8 @@ Indexed Quantize(std::span<const Colour> frame) {
 
 class Gif final : public VideoEncoder {
  public:
-  Gif(Path path, GifFileType* file) : path_(std::move(path)), file_(file) {}
+  Gif(Path path, GifFileType* file, double frames_per_second)
+      : path_(std::move(path)), file_(file), frame_ticks_(100 / frames_per_second) {}
   Gif(const Gif&) = delete;
   ~Gif() override {
     if (file_ != nullptr) EGifCloseFile(file_, nullptr);
@@ -87,11 +89,18 @@ class Gif final : public VideoEncoder {
   }
 
   absl::Status Add(const Array& frame) override {
-    constexpr uint8_t kTiming[] = {DISPOSE_DO_NOT << 2, 100 / kFramesPerSecond, 0, 0};
+    // Browsers slow a frame down unless it lasts 2 ticks, so a faster video must drop some.
+    due_ticks_ += frame_ticks_;
+    if (due_ticks_ < 1.5 && has_frames_) return absl::OkStatus();
+    has_frames_ = true;
+    const int ticks = std::max(2, static_cast<int>(std::lround(due_ticks_)));
+    due_ticks_ -= ticks;
+    const uint8_t timing[] = {DISPOSE_DO_NOT << 2, static_cast<uint8_t>(ticks % 256),
+                              static_cast<uint8_t>(ticks / 256), 0};
     Indexed indexed = Quantize(frame.values<Colour>());
     const ColorMapObject map{kColours, 8, false, indexed.palette.data()};
     return Check(
-        EGifPutExtension(file_, GRAPHICS_EXT_FUNC_CODE, 4, kTiming) == GIF_OK &&
+        EGifPutExtension(file_, GRAPHICS_EXT_FUNC_CODE, 4, timing) == GIF_OK &&
         EGifPutImageDesc(file_, 0, 0, file_->SWidth, file_->SHeight, false, &map) == GIF_OK &&
         EGifPutLine(file_, indexed.pixels.data(), static_cast<int>(indexed.pixels.size())) ==
             GIF_OK);
@@ -108,18 +117,22 @@ class Gif final : public VideoEncoder {
 
   Path path_;
   GifFileType* file_;
+  const double frame_ticks_;  // A GIF counts time in hundredths of a second.
+  double due_ticks_ = 0;
+  bool has_frames_ = false;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenGif(const Path& path, const ArrayType& frame) {
+absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenGif(const Path& path, const ArrayType& frame,
+                                                      double frames_per_second) {
   if (std::max(frame.shape[0], frame.shape[1]) > 65535)
     return InvalidArgument("a GIF cannot hold frames of ", frame.ToString());
   // giflib would make a file that only its owner can read.
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   GifFileType* file = descriptor < 0 ? nullptr : EGifOpenFileHandle(descriptor, nullptr);
   if (file == nullptr) return LastError("create", path);
-  auto gif = std::make_unique<Gif>(path, file);
+  auto gif = std::make_unique<Gif>(path, file, frames_per_second);
   DW_RETURN_IF_ERROR(
       gif->Begin(static_cast<int>(frame.shape[0]), static_cast<int>(frame.shape[1])));
   return gif;

@@ -14,7 +14,7 @@ class Mp4 final : public VideoEncoder {
  public:
   explicit Mp4(Path path) : path_(std::move(path)) {}
 
-  absl::Status Start(const Path& program, const ArrayType& frame) {
+  absl::Status Start(const Path& program, const ArrayType& frame, double frames_per_second) {
     DW_ASSIGN_OR_RETURN(auto ends, MakeSocketPair());
     input_ = std::move(ends.first);
     const timeval timeout = absl::ToTimeval(kPatience);
@@ -33,7 +33,7 @@ class Mp4 final : public VideoEncoder {
                                              "-video_size",
                                              absl::StrCat(frame.shape[1], "x", frame.shape[0]),
                                              "-framerate",
-                                             absl::StrCat(kFramesPerSecond),
+                                             absl::StrCat(frames_per_second),
                                              "-i",
                                              "-",
                                              "-vf",
@@ -78,12 +78,13 @@ class Mp4 final : public VideoEncoder {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenMp4(const Path& path, const ArrayType& frame) {
+absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenMp4(const Path& path, const ArrayType& frame,
+                                                      double frames_per_second) {
   const std::optional<Path> program = FindProgram("ffmpeg");
   if (!program)
     return absl::FailedPreconditionError("an MP4 needs ffmpeg on PATH; install it, or choose gif");
   auto mp4 = std::make_unique<Mp4>(path);
-  DW_RETURN_IF_ERROR(mp4->Start(*program, frame));
+  DW_RETURN_IF_ERROR(mp4->Start(*program, frame, frames_per_second));
   return mp4;
 }
 

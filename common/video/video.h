@@ -14,8 +14,6 @@ namespace dreamweir::video {
 // Encodes frames into one video file, which is complete after Finish().
 class VideoEncoder {
  public:
-  static constexpr int kFramesPerSecond = 20;
-
   virtual ~VideoEncoder() = default;
   virtual absl::Status Add(const Array& frame) = 0;
   virtual absl::Status Finish() = 0;
@@ -23,14 +21,17 @@ class VideoEncoder {
 
 // These open an encoder for frames of the type `frame`. OpenMp4() returns FailedPrecondition if
 // ffmpeg is not on PATH.
-absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenGif(const Path& path, const ArrayType& frame);
-absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenMp4(const Path& path, const ArrayType& frame);
+absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenGif(const Path& path, const ArrayType& frame,
+                                                      double frames_per_second);
+absl::StatusOr<std::unique_ptr<VideoEncoder>> OpenMp4(const Path& path, const ArrayType& frame,
+                                                      double frames_per_second);
 
 // Writes STEM.gif, STEM.mp4 or both, one frame at a time, without keeping frames in memory.
 class Video {
  public:
-  // `format` is a value of evaluation.video_format. The first Add() creates the files.
-  Video(Path stem, std::string format) : stem_(std::move(stem)), format_(std::move(format)) {}
+  // `format` is a value of evaluation.video_format. The first Add() creates the files. With a
+  // rate of 0, it plays 20 frames a second.
+  Video(Path stem, std::string format, double frames_per_second);
 
   // Appends a uint8 frame, [height, width, 3]. Returns InvalidArgument if its type differs from the
   // first frame's.
@@ -42,6 +43,7 @@ class Video {
 
   Path stem_;
   std::string format_;
+  double frames_per_second_;
   ArrayType type_;
   std::vector<std::unique_ptr<VideoEncoder>> encoders_;
 };

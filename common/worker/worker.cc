@@ -278,6 +278,17 @@ void Worker::AwaitExit() {
   WaitFor("the end of the run", [&] { SleepFor(absl::InfiniteDuration(), exit()); });
 }
 
+void Worker::ReportVideo(const std::string& stem, const std::string& kind, const Weights& shown) {
+  if (!Exists(run().videos() / (stem + ".gif"))) return;
+  v1::Report report;
+  v1::NewVideo& video = *report.add_videos();
+  video.set_file(stem + ".gif");
+  video.set_kind(kind);
+  video.set_env_steps(shown.env_steps);
+  video.set_updates(shown.updates);
+  Report(report);
+}
+
 void Worker::ReportDevice(const std::string& description) {
   spdlog::info("computing on {}", description);
   v1::Report report;

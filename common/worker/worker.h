@@ -12,6 +12,7 @@
 #include "common/base/seeds.h"
 #include "common/config/loop_plan.h"
 #include "common/envs/make_env.h"
+#include "common/formats/weights.h"
 #include "common/run/run_directory.h"
 #include "common/run/summary.h"
 #include "common/storage/uploader.h"
@@ -77,6 +78,8 @@ class Worker {
   // These write to the log, and report to the coordinator for the run's status.
   void ReportDevice(const std::string& description);
   void Warn(const std::string& warning);
+  // Reports STEM.gif in the run's videos, if there is one, for TensorBoard.
+  void ReportVideo(const std::string& stem, const std::string& kind, const Weights& shown);
 
   // Starts a batch of the experiment's environments, with this worker's seed and stop token.
   absl::StatusOr<std::unique_ptr<envs::Env>> MakeEnv(envs::BatchOptions options);

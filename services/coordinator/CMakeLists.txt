@@ -13,7 +13,8 @@ dreamweir_library(
 dreamweir_library(
   coordinator
   SOURCES api/access.cc api/experiment_service.cc api/log_reader.cc api/monitoring.cc
-          api/run_files.cc experiments/admission.cc experiments/coordinator.cc
+          api/run_files.cc api/web_page.cc
+          experiments/admission.cc experiments/coordinator.cc
           experiments/experiment.cc experiments/store_writer.cc experiments/provenance.cc
           experiments/run_stats.cc experiments/run_storage.cc experiments/runner.cc
           experiments/store.cc launchers/kubernetes/api.cc launchers/kubernetes/installation.cc

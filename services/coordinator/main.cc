@@ -13,6 +13,7 @@
 #include "services/coordinator/api/membership_service.h"
 #include "services/coordinator/api/monitoring.h"
 #include "services/coordinator/api/pages.h"
+#include "services/coordinator/api/web_page.h"
 #include "services/coordinator/experiments/admission.h"
 #include "services/coordinator/launchers/kubernetes/launcher.h"
 #include "services/coordinator/launchers/kubernetes/pod_keeper.h"
@@ -23,12 +24,13 @@ namespace {
 struct Flags {
   std::string listen = absl::StrCat(rpc::kLoopback, ":0");
   std::string metrics_listen = listen;
+  std::string web_listen = "off";
   std::string advertise;
   bool insecure = false;
   bool pulse = false;
   std::string launcher = "local";
   int max_running = 0;
-  Path state_dir, runs_dir, run_dir;
+  Path state_dir, runs_dir, run_dir, sweep_dir;
   std::string run_url;
   Path users, address_file;
   std::string workers_config;
@@ -63,12 +65,12 @@ void ChooseLauncher(const Flags& flags, const std::optional<rpc::Credentials>& c
     }
     if (!host.is_local) return std::make_unique<Launcher>();
     CredentialFiles own;
-    if (credentials && !host.serves_one_run) {
+    const bool lasts = !flags.state_dir.empty();
+    if (credentials && lasts) {
       own = {rpc::WorkerCredentials(*credentials, status.id()),
              absolute(flags.state_dir / "workers" / status.id())};
     }
-    return MakeLocalLauncher(status, run, host.address, /*outlive=*/!host.serves_one_run,
-                             std::move(own));
+    return MakeLocalLauncher(status, run, host.address, /*outlive=*/lasts, std::move(own));
   };
   if (!cluster) return;
   host.check = [&](const v1::ExperimentSpec& spec, const config::EnvFacts& env) {
@@ -106,6 +108,8 @@ void KeepSweeping(const Cluster& cluster, const Coordinator& coordinator,
 
 absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.metrics_listen), "--metrics-listen"));
+  if (flags.web_listen != "off")
+    DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.web_listen), "--web-listen"));
   if (!flags.advertise.empty())
     DW_RETURN_IF_ERROR(Annotate(rpc::CheckAddress(flags.advertise), "--advertise"));
   DW_ASSIGN_OR_RETURN(const auto credentials, rpc::ReadCredentials());
@@ -122,8 +126,8 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   DW_RETURN_IF_ERROR(access.CheckUsers());
 
   Descriptor lock;
-  Path directory = flags.run_dir;
-  if (!host.serves_one_run) {
+  Path directory = host.serves_one_run ? flags.run_dir : flags.sweep_dir;
+  if (!flags.state_dir.empty()) {
     DW_RETURN_IF_ERROR(MakeDirectories(flags.state_dir));
     DW_ASSIGN_OR_RETURN(lock, LockDirectory(flags.state_dir));
     directory = flags.runs_dir.empty() || storage::IsUrl(flags.runs_dir.string())
@@ -133,7 +137,7 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   }
   DW_ASSIGN_OR_RETURN(
       Store store,
-      Store::Open(host.serves_one_run ? Path() : flags.state_dir / "coordinator.sqlite"));
+      Store::Open(flags.state_dir.empty() ? Path() : flags.state_dir / "coordinator.sqlite"));
   Coordinator::Options options{.directory = weakly_canonical(absolute(directory)),
                                .most_running = flags.max_running,
                                .hands_over = cluster.has_value()};
@@ -158,6 +162,11 @@ absl::Status Serve(const Flags& flags, const std::stop_token& stop) {
   if (!flags.address_file.empty())
     DW_RETURN_IF_ERROR(WriteFileAtomically(flags.address_file, server.address()));
 
+  std::jthread web_page;
+  if (flags.web_listen != "off") {
+    web_page = std::jthread(
+        std::bind_front(KeepWebPage, flags.web_listen, server.address(), flags.insecure));
+  }
   std::jthread sweeper;
   if (cluster)
     sweeper =
@@ -179,6 +188,8 @@ int Main(int argc, char** argv) {
   app.add_option("--listen", flags.listen, "HOST:PORT; port 0 takes a free one")
       ->capture_default_str();
   app.add_option("--metrics-listen", flags.metrics_listen, "The same for /metrics and /targets")
+      ->capture_default_str();
+  app.add_option("--web-listen", flags.web_listen, "The same for the web page, or off")
       ->capture_default_str();
   app.add_option("--advertise", flags.advertise,
                  "HOST:PORT for workers to call, if that is not --listen");
@@ -207,6 +218,8 @@ int Main(int argc, char** argv) {
   CLI::Option_group& storage = *app.add_option_group("Storage");
   storage.add_option("--state-dir", flags.state_dir, "Holds the database");
   storage.add_option("--run-dir", flags.run_dir, "Serves only the run in this directory");
+  storage.add_option("--sweep-dir", flags.sweep_dir,
+                     "Serves the runs in this directory, without a database");
   storage.require_option(1);
   app.footer("Example: dreamweir-coordinator --listen 127.0.0.1:7340 --state-dir state");
   if (const auto code = ParseFlags(app, argc, argv)) return *code;

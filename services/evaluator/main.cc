@@ -6,17 +6,21 @@
 #include "common/evaluation/evaluation.h"
 #include "common/nn/core/device.h"
 #include "common/run/best_model.h"
+#include "common/run/summary.h"
 #include "common/worker/weight_subscriber.h"
 #include "common/worker/worker.h"
 
 namespace dreamweir::evaluator {
 namespace {
 
+std::string VideoPrefix(const Weights& model) {
+  return absl::StrFormat("update-%012d-", model.updates);
+}
+
 evaluation::Outputs OutputsFor(const Worker& worker, const Weights& model) {
   const v1::EvaluationSpec& spec = worker.spec().evaluation();
   evaluation::Outputs outputs;
-  if (spec.videos() > 0)
-    outputs.videos = worker.run().videos() / absl::StrFormat("update-%012d-", model.updates);
+  if (spec.videos() > 0) outputs.videos = worker.run().videos() / VideoPrefix(model);
   if (spec.latents()) outputs.latents = worker.run().latents() / "";
   return outputs;
 }
@@ -72,6 +76,12 @@ absl::Status Run(Worker& worker) {
     DW_RETURN_IF_ERROR(best.Offer(result, file));
     DW_RETURN_IF_ERROR(WriteFileAtomically(
         goal_met ? worker.run().goal_model() : worker.run().evaluated_model(), file));
+    if (!scores.predictions.empty()) {
+      DW_RETURN_IF_ERROR(WriteFileAtomically(worker.run().predictions(),
+                                             FormatJson(scores.predictions.ToJson(), -1)));
+    }
+    for (const char* kind : {"episode", "reconstruction", "open-loop"})
+      worker.ReportVideo(absl::StrCat(VideoPrefix(model), kind, "-0"), kind, model);
     v1::Report report;
     *report.add_evaluations() = result;
     worker.Report(report);

@@ -50,7 +50,9 @@ class Browser:
                 return reply["result"]
 
     def evaluate(self, expression):
-        return self.call("Runtime.evaluate", expression=expression)["result"].get("value")
+        return self.call("Runtime.evaluate", expression=expression, returnByValue=True)[
+            "result"
+        ].get("value")
 
     def text(self, name):
         return self.evaluate(f"document.getElementById('{name}')?.textContent")

@@ -70,6 +70,7 @@ class ClientTest(ProgramTest):
         submit = ("submit", TINY, "stop.updates=1", "--coordinator", self.address, "--seeds")
         self.assertIn("such as 0-4", self.refusal(*submit, "3-1"))
         ids = self.call(*submit, "3-4").stdout.split()
+        self.assertEqual(ids, ["tiny-seed3", "tiny-seed4"])
         runs = [self.client.wait(id, 120).run_dir for id in ids]
         checked = [
             json.loads(self.call("check", f"{run}/config.yaml", "--json").stdout) for run in runs

@@ -1,16 +1,21 @@
 """Evaluation, videos and curves, as other programs read them."""
 
+import json
 import shutil
 import statistics
 import subprocess
 import unittest
 
+import gymnasium
 import numpy as np
 from PIL import Image, ImageSequence
 from support import ProgramTest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 
 import dreamweir
+from dreamweir._envs import suites
+from dreamweir._envs.frame_rate import frame_rate
 
 
 def frames_of(path):
@@ -77,16 +82,70 @@ class ResultsTest(ProgramTest):
             np.abs(np.frombuffer(raw, np.uint8).reshape(expected.shape) - expected).mean(), 4
         )
 
+    def test_each_dimension_of_a_vector_has_its_errors_and_trajectories(self):
+        self.train("env.id=Pendulum-v1", "env.max_episode_steps=20", "stop.updates=3")
+        played = self.directory / "played"
+        result = self.report("evaluate", self.run_dir, "--episodes=1", "--record", played)
+        truth = next(iter(dreamweir.read_episodes(played)))["observation/state"][:-1]
+        dimensions = result["predictions"]
+        for real, one in zip(truth.T, dimensions, strict=True):
+            np.testing.assert_allclose(one["real"], real, rtol=1e-6)
+            errors = (
+                np.abs(real[5:] - one["open_loop"]).mean(),
+                np.abs(real - one["reconstruction"]).mean(),
+            )
+            found = [one[name] for name in ("open_loop_error", "reconstruction_error", "deviation")]
+            np.testing.assert_allclose(found, [*errors, real.std()], rtol=1e-4)
+            self.assertEqual(one["open_loop_start"], 5)
+        total = sum(one["open_loop_error"] for one in dimensions)
+        self.assertAlmostEqual(total, result["mean_open_loop_loss"], 3)
+        stored = json.loads((self.run_dir / "predictions.json").read_text())
+        last = [row for row in dreamweir.read_metrics(self.run_dir) if "eval_return" in row][-1]
+        self.assertEqual(last["open_loop_error/state/2"], stored[2]["open_loop_error"])
+
+    def test_videos_follow_the_environments_frame_rate(self):
+        for id, repeat, rate in (("Pendulum-v1", 1, 30), ("gymnasium:Pendulum-v1", 4, 7.5)):
+            with self.subTest(id):
+                self.setUp()
+                limits = f"env={{id: '{id}', action_repeat: {repeat}, max_episode_steps: 29}}"
+                self.train(limits, "stop.updates=1", "evaluation={videos: 1, episodes: 1}")
+                with Image.open(max(self.run_dir.glob("videos/*.gif"))) as video:
+                    times = [frame.info["duration"] for frame in ImageSequence.Iterator(video)]
+                self.assertAlmostEqual(sum(times), 30_000 / rate, delta=10)
+        for id, rate in (("ALE/Pong-v5", 15), ("dm_control/cartpole-swingup-v0", 100)):
+            with gymnasium.make(suites.find(id)) as env:
+                self.assertAlmostEqual(frame_rate(env), rate)
+
     def test_tensorboard_reads_what_metrics_jsonl_has(self):
-        summary = self.train("stop.env_steps=1200")
+        summary = self.train("stop.env_steps=1200", "evaluation.videos=1")
         events = EventAccumulator(str(self.run_dir / "tensorboard")).Reload()
         rows = dreamweir.read_metrics(self.run_dir)
-        for name in ("eval_return", "eval/reconstruction_loss", "loss/total"):
+        tags = {
+            "eval_return": "eval/episode_reward",
+            "kl": "learner/kl",
+            "loss/total": "loss/total",
+        }
+        for name, tag in tags.items():
             expected = [(row["env_steps"], row[name]) for row in rows if name in row]
             self.assertTrue(expected)
             np.testing.assert_allclose(
-                [(e.step, e.value) for e in events.Scalars(name)], expected, rtol=1e-6
+                [(e.step, e.value) for e in events.Scalars(tag)], expected, rtol=1e-6
             )
+        series = {
+            tag: tuple(e.value for e in events.Scalars(tag)) for tag in events.Tags()["scalars"]
+        }
+        self.assertTrue(all("/" in tag for tag in series))
+        self.assertEqual(
+            list(series.values()).count(series["eval/episode_reward"]), 2
+        )  # And length.
+        self.assertNotIn("loss/representation", series)
+        video = events.Images("video/episode")[-1]
+        newest = max(self.run_dir.glob("videos/*-episode-0.gif"))
+        self.assertEqual((video.encoded_image_string, video.width), (newest.read_bytes(), 160))
+        (content,) = events.PluginTagToContent("hparams").values()
+        settings = parse_session_start_info_plugin_data(content).hparams
+        self.assertEqual(settings["agent.dreamer_v3.optimizer.learning_rate"].number_value, 1e-3)
+        self.assertEqual(settings["env.id"].string_value, "CartPole-v1")
         self.assertRegex(summary["revision"], "^([0-9a-f]{40}(-dirty)?|unknown)$")
         self.assertGreater(summary["hardware"]["cores"], 0)
         self.assertIn("CPU", summary["hardware"]["learner"])

@@ -162,6 +162,8 @@ class ProgramTest(unittest.TestCase):
         """Starts a coordinator, which the test's commands then call."""
         self.state = self.directory / "state"
         flags = ("--listen", listen, "--state-dir", self.state, *flags)
+        if "--web-listen" not in flags:  # The page would cost each test a second.
+            flags += ("--web-listen", "off")
         server = self.spawn(*prefix, PROGRAMS / "dreamweir", "serve", *flags)
         found = until(
             lambda: re.search(

@@ -11,6 +11,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/envs/remote/python_command.h"
 #include "common/rpc/credentials.h"
 
 namespace dreamweir::cli {
@@ -61,6 +62,13 @@ std::variant<Invocation, ExitCode> ParseCommandLine(std::span<const Command> com
                                                     std::vector<std::string> arguments) {
   for (const Command& command : commands) {
     if (command.declare != nullptr || !IsNamedBy(command, arguments)) continue;
+    if (command.is_python) {
+      arguments.erase(arguments.begin());
+      return Invocation{&command, [arguments]() -> absl::Status {
+                          DW_ASSIGN_OR_RETURN(const auto python, envs::PythonCommand(arguments));
+                          return Execute(python);
+                        }};
+    }
     arguments[0] = SiblingProgram("dreamweir-model");
     return Invocation{&command, [arguments] { return Execute(arguments); }};
   }

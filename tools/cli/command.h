@@ -31,6 +31,8 @@ struct Command {
   // A researcher's credentials, which have no key, are for a coordinator elsewhere. Any other
   // command drops them, since what it starts talks only on loopback.
   bool uses_coordinator = false;
+  // The Python package carries it out, and the client only lists it and passes it on.
+  bool is_python = false;
 };
 
 // Serves as Command::declare for `Options` that have a method Declare(CLI::App&).

@@ -24,11 +24,12 @@ std::vector<v1::SubmitWithEncoderRequest> InPieces(const v1::SubmitRequest& requ
 
 Connection::Outcome Connection::Submit(const v1::ExperimentSpec& spec,
                                        const std::string& request_id, const std::stop_token& stop,
-                                       const UserEncoder* encoder) const {
+                                       const UserEncoder* encoder, const std::string& label) const {
   const absl::Duration start =
       absl::Seconds(envs::IsBuiltIn(spec.env()) ? 0 : 2 * spec.env().start_seconds());
   v1::SubmitRequest request;
   *request.mutable_spec() = spec;
+  request.set_label(label);
   request.set_request_id(request_id.empty() ? absl::StrCat(UniqueId()) : request_id);
   const auto submit = [&]() -> Outcome {
     if (encoder == nullptr) {
@@ -49,6 +50,17 @@ Connection::Outcome Connection::Submit(const v1::ExperimentSpec& spec,
         !SleepFor(absl::Milliseconds(500), stop))
       return outcome;
   }
+}
+
+Connection::Outcome Connection::Resume(const std::string& id,
+                                       const std::vector<std::string>& overrides,
+                                       const std::stop_token& stop) const {
+  v1::ResumeRequest request;
+  request.set_id(id);
+  request.mutable_overrides()->Assign(overrides.begin(), overrides.end());
+  DW_ASSIGN_OR_RETURN(const auto response,
+                      Patient(absl::Minutes(10)).CallOnce(&Stub::Resume, request, stop));
+  return response.status();
 }
 
 Connection::Outcome Connection::Status(const std::string& id, const std::stop_token& stop) const {

@@ -27,7 +27,13 @@ class Connection {
 
   // Tries a few times, which the request's id makes safe. `encoder` may be null.
   Outcome Submit(const v1::ExperimentSpec& spec, const std::string& request_id = "",
-                 const std::stop_token& stop = {}, const UserEncoder* encoder = nullptr) const;
+                 const std::stop_token& stop = {}, const UserEncoder* encoder = nullptr,
+                 const std::string& label = "") const;
+  absl::StatusOr<v1::ListResponse> List(const std::stop_token& stop) const {
+    return peer_.CallOnce(&Stub::List, v1::ListRequest(), stop);
+  }
+  Outcome Resume(const std::string& id, const std::vector<std::string>& overrides,
+                 const std::stop_token& stop) const;
   Outcome Status(const std::string& id, const std::stop_token& stop) const;
 
   // Shows progress until the experiment has ended. With `patient`, it waits for a coordinator that

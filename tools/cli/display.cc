@@ -16,6 +16,8 @@
 namespace dreamweir::cli {
 namespace {
 
+constexpr size_t kLongestSettings = 160;
+
 using Table = std::vector<std::vector<std::string>>;
 
 std::string Align(const Table& rows) {
@@ -26,7 +28,7 @@ std::string Align(const Table& rows) {
   std::string text;
   for (const auto& row : rows) {
     for (size_t i = 0; i < row.size(); ++i)
-      absl::StrAppendFormat(&text, "%-*s", widths[i] + 2, row[i]);
+      absl::StrAppendFormat(&text, "%-*s", widths[i] > 0 ? widths[i] + 2 : 0, row[i]);
     text.resize(text.find_last_not_of(' ') + 1);
     text += '\n';
   }
@@ -84,6 +86,15 @@ std::string Figures(const v1::ExperimentStatus& status) {
                                    : text;
 }
 
+std::vector<std::string> SettingsOf(const v1::ExperimentStatus& status) {
+  std::vector<std::string> settings;
+  const std::map<std::string, std::string> sorted(status.settings().begin(),
+                                                  status.settings().end());
+  settings.reserve(sorted.size());
+  for (const auto& [key, value] : sorted) settings.push_back(absl::StrCat(key, "=", value));
+  return settings;
+}
+
 size_t TerminalWidth() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
@@ -110,9 +121,9 @@ std::string Outcome(const v1::ExperimentStatus& status) {
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay() {
+bool ShowsOnTerminal() {
   const char* kind = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe)
-  terminal_ = isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
 void ProgressDisplay::Erase() const {
@@ -164,6 +175,7 @@ std::string Describe(const v1::ExperimentStatus& status) {
   if (status.restarts() > 0) facts.push_back({"  restarts", absl::StrCat(status.restarts())});
   if (status.preemptions() > 0)
     facts.push_back({"  preemptions", absl::StrCat(status.preemptions())});
+  if (status.has_seed()) facts.push_back({"  seed", absl::StrCat(status.seed())});
   if (!status.owner().empty()) facts.push_back({"  owner", status.owner()});
   if (status.state() == v1::STATE_RUNNING) facts.push_back({"  now", Figures(status)});
   facts.push_back({"  files", FilesOf(status)});
@@ -180,14 +192,63 @@ std::string Describe(const v1::ExperimentStatus& status) {
 }
 
 std::string Tabulate(const v1::ListResponse& list) {
-  Table rows = {{"ID", "STATE", "ENV STEPS", "UPDATES", "EVAL RETURN", "TIME", ""}};
+  Table rows = {{"ID", "STATE", "ENV STEPS", "UPDATES", "EVAL RETURN", "TIME", "SEED", "", ""}};
+  std::map<std::string, int> uses;
   for (const v1::ExperimentStatus& status : list.experiments()) {
+    for (const std::string& setting : SettingsOf(status)) ++uses[setting];
+  }
+  for (const v1::ExperimentStatus& status : list.experiments()) {
+    std::vector<std::string> own = SettingsOf(status);
+    std::erase_if(own,
+                  [&](const std::string& one) { return uses[one] == list.experiments_size(); });
     rows.push_back({status.id(), StateOf(status), WithCommas(status.env_steps()),
                     WithCommas(status.updates()), EvalReturn(status),
-                    FormatSeconds(status.wall_seconds()), status.owner()});
-    if (!status.owner().empty()) rows[0].back() = "OWNER";
+                    FormatSeconds(status.wall_seconds()),
+                    status.has_seed() ? absl::StrCat(status.seed()) : "-", status.owner(),
+                    Abridge(absl::StrJoin(own, " "), kLongestSettings)});
+    if (!status.owner().empty()) rows[0][7] = "OWNER";
+    if (!own.empty()) rows[0][8] = "SETTINGS THAT DIFFER";
   }
   return Align(rows);
+}
+
+SweepDisplay::~SweepDisplay() { Erase(); }
+
+void SweepDisplay::Erase() {
+  if (lines_ > 0) std::cerr << absl::StrCat("\x1b[", std::exchange(lines_, 0), "A\r\x1b[J");
+}
+
+void SweepDisplay::Say(const std::string& line) {
+  Erase();
+  std::cerr << line << '\n';
+}
+
+void SweepDisplay::Show(const v1::ListResponse& list, size_t total) {
+  constexpr size_t kMostLines = 12;
+  std::map<std::string, size_t> counts;
+  std::vector<std::string> lines = {""};
+  for (const v1::ExperimentStatus& status : list.experiments()) {
+    for (const std::string& warning : status.warnings()) {
+      if (told_.insert(warning).second) Say(absl::StrCat("warning: ", status.id(), ": ", warning));
+    }
+    if (HasEnded(status) && told_.insert(status.id()).second)
+      Say(absl::StrCat(status.id(), " ", Outcome(status)));
+    const bool is_queued = status.queue_position() > 0;
+    ++counts[HasEnded(status) ? StateName(status.state()) : is_queued ? "queued" : "running"];
+    if (!HasEnded(status) && !is_queued && lines.size() < kMostLines)
+      lines.push_back(absl::StrCat("  ", status.id(), "  ", Figures(status)));
+  }
+  lines[0] = absl::StrCat(
+      total, " runs: ", absl::StrJoin(counts, ", ", [](std::string* text, const auto& count) {
+        absl::StrAppend(text, count.second, " ", count.first);
+      }));
+  if (!terminal_) {
+    if (line_.Due()) std::cerr << absl::StrJoin(lines, "\n") << '\n';
+    return;
+  }
+  Erase();
+  for (const std::string& line : lines) std::cerr << line.substr(0, TerminalWidth() - 1) + "\n";
+  lines_ = lines.size();
 }
 
 }  // namespace dreamweir::cli

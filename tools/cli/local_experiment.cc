@@ -6,6 +6,7 @@
 #include "common/config/stored/saved_model.h"
 #include "common/config/stored/stored_settings.h"
 #include "common/data/space_proto.h"
+#include "common/envs/builtin/registry.h"
 #include "common/envs/make_env.h"
 #include "common/formats/dataset.h"
 #include "common/storage/mirror.h"
@@ -68,6 +69,15 @@ absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
   DW_ASSIGN_OR_RETURN(local.env.spaces.encoder,
                       EncoderToStart(local, options.config, {.pickle = encoder_pickle}, run_dir));
   return local;
+}
+
+config::ExtraCheck CheckToSubmit(config::EnvFacts& env) {
+  return [&env](const v1::ExperimentSpec& spec) {
+    // An encoder is exported here, where its code is, and for that its observations must be known.
+    if (!config::EncoderOf(spec).empty()) return envs::CheckWithEnv(env)(spec);
+    // Any other environment is the coordinator's to check, with its own interpreter.
+    return envs::IsBuiltIn(spec.env()) ? envs::CheckWithBuiltInEnv(spec) : absl::OkStatus();
+  };
 }
 
 absl::StatusOr<SharedEncoder> EncoderToStart(const LocalExperiment& local, const Path& config,

@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "common/config/experiment.h"
 #include "common/config/resources/memory.h"
 #include "common/encoders/exporter.h"
 #include "dreamweir/v1/experiment.pb.h"
@@ -21,6 +22,10 @@ struct LocalExperiment {
 absl::StatusOr<LocalExperiment> LoadLocally(const ConfigOptions& options,
                                             const std::string& run_dir = "",
                                             const std::string& encoder_pickle = "");
+
+// Returns the check for an experiment that a coordinator will check again. It fills `env` only if
+// an encoder has to be exported.
+config::ExtraCheck CheckToSubmit(config::EnvFacts& env);
 
 // Exports the user's encoder for a new run. One that was passed to dreamweir.train cannot be
 // imported, so it is taken as it is from `run_dir`, or from the run that `config` lies in.

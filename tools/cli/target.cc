@@ -1,5 +1,7 @@
 #include "tools/cli/target.h"
 
+#include "common/base/process.h"
+#include "common/config/chosen_settings.h"
 #include "common/rpc/credentials.h"
 #include "common/run/summary.h"
 
@@ -30,6 +32,18 @@ absl::StatusOr<Target> Locate(const ExperimentOptions& options) {
   DW_ASSIGN_OR_RETURN(const CoordinatorAddress where, ReadCoordinatorAddress(run));
   if (!where.secure) rpc::DropCredentials();
   return Target{Connection(where.address), where.experiment};
+}
+
+Connection::Outcome StatusOfDirectory(const Path& directory) {
+  const ExperimentOptions options{.experiment = absolute(directory)};
+  const absl::StatusOr<Target> target = Locate(options);
+  Connection::Outcome status =
+      target.ok() ? target->connection.Status(target->id, StopOnSignals()) : target.status();
+  // Asked again after a failure, for the run may have ended in between.
+  if (!status.ok() && absl::IsFailedPrecondition(Locate(options).status()))
+    status = ReadSummary(RunDirectory(options.experiment));
+  if (status.ok()) config::DescribeStoredSettings(*status);
+  return status;
 }
 
 }  // namespace dreamweir::cli

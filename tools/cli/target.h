@@ -1,6 +1,7 @@
 // Finds the coordinator and the experiment that a command means.
 #pragma once
 
+#include "common/base/files.h"
 #include "tools/cli/connection.h"
 #include "tools/cli/shared_options.h"
 
@@ -19,5 +20,8 @@ struct Target {
 
 // Returns FailedPrecondition for the directory of a run that has ended.
 absl::StatusOr<Target> Locate(const ExperimentOptions& options);
+
+// Returns the status of the run in a directory, live or finished.
+Connection::Outcome StatusOfDirectory(const Path& directory);
 
 }  // namespace dreamweir::cli

@@ -41,14 +41,18 @@ prepare_metadata_for_build_wheel = scikit_build.prepare_metadata_for_build_wheel
 
 
 def dynamic_metadata(_settings: Mapping[str, Any], project: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the version and the requirements of the light distribution, with torch added."""
+    """Returns the version and the requirements of the light distribution, with torch and the extra `results`."""
     lite = tomllib.loads((ROOT / "tools/python/pyproject.toml").read_text())["project"]
     torch = subprocess.check_output([ROOT / "tools/setup/torch", "--version"], text=True)
     major, minor = torch.strip().split(".")[:2]
     return {
         "version": lite["version"],
         "requires-python": lite["requires-python"],
-        "dependencies": [*lite["dependencies"], f"torch=={major}.{minor}.*"],
+        "dependencies": [
+            *lite["dependencies"],
+            *lite["optional-dependencies"]["results"],
+            f"torch=={major}.{minor}.*",
+        ],
         # An extra may be made of other extras of its own distribution.
         "optional-dependencies": {
             extra: [one.replace(f"{lite['name']}[", f"{project['name']}[") for one in requirements]

@@ -50,7 +50,7 @@ Motion RungeKutta(const Motion& start, double torque, double time) {
 class Acrobot final : public Simulation {
  public:
   Description Describe() const override {
-    return {{DType::kFloat32, {6}}, ActionSpace::Discrete(3), 500};
+    return {{DType::kFloat32, {6}}, ActionSpace::Discrete(3), 500, false, /*frames_per_second=*/15};
   }
 
   State Start(Random& random) const override {

@@ -10,7 +10,7 @@ namespace {
 class CartPole final : public Simulation {
  public:
   Description Describe() const override {
-    return {{DType::kFloat32, {4}}, ActionSpace::Discrete(2), 500};
+    return {{DType::kFloat32, {4}}, ActionSpace::Discrete(2), 500, false, /*frames_per_second=*/50};
   }
 
   State Start(Random& random) const override {

@@ -45,7 +45,7 @@ class Valley : public Simulation {
 class MountainCar final : public Valley {
  public:
   Description Describe() const override {
-    return {{DType::kFloat32, {2}}, ActionSpace::Discrete(3), 200};
+    return {{DType::kFloat32, {2}}, ActionSpace::Discrete(3), 200, false, /*frames_per_second=*/30};
   }
 
   Outcome Step(State& state, std::span<const double> action) const override {
@@ -57,7 +57,11 @@ class MountainCar final : public Valley {
 class ContinuousMountainCar final : public Valley {
  public:
   Description Describe() const override {
-    return {{DType::kFloat32, {2}}, ActionSpace::Continuous({-1}, {1}), 999};
+    return {{DType::kFloat32, {2}},
+            ActionSpace::Continuous({-1}, {1}),
+            999,
+            false,
+            /*frames_per_second=*/30};
   }
 
   Outcome Step(State& state, std::span<const double> action) const override {

@@ -13,7 +13,11 @@ using std::numbers::pi;
 class Pendulum final : public Simulation {
  public:
   Description Describe() const override {
-    return {{DType::kFloat32, {3}}, ActionSpace::Continuous({-kMaxTorque}, {kMaxTorque}), 200};
+    return {{DType::kFloat32, {3}},
+            ActionSpace::Continuous({-kMaxTorque}, {kMaxTorque}),
+            200,
+            false,
+            /*frames_per_second=*/30};
   }
 
   State Start(Random& random) const override {

@@ -21,6 +21,7 @@ SimulatedEnv::SimulatedEnv(std::unique_ptr<const Simulation> simulation, int64_t
       description.observation;
   if (description.is_boolean) spaces_.discrete[spaces_.observations.begin()->first] = {};
   spaces_.actions["action"] = description.action;
+  spaces_.steps_per_second = description.frames_per_second / action_repeat;
   max_episode_frames_ = max_episode_steps > 0
                             ? std::min(max_episode_steps, INT64_MAX / action_repeat) * action_repeat
                             : description.max_episode_steps;

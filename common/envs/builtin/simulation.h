@@ -43,7 +43,8 @@ class Simulation {
     ArrayType observation;
     ActionSpace action;
     int64_t max_episode_steps;
-    bool is_boolean = false;  // If true, each element of the observation is 0 or 1.
+    bool is_boolean = false;       // If true, each element of the observation is 0 or 1.
+    double frames_per_second = 0;  // It is 0 if a step stands for no real time.
   };
 
   virtual ~Simulation() = default;

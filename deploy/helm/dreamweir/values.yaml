@@ -62,7 +62,7 @@ podSecurityContext:
 
 networkPolicy:
   enabled: true
-  # Who may call the coordinator, and who may read metrics, as the `from` of a NetworkPolicy.
+  # Who may call the coordinator and see its web page, and who may read metrics, as the `from` of a NetworkPolicy.
   clients:
     - podSelector: {}
   scrapers:

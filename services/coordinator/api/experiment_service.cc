@@ -130,11 +130,7 @@ grpc::Status ExperimentService::Fetch(grpc::ServerContext* context, const v1::Fe
     const auto send = [&](const v1::FetchResponse& piece) { return writer->Write(piece); };
     if (coordinator_.HasFilesOf(status))
       return SendFiles(RunDirectory(status.run_dir()), *request, send);
-    const TemporaryDirectory downloads;
-    storage::Selection files = RunFiles(request->with_replay());
-    files.prefixes = {request->only()};
-    DW_RETURN_IF_ERROR(CopyRun(status.url(), downloads.path(), files));
-    return SendFiles(RunDirectory(downloads.path()), *request, send);
+    return SendObjects(status.url(), *request, send);
   });
 }
 

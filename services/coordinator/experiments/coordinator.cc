@@ -1,11 +1,13 @@
 #include "services/coordinator/experiments/coordinator.h"
 
+#include <absl/strings/ascii.h>
 #include <spdlog/spdlog.h>
 
 #include "common/base/checksum.h"
 #include "common/base/seeds.h"
 #include "common/base/text.h"
 #include "common/config/checks/budget.h"
+#include "common/config/chosen_settings.h"
 #include "common/config/resources/gpus.h"
 #include "common/config/stored/stored_settings.h"
 #include "common/config/yaml/writer.h"
@@ -24,6 +26,13 @@ constexpr char kOnlyOneRun[] =
     "serve";
 constexpr absl::Duration kPatience = absl::Seconds(15);
 constexpr size_t kLongestId = 250;
+constexpr size_t kLongestLabel = 100;
+
+bool IsLabel(std::string_view label) {
+  return label.size() <= kLongestLabel && std::ranges::all_of(label, [](char letter) {
+           return absl::ascii_isalnum(letter) || letter == '.' || letter == '_' || letter == '-';
+         });
+}
 
 // A run whose last uploads failed has a summary that says it succeeded, and needs another start.
 bool HasUploadsLeft(const v1::ExperimentStatus& status) {
@@ -104,6 +113,8 @@ absl::Status Coordinator::Open() {
   std::map<std::string, Entry> entries;
   for (v1::StoredExperiment& stored : experiments) {
     Recover(stored);
+    if (stored.has_spec() && !stored.status().has_seed())
+      config::DescribeSettings(stored.spec(), *stored.mutable_status());
     const bool is_due = stored.has_run() || stored.ticket() != 0;
     entries[stored.status().id()] = {.stored = stored, .memory = is_due ? MemoryOf(stored) : 0};
   }
@@ -120,11 +131,12 @@ absl::Status Coordinator::Open() {
        context_.serves_one_run ? std::vector<Path>() : ListDirectory(options_.directory)) {
     const std::string id = path.filename().string();
     if (id.starts_with(kTrash)) RemoveAll(path).IgnoreError();
-    if (id.starts_with('.') || entries.contains(id)) continue;
+    if (id.starts_with('.') || entries.contains(id) || is_regular_file(path)) continue;
     if (absl::StatusOr<v1::ExperimentStatus> status = ReadSummary(RunDirectory(path));
         status.ok()) {
       status->set_id(id);
       status->set_url(context_.storage.UrlOf(id));
+      config::DescribeStoredSettings(*status);
       *entries[id].stored.mutable_status() = *std::move(status);
     } else {
       spdlog::warn("passing over {}: {}", path.string(), status.status().message());
@@ -232,7 +244,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment sto
     return before;
   }
   status.set_run_dir(run.root());
-  status.set_name(stored.spec().name());
+  config::DescribeSettings(stored.spec(), status);
   status.set_state(v1::STATE_PENDING);
   status.clear_stop_reason();
   status.clear_error();
@@ -256,11 +268,12 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Enter(v1::StoredExperiment sto
   return Status(id);
 }
 
-absl::StatusOr<std::string> Coordinator::NewId(const std::string& name) {
+absl::StatusOr<std::string> Coordinator::NewId(const std::string& name, const std::string& label) {
   if (context_.serves_one_run) return name;
+  const std::string stem = label.empty() ? name : absl::StrCat(name, "-", label);
   while (true) {
-    DW_ASSIGN_OR_RETURN(const int64_t number, store_writer_.NextNumber(name));
-    std::string id = absl::StrCat(name, "-", number);
+    DW_ASSIGN_OR_RETURN(const int64_t number, store_writer_.NextNumber(stem));
+    std::string id = number == 1 && !label.empty() ? stem : absl::StrCat(stem, "-", number);
     if (Copy(id).ok() || Exists(DirectoryOf(id))) continue;
     DW_ASSIGN_OR_RETURN(const bool is_taken, context_.storage.Holds(id));
     if (!is_taken) return id;
@@ -285,6 +298,8 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
   }
   if (request.has_spec() && !request.text().empty())
     return InvalidArgument("give a spec or a text, not both");
+  if (!IsLabel(request.label()))
+    return InvalidArgument("a label has at most ", kLongestLabel, " letters, digits and ._-");
   const std::vector<std::string> overrides(request.overrides().begin(), request.overrides().end());
   config::EnvFacts env;
   DW_ASSIGN_OR_RETURN(v1::StoredExperiment stored,
@@ -318,7 +333,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
   if (context_.serves_one_run) resumed.emplace(options_.directory);
   DW_ASSIGN_OR_RETURN(encoder,
                       ChooseEncoder(stored.spec(), env, encoder, resumed, MayRunCodeOf(caller)));
-  DW_ASSIGN_OR_RETURN(const std::string id, NewId(stored.spec().name()));
+  DW_ASSIGN_OR_RETURN(const std::string id, NewId(stored.spec().name(), request.label()));
   stored.mutable_status()->set_id(id);
   Claim claim(*this, id);
   DW_RETURN_IF_ERROR(claim.status());

@@ -94,7 +94,7 @@ class Coordinator {
   // In a cluster, a user's code runs only in the experiment's own pods, away from the admin's
   // token.
   bool MayRunCodeOf(const Caller& caller) const { return caller.is_admin() || !context_.check; }
-  absl::StatusOr<std::string> NewId(const std::string& name);
+  absl::StatusOr<std::string> NewId(const std::string& name, const std::string& label);
   // Queues the experiment, and starts it if there is room. A refusal changes nothing.
   absl::StatusOr<v1::ExperimentStatus> Enter(v1::StoredExperiment stored,
                                              const SharedEncoder& encoder, Claim& claim);

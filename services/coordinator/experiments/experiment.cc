@@ -12,6 +12,7 @@
 #include "common/base/text.h"
 #include "common/config/checks/budget.h"
 #include "common/config/checks/validation.h"
+#include "common/config/chosen_settings.h"
 #include "common/config/schema/parts.h"
 #include "common/config/stored/stored_settings.h"
 #include "common/data/space_proto.h"
@@ -94,7 +95,7 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperimen
   status.set_id(stored.status().id());
   status.set_owner(stored.status().owner());
   status.set_url(stored.status().url());
-  status.set_name(stored.spec().name());
+  config::DescribeSettings(stored.spec(), status);
   status.set_run_dir(root.string());
   *stored.mutable_status() = std::move(status);
   stored.clear_ticket();
@@ -112,7 +113,7 @@ Experiment::Experiment(v1::StoredExperiment stored, PinnedDirectory directory, D
       context_(context),
       blocking_log_(spdlog::default_logger()->clone(status_.id())),
       log_(LogThrough(log_writes_, blocking_log_)),
-      stats_(spec_.stop(), run_, status_, metric_writes_, /*offline=*/spec_.actors().count() == 0),
+      stats_(spec_, run_, status_, metric_writes_),
       supervisor_(spec_, stored_.run(), context.make_launcher(stored_, run_), *log_) {}
 
 absl::Status Experiment::Begin() {
@@ -136,6 +137,7 @@ absl::Status Experiment::Begin() {
       WriteCoordinatorAddress(run_, {context_.address, status_.id(), context_.secure}));
   DW_RETURN_IF_ERROR(WriteSummaryAndCopy(run_, status_));
   DW_RETURN_IF_ERROR(config::WriteStoredSettings(run_, spec_));
+  stats_.LogSettings(spec_);
   if (stored_.has_spaces()) DW_RETURN_IF_ERROR(KeepSpaces(stored_.spaces(), run_));
   if (!context_.serves_one_run)
     DW_RETURN_IF_ERROR(AlsoLogTo(run_.log("coordinator"), *blocking_log_));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/status.h"
+#include "common/config/chosen_settings.h"
 #include "common/run/episode_info.h"
 
 namespace dreamweir::coordinator {
@@ -22,12 +23,13 @@ double Mean(const Episodes& episodes, Field field) {
 
 }  // namespace
 
-RunStats::RunStats(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
-                   WriteQueue& writes, bool offline)
-    : stop_(stop),
+RunStats::RunStats(const v1::ExperimentSpec& spec, const RunDirectory& run,
+                   v1::ExperimentStatus& status, WriteQueue& writes)
+    : stop_(spec.stop()),
       status_(status),
       writes_(writes),
-      log_(std::make_shared<telemetry::ScalarLog>(run, status.starts(), offline)),
+      log_(std::make_shared<telemetry::ScalarLog>(run, status.starts(),
+                                                  /*offline=*/spec.actors().count() == 0)),
       episode_log_(run, status.starts()),
       start_(SteadyNow() - absl::Seconds(status.wall_seconds())) {}
 
@@ -41,8 +43,14 @@ void RunStats::Add(const v1::Report& report) {
     if (dreams_.size() > kRecentDreams) dreams_.pop_front();
   }
   for (const v1::Evaluation& evaluation : report.evaluations()) Add(evaluation);
+  for (const v1::NewVideo& video : report.videos())
+    writes_.Post([log = log_, video] { return log->Write(video); });
   if (report.has_progress()) Add(report.progress());
   if (episode_log_.IsDue(status_.env_steps())) LogEpisodes();
+}
+
+void RunStats::LogSettings(const v1::ExperimentSpec& spec) {
+  writes_.Post([log = log_, spec] { return log->WriteSettings(config::AllSettings(spec)); });
 }
 
 void RunStats::LogEpisodes() { episode_log_.Write(status_.env_steps(), writes_); }

@@ -17,9 +17,11 @@ class RunStats {
  public:
   // Continues from the figures in `status`, and keeps them up to date. It writes files through
   // `writes`. Both must outlive this object.
-  RunStats(const v1::StopSpec& stop, const RunDirectory& run, v1::ExperimentStatus& status,
-           WriteQueue& writes, bool offline = false);
+  RunStats(const v1::ExperimentSpec& spec, const RunDirectory& run, v1::ExperimentStatus& status,
+           WriteQueue& writes);
 
+  // Gives TensorBoard the settings as hyperparameters.
+  void LogSettings(const v1::ExperimentSpec& spec);
   void Add(const v1::Report& report);
   // Writes the episodes that no line of episodes.jsonl counts yet.
   void LogEpisodes();

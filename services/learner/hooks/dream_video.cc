@@ -30,9 +30,13 @@ absl::StatusOr<double> FilmDream(Worker& worker, const Weights& weights,
     if (!found && !SleepFor(absl::Seconds(1), stop)) return absl::CancelledError("interrupted");
   }
 
-  video::Video video(worker.run().videos() / absl::StrFormat("dream-update-%012d", weights.updates),
-                     spec.evaluation().video_format());
-  return dreams::FilmRollout(*model, worker.spaces(), drawn.Stream(0), seed, video, stop);
+  const std::string stem = absl::StrFormat("dream-update-%012d", weights.updates);
+  video::Video video(worker.run().videos() / stem, spec.evaluation().video_format(),
+                     worker.spaces().steps_per_second);
+  DW_ASSIGN_OR_RETURN(const double error, dreams::FilmRollout(*model, worker.spaces(),
+                                                              drawn.Stream(0), seed, video, stop));
+  worker.ReportVideo(stem, "dream", weights);
+  return error;
 }
 
 }  // namespace dreamweir::learner

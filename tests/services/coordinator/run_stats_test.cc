@@ -27,9 +27,8 @@ class RunStatsTest : public ::testing::Test {
   RunDirectory run_{directory_.path()};
   v1::ExperimentStatus status_;
   WriteQueue writes_{"metrics"};
-  coordinator::RunStats stats_{
-      TinySpec({"stop={env_steps: 1000, updates: 100, eval_return: 5}"}).stop(), run_, status_,
-      writes_};
+  coordinator::RunStats stats_{TinySpec({"stop={env_steps: 1000, updates: 100, eval_return: 5}"}),
+                               run_, status_, writes_};
 };
 
 TEST_F(RunStatsTest, TheReturnThatMetTheGoalStays) {

@@ -7,6 +7,7 @@
 namespace dreamweir::cli {
 
 extern const Command kTrain;
+extern const Command kSweep;
 extern const Command kCheck;
 extern const Command kServe;
 extern const Command kSubmit;

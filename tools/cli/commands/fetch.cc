@@ -6,6 +6,7 @@
 #include "common/run/run_mirror.h"
 #include "common/run/summary.h"
 #include "tools/cli/commands/commands.h"
+#include "tools/cli/run_copy.h"
 #include "tools/cli/target.h"
 
 namespace dreamweir::cli {
@@ -22,25 +23,13 @@ struct FetchOptions : ExperimentOptions {
   bool with_replay = false;
 };
 
-absl::Status SavePiece(const Path& directory, const v1::FetchResponse& piece) {
-  const Path name = Path(piece.path()).lexically_normal();
-  if (name.empty() || name.is_absolute() || *name.begin() == "..")
-    return absl::InternalError("the coordinator sent a file outside the run: " + piece.path());
-  DW_RETURN_IF_ERROR(MakeDirectories((directory / name).parent_path()));
-  return AppendToFile(directory / name, piece.data());
-}
-
 absl::StatusOr<v1::ExperimentStatus> FromCoordinator(const FetchOptions& options,
                                                      const Path& directory) {
   const std::stop_token stop = StopOnSignals();
   DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options.coordinator));
   DW_ASSIGN_OR_RETURN(v1::ExperimentStatus status, connection.Status(options.experiment, stop));
-  v1::FetchRequest request;
-  request.set_id(options.experiment);
-  request.set_with_replay(options.with_replay);
-  DW_RETURN_IF_ERROR(connection.peer().Read(
-      &Connection::Stub::Fetch, request, stop,
-      [&](const v1::FetchResponse& piece) { return SavePiece(directory, piece); }));
+  DW_RETURN_IF_ERROR(
+      FetchRun(connection, options.experiment, options.with_replay, directory, stop));
   return status;
 }
 

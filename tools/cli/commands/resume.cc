@@ -21,13 +21,9 @@ absl::Status Resume(const ResumeOptions& options) {
                            options.experiment);
   }
   DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options.coordinator));
-  v1::ResumeRequest request;
-  request.set_id(options.experiment);
-  request.mutable_overrides()->Assign(options.overrides.begin(), options.overrides.end());
-  DW_ASSIGN_OR_RETURN(const auto response,
-                      connection.Patient(absl::Minutes(10))
-                          .CallOnce(&Connection::Stub::Resume, request, StopOnSignals()));
-  PrintStarted(response.status(), options.json);
+  DW_ASSIGN_OR_RETURN(const v1::ExperimentStatus status,
+                      connection.Resume(options.experiment, options.overrides, StopOnSignals()));
+  PrintStarted(status, options.json);
   return absl::OkStatus();
 }
 

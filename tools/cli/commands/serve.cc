@@ -24,6 +24,8 @@ struct ServeOptions {
     app.add_option("--metrics-listen", metrics_listen,
                    "HOST:PORT for Prometheus: /metrics and /targets")
         ->capture_default_str();
+    app.add_option("--web-listen", web_listen, "HOST:PORT for the web page, or off")
+        ->capture_default_str();
     app.add_option("--advertise", advertise,
                    "HOST:PORT for workers to call, if that is not --listen");
     app.add_flag("--insecure", insecure,
@@ -43,6 +45,7 @@ struct ServeOptions {
   std::string state_dir = "dreamweir-state";
   std::string launcher = "local";
   std::string metrics_listen = "127.0.0.1:0";
+  std::string web_listen = "127.0.0.1:0";
   std::string advertise, runs_dir, users, workers_config, service_account;
   int max_running = 0;
   bool insecure = false;
@@ -63,6 +66,7 @@ std::vector<std::string> CommandFor(const ServeOptions& options, const std::stri
                                     {"--runs-dir", options.runs_dir},
                                     {"--users", options.users},
                                     {"--metrics-listen", options.metrics_listen},
+                                    {"--web-listen", options.web_listen},
                                     {"--advertise", options.advertise},
                                     {"--max-running", absl::StrCat(options.max_running)},
                                     {"--workers-config", options.workers_config},

@@ -11,15 +11,14 @@ struct StatusOptions : ExperimentOptions {
   }
 };
 
+Connection::Outcome Find(const StatusOptions& options) {
+  if (NamesDirectory(options)) return StatusOfDirectory(options.experiment);
+  DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options.coordinator));
+  return connection.Status(options.experiment, StopOnSignals());
+}
+
 absl::Status Status(const StatusOptions& options) {
-  const absl::StatusOr<Target> target = Locate(options);
-  Connection::Outcome status =
-      target.ok() ? target->connection.Status(target->id, StopOnSignals()) : target.status();
-  // Asked again after a failure, for the run may have ended in between.
-  if (!status.ok() && NamesDirectory(options) &&
-      absl::IsFailedPrecondition(Locate(options).status())) {
-    status = ReadSummary(RunDirectory(std::filesystem::absolute(options.experiment)));
-  }
+  const Connection::Outcome status = Find(options);
   if (status.ok()) Print(*status, options.json);
   return status.status();
 }

@@ -1,12 +1,9 @@
 // `dreamweir train`: a coordinator of its own, one experiment, and a progress display.
-#include <absl/time/clock.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <iostream>
 
 #include "common/base/pinned_directory.h"
-#include "common/base/seeds.h"
 #include "common/config/checks/budget.h"
 #include "common/config/checks/validation.h"
 #include "common/config/experiment.h"
@@ -16,6 +13,7 @@
 #include "tools/cli/commands/commands.h"
 #include "tools/cli/connection.h"
 #include "tools/cli/local_experiment.h"
+#include "tools/cli/own_coordinator.h"
 #include "tools/cli/shared_options.h"
 
 namespace dreamweir::cli {
@@ -38,31 +36,9 @@ struct TrainOptions : ConfigOptions {
   std::string url;  // If it is set, run_dir holds the working copy of the run there.
 };
 
-constexpr absl::Duration kPoll = absl::Milliseconds(10);
-constexpr absl::Duration kPatience = absl::Seconds(30);
-
-absl::StatusOr<Path> NewRunDirectory(const std::string& name) {
-  DW_RETURN_IF_ERROR(MakeDirectories("runs"));
-  const std::string stem = absl::StrCat(
-      "runs/", name, absl::FormatTime("-%Y%m%d-%H%M%S", absl::Now(), absl::LocalTimeZone()));
-  std::error_code error;
-  for (int number = 1; !error; ++number) {
-    Path path = number == 1 ? stem : absl::StrCat(stem, "-", number);
-    if (std::filesystem::create_directory(path, error)) return path;
-  }
-  return absl::PermissionDeniedError(absl::StrCat("cannot make ", stem, ": ", error.message()));
-}
-
-// Gives up after kPatience.
-template <typename Predicate>
-void Await(Predicate ready) {
-  for (const absl::Time deadline = SteadyNow() + kPatience; !ready() && SteadyNow() < deadline;)
-    SleepFor(kPoll, {});
-}
-
 // Does what is left when the coordinator is gone: waits for its workers, and ends the summary.
 Connection::Outcome RecordLoss(const RunDirectory& run, const std::string& cause) {
-  Await([] { return ReapChildren(); });
+  AwaitOrphans();
   const absl::StatusOr<Descriptor> lock = LockDirectory(run.root());
   absl::StatusOr<v1::ExperimentStatus> status = ReadSummary(run);
   if (!lock.ok() || !status.ok() || !Exists(run.coordinator())) return absl::AbortedError(cause);
@@ -94,28 +70,17 @@ Connection::Outcome RunToEnd(const Connection& connection, const LocalExperiment
 Connection::Outcome RunWithCoordinator(const LocalExperiment& local, const RunDirectory& run,
                                        const std::string& url) {
   const std::stop_token interrupt = StopOnSignals();
-  AdoptOrphans();
   DW_RETURN_IF_ERROR(MakeDirectories(run.logs()));
-  const Path address_file = run.logs() / absl::StrCat(".address-", UniqueId());
-  std::vector<std::string> command = {SiblingProgram("dreamweir-coordinator"), "--run-dir",
-                                      WithRealPaths(run.root().string()), "--address-file",
-                                      address_file};
-  if (!url.empty()) command.insert(command.end(), {"--run-url", url});
-  DW_ASSIGN_OR_RETURN(ChildProcess coordinator,
-                      ChildProcess::Start(command, run.log("coordinator")));
-  Await([&] { return Exists(address_file) || coordinator.Poll(); });
-  const absl::StatusOr<std::string> address = ReadFile(address_file);
-  unlink(address_file.c_str());
-  Connection::Outcome outcome = address.ok() ? RunToEnd(Connection(*address), local, run, interrupt)
-                                             : absl::UnavailableError("");
-  coordinator.Signal(SIGTERM);
-  Await([&] { return coordinator.Poll().has_value(); });
-  if (!absl::IsUnavailable(outcome.status())) return outcome;
-  const std::string fate = coordinator.Poll() ? coordinator.Poll().value().description : "froze";
-  coordinator.Signal(SIGKILL);
-  Await([&] { return coordinator.Poll().has_value(); });
-  return RecordLoss(run, WithRealPaths(absl::StrCat("the coordinator ", fate, "; see ",
-                                                    run.log("coordinator").string())));
+  std::vector<std::string> flags = {"--run-dir", WithRealPaths(run.root().string())};
+  if (!url.empty()) flags.insert(flags.end(), {"--run-url", url});
+  DW_ASSIGN_OR_RETURN(OwnCoordinator coordinator,
+                      OwnCoordinator::Start(flags, run.log("coordinator")));
+  Connection::Outcome outcome =
+      coordinator.address().empty()
+          ? absl::UnavailableError("")
+          : RunToEnd(Connection(coordinator.address()), local, run, interrupt);
+  const std::string fate = coordinator.Close(/*is_lost=*/absl::IsUnavailable(outcome.status()));
+  return absl::IsUnavailable(outcome.status()) ? RecordLoss(run, fate) : outcome;
 }
 
 // Brings the working copy of a run in object storage up to date, and names that in its place.

@@ -73,6 +73,25 @@ absl::StatusOr<torch::Device> Prepare(const v1::ExperimentSpec& spec) {
   return choice.device;
 }
 
+std::string TabulateErrors(const Json& dimensions) {
+  std::string text = absl::StrFormat("  %-23s  %14s  %14s  %14s\n", "mean absolute error",
+                                     "reconstruction", "open loop", "real deviation");
+  for (const Json& dimension : dimensions) {
+    const size_t index = dimension["index"];
+    if (index >= evaluation::VectorPredictions::kMostMetrics) continue;
+    const std::string name = dimension["observation"];
+    absl::StrAppendFormat(&text, "  %-23s",
+                          absl::StrCat(absl::Utf8SafeCEscape(name), "[", index, "]"));
+    for (const char* field : {"reconstruction_error", "open_loop_error", "deviation"}) {
+      const Json& value = dimension[field];
+      absl::StrAppendFormat(&text, "  %14s",
+                            value.is_null() ? "-" : absl::StrFormat("%.4g", value.get<double>()));
+    }
+    text += '\n';
+  }
+  return text;
+}
+
 void Print(const evaluation::Scores& scores, bool as_json) {
   const v1::Evaluation& result = scores.summary;
   const auto& metrics = result.metrics();
@@ -115,6 +134,10 @@ void Print(const evaluation::Scores& scores, bool as_json) {
     json["mean_" + name] = mean->second;
     json[name] = values;
     absl::StrAppendFormat(&text, "  %-23s  %.4g per step\n", name, mean->second);
+  }
+  if (!scores.predictions.empty()) {
+    json["predictions"] = scores.predictions.ToJson();
+    text += TabulateErrors(json["predictions"]);
   }
   std::cout << (as_json ? FormatJson(json) : text);
 }

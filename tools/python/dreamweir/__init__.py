@@ -7,10 +7,13 @@ if TYPE_CHECKING:
     from dreamweir._errors import DreamweirError
     from dreamweir._metrics import read_metrics
     from dreamweir.client import Client, Status
+    from dreamweir.comparison import Comparison, compare
     from dreamweir.dataset import read_episodes, write_episodes
     from dreamweir.policy import Policy, State
     from dreamweir.replay import Replay, Sample, Writer
     from dreamweir.run import Run
+    from dreamweir.sweeping import Sweep, sweep
+    from dreamweir.tracking import track
     from dreamweir.training import train
 
 # They are imported when they are first used, so that an environment's process has no gRPC in it.
@@ -18,15 +21,19 @@ _MODULES = {
     "_errors": ("DreamweirError",),
     "_metrics": ("read_metrics",),
     "client": ("Client", "Status"),
+    "comparison": ("Comparison", "compare"),
     "dataset": ("read_episodes", "write_episodes"),
     "policy": ("Policy", "State"),
     "replay": ("Replay", "Sample", "Writer"),
     "run": ("Run",),
+    "sweeping": ("Sweep", "sweep"),
+    "tracking": ("track",),
     "training": ("train",),
 }
 
 __all__ = [
     "Client",
+    "Comparison",
     "DreamweirError",
     "Policy",
     "Replay",
@@ -34,9 +41,13 @@ __all__ = [
     "Sample",
     "State",
     "Status",
+    "Sweep",
     "Writer",
+    "compare",
     "read_episodes",
     "read_metrics",
+    "sweep",
+    "track",
     "train",
     "write_episodes",
 ]

@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import IO
 
 from dreamweir._envs.pickled import own_paths
 from dreamweir._errors import DreamweirError
@@ -48,21 +49,7 @@ class Command:
         A second interrupt ends that wait.
         """
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-            process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-IS",
-                    _TETHER,
-                    str(os.getpid()),
-                    find_program(),
-                    *self._arguments,
-                ],
-                env=_environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=errors,
-                start_new_session=True,
-            )
+            process = start_tethered(self._arguments, output, errors)
             try:
                 while not self._has_ended(process, errors.fileno()):
                     on_tick()
@@ -106,6 +93,20 @@ class Command:
             # A run's coordinator notices this, and still saves its checkpoint before it ends.
             process.kill()
             process.wait()
+
+
+def start_tethered(
+    arguments: Sequence[str], output: int | IO[bytes], errors: IO[bytes]
+) -> "subprocess.Popen[bytes]":
+    """Starts the program, which gets SIGTERM when the calling thread ends."""
+    return subprocess.Popen(
+        [sys.executable, "-IS", _TETHER, str(os.getpid()), find_program(), *arguments],
+        env=_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=errors,
+        start_new_session=True,
+    )
 
 
 def _environment() -> dict[str, str]:

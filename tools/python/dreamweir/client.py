@@ -5,20 +5,20 @@ import time
 import uuid
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dreamweir._errors import DreamweirError
+from dreamweir._errors import DreamweirError, UnreachableError
 from dreamweir._metrics import Row, parse_rows
 from dreamweir._metrics import read_metrics as read_metrics
 from dreamweir._overrides import assignments, to_json
 from dreamweir._protocol import v1
 from dreamweir._rpc.credentials import Directory
 from dreamweir._rpc.fetching import save_run
-from dreamweir._rpc.peer import Peer, UnreachableError
+from dreamweir._rpc.peer import Peer
 
-_STATES = ("unknown", "pending", "running", "succeeded", "stopped", "failed")
+STATES = ("unknown", "pending", "running", "succeeded", "stopped", "failed")
 # A coordinator starts the environment before it accepts an experiment.
 _SUBMIT_SECONDS = 900
 _RETRY_SECONDS = 0.2
@@ -47,6 +47,8 @@ class Status:
     eval_success_rate: float | None = None
     owner: str | None = None
     preemptions: int = 0
+    seed: int | None = None
+    settings: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def ended(self) -> bool:
@@ -56,7 +58,7 @@ class Status:
 def _status_of(status: v1.ExperimentStatus) -> Status:
     return Status(
         id=status.id,
-        state=_STATES[status.state],
+        state=STATES[status.state],
         env_steps=status.env_steps,
         env_frames=status.env_frames,
         dream_steps=status.dream_steps,
@@ -73,11 +75,17 @@ def _status_of(status: v1.ExperimentStatus) -> Status:
         eval_success_rate=_success_rate(status.eval_info),
         owner=status.owner or None,
         preemptions=status.preemptions,
+        seed=status.seed if status.HasField("seed") else None,
+        settings=dict(status.settings),
     )
 
 
 def _success_rate(info: v1.InfoSummary) -> float | None:
     return info.success_rate if info.HasField("success_rate") else None
+
+
+def default_address() -> str:
+    return os.environ.get("DREAMWEIR_COORDINATOR") or "127.0.0.1:7340"
 
 
 class Client:
@@ -89,8 +97,7 @@ class Client:
     def __init__(
         self, address: str | None = None, timeout: float = 30, credentials: Directory = None
     ) -> None:
-        address = address or os.environ.get("DREAMWEIR_COORDINATOR") or "127.0.0.1:7340"
-        self._peer = Peer("ExperimentService", address, credentials)
+        self._peer = Peer("ExperimentService", address or default_address(), credentials)
         self._timeout = timeout
 
     def submit(

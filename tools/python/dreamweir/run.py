@@ -11,14 +11,9 @@ from dreamweir._command import Command
 from dreamweir._errors import DreamweirError
 from dreamweir._metrics import Row, read_metrics
 from dreamweir._overrides import assignments, check_arguments, flatten
+from dreamweir._results.directories import holds_run as holds_run
 from dreamweir._training.wrappers import name_wrappers
 from dreamweir.policy import Policy
-
-
-def holds_run(directory: Path) -> bool:
-    """Returns whether a run was ever started there, as RunDirectory::CheckHoldsRun does."""
-    signs = ("summary.json", "backup/summary.json", "checkpoints/update-*.safetensors")
-    return any(any(directory.glob(sign)) for sign in signs)
 
 
 class Run:

@@ -42,6 +42,7 @@ spec:
             - --launcher=kubernetes
             - --listen=0.0.0.0:7340
             - --metrics-listen=$(POD_IP):9400
+            - --web-listen=$(POD_IP):7342
             - --advertise={{ include "dreamweir.name" . }}.{{ .Release.Namespace }}.svc:7340
             - --state-dir=/var/lib/dreamweir/state
             - --runs-dir={{ .Values.objectStorage.url | default "/var/lib/dreamweir/runs" }}
@@ -56,6 +57,7 @@ spec:
             {{- end }}
           ports:
             - {name: grpc, containerPort: 7340}
+            - {name: web, containerPort: 7342}
             - {name: metrics, containerPort: 9400}
           readinessProbe: {httpGet: {path: /metrics, port: metrics}, periodSeconds: 2, timeoutSeconds: 5}
           livenessProbe:
@@ -77,6 +79,7 @@ spec:
     app.kubernetes.io/component: coordinator
   ports:
     - {name: grpc, port: 7340, targetPort: grpc}
+    - {name: web, port: 7342, targetPort: web}
 ---
 # Apart, so that it stays within the cluster whatever the type of the other.
 apiVersion: v1

@@ -15,7 +15,7 @@ spec:
             matchLabels: {{- include "dreamweir.labels" . | nindent 14 }}
     {{- with .Values.networkPolicy.clients }}
     - from: {{ toJson . }}
-      ports: [{port: grpc}]
+      ports: [{port: grpc}, {port: web}]
     {{- end }}
     {{- with .Values.networkPolicy.scrapers }}
     - from: {{ toJson . }}

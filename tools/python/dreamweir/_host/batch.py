@@ -10,6 +10,7 @@ from gymnasium.vector import VectorEnv
 
 from dreamweir._arrays import Array, Arrays
 from dreamweir._envs.factories import Factory
+from dreamweir._envs.frame_rate import frame_rate
 from dreamweir._envs.layout import Layout
 from dreamweir._envs.make import make_instance
 from dreamweir._envs.settings import Settings
@@ -41,6 +42,7 @@ class Batch:
         self, settings: Settings, count: int, drawn: int = 0, seed: int = 0, measure: bool = False
     ) -> None:
         self.meter = Meter(count) if measure else None
+        self.steps_per_second = 0.0
         self._runners: list[Runner] = []
         self._closing = contextlib.ExitStack()  # One that raises leaves none of the others open.
         try:
@@ -112,6 +114,9 @@ class Batch:
             missing, own_seed = count - first, (seed + first) % _SEEDS
             with self.meter.charging(first) if self.meter else contextlib.nullcontext():
                 made = make_instance(factory, settings, first < drawn, missing, own_seed)
+            if first == 0:
+                one = made[0] if isinstance(made, list) else made
+                self.steps_per_second = frame_rate(one) / settings.action_repeat
             if isinstance(made, VectorEnv):
                 self._closing.callback(made.close)
                 self._runners.append(VectorRunner(made, settings, first, missing, own_seed))

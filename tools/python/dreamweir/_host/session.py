@@ -66,6 +66,7 @@ def _step(batch: Batch, step: v1.PlayRequest.Step, response: v1.PlayResponse) ->
 def describe(batch: Batch, spaces: v1.Spaces) -> None:
     layout = batch.layout
     spaces.action_mask = batch.has_masks
+    spaces.steps_per_second = batch.steps_per_second
     spaces.layout = layout.to_json()
     spaces.notes.extend(layout.notes)
     for leaf in layout.all_observations:

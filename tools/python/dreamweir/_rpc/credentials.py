@@ -16,24 +16,27 @@ _SOCKETS = Path("/proc/self/net/tcp")
 Directory = str | os.PathLike[str] | None
 
 
-def _find(directory: Directory) -> Path | None:
+def find_credentials(directory: Directory) -> Path | None:
     directory = directory or os.environ.get(VARIABLE)
     return Path(directory) if directory else None
 
 
-def _token(directory: Path) -> str:
+def read_token(directory: Path) -> str:
     token = (directory / "token").read_text().strip()
     if len(token) < 16:
         raise ValueError(f"{directory / 'token'} must have at least 16 characters")
     return token
 
 
-def open_channel(address: str, options: Sequence[tuple[str, Any]], directory: Directory) -> Any:
-    if (found := _find(directory)) is None:
+def open_channel(
+    address: str, options: Sequence[tuple[str, Any]], directory: Directory, token: str | None = None
+) -> Any:
+    """`token` takes the place of the one in the directory."""
+    if (found := find_credentials(directory)) is None:
         return grpc.insecure_channel(address, options)
     credentials = grpc.composite_channel_credentials(
         grpc.ssl_channel_credentials((found / "ca.crt").read_bytes()),
-        grpc.access_token_call_credentials(_token(found)),
+        grpc.access_token_call_credentials(token or read_token(found)),
     )
     own_name = found / "server_name"
     name = own_name.read_text().strip() if own_name.exists() else "dreamweir"
@@ -51,7 +54,7 @@ def _accepts(token: str, header: str) -> bool:
     )
 
 
-def _is_loopback(address: str) -> bool:
+def is_loopback(address: str) -> bool:
     host = address.rpartition(":")[0].strip("[]")
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -80,18 +83,24 @@ def _own_connections() -> set[tuple[str, int, int]]:
     return {(*parse(row[1]), parse(row[2])[1]) for row in own}
 
 
+def is_own_connection(host: str, port: int, server_port: int) -> bool:
+    """Returns whether the caller at `host` and `port` is a process of this user."""
+    # The kernel may pass over a socket while others come and go.
+    return any((_plain(host), port, server_port) in _own_connections() for _ in range(3))
+
+
 class Guard:
     """A server's side. ValueError if it may not listen on `address`."""
 
     def __init__(self, address: str, insecure: bool) -> None:
-        self.address, self._directory = address, _find(None)
-        self._token = self._directory and _token(self._directory)
+        self.address, self._directory = address, find_credentials(None)
+        self._token = self._directory and read_token(self._directory)
         self._only_owner, self._port = not (self._directory or insecure), 0
         if self._only_owner and not _SOCKETS.exists():
             raise ValueError(
                 f"this system does not tell whose a call is; set {VARIABLE}, or give --insecure"
             )
-        if self._only_owner and not _is_loopback(address):
+        if self._only_owner and not is_loopback(address):
             raise ValueError(
                 f"listening on {address} reaches beyond loopback; "
                 f"set {VARIABLE} for TLS and a token, or give --insecure"
@@ -111,9 +120,7 @@ class Guard:
         """Ends a call without the token, or another user's."""
         if self._only_owner:
             host, _, port = unquote(context.peer()).partition(":")[2].rpartition(":")
-            caller = (_plain(host.strip("[]")), int(port), self._port)
-            # The kernel may pass over a socket while others come and go.
-            if not any(caller in _own_connections() for _ in range(3)):
+            if not is_own_connection(host.strip("[]"), int(port), self._port):
                 context.abort(
                     grpc.StatusCode.PERMISSION_DENIED,
                     "this server belongs to another user; to share one, both need the same "

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import grpc
 from google.protobuf.message import Message
 
-from dreamweir._errors import DreamweirError
+from dreamweir._errors import DreamweirError, UnreachableError
 from dreamweir._rpc.credentials import Directory, open_channel
 
 LARGE_MESSAGES = [("grpc.max_receive_message_length", -1)]
@@ -14,14 +14,20 @@ LARGE_MESSAGES = [("grpc.max_receive_message_length", -1)]
 Response = TypeVar("Response", bound=Message)
 
 
-class UnreachableError(DreamweirError):
-    """The call may or may not have arrived."""
+class DeniedError(DreamweirError):
+    """The caller's token or user does not allow the call."""
+
+
+class NotFoundError(DreamweirError):
+    """What the call names does not exist."""
 
 
 class Peer:
     """One service at one address. A `FooRequest` goes to its method `Foo`."""
 
-    def __init__(self, service: str, address: str, credentials: Directory = None) -> None:
+    def __init__(
+        self, service: str, address: str, credentials: Directory = None, token: str | None = None
+    ) -> None:
         self._service = service
         self._address = address
         # Pings end a stream whose server has vanished. Servers allow one in 5 seconds.
@@ -32,7 +38,7 @@ class Peer:
             ("grpc.http2.max_pings_without_data", 0),
             ("grpc.max_reconnect_backoff_ms", 1000),
         ]
-        self._channel = open_channel(address, options + LARGE_MESSAGES, credentials)
+        self._channel = open_channel(address, options + LARGE_MESSAGES, credentials, token)
 
     def call(self, request: Message, returns: type[Response], timeout: float) -> Response:
         method = self._bind(self._channel.unary_unary, request, returns)
@@ -73,4 +79,8 @@ class Peer:
             return TimeoutError(f"the call to {self._address} did not end in time")
         if error.code() == grpc.StatusCode.UNAVAILABLE:
             return UnreachableError(f"cannot reach {self._address}: {error.details()}")
+        if error.code() in (grpc.StatusCode.PERMISSION_DENIED, grpc.StatusCode.UNAUTHENTICATED):
+            return DeniedError(error.details())
+        if error.code() == grpc.StatusCode.NOT_FOUND:
+            return NotFoundError(error.details())
         return DreamweirError(error.details())

@@ -1,0 +1,1 @@
+"""Reads, groups and summarizes the results of many runs."""

@@ -38,6 +38,7 @@ dreamweir_test(
           common/worker/placement_test.cc
           common/config/agents_test.cc common/config/experiment_test.cc common/config/memory_test.cc
           common/config/env_settings_test.cc common/config/speed_test.cc
+          common/config/chosen_settings_test.cc
           common/config/gpus_test.cc common/config/loop_plan_test.cc common/config/presets_test.cc
           common/run/best_model_test.cc common/run/episode_info_test.cc
           common/run/checkpoints_test.cc common/formats/weights_test.cc common/envs/envs_test.cc

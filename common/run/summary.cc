@@ -154,6 +154,7 @@ std::string FormatJson(const Json& json, int indent) {
 absl::Status WriteSummary(const RunDirectory& run, const v1::ExperimentStatus& status) {
   Json json = Lasting(status);
   if (status.has_evaluated_updates()) json["evaluated_updates"] = status.evaluated_updates();
+  if (!status.request_id().empty()) json["request_id"] = status.request_id();
   json["format_version"] = kSummaryVersion;
   return WriteFileAtomically(run.summary(), FormatJson(json));
 }

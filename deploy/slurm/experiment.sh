@@ -28,7 +28,8 @@ export -f own_address keep_running
 
 # SQLite needs a local file system. The database can go, since the run's directory has everything.
 state=$(mktemp -d)
-dreamweir serve --launcher manual --listen "$(own_address):0" --state-dir "$state" \
+dreamweir serve --launcher manual --web-listen off \
+  --listen "$(own_address):0" --state-dir "$state" \
   --runs-dir "${DREAMWEIR_RUNS:-runs/slurm-$SLURM_JOB_ID}" 2> >(trap '' TERM; tee "$state/log" >&2) &
 server=$!
 trap 'kill "$server" 2>/dev/null; wait; rm -rf "$state"' EXIT

@@ -31,6 +31,7 @@ void ExpectMetricsAreDocumented(const Path& file) {
   EXPECT_THAT(names, Contains("gradient_norm"));
   for (std::string name : names) {
     if (name.starts_with("loss/reconstruction/")) name = "loss/reconstruction/KEY";
+    if (name.starts_with("open_loop_error/")) name = "open_loop_error/KEY/INDEX";
     EXPECT_TRUE(absl::StrContains(page, "| `" + name + "` |")) << name;
   }
 }

@@ -49,7 +49,7 @@ class CompareTest(ProgramTest):
         steep = groups["clip=3e-05"]
         self.assertEqual(steep.settings, {"agent.ppo.clip": 3e-05})
         self.assertEqual((steep.scores, steep.mean, steep.end), ([800, 1600], 1200, 400))
-        np.testing.assert_allclose(steep.curve.x, np.linspace(0, 400, 5))
+        np.testing.assert_allclose(steep.curve.x, [0, 105, 130, 220, 290, 331, 400])
         np.testing.assert_allclose(steep.curve.iqm.value, 3 * steep.curve.x)
         self.assertEqual([one.mean for one in self.compare(x="time", at=2).groups], [150, 300])
         self.assertEqual(len(self.compare(ignore="agent.ppo").groups), 1)
@@ -64,7 +64,7 @@ class CompareTest(ProgramTest):
         self.assertEqual(
             (comparison.at, sorted(group.scores), group.left_out), (200, [2, 7, 20], 1)
         )
-        self.assertRegex(comparison.warnings[0], "broken is left out.*it diverged")
+        self.assertRegex(repr(comparison), "(?s)/live has come.*broken is left out.*it diverged")
         self.assertEqual(sorted(self.compare(at=400).groups[0].scores), [4, 7])
 
     def test_what_a_resume_went_back_behind_and_torn_lines_do_not_count(self):
@@ -74,6 +74,28 @@ class CompareTest(ProgramTest):
         (group,) = self.compare().groups
         np.testing.assert_allclose(group.curve.runs[0], group.curve.x / 100)
         self.assertEqual((group.mean, group.interval), (4, None))
+
+    def test_a_setting_that_diverged_keeps_its_row_and_does_not_win(self):
+        self.run_at("diverged", [10, 200, None], clip=0.9)
+        self.run_at("sound", [10, 100, 150])
+        self.run_at("short", [10, 150], seed=1)
+        comparison = self.compare()
+        self.assertEqual([one.mean for one in comparison.groups], [150])
+        self.assertEqual(comparison.to_csv().splitlines()[-1], "0.9,0,1,,,,,,,")
+        self.assertRegex(repr(comparison), "(?s)is not finite.*end between 100 and 200")
+
+    def test_different_factories_are_different_environments(self):
+        pickled = {"env": {"id": "python:pickled", "pickle": "env.pickle"}}
+        for seed, code in enumerate((b"easy", b"easy", b"hard")):
+            run = self.run_at(f"{seed}", [seed], seed=seed, config=pickled)
+            (run / "env.pickle").write_bytes(code + b"\x8c\x20" + str(seed).encode() * 32)
+        self.assertEqual([one.seeds for one in self.compare().groups], [[0, 1], [2]])
+        self.assertEqual(len(self.compare(ignore="env.factory").groups), 1)
+
+    def test_training_episodes_are_averaged_over_the_last_tenth(self):
+        run = self.run_at("run", list(range(101)), metric="mean_return")
+        (run / "metrics.jsonl").rename(run / "episodes.jsonl")
+        self.assertEqual(self.compare("episodes/mean_return").groups[0].mean, 95)
 
     def test_a_noisy_curve_is_averaged_and_not_sampled(self):
         self.run_at("run", [1, -1] * 5000)

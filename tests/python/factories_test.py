@@ -182,7 +182,8 @@ class RunsTest(ProgramTest):
                 action, alone[i] = policy.act(
                     seen[i], None if is_first[i] else alone[i], rewards[i]
                 )
-                np.testing.assert_equal(actions[i], action, strict=True)
+                # A product rounds differently for another number of rows.
+                np.testing.assert_allclose(actions[i], action, atol=1e-5, strict=True)
         self.assertRaisesRegex(ValueError, "must be a batch", policy.act_batch, seen[0])
         self.assertRaisesRegex(ValueError, "list of 2", policy.act_batch, seen[:2], states)
 

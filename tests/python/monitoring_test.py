@@ -1,13 +1,14 @@
 """A real Prometheus, on the shipped configuration."""
 
 import json
+import re
 import shutil
 import subprocess
 import unittest
 import urllib.parse
 import urllib.request
 
-from support import ROOT, ProgramTest, free_port, until
+from support import ONE_ACTOR, ROOT, ProgramTest, env, free_port, until
 
 DEPLOY = ROOT / "deploy"
 
@@ -89,9 +90,11 @@ class MonitoringTest(ProgramTest):
         until(lambda: abs(values(ratio)[0] - 4) < 0.4)
 
         rules = json.loads(get(f"http://{address}/api/v1/rules"))["data"]["groups"][0]["rules"]
-        for rule in rules:
-            for word in rule["query"].replace("(", " ").replace("[", " ").replace("{", " ").split():
-                self.assertTrue(not word.startswith("dreamweir_") or values(word), word)
+        # One alert is about a run that has failed.
+        self.submit(*env("Counting", fault="raise"), *ONE_ACTOR, "supervision.max_restarts=0")
+        for name in re.findall(r"dreamweir_\w+", " ".join(rule["query"] for rule in rules)):
+            with self.subTest(name):
+                until(lambda name=name: values(name))
         for one in status["workers"]:
             self.promtool("check", "metrics", page=get(f"http://{one['metrics_address']}/metrics"))
         self.report("stop", id)

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import time
 import unittest
 
 from support import ONE_ACTOR, PROGRAMS, ROOT, TINY, TINY_DREAM, ProgramTest, until
@@ -45,8 +46,10 @@ class SlurmTest(ProgramTest):
         holder = self.spawn("unshare", "--net", "sh", "-c", f"{network} && exec sleep infinity")
         until(holder.log.read_text)
         self.inside = "nsenter", f"--net=/proc/{holder.pid}/ns/net"
-        self.spawn(*self.inside, "slurmctld", "-D")
-        self.spawn(*self.inside, "slurmd", "-D", "-N", host)
+        self.daemons = [
+            self.spawn(*self.inside, "slurmctld", "-D"),
+            self.spawn(*self.inside, "slurmd", "-D", "-N", host),
+        ]
         until(lambda: "idle" in self.slurm("sinfo", check=False))
 
     def slurm(self, *command, check=True):
@@ -67,7 +70,8 @@ class SlurmTest(ProgramTest):
         until(lambda: not self.slurm("squeue", "--noheader"))
 
     def summary(self):
-        self.assertTrue(self.slurm("squeue", "--noheader"), self.output())
+        if not self.slurm("squeue", "--noheader"):
+            self.fail(self.output() + "".join(one.log.read_text() for one in self.daemons))
         files = list(self.directory.glob(f"runs/slurm-{self.job}/*/summary.json"))
         return json.loads(files[0].read_text()) if files else {"updates": 0, "starts": 0}
 
@@ -80,7 +84,10 @@ class SlurmTest(ProgramTest):
         until(lambda: self.slurm("squeue", "--noheader", "--format=%T") == "PENDING")
         before = self.summary()
         self.assertNotEqual(before["state"], "running", self.output())
-        # Slurm would hold a requeued job back for two minutes.
+        # Slurm would hold a requeued job back for two minutes. That keeps the last messages of its
+        # first start's steps from ending the second, so those steps must be gone.
+        until(lambda: not list(self.directory.glob(f"spool/*_{self.job}.*")))
+        time.sleep(2)
         self.slurm("scontrol", "update", f"JobId={self.job}", "StartTime=now")
         until(lambda: self.summary()["updates"] > before["updates"])
         self.assertEqual(self.summary()["starts"], 2)

@@ -9,6 +9,7 @@ import gymnasium
 from support import PROGRAMS, ROOT, ProgramTest, env, until
 
 import dreamweir
+from dreamweir._results.directories import is_sweeping
 
 SMALL = ("agent=ppo", "evaluation.episodes=2", "actors.count=1")
 CART_POLE = ("env.id=CartPole-v1", *SMALL, "stop.env_steps=2000")
@@ -44,8 +45,9 @@ class SweepTest(ProgramTest):
         self.assertEqual([run["starts"] for run in longer.values()], [2, 2])
         other = ("sweep", *CART_POLE, *CLIPS, "--seeds=1", *self.place)
         self.assertIn("cannot become", self.refusal(*other, "env.id=Acrobot-v1"))
-        late = self.call(*other, "stop.env_steps=4000", "learners.batch_size=8", code=1)
-        self.assertIn("has finished without learners.batch_size=8", late.stderr)
+        late = self.refusal(*other, "stop.env_steps=4000", "learners.batch_size=8")
+        self.assertIn("has finished without learners.batch_size=8", late)
+        self.assertEqual(dreamweir.compare(moved, "train_return").groups[0].left_out, 0)
 
     def test_a_failed_run_does_not_stop_the_others(self):
         grid = ("--grid", "env.kwargs={no_such: [1, 2]},{}")
@@ -63,10 +65,11 @@ class SweepTest(ProgramTest):
             )
         )
         self.assertIn("in use", self.refusal(*endless, *self.place))
+        self.assertTrue(is_sweeping(self.run_dir))
         process.send_signal(signal.SIGINT)
         self.assertEqual(process.wait(120), 130, process.log.read_text())
         (first,) = self.report("list", self.run_dir)
-        self.assertEqual(first["state"], "stopped")
+        self.assertEqual((first["state"], is_sweeping(self.run_dir)), ("stopped", False))
         runs = self.sweep(*CART_POLE, f"stop.env_steps={first['env_steps'] + 3000}", *CLIPS)
         self.assertEqual([run["starts"] for run in runs.values()], [2, 1])
 
@@ -97,6 +100,23 @@ class SweepTest(ProgramTest):
         self.assertIn(
             "on a coordinator", self.refusal("sweep", *CART_POLE, *grid, *self.place, "--local")
         )
+
+    def test_another_coordinators_experiment_of_the_same_id_is_left_alone(self):
+        first = self.serve()
+        (id,) = self.sweep(*CART_POLE, "--seeds=0")
+        first.terminate()
+        first.wait()
+        shutil.rmtree(self.state)
+        self.serve()
+        other = ("env.id=Acrobot-v1", *SMALL, "stop.updates=1", "--seeds=0")
+        self.assertEqual(self.call("submit", *other).stdout.strip(), id)
+        self.call("watch", id)
+        self.assertEqual(
+            self.sweep(*CART_POLE, "--seeds=0")[id]["settings"]["env.id"], "CartPole-v1"
+        )
+        longer = self.sweep(*CART_POLE, "stop.env_steps=4000", "--seeds=0", code=1)
+        self.assertIn("the coordinator does not have it", longer[id]["error"])
+        self.assertEqual([run["starts"] for run in self.report("list")], [1])
 
     def test_python_sweeps_a_factory(self):
         def make(limit):

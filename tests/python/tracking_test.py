@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import sys
 
@@ -37,14 +38,17 @@ class TrackingTest(ProgramTest):
         id = self.submit(*ONE_ACTOR, "stop.env_steps=1100", "seed=4")
         self.call("track", id, "--to=mlflow", "--project=tests")
         self.call("fetch", id, "--run-dir", self.run_dir)
-        self.report("train", self.run_dir, "stop.env_steps=1600")
+        branch = shutil.copytree(self.run_dir, self.directory / "branch")
+        for run in (self.run_dir, branch):
+            self.report("train", run, "stop.env_steps=1600")
         odd = write_run(self.directory / "odd", [1, None], metric="eval/info/../a[0]?")
         dreamweir.track([self.run_dir, odd], "mlflow", project="tests")
+        dreamweir.track(branch, "mlflow", project="tests")
 
         client = MlflowClient()
         experiment = client.get_experiment_by_name("tests").experiment_id
         runs = {one.info.run_name: one for one in client.search_runs([experiment])}
-        self.assertEqual(set(runs), {id, "odd"})
+        self.assertEqual(set(runs), {id, "odd", "branch"})
         run = runs[id]
         self.assertEqual((run.info.status, run.data.params["seed"]), ("FINISHED", "4"))
         for name in ("eval_return", "loss/total"):

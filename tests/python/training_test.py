@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -276,7 +277,8 @@ class TrainTest(ProgramTest):
         launcher.write_text(f"#!{sys.executable}\nfrom dreamweir._programs import main\nmain()\n")
         launcher.chmod(0o755)
         self.set_variables(DREAMWEIR_PROGRAMS="", PATH=self.directory)
-        self.assertRaisesRegex(dreamweir.DreamweirError, "pip install dreamweir", find_program)
+        with mock.patch.object(sys, "executable", str(self.directory / "python")):
+            self.assertRaisesRegex(dreamweir.DreamweirError, "pip install dreamweir", find_program)
         self.set_variables(PATH=f"{self.directory}:{PROGRAMS}")
         printed = subprocess.check_output([launcher, "--version"], text=True, timeout=30)
         self.assertEqual(printed, self.call("--version").stdout)

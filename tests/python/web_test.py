@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import subprocess
 import sys
 import unittest
 import urllib.error
@@ -158,6 +159,24 @@ class AccessTest(PageTest):
         users.write_text("")
         self.assertEqual(get(url, token="reader-0123456789abcdef")[0], 401)
         self.assertEqual(get(self.web() + "api/experiments")[0], 200)
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can make a network namespace")
+    def test_beyond_loopback_it_needs_tls_and_the_token(self):
+        keys = make_credentials(self.directory / "keys")
+        self.set_variables(DREAMWEIR_CREDENTIALS=keys)
+        alone = ("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-")
+        page = self.spawn(*alone, PROGRAMS / "dreamweir", "web", keys, "--listen=0.0.0.0:7342")
+        until(lambda: ANNOUNCEMENT in page.log.read_text())
+
+        def status(scheme, token):
+            curl = ["nsenter", f"--net=/proc/{page.pid}/ns/net", "curl", "-s", "--noproxy", "*"]
+            curl += ["--resolve", "dreamweir:7342:127.0.0.1", "--cacert", keys / "ca.crt"]
+            curl += ["-u", f":{token}", "-w", "%{http_code}", f"{scheme}://dreamweir:7342/"]
+            return subprocess.run(curl, capture_output=True, text=True, timeout=60).stdout[-3:]
+
+        token = (keys / "token").read_text().strip()
+        self.assertEqual((status("https", token), status("https", token[1:])), ("200", "401"))
+        self.assertNotEqual(status("http", token), "200")
 
     def test_a_file_in_the_place_of_another_is_read_anew(self):
         run = write_run(self.run_dir, [1, 2], summary={"wall_seconds": 1})

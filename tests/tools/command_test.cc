@@ -3,6 +3,7 @@
 #include "tests/support/basics.h"
 #include "tools/cli/commands/commands.h"
 #include "tools/cli/shared_options.h"
+#include "tools/cli/sweep/plan.h"
 
 namespace dreamweir::test {
 namespace {
@@ -46,6 +47,12 @@ TEST_F(CommandTest, ACommandRefusesBadValuesBeforeItCallsAnybody) {
   EXPECT_THAT(Execute("submit env.id=CartPole-v1 agent=ppo --seeds 4-1"), IsRefused("not 4-1"));
   EXPECT_THAT(Execute("resume runs/first"), IsRefused("resume takes an id"));
   EXPECT_THAT(Execute("list --coordinator nowhere"), IsRefused("--coordinator"));
+}
+
+TEST(SweepTest, AGridsValuesSplitOnlyOutsideBracketsAndQuotes) {
+  EXPECT_THAT(cli::SplitValues(R"(1, [2, 3],{a: "],"},(4,5),"x\",y",it's,'a'',b')"),
+              ::testing::ElementsAre("1", "[2, 3]", R"({a: "],"})", "(4,5)", R"("x\",y")", "it's",
+                                     "'a'',b'"));
 }
 
 struct EchoConfigOptions : cli::ConfigOptions {

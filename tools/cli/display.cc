@@ -201,6 +201,9 @@ std::string Tabulate(const v1::ListResponse& list) {
     std::vector<std::string> own = SettingsOf(status);
     std::erase_if(own,
                   [&](const std::string& one) { return uses[one] == list.experiments_size(); });
+    if (own.empty() && uses.size() > static_cast<size_t>(status.settings_size()) &&
+        status.has_seed())
+      own = {"(defaults)"};
     rows.push_back({status.id(), StateOf(status), WithCommas(status.env_steps()),
                     WithCommas(status.updates()), EvalReturn(status),
                     FormatSeconds(status.wall_seconds()),

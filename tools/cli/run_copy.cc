@@ -31,8 +31,11 @@ absl::Status UpdateCopy(const Connection& connection, const v1::ExperimentStatus
                         const Path& directory, const std::stop_token& stop) {
   const RunDirectory copy(directory);
   if (const auto known = Exists(copy.summary()) ? ReadSummary(copy) : absl::NotFoundError("");
-      known.ok() && known->starts() >= status.starts())
-    return absl::OkStatus();
+      known.ok()) {
+    if (known->request_id() != status.request_id())
+      return absl::FailedPreconditionError(directory.string() + " holds another run; move it away");
+    if (known->starts() >= status.starts()) return absl::OkStatus();
+  }
   const RunDirectory staged(directory.parent_path() / ("." + directory.filename().string()));
   DW_RETURN_IF_ERROR(RemoveAll(staged.root()));
   const absl::Cleanup remove = [&] { RemoveAll(staged.root()).IgnoreError(); };

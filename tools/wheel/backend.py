@@ -41,7 +41,7 @@ prepare_metadata_for_build_wheel = scikit_build.prepare_metadata_for_build_wheel
 
 
 def dynamic_metadata(_settings: Mapping[str, Any], project: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the version and the requirements of the light distribution, with torch and the extra `results`."""
+    """Returns the light distribution's version and requirements, with torch and `results`."""
     lite = tomllib.loads((ROOT / "tools/python/pyproject.toml").read_text())["project"]
     torch = subprocess.check_output([ROOT / "tools/setup/torch", "--version"], text=True)
     major, minor = torch.strip().split(".")[:2]

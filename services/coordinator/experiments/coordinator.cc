@@ -316,6 +316,7 @@ absl::StatusOr<v1::ExperimentStatus> Coordinator::Submit(const v1::SubmitRequest
                           caller, env));
   stored.mutable_status()->set_owner(caller.name);
   stored.set_request_id(request.request_id());
+  stored.mutable_status()->set_request_id(request.request_id());
   stored.set_checksum(Checksum(config::ToYaml(stored.spec())));
 
   {

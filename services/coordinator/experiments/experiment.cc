@@ -95,6 +95,7 @@ absl::StatusOr<std::unique_ptr<Experiment>> Experiment::Open(v1::StoredExperimen
   status.set_id(stored.status().id());
   status.set_owner(stored.status().owner());
   status.set_url(stored.status().url());
+  if (status.request_id().empty()) status.set_request_id(stored.status().request_id());
   config::DescribeSettings(stored.spec(), status);
   status.set_run_dir(root.string());
   *stored.mutable_status() = std::move(status);
@@ -346,7 +347,7 @@ void Experiment::Finalize() {
         absl::StrCat(slot.stored.finished() ? "" : "the last checkpoint was not written: ",
                      supervisor_.DescribeExit(slot))));
   }
-  stats_.LogEpisodes();
+  stats_.Finish();
   if (stats_.goal_met()) status_.set_stop_reason("eval_return");
   ending_ = !status_.error().empty()               ? v1::STATE_FAILED
             : status_.stop_reason() == "requested" ? v1::STATE_STOPPED

@@ -62,6 +62,7 @@ void RunStats::Write(telemetry::Scalars scalars) {
 void RunStats::Add(const v1::Episode& episode) {
   episode_log_.Add(episode.total_reward(), episode.length());
   episodes_.push_back(episode);
+  has_new_episodes_ = true;
   if (episodes_.size() > kRecentEpisodes) episodes_.pop_front();
   status_.set_train_return(Mean(episodes_, &v1::Episode::total_reward));
   info_window_.push_back(episode);
@@ -135,12 +136,23 @@ void RunStats::Add(const v1::LearnerProgress& progress) {
     scalars.values["dream_steps"] = static_cast<double>(progress.dream_steps());
   if (progress.has_dream_steps() && !dreams_.empty())
     scalars.values["dream_return"] = Mean(std::exchange(dreams_, {}), &v1::Episode::total_reward);
-  if (!episodes_.empty()) {
-    scalars.values.merge(InfoMetrics(status_.train_info(), "train"));
-    scalars.values["train_return"] = status_.train_return();
-    scalars.values["train_length"] = Mean(episodes_, &v1::Episode::length);
-  }
+  scalars.values.merge(TakeEpisodeMetrics());
   Write(std::move(scalars));
+}
+
+std::map<std::string, double> RunStats::TakeEpisodeMetrics() {
+  if (episodes_.empty()) return {};
+  has_new_episodes_ = false;
+  std::map<std::string, double> metrics = InfoMetrics(status_.train_info(), "train");
+  metrics["train_return"] = status_.train_return();
+  metrics["train_length"] = Mean(episodes_, &v1::Episode::length);
+  return metrics;
+}
+
+void RunStats::Finish() {
+  LogEpisodes();
+  if (has_new_episodes_)
+    Write({status_.env_steps(), status_.updates(), status_.wall_seconds(), TakeEpisodeMetrics()});
 }
 
 void RunStats::Advance(absl::Time now, bool is_queued) {

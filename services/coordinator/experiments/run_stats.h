@@ -23,8 +23,8 @@ class RunStats {
   // Gives TensorBoard the settings as hyperparameters.
   void LogSettings(const v1::ExperimentSpec& spec);
   void Add(const v1::Report& report);
-  // Writes the episodes that no line of episodes.jsonl counts yet.
-  void LogEpisodes();
+  // Writes the episodes that no line of episodes.jsonl or metrics.jsonl counts yet.
+  void Finish();
 
   // Brings the time, the rates and the time left up to `now`. Time in a queue is not counted.
   void Advance(absl::Time now, bool is_queued = false);
@@ -51,6 +51,8 @@ class RunStats {
   void Add(const v1::Evaluation& evaluation);
   void Write(telemetry::Scalars scalars);
   void Add(const v1::Episode& episode);
+  void LogEpisodes();
+  std::map<std::string, double> TakeEpisodeMetrics();
   void SummarizeTrainInfo();
   // Drops the numbers whose names came after many others, so that an environment which keeps
   // inventing names cannot flood the metrics.
@@ -68,6 +70,7 @@ class RunStats {
   std::set<std::string> info_names_;
   int64_t evaluated_updates_ = -1;
   bool goal_met_ = false;
+  bool has_new_episodes_ = false;  // No line of metrics.jsonl has them.
 };
 
 }  // namespace dreamweir::coordinator

@@ -62,7 +62,7 @@ TEST_F(RunStatsTest, EachTrainingEpisodeCountsInOneLine) {
   Add("progress { env_steps: 10000 }");
   Add("episodes { total_reward: 7 length: 1 } progress { env_steps: 10001 }");
   Add("episodes { total_reward: 9 length: 1 }");
-  stats_.LogEpisodes();
+  stats_.Finish();
   AwaitWrites();
   EXPECT_EQ(Must(ReadFile(run_.episodes())),
             R"({"env_steps":10000,"start":0,"episodes":2,"mean_return":2.5,"mean_length":3.0}

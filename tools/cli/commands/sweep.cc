@@ -1,4 +1,5 @@
 // `dreamweir sweep`: every combination of some settings and seeds, and then their comparison.
+#include <absl/strings/str_split.h>
 #include <unistd.h>
 
 #include <iostream>
@@ -102,7 +103,12 @@ void Report(const SweepOptions& options, const Runs& runs) {
   Json entries = Json::array();
   for (const SweepRuns::Run& run : runs) {
     if (run.status.id().empty()) continue;
-    *list.add_experiments() = run.status;
+    auto& settings = *(*list.add_experiments() = run.status).mutable_settings();
+    for (const std::string& assignment : run.plan.assignments) {  // Also those that are defaults.
+      const auto [key, value] =
+          std::pair<std::string, std::string>(absl::StrSplit(assignment, absl::MaxSplits('=', 1)));
+      if (!settings.contains(key) && !key.starts_with("env.kwargs.")) settings[key] = value;
+    }
     entries.push_back(StatusToJson(run.status));
     entries.back()["grid"] = run.plan.assignments;
   }
@@ -127,6 +133,10 @@ absl::Status Sweep(const SweepOptions& given) {
     if (plan.experiment.spec.stop().ByteSizeLong() == 0)
       return InvalidArgument("the runs would never end; give a limit such as stop.env_steps=1e5");
   }
+  if (!options.coordinator.empty()) {  // A wrong address must not leave a sweep behind.
+    DW_ASSIGN_OR_RETURN(const Connection connection, Connect(options.coordinator));
+    DW_RETURN_IF_ERROR(connection.List(StopOnSignals()).status());
+  }
   if (options.directory.empty()) {
     DW_ASSIGN_OR_RETURN(options.directory, NewRunDirectory(plans[0].experiment.spec.name()));
   }
@@ -148,6 +158,7 @@ absl::Status Sweep(const SweepOptions& given) {
             << (is_here ? "on this machine" : "on " + options.coordinator) << ", into "
             << options.directory << '\n';
   const absl::Status status = (is_here ? SweepHere : SweepThere)(options, record, runs);
+  if (absl::IsInvalidArgument(status)) return status;
   Report(options, runs);
   if (!status.ok()) {
     std::cerr << (is_here ? "" : "The runs go on there. ")

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dreamweir/v1/coordinator.pb.h"
 #include "tools/cli/sweep/plan.h"
 
 namespace dreamweir::cli {
@@ -27,6 +28,12 @@ class SweepRecord {
 
   // Returns a request id that is the same whenever this sweep submits this run.
   std::string RequestId(const PlannedRun& run) const;
+  // Returns whether this sweep submitted the experiment. Another coordinator may have the same id.
+  bool Owns(const v1::ExperimentStatus& status) const {
+    return status.request_id().starts_with(sweep_id_ + "/");
+  }
+
+  Path directory() const { return file_.parent_path(); }
 
  private:
   struct Entry {

@@ -17,18 +17,35 @@ bool OnlyMovesFiles(const std::string& change) { return change.starts_with("env.
 
 }  // namespace
 
+Connection::Outcome SweepRuns::Continue(const SweepRecord::Earlier& earlier,
+                                        const std::stop_token& stop) const {
+  const auto& [id, changes] = earlier;
+  const RunDirectory here(absolute(record_.directory() / Path(id).filename()));
+  const bool is_here = here.CheckHoldsRun().ok();
+  Connection::Outcome status = connection_.Status(id, stop);
+  if (status.ok() && !record_.Owns(*status)) status = absl::NotFoundError(id);
+  if (absl::IsNotFound(status.status()) && is_here) {
+    status = ReadSummary(here);
+    if (status.ok() && record_.Owns(*status) && status->state() == v1::STATE_SUCCEEDED &&
+        changes.empty())
+      return status;
+    return InvalidArgument("the coordinator does not have it; go on with dreamweir train ",
+                           here.root().string(), ", or delete that directory to start anew");
+  }
+  if (!status.ok() ||
+      (changes.empty() && (!HasEnded(*status) || status->state() == v1::STATE_SUCCEEDED)))
+    return status;
+  status = connection_.Resume(id, changes, stop);
+  const auto untried = std::ranges::find_if_not(changes, OnlyMovesFiles);
+  if (!status.ok() || !HasEnded(*status) || untried == changes.end()) return status;
+  return absl::AlreadyExistsError(
+      absl::StrCat(id, " has finished without ", *untried, "; choose another --sweep-dir"));
+}
+
 Connection::Outcome SweepRuns::Start(const Run& run, const std::stop_token& stop) const {
   if (run.earlier) {
-    const auto& [id, changes] = *run.earlier;
-    Connection::Outcome status = connection_.Status(id, stop);
-    if (status.ok() &&
-        (!changes.empty() || (HasEnded(*status) && status->state() != v1::STATE_SUCCEEDED))) {
-      status = connection_.Resume(id, changes, stop);
-      const auto untried = std::ranges::find_if_not(changes, OnlyMovesFiles);
-      if (!status.ok() || !HasEnded(*status) || untried == changes.end()) return status;
-      return InvalidArgument("it has finished without ", *untried, "; choose another --sweep-dir");
-    }
-    if (!absl::IsNotFound(status.status())) return status;  // One that was deleted starts anew.
+    Connection::Outcome status = Continue(*run.earlier, stop);
+    if (!absl::IsNotFound(status.status())) return status;
   }
   DW_ASSIGN_OR_RETURN(
       const SharedEncoder encoder,
@@ -45,6 +62,7 @@ absl::Status SweepRuns::RunAll(const std::stop_token& stop, absl::FunctionRef<bo
     const Connection::Outcome started = Start(run, stop);
     if (absl::IsCancelled(started.status()) || absl::IsUnavailable(started.status()))
       return started.status();
+    if (absl::IsAlreadyExists(started.status())) return InvalidArgument(started.status().message());
     if (started.ok()) {
       run.status = *started;
       DW_RETURN_IF_ERROR(record_.Add(run.plan, run.status.id()));

@@ -41,6 +41,9 @@ class SweepRuns {
 
  private:
   Connection::Outcome Start(const Run& run, const std::stop_token& stop) const;
+  // Returns NotFound if the run has to start anew.
+  Connection::Outcome Continue(const SweepRecord::Earlier& earlier,
+                               const std::stop_token& stop) const;
   absl::Status Refresh(const std::stop_token& stop);
   absl::Status AwaitEnds(const std::stop_token& stop, absl::FunctionRef<bool()> is_lost);
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # As in Agarwal et al., "Deep Reinforcement Learning at the Edge of the Statistical Precipice".
 _RESAMPLES, _CURVE_RESAMPLES = 50_000, 2000
+_LEAST_SHARE_OF_END = 0.95
 _EPISODES = "episodes/"
 _BUDGETS = {"steps": "stop.env_steps", "updates": "stop.updates"}
 
@@ -65,6 +66,7 @@ class Comparison:
     x: str
     at: float | None  # It is None if each run was scored at its end.
     groups: list[GroupResult]
+    without_runs: list[Group]  # All runs of these groups were left out.
     warnings: list[str]
 
     def __repr__(self) -> str:
@@ -73,7 +75,11 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """Returns what `dreamweir compare --json` prints."""
         groups = [vars(one) | {"curve": one.curve.to_dict()} for one in self.groups]
-        return vars(self) | {"groups": groups}
+        empty = [
+            {"label": one.label, "settings": one.settings, "left_out": len(one.runs)}
+            for one in self.without_runs
+        ]
+        return vars(self) | {"groups": groups, "without_runs": empty}
 
     def to_csv(self, curves: bool = False) -> str:
         """Returns a row for each group, or with `curves` one for each point of its curve."""
@@ -118,8 +124,8 @@ def compare(
     """Groups the runs in or below `directories` by their settings, and scores each group.
 
     `x` is "steps", "time" or "updates". Runs are scored after `at` of those. Without it, they are
-    scored at their ends if all have succeeded, and otherwise as far on as all have come. Differences
-    in the keys or sections of `ignore` make no groups. A curve has at most `points` points.
+    scored at their ends if all have succeeded, and otherwise as far on as all have come.
+    Differences in the keys or sections of `ignore` make no groups. A curve has at most `points`.
     """
     places = [directories] if isinstance(directories, str | os.PathLike) else directories
     ignore = [ignore] if isinstance(ignore, str) else ignore
@@ -142,24 +148,39 @@ def compare(
     )
 
     runs = _read_runs(settings, metric, x, left_out)
+    warnings = []
     if at is None and not all(run.has_succeeded for run in runs.values()):
-        at = min(run.reach for run in runs.values())
+        at, shortest = min((run.reach, name) for name, run in runs.items())
+        warnings.append(
+            f"not all runs have succeeded, so all are scored as far on as {shortest} has come; "
+            "--at chooses a later point, and leaves out the runs that lack it"
+        )
     for name, run in list(runs.items()):
         if at is not None and not run.curve.x[0] <= at <= run.reach:
             first, last = run.curve.x[[0, -1]]
             left_out[name] = f"it has {metric} only from {first:g} to {last:g} {AXIS_TITLES[x]}"
             del runs[name]
-    warnings = [f"{name} is left out, because {why}" for name, why in left_out.items()]
+    warnings += [f"{name} is left out, because {why}" for name, why in left_out.items()]
     if not runs:
         raise DreamweirError("\n  ".join(["there is no run to compare", *warnings[:10]]))
 
-    results = []
+    results, without_runs = [], []
     for group in group_runs(settings, ignore):
         if group.repeats_a_seed:
             warnings.append(f"{group.label} has a seed twice, so its runs may not be independent")
         if own := {name: runs[name] for name in group.runs if name in runs}:
             results.append(_summarize(group, own, settings, at, points))
-    return Comparison(metric, x, at, results, warnings)
+            ends = [run.reach for run in own.values() if not run.met_goal]
+            if at is None and x != "time" and ends and min(ends) < _LEAST_SHARE_OF_END * max(ends):
+                warnings.append(
+                    f"the runs of {group.label} end between {min(ends):g} and {max(ends):g} "
+                    f"{AXIS_TITLES[x]}; --at scores them at one point"
+                )
+        else:
+            without_runs.append(group)
+    if any("env.factory" in one.settings for one in results):
+        warnings.append("the environments' factories differ; --ignore env.factory joins them")
+    return Comparison(metric, x, at, results, without_runs, warnings)
 
 
 def _read_runs(
@@ -181,8 +202,14 @@ def _read_runs(
             left_out[name] = f"it failed: {summary.get('error')}"
         elif curve is None:
             left_out[name] = f"it has no {metric} against {x}"
+        elif not curve.ends_finite:
+            left_out[name] = f"its last {metric} is not finite"
+        elif len(curve.x) == 1 and summary.get("state") != "succeeded":
+            left_out[name] = f"it has only its first {metric} so far"
         else:
-            curve = curve.cut(own.get(_BUDGETS.get(x, ""), np.inf))
+            curve = (curve.over_last_tenth() if prefix else curve).cut(
+                own.get(_BUDGETS.get(x, ""), np.inf)
+            )
             has_succeeded = summary.get("state") == "succeeded"
             met_goal = has_succeeded and summary.get("stop_reason") == "eval_return"
             runs[name] = _Run(curve, has_succeeded, met_goal)

@@ -21,6 +21,7 @@ class Curve:
 
     x: Numbers
     y: Numbers
+    ends_finite: bool = True  # If not, its run's last value was left out.
 
     def at(self, x: Numbers) -> Numbers:
         """Interpolates, and gives NaN outside the curve."""
@@ -32,6 +33,12 @@ class Curve:
             return self
         inside = self.x < budget
         return Curve(np.append(self.x[inside], budget), np.append(self.y[inside], self.y[-1]))
+
+    def over_last_tenth(self) -> "Curve":
+        """Replaces each value by the mean of those in the last tenth of the steps up to it."""
+        first, after = np.searchsorted(self.x, 0.9 * self.x), np.arange(1, len(self.x) + 1)
+        sums = np.concatenate([[0], np.cumsum(self.y)])
+        return Curve(self.x, (sums[after] - sums[first]) / (after - first))
 
     def thinned(self, count: int) -> "Curve":
         """Averages neighbours, so that sampling at `count` steps misses nothing. The ends stay."""
@@ -47,9 +54,10 @@ class Curve:
 
 
 def common_steps(curves: Sequence[Curve], first: float, last: float, most: int) -> Numbers:
-    """Returns even steps from `first` to `last`, about as dense as the densest curve's."""
-    count = max(np.count_nonzero((one.x >= first) & (one.x <= last)) for one in curves)
-    return np.unique(np.linspace(first, last, min(max(int(count), 2), most)))
+    """Returns the curves' own steps from `first` to `last`, or even ones if those are too many."""
+    inside = (one.x[(one.x > first) & (one.x < last)][:most] for one in curves)
+    own = np.unique(np.concatenate([[first, last], *inside]))
+    return own if len(own) <= most else np.linspace(first, last, most)
 
 
 class Log:
@@ -99,6 +107,7 @@ class Log:
         rows = np.concatenate(parts)
         rows = rows[np.argsort(rows[:, 0])]
         least_from_here = np.minimum.accumulate(rows[::-1, 2:])[::-1]
+        ends_finite = bool(np.isfinite(rows[-1, 1]))
         rows = rows[(rows[:, 2:] <= least_from_here).all(axis=1) & np.isfinite(rows[:, 1])]
         rows = rows[np.diff(rows[:, 2], append=np.inf) > 0]
-        return Curve(rows[:, 2], rows[:, 1]) if len(rows) else None
+        return Curve(rows[:, 2], rows[:, 1], ends_finite) if len(rows) else None

@@ -1,6 +1,7 @@
 """Finds runs on disk."""
 
 import os
+import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -8,11 +9,25 @@ from dreamweir._errors import DreamweirError
 
 Place = str | os.PathLike[str]
 
+_FLOCK = struct.Struct("h30x")  # Of Linux's struct flock, only the type is not zero.
+
 
 def holds_run(directory: Path) -> bool:
     """Returns whether a run was ever started there, as RunDirectory::CheckHoldsRun does."""
     signs = ("summary.json", "backup/summary.json", "checkpoints/update-*.safetensors")
     return any(any(directory.glob(sign)) for sign in signs)
+
+
+def is_sweeping(place: Place) -> bool:
+    """Returns whether `dreamweir sweep` holds the directory, as IsLocked would."""
+    import fcntl  # The rest of this module also works on Windows.
+
+    directory = Path(place).expanduser()
+    if not (directory / "sweep.jsonl").exists() or not (directory / ".lock").exists():
+        return False
+    with (directory / ".lock").open("rb") as file:
+        holder = fcntl.fcntl(file, fcntl.F_GETLK, _FLOCK.pack(fcntl.F_WRLCK))
+    return bool(_FLOCK.unpack(holder)[0] != fcntl.F_UNLCK)
 
 
 def find_runs(places: Iterable[Place]) -> list[Path]:

@@ -57,14 +57,14 @@ def _text(value: Any) -> str:
 
 
 def _split_repeats(group: Group, runs: Mapping[str, Settings]) -> list[Group]:
-    """One seed twice means two experiments that the settings do not show, as after a code change."""
+    """A seed twice means experiments that the settings do not show, as after a code change."""
 
     def repeats(members: list[str]) -> bool:
         return len({runs[run].get("seed") for run in members}) < len(members)
 
     if not repeats(group.runs):
         return [group]
-    marks = {
+    marks: dict[str, dict[str, Any]] = {
         "name": {run: runs[run].get("name") for run in group.runs},
         "folder": {run: str(PurePath(run).parent) for run in group.runs},
     }

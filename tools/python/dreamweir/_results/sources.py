@@ -34,7 +34,7 @@ class Source(Protocol):
     def statuses(self) -> list[Status]: ...
 
     def read(self, status: Status, path: str, offset: int = 0) -> bytes:
-        """Returns a run's file, which is empty if it is missing. A negative offset is from its end."""
+        """Returns a run's file, or nothing if it is missing. A negative offset is from its end."""
 
     def files(self, status: Status, folder: str) -> list[str]:
         """Returns the names of the files in one of a run's folders."""
@@ -44,7 +44,7 @@ class Directories:
     """A run's id is its path, without the part that all directories share."""
 
     def __init__(self, directories: Sequence[str | os.PathLike[str]]) -> None:
-        self.title = ", ".join(map(os.fspath, directories))
+        self.title = ", ".join(os.fspath(one) for one in directories)
         self._directories = [os.path.abspath(os.path.expanduser(one)) for one in directories]
 
     def statuses(self) -> list[Status]:

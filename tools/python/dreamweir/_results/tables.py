@@ -17,10 +17,12 @@ def as_text(comparison: "Comparison") -> str:
     for group in comparison.groups:
         interval = " to ".join(map(_short, group.interval or ())) or "-"
         runs = f"{len(group.runs)}" + f" (+{group.left_out} left out)" * bool(group.left_out)
-        label = "".join(one if one.isprintable() else ascii(one)[1:-1] for one in group.label)
+        label = _printable(group.label)
         rows.append(
             [label, runs, _short(group.end), _short(group.mean), _short(group.iqm), interval]
         )
+    for one in comparison.without_runs:
+        rows.append([_printable(one.label), f"0 (+{len(one.runs)} left out)", *"----"])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     when = "at the end of each run"
@@ -31,19 +33,19 @@ def as_text(comparison: "Comparison") -> str:
 
 def groups_as_csv(comparison: "Comparison") -> str:
     keys = _keys(comparison)
-    figures = ["runs", "left_out", comparison.x, "mean", "mean_low", "mean_high"]
-    return _csv(
-        [*keys, *figures, "iqm", "iqm_low", "iqm_high"],
-        (
-            [
-                *map(group.settings.get, keys),
-                *(len(group.runs), group.left_out, group.end),
-                *(group.mean, *(group.mean_interval or (None, None))),
-                *(group.iqm, *(group.interval or (None, None))),
-            ]
-            for group in comparison.groups
-        ),
-    )
+    figures = ["mean", "mean_low", "mean_high", "iqm", "iqm_low", "iqm_high"]
+    rows = [
+        [
+            *map(group.settings.get, keys),
+            *(len(group.runs), group.left_out, group.end),
+            *(group.mean, *(group.mean_interval or (None, None))),
+            *(group.iqm, *(group.interval or (None, None))),
+        ]
+        for group in comparison.groups
+    ]
+    for one in comparison.without_runs:
+        rows.append([*map(one.settings.get, keys), 0, len(one.runs), None, *[None] * len(figures)])
+    return _csv([*keys, "runs", "left_out", comparison.x, *figures], rows)
 
 
 def curves_as_csv(comparison: "Comparison") -> str:
@@ -59,7 +61,9 @@ def curves_as_csv(comparison: "Comparison") -> str:
 
 
 def _keys(comparison: "Comparison") -> list[str]:
-    return list(dict.fromkeys(key for group in comparison.groups for key in group.settings))
+    settings = [one.settings for one in comparison.groups]
+    settings += [one.settings for one in comparison.without_runs]
+    return list(dict.fromkeys(key for own in settings for key in own))
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -74,6 +78,10 @@ def _cell(value: Any) -> Any:
         return value
     text = format_value(value)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _printable(text: str) -> str:
+    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
 
 
 def _short(number: float) -> str:

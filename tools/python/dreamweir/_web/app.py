@@ -88,8 +88,9 @@ def make_app(experiments: Experiments, access: Access, player: DreamPlayer | Non
         status, name = find(request.args["id"]), request.args["path"]
         path = PurePosixPath(name)
         folder = str(path.parent) if "\0" not in name else None
-        if folder == "videos" and path.suffix in _VIDEO_TYPES:
-            return send_file(io.BytesIO(source.read(status, name)), _VIDEO_TYPES[path.suffix])
+        is_video = folder == "videos" and path.suffix in _VIDEO_TYPES
+        if is_video and (video := source.read(status, name)):
+            return send_file(io.BytesIO(video), _VIDEO_TYPES[path.suffix])
         if folder == "logs" and path.suffix == ".log":
             text = source.read(status, name, -_LOG_TAIL)
             return _text(text.partition(b"\n")[2] if len(text) >= _LOG_TAIL else text)

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
+from yaml import YAMLError
 
 from dreamweir._results.curves import Curve, Log, common_steps
-from dreamweir._results.groups import group_runs
+from dreamweir._results.groups import Group, format_value, group_runs
 from dreamweir._results.sources import Source, Status, is_live
+from dreamweir._results.stored import Settings, parse_settings
 
 _LARGEST_CACHE = 256 << 20
 _FRESH_SECONDS = 1.0
@@ -42,12 +44,9 @@ class Experiments:
         """Returns a curve for each of the first groups, and the names of their runs' metrics."""
         known = self.statuses()
         chosen = {id: known[id] for id in ids if id in known and known[id]["starts"]}
-        groups = group_runs(
-            {
-                id: one["settings"] | {"seed": one["seed"], "name": one["name"]}
-                for id, one in chosen.items()
-            }
-        )
+        if len(chosen) > 1:
+            chosen = {id: one for id, one in chosen.items() if one["state"] != "failed"}
+        groups = self._group(chosen)
         names: set[str] = set()
         lines = []
         for group in groups[:_MOST_GROUPS]:
@@ -59,6 +58,26 @@ class Experiments:
                     curves.append(log.curve(metric, axis))
             lines.append({"label": group.label} | _over_seeds([one for one in curves if one]))
         return {"groups": lines, "hidden": len(groups) - len(lines), "metrics": sorted(names)}
+
+    def _group(self, statuses: dict[str, Status]) -> list[Group]:
+        settings = {
+            id: one["settings"] | {"seed": one["seed"], "name": one["name"]}
+            for id, one in statuses.items()
+        }
+        # A status leaves out what is at its default, but a legend should have the value.
+        for group in group_runs(settings)[:_MOST_GROUPS]:
+            if unset := [key for key, value in group.settings.items() if value is None]:
+                stored = self._stored_settings(statuses[group.runs[0]])
+                defaults = {key: format_value(stored[key]) for key in unset if key in stored}
+                for id in group.runs:
+                    settings[id] |= defaults
+        return group_runs(settings)
+
+    def _stored_settings(self, status: Status) -> Settings:
+        try:
+            return parse_settings(self.source.read(status, "config.yaml"))
+        except (ValueError, YAMLError):
+            return {}
 
     def _log_of(self, status: Status) -> Log:
         stamp = None if is_live(status) else (status["starts"], status["wall_seconds"])
@@ -81,8 +100,6 @@ def _over_seeds(curves: list[Curve]) -> dict[str, Any]:
     # Runs to one limit end a few steps apart, and the longest alone must not make the last point.
     last = min(one.x[-1] for one in curves if one.x[-1] >= last - 0.02 * (last - first))
     steps = common_steps(curves, first, last, _MOST_POINTS)
-    if len(curves) == 1 and len(curves[0].x) <= _MOST_POINTS:
-        steps = curves[0].x
     values = np.array([one.thinned(_MOST_POINTS).at(steps) for one in curves])
     counts = np.isfinite(values).sum(0)
     values = values[:, counts > 0]

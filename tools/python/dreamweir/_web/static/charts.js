@@ -58,7 +58,7 @@ export async function showCurves(ids) {
   byId("legend").hidden = ids.length < 2;
   if (hasChanged("legend", labels)) byId("legend").replaceChildren(...labels.map((label, i) => legendItem(COLOURS[i], label)));
   byId("curves-note").textContent =
-    (ids.length > 1 ? "Lines are means over seeds, and bands their range." : "") +
+    (ids.length > 1 ? "Lines are means over seeds, and bands their range. Failed runs are left out." : "") +
     (hidden ? ` ${hidden} more groups are not drawn; filter or tick experiments to choose.` : "");
 }
 
@@ -77,8 +77,8 @@ export function showPredictions(all) {
   byId("model-legend").replaceChildren(...kinds.map(([, text, colour]) => legendItem(colour, text)));
   for (const chart of byId("predictions").querySelectorAll(".chart")) Plotly.purge(chart);
   const figures = page.map((one) => {
-    const errors = `: error ${short(one.reconstruction_error)}, open loop ${short(one.open_loop_error)}; deviation ${short(one.deviation)}`;
-    return element("figure", {}, element("figcaption", {}, element("b", {}, name(one)), errors), element("div", { className: "chart" }));
+    const errors = `error ${short(one.reconstruction_error)}, in open loop ${short(one.open_loop_error)}`;
+    return element("figure", {}, element("figcaption", {}, element("b", {}, name(one)), ` with deviation ${short(one.deviation)}`, element("br"), errors), element("div", { className: "chart" }));
   });
   byId("predictions").replaceChildren(...figures);
   page.forEach((one, i) => {

@@ -42,6 +42,7 @@ export class Overview {
     const uses = new Map();
     for (const setting of rows.flatMap(settingsOf)) uses.set(setting, (uses.get(setting) ?? 0) + 1);
     for (const run of rows) run.own = settingsOf(run).filter((one) => uses.get(one) < rows.length).join(", ");
+    if (rows.some((run) => run.own)) for (const run of rows) run.own ||= "(defaults)";
     if (this.#order) rows.sort((a, b) => this.#compare(a, b));
     const visible = rows.slice(0, this.#most);
     byId("untick").hidden = this.#ticked.size === 0;

@@ -24,7 +24,13 @@ class _Loader(yaml.CSafeLoader):
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"-?\d+(\.\d*)?e[-+]?\d+$"), list("-0123456789")
 )
-_Loader.add_constructor("!tuple", yaml.constructor.SafeConstructor.construct_yaml_seq)
+
+
+def _read_tuple(loader: _Loader, node: Any) -> list[Any]:
+    return loader.construct_sequence(node, deep=True)
+
+
+_Loader.add_constructor("!tuple", _read_tuple)
 
 
 def parse_settings(text: bytes) -> Settings:

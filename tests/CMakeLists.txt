@@ -65,7 +65,8 @@ dreamweir_test(
           common/evaluation/evaluation_test.cc common/agents/gpu_path_test.cc
           common/agents/retrieval_test.cc common/agents/world_models_test.cc
           common/agents/model_free_test.cc common/agents/policy_gradient_test.cc
-          common/agents/r2d2_test.cc common/agents/ranks_test.cc common/rl/transitions_test.cc
+          common/agents/r2d2_test.cc common/agents/ranks_test.cc
+          common/agents/barlow_test.cc common/agents/sac_test.cc common/rl/transitions_test.cc
           common/nn/cuda_shim_test.cc common/dreams/dream_test.cc
           common/nn/actions_test.cc common/nn/device_test.cc
           common/nn/fused_test.cc common/nn/gradient_averager_test.cc common/rl/normalizer_test.cc

@@ -11,7 +11,7 @@ class Predictor {
   // Holds what the model decodes from a state. Each tensor is [count, ...].
   struct Belief {
     // These are floats, by name. Images are in [0, 1]; vectors are flat, in the environment's
-    // units.
+    // units. A model without a decoder has none.
     Tensors observations;
     Tensor reward;  // This is the reward for arriving in the state.
     Tensor latent;

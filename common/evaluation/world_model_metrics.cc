@@ -65,7 +65,8 @@ absl::Status WorldModelMetrics::Compare(const EvalStep& step,
   const Tensors rows = Select(all_rows, indices);
 
   const agents::Predictor::Belief belief = predictor_->Decode(Select(step.state, indices));
-  Append("reconstruction_loss", active_episodes, Distances(rows, belief));
+  const bool decodes = !belief.observations.empty();
+  if (decodes) Append("reconstruction_loss", active_episodes, Distances(rows, belief));
   AddVectors(step, active_episodes, rows, belief, /*is_open_loop=*/false);
   if (step.time > 0)
     Append("reward_pred_loss", active_episodes, (rows.at(column::kReward) - belief.reward).abs());
@@ -74,7 +75,7 @@ absl::Status WorldModelMetrics::Compare(const EvalStep& step,
     AppendRows(ToArray(belief.latent.narrow(0, i, 1)), files_[active_episodes[i].episode].latents);
 
   const int64_t predicted = step.time + 1 - spec_.open_loop_context();
-  if (spec_.open_loop_horizon() == 0 || predicted > spec_.open_loop_horizon())
+  if (!decodes || spec_.open_loop_horizon() == 0 || predicted > spec_.open_loop_horizon())
     return absl::OkStatus();
   const agents::Predictor::Belief dreamt =
       predicted > 0 ? predictor_->Decode(Select(dream_, indices)) : belief;
@@ -119,7 +120,7 @@ void WorldModelMetrics::AddVectors(const EvalStep& step, const ActiveEpisodes& a
 absl::Status WorldModelMetrics::AddVideoFrame(const std::string& name, const EvalStep& step,
                                               const ActiveEpisodes& active_episodes,
                                               const agents::Predictor::Belief& belief) {
-  if (image_.empty() || outputs_.videos.empty()) return absl::OkStatus();
+  if (!belief.observations.contains(image_) || outputs_.videos.empty()) return absl::OkStatus();
   const auto picture = [](const Array& image) {
     return video::Enlarge(video::ToRgb(image), kLeastTileHeight);
   };

@@ -41,8 +41,9 @@ INSTANTIATE_TEST_SUITE_P(
     , LearningTest,
     ::testing::Values(Lesson{"cartpole_r2d2", 100}, Lesson{"cartpole_impala", 150},
                       Lesson{"cartpole_a2c", 150}, Lesson{"cartpole_option_critic", 150},
-                      Lesson{"pendulum_ppo", -700}, Lesson{"cartpole_dreamer_v2", 60},
-                      Lesson{"pendulum_dreamer_v1", -800},
+                      Lesson{"pendulum_ppo", -700},
+                      Lesson{"pendulum_sac", -700, "agent.sac.network.width=32"},
+                      Lesson{"cartpole_dreamer_v2", 60}, Lesson{"pendulum_dreamer_v1", -800},
                       Lesson{"recall_ppo", 0.9, "env.kwargs.delay=5"},
                       Lesson{"deep_sea_dual_policy", 0.9, "env.kwargs.size=10"}),
     [](const auto& info) { return std::string(info.param.config); });

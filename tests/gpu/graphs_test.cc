@@ -55,6 +55,9 @@ struct Trainee {
     } else if (name == "v3") {
       spec = TinySpec({setting, "learners.bucket_size=8KiB", "replay.selector=prioritized",
                        "agent.dreamer_v3.optimizer.eps=1e-2"});
+    } else if (name == "barlow") {
+      spec = TinySpec({setting, "agent.dreamer_v3={representation: barlow, barlow: {probe: true}}",
+                       "agent.dreamer_v3.optimizer.eps=1e-2"});
     } else if (std::ranges::count(kModelFreeAgents, name) > 0) {
       const TinyAgent agent(name, {setting});
       std::tie(spec, spaces) = std::tie(agent.spec, agent.spaces);
@@ -107,7 +110,7 @@ void ExpectAlike(const Tensor& got, const Tensor& expected, double tolerance) {
 }
 
 std::vector<std::string> AllTrainees() {
-  std::vector<std::string> names = {"v3", "diamond", "diffusion"};
+  std::vector<std::string> names = {"v3", "barlow", "diamond", "diffusion"};
   names.insert(names.end(), std::begin(kWorldModels), std::end(kWorldModels));
   names.insert(names.end(), std::begin(kModelFreeAgents), std::end(kModelFreeAgents));
   return names;

@@ -119,6 +119,14 @@ class EqualityTest(OnnxTestCase):
                         (theirs[key] == arrays[key]).all(), key.startswith("stem"), key
                     )
 
+    def test_sac_does_too(self):
+        _, arrays = export(ResidualCnn, request_for("toy_envs:Pictures"))
+        kwargs = {"continuous": True}
+        model = self.make_model(
+            "toy_envs:Pictures", kwargs, "agent.sac.encoder=a:b", encoder=arrays
+        )
+        self.check_same(model, lambda: Pictures(**kwargs), "sample")
+
     def test_the_module_gets_observations_as_the_environment_gives_them(self):
         module, arrays = export(Echo, request_for("toy_envs:Rich"))
         space = Rich.observation_space

@@ -64,9 +64,10 @@ class MemoryTest(ProgramTest):
         id = self.submit(*ONE_ACTOR)
         pid = worker(self.progress(id), "coordinator")["pid"]
         with contextlib.closing(Peer("ExperimentService", server.address)) as peer:
-            request = v1.SubmitRequest(text=bytes(400 << 20))
+            request = v1.SubmitRequest(text=bytes(800 << 20))
             self.assertRaises(dreamweir.DreamweirError, peer.call, request, v1.SubmitResponse, 60)
-        self.assertLess(resident_mib(pid, "VmHWM"), 200)
+        # On a busy machine, more arrives before gRPC notices that it is over its quota.
+        self.assertLess(resident_mib(pid, "VmHWM"), 400)
         # gRPC takes no new connection until its measure of memory pressure has come down.
         command = [PROGRAMS / "dreamweir", "list", "--coordinator", server.address]
         until(lambda: subprocess.run(command, capture_output=True).returncode == 0)

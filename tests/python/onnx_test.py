@@ -54,6 +54,10 @@ class AgentsTest(OnnxTestCase):
         states = self.check(Rich, {}, f"dual_policy.network={{{NETWORK}, memory: gru}}")
         self.assertEqual({one for one in states if "memory" in one}, {"state/memory/task"})
 
+    def test_sac(self):
+        for settings in ("{blocks: 2, network: {frame_stack: 2}}", "{network: {head_layers: 1}}"):
+            self.check(Pictures, {"continuous": True}, f"sac={settings}")
+
     def test_each_kind_of_network(self):
         for network in (
             "{}",

@@ -103,6 +103,30 @@ class ResultsTest(ProgramTest):
         last = [row for row in dreamweir.read_metrics(self.run_dir) if "eval_return" in row][-1]
         self.assertEqual(last["open_loop_error/state/2"], stored[2]["open_loop_error"])
 
+    def test_a_model_without_a_decoder_has_videos_only_with_a_probe(self):
+        for probe in (False, True):
+            self.setUp()
+            agent = f"agent.dreamer_v3={{representation: barlow, barlow: {{probe: {probe}}}}}"
+            env = "env={id: Catch-v0, kwargs: {background: 100}}"
+            self.train(env, agent, "stop.updates=2", "evaluation.videos=1")
+            names = {name for row in dreamweir.read_metrics(self.run_dir) for name in row}
+            self.assertLessEqual({"loss/barlow", "eval/reward_pred_loss"}, names)
+            self.assertEqual("eval/reconstruction_loss" in names, probe)
+            self.assertEqual(any(self.run_dir.glob("videos/*open-loop*")), probe)
+        frames = frames_of(max(self.run_dir.glob("videos/*episode-0.gif")))[:, :96]
+        shifted = (np.roll(frames[-2], shift, axis=1) for shift in (16, -16))
+        self.assertGreater(frames[-1].std(), 10)
+        self.assertTrue(any((one == frames[-1]).all() for one in shifted))
+
+    def test_sac_starts_from_demonstrations(self):
+        sac = "train", "env.id=Pendulum-v1", "agent=sac", "evaluation.episodes=1"
+        self.call(*sac, "stop.updates=1", "--run-dir", self.run_dir)
+        played = self.directory / "played"
+        self.call("evaluate", self.run_dir, "--episodes=6", "--record", played)
+        more = f"replay.preload={played}", "actors.count=0", "stop.updates=5"
+        result = self.report(*sac, *more, "--run-dir", self.directory / "second")
+        self.assertEqual((result["updates"], result["env_steps"]), (5, 0))
+
     def test_videos_follow_the_environments_frame_rate(self):
         for id, repeat, rate in (("Pendulum-v1", 1, 30), ("gymnasium:Pendulum-v1", 4, 7.5)):
             with self.subTest(id):

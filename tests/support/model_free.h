@@ -8,8 +8,8 @@
 
 namespace dreamweir::test {
 
-inline constexpr const char* kModelFreeAgents[] = {"r2d2",          "ppo",         "impala",
-                                                   "option_critic", "dual_policy", "a2c"};
+inline constexpr const char* kModelFreeAgents[] = {"r2d2",        "ppo", "impala", "option_critic",
+                                                   "dual_policy", "a2c", "sac"};
 
 struct TinyAgent {
   // An override that begins with a dot is relative to agent.NAME. The optimizer's eps is large, so
@@ -21,6 +21,11 @@ struct TinyAgent {
         ".pixel_control={enabled: true, cell: 2, crop: 6}",
         ".optimizer={learning_rate: 1e-2, eps: 1e-2, anneal_updates: 10}"};
     if (name == "ppo") all.emplace_back("agent.ppo={epochs: 2, minibatches: 2}");
+    if (name == "sac") {
+      all[2] = ".network={width: 20, layers: 2, conv_depths: [3, 5], frame_stack: 3}";
+      all[3] = "agent.sac={bins: 21, blocks: 2, optimizer: {anneal_to: 0}}";
+      spaces.actions = {*spaces.actions.find("turn")};
+    }
     if (name == "r2d2") {
       all.emplace_back(
           "agent.r2d2={burn_in: 2, n_steps: 3, state_interval: 2, target_interval: 2}");

@@ -61,6 +61,9 @@ ROWS = {
     "impala-cartpole": cartpole("IMPALA", "impala", "SB3 zoo's A2C", 500),
     "option-critic-cartpole": cartpole("Option-critic", "option_critic", "SB3 zoo's A2C", 500),
     "r2d2-cartpole": cartpole("R2D2", "r2d2", "CleanRL's DQN", 489, greedy=True),
+    "sac-pendulum": Row(
+        "SAC", "Pendulum-v1", 10_000, "SB3 zoo at 20k", -157, -200, ("agent=sac",), greedy=True
+    ),
     "quick-cartpole": quick("CartPole-v1", 20_000, 493, 450),
     "quick-pendulum": quick("Pendulum-v1", 15_000, -186, -220),
     "quick-catch": quick("Catch-v0", 15_000, 0.93, 0.9),

@@ -17,9 +17,9 @@ class DreamerPredictor final : public Predictor {
   Belief Decode(const Tensors& state) const override {
     const Tensor& deter = state.at("deter");
     const Tensor stoch = model_.recipe.latents.Vector(state.at("sample"));
-    Belief belief{.observations =
-                      model_.decoder.Means(model_.decoder(deter.unsqueeze(0), stoch.unsqueeze(0))),
-                  .latent = torch::cat({deter, stoch}, -1)};
+    Belief belief{.latent = torch::cat({deter, stoch}, -1)};
+    if (const std::optional<Decoder>& decoder = model_.decoder)
+      belief.observations = decoder->Means((*decoder)(deter.unsqueeze(0), stoch.unsqueeze(0)));
     for (auto& [name, value] : belief.observations)
       value = model_.normalizer.Restore(name, value[0]);
     belief.reward = model_.Reward({deter, stoch});

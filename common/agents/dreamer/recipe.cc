@@ -53,6 +53,7 @@ Recipe DreamerV3(const v1::DreamerV3Spec& spec, const Spaces& spaces) {
       .normalizer = spec.return_normalizer(),
       .slow = {.rate = spec.slow_critic_rate(), .interval = 1, .scale = spec.slow_critic_scale()},
       .laprop = spec.optimizer()};
+  if (spec.representation() == "barlow") recipe.barlow = spec.barlow();
   for (const int64_t multiplier : spec.conv_multipliers())
     recipe.encoder.depths.push_back(multiplier * spec.conv_depth());
   return recipe;

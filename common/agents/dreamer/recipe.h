@@ -53,6 +53,8 @@ struct Recipe {
   double free_nats = 0;
   bool clips_mean_kl = false;  // If true, free nats apply to the batch's mean KL, not each step's.
   bool harmony = false;
+  // If set, this takes the place of the reconstruction loss.
+  std::optional<v1::BarlowSpec> barlow;
 
   // The policy is a planner, or else an actor and a critic that learn in imagination.
   std::optional<v1::PlannerSpec> planner;

@@ -75,6 +75,8 @@ absl::Status CheckRecipe(const v1::DreamerV3Spec& agent) {
     if (agent.conv_kernel() % 2 == 1) return absl::OkStatus();
     return InvalidArgument("agent.dreamer_v3.conv_kernel must be odd, not ", agent.conv_kernel());
   }
+  if (agent.representation() != "decoder")
+    return InvalidArgument("agent.dreamer_v3.representation must be decoder in recipe 2023");
   v1::LaPropSpec untouched;
   config::ApplyDefaults(untouched);
   if (!google::protobuf::util::MessageDifferencer::Equals(agent.optimizer(), untouched)) {
@@ -94,6 +96,8 @@ class DreamerV3Rules final : public config::AgentRules {
   absl::Status Check(const v1::ExperimentSpec& spec) const override {
     const v1::DreamerV3Spec& agent = spec.agent().dreamer_v3();
     DW_RETURN_IF_ERROR(CheckRecipe(agent));
+    if (agent.barlow().probe() && agent.representation() != "barlow")
+      return InvalidArgument("agent.dreamer_v3.barlow.probe needs representation=barlow");
     if (agent.deter() % agent.blocks() != 0) {
       return InvalidArgument("agent.dreamer_v3.deter must be a multiple of blocks (",
                              agent.blocks(), "), not ", agent.deter());

@@ -41,8 +41,7 @@ Tensor Scaling::SignScaleAndClip(const Tensor& rewards) const {
 // close together far from 0 would otherwise become huge.
 Tensor Scaling::Rewards(const Tensor& rewards) const {
   if (!returns_) return SignScaleAndClip(rewards);
-  const Tensor size = returns_->mean().hypot(returns_->deviation());
-  return (SignScaleAndClip(rewards) / size.to(rewards.options()))
+  return (SignScaleAndClip(rewards) / ReturnSize().to(rewards.options()))
       .clamp_(-kLargestReward, kLargestReward);
 }
 

@@ -19,6 +19,8 @@ class Scaling {
   const rl::ObservationNormalizer& observations() const { return observations_; }
   // Returns `rewards`, which may be on any device, in the agent's units.
   Tensor Rewards(const Tensor& rewards) const;
+  // Returns what Rewards() divides by, as float64 [1]. It needs rewards.normalize.
+  Tensor ReturnSize() const { return returns_.value().mean().hypot(returns_.value().deviation()); }
   // Returns `rewards` as a network's input. They are unchanged unless rewards.normalize is set.
   Tensor RewardInputs(const Tensor& rewards) const { return returns_ ? Rewards(rewards) : rewards; }
 

@@ -18,7 +18,10 @@ constexpr BuiltIn kBuiltIn[] = {
     {"Acrobot-v1", [](Options&) { return MakeAcrobot(); }},
     {"CartPole-v1", [](Options&) { return MakeCartPole(); }},
     {"Catch-v0",
-     [](Options& options) { return MakeCatch(options.Integer("size", 32, kCatchCells, 1024)); }},
+     [](Options& options) {
+       const int size = options.Integer("size", 32, kCatchCells, 1024);
+       return MakeCatch(size, options.Integer("background", 0, 0, 254));
+     }},
     {"DeepSea-v0",
      [](Options& options) { return MakeDeepSea(options.Integer("size", 20, 2, 256)); }},
     {"MountainCar-v0", [](Options&) { return MakeMountainCar(); }},

@@ -15,7 +15,7 @@ std::unique_ptr<Simulation> MakePendulum();
 
 inline constexpr int kCatchCells = 8;
 // Makes Catch, whose image is `size` pixels on a side. `size` must be at least kCatchCells.
-std::unique_ptr<Simulation> MakeCatch(int size);
+std::unique_ptr<Simulation> MakeCatch(int size, int background);
 // Makes DeepSea, a test of exploration. `size` is the grid's side and an episode's length.
 std::unique_ptr<Simulation> MakeDeepSea(int size);
 // Makes Recall, a test of memory that asks for a cue `delay` steps after showing it.

@@ -33,6 +33,7 @@ void ExpectOnlyLegalActions(const agents::Policy& policy, const Spaces& spaces,
 
 TEST(ActionMaskTest, ModelFreeAgentsTakeOnlyLegalActions) {
   for (const char* name : kModelFreeAgents) {
+    if (std::string_view(name) == "sac") continue;  // It has no discrete actions.
     SCOPED_TRACE(name);
     TinyAgent agent(name);
     agent.spaces.has_action_mask = true;

@@ -61,7 +61,7 @@ TEST_P(ModelFreeTest, AnUpdateInWhichOneRankMeetsANaNChangesNothing) {
 }
 
 TEST(CriticObservationsTest, TheyChangeTheValuesAndThePolicyDoesWithoutThem) {
-  for (const char* name : {"ppo", "impala", "option_critic", "dual_policy", "a2c"}) {
+  for (const char* name : {"ppo", "impala", "option_critic", "dual_policy", "a2c", "sac"}) {
     TinyAgent agent(name);
     const Tensors blind = agent.MakePolicy()->weights();
     agent.spaces.critic_observations["secret"] = {DType::kFloat32, {4}};
@@ -142,7 +142,14 @@ TEST_P(ModelFreeTest, ADatasetGetsTheDiscountedReturnsThatAnActorRecords) {
   }
 }
 
-TEST_P(ModelFreeTest, RandomActionsComeAtTheirRateAndAreRemembered) {
+// These tests need discrete actions and a memory, which SAC does not have.
+class RecurrentAgentTest : public ModelFreeTest {};
+INSTANTIATE_TEST_SUITE_P(, RecurrentAgentTest,
+                         ::testing::Values("r2d2", "ppo", "impala", "option_critic", "dual_policy",
+                                           "a2c"),
+                         [](const auto& info) { return std::string(info.param); });
+
+TEST_P(RecurrentAgentTest, RandomActionsComeAtTheirRateAndAreRemembered) {
   const TinyAgent agent(GetParam());
   constexpr int64_t kCount = 2000;
   const Tensors rows = nn::ToTensors(BlankRows(agent.spaces, kCount));
@@ -199,7 +206,7 @@ TEST_P(ModelFreeTest, NothingFromBeforeAnEpisodesStartReachesIt) {
   EXPECT_FALSE(CloseOverall(decide(4, false, 5), decide(4, false, 0)));
 }
 
-TEST_P(ModelFreeTest, UniformActingIsRecordedAsSuchAndLeavesEvaluationGreedy) {
+TEST_P(RecurrentAgentTest, UniformActingIsRecordedAsSuchAndLeavesEvaluationGreedy) {
   const TinyAgent agent(GetParam(), {".acting={uniform: true, record_features: true}"});
   const auto policy = agent.MakePolicy();
   Perturb(policy->weights(), 0);

@@ -86,8 +86,15 @@ Tensor ActingModel::Continuation(const nn::Latent& state) const {
 Model::Model(ActingModel acting, const nn::Scope& scope, const nn::Scope& slow_scope,
              const Spaces& spaces)
     : ActingModel(std::move(acting)),
-      decoder(recipe.Style(scope) / "decoder", recipe, spaces),
       critic(ScalarHead(scope / "critic", recipe, recipe.layers.critic())) {
+  if (!recipe.barlow || recipe.barlow->probe())
+    decoder.emplace(recipe.Style(scope) / "decoder", recipe, spaces);
+  if (recipe.barlow) {
+    const int64_t features = FeatureSize(recipe);
+    projector = {.weight = (recipe.Style(scope) / "projector")
+                               .Random("weight", {features, encoder.size()}, features),
+                 .bfloat16 = scope.bfloat16()};
+  }
   if (!recipe.planner) MakeOutcomeHeads(scope);
   if (spaces.has_action_mask && !recipe.planner)
     action_mask = Head(scope / "action_mask", recipe, /*layers=*/1, CountChoices(spaces), 1);

@@ -67,7 +67,8 @@ struct Model : ActingModel {
   // Returns what ActionCodec::Legal() would for the predicted action mask of `state`.
   Tensor PredictLegal(const nn::Latent& state) const;
 
-  Decoder decoder;
+  std::optional<Decoder> decoder;  // With a Barlow Twins loss, it is only a probe, or absent.
+  nn::Layer projector;             // That loss compares its output with the encoder's.
   nn::Mlp action_mask;  // It gives a logit for each choice, if the environment has a mask.
   nn::Mlp critic, slow_critic;
   Tensors harmony;  // Holds HarmonyDream's learned s for each loss term, by name: see Harmonize().

@@ -126,7 +126,7 @@ void DreamerTrainer::TotalLoss(Objective& objective, const Tensor& weights) cons
   const auto add = [&](const char* group, const std::string& name, double scale,
                        const Tensor& loss) {
     if (!loss.defined()) return;
-    const Tensor mean = Weigh(loss, weights).mean();
+    const Tensor mean = loss.dim() == 0 ? loss : Weigh(loss, weights).mean();
     objective.means["loss/" + name] = mean.detach();
     groups[group].push_back(scale * mean);
   };
@@ -136,6 +136,9 @@ void DreamerTrainer::TotalLoss(Objective& objective, const Tensor& weights) cons
       recipe_.harmony ? std::max(1e-30, scales.dynamics() + scales.representation()) : 1;
   for (const auto& [name, loss] : observed.reconstruction_losses)
     add("reconstruction", "reconstruction/" + name, scales.reconstruction(), loss);
+  if (recipe_.barlow)
+    add("reconstruction", "barlow", recipe_.barlow->scale(), observed.barlow_loss);
+  for (const auto& [name, loss] : observed.probe_losses) add("", "reconstruction/" + name, 1, loss);
   add("reward", "reward", scales.reward(), observed.reward_loss);
   add("kl", "dynamics", scales.dynamics() / kl_sum, observed.kl.dynamics);
   add("kl", "representation", scales.representation() / kl_sum, observed.kl.representation);

@@ -1,5 +1,6 @@
 #include "common/agents/dreamer/training/world_model.h"
 
+#include "common/agents/dreamer/training/representation.h"
 #include "common/nn/kernels/cuda/operations.h"
 
 namespace dreamweir::agents::dreamer {
@@ -20,10 +21,10 @@ Observed ObserveSequences(const Model& model, const Sequences& sequences, const 
   out.features = torch::cat({deter, stoch}, -1);
   out.prior_logits = model.rssm->Prior(deter);
   out.reward_logits = model.reward(out.features);
-  out.reconstructions = model.decoder(deter, stoch);
+  RepresentationOf(model.recipe)
+      .AddLosses(model, {deter, stoch, rows, sequences.loss_mask}, ranks, out);
 
   out.kl = BalancedKl(model.recipe, out.posterior.logits, out.prior_logits, ranks);
-  out.reconstruction_losses = model.decoder.Losses(out.reconstructions, rows);
   out.reward_loss = model.scalars.Loss(out.reward_logits, {{rows.at(column::kReward)}});
   if (!model.action_mask.layers.empty()) {
     out.action_mask_loss =

@@ -25,6 +25,8 @@ struct Observed {
 
   KlLosses kl;
   Tensors reconstruction_losses;
+  Tensor barlow_loss;      // It is one scalar for all ranks, in place of the reconstruction losses.
+  Tensors probe_losses;    // These train only the decoder.
   Tensors encoder_losses;  // A user's encoder gives these.
   Tensor reward_loss, continuation_loss;
   Tensor action_mask_loss;  // It is undefined without that head.

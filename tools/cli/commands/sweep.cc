@@ -157,7 +157,7 @@ absl::Status Sweep(const SweepOptions& given) {
   std::cerr << "Sweeping " << runs.size() << " runs "
             << (is_here ? "on this machine" : "on " + options.coordinator) << ", into "
             << options.directory << '\n';
-  const absl::Status status = (is_here ? SweepHere : SweepThere)(options, record, runs);
+  absl::Status status = (is_here ? SweepHere : SweepThere)(options, record, runs);
   if (absl::IsInvalidArgument(status)) return status;
   Report(options, runs);
   if (!status.ok()) {

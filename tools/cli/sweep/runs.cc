@@ -91,7 +91,7 @@ absl::Status SweepRuns::StopAll(absl::FunctionRef<bool()> is_lost) {
 
 absl::Status SweepRuns::AwaitEnds(const std::stop_token& stop, absl::FunctionRef<bool()> is_lost) {
   for (absl::Time heard = SteadyNow();;) {
-    const absl::Status status = Refresh(stop);
+    absl::Status status = Refresh(stop);
     if (status.ok()) heard = SteadyNow();
     if (status.ok() && std::ranges::none_of(runs_, IsLive)) return status;
     if (!status.ok() &&

@@ -27,8 +27,8 @@ TEST(AgentConfigTest, AnAgentsPresetLiesBetweenTheDefaultsAndTheUsersValues) {
 TEST(AgentConfigTest, EveryAgentsDefaultsAreValid) {
   for (int i = 0; i < v1::AgentSpec::descriptor()->field_count(); ++i) {
     const auto name = v1::AgentSpec::descriptor()->field(i)->name();
-    EXPECT_EQ(Resolve("Catch-v0", {absl::StrCat("agent.", name, "={}")}).status(),
-              absl::OkStatus());
+    const char* const env = name == "sac" ? "Pendulum-v1" : "Catch-v0";
+    EXPECT_EQ(Resolve(env, {absl::StrCat("agent.", name, "={}")}).status(), absl::OkStatus());
   }
 }
 

@@ -136,7 +136,8 @@ class TrainTest(ProgramTest):
         settings["evaluation.episodes"] = 1
         first = dreamweir.train(coin, steps=500, run_dir="first", overrides=settings)
         self.assertIn("The agent sees and does", self.printed.getvalue())
-        self.assertEqual(first.metrics()[-1]["eval/success_rate"], 1)
+        evaluations = [line for line in first.metrics() if "eval_return" in line]
+        self.assertEqual(evaluations[-1]["eval/success_rate"], 1)
         run = dreamweir.Run(shutil.move(first.directory, self.run_dir))
 
         pickled, files = (self.run_dir / "env.pickle").read_bytes(), os.listdir(self.run_dir)

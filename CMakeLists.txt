@@ -13,7 +13,7 @@ include(cmake/targets.cmake)
 add_subdirectory(proto)
 # A folder may include only those before it. tools/lint/layers.py reads this list, and holds that.
 foreach(folder base storage data formats run config telemetry video rpc replay envs encoders worker nn rl
-               agents onnx evaluation dreams)
+               agents onnx dreams evaluation)
   add_subdirectory(common/${folder})
 endforeach()
 foreach(service coordinator replay actor learner evaluator)

@@ -62,7 +62,8 @@ dreamweir_test(
   algorithms
   SOURCES common/agents/action_masks_test.cc common/agents/fused_actor_critic_test.cc
           common/agents/dreamer_family_test.cc common/agents/dreamer_v3_test.cc
-          common/evaluation/evaluation_test.cc common/agents/gpu_path_test.cc
+          common/evaluation/dream_metrics_test.cc common/evaluation/evaluation_test.cc
+          common/agents/gpu_path_test.cc
           common/agents/retrieval_test.cc common/agents/world_models_test.cc
           common/agents/model_free_test.cc common/agents/policy_gradient_test.cc
           common/agents/r2d2_test.cc common/agents/ranks_test.cc

@@ -31,6 +31,8 @@ void FillAgentLoop(std::string_view assignment, v1::ExperimentSpec& spec) {
 void ApplyPresets(v1::ExperimentSpec& spec) {
   if (IsFirstVersion(spec)) FillFirstVersion(spec);
   if (spec.has_dream()) FillUnset("env.images=bytes", spec);
+  if (spec.dream().has_preset() && ModelField(spec) == nullptr)
+    FillUnset("dream.diffusion={}", spec);
   if (const Field* model = ModelField(spec)) RulesOfModel(model->name()).FillDefaults(spec);
   if (!HasAgent(spec)) return;
   RulesOf(spec).FillDefaults(spec);

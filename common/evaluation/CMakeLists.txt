@@ -1,5 +1,5 @@
 dreamweir_library(
   evaluation
-  SOURCES evaluation.cc recorders.cc vector_predictions.cc world_model_metrics.cc
-  LINKS dreamweir_agents dreamweir_video
+  SOURCES dream_metrics.cc evaluation.cc recorders.cc vector_predictions.cc world_model_metrics.cc
+  LINKS dreamweir_dreams
   PRECOMPILED torch)

@@ -5,6 +5,7 @@
 #include "common/agents/runtime/random_policy.h"
 #include "common/base/seeds.h"
 #include "common/base/status.h"
+#include "common/evaluation/dream_metrics.h"
 #include "common/evaluation/interval.h"
 #include "common/evaluation/recorders.h"
 #include "common/evaluation/world_model_metrics.h"
@@ -112,6 +113,7 @@ void Summarize(Scores& scores) {
     metrics["eval/episode_reward_high"] = mean + *margin;
   }
   for (const auto& [name, error] : scores.predictions.Metrics()) metrics[name] = error;
+  for (const auto& [name, figure] : scores.dream) metrics["eval/dream/" + name] = figure;
   for (const auto& [name, episodes] : scores.series) {
     double sum = 0;
     double count = 0;
@@ -135,10 +137,19 @@ absl::StatusOr<Scores> Evaluate(const v1::ExperimentSpec& spec, const Weights& w
   Scores scores;
   scores.summary.set_env_steps(weights.env_steps);
   scores.summary.set_updates(weights.updates);
-  DW_ASSIGN_OR_RETURN(const Observers observers,
-                      MakeObservers(spec, weights, env, options, scores));
+  DW_ASSIGN_OR_RETURN(Observers observers, MakeObservers(spec, weights, env, options, scores));
+  const DreamMetrics* dream = nullptr;
+  if (options.dream != nullptr) {
+    auto observer = std::make_unique<DreamMetrics>(*options.dream, spec.dream(), env.spaces(),
+                                                   DeriveSeed(options.seed, "dream"));
+    dream = observer.get();
+    observers.push_back(std::move(observer));
+  }
   while (scores.summary.episodes_size() < spec.evaluation().episodes())
     DW_RETURN_IF_ERROR(PlayOneEach(spec.evaluation(), *policy, env, options, observers, scores));
+  if (dream != nullptr) {
+    DW_ASSIGN_OR_RETURN(scores.dream, dream->Measure(options.stop));
+  }
   Summarize(scores);
   return scores;
 }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <stop_token>
 
+#include "common/dreams/world_model.h"
 #include "common/envs/env.h"
 #include "common/evaluation/observer.h"
 #include "common/evaluation/vector_predictions.h"
@@ -28,12 +29,14 @@ struct EvalOptions {
   // If set, this is called when an episode has gone on for so long that it may never end.
   std::function<void(int64_t steps)> on_long_episode;
   std::shared_ptr<const UserEncoder> encoder;  // It must be set if the agent has a user's.
+  dreams::WorldModel* dream = nullptr;         // If set, it is scored on the episodes too.
 };
 
 struct Scores {
   v1::Evaluation summary;
   Series series;  // These are the per-step metrics of the world model, if one is evaluated.
   VectorPredictions predictions;
+  std::map<std::string, double> dream;  // These are the figures of DreamMetrics.
   int cut = 0;  // This counts the episodes cut off at evaluation.max_episode_steps.
 };
 

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "common/config/env_settings.h"
+#include "common/dreams/registry.h"
 #include "common/evaluation/evaluation.h"
 #include "common/nn/core/device.h"
 #include "common/run/best_model.h"
@@ -25,6 +26,34 @@ evaluation::Outputs OutputsFor(const Worker& worker, const Weights& model) {
   return outputs;
 }
 
+// Follows the weights of the dream's model, if there is one to score.
+class DreamFollower {
+ public:
+  absl::Status Start(Worker& worker, torch::Device device) {
+    const v1::ExperimentSpec& spec = worker.spec();
+    if (!spec.has_dream() || !spec.evaluation().world_model()) return absl::OkStatus();
+    DW_ASSIGN_OR_RETURN(
+        auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER, config::Group::kDream));
+    model_ = dreams::MakeWorldModel(spec, worker.spaces(), device);
+    weights_.emplace(std::move(learners[0]), v1::TOPIC_POLICY);
+    return absl::OkStatus();
+  }
+
+  // Returns null until the model has been pretrained.
+  absl::StatusOr<dreams::WorldModel*> Newest() {
+    if (!weights_) return nullptr;
+    DW_ASSIGN_OR_RETURN(const std::optional<Weights> newer, weights_->Take());
+    if (newer) DW_RETURN_IF_ERROR(model_->Load(newer->arrays));
+    is_loaded_ = is_loaded_ || newer.has_value();
+    return is_loaded_ ? model_.get() : nullptr;
+  }
+
+ private:
+  std::unique_ptr<dreams::WorldModel> model_;
+  std::optional<WeightSubscriber> weights_;
+  bool is_loaded_ = false;
+};
+
 absl::Status Run(Worker& worker) {
   const v1::ExperimentSpec& spec = worker.spec();
   nn::PrepareForCompute(spec.actors().threads(), spec.learners().fused());
@@ -44,6 +73,8 @@ absl::Status Run(Worker& worker) {
                                       .processes = spec.actors().processes()}));
   DW_ASSIGN_OR_RETURN(auto learners, worker.Connect<v1::WeightsService>(v1::ROLE_LEARNER));
   WeightSubscriber models(std::move(learners[0]), v1::TOPIC_EVALUATION);
+  DreamFollower follower;
+  DW_RETURN_IF_ERROR(follower.Start(worker, choice.device));
 
   const auto on_long_episode = [&](int64_t steps) {
     if (spec.env().has_max_episode_steps()) return;
@@ -58,11 +89,12 @@ absl::Status Run(Worker& worker) {
                         worker.WaitFor("weights", [&] { return models.Next(worker.exit()); }));
     const absl::Time start = SteadyNow();
     const uint64_t seed = DeriveSeed(worker.Seed("episodes"), model.updates);
+    DW_ASSIGN_OR_RETURN(dreams::WorldModel* const dream, follower.Newest());
     DW_ASSIGN_OR_RETURN(
         const evaluation::Scores scores,
         evaluation::Evaluate(spec, model, *env,
                              {seed, choice.device, OutputsFor(worker, model), worker.exit(),
-                              on_long_episode, worker.spaces().encoder}));
+                              on_long_episode, worker.spaces().encoder, dream}));
     const v1::Evaluation& result = scores.summary;
     if (scores.cut > 0 && !std::exchange(warned, true))
       worker.Warn("episodes were cut at evaluation.max_episode_steps");

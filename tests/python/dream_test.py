@@ -51,6 +51,7 @@ class DreamTest(ProgramTest):
         self.assertTrue(list(self.run_dir.glob("videos/dream-update-*.gif")))
         logged = {name for line in dreamweir.read_metrics(self.run_dir) for name in line}
         self.assertLessEqual({"dream/loss/denoiser", "dream/rollout_error", "dream_return"}, logged)
+        self.assertLessEqual({"eval/dream/rollout_error", "eval/dream/reward_error"}, logged)
 
         # The real table holds whole real episodes, and nothing else.
         data = self.directory / "data"
@@ -63,7 +64,12 @@ class DreamTest(ProgramTest):
         self.assertEqual(resumed["stop_reason"], "dream_steps")
         self.assertAlmostEqual(resumed["env_steps"], 500, delta=25)
         self.assertAlmostEqual(resumed["model_updates"], summary["model_updates"] + 12, delta=5)
-        self.assertEqual(len(self.report("evaluate", self.run_dir)["returns"]), 2)
+        scores = self.report("evaluate", self.run_dir)
+        self.assertEqual(len(scores["returns"]), 2)
+        # So short a training leaves the model worse than a picture that never moves.
+        self.assertGreater(scores["dream"]["step_error"], scores["dream"]["step_error_if_still"])
+        unscored = self.report("evaluate", self.run_dir, "evaluation.world_model=false")
+        self.assertNotIn("dream", unscored)
         self.assertIn(
             "cannot change on resume",
             self.refusal(
@@ -171,6 +177,16 @@ class DreamTest(ProgramTest):
                 )
                 self.assertIn(message, error)
                 self.assertFalse((self.run_dir / "summary.json").exists())
+
+    def test_the_quick_preset_needs_no_other_setting_and_yields_to_each(self):
+        quick = ("env.id=Catch-v0", "agent=ppo", "dream.preset=quick")
+        spec = self.report("check", *quick, "dream.diffusion.context_frames=4")
+        self.assertEqual(spec["dream"]["diffusion"]["context_frames"], 4)
+        self.assertEqual(spec["dream"]["diffusion"]["denoiser"]["network"]["depths"], [1])
+        self.assertIn(
+            "dream.preset is for the diffusion model",
+            self.refusal("check", *quick, "dream.retrieval={}"),
+        )
 
     def test_settings_that_cannot_work_are_refused_by_name(self):
         for setting, message in (

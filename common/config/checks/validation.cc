@@ -92,7 +92,9 @@ absl::Status CheckDream(const v1::ExperimentSpec& spec) {
     return InvalidArgument("stop.dream_steps needs a dream, and an agent to dream it");
   if (!spec.has_dream()) return absl::OkStatus();
   if (dream.model_case() == v1::DreamSpec::MODEL_NOT_SET)
-    return InvalidArgument("dream needs a model, for example dream: {diffusion: {}}");
+    return InvalidArgument("dream needs a model, for example dream: {preset: quick}");
+  if (dream.has_preset() && !dream.has_diffusion())
+    return InvalidArgument("dream.preset is for the diffusion model; unset it");
   if (dream.frozen() && dream.init_from().empty())
     return InvalidArgument("dream.frozen needs dream.init_from, the model to keep");
   if (dream.frozen() && dream.learners().count() > 1)

@@ -152,7 +152,7 @@ std::string ConditionalDefaults() {
     }
     notes += rules.DescribeDefaults();
   }
-  return presets + notes;
+  return presets + RulesOfModel("diffusion").DescribeDefaults() + notes;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "common/dreams/diffusion/rules.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -13,6 +15,17 @@ namespace {
 
 using agents::diamond::CheckGroups;
 using agents::diamond::kMostLevels;
+
+constexpr std::string_view kQuick[] = {
+    "dream.diffusion={context_frames: 2, predicted_frames: 1}",
+    "dream.diffusion.denoiser.network={widths: [16, 32], depths: [1], condition: 32}",
+    "dream.diffusion.denoiser={log_sigma_mean: 1, sampler: {steps: 1}}",
+    "dream.diffusion.denoiser.optimizer.learning_rate=3e-3",
+    "dream.diffusion.reward_end.network={widths: [8, 16], depths: [1], condition: 16}",
+    "dream.diffusion.reward_end={memory_size: 64, optimizer: {learning_rate: 1e-3, clip_norm: 1}}",
+    "dream.learners={batch_size: 32, sequence_length: 2}",
+    "dream={ratio: 30, pretrain_updates: 1000}",
+    "replay={ratio: 6, prefill: 2000, selector: uniform}"};
 
 absl::Status CheckNetwork(const std::string& key, const v1::UnetSpec& spec) {
   const int levels = spec.widths_size();
@@ -115,10 +128,18 @@ class DiffusionRules final : public config::AgentRules {
   }
 
   void FillDefaults(v1::ExperimentSpec& spec) const override {
+    if (spec.dream().has_preset()) {
+      for (const std::string_view assignment : kQuick) config::FillUnset(assignment, spec);
+    }
     if (config::IsFirstVersion(spec)) return;
     config::FillUnset("dream.epsilon=0.01", spec);
     // A dataset's order says nothing of its worth.
     if (!spec.replay().has_preload()) config::FillUnset("replay.selector=newest_quarter", spec);
+  }
+
+  std::string DescribeDefaults() const override {
+    return absl::StrCat("\nIf `dream.preset` is quick:\n\n```\n", absl::StrJoin(kQuick, "\n"),
+                        "\n```\n");
   }
 };
 

@@ -7,8 +7,10 @@
 #include "common/base/staged_directory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/config/stored/saved_model.h"
 #include "common/config/yaml/reader.h"
 #include "common/data/space_proto.h"
+#include "common/dreams/registry.h"
 #include "common/envs/make_env.h"
 #include "common/evaluation/evaluation.h"
 #include "common/nn/core/device.h"
@@ -73,6 +75,21 @@ absl::StatusOr<torch::Device> Prepare(const v1::ExperimentSpec& spec) {
   return choice.device;
 }
 
+// Returns the newest model of a local run's dream, or null. The agent is scored without it too.
+std::unique_ptr<dreams::WorldModel> DreamToScore(const EvaluateOptions& options,
+                                                 const v1::ExperimentSpec& spec,
+                                                 const Spaces& spaces, torch::Device device) {
+  if (!spec.has_dream() || !spec.evaluation().world_model() ||
+      RunDirectory(options.source).dream().checkpoints().empty())
+    return nullptr;
+  auto dream = dreams::MakeWorldModel(spec, spaces, device);
+  const absl::StatusOr<Weights> saved = config::ReadSavedDreamModel(options.source);
+  const absl::Status loaded = saved.ok() ? dream->Load(saved->arrays) : saved.status();
+  if (loaded.ok()) return dream;
+  std::cerr << "warning: the dream is not scored: " << loaded.message() << '\n';
+  return nullptr;
+}
+
 std::string TabulateErrors(const Json& dimensions) {
   std::string text = absl::StrFormat("  %-23s  %14s  %14s  %14s\n", "mean absolute error",
                                      "reconstruction", "open loop", "real deviation");
@@ -135,6 +152,10 @@ void Print(const evaluation::Scores& scores, bool as_json) {
     json[name] = values;
     absl::StrAppendFormat(&text, "  %-23s  %.4g per step\n", name, mean->second);
   }
+  for (const auto& [name, figure] : scores.dream) {
+    json["dream"][name] = figure;
+    absl::StrAppendFormat(&text, "  %-28s  %.4g\n", "dream/" + name, figure);
+  }
   if (!scores.predictions.empty()) {
     json["predictions"] = scores.predictions.ToJson();
     text += TabulateErrors(json["predictions"]);
@@ -164,10 +185,11 @@ absl::Status Evaluate(const EvaluateOptions& options) {
     DW_ASSIGN_OR_RETURN(dataset, StagedDirectory::Begin(options.record));
     outputs.episodes = dataset->path();
   }
+  const auto dream = DreamToScore(options, spec, spaces, device);
   DW_ASSIGN_OR_RETURN(const evaluation::Scores scores,
                       evaluation::Evaluate(spec, model, **env,
                                            {static_cast<uint64_t>(options.seed), device, outputs,
-                                            stop, nullptr, spaces.encoder}));
+                                            stop, nullptr, spaces.encoder, dream.get()}));
   if (dataset != nullptr) DW_RETURN_IF_ERROR(dataset->Commit());
   if (scores.cut > 0)
     std::cerr << "warning: " << scores.cut

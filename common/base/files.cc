@@ -74,7 +74,9 @@ absl::Status WriteAll(const Descriptor& file, const Path& path,
 
 absl::Status SyncDirectory(const Path& path) {
   DW_ASSIGN_OR_RETURN(const Descriptor directory, Open(path, O_RDONLY));
-  fsync(directory.number());
+  // Some file systems cannot sync a directory.
+  if (fsync(directory.number()) != 0 && errno != EINVAL && errno != ENOTSUP)
+    return LastError("sync", path);
   return absl::OkStatus();
 }
 

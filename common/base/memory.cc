@@ -1,17 +1,16 @@
 #include "common/base/memory.h"
 
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <vector>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
+
+#include "common/base/cgroup.h"
 
 namespace dreamweir {
 namespace {
@@ -25,22 +24,9 @@ int64_t BytesInStatus(const std::string& process, std::string_view label) {
 }  // namespace
 
 MemoryLimit FindMemoryLimit(const Path& root) {
-  MemoryLimit limit{sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE), "this machine"};
-  const std::string groups = ReadFile(root / "proc/self/cgroup").value_or("");
-  for (const std::string_view line : absl::StrSplit(groups, '\n')) {
-    // NUMBER:CONTROLLERS:PATH, with no controllers in version 2.
-    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (fields.size() != 3 || !(fields[1].empty() || fields[1] == "memory")) continue;
-    const char* file = fields[1].empty() ? "memory.max" : "memory.limit_in_bytes";
-    // In a container, the mount's root is often the group itself.
-    for (Path group = Path(fields[2]).relative_path();; group = group.parent_path()) {
-      const auto text = ReadFile(root / "sys/fs/cgroup" / fields[1] / group / file);
-      if (int64_t bytes = 0; text.ok() && absl::SimpleAtoi(*text, &bytes) && bytes < limit.bytes)
-        limit = {bytes, "this container"};
-      if (group.empty()) break;
-    }
-  }
-  return limit;
+  const int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
+  const int64_t bytes = std::min(physical, CgroupMemoryLimit(root).value_or(physical));
+  return {bytes, bytes < physical ? "this container" : "this machine"};
 }
 
 int64_t PeakResidentBytes(int pid) { return BytesInStatus(std::to_string(pid), "VmHWM:"); }

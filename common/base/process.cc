@@ -18,6 +18,7 @@
 #include <iostream>
 #include <thread>
 
+#include "common/base/cgroup.h"
 #include "common/base/pinned_directory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -114,15 +115,8 @@ void AllowManyConnections() {
 
 int AvailableCores() {
   cpu_set_t allowed;
-  int cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  const std::string limit = ReadFile("/sys/fs/cgroup/cpu.max").value_or("");
-  const std::pair<std::string_view, std::string_view> words = absl::StrSplit(limit, ' ');
-  double quota = 0;
-  double period = 0;
-  if (absl::SimpleAtod(words.first, &quota) && absl::SimpleAtod(words.second, &period)) {
-    cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
-  }
-  return cores;
+  const int cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return std::min(cores, static_cast<int>(std::ceil(CgroupCpuQuota().value_or(cores))));
 }
 
 int CountFakeGpus() {

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <deque>
 #include <memory>
+#include <utility>
 
 #include "common/base/memory.h"
 #include "common/base/status.h"
@@ -49,7 +50,9 @@ absl::StatusOr<Array> Widen(DType dtype, Shape shape, std::string_view data) {
   for (size_t i = 0; i < data.size() / sizeof(From); ++i) {
     From value;
     std::memcpy(&value, &data[i * sizeof(From)], sizeof(From));
-    const To wide = value;  // NOLINT(bugprone-signed-char-misuse, bugprone-narrowing-conversions)
+    if (!std::in_range<To>(value))
+      return InvalidArgument("it holds ", value, ", which is too large for a signed integer");
+    const auto wide = static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse)
     std::memcpy(&bytes[i * sizeof(To)], &wide, sizeof(To));
   }
   return Array::FromBytes({dtype, std::move(shape)}, std::move(bytes));

@@ -106,6 +106,16 @@ TEST(ReadersTest, WhatWouldTakeEndlessMemoryIsRefused) {
   EXPECT_FALSE(DecodeNpy(huge).ok());
 }
 
+TEST(ReadersTest, AnUnsignedNumberKeepsItsValueOrIsRefused) {
+  std::string file =
+      absl::StrReplaceAll(EncodeNpy(Array(ArrayType{DType::kInt64, {1}})), {{"<i8", "<u8"}});
+  file.back() = '\x7f';
+  const Array largest = Must(DecodeNpy(file));
+  EXPECT_EQ(largest.values<int64_t>()[0], int64_t{0x7f} << 56);
+  file.back() = '\x80';
+  EXPECT_THAT(DecodeNpy(file).status(), IsRefused("9223372036854775808"));
+}
+
 TEST(ReadersTest, TheKeptInputsHarmNothing) {
   for (const auto& [name, read] : Readers()) {
     const Path directory = SourceDirectory() / "tests/data/fuzz" / name;

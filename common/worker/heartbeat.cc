@@ -10,6 +10,13 @@ namespace dreamweir {
 namespace {
 
 constexpr absl::Duration kPeriod = absl::Milliseconds(250);
+// How long a worker that a signal or an error ends tries to say so. It covers a coordinator that
+// restarts in place, and the longest pause between a channel's attempts to connect.
+constexpr absl::Duration kLastReportWait = absl::Seconds(5);
+
+bool MayPass(const absl::Status& failure) {
+  return absl::IsUnavailable(failure) || absl::IsResourceExhausted(failure);
+}
 
 clockid_t OwnThreadClock() {
   clockid_t clock = 0;
@@ -133,7 +140,10 @@ absl::Status Heartbeat::Beat() {
   }
   if (response->has_roster()) Follow(response->roster());
   if (response->directive() == v1::DIRECTIVE_FINISH) finish_.request_stop();
-  if (response->directive() == v1::DIRECTIVE_EXIT) RequestExit();
+  if (response->directive() == v1::DIRECTIVE_EXIT) {
+    was_told_to_exit_ = true;
+    RequestExit();
+  }
   return absl::OkStatus();
 }
 
@@ -142,8 +152,7 @@ void Heartbeat::Run(const std::stop_token& stop) {
     const absl::Status status = Beat();
     if (status.ok()) {
       heard = SteadyNow();
-    } else if (!(absl::IsUnavailable(status) || absl::IsResourceExhausted(status)) ||
-               SteadyNow() - heard > timeout_) {
+    } else if (!MayPass(status) || SteadyNow() - heard > timeout_) {
       lost_ = absl::UnavailableError(absl::StrCat("lost the coordinator: ", status.message()));
       return RequestExit();
     }
@@ -160,9 +169,12 @@ absl::Status Heartbeat::Close() {
     const absl::MutexLock lock(mutex_);
     next_.set_last(true);
   }
-  if (const absl::Status status = Beat(); !status.ok()) {
-    spdlog::warn("the last report was not delivered: {}", status.message());
-  }
+  // Without this report, the coordinator takes a learner's last checkpoint for unwritten.
+  const absl::Time deadline =
+      SteadyNow() + (was_told_to_exit_ ? timeout_ : std::min(timeout_, kLastReportWait));
+  absl::Status status = Beat();
+  for (; MayPass(status) && SteadyNow() < deadline; status = Beat()) absl::SleepFor(kPeriod);
+  if (!status.ok()) spdlog::warn("the last report was not delivered: {}", status.message());
   return absl::OkStatus();
 }
 

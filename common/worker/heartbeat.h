@@ -41,7 +41,8 @@ class Heartbeat {
   std::stop_token finish() const { return finish_.get_token(); }
   std::stop_token exit() const { return exit_.get_token(); }
 
-  // Stops the thread and sends the last report. Fails if the coordinator was already lost.
+  // Stops the thread and sends the last report, for which it waits for a coordinator that is
+  // restarting. Fails if the coordinator was already lost.
   absl::Status Close();
 
  private:
@@ -54,7 +55,8 @@ class Heartbeat {
   const Membership& coordinator_;
   const absl::Duration timeout_;
   std::stop_source finish_, exit_;
-  absl::Status lost_;  // Only the heartbeat's thread uses it until that is joined.
+  absl::Status lost_;  // Only the heartbeat's thread uses these two until that is joined.
+  bool was_told_to_exit_ = false;
   const clockid_t watched_clock_;
   absl::Duration watched_time_;  // Only the heartbeat's thread uses these two.
   absl::Duration stuck_for_;

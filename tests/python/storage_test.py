@@ -146,15 +146,22 @@ class DatabaseTest(ProgramTest):
         self.assertEqual(self.report("status", running)["state"], "stopped")
 
     def test_a_stop_that_was_acknowledged_outlives_its_coordinator(self):
-        self.serve()
+        server = self.serve()
         id = self.submit(*ONE_ACTOR)
         status = self.progress(id)
         learner = worker(status, "learner")["pid"]
         os.kill(learner, signal.SIGSTOP)
         with dreamweir.Client() as client:
             self.assertRaises(TimeoutError, client.stop, id, timeout=0)
+            server.send_signal(signal.SIGSTOP)  # It would restart the coordinator.
             os.kill(worker(status, "coordinator")["pid"], signal.SIGKILL)
+        # The learner ends while no coordinator is there to hear of its checkpoint.
+        checkpoints = Path(status["run_dir"]) / "checkpoints"
+        earlier = set(checkpoints.glob("update-*.safetensors"))
+        os.kill(learner, signal.SIGTERM)
         os.kill(learner, signal.SIGCONT)
+        until(lambda: set(checkpoints.glob("update-*.safetensors")) - earlier)
+        server.send_signal(signal.SIGCONT)
         summary = Path(status["run_dir"]) / "summary.json"
         until(lambda: json.loads(summary.read_text())["state"] == "stopped", seconds=60)
 

@@ -25,7 +25,7 @@ constexpr std::string_view kQuick[] = {
     "dream.diffusion.reward_end={memory_size: 64, optimizer: {learning_rate: 1e-3, clip_norm: 1}}",
     "dream.learners={batch_size: 32, sequence_length: 2}",
     "dream={ratio: 30, pretrain_updates: 1000}",
-    "replay={ratio: 6, prefill: 2000, selector: uniform}"};
+    "replay={ratio: 12, prefill: 2000, selector: uniform}"};
 
 absl::Status CheckNetwork(const std::string& key, const v1::UnetSpec& spec) {
   const int levels = spec.widths_size();

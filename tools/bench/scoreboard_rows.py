@@ -30,6 +30,17 @@ def quick(task: str, steps: int, score: float, least: float) -> Row:
     return Row("DreamerV3 quick", task, steps, TUNED, score, least, QUICK, greedy=True)
 
 
+def sac_control(task: str, reference: str, score: float, least: float) -> Row:
+    settings = ("agent=sac", "env.action_repeat=2")
+    name = f"gymnasium:dm_control/{task}-v0"
+    return Row("SAC", name, 50_000, reference, score, least, settings, greedy=True)
+
+
+def barlow_catch(agent: str, score: float, least: float, *more: str) -> Row:
+    settings = (*QUICK, "agent.dreamer_v3.representation=barlow", *more)
+    return Row(agent, "Catch-v0", 15_000, "With a decoder", score, least, settings, greedy=True)
+
+
 ROWS = {
     "ppo-cartpole": ppo("CartPole-v1", 500_000, "CleanRL", 490, 480),
     "ppo-lunar-lander": ppo("gymnasium:LunarLander-v3", 300_000, "SB3 zoo at 1M", 242, 200),
@@ -64,6 +75,8 @@ ROWS = {
     "sac-pendulum": Row(
         "SAC", "Pendulum-v1", 10_000, "SB3 zoo at 20k", -157, -200, ("agent=sac",), greedy=True
     ),
+    "sac-finger-spin": sac_control("finger-spin", "TD-MPC2", 948, 900),
+    "sac-cheetah-run": sac_control("cheetah-run", "SimbaV2", 642, 642),
     "quick-cartpole": quick("CartPole-v1", 20_000, 493, 450),
     "quick-pendulum": quick("Pendulum-v1", 15_000, -186, -220),
     "quick-catch": quick("Catch-v0", 15_000, 0.93, 0.9),
@@ -76,5 +89,18 @@ ROWS = {
         293,
         293,
         (*QUICK, "env.action_repeat=2"),
+    ),
+    "barlow-catch": barlow_catch("R2-Dreamer quick", 0.922, 0.9),
+    "barlow-distracted": barlow_catch(
+        "R2-Dreamer quick, with a moving background", 0.95, 0.95, "env.kwargs.background=128"
+    ),
+    "dream-breakout": Row(
+        "PPO in a quick dream",
+        "gymnasium:MinAtar/Breakout-v0",
+        20_000,
+        "PPO on those steps directly",
+        2.25,
+        4.5,
+        ("agent=ppo", "dream.preset=quick", "dream.learners.threads=1"),
     ),
 }

@@ -48,6 +48,14 @@ class DiamondActor final : public model_free::ActingNetwork {
         .Masked(model_free::LegalActions(inputs, logits.size(0)));
   }
 
+  bool has_continuous_actions() const { return !log_deviations_.empty(); }
+
+  // Far beyond its range, all draws around a mean are clipped to one action, so that no reward
+  // would bring it back.
+  Tensor BoundsLoss(const Tensor& logits) const {
+    return ((logits.abs() - 1).relu().square() * is_continuous_).sum(-1);
+  }
+
   Tensors InitialState(EnvSlice slice) const override {
     return {{kState, torch::zeros({slice.count, network_.state_size()}, device_)}};
   }
@@ -105,6 +113,8 @@ class Diamond final : public model_free::Algorithm {
              -policy.LogProbability(model_free::UnclippedActions(experience)) * advantages);
     loss.Add("loss/value", spec_.value_scale(), (values - returns).square());
     loss.Add("policy_entropy", -spec_.entropy_scale(), policy.Entropy());
+    if (actor_.has_continuous_actions())
+      loss.Add("loss/bounds", 1, actor_.BoundsLoss(output.logits.slice(0, 0, -1)));
     loss.AddEncoderLosses(output.losses);
     loss.Note("value", returns);
     return {loss.Minimize(optimizer)};

@@ -19,10 +19,10 @@ dream:
     reward_end:
       network: {widths: [8, 8], depths: [1], condition: 8}
       memory_size: 32
-      optimizer: {learning_rate: 5e-3, warmup: 0, clip_norm: 1}
+      optimizer: {learning_rate: 2e-3, warmup: 0, clip_norm: 1}
   horizon: 4
   ratio: 20
-  pretrain_updates: 600
+  pretrain_updates: 1000
   video_every_updates: 0
   actors: {envs: 32, chunk_length: 4}
   learners: {batch_size: 32, sequence_length: 2, threads: 1}

@@ -55,7 +55,11 @@ class Picture(Cue):
 
 
 class Lever(Picture):
-    """A push towards the bright half costs 2, and one away from it 12."""
+    """A push towards the bright half costs 2 on average, and one away from it 12.
+
+    One side costs more than the other. If the reward were only a product of side and push, a small
+    model could stay on a plateau for thousands of updates before it noticed the side.
+    """
 
     action_space = spaces.Box(-1, 1, (1,))
 
@@ -63,7 +67,7 @@ class Lever(Picture):
         super().__init__(255, 0, 255, "uint8", side=8)
 
     def pay(self, action):
-        return -7 + 5 * float(action[0]) * (2 * self.cue - 1)
+        return -7 + (1.5 + 5 * float(action[0])) * (2 * self.cue - 1)
 
 
 class Grid(Cue):

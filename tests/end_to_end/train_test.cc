@@ -21,7 +21,6 @@ TEST_F(TrainTest, TheAgentLearnsCartPoleAndTheSavedPolicyPlaysIt) {
   ASSERT_EQ(trained.code, 0) << trained.err;
   EXPECT_THAT(trained.out,
               AllOf(HasSubstr("reached stop.eval_return"), HasSubstr(run_.root().string())));
-  EXPECT_THAT(trained.err, AllOf(HasSubstr("updates/s"), Not(HasSubstr("\r"))));
   EXPECT_GE(Summary().at("eval_return"), 150);
 
   const Json played =
@@ -33,6 +32,13 @@ TEST_F(TrainTest, TheAgentLearnsCartPoleAndTheSavedPolicyPlaysIt) {
   const Json before = Summary();
   EXPECT_EQ(Dreamweir(Train({}, run_.config())).code, 0);
   EXPECT_EQ(Summary().at("updates"), before.at("updates")) << "the goal was met already";
+}
+
+// A line is due every 5 seconds.
+TEST_F(TrainTest, ProgressComesInWholeLinesWithoutATerminal) {
+  const Result trained = Dreamweir(Train({"stop.seconds=12", "stop.env_steps=1e9"}));
+  ASSERT_EQ(trained.code, 0) << trained.err;
+  EXPECT_THAT(trained.err, AllOf(HasSubstr("updates/s"), Not(HasSubstr("\r"))));
 }
 
 TEST_F(TrainTest, ARunHoldsItsRatioAndLeavesItsFiles) {
